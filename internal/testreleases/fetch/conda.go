@@ -52,7 +52,7 @@ func (c *conda) download(ctx context.Context, r store.Release, scratch string) (
 		return "", fmt.Errorf("conda-forge has no such release for %s: take micromamba off PATH to use the public registries", store.Platform)
 	}
 	// With a package cache of its own, a download waits for no other and leaves no second copy.
-	private := []string{"CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs"), "MAMBA_REGISTER_ENVS=false"}
+	private := []string{"CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs")}
 	prefix := filepath.Join(scratch, "env")
 	_, err = c.run(ctx, private, "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix, newest.URL)
 	return prefix, err
