@@ -1,0 +1,113 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	svchost "github.com/hashicorp/terraform-svchost"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// cliConfig is what matters here of the core's CLI configuration.
+type cliConfig struct {
+	tokens       map[svchost.Hostname]string
+	services     map[svchost.Hostname]map[string]string
+	helper       *helperBlock
+	installation []methodBlock // nil without a provider_installation block
+	warnings     []string
+}
+
+type helperBlock struct {
+	name string
+	args []string
+}
+
+// methodBlock is one block within provider_installation.
+type methodBlock struct {
+	kind     string
+	location string // a mirror's path or URL
+	filter   filter
+}
+
+func newConfig() *cliConfig {
+	return &cliConfig{tokens: map[svchost.Hostname]string{}, services: map[svchost.Hostname]map[string]string{}}
+}
+
+// loadConfig reads the files that the core would, in its order: later ones win.
+func loadConfig(core release.Core, env environment) (*cliConfig, error) {
+	config := newConfig()
+	for _, path := range configFiles(core, env) {
+		data, err := readSmallFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			config.warnings = append(config.warnings, fmt.Sprintf("the CLI configuration %s does not exist, so the defaults apply", path))
+			continue
+		}
+		if err == nil {
+			err = config.parse(data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the CLI configuration %s: %w; correct it, or set TF_CLI_CONFIG_FILE to another file", path, err)
+		}
+	}
+	return config, nil
+}
+
+func configFiles(core release.Core, env environment) []string {
+	if path := env.get("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"); path != "" {
+		return []string{path}
+	}
+	var paths []string
+	if path := env.configFile(core); path != "" {
+		paths = append(paths, path)
+	}
+	dir := env.configDir(core)
+	entries, _ := os.ReadDir(dir) // most users have none
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".tfrc") || strings.HasSuffix(name, ".tfrc.json") {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
+func readSmallFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return readAtMost(f, maxSmallFile)
+}
+
+func (c *cliConfig) moduleConfig() string {
+	var b strings.Builder
+	for _, host := range slices.Sorted(maps.Keys(c.tokens)) {
+		fmt.Fprintf(&b, "credentials %s {\n  token = %s\n}\n", quote(host.ForDisplay()), quote(c.tokens[host]))
+	}
+	if c.helper != nil {
+		args := make([]string, len(c.helper.args))
+		for i, arg := range c.helper.args {
+			args[i] = quote(arg)
+		}
+		fmt.Fprintf(&b, "credentials_helper %s {\n  args = [%s]\n}\n", quote(c.helper.name), strings.Join(args, ", "))
+	}
+	for _, host := range slices.Sorted(maps.Keys(c.services)) {
+		fmt.Fprintf(&b, "host %s {\n  services = {\n", quote(host.ForDisplay()))
+		for _, id := range slices.Sorted(maps.Keys(c.services[host])) {
+			fmt.Fprintf(&b, "    %s = %s\n", quote(id), quote(c.services[host][id]))
+		}
+		b.WriteString("  }\n}\n")
+	}
+	return b.String()
+}
+
+// quote writes a string for HCL 1, in which a bare "${" would switch off escapes.
+func quote(s string) string { return strings.ReplaceAll(strconv.Quote(s), "${", `\u0024{`) }

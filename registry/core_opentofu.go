@@ -1,0 +1,135 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
+	"github.com/opentofu/tofudl"
+	"github.com/opentofu/tofudl/branding"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// tofuSite gets OpenTofu with tofudl's addresses, list format and key. The library's own downloader holds archives in
+// memory, and panics on a version that it does not expect.
+type tofuSite struct{ releaseSite }
+
+func (s *tofuSite) indexURL() (*url.URL, error) {
+	if s.base != nil {
+		return s.base.JoinPath("api.json"), nil
+	}
+	return url.Parse(branding.DefaultDownloadAPIURL)
+}
+
+func (s *tofuSite) fileURL(v release.Version, name string) (*url.URL, error) {
+	if s.base != nil {
+		return s.base.JoinPath("v"+string(v), name), nil
+	}
+	return url.Parse(strings.NewReplacer("{{ .Version }}", string(v), "{{ .Artifact }}", name).Replace(branding.DefaultMirrorURLTemplate))
+}
+
+func tofuFile(v release.Version, suffix string) string {
+	return fmt.Sprintf("%s%s_%s", branding.ArtifactPrefix, v, suffix)
+}
+
+func tofuArchive(v release.Version) string { return tofuFile(v, platform+".tar.gz") }
+
+func parseTofuIndex(body []byte) (Listing, error) {
+	var index struct {
+		Versions []json.RawMessage `json:"versions"`
+	}
+	if json.Unmarshal(body, &index) != nil || len(index.Versions) == 0 {
+		return Listing{}, errors.New("the release site does not answer with a list of releases")
+	}
+	var listing Listing
+	for _, raw := range index.Versions {
+		var entry tofudl.VersionWithArtifacts
+		if json.Unmarshal(raw, &entry) != nil {
+			listing.skip(cmp.Or(string(entry.ID), string(raw)), "malformed entry")
+			continue
+		}
+		var r Release
+		if !slices.Contains(entry.Files, tofuArchive(release.Version(entry.ID))) {
+			r.Unavailable = noBuild
+		}
+		listing.add(string(entry.ID), r)
+	}
+	return listing, nil
+}
+
+func (s *tofuSite) list(ctx context.Context, name string) (Listing, error) {
+	u, err := s.indexURL()
+	if err != nil {
+		return Listing{}, err
+	}
+	body, _, err := s.c.web.document(ctx, u, "", maxIndex)
+	if err != nil {
+		return Listing{}, s.explain(ctx, err)
+	}
+	listing, err := parseTofuIndex(body)
+	s.c.cache.markCached(&listing, name, s.origin())
+	return listing, s.explain(ctx, err)
+}
+
+func (s *tofuSite) install(ctx context.Context, a artifact) (string, error) {
+	dir, err := s.c.cache.install(ctx, newSlot(a, s.origin()), func(scratch, dest string) error {
+		checksum, err := s.trustedChecksum(ctx, a.version)
+		if err != nil {
+			return err
+		}
+		u, err := s.fileURL(a.version, tofuArchive(a.version))
+		if err != nil {
+			return err
+		}
+		tarball, err := s.c.download(ctx, a, u, scratch)
+		if err != nil {
+			return err
+		}
+		if err := tarball.verifyChecksum(checksum); err != nil {
+			return err
+		}
+		return unpackTarball(ctx, tarball.path, dest, s.c.cache.maxSize)
+	})
+	return dir, s.explain(ctx, err)
+}
+
+func (s *tofuSite) trustedChecksum(ctx context.Context, v release.Version) (string, error) {
+	key, err := s.key()
+	if err != nil {
+		return "", err
+	}
+	sums, err := s.file(ctx, v, "SHA256SUMS")
+	if isNotFound(err) {
+		return "", s.noSuchRelease()
+	} else if err != nil {
+		return "", lasting(err)
+	}
+	signature, err := s.file(ctx, v, "SHA256SUMS.gpgsig")
+	if err != nil {
+		return "", lasting(err)
+	}
+	if err := verifySignature([]string{cmp.Or(key, branding.DefaultGPGKey)}, sums, signature, pgperrors.ErrKeyExpired); err != nil {
+		return "", err
+	}
+	checksum, err := listedChecksum(sums, tofuArchive(v))
+	if err != nil {
+		return "", errorOf(ErrUnavailable, "%s: choose another release with --core-version", noBuild)
+	}
+	return checksum, nil
+}
+
+func (s *tofuSite) file(ctx context.Context, v release.Version, suffix string) ([]byte, error) {
+	u, err := s.fileURL(v, tofuFile(v, suffix))
+	if err != nil {
+		return nil, err
+	}
+	body, _, err := s.c.web.document(ctx, u, "", maxSmallFile)
+	return body, err
+}

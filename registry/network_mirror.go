@@ -1,0 +1,86 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+
+	svchost "github.com/hashicorp/terraform-svchost"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// networkMirror speaks the provider network mirror protocol.
+type networkMirror struct {
+	c *Client
+	endpoint
+}
+
+func (c *Client) openNetworkMirror(location string) (source, error) {
+	base, err := url.Parse(location)
+	if err != nil || base.Host == "" || !isPrivate(base) {
+		return nil, errors.New("a network mirror needs an https:// URL, since its packages carry no signatures")
+	}
+	if password, ok := base.User.Password(); ok {
+		c.tokens.remember(password)
+	}
+	return &networkMirror{c, ownEndpoint(base)}, nil
+}
+
+func (m *networkMirror) origin() string { return display(m.base.JoinPath("/")) }
+
+func (m *networkMirror) get(ctx context.Context, p release.Provider, file string, into any) (*url.URL, error) {
+	host, err := svchost.ForComparison(p.Host())
+	if err != nil {
+		return nil, err
+	}
+	return m.c.getJSON(ctx, m.endpoint, into, host.String(), p.Namespace(), p.Type(), file)
+}
+
+func (m *networkMirror) list(ctx context.Context, name string) (Listing, error) {
+	var index struct {
+		Versions map[string]json.RawMessage `json:"versions"`
+	}
+	if _, err := m.get(ctx, release.Provider(name), "index.json", &index); isNotFound(err) {
+		return Listing{}, errorOf(ErrUnknownProvider, "the mirror %s does not have %s", m.origin(), name)
+	} else if err != nil {
+		return Listing{}, err
+	}
+	var listing Listing
+	for version := range index.Versions {
+		listing.add(version, Release{})
+	}
+	m.c.cache.markCached(&listing, name, m.origin())
+	return listing, nil
+}
+
+func (m *networkMirror) install(ctx context.Context, a artifact) (string, error) {
+	return m.c.cache.install(ctx, newSlot(a, m.origin()), func(scratch, dest string) error {
+		var meta struct {
+			Archives map[string]struct {
+				URL    string   `json:"url"`
+				Hashes []string `json:"hashes"`
+			} `json:"archives"`
+		}
+		base, err := m.get(ctx, a.provider(), string(a.version)+".json", &meta)
+		if isNotFound(err) {
+			return errorOf(errAbsent, "no such release in the mirror %s", m.origin())
+		} else if err != nil {
+			return err
+		}
+		build, ok := meta.Archives[platform]
+		if !ok {
+			return errorOf(errAbsent, "%s in the mirror %s", noBuild, m.origin())
+		}
+		link, err := resolveLink(base, build.URL)
+		if err != nil {
+			return errorOf(ErrUnavailable, "%v", err)
+		}
+		zip, err := m.c.download(ctx, a, link, scratch)
+		if err != nil {
+			return err
+		}
+		return unpackProvider(ctx, zip.path, dest, m.c.cache.maxSize, func() error { return zip.verifyHashes(build.Hashes) })
+	})
+}
