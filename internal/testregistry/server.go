@@ -1,0 +1,181 @@
+// Package testregistry serves, on loopback, a provider registry, a network mirror and the release sites of Terraform and
+// OpenTofu. What it serves has real checksums and signatures, and any reply can be made to fail.
+package testregistry
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Server is all the sites in one. Its methods may be called while it serves.
+type Server struct {
+	t      testing.TB
+	dir    string
+	plain  *httptest.Server // for host blocks and release sites, since not every platform's core reads SSL_CERT_FILE
+	secure *httptest.Server // for discovery and the mirror, which must have TLS
+
+	mu        sync.Mutex
+	files     map[string]string // a URL's path to a file in dir
+	providers map[string][]providerRelease
+	cores     []coreRelease
+	token     string
+	faults    []*injection
+	requests  []Request
+}
+
+// Request is a request that the server has had.
+type Request struct {
+	Path   string
+	Header http.Header
+}
+
+// New starts an empty server, which stops when the test ends.
+func New(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, dir: t.TempDir(), files: map[string]string{}, providers: map[string][]providerRelease{}}
+	mux := http.NewServeMux()
+	s.routeProviders(mux)
+	s.routeCores(mux)
+	mux.HandleFunc("GET /", s.serveFile)
+	s.plain, s.secure = httptest.NewServer(s.observe(mux)), httptest.NewUnstartedServer(s.observe(mux))
+	s.secure.Config.ErrorLog = log.New(io.Discard, "", 0) // some tests mean the handshake to fail
+	s.secure.StartTLS()
+	t.Cleanup(func() {
+		for _, server := range []*httptest.Server{s.plain, s.secure} {
+			server.CloseClientConnections()
+			server.Close()
+		}
+	})
+	s.write("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.secure.Certificate().Raw}))
+	s.write("key.asc", []byte(s.key(Signed).armor))
+	s.write("cli.tfrc", []byte(s.Config()))
+	return s
+}
+
+// URL is the server's plain HTTP address, without a final slash.
+func (s *Server) URL() string { return s.plain.URL }
+
+// Host is the registry's own name, for provider addresses that are found by discovery.
+func (s *Server) Host() string { return strings.TrimPrefix(s.secure.URL, "https://") }
+
+// MirrorURL is the network mirror's address.
+func (s *Server) MirrorURL() string { return s.secure.URL + "/mirror/" }
+
+// Config is a CLI configuration that puts the server in the place of both public registries.
+func (s *Server) Config() string {
+	const block = "host %q {\n  services = { \"providers.v1\" = \"%s/v1/providers/\" }\n}\n"
+	return fmt.Sprintf(block+block, "registry.terraform.io", s.URL(), "registry.opentofu.org", s.URL())
+}
+
+// Env points tfbisect, or a core, at the server for all its downloads. Append it to the rest of the environment.
+func (s *Server) Env() []string {
+	key := filepath.Join(s.dir, "key.asc")
+	return []string{
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, "cli.tfrc"),
+		"SSL_CERT_FILE=" + filepath.Join(s.dir, "cert.pem"),
+		"TFBISECT_TERRAFORM_RELEASES_URL=" + s.URL(),
+		"TFBISECT_TERRAFORM_KEY_FILE=" + key,
+		"TFBISECT_OPENTOFU_RELEASES_URL=" + s.URL() + "/tofu",
+		"TFBISECT_OPENTOFU_KEY_FILE=" + key,
+	}
+}
+
+// RequireToken makes the registry's and the mirror's JSON answer 401 to requests without the token.
+func (s *Server) RequireToken(token string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.token = token
+}
+
+// Requests lists the requests so far whose path ends in suffix.
+func (s *Server) Requests(suffix string) []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var found []Request
+	for _, r := range s.requests {
+		if strings.HasSuffix(r.Path, suffix) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (s *Server) observe(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		s.requests = append(s.requests, Request{r.URL.Path, r.Header.Clone()})
+		fault := s.takeFault(r.URL.Path)
+		s.mu.Unlock()
+		if fault != nil {
+			fault(w, r, next)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// api serves the JSON that document gives, or 404 for nil. It calls document with the lock held.
+func (s *Server) api(private bool, document func(*http.Request) any) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		denied := private && s.token != "" && r.Header.Get("Authorization") != "Bearer "+s.token
+		body := document(r)
+		s.mu.Unlock()
+		switch {
+		case denied:
+			w.WriteHeader(http.StatusUnauthorized)
+		case body == nil:
+			http.NotFound(w, r)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(body) // the client may have gone
+		}
+	}
+}
+
+func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	file, ok := s.files[r.URL.Path]
+	s.mu.Unlock()
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	if strings.HasSuffix(r.URL.Path, ".zip") {
+		w.Header().Set("Content-Type", "application/zip") // hc-install takes no other
+	}
+	http.ServeFile(w, r, file)
+}
+
+func (s *Server) publish(path, file string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files[path] = file
+}
+
+func (s *Server) write(name string, data []byte) string {
+	s.t.Helper()
+	path := filepath.Join(s.dir, name)
+	check(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(s.t, os.WriteFile(path, data, 0o644))
+	return path
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("test registry: %v", err)
+	}
+}
+
+type object = map[string]any
