@@ -1,0 +1,55 @@
+# docs/development.md describes these targets.
+
+# Passed to go test, as in: make test ARGS='-run TestCases/main' PKGS=./fixtures
+ARGS ?=
+PKGS ?= ./...
+SLOW_PKGS ?= $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*slow' .)))
+
+MICROMAMBA := $(shell command -v micromamba)
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
+WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
+GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m
+
+# $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
+define tool
+@export $(WITH_TOOLS); command -v $(1) >/dev/null || [ -z "$(MICROMAMBA)" ] || { \
+	echo "installing $(2) in $(TOOLS)" && \
+	micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix "$(TOOLS)/$(1)" '$(2)' && \
+	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(1) "$(TOOLS)/bin/"; }
+endef
+
+.PHONY: build demo test test-slow lint bench
+
+build:
+	go build -o bin/ ./cmd/tfbisect
+
+DEMO := bin/tfbisect bisect fixtures/random-long-password --bad 3.5.0 --find both --auto-approve
+
+demo: build
+ifeq ($(MICROMAMBA),)
+	$(DEMO)
+else
+	@rm -rf bin/demo
+	go run ./internal/testreleases/fetch -offer bin/demo terraform=1.8.5 random=3.1.0,3.4.2,3.4.3,3.5.0,3.5.1,3.6.0,3.7.2,3.9.0
+	$(DEMO) --mirror bin/demo/mirror --core-dir bin/demo/cores
+endif
+
+test:
+	$(GO_TEST) $(PKGS) $(ARGS)
+
+test-slow:
+	$(call tool,temporal,temporalio-cli)
+	$(call tool,actionlint,actionlint)
+	$(call tool,goreleaser,goreleaser)
+	$(WITH_TOOLS) $(GO_TEST) -tags slow -run '^TestSlow' $(SLOW_PKGS) $(ARGS)
+
+lint:
+	$(call tool,golangci-lint,golangci-lint=2.12.2)
+	$(WITH_TOOLS) golangci-lint run ./...
+	cd fixtures/random-bcrypt-mismatch/verify && $(WITH_TOOLS) golangci-lint run ./...
+	go vet -tags slow ./...
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+bench:
+	go run ./internal/bench $(ARGS)
