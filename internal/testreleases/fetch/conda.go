@@ -26,13 +26,14 @@ type condaBuild struct {
 	Version string `json:"version"`
 	Number  int    `json:"build_number"`
 	URL     string `json:"url"`
+	MD5     string `json:"md5"`
 }
 
 func newConda(micromamba string) *conda {
 	return &conda{micromamba: micromamba, builds: map[string][]condaBuild{}}
 }
 
-// download installs a build by its address, which spares solving an environment for each release.
+// download installs a build from an explicit list, which spares loading the channel's index for each release.
 func (c *conda) download(ctx context.Context, r store.Release, scratch string) (string, error) {
 	pkg := r.Name
 	if _, ok := r.Core(); !ok {
@@ -51,10 +52,14 @@ func (c *conda) download(ctx context.Context, r store.Release, scratch string) (
 	if newest.URL == "" {
 		return "", fmt.Errorf("conda-forge has no such release for %s: take micromamba off PATH to use the public registries", store.Platform)
 	}
+	list := filepath.Join(scratch, "explicit.txt")
+	if err := os.WriteFile(list, fmt.Appendf(nil, "@EXPLICIT\n%s#%s\n", newest.URL, newest.MD5), 0o644); err != nil {
+		return "", err
+	}
 	// With a package cache of its own, a download waits for no other and leaves no second copy.
 	private := []string{"CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs")}
 	prefix := filepath.Join(scratch, "env")
-	_, err = c.run(ctx, private, "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix, newest.URL)
+	_, err = c.run(ctx, private, "create", "--yes", "--quiet", "--prefix", prefix, "--file", list)
 	return prefix, err
 }
 

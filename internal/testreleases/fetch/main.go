@@ -50,8 +50,10 @@ func run(ctx context.Context, args []string, offer string) error {
 }
 
 func chooseSource() source {
-	micromamba, _ := exec.LookPath("micromamba")
-	return newConda(micromamba).download
+	if micromamba, err := exec.LookPath("micromamba"); err == nil {
+		return newConda(micromamba).download
+	}
+	return installer{env: os.Environ()}.download
 }
 
 var releaseArg = regexp.MustCompile(`^([a-z][a-z0-9-]*)=(.+)$`)
