@@ -13,6 +13,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxBrackets bounds nesting, for which the parser has no limit of its own.
+const maxBrackets = 5000
+
 var errConfigSyntax = errors.New("it is not valid HCL or JSON")
 
 // parse adds one file's settings. The cores read these files as HCL 1, which allows much that HCL 2 refuses.
@@ -28,6 +31,9 @@ func (c *cliConfig) parse(data []byte) (err error) {
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
+	}
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) > maxBrackets {
+		return fmt.Errorf("it has more than %d blocks and lists", maxBrackets)
 	}
 	file, err := hcl.ParseBytes(data)
 	if at, ok := errors.AsType[*parser.PosError](err); ok {

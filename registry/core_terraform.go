@@ -33,10 +33,8 @@ const noDeadline = 24 * time.Hour
 // entry. So its requests go to a relay that fetches and checks each file in full first, and keeps the cause of a failure.
 type terraformSite struct{ releaseSite }
 
-// baseURL leaves out any password, which hc-install would quote in errors. The relay puts it back.
-func (s *terraformSite) baseURL() string { return s.origin() }
-
 // relay is an http.RoundTripper that answers from a function.
+// It adds the site's user and password, which hc-install is not given because it quotes URLs in errors.
 type relay struct {
 	user   *url.Userinfo
 	answer func(*url.URL) (*http.Response, error)
@@ -115,7 +113,7 @@ func (s *terraformSite) list(ctx context.Context, name string) (Listing, error) 
 		}
 		return documentReply(body), nil
 	})
-	lister := releases.Versions{Product: product.Terraform, ListTimeout: noDeadline, ApiBaseURL: s.baseURL(), HTTPClient: &http.Client{Transport: relay}}
+	lister := releases.Versions{Product: product.Terraform, ListTimeout: noDeadline, ApiBaseURL: s.origin(), HTTPClient: &http.Client{Transport: relay}}
 	found, err := lister.List(ctx)
 	if relay.err != nil {
 		err = relay.err
@@ -166,7 +164,7 @@ func (t *terraformInstall) run(ctx context.Context, dest string) error {
 	relay := t.site.relay(func(u *url.URL) (*http.Response, error) { return t.answer(ctx, u) })
 	installer := releases.ExactVersion{
 		Product: product.Terraform, Version: v, InstallDir: dest, Timeout: noDeadline,
-		ApiBaseURL: t.site.baseURL(), ArmoredPublicKey: key, HTTPClient: &http.Client{Transport: relay},
+		ApiBaseURL: t.site.origin(), ArmoredPublicKey: key, HTTPClient: &http.Client{Transport: relay},
 	}
 	_, err = installer.Install(ctx)
 	if errors.Is(err, pgperrors.ErrKeyExpired) {
@@ -213,6 +211,7 @@ func (t *terraformInstall) answer(ctx context.Context, u *url.URL) (*http.Respon
 		if json.Unmarshal(body, &entry) != nil || entry.Version != string(t.artifact.version) {
 			return nil, fmt.Errorf("%s does not describe that release", display(u))
 		}
+		// hc-install would panic on a build that is null.
 		if slices.Contains(entry.Builds, target{}) || !slices.ContainsFunc(entry.Builds, target.isHere) {
 			return nil, errorOf(ErrUnavailable, "%s: choose another release with --core-version", noBuild)
 		}

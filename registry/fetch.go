@@ -145,7 +145,7 @@ func isDenied(err error) bool   { return hasStatus(err, http.StatusUnauthorized,
 // get calls read with a successful reply, anew on each attempt.
 func (f *fetcher) get(ctx context.Context, u *url.URL, token string, read func(*http.Response) error) error {
 	for attempt := 0; ; attempt++ {
-		resp, again, err := f.try(ctx, u, token, read)
+		resp, again, err := f.try(ctx, u, token, read) //nolint:bodyclose // try closes it
 		if err == nil {
 			return nil
 		}

@@ -16,7 +16,7 @@ import (
 // verifySignature checks that one of the armoured keys made the detached signature.
 // The library reports expiry only of a signature that is otherwise sound, so tolerating it accepts no forgery.
 func verifySignature(keys []string, signed, signature []byte, tolerated ...error) error {
-	var cause error = pgperrors.ErrUnknownIssuer
+	cause := pgperrors.ErrUnknownIssuer
 	for _, key := range keys {
 		ring, err := openpgp.ReadArmoredKeyRing(strings.NewReader(key))
 		if err == nil {

@@ -64,9 +64,10 @@ func newKey(age, lifetime time.Duration) (*signingKey, error) {
 func (s *Server) key(signing Signing) *signingKey {
 	s.t.Helper()
 	get := currentKey
-	if signing == ExpiredKey {
+	switch signing {
+	case ExpiredKey:
 		get = expiredKey
-	} else if signing == WrongKey {
+	case WrongKey:
 		get = wrongKey
 	}
 	key, err := get()
