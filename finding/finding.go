@@ -1,0 +1,222 @@
+// Package finding describes what a trial saw, and says when two findings are the same.
+package finding
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Kind is the sort of thing that was seen.
+type Kind string
+
+// The kinds of finding.
+const (
+	Error   Kind = "error"
+	Crash   Kind = "crash"
+	Warning Kind = "warning"
+	Change  Kind = "change"
+	Output  Kind = "output"
+	Exec    Kind = "exec"
+)
+
+// Class says what an error is about. An ordinary error has none.
+type Class string
+
+// The classes of error.
+const (
+	// CannotLoad is a plugin that the core could not start or talk to.
+	CannotLoad Class = "cannot_load"
+	// StateTooNew is a state that a later release wrote.
+	StateTooNew Class = "state_too_new"
+	// Unsupported is a type, argument or syntax that the release does not know.
+	Unsupported Class = "unsupported"
+	// Configuring is an error in a provider's own configuration.
+	Configuring Class = "configuring"
+	// Environment is trouble around the trial: credentials, throttling, a quota, a name in use, the disk, the network.
+	Environment Class = "environment"
+)
+
+// Action is what a plan would do to a resource.
+type Action string
+
+// The actions of a change.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	Forget  Action = "forget"
+)
+
+// Basis is what a plan came after, which decides whether its changes are unwanted.
+type Basis string
+
+// The bases of a plan. One with none starts from empty state or follows an edit, so changes are to be expected.
+const (
+	// AfterApply is straight after an apply with the same releases and configuration.
+	AfterApply Basis = "after_apply"
+	// SameConfig is after an apply or import of the same configuration, or from existing state.
+	SameConfig Basis = "same_config"
+)
+
+// Masked stands in for a sensitive value.
+const Masked = "(sensitive)"
+
+// Unknown stands in for a value that the plan does not know yet.
+const Unknown = "(known after apply)"
+
+// Finding is one thing that a trial saw. Its Kind says which fields are set.
+type Finding struct {
+	Kind Kind `json:"kind"`
+	// Step counts from 0. Outputs and commands come after the last step, and have the number of steps.
+	Step int `json:"step"`
+	// Applying is set when it came up after an apply step had finished planning.
+	Applying bool `json:"applying,omitempty"`
+	// Setup is set for the error of a set-up step, which is never judged.
+	Setup    bool             `json:"setup,omitempty"`
+	Address  string           `json:"address,omitempty"`
+	Provider release.Provider `json:"provider,omitempty"`
+	Source   *Source          `json:"source,omitempty"`
+
+	// Summary and Detail are a diagnostic's, a crash's panic line and stack, or a command's status and output.
+	Summary string `json:"summary,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+	Class   Class  `json:"class,omitempty"`
+	// InCore is set when the core crashed, not a provider.
+	InCore bool `json:"in_core,omitempty"`
+
+	Action Action `json:"action,omitempty"`
+	// Reason is the core's action_reason, such as replace_because_tainted.
+	Reason     string      `json:"reason,omitempty"`
+	Basis      Basis       `json:"basis,omitempty"`
+	Attributes []Attribute `json:"attributes,omitempty"`
+	// Cause leads from the attribute that forces a replacement back to where it starts.
+	Cause []Link `json:"cause,omitempty"`
+
+	// Name and Value are an output's. Digest compares values that are masked; results leave it out.
+	Name   string `json:"name,omitempty"`
+	Value  string `json:"value,omitempty"`
+	Digest string `json:"digest,omitempty"`
+
+	// Status is a command's exit code.
+	Status int `json:"status,omitempty"`
+}
+
+// Attribute is one changed path of a resource. Before and After are JSON, [Masked], [Unknown], or empty when absent.
+type Attribute struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Forces is set when this path forces the replacement.
+	Forces bool `json:"forces_replacement,omitempty"`
+	// Drifted is set when the refresh, not the state, gave the value before.
+	Drifted bool `json:"drifted,omitempty"`
+	// CopyPath is set when the values differ only because the trial runs in a copy of the module.
+	CopyPath bool `json:"copy_path,omitempty"`
+}
+
+// Source is a place in the module, relative to its folder.
+type Source struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (s Source) String() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
+
+// Link is one step in the chain of causes behind a replacement.
+type Link struct {
+	// Address is a resource, data source, variable, local or module output.
+	Address string  `json:"address"`
+	Text    string  `json:"text"`
+	Source  *Source `json:"source,omitempty"`
+}
+
+// Digest identifies an output's value without showing it.
+func Digest(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return hex.EncodeToString(sum[:])
+}
+
+// Text is the summary and detail on one line, so that wrapping makes no difference to a match.
+func (f Finding) Text() string {
+	return strings.Join(strings.Fields(f.Summary+" "+f.Detail), " ")
+}
+
+// Headline names the finding without quoting any value or message, so it is safe to print at any time.
+func (f Finding) Headline() string {
+	switch f.Kind {
+	case Change:
+		return f.Address + " " + map[Action]string{
+			Create: "is created", Update: "is updated", Replace: "is replaced", Delete: "is deleted", Forget: "is forgotten",
+		}[f.Action]
+	case Output:
+		return "output " + f.Name
+	case Exec:
+		return fmt.Sprintf("the command exits %d", f.Status)
+	}
+	if f.Address == "" {
+		return string(f.Kind)
+	}
+	return string(f.Kind) + " on " + f.Address
+}
+
+// Line is the headline with the gist of the message or the paths that change.
+func (f Finding) Line() string {
+	switch f.Kind {
+	case Error, Warning, Crash:
+		summary, _, _ := strings.Cut(f.Summary, "\n")
+		return f.Headline() + ": " + summary
+	case Output:
+		return f.Headline() + " is " + f.Value
+	}
+	var paths []string
+	for _, a := range f.Telling() {
+		paths = append(paths, a.Path)
+	}
+	if len(paths) > 3 {
+		paths = append(paths[:3], "...")
+	}
+	if len(paths) == 0 {
+		return f.Headline()
+	}
+	return f.Headline() + " (" + strings.Join(paths, ", ") + ")"
+}
+
+// Telling lists the attributes that say most about a change: those that force it, else those with known values, else all.
+func (f Finding) Telling() []Attribute {
+	var forcing, known []Attribute
+	for _, a := range f.Attributes {
+		if a.Forces {
+			forcing = append(forcing, a)
+		}
+		if a.After != Unknown {
+			known = append(known, a)
+		}
+	}
+	switch {
+	case len(forcing) > 0:
+		return forcing
+	case len(known) > 0:
+		return known
+	}
+	return f.Attributes
+}
+
+var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+
+// StripKeys takes the instance keys out of an address, or the indexes out of an attribute's path.
+func StripKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
+
+// Type is the resource type in the finding's address.
+func (f Finding) Type() string {
+	parts := strings.Split(StripKeys(f.Address), ".")
+	if len(parts) < 2 {
+		return ""
+	}
+	return parts[len(parts)-2]
+}

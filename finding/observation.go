@@ -1,0 +1,91 @@
+package finding
+
+import (
+	"slices"
+	"time"
+)
+
+// Observation is all that one trial saw. It holds no verdict.
+type Observation struct {
+	Findings []Finding `json:"findings,omitempty"`
+	// Completed is the number of steps that succeeded.
+	Completed int `json:"completed"`
+	// Planned is set when the step that failed was an apply that had finished planning.
+	Planned bool `json:"planned,omitempty"`
+	// Stopped is set when a step failed or could not run. Otherwise every requested step succeeded.
+	Stopped bool `json:"stopped,omitempty"`
+	// Obstacle says what, other than a diagnostic, stopped the trial: a timeout, a download, a refused apply.
+	Obstacle string `json:"obstacle,omitempty"`
+	// Passing is set when the obstacle may be gone on another try.
+	Passing bool `json:"passing,omitempty"`
+	// Halt says why no further trial should create anything.
+	Halt string `json:"halt,omitempty"`
+	// Limits says what this core could not tell.
+	Limits []string `json:"limits,omitempty"`
+	// Sensitive lists what this release marks sensitive, as type.path without indexes.
+	Sensitive []string `json:"sensitive,omitempty"`
+	// Quotes are the attribute values that the findings or the log repeat, in case another release marks them.
+	Quotes   []Quote       `json:"quotes,omitempty"`
+	Log      string        `json:"log,omitempty"`
+	Duration time.Duration `json:"duration"`
+	// Dir is where a kept trial lies.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Quote is an attribute's value that appears in a message.
+type Quote struct {
+	// Key is type.path, without indexes.
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// Passed reports whether the trial got beyond the point where f came up.
+func (o Observation) Passed(f Finding) bool {
+	return o.Completed > f.Step || o.Completed == f.Step && o.Planned && !f.Applying && f.Kind != Change
+}
+
+// WithClass returns the first error of a class.
+func (o Observation) WithClass(c Class) (Finding, bool) {
+	i := slices.IndexFunc(o.Findings, func(f Finding) bool { return f.Class == c })
+	if i < 0 {
+		return Finding{}, false
+	}
+	return o.Findings[i], true
+}
+
+// Blocker returns the crash or error that stopped the trial.
+func (o Observation) Blocker() (Finding, bool) {
+	for _, kind := range []Kind{Crash, Error} {
+		if i := slices.IndexFunc(o.Findings, func(f Finding) bool { return f.Kind == kind }); i >= 0 {
+			return o.Findings[i], true
+		}
+	}
+	return Finding{}, false
+}
+
+// Rewrite returns a copy with edit applied to every message and value. Addresses and paths stay as they are.
+func (o Observation) Rewrite(edit func(string) string) Observation {
+	o.Obstacle, o.Halt, o.Log = edit(o.Obstacle), edit(o.Halt), edit(o.Log)
+	o.Findings = slices.Clone(o.Findings)
+	for i, f := range o.Findings {
+		o.Findings[i] = f.Rewrite(edit)
+	}
+	return o
+}
+
+// Rewrite returns a copy with edit applied to every message and value.
+func (f Finding) Rewrite(edit func(string) string) Finding {
+	f.Summary, f.Detail, f.Value = edit(f.Summary), edit(f.Detail), edit(f.Value)
+	f.Attributes, f.Cause = slices.Clone(f.Attributes), slices.Clone(f.Cause)
+	for i := range f.Attributes {
+		a := &f.Attributes[i]
+		a.Before = edit(a.Before)
+		if a.After != Unknown {
+			a.After = edit(a.After)
+		}
+	}
+	for i := range f.Cause {
+		f.Cause[i].Text = edit(f.Cause[i].Text)
+	}
+	return f
+}

@@ -1,0 +1,185 @@
+package module
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+)
+
+// Inputs holds every value that any source gives for each variable of the root module, the one that counts last.
+type Inputs map[string][]cty.Value
+
+// AutoVarFiles lists the files in dir that the core reads unasked, in its order.
+func AutoVarFiles(dir string) []string {
+	auto := append(glob(dir, "*.auto.tfvars"), glob(dir, "*.auto.tfvars.json")...)
+	slices.Sort(auto)
+	return slices.Concat(glob(dir, "terraform.tfvars"), glob(dir, "terraform.tfvars.json"), auto)
+}
+
+// AddFile adds the values of a .tfvars or .tfvars.json file.
+func (in Inputs) AddFile(path string) error {
+	f, err := parseFile(path, filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	all, diags := f.body.JustAttributes()
+	for name, a := range all {
+		v, more := a.Expr.Value(nil)
+		diags = append(diags, more...)
+		in[name] = append(in[name], v)
+	}
+	return textfile.Errors(diags)
+}
+
+// AddText adds a value as the core reads it from -var or TF_VAR_name, or from JSON.
+func (in Inputs) AddText(root *Module, name, text string, isJSON bool) error {
+	value := cty.StringVal(text)
+	switch v := root.Variables[name]; {
+	case isJSON:
+		var typed ctyjson.SimpleJSONValue
+		if err := json.Unmarshal([]byte(text), &typed); err != nil {
+			return fmt.Errorf("the value of variable %s is not JSON", name)
+		}
+		value = typed.Value
+	case v != nil && v.Structured:
+		f, diags := textfile.ParseHCL([]byte("value = "+text+"\n"), name)
+		if !diags.HasErrors() {
+			value, diags = attribute(f.Body, "value").Expr.Value(nil)
+		}
+		if diags.HasErrors() {
+			return fmt.Errorf(`variable %s is not a plain string, so write its value as HCL, such as --var '%s=["a"]' (%s)`, name, name, diags[0].Summary)
+		}
+	}
+	in[name] = append(in[name], value)
+	return nil
+}
+
+// JSON returns the values that count as a .tfvars.json file.
+func (in Inputs) JSON() ([]byte, error) {
+	file := map[string]ctyjson.SimpleJSONValue{}
+	for name, values := range in {
+		file[name] = ctyjson.SimpleJSONValue{Value: values[len(values)-1]}
+	}
+	return json.Marshal(file)
+}
+
+// Strings lists the strings and numbers in all values of one variable.
+func (in Inputs) Strings(name string) (all []string) {
+	for _, v := range in[name] {
+		leaves(name, v, func(_, value string) { all = append(all, value) })
+	}
+	return all
+}
+
+// Missing lists the root module's variables that have neither a default nor a value.
+func (t *Tree) Missing(in Inputs) (missing []string) {
+	for _, name := range slices.Sorted(maps.Keys(t.Root().Variables)) {
+		if t.Root().Variables[name].Default == nil && len(in[name]) == 0 {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+// values lists what is known, without a plan, of the value of an expression.
+func (n *Node) values(r *Resource, expr hcl.Expression, in Inputs) (all []string) {
+	root := n
+	for root.parent != nil {
+		root = root.parent
+	}
+	for _, o := range n.Origins(r, expr) {
+		if o.Literal != "" {
+			all = append(all, o.Literal)
+		}
+		all = append(all, in.Strings(o.Variable)...)
+		if v := root.Variables[o.Variable]; v != nil && v.Default != nil {
+			all = append(all, root.values(nil, v.Default, nil)...)
+		}
+	}
+	return all
+}
+
+func credentialPath(path string) bool {
+	return redact.Credential(path[strings.LastIndex(path, ".")+1:])
+}
+
+// Values lists the values of the tree's arguments that are known without a plan, and the secrets among all its
+// values: those of sensitive variables and outputs, of sensitive(), and of whatever has a credential's name.
+func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
+	for name, values := range in {
+		for _, v := range values {
+			leaves(name, v, func(key, value string) {
+				if redact.Credential(name) || redact.Credential(key) {
+					secrets = append(secrets, value)
+				}
+			})
+		}
+	}
+	for _, n := range t.Nodes {
+		note := func(r *Resource, owner string, args []Argument) {
+			for _, a := range args {
+				values := n.values(r, a.Expr, in)
+				if credentialPath(a.Path) {
+					secrets = append(secrets, values...)
+				}
+				for _, value := range values {
+					known = append(known, finding.Quote{Key: owner + "." + a.Path, Value: value})
+				}
+			}
+		}
+		for _, r := range n.Resources {
+			note(r, r.Type, r.Arguments())
+		}
+		for _, p := range n.providers {
+			note(nil, "provider", arguments(p.body, ""))
+		}
+		for _, expr := range n.marked() {
+			secrets = append(secrets, n.values(nil, expr, in)...)
+		}
+	}
+	return known, secrets
+}
+
+// marked lists the expressions of a module whose values are sensitive.
+func (n *Node) marked() (all []hcl.Expression) {
+	for name, v := range n.Variables {
+		if v.Sensitive || redact.Credential(name) {
+			all = append(all, &hclsyntax.ScopeTraversalExpr{Traversal: hcl.Traversal{hcl.TraverseRoot{Name: "var"}, hcl.TraverseAttr{Name: name}}})
+		}
+	}
+	for name, a := range n.locals {
+		for _, part := range spread(name, a.Expr) {
+			if credentialPath(part.Path) {
+				all = append(all, part.Expr)
+			}
+		}
+	}
+	for _, body := range n.outputs {
+		if value := attribute(body, "value").Expr; literalOf(body, "sensitive") == "true" {
+			all = append(all, value)
+		}
+	}
+	for _, f := range n.files {
+		if body, ok := f.body.(*hclsyntax.Body); ok {
+			_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
+				if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == "sensitive" {
+					all = append(all, call)
+				}
+				return nil
+			})
+		}
+	}
+	return all
+}

@@ -1,0 +1,246 @@
+// Package module reads a module tree as far as tfbisect needs to, and rewrites copies of it.
+// Whatever else is wrong with a configuration is left for the core to report.
+package module
+
+import (
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Module is the content of one folder, however often it is called.
+type Module struct {
+	Dir       string
+	Resources []*Resource
+	Variables map[string]*Variable
+	// Backend is nil when the state is a file in the module's folder.
+	Backend *Backend
+	// Imports is set when it has import blocks.
+	Imports bool
+
+	files        []*file
+	byAddress    map[string]*Resource
+	requirements map[string]requirement
+	// legacy holds the version arguments of provider blocks, by local name.
+	legacy    map[string]release.Constraint
+	providers []providerBlock
+	core      release.Constraint
+	calls     []*call
+	locals    map[string]*hcl.Attribute
+	outputs   map[string]hcl.Body
+}
+
+// Resource is a resource, data, ephemeral or action block.
+type Resource struct {
+	// Mode is the block's type.
+	Mode, Type, Name string
+	Range            hcl.Range
+	Provisioned      bool
+
+	provider string
+	// bodies holds the block's own, then those of its overrides.
+	bodies []hcl.Body
+}
+
+// Address is the resource's address inside its module.
+func (r *Resource) Address() string {
+	if r.Mode == "resource" {
+		return r.Type + "." + r.Name
+	}
+	return r.Mode + "." + r.Type + "." + r.Name
+}
+
+// Variable is an input variable.
+type Variable struct {
+	Sensitive bool
+	// Structured is set when the core reads a value given as text as HCL.
+	Structured bool
+	Default    hcl.Expression
+}
+
+// Backend is where the state is kept.
+type Backend struct {
+	// Type is the backend's, or "cloud" or "state_store".
+	Type string
+	// Path and WorkspaceDir are a local backend's.
+	Path, WorkspaceDir string
+	// Workspace is the one that a cloud block names.
+	Workspace string
+}
+
+type requirement struct {
+	source     string
+	constraint release.Constraint
+}
+
+type providerBlock struct {
+	name string
+	body hcl.Body
+}
+
+type call struct {
+	name string
+	// source is empty when it is not a literal, which only the core can resolve.
+	source string
+	bodies []hcl.Body
+}
+
+func (m *Module) read(f *file) {
+	m.files = append(m.files, f)
+	for _, block := range blocks(f.body, "terraform", 0) {
+		m.readSettings(f, block.Body)
+	}
+	for _, block := range blocks(f.body, "provider", 1) {
+		name := block.Labels[0]
+		m.providers = append(m.providers, providerBlock{name, block.Body})
+		if a := attribute(block.Body, "version"); a != nil {
+			m.legacy[name] = m.legacy[name].And(f.loosen(a.Expr))
+		}
+	}
+	for _, mode := range []string{"resource", "data", "ephemeral", "action"} {
+		for _, block := range blocks(f.body, mode, 2) {
+			m.readResource(f, block)
+		}
+	}
+	for _, check := range blocks(f.body, "check", 1) {
+		for _, block := range blocks(check.Body, "data", 2) {
+			m.readResource(f, block)
+		}
+	}
+	for _, block := range blocks(f.body, "module", 1) {
+		m.readCall(f, block)
+	}
+	for _, block := range blocks(f.body, "variable", 1) {
+		m.readVariable(block)
+	}
+	for _, block := range blocks(f.body, "locals", 0) {
+		for name, a := range attributes(block.Body) {
+			m.locals[name] = a
+		}
+	}
+	for _, block := range blocks(f.body, "output", 1) {
+		if attribute(block.Body, "value") != nil {
+			m.outputs[block.Labels[0]] = block.Body
+		}
+	}
+	for _, block := range blocks(f.body, "import", 0) {
+		m.Imports = true
+		f.drop(Protections, block)
+	}
+	f.dropAllButBackend()
+}
+
+func (m *Module) readSettings(f *file, body hcl.Body) {
+	if a := attribute(body, "required_version"); a != nil {
+		m.core = f.loosen(a.Expr).And(m.core)
+	}
+	for _, block := range blocks(body, "required_providers", 0) {
+		for name, a := range attributes(block.Body) {
+			m.requirements[name] = f.requirement(a.Expr)
+		}
+		f.drop(AllButBackend, block)
+	}
+	for _, block := range blocks(body, "backend", 1) {
+		m.Backend = &Backend{Type: block.Labels[0], Path: literalOf(block.Body, "path"), WorkspaceDir: literalOf(block.Body, "workspace_dir")}
+		f.drop(Backends, block)
+	}
+	for _, block := range append(blocks(body, "cloud", 0), blocks(body, "state_store", 1)...) {
+		m.Backend = &Backend{Type: block.Type}
+		for _, workspaces := range blocks(block.Body, "workspaces", 0) {
+			m.Backend.Workspace = literalOf(workspaces.Body, "name")
+		}
+		f.drop(Backends, block)
+	}
+	for _, block := range blocks(body, "encryption", 0) {
+		f.drop(Encryption, block)
+	}
+}
+
+func (f *file) requirement(expr hcl.Expression) requirement {
+	pairs, diags := hcl.ExprMap(expr)
+	if diags.HasErrors() {
+		return requirement{constraint: f.loosen(expr)}
+	}
+	var r requirement
+	for _, pair := range pairs {
+		switch key, _ := literal(pair.Key); key {
+		case "source":
+			r.source, _ = literal(pair.Value)
+		case "version":
+			r.constraint = f.loosen(pair.Value)
+		}
+	}
+	return r
+}
+
+func (m *Module) readResource(f *file, block *hcl.Block) {
+	r := &Resource{Mode: block.Type, Type: block.Labels[0], Name: block.Labels[1], Range: block.DefRange}
+	if first, ok := m.byAddress[r.Address()]; ok {
+		r = first
+	} else {
+		r.provider, _, _ = strings.Cut(r.Type, "_")
+		m.byAddress[r.Address()] = r
+		m.Resources = append(m.Resources, r)
+	}
+	r.bodies = append(r.bodies, block.Body)
+	if a := attribute(block.Body, "provider"); a != nil {
+		if traversal, diags := hcl.AbsTraversalForExpr(a.Expr); !diags.HasErrors() {
+			r.provider = traversal.RootName()
+		} else if quoted, ok := literal(a.Expr); ok {
+			r.provider, _, _ = strings.Cut(quoted, ".")
+		}
+	}
+	r.Provisioned = r.Provisioned || len(blocks(block.Body, "provisioner", 1)) > 0
+	for _, lifecycle := range blocks(block.Body, "lifecycle", 0) {
+		if a := attribute(lifecycle.Body, "prevent_destroy"); a != nil {
+			f.edits = append(f.edits, edit{Protections, a.Expr.Range(), "false"})
+		}
+	}
+}
+
+func (m *Module) readCall(f *file, block *hcl.Block) {
+	c := &call{name: block.Labels[0]}
+	if first := m.call(c.name); first != nil {
+		c = first
+	} else {
+		m.calls = append(m.calls, c)
+	}
+	c.bodies = append(c.bodies, block.Body)
+	if a := attribute(block.Body, "source"); a != nil {
+		c.source, _ = literal(a.Expr)
+		if path, ok := absoluteSource(c.source); ok {
+			f.edits = append(f.edits, edit{absoluteSources, a.Expr.Range(), path})
+		}
+	}
+}
+
+func (m *Module) call(name string) *call {
+	for _, c := range m.calls {
+		if c.name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+func (m *Module) readVariable(block *hcl.Block) {
+	v := m.Variables[block.Labels[0]]
+	if v == nil {
+		v = &Variable{}
+		m.Variables[block.Labels[0]] = v
+	}
+	if a := attribute(block.Body, "default"); a != nil {
+		v.Default = a.Expr
+	}
+	if a := attribute(block.Body, "type"); a != nil {
+		name := hcl.ExprAsKeyword(a.Expr)
+		if _, quoted := a.Expr.(*hclsyntax.TemplateExpr); quoted {
+			name, _ = literal(a.Expr)
+		}
+		v.Structured = name != "string" && name != "number" && name != "bool"
+	}
+	v.Sensitive = v.Sensitive || literalOf(block.Body, "sensitive") == "true" || literalOf(block.Body, "ephemeral") == "true"
+}

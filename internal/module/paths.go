@@ -1,0 +1,163 @@
+package module
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// In a pattern, these stand for path.module, and for path.root or path.cwd.
+const moduleMark, rootMark = "\ue000", "\ue001"
+
+// Sources lists the folders of the modules that are called by path, as they are written, with links unresolved.
+func (t *Tree) Sources() []string {
+	var dirs []string
+	for _, m := range t.Modules {
+		for _, c := range m.calls {
+			if dir, ok := localSource(m.Dir, c.source); ok {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
+}
+
+// Mentions lists the files and folders that the tree's strings, or the values given, seem to name by a path that
+// leaves a module or ends in a state file. What is computed in such a path matches anything. The strings are
+// resolved as if the root module lay in root, and count only if something is there.
+func (t *Tree) Mentions(root string, values []string) []string {
+	var found []string
+	for i, m := range t.Modules {
+		dir, patterns := m.Dir, []string(nil)
+		if i == 0 {
+			dir, patterns = root, values
+		}
+		for _, f := range m.files {
+			patterns = append(patterns, f.patterns()...)
+		}
+		for _, pattern := range patterns {
+			found = append(found, resolve(pattern, dir, root)...)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func resolve(pattern, dir, root string) (found []string) {
+	if !strings.Contains(pattern, "..") && !strings.HasSuffix(pattern, ".tfstate") {
+		return nil
+	}
+	// The whole string may be a path with spaces, or a command with paths in it.
+	words := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;", r) })
+	for _, word := range append(words, pattern) {
+		word = strings.ReplaceAll(word, `\`, "/")
+		bases := []string{root, dir}
+		if _, rest, ok := strings.Cut(word, moduleMark); ok {
+			bases, word = bases[1:], "."+rest
+		} else if _, rest, ok := strings.Cut(word, rootMark); ok {
+			bases, word = bases[:1], "."+rest
+		} else if word = strings.TrimPrefix(strings.TrimPrefix(word, "%s/"), "*/"); !strings.Contains(word, "/") && word != filepath.Base(pattern) || word == ".." {
+			continue
+		}
+		if filepath.IsAbs(word) || !strings.Contains("/"+word+"/", "/../") && !strings.HasSuffix(word, ".tfstate") {
+			continue
+		}
+		// From a ** on, the whole folder may be meant.
+		word, _, _ = strings.Cut(word, "/**")
+		for _, base := range bases {
+			found = append(found, glob(base, word)...)
+		}
+	}
+	return found
+}
+
+// glob lets only the * in pattern be special, since folders and files may have brackets in their names.
+func glob(base, pattern string) []string {
+	escape := strings.NewReplacer("[", "[[]", "?", "[?]")
+	matches, _ := filepath.Glob(filepath.Join(strings.ReplaceAll(escape.Replace(base), "*", "[*]"), escape.Replace(pattern)))
+	return matches
+}
+
+// patterns renders every string in the file.
+func (f *file) patterns() (out []string) {
+	collect := func(root hclsyntax.Node) {
+		_ = hclsyntax.VisitAll(root, func(n hclsyntax.Node) hcl.Diagnostics {
+			switch n := n.(type) {
+			case *hclsyntax.TemplateExpr, *hclsyntax.FunctionCallExpr:
+				out = append(out, render(n.(hclsyntax.Expression)))
+			}
+			return nil
+		})
+	}
+	if body, ok := f.body.(*hclsyntax.Body); ok {
+		collect(body)
+		return out
+	}
+	for decoder := json.NewDecoder(strings.NewReader(string(f.src))); ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return out
+		}
+		if s, ok := token.(string); ok {
+			if expr, diags := hclsyntax.ParseTemplate([]byte(s), "", hcl.InitialPos); !diags.HasErrors() {
+				collect(expr)
+			}
+		}
+	}
+}
+
+func render(expr hclsyntax.Expression) string {
+	switch e := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		s, _ := literal(e)
+		return s
+	case *hclsyntax.TemplateWrapExpr:
+		return render(e.Wrapped)
+	case *hclsyntax.TemplateExpr:
+		return renderAll(e.Parts, "")
+	case *hclsyntax.ScopeTraversalExpr:
+		switch strings.Join(names(e.Traversal), ".") {
+		case "path.module":
+			return moduleMark
+		case "path.root", "path.cwd":
+			return rootMark
+		}
+	case *hclsyntax.FunctionCallExpr:
+		switch {
+		case e.Name == "abspath" && len(e.Args) == 1:
+			return render(e.Args[0])
+		case e.Name == "dirname" && len(e.Args) == 1:
+			return render(e.Args[0]) + "/.."
+		case e.Name == "join" && len(e.Args) == 2:
+			if list, ok := e.Args[1].(*hclsyntax.TupleConsExpr); ok {
+				return renderAll(list.Exprs, render(e.Args[0]))
+			}
+		}
+	}
+	return "*"
+}
+
+func renderAll(parts []hclsyntax.Expression, separator string) string {
+	rendered := make([]string, len(parts))
+	for i, part := range parts {
+		rendered[i] = render(part)
+	}
+	return strings.Join(rendered, separator)
+}
+
+// templateStart is how a string that is written out begins, if that is known.
+func templateStart(expr hcl.Expression) (string, bool) {
+	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "pathexpand" && len(call.Args) == 1 {
+		expr = call.Args[0]
+	}
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok {
+		return "", false
+	}
+	start := render(native)
+	return start, !strings.HasPrefix(start, "*")
+}

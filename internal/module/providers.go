@@ -1,0 +1,132 @@
+package module
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Builtin is the provider inside the core.
+const Builtin release.Provider = "terraform.io/builtin/terraform"
+
+// Need is what the tree asks of one provider.
+type Need struct {
+	// Constraint is what all modules allow together.
+	Constraint release.Constraint `json:"constraint,omitempty"`
+	// LocalName is what the module nearest the root calls it.
+	LocalName string `json:"local_name"`
+}
+
+func (t *Tree) provider(m *Module, localName string) (release.Provider, error) {
+	source := m.requirements[localName].source
+	if source == "" && localName == "terraform" {
+		return Builtin, nil
+	}
+	return release.ParseProvider(cmp.Or(source, localName), t.core)
+}
+
+// ProviderOf is the provider that a resource of this module belongs to.
+func (t *Tree) ProviderOf(n *Node, r *Resource) release.Provider {
+	p, _ := t.provider(n.Module, r.provider)
+	return p
+}
+
+// Providers lists what the tree needs installed, whether it declares it or only implies it.
+func (t *Tree) Providers() (map[release.Provider]Need, error) {
+	needs := map[release.Provider]Need{}
+	for _, m := range t.Modules {
+		names := slices.Collect(maps.Keys(m.requirements))
+		for _, p := range m.providers {
+			names = append(names, p.name)
+		}
+		for _, r := range m.Resources {
+			names = append(names, r.provider)
+		}
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			p, err := t.provider(m, name)
+			if err != nil {
+				return nil, fmt.Errorf("in %s: %w", relative(t.Root().Dir, m.Dir), err)
+			}
+			constraint := m.requirements[name].constraint.And(m.legacy[name])
+			if err := constraint.Validate(); err != nil {
+				return nil, fmt.Errorf("provider %s in %s: %w", name, relative(t.Root().Dir, m.Dir), err)
+			}
+			if p != Builtin {
+				needs[p] = Need{Constraint: needs[p].Constraint.And(constraint), LocalName: cmp.Or(needs[p].LocalName, name)}
+			}
+		}
+	}
+	return needs, nil
+}
+
+// CoreConstraint is what all modules' required_version allow together.
+func (t *Tree) CoreConstraint() release.Constraint {
+	var all release.Constraint
+	for _, m := range t.Modules {
+		if m.core.Validate() == nil {
+			all = all.And(m.core)
+		}
+	}
+	return all
+}
+
+// LockFile is the name of the dependency lock file.
+const LockFile = ".terraform.lock.hcl"
+
+// Lock is the version of each provider in a lock file.
+type Lock map[release.Provider]release.Version
+
+// ReadLock reads the lock file in dir. Without one the lock is empty.
+func ReadLock(dir string) (Lock, error) {
+	src, err := textfile.Read(filepath.Join(dir, LockFile), textfile.MaxConfig)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Lock{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ParseLock(src)
+}
+
+// ParseLock reads the text of a lock file.
+func ParseLock(src []byte) (Lock, error) {
+	f, diags := textfile.ParseHCL(src, LockFile)
+	if diags.HasErrors() {
+		return nil, fmt.Errorf("the lock file cannot be read; mend it, or delete it and run init:\n%w", textfile.Errors(diags))
+	}
+	lock := Lock{}
+	for _, block := range blocks(f.Body, "provider", 1) {
+		p, errProvider := release.ParseProvider(block.Labels[0], release.Terraform)
+		v, errVersion := release.ParseVersion(literalOf(block.Body, "version"))
+		if err := errors.Join(errProvider, errVersion); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", LockFile, block.DefRange.Start.Line, err)
+		}
+		lock[p] = v
+	}
+	return lock, nil
+}
+
+// Of is a provider's locked version, also when the other core wrote the lock file under its own registry's name.
+func (l Lock) Of(p release.Provider) release.Version {
+	if v, ok := l[p]; ok {
+		return v
+	}
+	return l[Twin(p)]
+}
+
+// Twin is the same provider in the other core's registry. For any other host it is p.
+func Twin(p release.Provider) release.Provider {
+	other := map[string]release.Core{release.Terraform.Host(): release.OpenTofu, release.OpenTofu.Host(): release.Terraform}
+	if core, ok := other[p.Host()]; ok {
+		return release.Provider(core.Host() + "/" + p.Namespace() + "/" + p.Type())
+	}
+	return p
+}

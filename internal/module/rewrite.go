@@ -1,0 +1,136 @@
+package module
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Removal names what a rewrite takes out of a copy. The copy's own files are edited, with every line kept in its
+// place. Override files would be less work, but old cores ignore them and a module's own can outrank them.
+type Removal uint8
+
+// What can be taken out.
+const (
+	// Constraints on providers and the core give way to ones that allow any release.
+	Constraints Removal = 1 << iota
+	// Backends are backend, cloud and state_store blocks.
+	Backends
+	// Encryption is OpenTofu's, which would refuse a plain copy of the state.
+	Encryption
+	// Protections are what would stop or widen a clean-up: prevent_destroy and import blocks.
+	Protections
+	// AllButBackend leaves what a backend's configuration may refer to, and nothing that needs installing.
+	AllButBackend
+	// absoluteSources are always rewritten, to the copy's own folders.
+	absoluteSources
+)
+
+type edit struct {
+	why  Removal
+	at   hcl.Range
+	with string
+}
+
+// loosen notes a version constraint for removal, and returns it.
+func (f *file) loosen(expr hcl.Expression) release.Constraint {
+	text, ok := literal(expr)
+	if ok {
+		f.edits = append(f.edits, edit{Constraints, expr.Range(), `">= 0.0.0"`})
+	}
+	return release.Constraint(strings.TrimSpace(text))
+}
+
+// drop notes a block for removal. In JSON its key becomes the one for comments.
+func (f *file) drop(why Removal, block *hcl.Block) {
+	if body, ok := block.Body.(*hclsyntax.Body); ok {
+		f.edits = append(f.edits, edit{why, hcl.RangeBetween(block.TypeRange, body.SrcRange), ""})
+		return
+	}
+	f.edits = append(f.edits, edit{why, block.TypeRange, `"//"`})
+}
+
+func (f *file) dropAllButBackend() {
+	for kind, labels := range map[string]int{
+		"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "output": 1, "check": 1,
+		"import": 0, "moved": 0, "removed": 0,
+	} {
+		for _, block := range blocks(f.body, kind, labels) {
+			f.drop(AllButBackend, block)
+		}
+	}
+}
+
+// Rewrite edits the tree's files, which must lie in the copy whose folder is copyDir.
+func (t *Tree) Rewrite(copyDir string, remove Removal) error {
+	copyDir, err := filepath.EvalSymlinks(copyDir)
+	if err != nil {
+		return err
+	}
+	for _, m := range t.Modules {
+		// An absolute source leads out of the copy until it has been rewritten.
+		dir, err := filepath.Rel(copyDir, m.Dir)
+		if err != nil || !filepath.IsLocal(dir) {
+			continue
+		}
+		for _, f := range m.files {
+			if err := tree.WriteFile(copyDir, filepath.Join(dir, filepath.Base(f.path)), f.rewritten(remove|absoluteSources, dir)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// HasAbsoluteSources reports whether a rewrite would bring further modules into the copy's tree.
+func (t *Tree) HasAbsoluteSources() bool {
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool {
+		return slices.ContainsFunc(m.calls, func(c *call) bool {
+			_, ok := absoluteSource(c.source)
+			return ok
+		})
+	})
+}
+
+func (f *file) rewritten(remove Removal, dir string) []byte {
+	edits := slices.DeleteFunc(slices.Clone(f.edits), func(e edit) bool { return e.why&remove == 0 })
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.at.Start.Byte - b.at.Start.Byte })
+	var out []byte
+	done := 0
+	for _, e := range edits {
+		if e.at.Start.Byte < done {
+			continue
+		}
+		with := e.with
+		if e.why == absoluteSources {
+			with = relativeSource(dir, tree.Inside(e.with))
+		}
+		out = append(append(out, f.src[done:e.at.Start.Byte]...), with...)
+		done = e.at.End.Byte
+		// Newlines after a value would end an object's item early, so only a dropped block keeps its own.
+		if with == "" {
+			out = append(out, bytes.Repeat([]byte("\n"), bytes.Count(e.at.SliceBytes(f.src), []byte("\n")))...)
+		}
+	}
+	return append(out, f.src[done:]...)
+}
+
+func relativeSource(from, to string) string {
+	path := relative(from, to)
+	if path == ".." || path == "." {
+		path += "/"
+	}
+	if !strings.HasPrefix(path, "../") && !strings.HasPrefix(path, "./") {
+		path = "./" + path
+	}
+	quoted, _ := json.Marshal(path)
+	return string(quoted)
+}

@@ -1,0 +1,244 @@
+package module
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Origin is somewhere that a value comes from: a resource, a variable of the root module, or a literal.
+type Origin struct {
+	// Resource is a full address without instance keys, and Attribute the first name after it, if any.
+	Resource, Attribute string
+	Variable            string
+	Literal             string
+	// Via lists the locals, variables and outputs on the way, the nearest first.
+	Via []Hop
+}
+
+// Hop is a local, a module's variable or a module's output that passes a value on.
+type Hop struct {
+	Address string
+	Range   hcl.Range
+}
+
+// Argument is an argument of a block, or of a block inside it.
+type Argument struct {
+	// Path is its names joined by dots.
+	Path string
+	Expr hcl.Expression
+}
+
+// Arguments lists the resource's arguments. A dynamic block's for_each has the block's path.
+func (r *Resource) Arguments() (all []Argument) {
+	for _, body := range r.bodies {
+		all = append(all, arguments(body, "")...)
+	}
+	return all
+}
+
+func arguments(body hcl.Body, prefix string) (all []Argument) {
+	own := attributes(body)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		all = append(all, spread(prefix+name, own[name].Expr)...)
+	}
+	for _, block := range nested(body) {
+		if block.Type != "dynamic" || len(block.Labels) == 0 {
+			all = append(all, arguments(block.Body, prefix+block.Type+".")...)
+			continue
+		}
+		if a := attribute(block.Body, "for_each"); a != nil {
+			all = append(all, Argument{prefix + block.Labels[0], a.Expr})
+		}
+		for _, content := range nested(block.Body) {
+			all = append(all, arguments(content.Body, prefix+block.Labels[0]+".")...)
+		}
+	}
+	return all
+}
+
+// spread takes an object or list that is written out apart, so that each key has its own expression.
+func spread(path string, expr hcl.Expression) (all []Argument) {
+	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() && len(pairs) > 0 {
+		for _, pair := range pairs {
+			if key, ok := literal(pair.Key); ok {
+				all = append(all, spread(path+"."+key, pair.Value)...)
+			} else {
+				all = append(all, Argument{path, pair.Key}, Argument{path, pair.Value})
+			}
+		}
+		return all
+	}
+	if items, diags := hcl.ExprList(expr); !diags.HasErrors() && len(items) > 0 {
+		for _, item := range items {
+			all = append(all, spread(path, item)...)
+		}
+		return all
+	}
+	return []Argument{{path, expr}}
+}
+
+// names lists the attribute names of a reference, and passes over its indexes.
+func names(traversal hcl.Traversal) []string {
+	out := []string{traversal.RootName()}
+	for _, step := range traversal[1:] {
+		if attr, ok := step.(hcl.TraverseAttr); ok {
+			out = append(out, attr.Name)
+		}
+	}
+	return out
+}
+
+// Origins follows an expression of resource r, which may be nil, through locals, variables and outputs.
+func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin {
+	t := tracer{seen: map[string]bool{}}
+	var scope []hcl.Body
+	if r != nil {
+		scope = r.bodies
+	}
+	t.expression(n, scope, expr, nil)
+	return t.found
+}
+
+// Dependencies lists what the depends_on of a resource, and of each module call above it, names.
+func (n *Node) Dependencies(r *Resource) []Origin {
+	t := tracer{seen: map[string]bool{}, wholeModules: true}
+	for bodies := r.bodies; ; bodies, n = n.via.bodies, n.parent {
+		for _, body := range bodies {
+			if a := attribute(body, "depends_on"); a != nil {
+				items, _ := hcl.ExprList(a.Expr)
+				for _, item := range items {
+					if traversal, diags := hcl.AbsTraversalForExpr(item); !diags.HasErrors() {
+						t.reference(n, nil, names(traversal), []Hop{{"depends_on", item.Range()}})
+					}
+				}
+			}
+		}
+		if n.parent == nil {
+			return t.found
+		}
+	}
+}
+
+type tracer struct {
+	found []Origin
+	seen  map[string]bool
+	// wholeModules makes a reference to a module mean its resources, as in depends_on, and not its outputs.
+	wholeModules bool
+}
+
+// expression traces expr. The scope holds the bodies whose count and for_each it may refer to.
+func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via []Hop) {
+	for _, part := range spread("", expr) {
+		if call, ok := part.Expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "sensitive" && len(call.Args) == 1 {
+			part.Expr = call.Args[0]
+		}
+		if s, ok := literal(part.Expr); ok {
+			t.found = append(t.found, Origin{Literal: s, Via: via})
+		}
+		for _, traversal := range part.Expr.Variables() {
+			t.reference(n, scope, names(traversal), via)
+		}
+	}
+}
+
+func (t *tracer) hop(n *Node, scope []hcl.Body, address string, a *hcl.Attribute, key []string, via []Hop) {
+	id := address + "." + strings.Join(key, ".")
+	if a == nil || t.seen[id] {
+		return
+	}
+	t.seen[id] = true
+	via = append(slices.Clip(via), Hop{address, a.Range})
+	wanted := strings.Join(append([]string{""}, key...), ".") + "."
+	for _, part := range spread("", a.Expr) {
+		if path := part.Path + "."; strings.HasPrefix(wanted, path) || strings.HasPrefix(path, wanted) {
+			t.expression(n, scope, part.Expr, via)
+		}
+	}
+}
+
+func lastAttribute(bodies []hcl.Body, name string) *hcl.Attribute {
+	for _, body := range slices.Backward(bodies) {
+		if a := attribute(body, name); a != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+func (t *tracer) reference(n *Node, scope []hcl.Body, ref []string, via []Hop) {
+	if len(ref) < 2 {
+		return
+	}
+	address := ref[0] + "." + ref[1]
+	switch ref[0] {
+	case "each":
+		t.hop(n, nil, n.Qualify("for_each"), lastAttribute(scope, "for_each"), nil, via)
+	case "local":
+		t.hop(n, nil, n.Qualify(address), n.locals[ref[1]], ref[2:], via)
+	case "var":
+		t.variable(n, ref[1], ref[2:], via)
+	case "module":
+		t.module(n.children[ref[1]], ref[2:], via)
+	default:
+		if len(ref) > 2 && (ref[0] == "data" || ref[0] == "ephemeral") {
+			address, ref = address+"."+ref[2], ref[1:]
+		}
+		if n.byAddress[address] != nil {
+			t.found = append(t.found, Origin{Resource: n.Qualify(address), Attribute: strings.Join(ref[2:min(3, len(ref))], ""), Via: via})
+		}
+	}
+}
+
+func (t *tracer) variable(n *Node, name string, key []string, via []Hop) {
+	if n.parent == nil {
+		t.found = append(t.found, Origin{Variable: name, Via: via})
+	} else if a := lastAttribute(n.via.bodies, name); a != nil {
+		t.hop(n.parent, n.via.bodies, n.Qualify("var."+name), a, key, via)
+	} else if v := n.Variables[name]; v != nil && v.Default != nil {
+		t.expression(n, nil, v.Default, via)
+	}
+}
+
+func (t *tracer) module(child *Node, rest []string, via []Hop) {
+	if child == nil {
+		return
+	}
+	if t.wholeModules {
+		for _, r := range child.Resources {
+			t.found = append(t.found, Origin{Resource: child.Qualify(r.Address()), Via: via})
+		}
+		for _, c := range child.calls {
+			t.module(child.children[c.name], nil, via)
+		}
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(child.outputs)) {
+		if len(rest) == 0 || rest[0] == name {
+			t.hop(child, nil, child.Qualify("output."+name), attribute(child.outputs[name], "value"), rest[min(1, len(rest)):], via)
+		}
+	}
+}
+
+// leaves lists the strings and numbers in a value, each with the name nearest to it.
+func leaves(name string, v cty.Value, visit func(name, value string)) {
+	switch {
+	case v.IsNull() || !v.IsKnown():
+	case v.Type() == cty.String:
+		visit(name, v.AsString())
+	case v.Type() == cty.Number:
+		visit(name, v.AsBigFloat().Text('f', -1))
+	case v.CanIterateElements():
+		for key, item := range v.Elements() {
+			inner := name
+			if key.Type() == cty.String && !v.Type().IsSetType() {
+				inner = key.AsString()
+			}
+			leaves(inner, item, visit)
+		}
+	}
+}

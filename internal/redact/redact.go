@@ -1,0 +1,178 @@
+// Package redact keeps secrets and control characters out of text.
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+const (
+	// Shorter values would mask ordinary words and numbers everywhere.
+	minSecret = 4
+	// Values shorter than this are masked only where they stand as a whole word.
+	minAnywhere = 8
+)
+
+// Redactor collects secrets and masks them. Its zero value is ready, and it is safe for concurrent use.
+type Redactor struct {
+	mu    sync.RWMutex
+	known map[string]bool
+	// forms is indexed by the first bytes of each, so that masking is one pass however many secrets there are.
+	forms map[[minSecret]byte][]string
+}
+
+// Add records secrets, with the encodings in which a message may quote them.
+func (r *Redactor) Add(secrets ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.known == nil {
+		r.known, r.forms = map[string]bool{}, map[[minSecret]byte][]string{}
+	}
+	for _, secret := range secrets {
+		secret = strings.TrimSpace(secret)
+		if len(secret) < minSecret || r.known[secret] || slices.Contains([]string{"true", "false", "null", finding.Masked}, secret) {
+			continue
+		}
+		r.known[secret] = true
+		for _, form := range forms(secret) {
+			key := [minSecret]byte([]byte(form[:minSecret]))
+			if !slices.Contains(r.forms[key], form) {
+				r.forms[key] = append(r.forms[key], form)
+			}
+		}
+	}
+}
+
+func forms(secret string) []string {
+	asJSON, _ := json.Marshal(secret)
+	asGo := strconv.Quote(secret)
+	out := []string{
+		secret, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1], url.QueryEscape(secret), url.PathEscape(secret),
+		base64.RawStdEncoding.EncodeToString([]byte(secret)),
+	}
+	// A message may quote one line of a long secret.
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= 2*minAnywhere {
+			out = append(out, line)
+		}
+	}
+	return out
+}
+
+// AddEnv records the values of credential-like variables among NAME=value pairs.
+func (r *Redactor) AddEnv(env []string) {
+	for _, pair := range env {
+
+		if name, value, _ := strings.Cut(pair, "="); Credential(name) && name != "PWD" && name != "OLDPWD" {
+			r.Add(value)
+		}
+	}
+}
+
+var (
+	credential = regexp.MustCompile(`(^|_)(\w*password|passwd|passphrase|pass|pwd|secrets?|token|credentials?|apikey|authorization|auth|sas|connection_string|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)(_|$)`)
+	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
+	aboutOne  = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
+	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
+)
+
+// Credential reports whether the name of a variable or attribute suggests that its value is a secret.
+func Credential(name string) bool {
+	name = strings.ToLower(strings.ReplaceAll(camelHump.ReplaceAllString(name, "${1}_$2"), "-", "_"))
+	return strings.HasPrefix(name, "tf_token_") || credential.MatchString(name) && !aboutOne.MatchString(name)
+}
+
+var (
+	// A block that is cut short ends where its base64 does.
+	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]+-----(?:.*?-----END [A-Z0-9 ]+-----|(?:[A-Za-z0-9+/=\s]|\\[nr])*)`)
+	urlPassword = regexp.MustCompile(`(://[^/\s:@"]*:)[^/\s@"]+@`)
+	bearer      = regexp.MustCompile(`(?i)\b(bearer\s+|authorization:\s*basic\s+)[\w.~+/=-]{12,}`)
+	queryToken  = regexp.MustCompile(`(?i)([?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=)[^&\s"]+`)
+	escapes     = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
+)
+
+// Text masks known secrets, PEM blocks and credentials in URLs and headers, and removes control characters.
+func (r *Redactor) Text(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
+	text = r.maskKnown(text)
+	text = urlPassword.ReplaceAllString(text, "${1}"+finding.Masked+"@")
+	text = bearer.ReplaceAllString(text, "${1}"+finding.Masked)
+	return queryToken.ReplaceAllString(text, "${1}"+finding.Masked)
+}
+
+func (r *Redactor) maskKnown(text string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	var out strings.Builder
+	// Secrets may overlap, so every position is tried and the mask runs to the farthest end.
+	until := 0
+	for i := range len(text) {
+		end := i
+		if i+minSecret <= len(text) {
+			for _, form := range r.forms[[minSecret]byte([]byte(text[i:i+minSecret]))] {
+				if e := matchAt(text, i, form); e > end && (len(form) >= minAnywhere || wholeWord(text, i, e)) {
+					end = e
+				}
+			}
+		}
+		if end > i && i >= until {
+			out.WriteString(finding.Masked)
+		}
+		if until = max(until, end); i >= until {
+			out.WriteByte(text[i])
+		}
+	}
+	return out.String()
+}
+
+// matchAt returns where form ends if it starts at i, else i. Any white space matches any other, since cores wrap lines.
+func matchAt(text string, i int, form string) int {
+	const space = " \t\r\n"
+	rest := text[i:]
+	for form != "" {
+		switch {
+		case rest == "":
+			return i
+		case strings.IndexByte(space, form[0]) >= 0 && strings.IndexByte(space, rest[0]) >= 0:
+			form, rest = strings.TrimLeft(form, space), strings.TrimLeft(rest, space)
+		case form[0] == rest[0]:
+			form, rest = form[1:], rest[1:]
+		default:
+			return i
+		}
+	}
+	return len(text) - len(rest)
+}
+
+func wholeWord(text string, start, end int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	after, _ := utf8.DecodeRuneInString(text[end:])
+	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	return !inWord(before) && !inWord(after)
+}
+
+// Printable removes escape sequences and control characters, which could rewrite a terminal. Tabs and newlines stay.
+func Printable(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = escapes.ReplaceAllString(text, "")
+	}
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,98 @@
+package textfile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+)
+
+// ParseHCL parses native or, by the name's ending, JSON syntax. The parsers recurse without a limit, so it checks
+// the nesting first.
+func ParseHCL(src []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	isJSON := strings.HasSuffix(name, ".json")
+	if isJSON && JSONDepth(src) > MaxNesting || !isJSON && nativeTooDeep(src) {
+		return nil, hcl.Diagnostics{{
+			Severity: hcl.DiagError,
+			Summary:  "Nested too deeply",
+			Detail:   fmt.Sprintf("The limit is %d levels. Check that it is the file you meant.", MaxNesting),
+			Subject:  &hcl.Range{Filename: name, Start: hcl.InitialPos, End: hcl.InitialPos},
+		}}
+	}
+	if isJSON {
+		return hcljson.Parse(src, name)
+	}
+	return hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+}
+
+// JSONDepth is the deepest nesting of brackets outside strings.
+func JSONDepth(src []byte) int {
+	depth, deepest, inString := 0, 0, false
+	for i := 0; i < len(src); i++ {
+		switch c := src[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+			deepest = max(deepest, depth)
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return deepest
+}
+
+func nativeTooDeep(src []byte) bool {
+	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos)
+	depth, unary := 0, 0
+	for _, t := range tokens {
+		if unary++; t.Type != hclsyntax.TokenBang && t.Type != hclsyntax.TokenMinus {
+			unary = 0
+		}
+		switch t.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth = max(0, depth-1)
+		}
+		if depth+unary > MaxNesting {
+			return true
+		}
+	}
+	return false
+}
+
+// Errors joins the first few errors among diagnostics, one a line, each with its file and line.
+func Errors(diags hcl.Diagnostics) error {
+	var lines []string
+	for _, d := range diags {
+		if d.Severity != hcl.DiagError || len(lines) == 5 {
+			continue
+		}
+		where := ""
+		if d.Subject != nil {
+			where = fmt.Sprintf("%s:%d: ", d.Subject.Filename, d.Subject.Start.Line)
+		}
+		lines = append(lines, where+d.Summary+". "+d.Detail)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return &DiagnosticsError{Diagnostics: diags, text: strings.Join(lines, "\n")}
+}
+
+// DiagnosticsError is a mistake in an HCL file.
+type DiagnosticsError struct {
+	Diagnostics hcl.Diagnostics
+	text        string
+}
+
+func (e *DiagnosticsError) Error() string { return e.text }
+
+// Unwrap lets errors.As find the hcl.Diagnostics.
+func (e *DiagnosticsError) Unwrap() error { return e.Diagnostics }

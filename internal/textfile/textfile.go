@@ -1,0 +1,47 @@
+// Package textfile reads the text files that users hand in, however their editor or shell saved them.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits on what is read.
+const (
+	MaxConfig  = 32 << 20
+	MaxState   = 512 << 20
+	MaxNesting = 200
+)
+
+// Read returns a file as UTF-8 without a byte order mark, and refuses one of more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge(path, limit)
+	}
+	return ReadAll(f, path, limit)
+}
+
+// ReadAll is [Read] for a stream. The name is for messages.
+func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(r, limit+1), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	if int64(len(data)) > limit {
+		return nil, tooLarge(name, limit)
+	}
+	return data, nil
+}
+
+func tooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %d MiB: check that it is the file you meant", name, limit>>20)
+}

@@ -1,0 +1,119 @@
+package tfcli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+func anyOf(phrases ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + strings.Join(phrases, "|"))
+}
+
+var (
+	cannotLoad = anyOf(`failed to load plugin schemas`, `incompatible API version with plugin`, `unrecognized remote plugin message`,
+		`failed to instantiate provider`, `could not load plugin`, `required plugins are not installed`, `inconsistent dependency lock file`,
+		`incompatible provider version`, `failed to (install|query available) provider`, `could not satisfy plugin requirements`,
+		`no suitable version installed`, `plugin exited before we could connect`, `backend initialization required`, `^module not installed`)
+	stateTooNew = anyOf(`managed by newer provider version`, `state snapshot was created by .* newer than`, `unsupported checkable object kind`,
+		`written by a future terraform version`, `unsupported state file format`, `state version is newer`)
+	unsupported = anyOf(`^invalid (ephemeral )?(resource type|data source)`, `^unsupported (argument|block type|attribute|terraform core version)`,
+		`^missing required argument`, `^(call to )?unknown (provider )?function`, `^function not found in provider`, `^insufficient \S+ blocks`,
+		`invalid or unknown key`, `provider doesn't support (resource|data source)`, `unknown root level key`, `^error (parsing|loading) `,
+		`^invalid provider (local name|source|configuration alias)`, `^invalid resource instance data`)
+	// A plugin that goes away without a panic was most likely killed from outside.
+	pluginGone  = anyOf(`plugin did not respond`, `^request cancelled`, `^plugin error`, `transport is closing`, `connection is shut down`, `rpc error: code = (unavailable|canceled)`)
+	environment = anyOf(
+		// Credentials.
+		`expired ?token`, `token (has |is |was )?expired`, `(credentials?|session|security token|access token)\b[^.]{0,50}\bexpired`, `requestexpired`,
+		`invalid_grant`, `InvalidClientTokenId`, `UnrecognizedClientException`, `no valid credential`, `could not find default credentials`,
+		`unauthenticated`, `\bunauthorized\b`, `AuthFailure`, `authentication (failed|required)`, `(invalid|bad) (authentication )?credentials`, `please run .?az login`,
+		// Throttling and quotas.
+		`throttl`, `rate ?(limit ?)?exceeded`, `rate.?limit(ed| reached)`, `too ?many ?requests`, `SlowDown`, `LimitExceeded`, `RESOURCE_EXHAUSTED`,
+		`quota\b[^.]{0,80}(exceed|reached|exhausted)`, `exceed\w*[^.]{0,60}quota`, `quota_?exceeded`, `insufficient\w* ?(quota|capacity)`,
+		// A name in use.
+		`already ?_?exists?`, `AlreadyOwnedByYou`, `already (in use|taken)`, `name that is still in use`, `\.Duplicate\b`,
+		// The disk, the memory, the network and the server.
+		`no space left on device`, `not enough space on the disk`, `disk quota`, `too many open files`, `cannot allocate memory`, `out of memory`,
+		`connection (refused|reset)`, `no such host`, `network is unreachable`, `no route to host`, `i/o timeout`, `TLS handshake timeout`,
+		`temporary failure in name resolution`, `server misbehaving`, `Client\.Timeout exceeded`, `": (unexpected )?EOF`,
+		`service ?unavailable`, `bad gateway`, `gateway time-?out`, `(status ?(code)?|HTTP(/[\d.]+)?|error|code)[:= ]+(401|429|502|503|504)\b`)
+	ourWarning = anyOf(`^resource targeting is in effect`, `^applied changes may be incomplete`, `^incomplete lock file information`)
+
+	blockHeader  = regexp.MustCompile(`^(resource|data|ephemeral) "([^"]+)" "([^"]+)"`)
+	addressInner = `((?:module\.[\w-]+(?:\[[^\]]+\])?\.)*(?:data\.)?[a-z][a-z0-9]*_[\w-]+\.[\w-]+(?:\[[^\]]+\])?)`
+	namedAddress = regexp.MustCompile(`(?:(?:changes to|plan for|value for|work with|instance|instance data for|state of|object for|of) |^)` + addressInner + `(?:[,:.]?\s|$)`)
+)
+
+// complete gives a diagnostic its address and class. The block is the header of the one that it points into.
+func complete(f finding.Finding, block string) finding.Finding {
+	configuring := strings.HasPrefix(block, `provider "`) || strings.Contains(f.Address, `provider["`) ||
+		strings.HasPrefix(f.Summary, "Invalid provider configuration")
+	if configuring {
+		f.Address = ""
+	} else if f.Address == "" {
+		if m := namedAddress.FindStringSubmatch(strings.Join(strings.Fields(f.Detail), " ")); m != nil {
+			f.Address = m[1]
+		} else if m := blockHeader.FindStringSubmatch(block); m != nil {
+			f.Address = strings.TrimPrefix(m[1]+".", "resource.") + m[2] + "." + m[3]
+		}
+	}
+	if f.Kind != finding.Error {
+		return f
+	}
+	switch text := f.Text(); {
+	case cannotLoad.MatchString(text):
+		f.Class = finding.CannotLoad
+	case stateTooNew.MatchString(text):
+		f.Class = finding.StateTooNew
+	case unsupported.MatchString(text):
+		f.Class = finding.Unsupported
+	// The core's own complaints quote attribute names and values, in which any of those words may stand.
+	case !strings.HasPrefix(f.Summary, "Provider produced") && !strings.HasPrefix(f.Summary, "Duplicate") && environment.MatchString(text), pluginGone.MatchString(text):
+		f.Class = finding.Environment
+	case configuring:
+		f.Class = finding.Configuring
+	}
+	return f
+}
+
+// Environmental reports whether a message tells of trouble around the trial, such as a dead network.
+func Environmental(message string) bool { return environment.MatchString(message) }
+
+var (
+	panicLine = regexp.MustCompile(`(?m)(?:^|terraform-provider-\S+: )((?:panic|fatal error): .*)$`)
+	coreCrash = regexp.MustCompile(`(?s)(?:TERRAFORM|OPENTOFU) CRASH !+\n.*(?:TERRAFORM|OPENTOFU) CRASH !+\s+([^\n]+)`)
+	goroutine = regexp.MustCompile(`goroutine \d+ [^\n]*\[`)
+)
+
+const stackLines = 16
+
+func findCrash(text string) (finding.Finding, bool) {
+	at := panicLine.FindStringSubmatchIndex(text)
+	if at == nil {
+		at = coreCrash.FindStringSubmatchIndex(text)
+	}
+	if at == nil || !goroutine.MatchString(text[at[3]:]) || strings.Contains(text[at[2]:at[3]], "out of memory") {
+		return finding.Finding{}, false
+	}
+	stack := strings.Split(strings.TrimSpace(text[at[3]:]), "\n")
+	summary, _, _ := strings.Cut(strings.TrimSpace(text[at[2]:at[3]]), " [recovered")
+	return finding.Finding{
+		Kind: finding.Crash, Summary: summary, Detail: strings.Join(stack[:min(len(stack), stackLines)], "\n"),
+		InCore: !strings.Contains(text, "terraform-provider-"),
+	}, true
+}
+
+// absorb puts the crash first, in place of the errors that only say that the plugin has gone.
+func absorb(crash finding.Finding, findings []finding.Finding) []finding.Finding {
+	rest := slices.DeleteFunc(findings, func(f finding.Finding) bool {
+		gone := f.Class == finding.Environment && pluginGone.MatchString(f.Text()) || f.Kind == finding.Error && strings.Contains(f.Text(), "unexpected EOF")
+		if gone && crash.Address == "" {
+			crash.Address, crash.Source = f.Address, f.Source
+		}
+		return gone || strings.HasSuffix(f.Summary, "plugin crashed!")
+	})
+	return append([]finding.Finding{crash}, rest...)
+}

@@ -1,0 +1,185 @@
+package tfcli
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// Options are what the commands that plan have in common.
+type Options struct {
+	VarFile   string
+	Target    []string
+	NoRefresh bool
+	// Destroy plans, or carries out, the deletion of everything.
+	Destroy bool
+}
+
+// options builds the arguments that tfexec's commands share, as the option type of one of them.
+func options[O any](o Options, refreshes bool) []O {
+	var all []O
+	if o.VarFile != "" {
+		all = append(all, any(tfexec.VarFile(o.VarFile)).(O))
+	}
+	for _, address := range o.Target {
+		all = append(all, any(tfexec.Target(address)).(O))
+	}
+	if refreshes {
+		all = append(all, any(tfexec.Refresh(!o.NoRefresh)).(O))
+	}
+	return all
+}
+
+// streaming runs the JSON form of a command where the core has one.
+func streaming[O any](ctx context.Context, s *Session, name string, e effect, opts []O,
+	asJSON func(*tfexec.Terraform, context.Context, io.Writer, ...O) error, asText func(*tfexec.Terraform, context.Context, ...O) error,
+) (Result, error) {
+	if s.Core.streamsJSON() {
+		return s.run(ctx, name, e, jsonLines, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+			return asJSON(tf, ctx, out, opts...)
+		})
+	}
+	format := plainText
+	if !s.Core.showsJSON() {
+		format = legacyText
+	}
+	return s.run(ctx, name, e, format, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+		tf.SetStdout(out)
+		return asText(tf, ctx, opts...)
+	})
+}
+
+// Plan plans, and saves the plan in file.
+func (s *Session) Plan(ctx context.Context, o Options, file string) (Result, error) {
+	opts := append(options[tfexec.PlanOption](o, true), tfexec.Out(file), tfexec.Destroy(o.Destroy))
+	return streaming(ctx, s, "plan", reads, opts,
+		func(tf *tfexec.Terraform, ctx context.Context, w io.Writer, opts ...tfexec.PlanOption) error {
+			_, err := tf.PlanJSON(ctx, w, opts...)
+			return err
+		},
+		func(tf *tfexec.Terraform, ctx context.Context, opts ...tfexec.PlanOption) error {
+			_, err := tf.Plan(ctx, opts...)
+			return err
+		})
+}
+
+// Apply plans and applies, or destroys.
+func (s *Session) Apply(ctx context.Context, o Options) (Result, error) {
+	if o.Destroy {
+		return streaming(ctx, s, "destroy", changes, options[tfexec.DestroyOption](o, true), (*tfexec.Terraform).DestroyJSON, (*tfexec.Terraform).Destroy)
+	}
+	return s.apply(ctx, options[tfexec.ApplyOption](o, true))
+}
+
+// ApplyPlan carries out a saved plan.
+func (s *Session) ApplyPlan(ctx context.Context, file string) (Result, error) {
+	return s.apply(ctx, []tfexec.ApplyOption{tfexec.DirOrPlan(file)})
+}
+
+func (s *Session) apply(ctx context.Context, opts []tfexec.ApplyOption) (Result, error) {
+	return streaming(ctx, s, "apply", changes, opts, (*tfexec.Terraform).ApplyJSON, (*tfexec.Terraform).Apply)
+}
+
+// Refresh updates the state from the real objects.
+func (s *Session) Refresh(ctx context.Context, o Options) (Result, error) {
+	return streaming(ctx, s, "refresh", changes, options[tfexec.RefreshCmdOption](o, false), (*tfexec.Terraform).RefreshJSON, (*tfexec.Terraform).Refresh)
+}
+
+// Validate checks the configuration. Terraform 0.11 has no form of it that tfexec can run, so there it is a plan.
+func (s *Session) Validate(ctx context.Context, o Options, planFile string) (Result, error) {
+	if !s.Core.showsJSON() {
+		o.NoRefresh = true
+		result, err := s.Plan(ctx, o, planFile)
+		result.Changes = nil
+		return result, err
+	}
+	var report *tfjson.ValidateOutput
+	result, err := s.run(ctx, "validate", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) (err error) {
+		if report, err = tf.Validate(ctx); err == nil {
+			out.(*output).validated(report)
+		}
+		return err
+	})
+	result.Failed = result.Failed || report != nil && !report.Valid
+	return result, err
+}
+
+func (s *Session) text(ctx context.Context, name string, e effect, command func(context.Context, *tfexec.Terraform) error) (Result, error) {
+	return s.run(ctx, name, e, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+		tf.SetStdout(out)
+		return command(ctx, tf)
+	})
+}
+
+// Import brings an existing object into the state.
+func (s *Session) Import(ctx context.Context, address, id, varFile string) (Result, error) {
+	return s.text(ctx, "import", changes, func(ctx context.Context, tf *tfexec.Terraform) error {
+		return tf.Import(ctx, address, id, options[tfexec.ImportOption](Options{VarFile: varFile}, false)...)
+	})
+}
+
+// Forget takes an object out of the state, and leaves it as it is.
+func (s *Session) Forget(ctx context.Context, address string) (Result, error) {
+	return s.text(ctx, "state rm", changes, func(ctx context.Context, tf *tfexec.Terraform) error { return tf.StateRm(ctx, address) })
+}
+
+// Get fetches remote modules. It touches neither backend nor providers.
+func (s *Session) Get(ctx context.Context) (Result, error) {
+	return s.text(ctx, "get", reads, func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Get(ctx) })
+}
+
+// Init initialises the folder, with providers from pluginDir alone.
+func (s *Session) Init(ctx context.Context, pluginDir string, getModules bool) (Result, error) {
+	return s.text(ctx, "init", reads, func(ctx context.Context, tf *tfexec.Terraform) error {
+		return tf.Init(ctx, tfexec.PluginDir(pluginDir), tfexec.Get(getModules))
+	})
+}
+
+// quiet runs a command whose output is data, which stays out of the log.
+func quiet[T any](ctx context.Context, s *Session, name string, command func(context.Context, *tfexec.Terraform) (T, error)) (T, Result, error) {
+	var value T
+	result, err := s.run(ctx, name, reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) (err error) {
+		value, err = command(ctx, tf)
+		return err
+	})
+	return value, result, err
+}
+
+// Show reads a saved plan. It is nil for a core that cannot show one as JSON.
+func (s *Session) Show(ctx context.Context, file string) (*tfjson.Plan, Result, error) {
+	if !s.Core.showsJSON() {
+		return nil, Result{}, nil
+	}
+	return quiet(ctx, s, "show -json", func(ctx context.Context, tf *tfexec.Terraform) (*tfjson.Plan, error) {
+		return tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
+	})
+}
+
+// Schemas reads the providers' schemas. They are nil for a core that cannot print them.
+func (s *Session) Schemas(ctx context.Context) (*tfjson.ProviderSchemas, Result, error) {
+	if !s.Core.showsJSON() {
+		return nil, Result{}, nil
+	}
+	return quiet(ctx, s, "providers schema", func(ctx context.Context, tf *tfexec.Terraform) (*tfjson.ProviderSchemas, error) {
+		return tf.ProvidersSchema(ctx)
+	})
+}
+
+// Workspaces lists the backend's workspaces.
+func (s *Session) Workspaces(ctx context.Context) ([]string, Result, error) {
+	return quiet(ctx, s, "workspace list", func(ctx context.Context, tf *tfexec.Terraform) ([]string, error) {
+		names, _, err := tf.WorkspaceList(ctx)
+		return names, err
+	})
+}
+
+// PullState reads the state from the backend.
+func (s *Session) PullState(ctx context.Context) ([]byte, Result, error) {
+	return quiet(ctx, s, "state pull", func(ctx context.Context, tf *tfexec.Terraform) ([]byte, error) {
+		state, err := tf.StatePull(ctx)
+		return bytes.TrimSpace([]byte(state)), err
+	})
+}

@@ -1,0 +1,186 @@
+package tfcli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+type format int
+
+const (
+	jsonLines format = iota
+	plainText
+	// legacyText is Terraform 0.11's, whose plan can be read from nowhere else.
+	legacyText
+)
+
+// Capped is a buffer that drops what comes after its first few megabytes, since a provider may print without end.
+type Capped struct{ buf bytes.Buffer }
+
+const maxOutput = 8 << 20
+
+func (c *Capped) Write(p []byte) (int, error) {
+	c.buf.Write(p[:min(len(p), maxOutput-c.buf.Len())])
+	return len(p), nil
+}
+
+func (c *Capped) String() string { return c.buf.String() }
+
+// output reads a command's stdout as it comes.
+type output struct {
+	format     format
+	log        io.Writer
+	onProgress func(Progress)
+
+	partial      []byte
+	text, stderr Capped
+	seen         Result
+}
+
+func (o *output) logf(format string, args ...any) {
+	if o.log != nil {
+		fmt.Fprintf(o.log, format+"\n", args...)
+	}
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.format != jsonLines {
+		return o.text.Write(p)
+	}
+	o.partial = append(o.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(o.partial, []byte("\n"))
+		if !whole {
+			return len(p), nil
+		}
+		o.partial = rest
+		var m message
+		if json.Unmarshal(line, &m) == nil && m.Type != "" {
+			o.message(m)
+		} else {
+			fmt.Fprintf(&o.text, "%s\n", line)
+		}
+	}
+}
+
+// message is a line of the core's JSON output. terraform-json has no types for changes and progress.
+type message struct {
+	Type       string             `json:"type"`
+	Message    string             `json:"@message"`
+	Diagnostic *tfjson.Diagnostic `json:"diagnostic"`
+	Change     event              `json:"change"`
+	Hook       event              `json:"hook"`
+}
+
+type event struct {
+	Resource struct {
+		Addr string `json:"addr"`
+	} `json:"resource"`
+	Action string `json:"action"`
+	Reason string `json:"reason"`
+	ID     string `json:"id_value"`
+}
+
+func (o *output) message(m message) {
+	switch m.Type {
+	case "diagnostic":
+		if m.Diagnostic != nil {
+			o.diagnostic(*m.Diagnostic)
+		}
+		return
+	case "planned_change":
+		action, ok := map[string]finding.Action{
+			"create": finding.Create, "update": finding.Update, "replace": finding.Replace, "delete": finding.Delete, "remove": finding.Forget,
+		}[m.Change.Action]
+		if ok && !strings.Contains("."+finding.StripKeys(m.Change.Resource.Addr), ".data.") {
+			o.seen.Changes = append(o.seen.Changes, finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action})
+		}
+	case "change_summary":
+		o.seen.Planned = true
+	case "apply_start", "apply_complete", "apply_errored":
+		if o.onProgress != nil && m.Hook.Action == "create" {
+			o.onProgress(Progress{Address: m.Hook.Resource.Addr, Stage: m.Type, ID: m.Hook.ID})
+		}
+	}
+	o.logf("%s", m.Message)
+}
+
+func (o *output) validated(report *tfjson.ValidateOutput) {
+	for _, d := range report.Diagnostics {
+		o.diagnostic(d)
+	}
+}
+
+func (o *output) diagnostic(d tfjson.Diagnostic) {
+	f, label := finding.Finding{Kind: finding.Error, Summary: d.Summary, Detail: d.Detail, Address: d.Address}, "Error"
+	if d.Severity == tfjson.DiagnosticSeverityWarning {
+		f.Kind, label = finding.Warning, "Warning"
+	}
+	where := ""
+	if d.Range != nil {
+		f.Source = &finding.Source{File: filepath.ToSlash(d.Range.Filename), Line: d.Range.Start.Line}
+		where = " (" + f.Source.String() + ")"
+	}
+	block := ""
+	if d.Snippet != nil && d.Snippet.Context != nil {
+		block = *d.Snippet.Context
+	}
+	o.logf("%s", strings.TrimSpace(label+": "+d.Summary+where+"\n"+d.Detail))
+	o.seen.Findings = append(o.seen.Findings, complete(f, block))
+}
+
+// result gathers what the command showed. With failed it makes sure that an error says why.
+func (o *output) result(failed, signalled bool) Result {
+	r := o.seen
+	stdout, stderr := o.text.String()+string(o.partial), o.stderr.String()
+	if text := strings.TrimSpace(stdout + "\n" + stderr); text != "" {
+		o.logf("%s", text)
+	}
+	r.ChangesKnown = o.format != plainText
+	if o.format == legacyText {
+		r.Changes = legacyPlan(stdout)
+	}
+	if o.format != jsonLines {
+		r.Planned = startedApplying.MatchString(stdout)
+		r.Findings = append(r.Findings, textDiagnostics(stdout, finding.Warning)...)
+	}
+	if !failed {
+		r.Findings = tidy(append(r.Findings, textDiagnostics(stderr, finding.Warning)...))
+		return r
+	}
+	r.Findings = append(r.Findings, textDiagnostics(stderr, "")...)
+	if crash, ok := findCrash(stderr + "\n" + stdout); ok {
+		r.Findings = absorb(crash, r.Findings)
+	}
+	if !slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Kind != finding.Warning }) && (signalled || stderr+stdout != "") {
+		summary, detail, _ := strings.Cut(cmp.Or(strings.TrimSpace(stderr), strings.TrimSpace(stdout)), "\n")
+		f := complete(finding.Finding{Kind: finding.Error, Summary: summary, Detail: strings.TrimSpace(detail)}, "")
+		if signalled {
+			f = finding.Finding{Kind: finding.Error, Summary: "The core was killed, perhaps for lack of memory", Class: finding.Environment}
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	r.Findings = tidy(r.Findings)
+	return r
+}
+
+// tidy drops repeats, and the warnings that are about how tfbisect runs the core.
+func tidy(findings []finding.Finding) []finding.Finding {
+	seen := map[[3]string]bool{}
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
+		key := [3]string{string(f.Kind), f.Address, f.Text()}
+		drop := seen[key] || f.Kind == finding.Warning && ourWarning.MatchString(f.Summary)
+		seen[key] = true
+		return drop
+	})
+}

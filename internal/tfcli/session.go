@@ -1,0 +1,171 @@
+package tfcli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/procs"
+)
+
+// Session runs one core's commands in one folder, one at a time.
+type Session struct {
+	Core Core
+	Dir  string
+	// Env is the whole environment, with Mark in it.
+	Env  map[string]string
+	Mark procs.Mark
+	// Timeout limits each command.
+	Timeout time.Duration
+	// Abort, once closed, kills even a command that is changing real objects.
+	Abort <-chan struct{}
+	// Log gets what a person would have seen. It may be nil.
+	Log io.Writer
+	// OnProgress hears of each object that an apply starts or finishes creating. It may be nil.
+	OnProgress func(Progress)
+
+	tf *tfexec.Terraform
+}
+
+// Progress is a step in the creation of one object.
+type Progress struct {
+	Address string `json:"address"`
+	// Stage is the core's: apply_start, apply_complete or apply_errored.
+	Stage string `json:"stage"`
+	ID    string `json:"id,omitempty"`
+}
+
+// Result is how a command went. A command that fails is a result, not an error.
+type Result struct {
+	Failed bool
+	// Killed is set when the core could not finish or save its state.
+	Killed   bool
+	TimedOut bool
+	// Planned is set when an apply finished planning.
+	Planned bool
+	// Findings are its crash and diagnostics.
+	Findings []finding.Finding
+	// Changes are the planned changes, if ChangesKnown. Only Terraform 0.11's have attributes.
+	Changes      []finding.Finding
+	ChangesKnown bool
+}
+
+func (s *Session) terraform() (*tfexec.Terraform, error) {
+	if s.tf == nil {
+		tf, err := tfexec.NewTerraform(s.Dir, s.Core.Path)
+		if err != nil {
+			return nil, err
+		}
+		s.tf = tf
+	}
+	env := tfexec.CleanEnv(maps.Clone(s.Env))
+	if err := s.tf.SetEnv(env); err != nil {
+		return nil, err
+	}
+	// SetEnv refuses TF_VAR_*, but keeps the map. Nothing else has their low precedence and way of parsing.
+	for name, value := range s.Env {
+		if strings.HasPrefix(name, "TF_VAR_") {
+			env[name] = value
+		}
+	}
+	// supervise decides when to kill. Windows does not take the setting.
+	_ = s.tf.SetWaitDelay(2*s.Timeout + time.Hour)
+	return s.tf, nil
+}
+
+// effect says how carefully a command must be stopped.
+type effect bool
+
+const (
+	reads   effect = false
+	changes effect = true
+)
+
+// run runs a command. The error is the context's, or trouble in starting the core.
+func (s *Session) run(ctx context.Context, name string, e effect, format format, command func(context.Context, *tfexec.Terraform, io.Writer) error) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	tf, err := s.terraform()
+	if err != nil {
+		return Result{}, err
+	}
+	out := &output{format: format, log: s.Log, onProgress: s.OnProgress}
+	out.logf("$ %s %s", s.Core.Name.Command(), name)
+	tf.SetStderr(&out.stderr)
+	tf.SetStdout(io.Discard)
+
+	commandCtx, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	defer interrupt()
+	done, stopped := make(chan struct{}), make(chan Result)
+	go func() { stopped <- s.supervise(ctx, e, interrupt, done) }()
+	err = command(commandCtx, tf, out)
+	close(done)
+	how := <-stopped
+
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	signalled := exited && exit.ExitCode() < 0
+	result := out.result(err != nil && !how.TimedOut, signalled)
+	result.Failed, result.TimedOut, result.Killed = err != nil, how.TimedOut, how.Killed || signalled
+	if result.Failed {
+		// A core that dies leaves its providers behind.
+		if result.Killed || !exited || exit.ExitCode() != 1 {
+			s.Mark.Kill()
+		}
+		switch {
+		case ctx.Err() != nil:
+			return result, ctx.Err()
+		case how.Killed && !how.TimedOut:
+			return result, context.Canceled
+		case !exited && !how.TimedOut && len(result.Findings) == 0:
+			return result, fmt.Errorf("running %s %s %s: %w", s.Core.Name.Command(), s.Core.Version, name, err)
+		}
+	}
+	return result, nil
+}
+
+// maxGrace is how long a command that has timed out may take to save its state.
+const maxGrace = 2 * time.Minute
+
+// supervise stops a command: at once if it only reads, and otherwise with an interrupt and time to finish.
+func (s *Session) supervise(ctx context.Context, e effect, interrupt func(), done <-chan struct{}) (how Result) {
+	timeout := time.NewTimer(s.Timeout)
+	defer timeout.Stop()
+	cancelled := ctx.Done()
+	for !how.Killed {
+		select {
+		case <-done:
+			return how
+		case <-s.Abort:
+			how.Killed = true
+		case <-cancelled:
+			cancelled, how.Killed = nil, e == reads
+			// Elsewhere the core hears the terminal's Ctrl-C itself, and a second one would lose its state.
+			if runtime.GOOS == "linux" {
+				interrupt()
+			}
+		case <-timeout.C:
+			how.Killed, how.TimedOut = how.TimedOut || e == reads, true
+			interrupt()
+			timeout.Reset(min(max(s.Timeout, 5*time.Second), maxGrace))
+		}
+	}
+	interrupt()
+	for {
+		s.Mark.Kill()
+		select {
+		case <-done:
+			return how
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

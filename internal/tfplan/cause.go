@@ -1,0 +1,196 @@
+package tfplan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
+)
+
+// configuration says where values come from: by the module's source, or else by the plan's own summary of it.
+// Addresses have no instance keys.
+type configuration interface {
+	// origins follows the arguments at, above or below path, or with no path all of them.
+	origins(address, path string) ([]module.Origin, *finding.Source)
+	dependencies(address string) []module.Origin
+}
+
+// causes follows a replacement back to where it starts.
+type causes struct {
+	config configuration
+	// pending holds what the plan changes or reads late, by address without keys.
+	pending map[string][]*tfjson.ResourceChange
+}
+
+func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
+	c := causes{config: planConfig{plan}, pending: map[string][]*tfjson.ResourceChange{}}
+	if source != nil {
+		c.config = sourceConfig{source}
+	}
+	for _, rc := range plan.ResourceChanges {
+		if !rc.Change.Actions.NoOp() {
+			address := finding.StripKeys(rc.Address)
+			c.pending[address] = append(c.pending[address], rc)
+		}
+	}
+	return c
+}
+
+const maxLinks = 24
+
+func (c causes) of(rc *tfjson.ResourceChange) (chain []finding.Link) {
+	seen := map[*tfjson.ResourceChange]bool{}
+	for wanted := ""; rc != nil && !seen[rc] && len(chain) < maxLinks; {
+		seen[rc] = true
+		link, origins := c.explain(rc, wanted)
+		origin, next := c.choose(rc, origins)
+		chain = append(chain, link)
+		for _, hop := range origin.Via {
+			if hop.Address == "depends_on" {
+				chain[len(chain)-1].Source = cmp.Or(position(hop.Range), link.Source)
+			} else {
+				chain = append(chain, finding.Link{Address: hop.Address, Text: "passes the value on", Source: position(hop.Range)})
+			}
+		}
+		if origin.Variable != "" {
+			chain = append(chain, finding.Link{Address: "var." + origin.Variable, Text: "gives the value"})
+		}
+		rc, wanted = next, origin.Attribute
+	}
+	return chain
+}
+
+// explain says what happens to one resource, and where the value that is to blame comes from.
+// Wanted is the attribute of it that the previous link refers to.
+func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link, []module.Origin) {
+	address := finding.StripKeys(rc.Address)
+	link := finding.Link{Address: rc.Address}
+	all, source := c.config.origins(address, "")
+	link.Source = source
+	act, _ := action(rc)
+	switch {
+	case rc.Mode == tfjson.DataResourceMode && rc.ActionReason == "read_because_config_unknown":
+		link.Text = "is not read until apply, because its arguments are not known yet"
+		return link, all
+	case rc.Mode == tfjson.DataResourceMode:
+		link.Text = "is not read until apply, because something that it depends on has changes pending"
+		for i := range all {
+			all[i].Attribute, all[i].Variable = "", ""
+		}
+		return link, append(c.config.dependencies(address), all...)
+	case act == finding.Create:
+		link.Text = "is yet to be created"
+		return link, nil
+	case rc.ActionReason == "replace_because_tainted":
+		link.Text = "is replaced because it is tainted"
+		return link, nil
+	case rc.ActionReason == "replace_by_triggers":
+		link.Text = "is replaced because of replace_triggered_by"
+		origins, _ := c.config.origins(address, "lifecycle.replace_triggered_by")
+		return link, origins
+	}
+	changed := attributes(rc)
+	telling := finding.Finding{Attributes: changed}.Telling()
+	// In an update, an argument that was asked for says more than the others that change with it.
+	if i := slices.IndexFunc(changed, func(a finding.Attribute) bool { return wanted != "" && related(a.Path, wanted) }); act == finding.Update && i >= 0 {
+		if origins, _ := c.config.origins(address, wanted); len(origins) > 0 {
+			telling = changed[i:]
+		}
+	}
+	if len(telling) == 0 || act == finding.Replace && !telling[0].Forces {
+		link.Text = fmt.Sprintf("is to be %sd, and the plan does not say because of which attribute", act)
+		return link, nil
+	}
+	a := telling[0]
+	verb := map[bool]string{true: "is replaced because", false: "is updated:"}[act == finding.Replace]
+	link.Text = fmt.Sprintf("%s %s changes", verb, a.Path)
+	if a.After == finding.Unknown {
+		link.Text = fmt.Sprintf("%s %s is not known until apply", verb, a.Path)
+	}
+	origins, source := c.config.origins(address, finding.StripKeys(a.Path))
+	link.Source = cmp.Or(source, link.Source)
+	if a.After == finding.Unknown {
+		origins = slices.DeleteFunc(origins, func(o module.Origin) bool { return o.Resource == "" })
+	}
+	return link, origins
+}
+
+// choose picks the origin whose value the plan changes, or else a variable.
+func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (module.Origin, *tfjson.ResourceChange) {
+	for _, o := range origins {
+		var best *tfjson.ResourceChange
+		for _, rc := range c.pending[o.Resource] {
+			if rc != from && affects(rc, o.Attribute) && (best == nil || nearness(rc, from) > nearness(best, from)) {
+				best = rc
+			}
+		}
+		if best != nil {
+			return o, best
+		}
+	}
+	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return o.Variable != "" }); i >= 0 {
+		return origins[i], nil
+	}
+	return module.Origin{}, nil
+}
+
+func affects(rc *tfjson.ResourceChange, attribute string) bool {
+	if attribute == "" {
+		return true
+	}
+	before, after := sides(rc.Change)
+	changed := false
+	diff(attribute, before.at(attribute), after.at(attribute), func(string, value, value) { changed = true })
+	return changed
+}
+
+// nearness prefers the instance in the same module instance, and then the one with the same key.
+func nearness(a, b *tfjson.ResourceChange) int {
+	n := 0
+	if strings.HasPrefix(b.ModuleAddress, a.ModuleAddress) || strings.HasPrefix(a.ModuleAddress, b.ModuleAddress) {
+		n += 2
+	}
+	if a.Index == b.Index {
+		n++
+	}
+	return n
+}
+
+func position(r hcl.Range) *finding.Source {
+	if r.Filename == "" {
+		return nil
+	}
+	return &finding.Source{File: r.Filename, Line: r.Start.Line}
+}
+
+type sourceConfig struct{ tree *module.Tree }
+
+func (c sourceConfig) origins(address, path string) (origins []module.Origin, source *finding.Source) {
+	n, r := c.tree.Find(address)
+	if r == nil {
+		return nil, nil
+	}
+	for _, a := range r.Arguments() {
+		if a.Path != "depends_on" && (path == "" || related(a.Path, path)) {
+			origins = append(origins, n.Origins(r, a.Expr)...)
+			source = cmp.Or(source, position(a.Expr.Range()))
+		}
+	}
+	if path == "" {
+		source = position(r.Range)
+	}
+	return origins, source
+}
+
+func (c sourceConfig) dependencies(address string) []module.Origin {
+	if n, r := c.tree.Find(address); r != nil {
+		return n.Dependencies(r)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package tfplan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
+)
+
+// planConfig follows references in a plan's own summary of the configuration, which has no positions and no locals.
+type planConfig struct{ plan *tfjson.Plan }
+
+// scope is a module in that summary.
+type scope struct {
+	*tfjson.ConfigModule
+	prefix string
+	call   *tfjson.ModuleCall
+	parent *scope
+}
+
+func (s *scope) child(name string) *scope {
+	call := s.ModuleCalls[name]
+	if call == nil || call.Module == nil {
+		return nil
+	}
+	return &scope{ConfigModule: call.Module, prefix: s.prefix + "module." + name + ".", call: call, parent: s}
+}
+
+func (c planConfig) find(address string) (*scope, *tfjson.ConfigResource) {
+	if c.plan.Config == nil || c.plan.Config.RootModule == nil {
+		return nil, nil
+	}
+	s := &scope{ConfigModule: c.plan.Config.RootModule}
+	for strings.HasPrefix(address, "module.") {
+		var name string
+		name, address, _ = strings.Cut(strings.TrimPrefix(address, "module."), ".")
+		if s = s.child(name); s == nil {
+			return nil, nil
+		}
+	}
+	for _, r := range s.Resources {
+		if r != nil && r.Address == address {
+			return s, r
+		}
+	}
+	return nil, nil
+}
+
+func (c planConfig) origins(address, path string) (origins []module.Origin, _ *finding.Source) {
+	s, r := c.find(address)
+	if r == nil {
+		return nil, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Expressions)) {
+		if path == "" || finding.Within(path, name) {
+			origins = append(origins, c.follow(s, references(r.Expressions[name]), nil)...)
+		}
+	}
+	return origins, nil
+}
+
+func (c planConfig) dependencies(address string) (origins []module.Origin) {
+	s, r := c.find(address)
+	if r == nil {
+		return nil
+	}
+	for names := r.DependsOn; ; names, s = s.call.DependsOn, s.parent {
+		for _, name := range names {
+			for _, rc := range c.plan.ResourceChanges {
+				if at := finding.StripKeys(rc.Address); finding.Within(at, s.prefix+finding.StripKeys(name)) {
+					origins = append(origins, module.Origin{Resource: at})
+				}
+			}
+		}
+		if s.parent == nil {
+			return origins
+		}
+	}
+}
+
+// references leaves out those that only repeat the start of a longer one.
+func references(e *tfjson.Expression) (all []string) {
+	if e == nil || e.ExpressionData == nil {
+		return nil
+	}
+	for _, ref := range e.References {
+		if !slices.ContainsFunc(e.References, func(longer string) bool { return longer != ref && finding.Within(longer, ref) }) {
+			all = append(all, ref)
+		}
+	}
+	for _, block := range e.NestedBlocks {
+		for _, name := range slices.Sorted(maps.Keys(block)) {
+			all = append(all, references(block[name])...)
+		}
+	}
+	return all
+}
+
+func (c planConfig) follow(s *scope, refs []string, via []module.Hop) (origins []module.Origin) {
+	for _, ref := range refs {
+		parts := append(strings.Split(finding.StripKeys(ref), "."), "", "", "")
+		through := func(address string) []module.Hop { return append(slices.Clip(via), module.Hop{Address: address}) }
+		switch {
+		case len(via) > maxLinks:
+		case parts[0] == "var" && s.parent == nil:
+			origins = append(origins, module.Origin{Variable: parts[1], Via: via})
+		case parts[0] == "var":
+			origins = append(origins, c.follow(s.parent, references(s.call.Expressions[parts[1]]), through(s.prefix+"var."+parts[1]))...)
+		case parts[0] == "module":
+			if child := s.child(parts[1]); child != nil && child.Outputs[parts[2]] != nil {
+				origins = append(origins, c.follow(child, references(child.Outputs[parts[2]].Expression), through(child.prefix+"output."+parts[2]))...)
+			}
+		case parts[0] == "local":
+			origins = append(origins, c.relevant(through(s.prefix+"local."+parts[1]+" (its source is inferred)"))...)
+		case parts[0] == "data":
+			origins = append(origins, module.Origin{Resource: s.prefix + strings.Join(parts[:3], "."), Attribute: parts[3], Via: via})
+		default:
+			origins = append(origins, module.Origin{Resource: s.prefix + strings.Join(parts[:2], "."), Attribute: parts[2], Via: via})
+		}
+	}
+	return origins
+}
+
+// relevant bridges a local: the plan lists the attributes that contribute to its changes, if not to which.
+// Data sources come first, since one that is read late stands between a change and what it replaces.
+func (c planConfig) relevant(via []module.Hop) []module.Origin {
+	var data, managed []module.Origin
+	for _, a := range c.plan.RelevantAttributes {
+		o := module.Origin{Resource: finding.StripKeys(a.Resource), Via: via}
+		if len(a.Attribute) > 0 {
+			o.Attribute, _ = decode(a.Attribute[0]).(string)
+		}
+		if strings.Contains("."+o.Resource, ".data.") {
+			data = append(data, o)
+		} else {
+			managed = append(managed, o)
+		}
+	}
+	all := append(data, managed...)
+	slices.SortStableFunc(all[:len(data)], func(a, b module.Origin) int { return strings.Compare(a.Resource, b.Resource) })
+	return all
+}

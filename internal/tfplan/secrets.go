@@ -1,0 +1,158 @@
+package tfplan
+
+import (
+	"encoding/json"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+)
+
+// Marks gathers what is sensitive in plans, states and schemas.
+type Marks struct {
+	// Secrets are the sensitive values.
+	Secrets []string
+	// Keys are the sensitive attributes, as type.path without indexes.
+	Keys map[string]bool
+	// Plain are the values of a state's other attributes, which another release may yet mark.
+	Plain []finding.Quote
+}
+
+func (m *Marks) mark(key string) {
+	if m.Keys == nil {
+		m.Keys = map[string]bool{}
+	}
+	m.Keys[finding.StripKeys(key)] = true
+}
+
+// add takes the marked parts of an object. An output has no resource type.
+func (m *Marks) add(resourceType string, v value) {
+	v.leaves(resourceType, func(path string, leaf value, text string) {
+		if leaf.isSensitive() {
+			m.Secrets = append(m.Secrets, text)
+			if resourceType != "" {
+				m.mark(path)
+			}
+		}
+	})
+}
+
+// AddPlan takes what a plan marks.
+func (m *Marks) AddPlan(plan *tfjson.Plan) {
+	for _, rc := range slices.Concat(plan.ResourceChanges, plan.ResourceDrift) {
+		if rc != nil && rc.Change != nil {
+			before, after := sides(rc.Change)
+			m.add(rc.Type, before)
+			m.add(rc.Type, after)
+		}
+	}
+	for name, c := range plan.OutputChanges {
+		if c != nil {
+			before, after := sides(c)
+			m.addNamed(name, before)
+			m.addNamed(name, after)
+		}
+	}
+	for name, v := range plan.Variables {
+		if v != nil {
+			declared := plan.Config != nil && plan.Config.RootModule != nil && plan.Config.RootModule.Variables[name] != nil
+			m.addNamed(name, value{data: v.Value, sensitive: declared && plan.Config.RootModule.Variables[name].Sensitive})
+		}
+	}
+	if plan.PriorState != nil && plan.PriorState.Values != nil {
+		m.addModule(plan.PriorState.Values.RootModule)
+	}
+}
+
+func (m *Marks) addNamed(name string, v value) {
+	if redact.Credential(name) {
+		v.sensitive = true
+	}
+	m.add("", v)
+}
+
+// addModule is for data sources, which have no change of their own.
+func (m *Marks) addModule(mod *tfjson.StateModule) {
+	if mod == nil {
+		return
+	}
+	for _, r := range mod.Resources {
+		if r != nil && r.Mode == tfjson.DataResourceMode {
+			m.add(r.Type, value{data: r.AttributeValues, sensitive: decode(r.SensitiveValues)})
+		}
+	}
+	for _, child := range mod.ChildModules {
+		m.addModule(child)
+	}
+}
+
+// AddState takes what a state marks, and notes its other values.
+func (m *Marks) AddState(state tfstate.State) {
+	for _, i := range state.Instances {
+		for _, path := range i.Sensitive {
+			m.mark(i.Type + "." + path)
+		}
+		value{data: decode(i.Attributes)}.leaves("", func(path string, leaf value, text string) {
+			path = finding.StripKeys(path)
+			if leaf.isSensitive() || slices.ContainsFunc(i.Sensitive, func(marked string) bool { return related(path, marked) }) {
+				m.Secrets = append(m.Secrets, text)
+			} else if i.Provider != module.Builtin {
+				m.Plain = append(m.Plain, finding.Quote{Key: i.Type + "." + path, Value: text})
+			}
+		})
+	}
+	m.AddOutputs(state.Outputs)
+}
+
+// AddOutputs takes the values of sensitive outputs.
+func (m *Marks) AddOutputs(outputs map[string]tfstate.Output) {
+	for name, o := range outputs {
+		m.addNamed(name, value{data: decode(o.Value), sensitive: o.Sensitive})
+	}
+}
+
+// AddSchemas takes what the providers mark in their own configuration and in the given resource types.
+func (m *Marks) AddSchemas(schemas *tfjson.ProviderSchemas, types []string) {
+	for _, p := range schemas.Schemas {
+		if p.ConfigSchema != nil {
+			m.addBlock("provider", p.ConfigSchema.Block)
+		}
+		for _, name := range types {
+			for _, schema := range []*tfjson.Schema{p.ResourceSchemas[name], p.DataSourceSchemas[name]} {
+				if schema != nil {
+					m.addBlock(name, schema.Block)
+				}
+			}
+		}
+	}
+}
+
+func (m *Marks) addBlock(path string, block *tfjson.SchemaBlock) {
+	if block == nil {
+		return
+	}
+	for name, a := range block.Attributes {
+		if a.Sensitive || a.WriteOnly {
+			m.mark(path + "." + name)
+		} else if a.AttributeNestedType != nil {
+			m.addBlock(path+"."+name, &tfjson.SchemaBlock{Attributes: a.AttributeNestedType.Attributes})
+		}
+	}
+	for name, b := range block.NestedBlocks {
+		m.addBlock(path+"."+name, b.Block)
+	}
+}
+
+// OutputText is an output's value as a failure's want has it: a string as it is, anything else as compact JSON.
+func OutputText(raw json.RawMessage) string {
+	data := decode(raw)
+	if s, ok := data.(string); ok {
+		return s
+	}
+	text, _ := json.Marshal(data)
+	return string(text)
+}

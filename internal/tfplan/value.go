@@ -1,0 +1,171 @@
+// Package tfplan reads a plan's JSON: what changes, why, and what is sensitive.
+package tfplan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+)
+
+// value is decoded JSON, together with the plan's masks for it, which have the same shape.
+type value struct {
+	data, unknown, sensitive any
+	absent                   bool
+}
+
+func (v value) isUnknown() bool   { return v.unknown == true }
+func (v value) isSensitive() bool { return v.sensitive == true }
+
+// step is a map's key (a string) or a list's index (an int).
+type step any
+
+func child(data any, s step) (any, bool) {
+	switch container := data.(type) {
+	case map[string]any:
+		key, _ := s.(string)
+		item, ok := container[key]
+		return item, ok
+	case []any:
+		if i, ok := s.(int); ok && i >= 0 && i < len(container) {
+			return container[i], true
+		}
+	}
+	return nil, false
+}
+
+func (v value) at(s step) value {
+	data, present := child(v.data, s)
+	unknown, _ := child(v.unknown, s)
+	sensitive, _ := child(v.sensitive, s)
+	if name, ok := s.(string); v.isSensitive() || ok && redact.Credential(name) && isText(data) {
+		sensitive = true
+	}
+	if v.isUnknown() {
+		unknown = true
+	}
+	return value{data: data, unknown: unknown, sensitive: sensitive, absent: !present && unknown != true}
+}
+
+func isText(data any) bool {
+	s, ok := data.(string)
+	return ok && s != ""
+}
+
+// steps lists the keys or indexes of a container. An unknown attribute is only in the mask.
+func (v value) steps() (all []step) {
+	switch container := v.data.(type) {
+	case map[string]any:
+		keys := slices.Collect(maps.Keys(container))
+		if mask, ok := v.unknown.(map[string]any); ok {
+			keys = slices.AppendSeq(keys, maps.Keys(mask))
+		}
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			all = append(all, key)
+		}
+	case []any:
+		for i := range container {
+			all = append(all, i)
+		}
+	}
+	return all
+}
+
+var plainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+
+func join(path string, s step) string {
+	if key, ok := s.(string); ok && plainKey.MatchString(key) {
+		return strings.TrimPrefix(path+"."+key, ".")
+	}
+	return fmt.Sprintf("%s[%#v]", path, s)
+}
+
+// String is compact JSON with what is sensitive or unknown masked.
+func (v value) String() string {
+	switch {
+	case v.isUnknown():
+		return finding.Unknown
+	case v.absent:
+		return ""
+	case v.isSensitive() && v.data != nil:
+		return finding.Masked
+	}
+	var parts []string
+	for _, s := range v.steps() {
+		if key, isKey := s.(string); !isKey {
+			parts = append(parts, v.at(s).String())
+		} else if !v.at(s).absent {
+			parts = append(parts, encode(key)+":"+v.at(s).String())
+		}
+	}
+	switch v.data.(type) {
+	case map[string]any:
+		return "{" + strings.Join(parts, ",") + "}"
+	case []any:
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	return encode(v.data)
+}
+
+func encode(data any) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(data)
+	return strings.TrimSpace(out.String())
+}
+
+// diff calls visit for each path at which two values differ. Null, empty and absent all differ.
+func diff(path string, before, after value, visit func(path string, before, after value)) {
+	_, beforeMap := before.data.(map[string]any)
+	_, afterMap := after.data.(map[string]any)
+	beforeList, isList := before.data.([]any)
+	afterList, alsoList := after.data.([]any)
+	// The keys of a sensitive map are sensitive too.
+	hidden := path != "" && (before.isSensitive() || after.isSensitive())
+	if !after.isUnknown() && !hidden && (beforeMap && afterMap || isList && alsoList && len(beforeList) == len(afterList)) {
+		seen := map[step]bool{}
+		for _, s := range append(before.steps(), after.steps()...) {
+			if !seen[s] {
+				seen[s] = true
+				diff(join(path, s), before.at(s), after.at(s), visit)
+			}
+		}
+		return
+	}
+	if after.isUnknown() || before.absent != after.absent || !reflect.DeepEqual(before.data, after.data) {
+		if hidden {
+			before.sensitive, after.sensitive = true, true
+		}
+		visit(path, before, after)
+	}
+}
+
+// leaves calls visit for each string and number, with its path.
+func (v value) leaves(path string, visit func(path string, leaf value, text string)) {
+	switch data := v.data.(type) {
+	case string:
+		visit(path, v, data)
+	case json.Number:
+		visit(path, v, data.String())
+	}
+	for _, s := range v.steps() {
+		v.at(s).leaves(join(path, s), visit)
+	}
+}
+
+// decode reads JSON with its numbers exact. What is no JSON is null.
+func decode(raw json.RawMessage) (data any) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&data)
+	return data
+}

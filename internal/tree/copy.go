@@ -1,0 +1,238 @@
+package tree
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// create opens dir as a root, through which no write can leave it.
+func create(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
+// copyFile keeps mode and time, which end up in archives and their hashes, but lets the owner write.
+func copyFile(src string, root *os.Root, name string) error {
+	in, err := os.Open(src)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	if err := writeNew(root, name, info.Mode(), in); err != nil {
+		return err
+	}
+	return root.Chtimes(name, info.ModTime(), info.ModTime())
+}
+
+func writeNew(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, content)
+	return errors.Join(err, out.Chmod(mode.Perm()|0o600), out.Close())
+}
+
+// walk calls visit with the path, relative to dir, of everything below it.
+func walk(dir string, visit func(name string, d fs.DirEntry) error) error {
+	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		name, err := filepath.Rel(dir, path)
+		if err != nil {
+			return err
+		}
+		return visit(name, d)
+	})
+}
+
+// Copy copies the folder src to the place called at inside dest, over what is there. A symlink stays one if it
+// points inside src, and is otherwise replaced by a copy of its target.
+func Copy(src, dest, at string) error { return copyInto(src, dest, at, 0) }
+
+func copyInto(src, dest, at string, links int) error {
+	root, err := create(dest)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(at, 0o700); err != nil {
+		return err
+	}
+	return walk(src, func(name string, d fs.DirEntry) error {
+		from, to := filepath.Join(src, name), filepath.Join(at, name)
+		if d.IsDir() && d.Name() == ".git" {
+			return filepath.SkipDir
+		}
+		if target, err := os.Readlink(from); err != nil || !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
+			return place(from, root, to)
+		}
+		real, err := filepath.EvalSymlinks(from)
+		if err != nil || links > 2 {
+			return nil //nolint:nilerr // A link to nothing, or a loop, has no content to bring.
+		}
+		if info, err := os.Stat(real); err == nil && info.IsDir() {
+			return copyInto(real, dest, to, links+1)
+		}
+		return place(real, root, to)
+	})
+}
+
+// place puts one folder, file or symlink at name. It replaces a file or link that is there, and never writes through one.
+func place(from string, root *os.Root, name string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if old, err := root.Lstat(name); err == nil {
+		if old.IsDir() && info.IsDir() {
+			return nil
+		}
+		if err := root.RemoveAll(name); err != nil {
+			return err
+		}
+	}
+	switch {
+	case info.IsDir():
+		return root.Mkdir(name, info.Mode().Perm()|0o700)
+	case info.Mode().IsRegular():
+		return copyFile(from, root, name)
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return root.Symlink(target, name)
+	}
+	return nil
+}
+
+// Clone copies a copy as it is, links included.
+func Clone(src, dest string) error { return Switch("", src, dest) }
+
+// Switch turns dest, which began as a clone of from, into one of to. What was added to dest since then stays,
+// and so do changes to files that from and to have in common.
+func Switch(from, to, dest string) error {
+	root, err := create(dest)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if from != "" {
+		var gone []string
+		if err := walk(from, func(name string, _ fs.DirEntry) error {
+			if _, err := os.Lstat(filepath.Join(to, name)); err != nil {
+				gone = append(gone, name)
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+		for _, name := range slices.Backward(gone) {
+			// A folder stays if the trial has put something in it.
+			if info, err := root.Lstat(name); err == nil {
+				if err := root.Remove(name); err != nil && !info.IsDir() {
+					return err
+				}
+			}
+		}
+	}
+	return walk(to, func(name string, _ fs.DirEntry) error {
+		if from != "" && same(filepath.Join(from, name), filepath.Join(to, name)) {
+			return nil
+		}
+		return place(filepath.Join(to, name), root, name)
+	})
+}
+
+func same(a, b string) bool {
+	x, errA := digest(a)
+	y, errB := digest(b)
+	return errA == nil && errB == nil && bytes.Equal(x, y)
+}
+
+func digest(path string) ([]byte, error) {
+	info, err := os.Lstat(path)
+	if err != nil || info.IsDir() {
+		return []byte("folder"), err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(path)
+		return []byte("link " + target), err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	h := sha256.New()
+	_, err = io.Copy(h, f)
+	return h.Sum(nil), err
+}
+
+// Fingerprint changes when any name or content below dir does.
+func Fingerprint(dir string) (string, error) {
+	h := sha256.New()
+	err := walk(dir, func(name string, _ fs.DirEntry) error {
+		sum, err := digest(filepath.Join(dir, name))
+		fmt.Fprintf(h, "%q %x\n", name, sum)
+		return err
+	})
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+// WriteFile replaces the file called name inside the copy in dir. A link in its place is replaced, not followed.
+func WriteFile(dir, name string, content []byte) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	mode := fs.FileMode(0o600)
+	if info, err := root.Stat(name); err == nil {
+		mode = info.Mode()
+	}
+	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
+		return err
+	}
+	return writeNew(root, name, mode, bytes.NewReader(content))
+}
+
+// Remove takes a file or folder out of the copy in dir.
+func Remove(dir, name string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(name)
+}
+
+// Delete removes a whole copy, also when a trial has left read-only folders in it.
+func Delete(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

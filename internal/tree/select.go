@@ -1,0 +1,186 @@
+// Package tree copies a module and what it refers to. A copy mirrors the absolute paths of the originals under
+// its own folder, so relative paths and symlinks mean in the copy what they mean outside, and none leads out of it.
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The limits on a copy. Every trial gets one, so a larger one is almost always a mistake.
+const (
+	MaxBytes = 1 << 30
+	MaxFiles = 100_000
+	maxLinks = 40
+)
+
+// ErrTooLarge is returned for a selection past the limits.
+var ErrTooLarge = fmt.Errorf("more than %d files or %d MiB would be copied for each trial", MaxFiles, MaxBytes>>20)
+
+// Inside is where an absolute path lies in a copy, relative to the copy's folder.
+func Inside(abs string) string {
+	volume := filepath.VolumeName(abs)
+	return filepath.Join(".", strings.Trim(volume, `:\/`), abs[len(volume):])
+}
+
+// Selection gathers what is to be copied. Nothing is read but names and sizes until it is written.
+type Selection struct {
+	// Except lists absolute paths that are never copied.
+	Except []string
+	// Unreadable lists what had to be left out.
+	Unreadable []string
+
+	entries map[string]entry
+	bytes   int64
+}
+
+type entry struct {
+	mode fs.FileMode
+	// target is a symlink's, made absolute.
+	target string
+	// whole is set for a folder whose content is selected too.
+	whole bool
+}
+
+// leftOut names what belongs to the user's own runs or version control, and must never reach a trial.
+func leftOut(name string) bool {
+	return strings.HasSuffix(name, ".tfstate") || strings.Contains(name, ".tfstate.") ||
+		slices.Contains([]string{".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".terraform.lock.hcl"}, name)
+}
+
+// Add selects a file or folder, and the target of every symlink on the way to it or inside it.
+// What does not exist is passed over.
+func (s *Selection) Add(abs string) error {
+	if s.entries == nil {
+		s.entries = map[string]entry{}
+	}
+	real, ok := s.follow(abs, 0)
+	if !ok {
+		return nil
+	}
+	return s.add(real)
+}
+
+// TryAdd is Add for what may not be needed: past the limits it selects nothing, and says so.
+func (s *Selection) TryAdd(abs string) bool {
+	if s.entries[abs].whole {
+		return true
+	}
+	before := *s
+	s.entries = maps.Clone(s.entries)
+	if s.Add(abs) != nil {
+		*s = before
+		return false
+	}
+	return true
+}
+
+// follow walks a path as the system would, selecting the folders and links on the way, and returns where it ends.
+func (s *Selection) follow(path string, links int) (string, bool) {
+	volume := filepath.VolumeName(path)
+	at := volume + string(filepath.Separator)
+	for part := range strings.SplitSeq(filepath.ToSlash(path[len(volume):]), "/") {
+		next := filepath.Join(at, part)
+		info, err := os.Lstat(next)
+		if err != nil || slices.Contains(s.Except, next) {
+			return next, false
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			if _, seen := s.entries[next]; !seen && info.IsDir() {
+				s.entries[next] = entry{mode: info.Mode()}
+			}
+			at = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			return next, false
+		}
+		if !filepath.IsAbs(target) {
+			target = at + string(filepath.Separator) + target
+		}
+		s.entries[next] = entry{mode: info.Mode(), target: filepath.Clean(target)}
+		var ok bool
+		if at, ok = s.follow(target, links+1); !ok {
+			return at, false
+		}
+	}
+	return at, true
+}
+
+func (s *Selection) add(real string) error {
+	info, err := os.Lstat(real)
+	old, seen := s.entries[real]
+	switch {
+	case err != nil, old.whole, seen && !info.IsDir():
+		return nil //nolint:nilerr // It went away while we looked.
+	case info.Mode().IsRegular():
+		s.entries[real] = entry{mode: info.Mode()}
+		s.bytes += info.Size()
+	case info.IsDir():
+		s.entries[real] = entry{mode: info.Mode(), whole: true}
+		if err := s.addChildren(real); err != nil {
+			return err
+		}
+	}
+	if s.bytes > MaxBytes || len(s.entries) > MaxFiles {
+		return fmt.Errorf("%w (the limit was reached at %s)", ErrTooLarge, real)
+	}
+	return nil
+}
+
+func (s *Selection) addChildren(dir string) error {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		s.Unreadable = append(s.Unreadable, dir)
+	}
+	for _, child := range children {
+		path := filepath.Join(dir, child.Name())
+		add := s.add
+		if child.Type()&fs.ModeSymlink != 0 {
+			add = s.Add
+		}
+		if leftOut(child.Name()) || slices.Contains(s.Except, path) {
+			continue
+		}
+		if err := add(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write makes the copy in dest.
+func (s *Selection) Write(dest string) error {
+	root, err := create(dest)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range slices.Sorted(maps.Keys(s.entries)) {
+		e, name := s.entries[path], Inside(path)
+		switch {
+		case e.mode.IsDir():
+			err = root.MkdirAll(name, e.mode.Perm()|0o700)
+		case e.target != "":
+			var target string
+			if target, err = filepath.Rel(filepath.Dir(name), Inside(e.target)); err == nil {
+				err = root.Symlink(target, name)
+			}
+		default:
+			if err = copyFile(path, root, name); errors.Is(err, fs.ErrPermission) {
+				s.Unreadable, err = append(s.Unreadable, path), nil
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("copying %s: %w", path, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package scenario
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Load reads the tfbisect.hcl in a module's folder. Without one it returns the empty scenario.
+// Mistakes come back with file and line, and errors.As finds their hcl.Diagnostics.
+func Load(dir string) (Scenario, error) {
+	path := filepath.Join(dir, FileName)
+	src, err := textfile.Read(path, textfile.MaxConfig)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Scenario{}, nil
+	}
+	if err != nil {
+		return Scenario{}, err
+	}
+	return parse(src, path, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+func parse(src []byte, name string, exists func(string) bool) (Scenario, error) {
+	// A heredoc would otherwise keep the carriage returns of a file saved on Windows.
+	file, diags := textfile.ParseHCL([]byte(strings.ReplaceAll(string(src), "\r\n", "\n")), name)
+	if diags.HasErrors() {
+		return Scenario{}, textfile.Errors(diags)
+	}
+	d := &decoder{exists: exists}
+	s := d.scenario(file.Body)
+	return s, textfile.Errors(d.diags)
+}
+
+func (d *decoder) scenario(body hcl.Body) Scenario {
+	top := d.content(body,
+		[]string{"provider", "lockstep", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files"},
+		hcl.BlockHeaderSchema{Type: "service", LabelNames: []string{"name"}},
+		hcl.BlockHeaderSchema{Type: "overlay"},
+		hcl.BlockHeaderSchema{Type: "step", LabelNames: []string{"kind"}},
+		hcl.BlockHeaderSchema{Type: "failure", LabelNames: []string{"kind"}},
+	)
+	var s Scenario
+	for _, block := range top.Blocks.OfType("service") {
+		a := d.content(block.Body, []string{"command"}).Attributes
+		s.Services = append(s.Services, Service{Name: block.Labels[0], Command: d.strings(a["command"])})
+		d.check(block.DefRange, "Invalid service", Scenario{Services: s.Services}.checkServices())
+	}
+	d.declare(s.Services)
+
+	a := top.Attributes
+	s.Provider = d.provider(a["provider"], d.string(a["provider"]))
+	for _, p := range d.strings(a["lockstep"]) {
+		s.Lockstep = append(s.Lockstep, d.provider(a["lockstep"], p))
+	}
+	s.SearchCore = d.bool(a["search_core"], false)
+	if s.Core = release.Core(d.string(a["core"])); s.Core != "" {
+		_, err := release.ParseCore(string(s.Core))
+		d.check(a["core"].Range, "Invalid core", err)
+	}
+	s.CoreVersion, s.Good, s.Bad = d.version(a["core_version"]), d.version(a["good"]), d.version(a["bad"])
+	s.Pins = d.pins(a["pins"])
+	s.Env, s.Variables, s.VarFiles = d.env(a["env"]), d.variables(a["variables"]), d.strings(a["var_files"])
+	for _, name := range s.VarFiles {
+		d.mustExist(a["var_files"], name)
+	}
+
+	for _, block := range top.Blocks.OfType("overlay") {
+		s.Overlays = append(s.Overlays, d.overlay(block))
+	}
+	for _, block := range top.Blocks.OfType("step") {
+		s.Steps = append(s.Steps, d.step(block))
+	}
+	for i, block := range top.Blocks.OfType("failure") {
+		if i > 0 {
+			d.check(block.DefRange, "Duplicate failure block", errors.New("a search looks for one failure: keep one block"))
+		}
+		s.Failure = d.failure(block)
+	}
+	return s
+}
+
+func (d *decoder) layer(a hcl.Attributes) Layer {
+	l := Layer{Dir: d.string(a["dir"]), Remove: d.strings(a["remove"])}
+	if l.Dir != "" {
+		d.mustExist(a["dir"], l.Dir)
+	}
+	return l
+}
+
+func (d *decoder) overlay(block *hcl.Block) Overlay {
+	a := d.content(block.Body, []string{"versions", "dir", "remove"}).Attributes
+	o := Overlay{Versions: release.Constraint(d.string(a["versions"])), Layer: d.layer(a)}
+	d.check(block.DefRange, "Invalid overlay", o.check())
+	return o
+}
+
+func (d *decoder) step(block *hcl.Block) Step {
+	a := d.content(block.Body, []string{"version", "dir", "remove", "variables", "target", "refresh", "setup", "address", "id"}).Attributes
+	s := Step{
+		Kind: StepKind(block.Labels[0]), Version: d.version(a["version"]), Layer: d.layer(a),
+		Variables: d.variables(a["variables"]), Target: d.strings(a["target"]),
+		NoRefresh: !d.bool(a["refresh"], true), Setup: d.bool(a["setup"], false),
+		Address: d.string(a["address"]), ID: d.template(a["id"]),
+	}
+	d.check(block.DefRange, "Invalid step", s.check())
+	return s
+}
+
+func (d *decoder) failure(block *hcl.Block) Failure {
+	a := d.content(block.Body, []string{"match", "address", "attribute", "name", "want", "command"}).Attributes
+	f := Failure{
+		Kind: FailureKind(block.Labels[0]), Match: d.string(a["match"]), Address: d.string(a["address"]),
+		Attribute: d.string(a["attribute"]), Name: d.string(a["name"]), Want: d.want(a["want"]), Command: d.templates(a["command"]),
+	}
+	d.check(block.DefRange, "Invalid failure", f.check())
+	return f
+}

@@ -1,0 +1,159 @@
+// Package scenario describes what a trial does and which failure is looked for. It loads and writes tfbisect.hcl.
+// A Scenario is plain data: it can be built in Go, and it survives JSON.
+package scenario
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// FileName is the scenario file in a module's folder.
+const FileName = "tfbisect.hcl"
+
+// Scenario holds all that tfbisect.hcl can say. Every field is optional.
+type Scenario struct {
+	// Provider is what is searched. It may be left out when the module has one provider.
+	Provider release.Provider `json:"provider,omitempty"`
+	// Lockstep providers take the same version as Provider.
+	Lockstep []release.Provider `json:"lockstep,omitempty"`
+	// SearchCore searches the releases of Terraform or OpenTofu instead of a provider's.
+	SearchCore  bool            `json:"search_core,omitempty"`
+	Core        release.Core    `json:"core,omitempty"`
+	CoreVersion release.Version `json:"core_version,omitempty"`
+	Good        release.Version `json:"good,omitempty"`
+	Bad         release.Version `json:"bad,omitempty"`
+	// Pins hold other providers at a version, whatever the lock file says.
+	Pins map[release.Provider]release.Version `json:"pins,omitempty"`
+
+	Services  []Service           `json:"services,omitempty"`
+	Env       map[string]Template `json:"env,omitempty"`
+	Variables map[string]Value    `json:"variables,omitempty"`
+	// VarFiles are relative to the module's folder.
+	VarFiles []string  `json:"var_files,omitempty"`
+	Overlays []Overlay `json:"overlays,omitempty"`
+	Steps    []Step    `json:"steps,omitempty"`
+	Failure  Failure   `json:"failure,omitzero"`
+}
+
+// Service is a program that runs in the module's folder for the whole search. Its first line of output is its URL.
+type Service struct {
+	Name    string   `json:"name"`
+	Command []string `json:"command"`
+}
+
+// Layer is a set of files that lie over the module.
+type Layer struct {
+	// Dir is relative to the module's folder.
+	Dir string `json:"dir,omitempty"`
+	// Remove lists files or folders of the module to take away.
+	Remove []string `json:"remove,omitempty"`
+}
+
+// Empty reports whether the layer changes nothing.
+func (l Layer) Empty() bool { return l.Dir == "" && len(l.Remove) == 0 }
+
+// Overlay lies over the module while the step's release fits Versions.
+type Overlay struct {
+	Versions release.Constraint `json:"versions"`
+	Layer
+}
+
+// StepKind is the command that a step runs.
+type StepKind string
+
+// The kinds of step.
+const (
+	Apply    StepKind = "apply"
+	Plan     StepKind = "plan"
+	Validate StepKind = "validate"
+	Refresh  StepKind = "refresh"
+	Destroy  StepKind = "destroy"
+	Import   StepKind = "import"
+	Forget   StepKind = "forget"
+)
+
+func stepKinds() []StepKind {
+	return []StepKind{Apply, Plan, Validate, Refresh, Destroy, Import, Forget}
+}
+
+// Step is one command of a trial.
+type Step struct {
+	Kind StepKind `json:"kind"`
+	// Version pins the step to this release, instead of the candidate.
+	Version release.Version `json:"version,omitempty"`
+	// Layer lies over the module from this step on.
+	Layer
+	// Variables hold for this step only.
+	Variables map[string]Value `json:"variables,omitempty"`
+	Target    []string         `json:"target,omitempty"`
+	NoRefresh bool             `json:"no_refresh,omitempty"`
+	// Setup keeps the step from being judged.
+	Setup bool `json:"setup,omitempty"`
+	// Address is what an import or forget step acts on, and ID what is imported.
+	Address string   `json:"address,omitempty"`
+	ID      Template `json:"id,omitempty"`
+}
+
+// Applies reports whether any of the steps may change real objects.
+func Applies(steps []Step) bool {
+	return slices.ContainsFunc(steps, func(s Step) bool { return s.Kind == Apply || s.Kind == Destroy })
+}
+
+// Pinned counts the steps before the first one that uses the candidate. They are set-up.
+func Pinned(steps []Step) int {
+	if i := slices.IndexFunc(steps, func(s Step) bool { return s.Version == "" }); i >= 0 {
+		return i
+	}
+	return len(steps)
+}
+
+// FailureKind says which findings make a release bad.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	Auto      FailureKind = "auto"
+	Error     FailureKind = "error"
+	Crash     FailureKind = "crash"
+	Warning   FailureKind = "warning"
+	Permadiff FailureKind = "permadiff"
+	Diff      FailureKind = "diff"
+	Replace   FailureKind = "replace"
+	Output    FailureKind = "output"
+	Exec      FailureKind = "exec"
+)
+
+// FailureKinds lists every kind of failure.
+func FailureKinds() []FailureKind {
+	return []FailureKind{Auto, Error, Crash, Warning, Permadiff, Diff, Replace, Output, Exec}
+}
+
+// Failure is what is looked for. The zero value learns it at the bad end.
+type Failure struct {
+	Kind FailureKind `json:"kind,omitempty"`
+	// Match is a regular expression over a diagnostic's summary and detail, or a crash's panic.
+	Match string `json:"match,omitempty"`
+	// Address is a resource or module address, in which * stands for anything.
+	Address string `json:"address,omitempty"`
+	// Attribute narrows a change to this path or what lies inside it.
+	Attribute string `json:"attribute,omitempty"`
+	// Name is the output that is judged. Without Want it must keep its value at the good end.
+	Name string `json:"name,omitempty"`
+	// Want is a string as it is, or any other value as compact JSON.
+	Want *string `json:"want,omitempty"`
+	// Command runs in the trial's folder after the last step. Exit code 0 is good, 125 untestable, any other bad.
+	Command []Template `json:"command,omitempty"`
+}
+
+// Layers lists every overlay's and step's layer that changes something.
+func (s Scenario) Layers() []Layer {
+	var layers []Layer
+	for _, o := range s.Overlays {
+		layers = append(layers, o.Layer)
+	}
+	for _, step := range s.Steps {
+		layers = append(layers, step.Layer)
+	}
+	return slices.DeleteFunc(layers, Layer.Empty)
+}

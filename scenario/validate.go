@@ -1,0 +1,186 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Normalize checks the scenario and returns it with addresses and versions in canonical form.
+func (s Scenario) Normalize() (Scenario, error) {
+	var errs []error
+	var err error
+	if s.Core, err = release.ParseCore(string(s.Core)); err != nil {
+		return s, err
+	}
+	provider := func(p release.Provider) release.Provider {
+		parsed, err := release.ParseProvider(string(p), s.Core)
+		errs = append(errs, err)
+		return parsed
+	}
+	version := func(v release.Version) release.Version {
+		if v == "" {
+			return ""
+		}
+		parsed, err := release.ParseVersion(string(v))
+		errs = append(errs, err)
+		return parsed
+	}
+	if s.Provider != "" {
+		s.Provider = provider(s.Provider)
+	}
+	s.Lockstep = slices.Clone(s.Lockstep)
+	for i, p := range s.Lockstep {
+		s.Lockstep[i] = provider(p)
+	}
+	s.CoreVersion, s.Good, s.Bad = version(s.CoreVersion), version(s.Good), version(s.Bad)
+	pins := map[release.Provider]release.Version{}
+	for _, p := range slices.Sorted(maps.Keys(s.Pins)) {
+		if s.Pins[p] == "" {
+			errs = append(errs, fmt.Errorf("the pin of %s has no version: write --pin %s=VERSION", p, p))
+		}
+		pins[provider(p)] = version(s.Pins[p])
+	}
+	s.Pins = pins
+	s.Steps = slices.Clone(s.Steps)
+	for i := range s.Steps {
+		s.Steps[i].Version = version(s.Steps[i].Version)
+		errs = append(errs, s.Steps[i].check())
+	}
+	for _, o := range s.Overlays {
+		errs = append(errs, o.check())
+	}
+	if s.Failure.Kind == "" {
+		s.Failure.Kind = Auto
+	}
+	return s, errors.Join(append(errs, s.Failure.check(), s.checkServices(), s.checkWhole())...)
+}
+
+func (s Scenario) checkWhole() error {
+	switch {
+	case s.SearchCore && (s.Provider != "" || len(s.Lockstep) > 0):
+		return errors.New("either a provider or the core is searched: leave out --search-core, or --provider and --lockstep")
+	case s.Good != "" && s.Good == s.Bad:
+		return fmt.Errorf("%s is given as both the good and the bad release: change --good or --bad", s.Good)
+	case len(s.Steps) > 0 && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Version == "" && !step.Setup }):
+		return errors.New("no step would be judged: add one that has neither version nor setup")
+	}
+	return nil
+}
+
+func (s Scenario) checkServices() error {
+	known := []string{TrialID}
+	for _, service := range s.Services {
+		if len(service.Command) == 0 {
+			return fmt.Errorf("service %q needs a command, such as [\"./api\"]", service.Name)
+		}
+		url := "service." + service.Name + ".url"
+		if slices.Contains(known, url) || !placeholder.MatchString("${"+url+"}") {
+			return fmt.Errorf("service %q needs a name of its own, made of letters, digits, - and _", service.Name)
+		}
+		known = append(known, url, "service."+service.Name+".address")
+	}
+	templates := append(s.inputs(Step{}), s.Failure.Command...)
+	for _, step := range s.Steps {
+		templates = append(append(templates, s.inputs(step)...), step.ID)
+	}
+	for _, t := range templates {
+		for _, name := range t.names() {
+			if !slices.Contains(known, name) {
+				return fmt.Errorf("${%s} names no service of the scenario.%s", name, textfile.DidYouMean(name, known))
+			}
+		}
+	}
+	return nil
+}
+
+func (l Layer) check() error {
+	if filepath.IsAbs(l.Dir) {
+		return fmt.Errorf("dir %q must be relative to the module's folder", l.Dir)
+	}
+	for _, name := range l.Remove {
+		if !filepath.IsLocal(name) || filepath.Clean(name) == "." {
+			return fmt.Errorf("remove %q must name a file or folder inside the module", name)
+		}
+	}
+	return nil
+}
+
+func (o Overlay) check() error {
+	if o.Empty() {
+		return errors.New("an overlay needs dir or remove")
+	}
+	return errors.Join(o.Versions.Validate(), o.Layer.check())
+}
+
+func (s Step) check() error {
+	switch {
+	case !slices.Contains(stepKinds(), s.Kind):
+		return unknownKind("step", s.Kind, stepKinds())
+	case s.Kind == Import && (s.Address == "" || s.ID == ""):
+		return errors.New("an import step needs address and id")
+	case s.Kind == Forget && s.Address == "":
+		return errors.New("a forget step needs address")
+	case s.ID != "" && s.Kind != Import, s.Address != "" && s.Kind != Import && s.Kind != Forget:
+		return fmt.Errorf("step %q takes no address or id: to narrow it, write target = [...]", s.Kind)
+	case strings.HasPrefix(s.Address, "-"):
+		return fmt.Errorf("%q is not a resource address", s.Address)
+	}
+	return s.Layer.check()
+}
+
+func unknownKind[K ~string](what string, kind K, kinds []K) error {
+	names := make([]string, len(kinds))
+	for i, k := range kinds {
+		names[i] = string(k)
+	}
+	return fmt.Errorf("%q is no kind of %s: use one of %s.%s", string(kind), what, strings.Join(names, ", "), textfile.DidYouMean(kind, kinds))
+}
+
+// attributes lists what narrows or defines each kind of failure.
+func (k FailureKind) attributes() []string {
+	switch k {
+	case Error, Warning, Crash:
+		return []string{"match", "address"}
+	case Permadiff, Diff, Replace:
+		return []string{"address", "attribute"}
+	case Output:
+		return []string{"name", "want"}
+	case Exec:
+		return []string{"command"}
+	}
+	return []string{"match", "address", "attribute"}
+}
+
+func (f Failure) check() error {
+	if !slices.Contains(FailureKinds(), f.Kind) {
+		return unknownKind("failure", f.Kind, FailureKinds())
+	}
+	given := map[string]bool{
+		"match": f.Match != "", "address": f.Address != "", "attribute": f.Attribute != "",
+		"name": f.Name != "", "want": f.Want != nil, "command": len(f.Command) > 0,
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if takes := f.Kind.attributes(); given[name] && !slices.Contains(takes, name) {
+			return fmt.Errorf("failure %q takes no %s, only %s: leave it out, or choose another kind with --fail-on",
+				f.Kind, name, strings.Join(takes, " and "))
+		}
+	}
+	if _, err := regexp.Compile(f.Match); err != nil {
+		return fmt.Errorf("match is not a regular expression (%w): to match the text as it stands, write '%s'", err, regexp.QuoteMeta(f.Match))
+	}
+	switch {
+	case f.Kind == Output && f.Name == "":
+		return errors.New(`failure "output" needs the output's name: pass --output NAME, or write name = "..."`)
+	case f.Kind == Exec && len(f.Command) == 0:
+		return errors.New(`failure "exec" needs a command: put it after --, or write command = ["..."]`)
+	}
+	return nil
+}
