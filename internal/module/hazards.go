@@ -47,7 +47,12 @@ func (t *Tree) Managed() (all []Managed) {
 
 // Imports reports whether any module has an import block.
 func (t *Tree) Imports() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.Imports })
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.imports })
+}
+
+// Forgets reports whether any module has a removed block, by which an apply may drop objects from the state.
+func (t *Tree) Forgets() bool {
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.removes })
 }
 
 var (
@@ -101,3 +106,6 @@ func (n *Node) leavesCopy(r *Resource, a Argument, in Inputs) bool {
 	}
 	return slices.ContainsFunc(starts, func(s string) bool { return filepath.IsAbs(s) || strings.HasPrefix(s, "~") })
 }
+
+// HasOutput reports whether the root module declares an output.
+func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }

@@ -18,12 +18,11 @@ type Module struct {
 	Variables map[string]*Variable
 	// Backend is nil when the state is a file in the module's folder.
 	Backend *Backend
-	// Imports is set when it has import blocks.
-	Imports bool
 
-	files        []*file
-	byAddress    map[string]*Resource
-	requirements map[string]requirement
+	imports, removes bool
+	files            []*file
+	byAddress        map[string]*Resource
+	requirements     map[string]requirement
 	// legacy holds the version arguments of provider blocks, by local name.
 	legacy    map[string]release.Constraint
 	providers []providerBlock
@@ -127,9 +126,10 @@ func (m *Module) read(f *file) {
 		}
 	}
 	for _, block := range blocks(f.body, "import", 0) {
-		m.Imports = true
+		m.imports = true
 		f.drop(Protections, block)
 	}
+	m.removes = m.removes || len(blocks(f.body, "removed", 0)) > 0
 	f.dropAllButBackend()
 }
 

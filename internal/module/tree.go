@@ -28,6 +28,8 @@ type Tree struct {
 	Modules []*Module
 	// Remote is set when a call needs the core to fetch or resolve its source.
 	Remote bool
+	// Incomplete is set when such a module is not installed.
+	Incomplete bool
 
 	core     release.Core
 	manifest map[string]record
@@ -115,6 +117,7 @@ func (t *Tree) descend(n *Node, root, dir string, depth int) (err error) {
 			t.Remote = true
 			installed, ok := t.manifest[child.key]
 			if !ok {
+				t.Incomplete = true
 				continue
 			}
 			childDir = filepath.Join(root, installed.Dir)

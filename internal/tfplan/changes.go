@@ -114,10 +114,9 @@ func attributes(rc *tfjson.ResourceChange) (all []finding.Attribute) {
 	return all
 }
 
-// Imports says which objects a plan imports or moves imported ones to, and which of those or of the ones
+// Imports says which further objects a plan imports or moves imported ones to, and which of those or of the ones
 // already imported it would change.
 func Imports(plan *tfjson.Plan, already []string) (imported, endangered []string) {
-	imported = slices.Clone(already)
 	for _, rc := range plan.ResourceChanges {
 		known := slices.Contains(already, rc.Address)
 		if rc.Change.Importing == nil && !known && !slices.Contains(already, rc.PreviousAddress) {

@@ -185,10 +185,13 @@ func digest(path string) ([]byte, error) {
 	return h.Sum(nil), err
 }
 
-// Fingerprint changes when any name or content below dir does.
-func Fingerprint(dir string) (string, error) {
+// Fingerprint changes when any name or content below dir does, apart from the files named in except.
+func Fingerprint(dir string, except []string) (string, error) {
 	h := sha256.New()
 	err := walk(dir, func(name string, _ fs.DirEntry) error {
+		if slices.Contains(except, name) {
+			return nil
+		}
 		sum, err := digest(filepath.Join(dir, name))
 		fmt.Fprintf(h, "%q %x\n", name, sum)
 		return err
@@ -235,4 +238,14 @@ func Delete(dir string) error {
 		return nil
 	})
 	return os.RemoveAll(dir)
+}
+
+// CopyFile copies one file into dir, under a new name.
+func CopyFile(src, dir, name string) error {
+	root, err := create(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return copyFile(src, root, name)
 }

@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tfplan"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// skipStatus is how a command says that it cannot tell, as for git bisect run.
+const skipStatus = 125
+
+// judgeable adds what comes after the last step: the output or the command that the scenario's failure is about.
+func (t *trial) judgeable(ctx context.Context, steps int, obs *finding.Observation) error {
+	failure := t.s.cfg.Scenario.Failure
+	if failure.Kind != scenario.Output && failure.Kind != scenario.Exec {
+		return nil
+	}
+	state, err := tfstate.Read(t.statePath())
+	if err != nil {
+		return err
+	}
+	outputs := map[string]tfstate.Output{}
+	maps.Copy(outputs, state.Outputs)
+	for name, planned := range t.planned {
+		if tfplan.OutputText(planned.Value) != tfplan.OutputText(outputs[name].Value) {
+			outputs[name] = planned
+		}
+	}
+	t.marks.AddOutputs(outputs)
+	f := finding.Finding{Step: steps}
+	if failure.Kind == scenario.Exec {
+		err = t.execute(ctx, failure.Command, outputs, &f)
+	} else {
+		err = t.output(failure.Name, outputs, &f)
+	}
+	if err == nil {
+		obs.Findings = append(obs.Findings, f)
+	}
+	return err
+}
+
+func (t *trial) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
+	output, ok := outputs[name]
+	switch {
+	case !t.variant.tree.HasOutput(name):
+		return fmt.Errorf("the module has no output %q: check the failure's name", name)
+	case !ok && t.planned != nil && t.planned[name].Value == nil:
+		return obstacle{reason: "output " + name + " is not known until apply"}
+	}
+	// The core leaves an output that is null out of the state, and here it comes back as null.
+	f.Kind, f.Name, f.Value = finding.Output, name, t.anonymous(t.s.unmirror(tfplan.OutputText(output.Value)))
+	if f.Digest = finding.Digest(f.Value); output.Sensitive || redact.Credential(name) {
+		f.Value = finding.Masked
+	}
+	return nil
+}
+
+func (t *trial) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output, f *finding.Finding) error {
+	file := filepath.Join(t.temp, "outputs.json")
+	text, err := json.Marshal(outputs)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(file, text, 0o600); err != nil {
+		return err
+	}
+	var argv []string
+	for _, arg := range templates {
+		argv = append(argv, arg.Expand(t.placeholders))
+	}
+	var printed tfcli.Capped
+	cmd := command(argv, t.workDir(), append(pairs(t.env()), "TFBISECT_OUTPUTS="+file))
+	cmd.Stdout, cmd.Stderr = &printed, &printed
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("the failure's command cannot be started: %w", err)
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	select {
+	case <-exited:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-t.s.cfg.Abort:
+		err = context.Canceled
+	case <-time.After(t.s.cfg.Timeout):
+		err = obstacle{reason: fmt.Sprintf("the command took longer than %s: raise --timeout if that is normal", t.s.cfg.Timeout)}
+	}
+	if err != nil {
+		t.mark.Kill()
+		_ = cmd.Process.Kill()
+		<-exited
+		return err
+	}
+	fmt.Fprintf(&t.log, "$ %q\n%s\n", argv, printed.String())
+	f.Kind, f.Status, f.Summary, f.Detail = finding.Exec, cmd.ProcessState.ExitCode(), cmd.ProcessState.String(), tail(printed.String())
+	switch f.Status {
+	case skipStatus:
+		return obstacle{reason: "the command exited 125, which means untestable"}
+	case -1:
+		return obstacle{reason: "the command was killed: " + f.Summary, passing: true}
+	}
+	return nil
+}
+
+// askMarks reads from the providers' schemas what they mark sensitive in the module's resource types.
+func (t *trial) askMarks(ctx context.Context, w ledger.Writer) error {
+	if result, err := t.prepare(ctx, w, false); err != nil || result.Failed {
+		return err
+	}
+	schemas, result, err := t.session.Schemas(ctx)
+	if err != nil || result.Failed || schemas == nil {
+		return err
+	}
+	var types []string
+	for _, m := range t.variant.tree.Modules {
+		for _, r := range m.Resources {
+			types = append(types, r.Type)
+		}
+	}
+	t.marks.AddSchemas(schemas, types)
+	return nil
+}

@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Leftover is what one trial created and could not destroy.
+type Leftover struct {
+	// Module is the folder of the module that was tried.
+	Module string `json:"module"`
+	// TrialID is the trial.id that its objects may be named after.
+	TrialID string `json:"trial_id"`
+	// Addresses are the objects that still exist.
+	Addresses []string `json:"addresses"`
+	// Uncertain are the objects that were being created when the core was killed. No state knows whether they exist.
+	Uncertain []string `json:"uncertain,omitempty"`
+	// State is the path of the state that is kept. It is empty when only uncertain objects are left.
+	State  string `json:"state,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Worker is the machine that holds it, if not this one.
+	Worker string `json:"worker,omitempty"`
+}
+
+func describeLeftover(trialDir, moduleDir, statePath string, entry ledger.Entry) Leftover {
+	left := Leftover{Module: moduleDir, TrialID: entry.TrialID, State: statePath, Addresses: []string{}}
+	add := func(path string, imported []string) {
+		state, _ := tfstate.Read(path)
+		for _, address := range state.Managed() {
+			if !slices.Contains(imported, address) {
+				left.Addresses = append(left.Addresses, redact.Printable(address))
+			}
+		}
+	}
+	add(statePath, entry.Imported)
+	for _, c := range entry.Checkpoints {
+		add(filepath.Join(trialDir, c.File), c.Imported)
+	}
+	notes := ledger.Progress(trialDir)
+	for _, address := range slices.Sorted(maps.Keys(notes)) {
+		switch stage := notes[address].Stage; {
+		case stage == "apply_complete":
+			left.Addresses = append(left.Addresses, redact.Printable(address))
+		case stage == "apply_start" && !slices.Contains(left.Addresses, address):
+			left.Uncertain = append(left.Uncertain, redact.Printable(address))
+		}
+	}
+	slices.Sort(left.Addresses)
+	left.Addresses = slices.Compact(left.Addresses)
+	return left
+}
+
+func leftoversOf(run *ledger.Run) (all []Leftover) {
+	record, recordErr := run.Record()
+	for _, dir := range run.Open() {
+		entry, err := ledger.Load(dir)
+		left := describeLeftover(dir, record.Dir, filepath.Join(dir, "fs", record.Root, stateName(record.Workspace)), entry)
+		if err = errors.Join(recordErr, err); err != nil {
+			left.Reason = err.Error()
+		}
+		all = append(all, left)
+	}
+	return all
+}
+
+// Leftovers lists what runs that have ended left on record in a cache.
+func Leftovers(cacheDir string) (all []Leftover) {
+	for _, run := range ledger.All(cacheDir) {
+		if len(run.Open()) > 0 && !run.Live() {
+			all = append(all, leftoversOf(run)...)
+		}
+	}
+	return all
+}
+
+// Needed returns a test for whether a clean-up may need a release, which is named as in a [registry.Entry].
+func Needed(cacheDir string) func(name string, v release.Version) bool {
+	needed, unknown := map[[2]string]bool{}, false
+	for _, run := range ledger.All(cacheDir) {
+		record, recordErr := run.Record()
+		for _, dir := range run.Open() {
+			entry, err := ledger.Load(dir)
+			unknown = unknown || err != nil || recordErr != nil
+			for _, w := range entry.Writers {
+				needed[[2]string{string(record.Scenario.Core), string(w.Releases.Core)}] = true
+				for p, v := range w.Releases.Providers {
+					needed[[2]string{string(p), string(v)}] = true
+				}
+			}
+		}
+	}
+	return func(name string, v release.Version) bool { return unknown || needed[[2]string{name, string(v)}] }
+}
+
+// CleanupConfig says how to destroy what earlier runs left.
+type CleanupConfig struct {
+	// Sources needs its CacheDir. Without a Mirror or CoreDir, each run's own is used. Credentials come from its Env.
+	Sources registry.Options
+	Timeout time.Duration
+	Abort   <-chan struct{}
+	// Owners, if set, limits the clean-up to runs whose [Config.Owner] it accepts.
+	Owners func(string) bool
+	// SweepOnly leaves the leftovers and kept trials alone, and only clears away runs that have none.
+	SweepOnly bool
+}
+
+// CleanupResult is what a clean-up did.
+type CleanupResult struct {
+	Destroyed []Leftover `json:"destroyed"`
+	Remaining []Leftover `json:"remaining"`
+	// Processes is how many processes of dead runs were ended.
+	Processes int `json:"processes_ended"`
+}
+
+// Cleanup ends the processes of runs that have died, destroys what they left on record, and deletes their files.
+// It never touches a live run. Cancelling ctx lets the destroy that is under way finish.
+func Cleanup(ctx context.Context, cfg CleanupConfig) (result CleanupResult, err error) {
+	result.Destroyed, result.Remaining = []Leftover{}, []Leftover{}
+	for _, run := range ledger.All(cfg.Sources.CacheDir) {
+		record, recordErr := run.Record()
+		unreadable := recordErr != nil && !errors.Is(recordErr, fs.ErrNotExist)
+		skip := cfg.SweepOnly && (record.Keep || unreadable || len(run.Open()) > 0) || cfg.Owners != nil && !cfg.Owners(record.Owner)
+		if skip || run.Live() || !run.Claim(context.WithoutCancel(ctx)) {
+			continue
+		}
+		result.Processes += run.Quiet()
+		switch {
+		case len(run.Open()) == 0 && !unreadable:
+			err = errors.Join(err, run.Delete())
+		case recordErr != nil || cfg.SweepOnly || ctx.Err() != nil:
+			result.Remaining = append(result.Remaining, leftoversOf(run)...)
+			err = errors.Join(err, run.Release())
+		default:
+			err = errors.Join(err, resume(ctx, cfg, run, record, &result))
+		}
+	}
+	return result, err
+}
+
+// resume opens a dead run as a sandbox again, and settles its trials.
+func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledger.Record, result *CleanupResult) error {
+	sources := cfg.Sources
+	if sources.Env == nil {
+		sources.Env = os.Environ()
+	}
+	sources.Env = slices.Concat(sources.Env, record.Variables)
+	if sources.Mirror == "" && stillThere(record.Mirror) {
+		sources.Mirror = record.Mirror
+	}
+	if sources.CoreDir == "" && stillThere(record.CoreDir) {
+		sources.CoreDir = record.CoreDir
+	}
+	config := Config{
+		Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: sources, Timeout: cfg.Timeout, Abort: cfg.Abort, Owner: record.Owner,
+	}
+	for _, build := range record.Builds {
+		config.Build = Build(build)
+	}
+	before := leftoversOf(run)
+	s, err := assemble(context.WithoutCancel(ctx), config)
+	if err == nil {
+		s.run, s.root = run, record.Root
+		err = s.attach()
+	}
+	if err != nil {
+		result.Remaining = append(result.Remaining, before...)
+		return errors.Join(err, run.Release())
+	}
+	for i, dir := range run.Open() {
+		t, err := s.trialAt(dir)
+		if t.onRecord = true; err == nil {
+			t.entry, err = ledger.Load(dir)
+		}
+		if err != nil || ctx.Err() != nil {
+			result.Remaining = append(result.Remaining, before[i])
+			continue
+		}
+		if state, err := tfstate.Read(t.statePath()); err == nil {
+			t.marks.AddState(state)
+			s.secrets.Add(t.marks.Secrets...)
+		}
+		known := len(s.leftovers)
+		if s.settle(t); len(s.leftovers) > known && s.leftovers[known].Reason != "" {
+			result.Remaining = append(result.Remaining, s.leftovers[known])
+		} else {
+			before[i].State = ""
+			result.Destroyed = append(result.Destroyed, before[i])
+		}
+	}
+	_, err = s.Close()
+	return err
+}
+
+func stillThere(pathOrURL string) bool {
+	_, err := os.Stat(pathOrURL)
+	return err == nil || !filepath.IsAbs(pathOrURL)
+}

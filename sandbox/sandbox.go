@@ -1,0 +1,238 @@
+// Package sandbox runs a scenario on one set of releases at a time, each trial in a private copy of the module,
+// reports what it saw, and destroys what it created. It observes and never judges: a failing plan is a value,
+// and an error means trouble in the harness.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// DefaultTimeout limits each command of a trial, unless [Config] says otherwise.
+const DefaultTimeout = time.Hour
+
+// Config says what a sandbox runs.
+type Config struct {
+	// Dir is the module's folder: absolute, with symlinks resolved. It is only ever read.
+	Dir string
+	// Packed, if set, is what [Sandbox.Pack] wrote on another machine, and is read in place of Dir.
+	Packed io.Reader
+	// Scenario must be normalised. Its steps say which files trials may need; a [Request] says which steps to run.
+	Scenario scenario.Scenario
+	// State is existing state to plan against. With it, no step may apply or destroy.
+	State     State
+	Workspace string
+	// Sources says where releases come from. Its Env is also the environment of trials and services.
+	Sources registry.Options
+	// Build is a provider built locally, if any.
+	Build Build
+	// Timeout limits each command.
+	Timeout time.Duration
+	// Logs puts each trial's log in its observation.
+	Logs bool
+	// Keep leaves the trials' folders in place. What they created is still destroyed.
+	Keep bool
+	// Abort, once closed, kills every command and skips the clean-up. What is left stays in the ledger.
+	Abort <-chan struct{}
+	// Owner labels the run's leftovers, so that a long-lived process can find its own again.
+	Owner string
+}
+
+// Build is a provider's executable that stands for one version.
+type Build struct {
+	Provider release.Provider
+	Version  release.Version
+	Path     string
+}
+
+// State is where existing state comes from. The zero value is none.
+type State struct {
+	// Data is the state itself.
+	Data []byte
+	// Pull reads it from the module's backend, once, before the first trial.
+	Pull bool
+}
+
+func (s State) exists() bool { return s.Pull || len(s.Data) > 0 }
+
+// Sandbox runs trials of one module. It is safe for concurrent use.
+type Sandbox struct {
+	cfg      Config
+	registry *registry.Client
+	run      *ledger.Run
+	// root is the module's folder inside a copy, and temp the run's short temporary folder.
+	root, temp string
+	env        map[string]string
+	secrets    redact.Redactor
+	// copies matches the folder of any copy in this run.
+	copies *regexp.Regexp
+	// lifetime ends the work that trials share.
+	lifetime context.Context
+	notes    []string
+
+	variants  variants
+	services  services
+	state     existingState
+	baselines baselines
+	cleaning  errgroup.Group
+
+	mu        sync.Mutex
+	leftovers []Leftover
+}
+
+// Open takes a snapshot of the module, so that all trials see the same files. Nothing runs until the first trial.
+// Cancelling ctx stops what trials share, such as a baseline being created; [Sandbox.Close] must still be called.
+func Open(ctx context.Context, cfg Config) (*Sandbox, error) {
+	s, err := assemble(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if s.run, err = ledger.Begin(s.registry.CacheDir()); err != nil {
+		return nil, errors.Join(err, s.registry.Close())
+	}
+	if err = s.attach(); err == nil {
+		err = s.snapshot()
+	}
+	if err != nil {
+		_, closeErr := s.Close()
+		return nil, errors.Join(s.safe(err), closeErr)
+	}
+	return s, nil
+}
+
+func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
+	cfg.Timeout, cfg.Workspace = cmp.Or(cfg.Timeout, DefaultTimeout), cmp.Or(cfg.Workspace, "default")
+	if cfg.Sources.Env == nil {
+		cfg.Sources.Env = os.Environ()
+	}
+	cfg.Sources.Core = cfg.Scenario.Core
+	if cfg.Packed == nil {
+		cfg.Sources.ModuleDir = cfg.Dir
+	}
+	s := &Sandbox{cfg: cfg, root: tree.Inside(cfg.Dir), lifetime: ctx}
+	s.cleaning.SetLimit(maxCleaning)
+	s.baselines.idle = sync.NewCond(&s.baselines.mu)
+	var err error
+	if s.env, err = baseEnv(cfg); err != nil {
+		return nil, err
+	}
+	s.secrets.AddEnv(cfg.Sources.Env)
+	for name, value := range cfg.Scenario.Env {
+		s.secrets.AddEnv([]string{name + "=" + string(value)})
+	}
+	if s.registry, err = registry.Open(cfg.Sources); err != nil {
+		return nil, err
+	}
+	s.secrets.Add(s.registry.Tokens()...)
+	return s, nil
+}
+
+// attach gives the run its temporary folder, and puts on record what a later clean-up would need.
+func (s *Sandbox) attach() (err error) {
+	if s.run.Dir, err = filepath.EvalSymlinks(s.run.Dir); err != nil {
+		return err
+	}
+	s.copies = regexp.MustCompile(regexp.QuoteMeta(filepath.ToSlash(s.run.Dir)) + `/(?:(?:trials|variants)/\w+/fs|snapshot)`)
+	// Providers listen on a socket in TMPDIR, and a socket's path has room for about a hundred bytes.
+	base := os.TempDir()
+	if len(base) > 40 && runtime.GOOS != "windows" {
+		base = "/tmp"
+	}
+	s.temp = filepath.Join(base, "tfb-"+s.run.ID)
+	record := ledger.Record{
+		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
+		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
+		Variables: slices.DeleteFunc(slices.Clone(s.cfg.Sources.Env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") }),
+	}
+	if s.cfg.Build.Path != "" {
+		record.Builds = []ledger.Build{ledger.Build(s.cfg.Build)}
+	}
+	if err := s.run.Save(record); err != nil {
+		return err
+	}
+	return os.Mkdir(s.temp, 0o700)
+}
+
+func absolute(pathOrURL string) string {
+	if abs, err := filepath.Abs(pathOrURL); err == nil && pathOrURL != "" && !strings.Contains(pathOrURL, "://") {
+		return abs
+	}
+	return pathOrURL
+}
+
+// Registry is where the sandbox gets its releases.
+func (s *Sandbox) Registry() *registry.Client { return s.registry }
+
+// Redact masks every secret that the sandbox has met so far, and removes control characters.
+func (s *Sandbox) Redact(text string) string { return s.secrets.Text(s.unmirror(text)) }
+
+// unmirror turns paths in any copy into the user's own.
+func (s *Sandbox) unmirror(text string) string {
+	if s.copies == nil || !strings.Contains(text, s.run.ID) {
+		return text
+	}
+	return s.copies.ReplaceAllString(text, "")
+}
+
+// redactedError keeps what an error is, and hides what it says.
+type redactedError struct {
+	text  string
+	cause error
+}
+
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.cause }
+
+func (s *Sandbox) safe(err error) error {
+	if err == nil {
+		return nil
+	}
+	s.secrets.Add(s.registry.Tokens()...)
+	return redactedError{s.Redact(err.Error()), err}
+}
+
+func (s *Sandbox) aborted() bool {
+	select {
+	case <-s.cfg.Abort:
+		return true
+	default:
+		return false
+	}
+}
+
+// Close finishes the clean-up, ends every process of the run and deletes its files. It returns what could not be
+// destroyed, which stays on record for [Cleanup]. No trial may be running.
+func (s *Sandbox) Close() ([]Leftover, error) {
+	s.dropBaseline()
+	_ = s.cleaning.Wait()
+	s.services.stop()
+	s.run.Quiet()
+	err := s.registry.Close()
+	if len(s.run.Open()) > 0 || s.cfg.Keep {
+		return s.leftovers, errors.Join(err, s.run.Release())
+	}
+	if deleteErr := s.run.Delete(); deleteErr != nil {
+		err = errors.Join(err, fmt.Errorf("removing the trials' files: %w", deleteErr))
+	}
+	return s.leftovers, err
+}

@@ -1,0 +1,164 @@
+package sandbox
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/procs"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// maxStartup is how long a service may take to print its URL. It may have to be compiled first.
+const maxStartup = 3 * time.Minute
+
+type services struct {
+	mu      sync.Mutex
+	running map[string]*service
+	// failure stays once a service has failed, so that no later trial is judged without it.
+	failure error
+}
+
+type service struct {
+	url    *url.URL
+	mark   procs.Mark
+	cmd    *exec.Cmd
+	stderr tfcli.Capped
+	// exited is closed once the process has ended and stderr may be read.
+	exited chan struct{}
+}
+
+// serve starts the scenario's services if they are not running, and returns what their placeholders stand for.
+// A service that has died is an error, unless revive is set: a clean-up needs one at any rate.
+func (s *Sandbox) serve(ctx context.Context, revive bool) (map[string]string, error) {
+	s.services.mu.Lock()
+	defer s.services.mu.Unlock()
+	values := map[string]string{}
+	for _, spec := range s.cfg.Scenario.Services {
+		running := s.services.running[spec.Name]
+		if running != nil && running.dead() {
+			s.services.failure = running.fault(spec, "stopped while trials were using it")
+			running = nil
+		}
+		if s.services.failure != nil && !revive {
+			return nil, s.services.failure
+		}
+		if running == nil {
+			var err error
+			if running, err = s.startService(ctx, spec); err != nil {
+				s.services.failure = err
+				return nil, err
+			}
+			if s.services.running == nil {
+				s.services.running = map[string]*service{}
+			}
+			s.services.running[spec.Name] = running
+		}
+		values["service."+spec.Name+".url"], values["service."+spec.Name+".address"] = running.url.String(), running.url.Host
+	}
+	return values, nil
+}
+
+func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*service, error) {
+	dir := s.cfg.Dir
+	if _, err := os.Stat(dir); err != nil || s.cfg.Packed != nil {
+		dir = s.inSnapshot(".")
+	}
+	v := &service{mark: procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}, exited: make(chan struct{})}
+	v.cmd = command(spec.Command, dir, append(pairs(s.env), v.mark.Env(), "TMPDIR="+s.temp))
+	stdout, toStdout := io.Pipe()
+	v.cmd.Stdout, v.cmd.Stderr = toStdout, &v.stderr
+	if err := v.cmd.Start(); err != nil {
+		return nil, fmt.Errorf("service %q cannot be started: %w", spec.Name, err)
+	}
+	firstLine := make(chan string, 1)
+	go func() {
+		if line, err := bufio.NewReaderSize(stdout, 4096).ReadSlice('\n'); !errors.Is(err, io.EOF) {
+			firstLine <- strings.TrimSpace(string(line))
+		}
+		_, _ = io.Copy(io.Discard, stdout)
+	}()
+	go func() {
+		_ = v.cmd.Wait()
+		_ = toStdout.Close()
+		close(v.exited)
+	}()
+	limit := min(s.cfg.Timeout, maxStartup)
+	select {
+	case line := <-firstLine:
+		if v.url, _ = url.Parse(line); v.url != nil && v.url.Scheme != "" && v.url.Host != "" {
+			return v, nil
+		}
+		return nil, v.fault(spec, fmt.Sprintf("must print its URL as its first line, and printed %q", line))
+	case <-v.exited:
+		return nil, v.fault(spec, "ended without printing its URL")
+	case <-time.After(limit):
+		return nil, v.fault(spec, fmt.Sprintf("printed no URL within %s (does it flush its output?)", limit))
+	case <-s.cfg.Abort:
+	case <-ctx.Done():
+	}
+	v.stop()
+	return nil, context.Canceled
+}
+
+// command looks for the program as a shell in dir with that environment would.
+func command(argv []string, dir string, env []string) *exec.Cmd {
+	name := argv[0]
+	if filepath.Base(name) == name {
+		for _, folder := range filepath.SplitList(environ(env, "PATH")) {
+			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(path) {
+				name = path
+				break
+			}
+		}
+	}
+	cmd := exec.Command(name, argv[1:]...)
+	// A child that outlives the command must not keep us waiting on its pipes.
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(env, "PWD="+dir), 200*time.Millisecond
+	procs.Detach(cmd)
+	return cmd
+}
+
+func (v *service) dead() bool {
+	select {
+	case <-v.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (v *service) stop() {
+	v.mark.Kill()
+	_ = v.cmd.Process.Kill()
+	<-v.exited
+}
+
+func (v *service) fault(spec scenario.Service, what string) error {
+	v.stop()
+	return fmt.Errorf("service %q %s (%s). Its stderr:\n%s", spec.Name, what, v.cmd.ProcessState, tail(v.stderr.String()))
+}
+
+// tail keeps the last lines of a program's output, which usually say what went wrong.
+func tail(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+}
+
+func (all *services) stop() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, v := range all.running {
+		v.stop()
+	}
+}

@@ -1,0 +1,275 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tfplan"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// runSteps runs the request's steps from first on, and stops at one that fails.
+func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding.Observation) error {
+	for i := first; i < len(r.Steps); i++ {
+		step := r.Steps[i]
+		result, err := t.runStep(ctx, r, i)
+		if err != nil {
+			return err
+		}
+		setup := step.Setup || i < scenario.Pinned(r.Steps)
+		for _, f := range result.Findings {
+			f.Step, f.Setup = i, setup
+			f.Applying = result.Planned && step.Kind != scenario.Plan && f.Kind != finding.Warning
+			if n, resource := t.variant.tree.Find(finding.StripKeys(f.Address)); resource != nil {
+				f.Provider = t.variant.tree.ProviderOf(n, resource)
+			}
+			if f.Kind == finding.Change {
+				f.Basis = t.s.basis(r, i)
+			}
+			if !setup || f.Kind == finding.Error || f.Kind == finding.Crash {
+				obs.Findings = append(obs.Findings, f)
+			}
+		}
+		if result.Failed {
+			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
+			if result.TimedOut {
+				return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
+			}
+			if _, explained := obs.Blocker(); !explained {
+				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), passing: true}
+			}
+			return nil
+		}
+		obs.Completed = i + 1
+	}
+	return nil
+}
+
+func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {
+	step, w := r.Steps[i], t.s.writer(r, i)
+	if result, err := t.prepare(ctx, w, step.Kind != scenario.Validate && step.Kind != scenario.Forget); err != nil || result.Failed {
+		return result, err
+	}
+	t.planned = nil
+	options := tfcli.Options{VarFile: t.varFile, Target: step.Target, NoRefresh: step.NoRefresh, Destroy: step.Kind == scenario.Destroy}
+	switch step.Kind {
+	case scenario.Validate:
+		return t.session.Validate(ctx, options, t.planFile())
+	case scenario.Plan:
+		return t.plan(ctx, options, r.Brief || step.Setup)
+	case scenario.Apply, scenario.Destroy:
+		return t.apply(ctx, w, options)
+	case scenario.Forget:
+		if err := t.checkpoint(); err != nil {
+			return tfcli.Result{}, err
+		}
+		return t.session.Forget(ctx, step.Address)
+	case scenario.Import:
+		return t.importObject(ctx, w, step)
+	}
+	if err := t.record(w); err != nil {
+		return tfcli.Result{}, err
+	}
+	return t.session.Refresh(ctx, options)
+}
+
+// record notes that the state is about to be written as w says.
+func (t *trial) record(w ledger.Writer) error {
+	t.entry.Writers = append(t.entry.Writers, w)
+	if t.onRecord {
+		return t.entry.Save(t.dir)
+	}
+	return nil
+}
+
+func (t *trial) importObject(ctx context.Context, w ledger.Writer, step scenario.Step) (tfcli.Result, error) {
+	before, err := tfstate.Read(t.statePath())
+	if err != nil {
+		return tfcli.Result{}, err
+	}
+	// Should we be killed during the import, the object must already be known as not ours.
+	if !slices.Contains(before.Managed(), step.Address) {
+		t.entry.Imported = append(t.entry.Imported, step.Address)
+	}
+	if err := t.record(w); err != nil {
+		return tfcli.Result{}, err
+	}
+	result, err := t.session.Import(ctx, step.Address, step.ID.Expand(t.placeholders), t.varFile)
+	// One import may bring in several objects, and the state spells addresses its own way.
+	after, readErr := tfstate.Read(t.statePath())
+	for _, address := range after.Managed() {
+		if !slices.Contains(before.Managed(), address) && !slices.Contains(t.entry.Imported, address) {
+			t.entry.Imported = append(t.entry.Imported, address)
+		}
+	}
+	if t.onRecord {
+		readErr = errors.Join(readErr, t.entry.Save(t.dir))
+	}
+	return result, errors.Join(err, readErr)
+}
+
+func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
+	result, err := t.session.Plan(ctx, options, t.planFile())
+	if err != nil || result.Failed {
+		return result, err
+	}
+	hasAttributes := slices.ContainsFunc(result.Changes, func(f finding.Finding) bool { return f.Action == finding.Update || f.Action == finding.Replace })
+	kind := t.s.cfg.Scenario.Failure.Kind
+	if !result.ChangesKnown || hasAttributes && !brief || kind == scenario.Output || kind == scenario.Exec {
+		plan, err := t.show(ctx)
+		if err != nil {
+			return result, err
+		}
+		if plan != nil {
+			result.Changes, t.planned = tfplan.Changes(plan, t.variant.tree, t.s.unmirror), tfplan.Outputs(plan)
+		}
+	}
+	result.Findings = append(result.Findings, result.Changes...)
+	return result, nil
+}
+
+// show reads the saved plan, and learns its secrets. It is nil for a core that cannot show one.
+func (t *trial) show(ctx context.Context) (*tfjson.Plan, error) {
+	plan, result, err := t.session.Show(ctx, t.planFile())
+	if err != nil {
+		return nil, err
+	}
+	if result.Failed {
+		reason := "the plan cannot be read:" + describe(result)[1:]
+		return nil, obstacle{reason: reason, passing: tfcli.Environmental(reason)}
+	}
+	if plan != nil {
+		t.marks.AddPlan(plan)
+	}
+	return plan, nil
+}
+
+func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
+	if t.borrowed {
+		return tfcli.Result{}, errors.New("refusing to apply or destroy with a state that is not the trial's own")
+	}
+	run := func() (tfcli.Result, error) { return t.session.Apply(ctx, options) }
+	if len(t.entry.Imported) > 0 || t.variant.tree.Imports() {
+		planned, err := t.guardImports(ctx, options, t.entry.Imported)
+		if err != nil || planned.Failed {
+			planned.Planned = false
+			return planned, err
+		}
+		run = func() (tfcli.Result, error) {
+			result, err := t.session.ApplyPlan(ctx, t.planFile())
+			result.Planned, result.Findings = true, append(planned.Findings, result.Findings...)
+			return result, err
+		}
+	}
+	// A removed block may make this apply forget objects, which the clean-up must still find.
+	if t.variant.tree.Forgets() {
+		if err := t.checkpoint(); err != nil {
+			return tfcli.Result{}, err
+		}
+	}
+	t.onRecord = t.onRecord || len(t.variant.acting) > 0
+	if err := t.record(w); err != nil {
+		return tfcli.Result{}, err
+	}
+	if t.onRecord {
+		t.session.OnProgress = func(p tfcli.Progress) { _ = ledger.NoteProgress(t.dir, p) }
+		defer func() { t.session.OnProgress = nil }()
+	}
+	result, err := run()
+	if !result.Killed && !slices.ContainsFunc(result.Findings, lostState) {
+		ledger.ClearProgress(t.dir)
+	}
+	return result, err
+}
+
+// lostState reports whether the core may have failed to save what it created.
+func lostState(f finding.Finding) bool {
+	text := strings.ToLower(f.Text())
+	return f.InCore || strings.Contains(text, "failed to save state") || strings.Contains(text, "failed to persist state") || strings.Contains(text, "no space left")
+}
+
+// guardImports plans, and refuses a plan that would change an object which the trial only imported.
+func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
+	result, err := t.session.Plan(ctx, options, t.planFile())
+	if err != nil || result.Failed {
+		return result, err
+	}
+	plan, err := t.show(ctx)
+	if err != nil {
+		return result, err
+	}
+	var endangered []string
+	if plan != nil {
+		var more []string
+		more, endangered = tfplan.Imports(plan, imported)
+		t.entry.Imported = append(t.entry.Imported, more...)
+	} else {
+		for _, c := range result.Changes {
+			if slices.Contains(imported, c.Address) {
+				endangered = append(endangered, string(c.Action)+" "+c.Address)
+			}
+		}
+	}
+	if len(endangered) > 0 {
+		return result, obstacle{reason: "not applied, since it would " + strings.Join(endangered, " and ") +
+			", and imported objects are never changed: use a plan step to see the change"}
+	}
+	return result, nil
+}
+
+// checkpoint keeps the state as it is, so that what the next command forgets can still be destroyed.
+func (t *trial) checkpoint() error {
+	if !t.onRecord {
+		return nil
+	}
+	state, err := os.ReadFile(t.statePath())
+	if err != nil {
+		return nil //nolint:nilerr // With no state there is nothing to forget.
+	}
+	c := ledger.Checkpoint{File: fmt.Sprintf("checkpoint-%d.tfstate", len(t.entry.Checkpoints)), Writers: len(t.entry.Writers), Imported: slices.Clone(t.entry.Imported)}
+	if err := atomicfile.Write(filepath.Join(t.dir, c.File), state, 0o600); err != nil {
+		return err
+	}
+	t.entry.Checkpoints = append(t.entry.Checkpoints, c)
+	return t.entry.Save(t.dir)
+}
+
+// basis says what the plan at step i comes after.
+func (s *Sandbox) basis(r Request, i int) finding.Basis {
+	plan, straight := r.Steps[i], true
+	for j, step := range slices.Backward(r.Steps[:i]) {
+		switch step.Kind {
+		case scenario.Plan, scenario.Validate:
+		case scenario.Refresh:
+			straight = false
+		case scenario.Apply, scenario.Import:
+			covered := len(step.Target) == 0 || len(plan.Target) > 0 && !slices.ContainsFunc(plan.Target, func(a string) bool { return !slices.Contains(step.Target, a) })
+			if !covered || !maps.Equal(step.Variables, plan.Variables) || len(stepLayers(r.Steps[j+1:i+1])) > 0 {
+				return ""
+			}
+			if straight && step.Kind == scenario.Apply && s.writer(r, j).Releases.String() == s.writer(r, i).Releases.String() {
+				return finding.AfterApply
+			}
+			return finding.SameConfig
+		default:
+			return ""
+		}
+	}
+	if s.cfg.State.exists() {
+		return finding.SameConfig
+	}
+	return ""
+}

@@ -1,0 +1,270 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/procs"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tfplan"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// trial is one private folder, and the commands run in it.
+type trial struct {
+	s         *Sandbox
+	dir, temp string
+	mark      procs.Mark
+	// entry is its history. It is on disk, and onRecord set, from the first apply that may create something real.
+	entry    ledger.Entry
+	onRecord bool
+	// borrowed is set when the state is a copy of the user's or a baseline's, and so not the trial's to change.
+	borrowed bool
+
+	variant *variant
+	// loaded names the releases and files that the folder is ready to run with.
+	loaded       string
+	session      *tfcli.Session
+	placeholders map[string]string
+	varFile      string
+
+	log   tfcli.Capped
+	marks tfplan.Marks
+	// planned are the outputs as the last step would leave them, if it was a plan.
+	planned map[string]tfstate.Output
+}
+
+func (s *Sandbox) trialAt(dir string) (*trial, error) {
+	name := filepath.Base(dir)
+	t := &trial{s: s, dir: dir, temp: filepath.Join(s.temp, name), mark: procs.Mark{Run: s.run.ID, Owner: name}}
+	t.entry.TrialID = name
+	return t, errors.Join(os.MkdirAll(t.copyDir(), 0o700), os.MkdirAll(t.temp, 0o700))
+}
+
+func (s *Sandbox) newTrial() (*trial, error) { return s.trialAt(s.run.TrialDir(ledger.NewID())) }
+
+func (t *trial) copyDir() string  { return filepath.Join(t.dir, "fs") }
+func (t *trial) workDir() string  { return filepath.Join(t.copyDir(), t.s.root) }
+func (t *trial) planFile() string { return filepath.Join(t.temp, "plan") }
+
+// stateName is where the core keeps a workspace's state when there is no backend.
+func stateName(workspace string) string {
+	if workspace == "default" {
+		return "terraform.tfstate"
+	}
+	return filepath.Join("terraform.tfstate.d", workspace, "terraform.tfstate")
+}
+
+func (t *trial) statePath() string { return filepath.Join(t.workDir(), stateName(t.s.cfg.Workspace)) }
+
+// write puts a file into the trial's module.
+func (t *trial) write(name string, content []byte) error {
+	return tree.WriteFile(t.copyDir(), filepath.Join(t.s.root, name), content)
+}
+
+func (t *trial) selectWorkspace() error {
+	return t.write(filepath.Join(".terraform", "environment"), []byte(t.s.cfg.Workspace))
+}
+
+// connect learns the addresses of the services.
+func (t *trial) connect(ctx context.Context, revive bool) (err error) {
+	if t.placeholders, err = t.s.serve(ctx, revive); err != nil {
+		return err
+	}
+	t.placeholders[scenario.TrialID] = t.entry.TrialID
+	return nil
+}
+
+func (t *trial) env() map[string]string {
+	env := maps.Clone(t.s.env)
+	for name, value := range t.s.cfg.Scenario.Env {
+		env[name] = value.Expand(t.placeholders)
+	}
+	name, owner, _ := strings.Cut(t.mark.Env(), "=")
+	maps.Copy(env, map[string]string{
+		name: owner, "PWD": t.workDir(), "TMPDIR": t.temp, "TMP": t.temp, "TEMP": t.temp, "TF_CLI_CONFIG_FILE": filepath.Join(t.temp, "cli.tfrc"),
+	})
+	return env
+}
+
+// obstacle is what keeps one trial from running, but not the next.
+type obstacle struct {
+	reason  string
+	passing bool
+}
+
+func (o obstacle) Error() string { return o.reason }
+
+func installFailure(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return obstacle{reason: err.Error(), passing: !errors.Is(err, registry.ErrUnavailable)}
+}
+
+func (t *trial) useCore(ctx context.Context, v release.Version) error {
+	if t.session == nil || t.session.Core.Version != v {
+		path, err := t.s.registry.InstallCore(ctx, v)
+		if err != nil {
+			return installFailure(ctx, err)
+		}
+		t.session = &tfcli.Session{
+			Core: tfcli.Core{Name: t.s.cfg.Scenario.Core, Version: v, Path: path}, Dir: t.workDir(),
+			Mark: t.mark, Timeout: t.s.cfg.Timeout, Abort: t.s.cfg.Abort, Log: &t.log,
+		}
+	}
+	t.session.Env = t.env()
+	// The file holds tokens, so it lies where it is deleted even when the trial has to stay on record.
+	return os.WriteFile(t.session.Env["TF_CLI_CONFIG_FILE"], []byte(t.s.registry.ModuleConfig()), 0o600)
+}
+
+// Prefetch installs releases ahead of the trial that will need them. That trial reports any failure.
+func (s *Sandbox) Prefetch(ctx context.Context, releases release.Set) {
+	_, _ = s.registry.InstallCore(ctx, releases.Core)
+	_, _ = s.plugins(ctx, releases)
+}
+
+func (s *Sandbox) plugins(ctx context.Context, releases release.Set) ([]tfcli.Plugin, error) {
+	var plugins []tfcli.Plugin
+	for _, p := range releases.Sorted() {
+		plugins = append(plugins, tfcli.Plugin{Provider: p, Version: releases.Providers[p]})
+	}
+	var group errgroup.Group
+	for i, p := range plugins {
+		group.Go(func() (err error) {
+			if build := s.cfg.Build; p.Provider == build.Provider && p.Version == build.Version {
+				plugins[i].Dir, err = s.installBuild()
+				return err
+			}
+			plugins[i].Dir, err = s.registry.InstallProvider(ctx, p.Provider, p.Version)
+			return installFailure(ctx, err)
+		})
+	}
+	return plugins, group.Wait()
+}
+
+// installBuild copies the local build, so that rebuilding it changes neither the search nor a later clean-up.
+func (s *Sandbox) installBuild() (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dir, name := filepath.Join(s.run.Dir, "build"), tfcli.ExecutableName(s.cfg.Build.Provider, s.cfg.Build.Version)
+	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		return dir, nil
+	}
+	return dir, tree.CopyFile(s.cfg.Build.Path, dir, name)
+}
+
+// prepare makes the folder ready to run a command as w says. A failed result is the failure of init.
+func (t *trial) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (tfcli.Result, error) {
+	v, err := t.s.variant(t.s.lifetime, w.Layers, w.Releases.Core)
+	if err != nil {
+		return tfcli.Result{}, err
+	}
+	if err := t.switchTo(v); err != nil {
+		return tfcli.Result{}, err
+	}
+	if err := t.writeVariables(w.Variables, needInputs); err != nil {
+		return tfcli.Result{}, err
+	}
+	releases := w.Releases.With("")
+	maps.Copy(releases.Providers, t.s.state.providers)
+	var plugins []tfcli.Plugin
+	var pluginErr error
+	var downloads sync.WaitGroup
+	downloads.Go(func() { plugins, pluginErr = t.s.plugins(ctx, releases) })
+	err = t.useCore(ctx, releases.Core)
+	if downloads.Wait(); err != nil || pluginErr != nil {
+		return tfcli.Result{}, cmp.Or(err, pluginErr)
+	}
+	want := releases.String() + " " + v.key
+	if t.loaded == want {
+		return tfcli.Result{}, nil
+	}
+	fmt.Fprintf(&t.log, "# %s\n", strings.Replace(releases.String(), "core", string(t.s.cfg.Scenario.Core), 1))
+	result, err := t.session.UsePlugins(ctx, plugins, filepath.Join(t.dir, "plugins"), t.s.cfg.Scenario.SearchCore)
+	if t.loaded = ""; err == nil && !result.Failed {
+		t.loaded = want
+	}
+	return result, err
+}
+
+func (t *trial) switchTo(v *variant) error {
+	t.variant = v
+	if t.entry.Variant == v.key {
+		return nil
+	}
+	fresh := t.entry.Variant == ""
+	if err := tree.Switch(t.s.variantDir(t.entry.Variant), v.dir, t.copyDir()); err != nil {
+		return err
+	}
+	t.entry.Variant = v.key
+	// Terraform 0.11 replaces the installed modules with its own.
+	if t.session != nil && !t.session.Core.SharesModules() {
+		if err := tree.Copy(filepath.Join(v.dir, t.s.root, modulesDir), t.copyDir(), filepath.Join(t.s.root, modulesDir)); err != nil {
+			return err
+		}
+	}
+	if t.s.cfg.State.exists() && !t.s.state.encrypted && t.s.cfg.Scenario.Core == release.OpenTofu {
+		if err := t.rewrite(module.Encryption); err != nil {
+			return err
+		}
+	}
+	if t.onRecord {
+		return t.entry.Save(t.dir)
+	}
+	if !fresh {
+		return nil
+	}
+	// The core takes a workspace to exist when its folder does.
+	if err := errors.Join(t.selectWorkspace(), t.write(stateName(t.s.cfg.Workspace), t.s.state.data)); err != nil || t.s.cfg.State.exists() {
+		return err
+	}
+	return os.Remove(t.statePath())
+}
+
+// rewrite takes something more out of the trial's own files.
+func (t *trial) rewrite(remove module.Removal) error {
+	config, err := module.LoadInstalled(t.workDir(), t.s.cfg.Scenario.Core)
+	if err != nil {
+		return err
+	}
+	return config.Rewrite(t.copyDir(), remove)
+}
+
+func (t *trial) writeVariables(own map[string]scenario.Value, needed bool) error {
+	inputs := t.s.scenarioInputs
+	if needed {
+		inputs = t.s.checkedInputs
+	}
+	given, err := inputs(t.variant, own, t.placeholders)
+	if t.varFile = ""; err != nil || len(given) == 0 {
+		return err
+	}
+	text, err := given.JSON()
+	if err != nil {
+		return err
+	}
+	t.varFile = filepath.Join(t.temp, "variables.tfvars.json")
+	return os.WriteFile(t.varFile, text, 0o600)
+}
+
+// discard deletes a trial that has nothing left to destroy.
+func (t *trial) discard() {
+	_ = tree.Delete(t.temp)
+	_ = tree.Delete(t.dir)
+}
