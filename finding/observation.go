@@ -24,6 +24,8 @@ type Observation struct {
 	Limits []string `json:"limits,omitempty"`
 	// Sensitive lists what this release marks sensitive, as type.path without indexes.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Marked is set when Sensitive comes from the release's own plan or schema, and so is complete.
+	Marked bool `json:"marked,omitempty"`
 	// Quotes are the attribute values that the findings or the log repeat, in case another release marks them.
 	Quotes   []Quote       `json:"quotes,omitempty"`
 	Log      string        `json:"log,omitempty"`

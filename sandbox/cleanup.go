@@ -165,9 +165,6 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 	config := Config{
 		Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: sources, Timeout: cfg.Timeout, Abort: cfg.Abort, Owner: record.Owner,
 	}
-	for _, build := range record.Builds {
-		config.Build = Build(build)
-	}
 	before := leftoversOf(run)
 	s, err := assemble(context.WithoutCancel(ctx), config)
 	if err == nil {

@@ -18,8 +18,8 @@ import (
 type Inventory struct {
 	Providers map[release.Provider]Requirement `json:"providers"`
 	Resources []Resource                       `json:"resources,omitempty"`
-	// Imports is set when the module has import blocks.
-	Imports bool `json:"imports,omitempty"`
+	// Sensitive names the variables that are declared so.
+	Sensitive []string `json:"sensitive,omitempty"`
 	// Hazards say what trials can touch that the sandbox does not protect.
 	Hazards []string `json:"hazards,omitempty"`
 }
@@ -125,7 +125,11 @@ func (s *Sandbox) addTo(inv *Inventory, v *variant) error {
 			unique = append(unique, name)
 		}
 	}
-	inv.Imports = inv.Imports || v.tree.Imports()
+	for _, name := range slices.Sorted(maps.Keys(v.tree.Root().Variables)) {
+		if v.tree.Root().Variables[name].Sensitive && !slices.Contains(inv.Sensitive, name) {
+			inv.Sensitive = append(inv.Sensitive, name)
+		}
+	}
 	inv.Hazards = append(inv.Hazards, v.tree.Hazards(inputs, unique, scenario.Applies(s.cfg.Scenario.Steps))...)
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)

@@ -24,7 +24,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -44,8 +43,8 @@ type Config struct {
 	Workspace string
 	// Sources says where releases come from. Its Env is also the environment of trials and services.
 	Sources registry.Options
-	// Build is a provider built locally, if any.
-	Build Build
+	// Registry, if set, is used in place of one opened from Sources, and is left open. Sandboxes may share one.
+	Registry *registry.Client
 	// Timeout limits each command.
 	Timeout time.Duration
 	// Logs puts each trial's log in its observation.
@@ -56,13 +55,6 @@ type Config struct {
 	Abort <-chan struct{}
 	// Owner labels the run's leftovers, so that a long-lived process can find its own again.
 	Owner string
-}
-
-// Build is a provider's executable that stands for one version.
-type Build struct {
-	Provider release.Provider
-	Version  release.Version
-	Path     string
 }
 
 // State is where existing state comes from. The zero value is none.
@@ -108,7 +100,7 @@ func Open(ctx context.Context, cfg Config) (*Sandbox, error) {
 		return nil, err
 	}
 	if s.run, err = ledger.Begin(s.registry.CacheDir()); err != nil {
-		return nil, errors.Join(err, s.registry.Close())
+		return nil, errors.Join(err, s.closeRegistry())
 	}
 	if err = s.attach(); err == nil {
 		err = s.snapshot()
@@ -140,8 +132,10 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	for name, value := range cfg.Scenario.Env {
 		s.secrets.AddEnv([]string{name + "=" + string(value)})
 	}
-	if s.registry, err = registry.Open(cfg.Sources); err != nil {
-		return nil, err
+	if s.registry = cfg.Registry; s.registry == nil {
+		if s.registry, err = registry.Open(cfg.Sources); err != nil {
+			return nil, err
+		}
 	}
 	s.secrets.Add(s.registry.Tokens()...)
 	return s, nil
@@ -163,9 +157,6 @@ func (s *Sandbox) attach() (err error) {
 		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
 		Variables: slices.DeleteFunc(slices.Clone(s.cfg.Sources.Env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") }),
-	}
-	if s.cfg.Build.Path != "" {
-		record.Builds = []ledger.Build{ledger.Build(s.cfg.Build)}
 	}
 	if err := s.run.Save(record); err != nil {
 		return err
@@ -227,7 +218,7 @@ func (s *Sandbox) Close() ([]Leftover, error) {
 	_ = s.cleaning.Wait()
 	s.services.stop()
 	s.run.Quiet()
-	err := s.registry.Close()
+	err := s.closeRegistry()
 	if len(s.run.Open()) > 0 || s.cfg.Keep {
 		return s.leftovers, errors.Join(err, s.run.Release())
 	}
@@ -235,4 +226,11 @@ func (s *Sandbox) Close() ([]Leftover, error) {
 		err = errors.Join(err, fmt.Errorf("removing the trials' files: %w", deleteErr))
 	}
 	return s.leftovers, err
+}
+
+func (s *Sandbox) closeRegistry() error {
+	if s.cfg.Registry != nil {
+		return nil
+	}
+	return s.registry.Close()
 }

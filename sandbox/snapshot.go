@@ -158,11 +158,10 @@ func environ(env []string, name string) (value string) {
 // Pack writes the snapshot for [Config.Packed]. It holds the module and its files of variables, and not its state.
 func (s *Sandbox) Pack(w io.Writer) error { return tree.Pack(s.snapshotDir(), w) }
 
-// Fingerprint changes when any file that trials see does, apart from those with the given absolute paths.
-func (s *Sandbox) Fingerprint(except ...string) (string, error) {
-	var skip []string
-	for _, path := range except {
-		skip = append(skip, tree.Inside(path))
-	}
-	return tree.Fingerprint(s.snapshotDir(), skip)
+// Fingerprint changes when any file that trials see does, or the local build. Logs are left out: people often
+// send tfbisect's own output to one in the module's folder.
+func (s *Sandbox) Fingerprint() (string, error) {
+	files, err := tree.Fingerprint(s.snapshotDir(), func(name string) bool { return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" })
+	build, _ := tree.Fingerprint(filepath.Join(s.run.Dir, "builds"), func(string) bool { return false })
+	return files + build, err
 }

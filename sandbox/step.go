@@ -153,6 +153,7 @@ func (t *trial) show(ctx context.Context) (*tfjson.Plan, error) {
 	}
 	if plan != nil {
 		t.marks.AddPlan(plan)
+		t.marks.Complete = t.session.Core.MarksSensitive()
 	}
 	return plan, nil
 }

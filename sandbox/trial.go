@@ -147,26 +147,25 @@ func (s *Sandbox) plugins(ctx context.Context, releases release.Set) ([]tfcli.Pl
 	var group errgroup.Group
 	for i, p := range plugins {
 		group.Go(func() (err error) {
-			if build := s.cfg.Build; p.Provider == build.Provider && p.Version == build.Version {
-				plugins[i].Dir, err = s.installBuild()
-				return err
+			plugins[i].Dir = s.buildDir(p.Provider, p.Version)
+			if _, err = os.Stat(plugins[i].Dir); err != nil {
+				plugins[i].Dir, err = s.registry.InstallProvider(ctx, p.Provider, p.Version)
 			}
-			plugins[i].Dir, err = s.registry.InstallProvider(ctx, p.Provider, p.Version)
 			return installFailure(ctx, err)
 		})
 	}
 	return plugins, group.Wait()
 }
 
-// installBuild copies the local build, so that rebuilding it changes neither the search nor a later clean-up.
-func (s *Sandbox) installBuild() (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	dir, name := filepath.Join(s.run.Dir, "build"), tfcli.ExecutableName(s.cfg.Build.Provider, s.cfg.Build.Version)
-	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-		return dir, nil
-	}
-	return dir, tree.CopyFile(s.cfg.Build.Path, dir, name)
+// buildDir is where the run keeps a local build.
+func (s *Sandbox) buildDir(p release.Provider, v release.Version) string {
+	return filepath.Join(s.run.Dir, "builds", p.Host(), p.Namespace(), p.Type(), string(v))
+}
+
+// UseBuild makes an executable stand for one release of a provider. It is copied, so that rebuilding it changes
+// neither the search nor a later clean-up.
+func (s *Sandbox) UseBuild(p release.Provider, v release.Version, executable string) error {
+	return tree.CopyFile(executable, s.buildDir(p, v), tfcli.ExecutableName(p, v))
 }
 
 // prepare makes the folder ready to run a command as w says. A failed result is the failure of init.

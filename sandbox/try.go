@@ -46,10 +46,14 @@ func (r Request) Shared() int {
 // Creates reports whether the trial itself, apart from what it shares, may change real objects.
 func (r Request) Creates() bool { return !r.MarksOnly && scenario.Applies(r.Steps[r.Shared():]) }
 
+// ReleasesAt returns what step i runs with.
+func (r Request) ReleasesAt(i int) release.Set {
+	return withVersion(r.Releases, r.Subject, r.Steps[i].Version)
+}
+
 // writer says how step i is run.
 func (s *Sandbox) writer(r Request, i int) ledger.Writer {
-	step := r.Steps[i]
-	releases := withVersion(r.Releases, r.Subject, step.Version)
+	step, releases := r.Steps[i], r.ReleasesAt(i)
 	return ledger.Writer{Releases: releases, Layers: s.layersAt(r.Steps[:i+1], versionOf(releases, r.Subject)), Variables: step.Variables}
 }
 
@@ -156,7 +160,7 @@ func (t *trial) report(obs finding.Observation) finding.Observation {
 		}
 	}
 	s.secrets.Add(t.marks.Secrets...)
-	obs.Sensitive = slices.Sorted(maps.Keys(t.marks.Keys))
+	obs.Sensitive, obs.Marked = slices.Concat(obs.Sensitive, slices.Sorted(maps.Keys(t.marks.Keys))), t.marks.Complete
 	if s.cfg.Logs {
 		obs.Log += t.log.String()
 	}

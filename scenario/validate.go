@@ -180,7 +180,7 @@ func (f Failure) check() error {
 	case f.Kind == Output && f.Name == "":
 		return errors.New(`failure "output" needs the output's name: pass --output NAME, or write name = "..."`)
 	case f.Kind == Exec && len(f.Command) == 0:
-		return errors.New(`failure "exec" needs a command: put it after --, or write command = ["..."]`)
+		return errors.New(`failure "exec" needs a command: pass --exec PROGRAM, and again for each argument, or write command = ["..."]`)
 	}
 	return nil
 }

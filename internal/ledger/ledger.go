@@ -42,20 +42,12 @@ type Record struct {
 	CoreDir   string            `json:"core_dir,omitempty"`
 	// Variables are the TF_VAR_* of the run's environment. Credentials are not kept.
 	Variables []string `json:"variables,omitempty"`
-	Builds    []Build  `json:"builds,omitempty"`
 	// Temp is the run's short temporary folder, which lies elsewhere.
 	Temp string `json:"temp"`
 	// Keep is set when the user asked for the trials' folders to stay.
 	Keep bool `json:"keep,omitempty"`
 	// Owner is whose run it is, if not a command's.
 	Owner string `json:"owner,omitempty"`
-}
-
-// Build is a locally built provider that stands for a version.
-type Build struct {
-	Provider release.Provider `json:"provider"`
-	Version  release.Version  `json:"version"`
-	Path     string           `json:"path"`
 }
 
 // Entry says how one trial wrote its state.

@@ -194,3 +194,11 @@ func (c sourceConfig) dependencies(address string) []module.Origin {
 	}
 	return nil
 }
+
+// Describes reports whether a module is the one that a plan was made from, as far as its resources can tell.
+func Describes(source *module.Tree, plan *tfjson.Plan) bool {
+	return !slices.ContainsFunc(plan.ResourceChanges, func(rc *tfjson.ResourceChange) bool {
+		_, r := source.Find(finding.StripKeys(rc.Address))
+		return r == nil && !rc.Change.Actions.Delete() && !rc.Change.Actions.Forget()
+	})
+}

@@ -18,6 +18,8 @@ type Marks struct {
 	Secrets []string
 	// Keys are the sensitive attributes, as type.path without indexes.
 	Keys map[string]bool
+	// Complete is set once Keys holds what a schema marks.
+	Complete bool
 	// Plain are the values of a state's other attributes, which another release may yet mark.
 	Plain []finding.Quote
 }
@@ -117,6 +119,7 @@ func (m *Marks) AddOutputs(outputs map[string]tfstate.Output) {
 
 // AddSchemas takes what the providers mark in their own configuration and in the given resource types.
 func (m *Marks) AddSchemas(schemas *tfjson.ProviderSchemas, types []string) {
+	m.Complete = true
 	for _, p := range schemas.Schemas {
 		if p.ConfigSchema != nil {
 			m.addBlock("provider", p.ConfigSchema.Block)

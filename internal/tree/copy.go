@@ -185,11 +185,11 @@ func digest(path string) ([]byte, error) {
 	return h.Sum(nil), err
 }
 
-// Fingerprint changes when any name or content below dir does, apart from the files named in except.
-func Fingerprint(dir string, except []string) (string, error) {
+// Fingerprint changes when any name or content below dir does, apart from the files that except accepts.
+func Fingerprint(dir string, except func(name string) bool) (string, error) {
 	h := sha256.New()
 	err := walk(dir, func(name string, _ fs.DirEntry) error {
-		if slices.Contains(except, name) {
+		if except(name) {
 			return nil
 		}
 		sum, err := digest(filepath.Join(dir, name))

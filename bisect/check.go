@@ -1,0 +1,240 @@
+package bisect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// CheckOptions say which modules [Check] looks at, and how far.
+type CheckOptions struct {
+	// Dirs are the modules' folders. Without any it is the spec's.
+	Dirs []string
+	// Recursive takes every root module below them.
+	Recursive bool
+	// IgnoreConstraints tries the newest releases of all, and not only those that a module allows.
+	IgnoreConstraints bool
+	// History is a file that carries results from one check to the next. It need not exist yet.
+	History string
+}
+
+// Status is what a check says about a module.
+type Status string
+
+// The statuses.
+const (
+	// Clean says that the newest releases work.
+	Clean Status = "clean"
+	// Regressed says that a newer release breaks the module.
+	Regressed Status = "regressed"
+	// Broken says that the module fails at its locked versions.
+	Broken Status = "broken"
+	// Unknown says that the check could not tell.
+	Unknown Status = "unknown"
+	// Failed says that the module could not be checked at all.
+	Failed Status = "error"
+)
+
+// Checked is the part of a result that only a check has.
+type Checked struct {
+	Status Status `json:"status"`
+	// Locked is what was compared with, and Newest what was tried against it.
+	Locked map[release.Provider]release.Version `json:"locked"`
+	Newest map[release.Provider]release.Version `json:"newest"`
+	// Working is the newest set of versions that was tried and works.
+	Working map[release.Provider]release.Version `json:"working"`
+	// Regressions has one entry for each provider's release that is to blame. The result itself repeats the first.
+	Regressions []Regressor `json:"regressions"`
+	// Fixed are the regressions in the history that no longer show.
+	Fixed []Remembered `json:"fixed,omitempty"`
+}
+
+// Regressor is one regression that a check found.
+type Regressor struct {
+	// KnownSince is the date on which the history first saw it. It is empty for a new one.
+	KnownSince string `json:"known_since,omitempty"`
+	// Together are the providers that must also have moved for it to show.
+	Together []release.Provider `json:"together,omitempty"`
+	*Result
+}
+
+// New reports whether the module has a regression that the history did not know.
+func (c *Checked) New() bool {
+	return slices.ContainsFunc(c.Regressions, func(r Regressor) bool { return r.KnownSince == "" })
+}
+
+// Check tries each module's locked releases against the newest. Where those fail, it finds the provider to blame
+// and bisects it. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
+func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, error) {
+	dirs, err := modules(either(options.Dirs, []string{cmp.Or(spec.Dir, ".")}), options.Recursive)
+	if err != nil {
+		return nil, err
+	}
+	if len(dirs) > 1 && (spec.State != nil || spec.StateFile != "") {
+		return nil, errors.New("one state cannot be that of several modules: leave out --state, and each live module uses its own")
+	}
+	past, err := readHistory(options.History)
+	if err != nil {
+		return nil, err
+	}
+	c := newCall(spec)
+	defer c.close()
+	all := make([]finished, len(dirs))
+	opened := make([]*session, len(dirs))
+	var opening errgroup.Group
+	opening.SetLimit(8)
+	for i, dir := range dirs {
+		opening.Go(func() error {
+			o := job.Options{Command: job.Check, IgnoreConstraints: options.IgnoreConstraints, LastGood: past.lastGood(dir)}
+			if opened[i], all[i].err = c.open(ctx, dir, o); all[i].err != nil {
+				o.Scenario.Core, _ = release.ParseCore(string(spec.Scenario.Core))
+				all[i].result = newResult(&job.Job{Order: job.Order{Options: o}}, dir, nil, release.Set{})
+			}
+			return nil
+		})
+	}
+	_ = opening.Wait()
+	sessions := slices.DeleteFunc(slices.Clone(opened), func(s *session) bool { return s == nil })
+	if len(sessions) == 0 {
+		return nil, all[0].err
+	}
+	ran, err := c.checkAll(ctx, sessions)
+	if err != nil {
+		return nil, err
+	}
+	var results []*Result
+	for i, f := range all {
+		if opened[i] != nil {
+			f, ran = ran[0], ran[1:]
+		}
+		if results = append(results, f.result); f.err != nil {
+			f.result.failCheck(f.err)
+		}
+	}
+	if ctx.Err() != nil {
+		return results, ctx.Err()
+	}
+	return results, past.update(results)
+}
+
+func (r *Result) failCheck(err error) {
+	r.Subject, r.Outcome, r.Reason = "", Inconclusive, redact.Printable(err.Error())
+	r.Check = &Checked{Status: Failed, Regressions: []Regressor{}}
+}
+
+// checkAll asks once for all modules, runs them and closes their sessions.
+func (c *call) checkAll(ctx context.Context, sessions []*session) ([]finished, error) {
+	var previews []Preview
+	slots := 1
+	for _, s := range sessions {
+		previews, slots = append(previews, preview(s.job, s.module)), max(slots, s.job.Slots)
+	}
+	if err := cmp.Or(ctx.Err(), c.spec.approve(previews)); err != nil {
+		for _, s := range sessions {
+			_, closeErr := s.close()
+			err = errors.Join(err, closeErr)
+		}
+		return nil, err
+	}
+	if c.spec.Fleet != nil {
+		return c.runRemotely(ctx, sessions)
+	}
+	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
+	var alone sync.Mutex
+	var running errgroup.Group
+	running.SetLimit(slots)
+	for i, s := range sessions {
+		running.Go(func() error {
+			// Two modules may use the same fixed names, or the same account's quota.
+			if c.spec.Parallel == 0 && (s.job.RealNames || s.job.StateFrom != "") {
+				alone.Lock()
+				defer alone.Unlock()
+			}
+			all[i].result, all[i].err = s.run(ctx, shared)
+			return nil
+		})
+	}
+	return all, running.Wait()
+}
+
+func (p presenter) check(report engine.Report) *Result {
+	c := report.Check
+	checked := &Checked{Status: Clean, Locked: c.Locked.Providers, Newest: c.Newest.Providers, Regressions: []Regressor{}}
+	for _, s := range report.Searches {
+		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
+	}
+	r := newResult(p.job, p.module, nil, c.Locked)
+	r.Subject, r.Outcome = "", NotReproduced
+	switch {
+	case len(checked.Regressions) > 0:
+		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
+		if c.Unknown != "" {
+			r.Notes = append(slices.Clip(r.Notes), p.mask.text(c.Unknown))
+		}
+	case c.Broken:
+		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
+		r.Failure = new(p.failure(*c.Baseline.Failure, p.job.Scenario.Failure.Kind))
+		r.Failure.Version, r.Failure.Versions = "", nil
+		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
+			return p.job.Lock.Of(q) != "" || p.job.LastGood.Of(q) != "" || p.job.Scenario.Pins[q] != ""
+		}); len(unlocked) > 0 {
+			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
+			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
+		}
+	case c.Unknown != "":
+		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, p.mask.text(c.Unknown)
+	case c.Baseline.Failure != nil:
+		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
+		r.OtherFailures = append(r.OtherFailures, explained(p.mask.finding(c.Baseline.Failure.Finding), scenario.Auto))
+	}
+	if c.Working != nil {
+		checked.Working = c.Working.Providers
+	}
+	for _, tried := range c.Tried {
+		t := p.trial(tried.Trial)
+		t.Version, t.Releases = "", tried.Releases.Providers
+		if checked.Status == Regressed {
+			r.ExtraTrials = append(slices.Clip(r.ExtraTrials), t)
+		} else {
+			r.Trials = append(r.Trials, t)
+		}
+	}
+	r.Check = checked
+	return r
+}
+
+// modules lists the folders to check, each once.
+func modules(dirs []string, recursive bool) (all []string, err error) {
+	seen := map[string]bool{}
+	for _, dir := range dirs {
+		found := []string{dir}
+		if recursive {
+			if _, err := job.Folder(dir); err != nil {
+				return nil, err
+			}
+			if found = module.Roots(dir); len(found) == 0 {
+				return nil, fmt.Errorf("there is no module in or below %s: pass a folder that has .tf files somewhere below it", dir)
+			}
+		}
+		for _, dir := range found {
+			real, _ := job.Folder(dir)
+			if key := cmp.Or(real, dir); !seen[key] {
+				seen[key], all = true, append(all, dir)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,151 @@
+package bisect
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// Bisect finds the release where a failure starts, or ends.
+func Bisect(ctx context.Context, spec Spec) (*Result, error) {
+	return execute(ctx, spec, job.Options{Command: job.Bisect})
+}
+
+// Sweep tries every candidate, and finds every boundary.
+func Sweep(ctx context.Context, spec Spec) (*Result, error) {
+	return execute(ctx, spec, job.Options{Command: job.Sweep})
+}
+
+// Run runs one trial, and keeps its log. An empty version is the locked release, or else the newest allowed.
+func Run(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
+	return execute(ctx, spec, job.Options{Command: job.Run, Version: version})
+}
+
+// Explain runs one trial, as [Run] does, and says why its plan changes what it does.
+func Explain(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
+	return execute(ctx, spec, job.Options{Command: job.Explain, Version: version})
+}
+
+// UpgradePath finds a shortest chain of upgrades with no error and no replacement, and really applies it.
+// With existing state it only plans, and finds the farthest release that is safe as the next hop.
+func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Result, error) {
+	return execute(ctx, spec, job.Options{Command: job.UpgradePath, From: from, To: to})
+}
+
+func execute(ctx context.Context, spec Spec, o job.Options) (*Result, error) {
+	c := newCall(spec)
+	defer c.close()
+	s, err := c.open(ctx, spec.Dir, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := spec.approve([]Preview{preview(s.job, s.module)}); err != nil {
+		_, closeErr := s.close()
+		return nil, errors.Join(err, closeErr)
+	}
+	if spec.Fleet == nil {
+		return s.run(ctx, nil)
+	}
+	outcomes, err := c.runRemotely(ctx, []*session{s})
+	if err != nil {
+		return nil, err
+	}
+	return outcomes[0].result, outcomes[0].err
+}
+
+// Versions lists the candidates, and says why other releases are left out. With a provider or the core as the
+// subject, it needs no module.
+func Versions(ctx context.Context, spec Spec) (*Result, error) {
+	dir := spec.Dir
+	if sc := spec.Scenario; (sc.Provider != "" || sc.SearchCore) && !module.HasConfig(filepath.Clean(dir), release.OpenTofu) {
+		stand, err := standIn(spec)
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(stand)
+		dir = stand
+	}
+	spec.Fleet = nil
+	c := newCall(spec)
+	defer c.close()
+	s, err := c.open(ctx, dir, job.Options{Command: job.Versions})
+	if err != nil {
+		return nil, err
+	}
+	s.module = filepath.Clean(spec.Dir)
+	candidates := s.job.Search.Candidates
+	result := s.present(engine.Report{Searches: []engine.Searched{{
+		Result: search.Result{Verdicts: make([]search.Verdict, len(candidates))}, Subject: s.job.Subject, Held: s.job.Base, Candidates: candidates,
+	}}})
+	result.Steps = []string{}
+	_, err = s.close()
+	return result, err
+}
+
+// standIn makes a module that only requires the providers that the spec names.
+func standIn(spec Spec) (string, error) {
+	sc, err := spec.Scenario.Normalize()
+	if err != nil {
+		return "", err
+	}
+	text := "terraform {\n  required_providers {\n"
+	for _, p := range append(sc.Lockstep, sc.Provider) {
+		if p != "" {
+			text += "    " + p.Type() + ` = { source = "` + string(p) + "\" }\n"
+		}
+	}
+	dir, err := os.MkdirTemp("", "tfbisect-")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text+"  }\n}\n"), 0o600)
+}
+
+func (spec Spec) cacheDir() (string, error) {
+	client, err := registry.Open(registry.Options{CacheDir: spec.CacheDir, Env: spec.Env})
+	if err != nil {
+		return "", err
+	}
+	return client.CacheDir(), client.Close()
+}
+
+// Leftovers lists what earlier runs created and could not destroy. Of the spec it uses CacheDir and Env.
+func Leftovers(spec Spec) ([]sandbox.Leftover, error) {
+	dir, err := spec.cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.Leftovers(dir), nil
+}
+
+// Cleanup destroys the [Leftovers], ends the processes of runs that were killed, and deletes their files.
+// It asks no approval, and never touches a live run. Credentials come from the spec's Env.
+func Cleanup(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
+	sources := newCall(spec).sources()
+	var err error
+	if sources.CacheDir, err = spec.cacheDir(); err != nil {
+		return sandbox.CleanupResult{}, err
+	}
+	return sandbox.Cleanup(ctx, sandbox.CleanupConfig{Sources: sources, Timeout: spec.Timeout, Abort: spec.Abort})
+}
+
+// PruneCache removes cached releases, except those that a run or a clean-up needs, or that keep accepts.
+func PruneCache(spec Spec, keep func(registry.Entry) bool) ([]registry.Entry, error) {
+	dir, err := spec.cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	// The ledger is asked anew each time, since a run may end, and leave something, while we prune.
+	return registry.PruneCache(dir, func(e registry.Entry) bool {
+		return keep != nil && keep(e) || sandbox.Needed(dir)(e.Name, e.Version)
+	})
+}

@@ -1,0 +1,121 @@
+package bisect
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// historyFormat is the version of a history file.
+const historyFormat = 1
+
+// Remembered is a regression that an earlier check found.
+type Remembered struct {
+	Provider release.Provider `json:"provider"`
+	LastGood release.Version  `json:"last_good"`
+	FirstBad release.Version  `json:"first_bad"`
+	Summary  string           `json:"summary"`
+	// Since is the date on which it was first seen.
+	Since string `json:"since"`
+}
+
+type history struct {
+	Format  int                      `json:"format"`
+	Modules map[string]moduleHistory `json:"modules"`
+
+	path string
+}
+
+type moduleHistory struct {
+	// LastGood is the newest set of releases that was seen to work.
+	LastGood    module.Lock  `json:"last_good,omitempty"`
+	Regressions []Remembered `json:"regressions,omitempty"`
+}
+
+func readHistory(path string) (*history, error) {
+	h := &history{Format: historyFormat, Modules: map[string]moduleHistory{}, path: path}
+	if path == "" {
+		return h, nil
+	}
+	src, err := textfile.Read(path, textfile.MaxConfig)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(src)) == 0 {
+		return h, os.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err != nil {
+		return nil, err
+	}
+	h.Format = 0
+	switch err := json.Unmarshal(src, h); {
+	case h.Format > historyFormat:
+		return nil, fmt.Errorf("%s was written by a newer tfbisect (format %d): upgrade, or pass another --history", path, h.Format)
+	case err != nil || h.Format == 0 || h.Modules == nil:
+		return nil, fmt.Errorf("%s is not a history that tfbisect wrote, and is left as it is: pass another --history, or delete it to start afresh", path)
+	}
+	return h, nil
+}
+
+// historyKey names a module from the current folder, since a checkout may lie elsewhere each night.
+func historyKey(dir string) string {
+	here, _ := os.Getwd()
+	if rel, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(rel) {
+		dir = rel
+	}
+	return filepath.ToSlash(filepath.Clean(dir))
+}
+
+func (h *history) lastGood(dir string) module.Lock { return h.Modules[historyKey(dir)].LastGood }
+
+// update tells new regressions from known and fixed ones, and saves tonight's.
+func (h *history) update(results []*Result) error {
+	if h.path == "" {
+		return nil
+	}
+	for _, r := range results {
+		key := historyKey(r.Module)
+		h.Modules[key] = h.Modules[key].after(r.Check, time.Now().UTC().Format(time.DateOnly))
+	}
+	if err := atomicfile.WriteJSON(h.path, h, 0o644); err != nil {
+		return fmt.Errorf("the history cannot be saved: %w", err)
+	}
+	return nil
+}
+
+func (m moduleHistory) after(c *Checked, today string) moduleHistory {
+	next := moduleHistory{LastGood: m.LastGood}
+	if c.Working != nil {
+		next.LastGood = c.Working
+	}
+	earlier := slices.Clone(m.Regressions)
+	for i := range c.Regressions {
+		r := &c.Regressions[i]
+		now := Remembered{release.Provider(r.Subject), r.Boundaries[0].Before, r.Boundaries[0].After, r.Failure.Summary, today}
+		// Untestable releases may make the same boundary wider on one night than on another.
+		if k := slices.IndexFunc(earlier, func(old Remembered) bool {
+			return old.Provider == now.Provider && old.LastGood.Compare(now.FirstBad) < 0 && now.LastGood.Compare(old.FirstBad) < 0
+		}); k >= 0 {
+			now.Since, r.KnownSince = earlier[k].Since, earlier[k].Since
+			earlier = slices.Delete(earlier, k, k+1)
+		}
+		next.Regressions = append(next.Regressions, now)
+	}
+	for _, old := range earlier {
+		// Only a release at or past the bad one that works shows a fix. A night that could not tell shows nothing.
+		if works := c.Working[old.Provider]; works != "" && works.Compare(old.FirstBad) >= 0 {
+			c.Fixed = append(c.Fixed, old)
+		} else {
+			next.Regressions = append(next.Regressions, old)
+		}
+	}
+	return next
+}

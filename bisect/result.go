@@ -1,0 +1,223 @@
+package bisect
+
+import (
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// FormatVersion is the version of a result's JSON. Within 1.x, fields are only added.
+const FormatVersion = "1.0"
+
+// Outcome is how a search ended.
+type Outcome string
+
+// The outcomes.
+const (
+	// Found is at least one boundary, each between neighbouring candidates.
+	Found Outcome = "found"
+	// Ambiguous is a boundary that hides among untestable releases.
+	Ambiguous Outcome = "ambiguous"
+	// AlwaysBad says that every testable release tried fails.
+	AlwaysBad Outcome = "always_bad"
+	// NotReproduced says that the bad end does not fail.
+	NotReproduced Outcome = "not_reproduced"
+	// Inconclusive says that repeated trials disagree, or that an end could not be tested.
+	Inconclusive Outcome = "inconclusive"
+)
+
+// Verdict is what trials say about a release. One that was not tried has the empty verdict.
+type Verdict string
+
+// The verdicts.
+const (
+	Good       Verdict = "good"
+	Bad        Verdict = "bad"
+	Untestable Verdict = "untestable"
+)
+
+// Result is the answer for one module. Secrets are masked in all of it.
+type Result struct {
+	FormatVersion string `json:"format_version"`
+	Command       string `json:"command"`
+	// Module is the module's folder, as it was given.
+	Module string `json:"module"`
+	// Subject is what was searched: a provider's address, or a core's name.
+	Subject  string             `json:"subject"`
+	Lockstep []release.Provider `json:"lockstep,omitempty"`
+	Core     release.Core       `json:"core"`
+	// CoreVersion and Held are the releases that every trial had in common.
+	CoreVersion release.Version                      `json:"core_version,omitempty"`
+	Held        map[release.Provider]release.Version `json:"held"`
+	// Steps says what a trial did, and State which existing state it started from, if any.
+	Steps     []string `json:"steps"`
+	State     string   `json:"state,omitempty"`
+	Workspace string   `json:"workspace,omitempty"`
+
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Reason says why, for an outcome other than Found.
+	Reason string `json:"reason,omitempty"`
+	// Boundaries are in version order.
+	Boundaries []Boundary `json:"boundaries"`
+	Failure    *Failure   `json:"failure"`
+	// OtherFailures are what else the trials met.
+	OtherFailures []Failure `json:"other_failures"`
+	// Newest is the newest candidate, if it was tried.
+	Newest *Release `json:"newest"`
+	// Flaky is set by a search for a flaky failure.
+	Flaky *Flaky `json:"flaky,omitempty"`
+	// Advice says what to do next, the best first.
+	Advice []Advice `json:"advice,omitempty"`
+	// Repeat is a command that shows the answer again.
+	Repeat []string `json:"repeat,omitempty"`
+	// Notes say what the answer does not cover.
+	Notes []string `json:"notes,omitempty"`
+	// Configuration is the source of the resources that the failure is about.
+	Configuration string `json:"configuration,omitempty"`
+
+	// Releases are the candidates, in version order.
+	Releases []Release `json:"releases"`
+	LeftOut  []LeftOut `json:"left_out,omitempty"`
+	// Trials are the finished trials of the scenario in the order they ended, judged against the final failure.
+	Trials []Trial `json:"trials"`
+	// ExtraTrials are those that only explain, or that compare several providers at once.
+	ExtraTrials []Trial `json:"extra_trials,omitempty"`
+
+	// UpgradePath has both ends, and Hops says what each of its upgrades changes.
+	UpgradePath []release.Version `json:"upgrade_path,omitempty"`
+	Hops        []Hop             `json:"hops,omitempty"`
+	// NextHop is the farthest release that is safe from existing state.
+	NextHop release.Version `json:"next_hop,omitempty"`
+	// Changes are what Explain explains.
+	Changes   []Failure  `json:"changes,omitempty"`
+	Check     *Checked   `json:"check,omitempty"`
+	Reduction *Reduction `json:"reduction,omitempty"`
+
+	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
+	// Resumable is set when the search stopped early and can go on with Spec.Resume.
+	Resumable bool    `json:"resumable,omitempty"`
+	Seconds   float64 `json:"seconds"`
+}
+
+// Boundary is where the verdict changes.
+type Boundary struct {
+	// Kind is Regression when Before is good, and Fix when After is.
+	Kind   Side            `json:"kind"`
+	Before release.Version `json:"before"`
+	After  release.Version `json:"after"`
+	// Untested are the untestable candidates between the two.
+	Untested []release.Version `json:"untested"`
+	// Compare is where the changes between the two should be. The link follows a convention and is not checked.
+	Compare string `json:"compare,omitempty"`
+	// ConfigurationChanged is set when the overlays differ between the two, so that either may be the cause.
+	ConfigurationChanged bool `json:"configuration_changed,omitempty"`
+}
+
+// Failure is one thing that went wrong, with its evidence.
+type Failure struct {
+	Kind    scenario.FailureKind `json:"kind"`
+	Summary string               `json:"summary"`
+	// Evidence is the finding as the release Version showed it.
+	Evidence finding.Finding `json:"evidence"`
+	Version  release.Version `json:"version,omitempty"`
+	// Versions are the releases that it was seen in.
+	Versions    []release.Version `json:"versions,omitempty"`
+	Explanation []string          `json:"explanation,omitempty"`
+	// Since and PointsTo are set when the failure is in every release tried.
+	Since    release.Version `json:"since,omitempty"`
+	PointsTo Culprit         `json:"points_to,omitempty"`
+	// SetAside is set when the bad end shows it too, and it was not taken for the failure.
+	SetAside bool `json:"set_aside,omitempty"`
+}
+
+// Culprit is what the evidence points to when no release is to blame.
+type Culprit string
+
+// The culprits.
+const (
+	TheProvider      Culprit = "provider"
+	TheConfiguration Culprit = "configuration"
+	TheRemoteAPI     Culprit = "remote_api"
+	TheCore          Culprit = "core"
+)
+
+// Release is a candidate and its verdict.
+type Release struct {
+	Version release.Version `json:"version"`
+	Verdict Verdict         `json:"verdict,omitempty"`
+}
+
+// LeftOut is a release that is no candidate. Its version may be malformed.
+type LeftOut struct {
+	Version string `json:"version"`
+	Reason  string `json:"reason"`
+}
+
+// Trial is one run of the scenario.
+type Trial struct {
+	Version release.Version `json:"version"`
+	// From is the release that an upgrade started from, and Releases the providers of a trial that moves several.
+	From     release.Version                      `json:"from,omitempty"`
+	Releases map[release.Provider]release.Version `json:"releases,omitempty"`
+	Verdict  Verdict                              `json:"verdict"`
+	Reason   string                               `json:"reason,omitempty"`
+	// Purpose says why it was run, such as "end", "search" or "confirm".
+	Purpose  string            `json:"purpose"`
+	Findings []finding.Finding `json:"findings,omitempty"`
+	Seconds  float64           `json:"seconds"`
+	Log      string            `json:"log,omitempty"`
+	// Dir is its folder, if that was kept.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Flaky is how sure a search for a flaky failure is.
+type Flaky struct {
+	// Confidence is the probability that the answer is right, and Rate how often a bad release fails.
+	Confidence float64 `json:"confidence"`
+	Rate       float64 `json:"failure_rate"`
+}
+
+// Advice is one thing to do, perhaps with configuration to paste or a command to run.
+type Advice struct {
+	Text    string   `json:"text"`
+	HCL     string   `json:"hcl,omitempty"`
+	Command []string `json:"command,omitempty"`
+}
+
+// Hop is one upgrade of a path.
+type Hop struct {
+	From    release.Version   `json:"from"`
+	To      release.Version   `json:"to"`
+	Updates []finding.Finding `json:"updates,omitempty"`
+}
+
+// Reduction is what Reduce wrote.
+type Reduction struct {
+	// Dir holds the smaller module and its scenario.
+	Dir string `json:"dir"`
+	// Resources are the blocks that are left, of ResourcesBefore.
+	Resources       []string `json:"resources"`
+	ResourcesBefore int      `json:"resources_before"`
+	Trials          int      `json:"trials"`
+	// Minimal is unset when the budget of trials ran out first.
+	Minimal bool `json:"minimal"`
+}
+
+// Regression returns the first boundary that is one.
+func (r *Result) Regression() (Boundary, bool) {
+	for _, b := range r.Boundaries {
+		if b.Kind == Regression {
+			return b, true
+		}
+	}
+	return Boundary{}, false
+}
+
+// Name is the subject as people write it.
+func (r *Result) Name() string {
+	if r.Subject == string(r.Core) {
+		return r.Core.Title()
+	}
+	return release.Provider(r.Subject).Short(r.Core)
+}

@@ -1,0 +1,167 @@
+// Package bisect finds the provider or core release that broke a Terraform or OpenTofu module.
+//
+// Each command of the tfbisect CLI is a function here that takes a [Spec] and returns a [Result]. The package has no
+// global state and prints nothing: progress comes as events, and package report renders results.
+//
+// Cancelling the context stops new trials, lets running applies stop gracefully and destroys what was created,
+// which takes time. A function that returns an error may also return a Result, whose Leftovers then say what
+// could not be destroyed.
+package bisect
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Spec says what to search, and how. The zero value searches the module in the current folder, as `tfbisect bisect`
+// does, but refuses to create anything: see AutoApprove.
+type Spec struct {
+	// Dir is the module's folder. It is only ever read.
+	Dir string
+	// Scenario can say all that tfbisect.hcl can. What it sets wins over the file in Dir.
+	Scenario scenario.Scenario
+	// NoFile ignores the tfbisect.hcl in Dir.
+	NoFile bool
+	// Predicate, if set, says which findings make a release bad, in place of the scenario's failure.
+	// It must give the same answer for the same finding. It cannot be used with a Fleet.
+	Predicate func(finding.Finding) bool
+
+	// StateFile names a state to plan against, and State holds one. With either, nothing is applied.
+	StateFile string
+	State     io.Reader
+	// PlanOnly plans from empty state.
+	PlanOnly bool
+	// UpgradeFrom applies with this release, and then plans with each candidate.
+	UpgradeFrom release.Version
+	// AllowLiveApply permits applying a module that has a backend or local state, from empty state.
+	AllowLiveApply bool
+	// Workspace is by default the user's with existing state, and otherwise "default".
+	Workspace string
+	// Target and NoRefresh hold for every step.
+	Target    []string
+	NoRefresh bool
+
+	// Find is by default a regression, or a fix when the bad end is older than the good one.
+	Find Side
+	// Versions limits the candidates. Prereleases count only if Prereleases is set or they are named.
+	Versions    release.Constraint
+	Prereleases bool
+	// Build is the executable of a provider built locally. It becomes the newest candidate.
+	Build string
+	// Flaky searches for a failure that shows only some of the time.
+	Flaky bool
+	// Resume goes on from the finished trials of an interrupted search, if there is one for the same files,
+	// scenario and versions.
+	Resume bool
+
+	// Mirror is a filesystem or network mirror, and then the only source of providers.
+	Mirror string
+	// CoreDir holds terraform/<version>/terraform and opentofu/<version>/tofu, and is then the only source of cores.
+	CoreDir string
+	// CacheDir holds releases, and the ledger of what trials have created. By default it is in the user's cache folder.
+	CacheDir string
+	// Env is the environment of trials, and where all settings are read from. Nil means the process's own.
+	Env []string
+
+	// Parallel is how many trials run at once. By default that is one, unless they cannot collide.
+	Parallel int
+	// Timeout limits each step. The default is an hour.
+	Timeout time.Duration
+	// Logs puts each trial's log in the result.
+	Logs bool
+	// Keep leaves the trials' folders in place until the next clean-up. What they created is still destroyed.
+	Keep bool
+	// Fleet, if set, runs the trials on other machines. Package fleet makes one.
+	Fleet Fleet
+
+	// Approve is shown what is about to happen, one preview for each module, and stops it by returning an error.
+	// Without it, whatever needs approval needs AutoApprove.
+	Approve     func([]Preview) error
+	AutoApprove bool
+	// OnEvent hears of progress, one call at a time.
+	OnEvent func(Event)
+	// Abort, once closed, kills every command and skips the clean-up. What is left stays on record for [Cleanup].
+	// With a Fleet it only stops following the run, with [ErrDetached].
+	Abort <-chan struct{}
+}
+
+// Fleet runs trials on other machines. Only package fleet implements it.
+type Fleet interface{ engine.Remote }
+
+// ErrDetached says that a run on a fleet goes on without this client. [Attach] finds it again.
+var ErrDetached = engine.ErrLeft
+
+// Side is the side of the bad end that is searched, and the kind of a boundary.
+type Side string
+
+// The sides.
+const (
+	Regression Side = "regression"
+	Fix        Side = "fix"
+	Both       Side = "both"
+)
+
+// merge lays what the caller set over the file.
+func merge(file, given scenario.Scenario) scenario.Scenario {
+	s := file
+	fileCore, _ := release.ParseCore(string(file.Core))
+	core, _ := release.ParseCore(string(cmp.Or(given.Core, file.Core)))
+	if core != fileCore {
+		s.CoreVersion = ""
+	}
+	filed, _ := release.ParseProvider(string(file.Provider), core)
+	asked, _ := release.ParseProvider(string(given.Provider), core)
+	// The file's versions mean nothing for another subject.
+	if given.Provider != "" && (file.SearchCore || file.Provider != "" && filed.Type() != asked.Type()) ||
+		given.SearchCore && !file.SearchCore || file.SearchCore && core != fileCore {
+		s.Provider, s.Lockstep, s.Good, s.Bad = "", nil, "", ""
+		s.SearchCore = file.SearchCore && given.Provider == ""
+	}
+	s.Provider, s.Core, s.CoreVersion = cmp.Or(given.Provider, s.Provider), cmp.Or(given.Core, s.Core), cmp.Or(given.CoreVersion, s.CoreVersion)
+	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
+	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
+	s.Overlays, s.Steps = either(given.Overlays, s.Overlays), either(given.Steps, s.Steps)
+	s.VarFiles = slices.Concat(s.VarFiles, given.VarFiles)
+	s.Env, s.Variables = over(s.Env, given.Env), over(s.Variables, given.Variables)
+	s.Pins = over(canonical(s.Pins, core), canonical(given.Pins, core))
+	if f := given.Failure; f.Kind != "" {
+		s.Failure = f
+	} else {
+		s.Failure.Match, s.Failure.Address = cmp.Or(f.Match, s.Failure.Match), cmp.Or(f.Address, s.Failure.Address)
+		s.Failure.Attribute, s.Failure.Name = cmp.Or(f.Attribute, s.Failure.Attribute), cmp.Or(f.Name, s.Failure.Name)
+		s.Failure.Want, s.Failure.Command = cmp.Or(f.Want, s.Failure.Want), either(f.Command, s.Failure.Command)
+	}
+	return s
+}
+
+func either[T any](first, second []T) []T {
+	if len(first) > 0 {
+		return first
+	}
+	return second
+}
+
+func over[K comparable, V any](below, above map[K]V) map[K]V {
+	all := map[K]V{}
+	maps.Copy(all, below)
+	maps.Copy(all, above)
+	return all
+}
+
+// canonical makes two spellings of one provider the same key. What is no address is left for Normalize to report.
+func canonical(pins map[release.Provider]release.Version, core release.Core) map[release.Provider]release.Version {
+	out := map[release.Provider]release.Version{}
+	for p, v := range pins {
+		parsed, _ := release.ParseProvider(string(p), core)
+		out[cmp.Or(parsed, p)] = v
+	}
+	return out
+}

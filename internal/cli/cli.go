@@ -1,0 +1,149 @@
+// Package cli is the command line: flags in, progress and reports out. It does nothing that a library user cannot.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/report"
+)
+
+// Process is all that the command gets from outside.
+type Process struct {
+	Args, Env      []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Abort is closed by a second interrupt.
+	Abort   <-chan struct{}
+	Version string
+}
+
+// exitCode is the process's.
+type exitCode int
+
+const (
+	exitOK          exitCode = 0
+	exitError       exitCode = 1
+	exitRegression  exitCode = 2
+	exitNoAnswer    exitCode = 3
+	exitLeftovers   exitCode = 4
+	exitInterrupted exitCode = 130
+)
+
+// app is one run of the command.
+type app struct {
+	Process
+	flags
+	// code is the exit code, unless an error or an interrupt outranks it.
+	code     exitCode
+	progress *progress
+}
+
+// Main runs the command, and returns its exit code.
+func Main(ctx context.Context, p Process) int {
+	a := &app{Process: p}
+	root := a.root()
+	root.SetArgs(p.Args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil || errors.Is(err, errDryRun):
+	case ctx.Err() != nil || errors.Is(err, context.Canceled):
+		fmt.Fprintln(p.Stderr, "tfbisect: interrupted")
+		if a.code != exitLeftovers {
+			a.code = exitInterrupted
+		}
+	default:
+		var secrets redact.Redactor
+		secrets.AddEnv(p.Env)
+		fmt.Fprintln(p.Stderr, "tfbisect:", secrets.Text(err.Error()))
+		if a.code != exitLeftovers {
+			a.code = exitError
+		}
+	}
+	return int(a.code)
+}
+
+const exitCodes = `Exit codes:
+  0    an answer was found
+  1    a usage error, or trouble in tfbisect itself
+  3    no single release is named: ambiguous, always bad, not reproduced or inconclusive
+  4    resources are left over: run tfbisect cleanup
+  130  interrupted`
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tfbisect",
+		Short: "Find the provider or core release that broke a Terraform or OpenTofu module",
+		Long: `tfbisect finds the provider or core release that broke a Terraform or OpenTofu module.
+
+It tries releases in private copies of the module, and names the first bad one with the
+evidence and the version to pin. Your folder, backend and state are never written.
+
+` + strings.Replace(exitCodes, "  3 ", "  2    check: a newer release breaks a module\n  3 ", 1),
+		Example: `  tfbisect bisect                       # in the module's folder
+  tfbisect check --recursive ./stacks   # each night`,
+		Version: a.version(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetVersionTemplate("tfbisect {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVar(&a.spec.CacheDir, "cache-dir", "", "`folder` for releases and the ledger (default: tfbisect in your cache folder)")
+	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
+	for group, commands := range map[string][]*cobra.Command{
+		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},
+		"after":  {a.explainCommand(), a.runCommand(), a.versionsCommand()},
+		"keep":   {a.cleanupCommand(), a.cacheCommand(), a.versionCommand()},
+	} {
+		for _, cmd := range commands {
+			cmd.GroupID = group
+			cmd.Flags().SortFlags = false
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+func (a *app) getenv(name string) string { return job.Env(a.Env).Get(name) }
+
+// terminal returns the width of the terminal behind a stream, if there is one.
+func terminal[T any](stream T) (width int, ok bool) {
+	f, isFile := any(stream).(*os.File)
+	if !isFile || !term.IsTerminal(int(f.Fd())) {
+		return 0, false
+	}
+	width, _, _ = term.GetSize(int(f.Fd()))
+	return width, true
+}
+
+func (a *app) optionsFor(w io.Writer) report.Options {
+	width, isTerminal := terminal(w)
+	return report.Options{Color: isTerminal && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb", Width: width}
+}
+
+// mentionLeftovers reminds of what earlier runs could not destroy.
+func (a *app) mentionLeftovers() {
+	leftovers, _ := bisect.Leftovers(bisect.Spec{CacheDir: a.spec.CacheDir, Env: a.Env})
+	if len(leftovers) > 0 {
+		fmt.Fprintf(a.Stderr, "Warning: earlier runs have resources left over, from %d of their trials. Destroy them with: %s\n", len(leftovers), a.cleanupCommandLine())
+	}
+}
+
+func (a *app) cleanupCommandLine() string {
+	if a.spec.CacheDir != "" {
+		return report.Shell([]string{"tfbisect", "cleanup", "--cache-dir", a.spec.CacheDir})
+	}
+	return "tfbisect cleanup"
+}

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// oneFolder accepts at most one module.
+func oneFolder(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return fmt.Errorf("%s takes one folder, and got %d arguments: see `%s --help`", cmd.Name(), len(args), cmd.CommandPath())
+	}
+	return nil
+}
+
+func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}
+
+// moduleCommand is a command that takes a module's folder. Its help ends with its exit codes.
+func (a *app) moduleCommand(use, short, long, codes, example string, run action) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Long: long + "\n\n" + codes, Example: example, Args: oneFolder, ValidArgsFunction: folders, RunE: a.perform(run),
+	}
+}
+
+func (a *app) bisectCommand() *cobra.Command {
+	cmd := a.moduleCommand("bisect [DIR]", "Find the release where a failure starts or ends",
+		`Find the release where a failure starts or ends.
+
+In a module with a backend or local state, each trial plans against a copy of that state and
+creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
+The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, exitCodes,
+		`  tfbisect bisect
+  tfbisect bisect --provider hashicorp/aws --good 5.30.0 --bad 5.42.0
+  tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
+  terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
+	a.endFlags(cmd)
+	text(cmd, &a.spec.Find, "find", "`regression|fix|both`: which side of the bad end to search (default regression)", "regression", "fix", "both")
+	cmd.Flags().BoolVar(&a.spec.Flaky, "flaky", false, "the failure shows only some of the time: repeat trials until the answer is sure")
+	a.searchFlags(cmd)
+	return cmd
+}
+
+func (a *app) searchFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.spec.Resume, "resume", false, "go on from an interrupted search of the same module, scenario and versions")
+	a.subjectFlags(cmd)
+	a.trialFlags(cmd)
+}
+
+func (a *app) sweepCommand() *cobra.Command {
+	cmd := a.moduleCommand("sweep [DIR]", "Try every release, and show every bad window",
+		`Try every release, and show every boundary and bad window.
+
+With --bad, the failure is learnt from that release. Otherwise releases are grouped by how they fail.
+Limit the releases with --versions.`, exitCodes,
+		`  tfbisect sweep --versions '>= 3.0, < 4.0'
+  tfbisect sweep --upgrade-from 3.0.0 --fail-on replace`, single(bisect.Sweep))
+	a.endFlags(cmd)
+	cmd.Flags().Lookup("good").Usage = "the `version` whose output --fail-on output compares with (default: the oldest)"
+	cmd.Flags().Lookup("bad").Usage = "a `version` to learn the failure from"
+	a.searchFlags(cmd)
+	return cmd
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var options bisect.CheckOptions
+	run := a.perform(func(ctx context.Context, spec bisect.Spec) ([]*bisect.Result, error) {
+		return bisect.Check(ctx, spec, options)
+	})
+	cmd := &cobra.Command{
+		Use: "check [DIR...]", Short: "Nightly: do newer releases break what the lock file holds?",
+		Long: `Try each module's locked releases against the newest that its constraints allow.
+
+If those fail, find the provider to blame, bisect it, and report the newest versions that work.
+
+Exit codes:
+  0    all is clean, or every regression is already in the history
+  1    a usage error, or no module could be checked
+  2    a newer release breaks a module
+  3    it cannot tell: a module is broken at its locked versions, or could not be tested
+  4    resources are left over: run tfbisect cleanup
+  130  interrupted`,
+		Example: `  tfbisect check
+  tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve`,
+		ValidArgsFunction: folders,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Dirs = args
+			return run(cmd, args)
+		},
+	}
+	cmd.Flags().BoolVar(&options.Recursive, "recursive", false, "check every root module below the folders")
+	cmd.Flags().BoolVar(&options.IgnoreConstraints, "ignore-constraints", false, "try the newest releases of all, whatever the modules allow")
+	cmd.Flags().StringVar(&options.History, "history", "", "a `file` that carries results from night to night, so that only new regressions exit 2")
+	a.subjectFlags(cmd)
+	cmd.Flags().Lookup("provider").Usage = "the `provider` that --upgrade-from, --lockstep and the scenario's versions refer to"
+	a.trialFlags(cmd)
+	return cmd
+}
+
+func (a *app) upgradePathCommand() *cobra.Command {
+	var from, to release.Version
+	cmd := a.moduleCommand("upgrade-path [DIR] --from VERSION --to VERSION", "Find the shortest safe chain of upgrades",
+		`Find the shortest chain of upgrades with no error and no replacement.
+
+Each hop is really applied. With existing state nothing is: the answer is then the farthest
+release that is safe as the next hop.`, strings.Replace(exitCodes, "no single release is named: ambiguous, always bad, not reproduced or inconclusive", "there is no safe chain, or a hop could not be tested", 1),
+		`  tfbisect upgrade-path --from 2.8.0 --to 3.1.2`,
+		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+			return bisect.UpgradePath(ctx, spec, from, to)
+		}))
+	text(cmd, &from, "from", "the `version` in use now")
+	text(cmd, &to, "to", "the `version` to reach")
+	a.subjectFlags(cmd)
+	a.trialFlags(cmd)
+	return cmd
+}
+
+const oneTrialCodes = `Exit codes:
+  0    the trial ran, whether it was good or bad
+  1    a usage error, or trouble in tfbisect itself
+  3    the release is untestable
+  4    resources are left over: run tfbisect cleanup
+  130  interrupted`
+
+func (a *app) oneTrialFlags(cmd *cobra.Command, version *release.Version) {
+	text(cmd, version, "version", "the `version` to try (default: the locked one, else the newest allowed)")
+	cmd.Flags().StringVar(&a.spec.Build, "build", "", "try a provider's `executable`, built locally")
+	a.subjectFlags(cmd)
+	a.trialFlags(cmd)
+	for _, name := range []string{"versions", "prereleases", "parallel"} {
+		_ = cmd.Flags().MarkHidden(name)
+	}
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var version release.Version
+	cmd := a.moduleCommand("run [DIR] --version VERSION", "Run one trial, and show its log",
+		`Run one trial with one release, and show its log and verdict.`, oneTrialCodes,
+		`  tfbisect run --version 5.38.0
+  tfbisect run --version 5.38.0 --plan-only --keep`,
+		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+			return bisect.Run(ctx, spec, version)
+		}))
+	cmd.Flags().BoolVar(&a.spec.Keep, "keep", false, "leave the trial's folder to look at; what it created is still destroyed")
+	a.oneTrialFlags(cmd, &version)
+	return cmd
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	var version release.Version
+	var plan string
+	cmd := a.moduleCommand("explain [DIR]", "Say why one plan changes or replaces something",
+		`Say why one plan changes or replaces something, with no search.
+
+For a replacement it names the attribute that forces it, and follows an unknown value back
+to its cause. With --plan it reads a plan that you made, and runs nothing.`, oneTrialCodes,
+		`  tfbisect explain
+  terraform show -json tfplan > plan.json && tfbisect explain --plan plan.json`,
+		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+			if plan != "" {
+				return bisect.ExplainPlan(spec.Dir, plan)
+			}
+			return bisect.Explain(ctx, spec, version)
+		}))
+	cmd.Flags().StringVar(&plan, "plan", "", "explain this `file`, the output of terraform show -json")
+	a.oneTrialFlags(cmd, &version)
+	return cmd
+}
+
+func (a *app) versionsCommand() *cobra.Command {
+	cmd := a.moduleCommand("versions [DIR]", "List the candidates, and why others are left out",
+		`List the releases that a search would choose from, and say why others are left out.`, "It exits 0, or 1 on an error.",
+		`  tfbisect versions
+  tfbisect versions --provider hashicorp/aws --versions '>= 6.0'`, single(bisect.Versions))
+	a.subjectFlags(cmd)
+	text(cmd, &a.format, "format", "`text|json` (default text)", "text", "json")
+	return cmd
+}
+
+// version is the release's, or for any other build the module's version that Go recorded.
+func (a *app) version() string {
+	if info, ok := debug.ReadBuildInfo(); a.Version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	if a.Version == "" {
+		return "dev"
+	}
+	return strings.TrimPrefix(a.Version, "v")
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print tfbisect's version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			a.mentionLeftovers()
+			fmt.Fprintf(a.Stdout, "tfbisect %s (%s, %s/%s)\n", a.version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// wantsJSON reads the --format of a command that has only text and JSON.
+func (a *app) wantsJSON() (bool, error) {
+	if format := cmp.Or(a.format, "text"); format != "text" && format != "json" {
+		return false, fmt.Errorf("unknown format %q: use text or json", format)
+	}
+	return a.format == "json", nil
+}
+
+func (a *app) cleanupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "cleanup", Short: "Destroy what interrupted or failed runs left behind", Args: cobra.NoArgs,
+		Long: `Destroy what earlier runs left on record, end their processes, and delete their files.
+
+It uses each run's own releases, variables and services, and the credentials in your environment
+now. It never touches a run that is still going.
+
+Exit codes:
+  0    nothing is left
+  1    a usage error, or trouble in tfbisect itself
+  4    resources are still left over
+  130  interrupted`,
+		Example: `  tfbisect cleanup --dry-run
+  tfbisect cleanup --auto-approve`,
+		RunE: a.cleanup,
+	}
+	a.safetyFlags(cmd)
+	a.sourceFlags(cmd)
+	text(cmd, &a.format, "format", "`text|json` (default text)", "text", "json")
+	return cmd
+}
+
+func (a *app) cleanup(cmd *cobra.Command, _ []string) error {
+	spec, err := a.buildSpec(cmd)
+	asJSON, formatErr := a.wantsJSON()
+	if err = cmp.Or(err, formatErr); err != nil {
+		return err
+	}
+	leftovers, err := bisect.Leftovers(spec)
+	if err != nil {
+		return err
+	}
+	list := func(heading string, leftovers []sandbox.Leftover) {
+		if len(leftovers) > 0 {
+			fmt.Fprintln(a.Stdout, heading)
+			_ = report.WriteLeftovers(a.Stdout, a.optionsFor(a.Stdout), leftovers)
+		}
+	}
+	switch {
+	case a.dryRun && asJSON:
+		return writeJSON(a.Stdout, sandbox.CleanupResult{Destroyed: []sandbox.Leftover{}, Remaining: append([]sandbox.Leftover{}, leftovers...)})
+	case a.dryRun && len(leftovers) == 0:
+		fmt.Fprintln(a.Stdout, "Nothing is left over.")
+		return nil
+	case a.dryRun:
+		list("These would be destroyed:", leftovers)
+		return nil
+	case len(leftovers) > 0 && !a.autoApprove:
+		fmt.Fprintln(a.Stderr, "These will be destroyed:")
+		_ = report.WriteLeftovers(a.Stderr, a.optionsFor(a.Stderr), leftovers)
+		if err := a.confirm(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	result, err := bisect.Cleanup(cmd.Context(), spec)
+	if len(result.Remaining) > 0 {
+		a.code = exitLeftovers
+	}
+	if asJSON {
+		return cmp.Or(err, writeJSON(a.Stdout, result), cmd.Context().Err())
+	}
+	if result.Processes > 0 {
+		fmt.Fprintf(a.Stdout, "Ended %d processes of runs that had died.\n", result.Processes)
+	}
+	list("Destroyed:", result.Destroyed)
+	if list("Still left over:", result.Remaining); len(result.Remaining) == 0 && err == nil {
+		fmt.Fprintln(a.Stdout, "Nothing is left on record.")
+	}
+	return cmp.Or(err, cmd.Context().Err())
+}
+
+func (a *app) cacheCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "cache", Short: "List, prune or export the downloaded releases",
+		Long: "List, prune or export the downloaded releases.\n\nEach exits 0, or 1 on an error.",
+		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	var unusedFor time.Duration
+	sub := func(use, short, example, verb string, args cobra.PositionalArgs, run func(args []string) ([]registry.Entry, error)) *cobra.Command {
+		c := &cobra.Command{Use: use, Short: short, Example: example, Args: args, RunE: func(_ *cobra.Command, args []string) error {
+			asJSON, err := a.wantsJSON()
+			if err != nil {
+				return err
+			}
+			a.mentionLeftovers()
+			entries, err := run(args)
+			if err != nil && len(entries) == 0 {
+				return err
+			}
+			return cmp.Or(a.writeEntries(entries, verb, asJSON), err)
+		}}
+		text(c, &a.format, "format", "`text|json` (default text)", "text", "json")
+		cmd.AddCommand(c)
+		return c
+	}
+	sub("list", "List the cached releases", "  tfbisect cache list", "cached", cobra.NoArgs, func([]string) ([]registry.Entry, error) {
+		return registry.ListCache(a.spec.CacheDir)
+	})
+	sub("prune", "Remove cached releases that no run and no clean-up needs", "  tfbisect cache prune --unused-for 720h", "removed", cobra.NoArgs,
+		func([]string) ([]registry.Entry, error) {
+			return bisect.PruneCache(bisect.Spec{CacheDir: a.spec.CacheDir, Env: a.Env}, func(e registry.Entry) bool { return time.Since(e.LastUsed) < unusedFor })
+		}).Flags().DurationVar(&unusedFor, "unused-for", 0, "keep what was used within this time")
+	sub("export DIR", "Write the cache as a filesystem mirror, for use offline",
+		"  tfbisect cache export /mnt/usb/releases\n  tfbisect bisect --mirror /mnt/usb/releases --core-dir /mnt/usb/releases", "exported", cobra.ExactArgs(1),
+		func(args []string) ([]registry.Entry, error) { return registry.ExportCache(a.spec.CacheDir, args[0]) })
+	return cmd
+}
+
+func (a *app) writeEntries(entries []registry.Entry, verb string, asJSON bool) error {
+	if asJSON {
+		return writeJSON(a.Stdout, struct {
+			Releases []registry.Entry `json:"releases"`
+		}{append([]registry.Entry{}, entries...)})
+	}
+	table := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
+	var total int64
+	for _, e := range entries {
+		total += e.Size
+		fmt.Fprintf(table, "%s\t%s\t%s\tused %s%s\n", e.Name, e.Version, size(e.Size), e.LastUsed.Format(time.DateOnly), map[bool]string{true: ", in use"}[e.InUse])
+	}
+	fmt.Fprintf(table, "%d releases %s, %s.\n", len(entries), verb, size(total))
+	return table.Flush()
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+var errDryRun = errors.New("dry run")
+
+// action is a command's call into the library.
+type action func(context.Context, bisect.Spec) ([]*bisect.Result, error)
+
+// single adapts a function that gives one result.
+func single(run func(context.Context, bisect.Spec) (*bisect.Result, error)) action {
+	return func(ctx context.Context, spec bisect.Spec) ([]*bisect.Result, error) {
+		result, err := run(ctx, spec)
+		if result == nil {
+			return nil, err
+		}
+		return []*bisect.Result{result}, err
+	}
+}
+
+// perform wraps an action in what all searching commands share: approval, progress, reports and the exit code.
+func (a *app) perform(run action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		spec, err := a.buildSpec(cmd)
+		if err != nil {
+			return err
+		}
+		format, err := a.checkReports()
+		if err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			spec.Dir = args[0]
+		}
+		a.mentionLeftovers()
+		a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
+		spec.OnEvent = a.progress.event
+		spec.Approve = func(previews []bisect.Preview) error { return a.approve(ctx, format, previews) }
+		results, err := run(ctx, spec)
+		a.progress.close()
+		if err == nil {
+			a.code = codeFor(results)
+			err = a.writeReports(format, results)
+		}
+		a.afterwards(results)
+		return err
+	}
+}
+
+// checkReports finds what would go wrong with the reports before the search, and not after it.
+func (a *app) checkReports() (report.Format, error) {
+	for _, path := range a.reports {
+		if _, err := report.FormatOf(path); err != nil {
+			return "", err
+		}
+		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+			return "", fmt.Errorf("the report %s has no folder to go in: create %s first", path, filepath.Dir(path))
+		}
+	}
+	return report.ParseFormat(cmp.Or(a.format, "text"))
+}
+
+func (a *app) writeReports(format report.Format, results []*bisect.Result) error {
+	if format == report.Text && a.progress.printed {
+		fmt.Fprintln(a.Stderr)
+	}
+	errs := []error{report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...)}
+	for _, path := range a.reports {
+		var content bytes.Buffer
+		format, _ := report.FormatOf(path)
+		errs = append(errs, report.Write(&content, format, report.Options{}, results...), os.WriteFile(path, content.Bytes(), 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// afterwards says what is left to do, whatever else happened.
+func (a *app) afterwards(results []*bisect.Result) {
+	var leftovers []sandbox.Leftover
+	for _, r := range results {
+		if leftovers = append(leftovers, r.Leftovers...); r.Resumable {
+			fmt.Fprintln(a.Stderr, "To go on from the finished trials, run the same command with --resume.")
+		}
+	}
+	if len(leftovers) == 0 {
+		return
+	}
+	a.code = exitLeftovers
+	fmt.Fprintln(a.Stderr, "\nThese resources are left over:")
+	_ = report.WriteLeftovers(a.Stderr, a.optionsFor(a.Stderr), leftovers)
+	if slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.Worker == "" && l.State != "" }) {
+		fmt.Fprintln(a.Stderr, "Destroy them with:", a.cleanupCommandLine())
+	}
+}
+
+func codeFor(results []*bisect.Result) exitCode {
+	has := func(test func(*bisect.Checked) bool) bool {
+		return slices.ContainsFunc(results, func(r *bisect.Result) bool { return test(r.Check) })
+	}
+	switch r := results[0]; {
+	case r.Check != nil && has((*bisect.Checked).New):
+		return exitRegression
+	case r.Check != nil && !has(func(c *bisect.Checked) bool { return c.Status != bisect.Failed }):
+		return exitError
+	case r.Check != nil && has(func(c *bisect.Checked) bool { return c.Status != bisect.Clean && c.Status != bisect.Regressed }):
+		return exitNoAnswer
+	case r.Check != nil, r.Outcome == bisect.Found, r.Command == "versions":
+		return exitOK
+	// One trial answers its question unless it could not be judged.
+	case (r.Command == "run" || r.Command == "explain") && r.Outcome != bisect.Inconclusive:
+		return exitOK
+	}
+	return exitNoAnswer
+}
+
+func (a *app) approve(ctx context.Context, format report.Format, previews []bisect.Preview) error {
+	a.progress.pause()
+	defer a.progress.begin(previews)
+	if a.dryRun && format == report.JSON {
+		return cmp.Or(writeJSON(a.Stdout, struct {
+			FormatVersion string           `json:"format_version"`
+			DryRun        []bisect.Preview `json:"dry_run"`
+		}{bisect.FormatVersion, previews}), errDryRun)
+	}
+	if a.dryRun {
+		return cmp.Or(report.WritePreviews(a.Stdout, a.optionsFor(a.Stdout), previews), errDryRun)
+	}
+	_ = report.WritePreviews(a.Stderr, a.optionsFor(a.Stderr), previews)
+	if !slices.ContainsFunc(previews, bisect.Preview.NeedsApproval) {
+		return nil
+	}
+	return a.confirm(ctx)
+}
+
+// confirm asks once, and takes nothing but a clear yes.
+func (a *app) confirm(ctx context.Context) error {
+	if a.autoApprove {
+		return nil
+	}
+	if _, ok := terminal(a.Stdin); !ok || a.spec.StateFile == "-" {
+		return errors.New("this needs your approval, and there is no terminal to ask on: pass --auto-approve, or --dry-run to only look")
+	}
+	fmt.Fprint(a.Stderr, "\nGo ahead? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.Stdin).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("not approved, so nothing was done")
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

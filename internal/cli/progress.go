@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/report"
+)
+
+// progress prints a line for each finished trial. On a terminal it also keeps what is going on below them.
+type progress struct {
+	w       io.Writer
+	options report.Options
+	live    bool
+	stop    func()
+
+	mu sync.Mutex
+	// printed is set once anything has been written.
+	printed bool
+	// drawn is how many lines of live status are on the screen.
+	drawn    int
+	paused   bool
+	several  bool
+	parallel int
+	running  []activity
+	// status is the range and the time left. spent and ended give a trial's mean duration.
+	status string
+	spent  time.Duration
+	ended  int
+}
+
+type activity struct {
+	key, text string
+	began     time.Time
+}
+
+func newProgress(ctx context.Context, w io.Writer, options report.Options, canRedraw bool) *progress {
+	_, isTerminal := terminal(w)
+	p := &progress{w: w, options: options, live: isTerminal && canRedraw, parallel: 1}
+	done := make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		ticker := time.NewTicker(200 * time.Millisecond)
+		defer ticker.Stop()
+		for interrupted := ctx.Done(); ; {
+			select {
+			case <-done:
+				return
+			case <-interrupted:
+				interrupted = nil
+				p.update(func() {
+					p.status = ""
+					p.print("Interrupted: stopping trials and destroying what they created. Interrupt again to leave at once.")
+				})
+			case <-ticker.C:
+				p.update(func() {})
+			}
+		}
+	})
+	p.stop = func() {
+		close(done)
+		ticking.Wait()
+	}
+	return p
+}
+
+// update makes a change with the live status off the screen.
+func (p *progress) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drawn > 0 {
+		fmt.Fprintf(p.w, "\x1b[%dA\x1b[J", p.drawn)
+	}
+	p.drawn = 0
+	if change(); !p.live || p.paused {
+		return
+	}
+	const most = 12
+	var lines []string
+	for _, a := range p.running[:min(len(p.running), most)] {
+		spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")[int(time.Since(a.began)/(200*time.Millisecond))%10]
+		lines = append(lines, fmt.Sprintf("  %c %s  %s", spinner, a.text, time.Since(a.began).Round(time.Second)))
+	}
+	if p.status != "" {
+		lines = append(lines, "  "+p.status)
+	}
+	for _, line := range lines {
+		// A line that wrapped would be counted wrongly when it is erased.
+		runes := []rune(strings.ReplaceAll(redact.Printable(line), "\n", " "))
+		fmt.Fprintln(p.w, string(runes[:min(len(runes), max(1, cmp.Or(p.options.Width, 80)-1))]))
+	}
+	p.drawn = len(lines)
+}
+
+func (p *progress) print(line string) {
+	p.printed = true
+	fmt.Fprintln(p.w, line)
+}
+
+func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true }) }
+
+func (p *progress) begin(previews []bisect.Preview) {
+	p.update(func() { p.paused, p.several, p.parallel = false, len(previews) > 1, previews[0].Parallel })
+}
+
+func (p *progress) close() {
+	p.stop()
+	p.update(func() { p.paused = true })
+}
+
+func (p *progress) track(key, text string) {
+	if i := slices.IndexFunc(p.running, func(a activity) bool { return a.key == key }); i >= 0 {
+		p.running[i].text = text
+	} else {
+		p.running = append(p.running, activity{key, text, time.Now()})
+	}
+}
+
+func (p *progress) untrack(key string) {
+	p.running = slices.DeleteFunc(p.running, func(a activity) bool { return a.key == key })
+}
+
+func (p *progress) event(e bisect.Event) {
+	p.update(func() {
+		name, key := redact.Printable(e.Name), fmt.Sprint(e.Module, e.Trial, e.Name, e.Version)
+		if p.several && e.Module != "" {
+			name = redact.Printable(e.Module) + ": " + name
+		}
+		switch e.Kind {
+		case bisect.Downloading:
+			p.untrackOrTrack(key, e.Done, fmt.Sprintf("downloading %s %s  %s", name, e.Version, transferred(e)))
+			if e.Done && !p.live {
+				p.print(fmt.Sprintf("  fetched %s %s (%s)", name, e.Version, size(e.Bytes)))
+			}
+		case bisect.TrialStarted:
+			p.track(key, fmt.Sprintf("%-10s %s", name, e.Purpose))
+		case bisect.TrialEnded:
+			if p.untrack(key); !e.Dropped {
+				p.trialEnded(name, e)
+			}
+		case bisect.RunStarted:
+			p.print(fmt.Sprintf("The run's id is %s. If you leave, find it again with: tfbisect attach %[1]s", e.Text))
+		case bisect.Note:
+			p.print("Note: " + redact.Printable(e.Text))
+		}
+	})
+}
+
+func (p *progress) untrackOrTrack(key string, done bool, text string) {
+	if done {
+		p.untrack(key)
+	} else {
+		p.track(key, text)
+	}
+}
+
+func (p *progress) trialEnded(name string, e bisect.Event) {
+	verdict := fmt.Sprintf("%s %-10s %-10s", report.Mark(e.Verdict), name, cmp.Or(string(e.Verdict), "ran"))
+	if code, ok := map[bisect.Verdict]int{bisect.Good: 32, bisect.Bad: 31, bisect.Untestable: 33}[e.Verdict]; ok && p.options.Color {
+		verdict = fmt.Sprintf("\x1b[%dm%s\x1b[0m", code, verdict)
+	}
+	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", verdict, e.Duration.Round(100*time.Millisecond), e.Purpose, redact.Printable(e.Text)), " "))
+	p.spent, p.ended = p.spent+e.Duration, p.ended+1
+	var parts []string
+	for _, b := range e.Ranges {
+		parts = append(parts, fmt.Sprintf("%s between %s and %s", b.Kind, b.Before, b.After))
+	}
+	if e.Untried > 0 {
+		parts = append(parts, fmt.Sprintf("%d untried", e.Untried))
+	}
+	if rounds := (e.Remaining + p.parallel - 1) / p.parallel; rounds > 0 {
+		parts = append(parts, fmt.Sprintf("about %s left", max(time.Second, (p.spent/time.Duration(p.ended)*time.Duration(rounds)).Round(time.Second))))
+	}
+	if !p.several {
+		p.status = strings.Join(parts, ", ")
+	}
+}
+
+func transferred(e bisect.Event) string {
+	if e.Total > 0 {
+		return fmt.Sprintf("%d%% of %s", 100*e.Bytes/e.Total, size(e.Total))
+	}
+	return size(e.Bytes)
+}
+
+func size(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/1e6) }

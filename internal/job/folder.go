@@ -1,0 +1,137 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// stateHome is where the user's own state is.
+type stateHome struct {
+	// live says why the module counts as live. It is empty if it does not.
+	live      string
+	workspace string
+	backend   string
+	// path is the state's file, unless a remote backend has it.
+	path string
+}
+
+func findState(o Options, env Env) (home stateHome, err error) {
+	under := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(o.Dir, path)
+	}
+	var backend *module.Backend
+	for _, layer := range append([]scenario.Layer{{}}, o.Scenario.Layers()...) {
+		if dir := under(layer.Dir); module.HasConfig(dir, o.Scenario.Core) {
+			config, err := module.Load(dir, o.Scenario.Core)
+			if err != nil {
+				return home, err
+			}
+			backend = cmp.Or(backend, config.Root().Backend)
+		}
+	}
+	local := cmp.Or(backend, &module.Backend{})
+	data := under(cmp.Or(env.Get("TF_DATA_DIR"), ".terraform"))
+	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
+	home.workspace = cmp.Or(o.Workspace, env.Get("TF_WORKSPACE"), local.Workspace, string(bytes.TrimSpace(selected)), "default")
+	if !validWorkspace(home.workspace) {
+		return home, fmt.Errorf("%q is not the name of a workspace: pass --workspace NAME", home.workspace)
+	}
+	if backend != nil {
+		home.backend, home.live = backend.Type, "it has a backend, "+backend.Type
+		if backend.Type != "local" {
+			return home, nil
+		}
+		// What init recorded also has the settings that it was given with -backend-config.
+		var recorded struct {
+			Backend struct {
+				Type   string
+				Config struct {
+					Path         string
+					WorkspaceDir string `json:"workspace_dir"`
+				}
+			}
+		}
+		if src, err := os.ReadFile(filepath.Join(data, "terraform.tfstate")); err == nil && json.Unmarshal(src, &recorded) == nil && recorded.Backend.Type == "local" {
+			local.Path, local.WorkspaceDir = cmp.Or(recorded.Backend.Config.Path, local.Path), cmp.Or(recorded.Backend.Config.WorkspaceDir, local.WorkspaceDir)
+		}
+	}
+	workspaces := under(cmp.Or(local.WorkspaceDir, "terraform.tfstate.d"))
+	files := []string{under(cmp.Or(local.Path, "terraform.tfstate"))}
+	if home.path = files[0]; home.workspace != "default" {
+		home.path = filepath.Join(workspaces, home.workspace, "terraform.tfstate")
+	}
+	others, _ := os.ReadDir(workspaces)
+	for _, e := range others {
+		files = append(files, filepath.Join(workspaces, e.Name(), "terraform.tfstate"))
+	}
+	if i := slices.IndexFunc(files, holdsObjects); i >= 0 && home.live == "" {
+		home.live = "it has local state, " + relative(o.Dir, files[i])
+	}
+	return home, nil
+}
+
+// holdsObjects errs towards yes: only a state that is plainly empty, as after a destroy, does not make a module live.
+func holdsObjects(path string) bool {
+	src, err := textfile.Read(path, textfile.MaxState)
+	if err != nil {
+		_, missing := os.Lstat(path)
+		return missing == nil
+	}
+	state, err := tfstate.Parse(src, path)
+	return len(src) > 0 && (err != nil || state.Encrypted || len(state.Instances) > 0)
+}
+
+// coreFile looks for a version manager's file from dir upwards. One that names no exact version is passed over.
+func coreFile(dir string, core release.Core) release.Version {
+	for ; ; dir = filepath.Dir(dir) {
+		if src, err := textfile.Read(filepath.Join(dir, "."+string(core)+"-version"), 1<<20); err == nil {
+			line, _, _ := strings.Cut(strings.TrimSpace(string(src)), "\n")
+			v, _ := release.ParseVersion(line)
+			return v
+		}
+		if filepath.Dir(dir) == dir {
+			return ""
+		}
+	}
+}
+
+const maxEarlier = 8
+
+// earlierLocks reads the lock file's past from git. Without git or a history there is none.
+func earlierLocks(dir string, env Env) (locks []module.Lock) {
+	if _, err := os.Stat(filepath.Join(dir, module.LockFile)); err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	git := func(args ...string) []byte {
+		cmd := exec.CommandContext(ctx, "git", args...)
+		cmd.Dir, cmd.Env = dir, append(slices.Clone(env), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1")
+		out, _ := cmd.Output()
+		return out
+	}
+	for commit := range strings.FieldsSeq(string(git("log", "--no-show-signature", "--format=%H", fmt.Sprint("-", maxEarlier), "--", module.LockFile))) {
+		if lock, err := module.ParseLock(git("cat-file", "blob", commit+":./"+module.LockFile)); err == nil && len(lock) > 0 {
+			locks = append(locks, lock)
+		}
+	}
+	return locks
+}

@@ -1,0 +1,227 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Env is an environment, in the form of os.Environ.
+type Env []string
+
+// Get is the value of a variable.
+func (e Env) Get(name string) string {
+	for _, pair := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Given is a state that the user handed in.
+type Given struct {
+	Name string
+	Data []byte
+}
+
+// Read settles what trials will do in this module. It returns the state that they plan against, if that is at hand.
+func Read(o Options, given *Given, env Env) (order Order, state []byte, err error) {
+	if o.Scenario, err = o.Scenario.Normalize(); err != nil {
+		return order, nil, err
+	}
+	if err := o.normalize(); err != nil {
+		return order, nil, err
+	}
+	if o.Dir, err = Folder(o.Dir); err != nil {
+		return order, nil, err
+	}
+	if err := o.checkFolder(); err != nil {
+		return order, nil, err
+	}
+	order = Order{Options: o, CoreFile: coreFile(o.Dir, o.Scenario.Core)}
+	order.Variables = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") })
+	if order.Lock, err = module.ReadLock(o.Dir); err != nil {
+		return order, nil, err
+	}
+	if o.Command == Bisect && o.Scenario.Good == "" || o.Command == Reduce {
+		order.Earlier = earlierLocks(o.Dir, env)
+	}
+	home, err := findState(o, env)
+	if err != nil {
+		return order, nil, err
+	}
+	order.Live = home.live
+	if state, err = order.choose(home, given); err != nil {
+		return order, nil, err
+	}
+	if order.StateFrom != "" {
+		order.Workspace = home.workspace
+	}
+	order.Workspace = cmp.Or(order.Workspace, "default")
+	for i := range order.Scenario.Steps {
+		step := &order.Scenario.Steps[i]
+		if step.NoRefresh = step.NoRefresh || o.NoRefresh; len(o.Target) > 0 {
+			step.Target = o.Target
+		}
+	}
+	return order, state, nil
+}
+
+func (o *Options) normalize() (err error) {
+	for _, v := range []*release.Version{&o.UpgradeFrom, &o.Version, &o.From, &o.To} {
+		if *v != "" {
+			if *v, err = release.ParseVersion(string(*v)); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case !slices.Contains([]search.Find{"", search.Regression, search.Fix, search.Both}, o.Find):
+		return fmt.Errorf("--find %q is not known: use regression, fix or both", o.Find)
+	case o.Parallel < 0 || o.Timeout < 0:
+		return errors.New("--parallel and --timeout cannot be negative")
+	case o.Workspace != "" && !validWorkspace(o.Workspace):
+		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
+	case o.Command == UpgradePath && (o.To == "" || o.From == ""):
+		return errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
+	case o.Command == UpgradePath && o.From.Compare(o.To) >= 0:
+		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
+	}
+	return o.Versions.Validate()
+}
+
+func validWorkspace(name string) bool {
+	return filepath.IsLocal(name) && filepath.Base(name) == name && name != "."
+}
+
+// Folder resolves the path of a module's folder.
+func Folder(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	real, err := filepath.EvalSymlinks(abs)
+	if err != nil {
+		return "", fmt.Errorf("there is no folder %s: pass the module's folder, as in `tfbisect bisect ./infra`", dir)
+	}
+	if info, err := os.Stat(real); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder: pass the module's folder, %s", dir, filepath.Dir(dir))
+	}
+	return real, nil
+}
+
+const terragruntRecipe = `%s is a Terragrunt folder, and its inputs are not in the module. Render them first:
+
+  terragrunt init
+  terragrunt state pull > /tmp/state.json
+  terragrunt render --json | jq .inputs > /tmp/inputs.tfvars.json
+  dir=$(terragrunt info print | jq -r .working_dir)
+  cp -R "$dir" /tmp/module && rm /tmp/module/terragrunt.hcl
+  tfbisect %s /tmp/module --state /tmp/state.json --var-file /tmp/inputs.tfvars.json
+
+Both files in /tmp may hold secrets: delete them afterwards`
+
+func (o Options) checkFolder() error {
+	if _, err := os.Stat(filepath.Join(o.Dir, "terragrunt.hcl")); err == nil {
+		return fmt.Errorf(terragruntRecipe, o.Dir, o.Command)
+	}
+	has := func(l scenario.Layer) bool { return module.HasConfig(filepath.Join(o.Dir, l.Dir), o.Scenario.Core) }
+	switch {
+	case has(scenario.Layer{}) || slices.ContainsFunc(o.Scenario.Layers(), has):
+		return nil
+	case module.HasConfig(o.Dir, release.OpenTofu):
+		return fmt.Errorf("%s has only .tofu files: pass --core opentofu", o.Dir)
+	case o.Command == Check:
+		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)
+	}
+	return fmt.Errorf("%s has no .tf files: run tfbisect in a module's folder, or pass one, as in `tfbisect %s ./infra`", o.Dir, o.Command)
+}
+
+// choose picks the steps and the state, and guards a live module against applies.
+func (o *Order) choose(home stateHome, given *Given) (state []byte, err error) {
+	apply, plan := scenario.Step{Kind: scenario.Apply}, scenario.Step{Kind: scenario.Plan}
+	steps := slices.Clone(o.Scenario.Steps)
+	fromEmpty := o.PlanOnly || o.AllowLiveApply || o.Live == ""
+	switch {
+	case o.Command == Versions:
+		o.Scenario.Steps = append(steps[:scenario.Pinned(steps):scenario.Pinned(steps)], scenario.Step{Kind: scenario.Validate})
+		for i := range o.Scenario.Steps {
+			o.Scenario.Steps[i].Kind = scenario.Validate
+		}
+		o.Scenario.Variables = nil
+		return nil, nil
+	case given != nil && (o.PlanOnly || o.UpgradeFrom != ""), o.PlanOnly && (o.UpgradeFrom != "" || o.Command == UpgradePath):
+		return nil, errors.New("--state, --plan-only and --upgrade-from each say what a trial starts from: keep one")
+	case o.PlanOnly:
+		steps = []scenario.Step{plan}
+	case o.UpgradeFrom != "":
+		apply.Version = o.UpgradeFrom
+		steps = []scenario.Step{apply, plan}
+	case len(steps) > 0 && o.Command != UpgradePath:
+	case given != nil || !fromEmpty:
+		steps = []scenario.Step{plan}
+	default:
+		steps = []scenario.Step{apply, plan}
+	}
+	o.Scenario.Steps = steps
+	imports := slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Import })
+	switch applies := scenario.Applies(steps); {
+	case applies && given != nil:
+		return nil, fmt.Errorf("nothing is ever applied or destroyed with existing state: leave out --state, or the steps of %s that apply", scenario.FileName)
+	case applies && !o.AllowLiveApply && o.Live != "":
+		return nil, fmt.Errorf("this module is live (%s), and the scenario applies it. Applying it from empty state can take over "+
+			"your real objects, and the clean-up would then delete them. Pass --allow-live-apply if that cannot happen here, "+
+			"say with other names or another account; or use --plan-only, or --state FILE", o.Live)
+	case given != nil:
+		o.StateFrom, state = given.Name, given.Data
+	case fromEmpty || imports || !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }):
+	case home.path == "":
+		o.StateFrom, o.Pull = "the "+home.backend+" backend", true
+	default:
+		o.StateFrom = relative(o.Dir, home.path)
+		if state, err = textfile.Read(home.path, textfile.MaxState); err != nil {
+			return nil, fmt.Errorf("this module is live (%s), but the state of workspace %q cannot be read (%w): pass --workspace NAME, "+
+				"--state FILE, or --plan-only", o.Live, home.workspace, err)
+		}
+	}
+	if o.StateFrom != "" && !o.Pull {
+		if _, err := tfstate.Parse(state, o.StateFrom); err != nil {
+			return nil, err
+		}
+	}
+	return state, o.checkFailure()
+}
+
+// checkFailure refuses a failure that these steps can never show, which would make every release good.
+func (o *Order) checkFailure() error {
+	steps, kind := o.Scenario.Steps, o.Scenario.Failure.Kind
+	isPlan := func(s scenario.Step) bool { return s.Kind == scenario.Plan }
+	applied := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply && s.Version == "" })
+	switch {
+	case o.Command == UpgradePath:
+	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
+		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
+	case (kind == scenario.Diff || kind == scenario.Replace) && !slices.ContainsFunc(steps, isPlan):
+		return fmt.Errorf(`failure %q shows only in a plan: add step "plan" {} to %s`, kind, scenario.FileName)
+	}
+	return nil
+}
+
+func relative(dir, path string) string {
+	if rel, err := filepath.Rel(dir, path); err == nil {
+		return rel
+	}
+	return path
+}

@@ -1,0 +1,114 @@
+// Package journal keeps a search's finished trials on disk until it ends, so that an interrupted one can go on.
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tfbisect/tfbisect/internal/engine"
+)
+
+// Format is the version of a journal, which its first line gives. Each further line is one trial.
+const Format = 1
+
+// maxAge is how long an interrupted search is kept. By then the remote APIs have moved on.
+const maxAge = 14 * 24 * time.Hour
+
+type header struct {
+	Format int `json:"format"`
+}
+
+// Journal is the open journal of one search. The nil Journal keeps nothing.
+type Journal struct {
+	file *os.File
+	lock *flock.Flock
+}
+
+// Open opens the journal for the search with this fingerprint, and with resume returns the trials that it holds.
+// It returns nil when the same search is running in another process.
+func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record, error) {
+	dir := filepath.Join(cacheDir, "journals")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	old, _ := os.ReadDir(dir)
+	for _, e := range old {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > maxAge {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+		}
+	}
+	path := filepath.Join(dir, fingerprint+".jsonl")
+	j := &Journal{lock: flock.New(path + ".lock")}
+	if free, err := j.lock.TryLock(); !free {
+		return nil, nil, err
+	}
+	var records []engine.Record
+	var err error
+	if resume {
+		records, err = read(path)
+	}
+	if err == nil {
+		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, j.lock.Close())
+	}
+	j.Replace(records)
+	return j, records, nil
+}
+
+func read(path string) (records []engine.Record, err error) {
+	src, _ := os.ReadFile(path)
+	lines := json.NewDecoder(bytes.NewReader(src))
+	var h header
+	if lines.Decode(&h) == nil && h.Format > Format {
+		return nil, fmt.Errorf("the interrupted search was written by a newer tfbisect (format %d): resume with that, or leave out --resume", h.Format)
+	}
+	// A kill may have cut the last line short.
+	for {
+		var r engine.Record
+		if lines.Decode(&r) != nil {
+			return records, nil
+		}
+		records = append(records, r)
+	}
+}
+
+// Add appends a trial. A journal is a convenience, so failing to write it does not stop the search.
+func (j *Journal) Add(r engine.Record) {
+	if j != nil {
+		r.Observation.Halt = ""
+		_ = json.NewEncoder(j.file).Encode(r)
+	}
+}
+
+// Replace makes these the journal's only trials.
+func (j *Journal) Replace(records []engine.Record) {
+	if j == nil {
+		return
+	}
+	_ = os.Truncate(j.file.Name(), 0)
+	_ = json.NewEncoder(j.file).Encode(header{Format})
+	for _, r := range records {
+		j.Add(r)
+	}
+}
+
+// Close closes the journal, and deletes it unless the search may yet be resumed.
+func (j *Journal) Close(keep bool) {
+	if j == nil {
+		return
+	}
+	if _ = j.file.Close(); !keep {
+		_ = os.Remove(j.file.Name())
+	}
+	_ = j.lock.Close()
+	_ = os.Remove(j.lock.Path())
+}

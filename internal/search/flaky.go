@@ -1,0 +1,95 @@
+package search
+
+import (
+	"fmt"
+	"math"
+)
+
+const (
+	// sureEnough is the probability that a boundary must reach before it is named.
+	sureEnough = 0.997
+	// maxFlakyRuns bounds what a failure that hardly ever shows may cost.
+	maxFlakyRuns = 500
+)
+
+// weigh searches one side for a failure that shows only some of the time.
+//
+// The model: from the bad end outwards, the first k testable releases each fail with the same unknown probability,
+// and the rest never do. Every k and every probability is equally likely beforehand. One failure then rules out all
+// smaller k, and passes count against a larger k by a beta function, in which the probability is integrated out.
+func (a *assessment) weigh(c *conclusion, side int) {
+	v, far := c.view, a.farEnd(side)
+	if a.onSide(a.good, c.badEnd, side) {
+		far = a.good
+	}
+	var line, passes []int
+	fails, least := 0, 0
+	for i := c.badEnd; i != far+side; i += side {
+		if t := v.tally(i); v.verdict(i) != Untestable {
+			if fails += t.bad; t.bad > 0 {
+				least = len(line)
+			}
+			line, passes = append(line, i), append(passes, t.good)
+		}
+	}
+	// chance[k] is the probability that line[k] is the last bad release.
+	chance, total, passed := make([]float64, len(line)), 0.0, 0
+	var base, rate float64
+	for k := range line {
+		if passed += passes[k]; k < least {
+			continue
+		}
+		if k == least {
+			base = logBeta(fails+1, passed+1)
+		}
+		chance[k] = math.Exp(logBeta(fails+1, passed+1) - base)
+		total += chance[k]
+		rate += chance[k] * float64(fails+1) / float64(fails+passed+2)
+	}
+	rate /= total
+	// Passes only ever count against larger k, so the last release that failed is always the likeliest.
+	sure := chance[least] / total
+	if c.rate = rate; c.confidence == 0 || sure < c.confidence {
+		c.confidence = sure
+	}
+	if least+1 < len(line) {
+		c.boundaries = append(c.boundaries, boundary{good: line[least+1], bad: line[least]})
+	}
+	// One failure alone may have been something else, so it must show again.
+	if again := v.tally(line[least]).bad >= 2 || least+1 == len(line); sure >= sureEnough && again {
+		return
+	}
+	c.done = false
+	if len(a.runs) >= maxFlakyRuns {
+		a.stop = fmt.Sprintf("after %d trials the failure, which shows about %.0f%% of the time, is still not pinned down: "+
+			"narrow the range with --good and --bad", len(a.runs), 100*rate)
+		return
+	}
+	// Try the release whose outcome says most about k.
+	best, most, bad := least, 0.0, 1.0
+	for k := least + 1; k < len(line) && sure < sureEnough; k++ {
+		bad -= chance[k-1] / total
+		if information := entropy(bad*rate) - bad*entropy(rate); information > most {
+			best, most = k, information
+		}
+	}
+	a.keepOpen(c.badEnd, far)
+	a.want(v, line[best], Narrow)
+	for v.tally(line[best]).voids == 0 && len(a.wants) < a.free {
+		a.push(line[best], v.steps(), Narrow, 0)
+	}
+}
+
+func logBeta(x, y int) float64 {
+	a, _ := math.Lgamma(float64(x))
+	b, _ := math.Lgamma(float64(y))
+	c, _ := math.Lgamma(float64(x + y))
+	return a + b - c
+}
+
+func entropy(p float64) float64 {
+	if p <= 0 || p >= 1 {
+		return 0
+	}
+	return -p*math.Log(p) - (1-p)*math.Log(1-p)
+}

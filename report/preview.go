@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// WritePreviews says what is about to be done, for approval.
+func WritePreviews(w io.Writer, options Options, previews []bisect.Preview) error {
+	p := &page{Options: options}
+	for _, preview := range previews {
+		p.preview(preview)
+	}
+	return p.flush(w)
+}
+
+func (p *page) preview(v bisect.Preview) {
+	row := func(label, text string) { p.line("  %-9s %s", label, text) }
+	switch n := len(v.Candidates); {
+	case v.Command == "check" && v.Subject == "":
+		p.line("%s: no newer releases to try", p.paint(bold, v.Module))
+	case v.Command == "check":
+		p.line("%s: %s", p.paint(bold, v.Module), v.Subject)
+	case n == 1:
+		p.line("%s %s", p.paint(bold, v.Subject), v.Candidates[0])
+	default:
+		p.line("%s: %d releases from %s to %s", p.paint(bold, v.Subject), n, v.Candidates[0], v.Candidates[n-1])
+	}
+	row("trial", scenarioText(v.Steps, v.State, v.Workspace))
+	if v.Command == "bisect" || v.Command == "reduce" {
+		good := "good " + string(v.Good)
+		if v.Good == "" {
+			good = "a good one to be found"
+		}
+		row("ends", "bad "+join(v.Bad, ", or else ")+"; "+good)
+	}
+	if same := held(v.Core, v.CoreVersion, v.Held); len(same) > 0 {
+		row("held", strings.Join(same, ", "))
+	}
+	if v.PullsState {
+		row("reads", "the state, once, with `state pull`; it takes no lock and writes nothing")
+	}
+	switch {
+	case !v.Applies:
+		row("creates", "nothing")
+	case len(v.Resources) == 0:
+		row("creates", "nothing, since the module has no resource")
+	default:
+		times := fmt.Sprintf("about %d times", v.Times)
+		if v.Times == 1 {
+			times = "once"
+		}
+		row("creates", fmt.Sprintf("%s, and destroys each time:", times))
+		p.resources(v.Resources)
+	}
+	for _, warning := range v.Warnings {
+		p.line("  %s   %s", p.paint(yellow, "warning"), warning)
+	}
+	if v.MayCollide && v.Parallel == 1 && len(v.Candidates) != 1 {
+		row("speed", "one trial at a time, since names could collide. To go faster, put ${trial.id} in them with --var, or pass --parallel N")
+	}
+}
+
+func (p *page) resources(all []sandbox.Resource) {
+	const most = 30
+	for _, r := range all[:min(len(all), most)] {
+		note := ""
+		if r.Repeated {
+			note += " (each instance)"
+		}
+		if r.StateOnly {
+			note += " (only in state)"
+		}
+		p.line("            + %s%s", r.Address, p.paint(faint, note))
+	}
+	if len(all) > most {
+		p.line("            and %d more", len(all)-most)
+	}
+}
+
+// WriteLeftovers lists what could not be destroyed.
+func WriteLeftovers(w io.Writer, options Options, leftovers []sandbox.Leftover) error {
+	p := &page{Options: options}
+	for _, left := range leftovers {
+		where := ""
+		if left.Worker != "" {
+			where = ", on worker " + left.Worker
+		}
+		p.line("  %s (trial %s%s)", p.paint(bold, left.Module), left.TrialID, where)
+		for _, address := range left.Addresses {
+			p.line("    - %s", address)
+		}
+		for _, address := range left.Uncertain {
+			p.line("    ? %s was being created when the core was killed: look for it, and delete it by hand if it exists", address)
+		}
+		if left.Reason != "" {
+			p.block("    ", left.Reason)
+		}
+		if left.State != "" {
+			p.line("    state: %s", left.State)
+		}
+	}
+	return p.flush(w)
+}

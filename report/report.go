@@ -1,0 +1,96 @@
+// Package report renders results for people and for machines. Text from modules and providers stays text in
+// every format.
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/redact"
+)
+
+// Format is a way to render results.
+type Format string
+
+// The formats.
+const (
+	Text     Format = "text"
+	JSON     Format = "json"
+	Markdown Format = "markdown"
+	JUnit    Format = "junit"
+	HTML     Format = "html"
+)
+
+// ParseFormat reads a format's name.
+func ParseFormat(name string) (Format, error) {
+	switch f := Format(strings.ToLower(name)); f {
+	case Text, JSON, Markdown, JUnit, HTML:
+		return f, nil
+	}
+	return "", fmt.Errorf("unknown format %q: use text, json, markdown, junit or html", name)
+}
+
+// FormatOf chooses a format by a file's extension.
+func FormatOf(path string) (Format, error) {
+	formats := map[string]Format{".txt": Text, ".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".html": HTML, ".htm": HTML}
+	if f, ok := formats[strings.ToLower(filepath.Ext(path))]; ok {
+		return f, nil
+	}
+	return "", fmt.Errorf("the format of %s is not known: end its name in .txt, .json, .md, .xml or .html", path)
+}
+
+// Options adjust the rendering.
+type Options struct {
+	// Color adds a terminal's colours to text.
+	Color bool
+	// Width is where text wraps its strip of releases. The default is 100.
+	Width int
+}
+
+// Write renders the result of one command, or those of a check.
+func Write(w io.Writer, format Format, options Options, results ...*bisect.Result) error {
+	if len(results) == 0 || len(results) > 1 && !isCheck(results) {
+		return errors.New("a report is of one result, or of a check's")
+	}
+	switch format {
+	case Text:
+		return writeText(w, options, results)
+	case JSON:
+		return writeJSON(w, results)
+	}
+	return fmt.Errorf("unknown format %q", format)
+}
+
+func isCheck(results []*bisect.Result) bool { return results[0].Check != nil }
+
+func writeJSON(w io.Writer, results []*bisect.Result) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if !isCheck(results) {
+		return encoder.Encode(results[0])
+	}
+	return encoder.Encode(struct {
+		FormatVersion string           `json:"format_version"`
+		Results       []*bisect.Result `json:"results"`
+	}{bisect.FormatVersion, results})
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Shell writes a command so that a POSIX shell passes each argument on as it is.
+func Shell(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		if quoted[i] = redact.Printable(arg); !shellSafe.MatchString(arg) {
+			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,329 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// style is a terminal's code for a colour or weight.
+type style string
+
+const (
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// styled is text that may hold our own escape codes.
+type styled string
+
+// page builds text for a terminal.
+type page struct {
+	strings.Builder
+	Options
+}
+
+func (p *page) paint(s style, text string) styled {
+	if text = redact.Printable(text); !p.Color || s == "" {
+		return styled(text)
+	}
+	return styled("\x1b[" + string(s) + "m" + text + "\x1b[0m")
+}
+
+// line writes one line. Control characters are taken out of every plain string.
+func (p *page) line(format string, args ...any) {
+	for i, arg := range args {
+		if s, ok := arg.(string); ok {
+			args[i] = redact.Printable(s)
+		}
+	}
+	p.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n")
+}
+
+func (p *page) block(indent, text string) {
+	for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
+		p.line("%s%s", indent, line)
+	}
+}
+
+func (p *page) heading(text string) { p.line("\n%s", p.paint(bold, text)) }
+
+func (p *page) flush(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func verdictStyle(v bisect.Verdict) style {
+	return cmp.Or(map[bisect.Verdict]style{bisect.Good: green, bisect.Bad: red, bisect.Untestable: yellow}[v], faint)
+}
+
+func writeText(w io.Writer, options Options, results []*bisect.Result) error {
+	p := &page{Options: options}
+	switch r := results[0]; {
+	case isCheck(results):
+		p.check(results)
+	case r.Command == "versions":
+		p.versions(r)
+	default:
+		if r.Command == "run" {
+			p.block("", r.Trials[0].Log+"\n ")
+		}
+		p.result(r)
+		p.footer(r)
+	}
+	return p.flush(w)
+}
+
+func (p *page) result(r *bisect.Result) {
+	p.line("%s", p.paint(bold, Headline(r)))
+	if (r.Outcome == bisect.AlwaysBad || r.Command == "run") && r.Reason != "" && r.Command != "upgrade-path" && len(r.Changes) == 0 && (r.Command != "run" || r.Failure == nil) {
+		p.line("%s", sentenceEnd(r.Reason))
+	}
+	p.boundaries(r)
+	if r.Command == "sweep" {
+		p.strip(r)
+	}
+	for _, hop := range r.Hops {
+		p.line("\n  %s → %s  %s", hop.From, hop.To, cmp.Or(map[bool]string{true: "no changes"}[len(hop.Updates) == 0], count(len(hop.Updates), "update")+" in place"))
+		for _, f := range hop.Updates {
+			p.evidence("    ", f)
+		}
+	}
+	for _, change := range r.Changes {
+		if r.Failure != nil && finding.Same(r.Failure.Evidence, change.Evidence) {
+			change = *r.Failure
+		}
+		p.line("")
+		p.failure(change)
+	}
+	if f := r.Failure; f != nil && (len(r.Changes) == 0 || f.Evidence.Kind != finding.Change) {
+		title := strings.ToUpper(string(f.Kind[:1])) + string(f.Kind[1:])
+		if r.Command == "upgrade-path" {
+			title = "What blocks the direct upgrade"
+		}
+		p.heading(strings.TrimSuffix(title+" in "+string(f.Version), " in "))
+		p.failure(*f)
+	}
+	p.others(r)
+	if x := r.Reduction; x != nil {
+		p.heading("Reduced")
+		p.line("  %s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
+	}
+	p.advice(r)
+}
+
+func (p *page) boundaries(r *bisect.Result) {
+	for _, b := range r.Boundaries {
+		before, after := labels(b)
+		first, second := green, red
+		if b.Kind == bisect.Fix {
+			first, second = red, green
+		}
+		p.line("\n  %-10s  %s", before, p.paint(first, string(b.Before)))
+		if len(b.Untested) > 0 {
+			p.line("  %-10s  %s", "untestable", p.paint(yellow, span(b.Untested)))
+		}
+		p.line("  %-10s  %s", after, p.paint(second, string(b.After)))
+		if b.Compare != "" {
+			p.line("  %-10s  %s", "compare", b.Compare)
+		}
+	}
+	if r.Flaky != nil {
+		p.line("\n  The failure shows about %.0f%% of the time. Confidence in this answer: %.1f%%.", 100*r.Flaky.Rate, 100*r.Flaky.Confidence)
+	}
+}
+
+func (p *page) failure(f bisect.Failure) {
+	p.evidence("  ", f.Evidence)
+	if len(f.Evidence.Cause) > 0 {
+		p.line("")
+	}
+	for i, link := range f.Evidence.Cause {
+		p.line("  %s %s %s%s", map[bool]string{true: "why:", false: "   ←"}[i == 0], link.Address, link.Text, p.where(link.Source))
+	}
+	if len(f.Explanation) > 0 {
+		p.line("")
+		p.block("  ", strings.Join(f.Explanation, "\n"))
+	}
+}
+
+func (p *page) where(s *finding.Source) styled {
+	if s == nil {
+		return ""
+	}
+	return p.paint(faint, " ("+s.String()+")")
+}
+
+// maxLines is how much of a message or how many attributes a terminal gets. JSON has them all.
+const maxLines = 20
+
+func (p *page) evidence(indent string, f finding.Finding) {
+	switch f.Kind {
+	case finding.Change:
+		p.line("%s%s", indent, p.paint(red, f.Headline()))
+		telling := f.Telling()
+		for _, a := range telling[:min(len(telling), maxLines)] {
+			p.line("%s  %s: %s → %s%s", indent, a.Path, shown(a.Before), shown(a.After), map[bool]string{true: "  # forces replacement"}[a.Forces])
+		}
+		if rest := len(f.Attributes) - min(len(telling), maxLines); rest > 0 {
+			p.line("%s  %s", indent, p.paint(faint, "and "+count(rest, "more attribute")))
+		}
+		return
+	case finding.Output, finding.Exec:
+		p.line("%s%s", indent, p.paint(red, f.Line()))
+	default:
+		for line := range strings.SplitSeq(f.Summary, "\n") {
+			p.line("%s%s", indent, p.paint(red, line))
+		}
+		if f.Address != "" || f.Source != nil {
+			p.line("%swith %s%s", indent, cmp.Or(f.Address, "the configuration"), p.where(f.Source))
+		}
+	}
+	if lines := strings.Split(strings.TrimSpace(f.Detail), "\n"); f.Detail != "" {
+		p.block(indent+"│ ", strings.Join(lines[:min(len(lines), maxLines)], "\n"))
+	}
+}
+
+func (p *page) others(r *bisect.Result) {
+	if len(r.Changes) > 0 || len(r.OtherFailures) == 0 {
+		return
+	}
+	const most = 6
+	p.heading("Also seen")
+	for _, f := range r.OtherFailures[:min(len(r.OtherFailures), most)] {
+		note := ""
+		if f.SetAside {
+			note = " (set aside)"
+		}
+		if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
+			note = " (the path of the trial's copy differs from yours)"
+		}
+		p.line("  %s%s", strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": "), p.paint(faint, note))
+	}
+	if rest := len(r.OtherFailures) - most; rest > 0 {
+		p.line("  and %d more, which --format json lists", rest)
+	}
+}
+
+func (p *page) advice(r *bisect.Result) {
+	if len(r.Advice) > 0 {
+		p.heading("What to do")
+	}
+	for _, a := range r.Advice {
+		p.line("  %s", a.Text)
+		if a.HCL != "" {
+			p.block("    ", "\n"+a.HCL+" ")
+		}
+		if a.Command != nil {
+			p.line("    %s", Shell(a.Command))
+		}
+	}
+}
+
+func (p *page) footer(r *bisect.Result) {
+	if !strings.HasSuffix(p.String(), "\n\n") && (len(r.Trials) > 0 || len(r.Notes) > 0) {
+		p.line("")
+	}
+	for _, note := range r.Notes {
+		p.line("Note: %s", sentenceEnd(note))
+	}
+	if len(r.Trials) == 0 {
+		return
+	}
+	text := fmt.Sprintf("%s in %s: %s.", count(len(r.Trials), "trial"), duration(r.Seconds), scenarioText(r.Steps, r.State, r.Workspace))
+	if same := held(r.Core, r.CoreVersion, r.Held); len(same) > 0 {
+		text += " Held: " + strings.Join(same, ", ") + "."
+	}
+	p.line("%s", p.paint(faint, text))
+	for _, t := range r.Trials {
+		if t.Dir != "" {
+			p.line("The trial's folder is kept until `tfbisect cleanup`: %s", t.Dir)
+		}
+	}
+	if r.Repeat != nil {
+		p.line("Repeat: %s", Shell(r.Repeat))
+	}
+}
+
+// Mark is the sign for a verdict. The signs differ in shape, so they need no colour.
+func Mark(v bisect.Verdict) string {
+	return cmp.Or(map[bisect.Verdict]string{bisect.Good: "✓", bisect.Bad: "✗", bisect.Untestable: "?"}[v], "·")
+}
+
+// strip shows every release as one sign, and under it each window of like releases.
+func (p *page) strip(r *bisect.Result) {
+	letters, failures := failureMarks(r)
+	sign := func(rel bisect.Release) string {
+		if letter, ok := letters[rel.Version]; ok {
+			return string(letter)
+		}
+		return Mark(rel.Verdict)
+	}
+	p.line("")
+	width := 0
+	for _, rel := range r.Releases {
+		width = max(width, utf8.RuneCountInString(string(rel.Version)))
+	}
+	for row := range slices.Chunk(r.Releases, max(10, cmp.Or(p.Width, 100)-2*width-5)) {
+		var signs styled
+		for _, rel := range row {
+			signs += p.paint(verdictStyle(rel.Verdict), sign(rel))
+		}
+		p.line("  %*s %s %s", width, row[0].Version, signs, row[len(row)-1].Version)
+	}
+	p.line("")
+	for rest := r.Releases; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && sign(rest[n]) == sign(rest[0]) {
+			n++
+		}
+		window := string(rest[0].Version)
+		if n > 1 {
+			window += " to " + string(rest[n-1].Version)
+		}
+		what := cmp.Or(string(rest[0].Verdict), "not tried")
+		if letter, ok := letters[rest[0].Version]; ok {
+			what += ": " + failures[letter-'A'].Summary
+		} else if reason := reasonFor(r, rest[0].Version); reason != "" {
+			what += ": " + reason
+		}
+		p.line("  %s %-*s %s", p.paint(verdictStyle(rest[0].Verdict), sign(rest[0])), 2*width+4, window, what)
+		rest = rest[n:]
+	}
+}
+
+func reasonFor(r *bisect.Result, v release.Version) string {
+	for _, t := range r.Trials {
+		if t.Version == v {
+			reason, _, _ := strings.Cut(t.Reason, "\n")
+			return reason
+		}
+	}
+	return ""
+}
+
+func (p *page) versions(r *bisect.Result) {
+	for _, rel := range r.Releases {
+		p.line("%s", rel.Version)
+	}
+	if len(r.LeftOut) > 0 {
+		p.heading("Left out")
+	}
+	for _, left := range r.LeftOut {
+		p.line("  %-14s %s", left.Version, left.Reason)
+	}
+	for _, note := range r.Notes {
+		p.line("Note: %s", sentenceEnd(note))
+	}
+}

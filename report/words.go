@@ -1,0 +1,196 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Headline is a result's answer in one sentence.
+func Headline(r *bisect.Result) string {
+	switch {
+	case r.Check != nil && r.Check.Status != bisect.Regressed:
+		return checkHeadline(r)
+	case r.Command == "upgrade-path":
+		return pathHeadline(r)
+	case r.Command == "versions":
+		return fmt.Sprintf("%s has %s.", r.Name(), count(len(r.Releases), "candidate"))
+	case r.Command == "explain" && len(r.Changes) > 0:
+		return fmt.Sprintf("The plan changes %s.", count(len(r.Changes), "resource"))
+	case r.Command == "explain" && r.Outcome == bisect.NotReproduced:
+		return "The plan changes no resource."
+	case r.Command == "run" || r.Command == "explain":
+		return fmt.Sprintf("%s %s is %s.", r.Name(), r.Trials[0].Version, r.Trials[0].Verdict)
+	case r.Outcome == bisect.AlwaysBad:
+		return fmt.Sprintf("No release of %s is to blame: the failure is present since at least %s.", r.Name(), r.Failure.Since)
+	case r.Outcome == bisect.NotReproduced:
+		return fmt.Sprintf("Not reproduced with %s: %s", r.Name(), sentenceEnd(r.Reason))
+	case len(r.Boundaries) == 0:
+		return "No answer: " + sentenceEnd(r.Reason)
+	}
+	var parts []string
+	for i, b := range r.Boundaries {
+		verb := map[bisect.Side]string{bisect.Regression: "broke", bisect.Fix: "fixed"}[b.Kind]
+		part := fmt.Sprintf("%s %s it", b.After, verb)
+		if len(b.Untested) > 0 {
+			part = fmt.Sprintf("a release from %s to %s %s it", b.Untested[0], b.After, verb)
+		}
+		if i == 0 && len(b.Untested) > 0 {
+			part = strings.Replace(part, "a release", "A release of "+r.Name(), 1)
+		} else if i == 0 {
+			part = r.Name() + " " + part
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, "; ") + "."
+}
+
+func checkHeadline(r *bisect.Result) string {
+	switch c := r.Check; {
+	case c.Status == bisect.Clean && len(moves(r, c.Locked, c.Newest)) == 0:
+		return "It works, and no provider has a newer release to try."
+	case c.Status == bisect.Clean:
+		return "The newest releases work: " + strings.Join(moves(r, c.Locked, c.Newest), ", ") + "."
+	}
+	return strings.ToUpper(r.Reason[:min(1, len(r.Reason))]) + sentenceEnd(r.Reason[min(1, len(r.Reason)):])
+}
+
+func pathHeadline(r *bisect.Result) string {
+	switch {
+	case len(r.UpgradePath) > 0:
+		return fmt.Sprintf("A safe upgrade of %s: %s.", r.Name(), join(r.UpgradePath, " → "))
+	case r.NextHop != "":
+		return fmt.Sprintf("The farthest safe next hop for %s is %s.", r.Name(), r.NextHop)
+	case r.Outcome == bisect.Inconclusive:
+		return "No answer: " + sentenceEnd(r.Reason)
+	}
+	return fmt.Sprintf("For %s, %s", r.Name(), sentenceEnd(r.Reason))
+}
+
+// moves lists the providers that differ between two sets, as "hashicorp/aws 5.0.0 → 5.1.0".
+func moves(r *bisect.Result, from, to map[release.Provider]release.Version) (all []string) {
+	for _, p := range slices.Sorted(maps.Keys(to)) {
+		if from[p] != to[p] {
+			all = append(all, fmt.Sprintf("%s %s → %s", p.Short(r.Core), from[p], to[p]))
+		}
+	}
+	return all
+}
+
+// releases lists a set as "hashicorp/aws 5.0.0".
+func releases(core release.Core, set map[release.Provider]release.Version) (all []string) {
+	for _, p := range slices.Sorted(maps.Keys(set)) {
+		all = append(all, p.Short(core)+" "+string(set[p]))
+	}
+	return all
+}
+
+// held lists what all trials had in common, the core first.
+func held(core release.Core, version release.Version, providers map[release.Provider]release.Version) []string {
+	if version == "" {
+		return releases(core, providers)
+	}
+	return append([]string{core.Title() + " " + string(version)}, releases(core, providers)...)
+}
+
+// labels names the two sides of a boundary.
+func labels(b bisect.Boundary) (before, after string) {
+	if b.Kind == bisect.Fix {
+		return "last bad", "first good"
+	}
+	return "last good", "first bad"
+}
+
+// scenarioText says what a trial did.
+func scenarioText(steps []string, state, workspace string) string {
+	text := strings.Join(steps, ", then ")
+	switch {
+	case state != "":
+		return fmt.Sprintf("%s against a copy of the state from %s (workspace %s)", text, state, workspace)
+	case workspace != "" && workspace != "default":
+		return fmt.Sprintf("%s, from empty state (workspace %s)", text, workspace)
+	}
+	return text + ", from empty state"
+}
+
+// trialName says what a trial ran with.
+func trialName(r *bisect.Result, t bisect.Trial) string {
+	switch {
+	case t.From != "":
+		return fmt.Sprintf("%s → %s", t.From, t.Version)
+	case t.Version == "":
+		return cmp.Or(strings.Join(releases(r.Core, t.Releases), ", "), "the module")
+	}
+	return string(t.Version)
+}
+
+// span names some releases briefly.
+func span(versions []release.Version) string {
+	if len(versions) > 4 {
+		return fmt.Sprintf("%d releases from %s to %s", len(versions), versions[0], versions[len(versions)-1])
+	}
+	return join(versions, ", ")
+}
+
+func join(versions []release.Version, separator string) string {
+	parts := make([]string, len(versions))
+	for i, v := range versions {
+		parts[i] = string(v)
+	}
+	return strings.Join(parts, separator)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func sentenceEnd(text string) string {
+	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
+
+func duration(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second))
+	if d < time.Minute {
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// shown is an attribute's value for display.
+func shown(value string) string { return cmp.Or(value, "(absent)") }
+
+// failureMarks gives each bad release the letter of its failure: A for the main one, and on from there for others.
+// It returns the failures in the order of their letters. With only one, no letters are needed and it returns none.
+func failureMarks(r *bisect.Result) (marks map[release.Version]rune, failures []bisect.Failure) {
+	marks = map[release.Version]rune{}
+	if r.Failure == nil {
+		return marks, nil
+	}
+	for _, f := range append([]bisect.Failure{*r.Failure}, r.OtherFailures...) {
+		letter, used := rune('A'+len(failures)), false
+		for _, rel := range r.Releases {
+			if _, taken := marks[rel.Version]; rel.Verdict == bisect.Bad && !taken && !f.SetAside && slices.Contains(f.Versions, rel.Version) && letter <= 'Z' {
+				marks[rel.Version], used = letter, true
+			}
+		}
+		if used {
+			failures = append(failures, f)
+		}
+	}
+	if len(failures) < 2 || r.Command != "sweep" {
+		return map[release.Version]rune{}, nil
+	}
+	return marks, failures
+}
