@@ -205,10 +205,7 @@ func (s *Search) criteria(key string, build func() []*criterion) []*criterion {
 // would pass for the environment's has been shown to be this release's own.
 func (s *Search) suspects(runs []*run, environment bool) []*criterion {
 	reference := s.outputOf(s.good)
-	key := fmt.Sprint(environment, reference != nil)
-	for _, r := range runs {
-		key += fmt.Sprint(" ", r.seq)
-	}
+	key := fmt.Sprint(environment, reference != nil, runs[0].seq, len(runs))
 	return s.criteria(key, func() (all []*criterion) {
 		switch {
 		case s.cfg.Suspect != nil:

@@ -7,7 +7,9 @@ import (
 
 const (
 	// sureEnough is the probability that a boundary must reach before it is named.
-	sureEnough = 0.997
+	sureEnough = 0.995
+	// priorFails says that a failure which someone has noticed is unlikely to be very rare.
+	priorFails = 2
 	// maxFlakyRuns bounds what a failure that hardly ever shows may cost.
 	maxFlakyRuns = 500
 )
@@ -15,7 +17,7 @@ const (
 // weigh searches one side for a failure that shows only some of the time.
 //
 // The model: from the bad end outwards, the first k testable releases each fail with the same unknown probability,
-// and the rest never do. Every k and every probability is equally likely beforehand. One failure then rules out all
+// and the rest never do. Beforehand every k is equally likely, and the probability is Beta(2, 1). One failure then rules out all
 // smaller k, and passes count against a larger k by a beta function, in which the probability is integrated out.
 func (a *assessment) weigh(c *conclusion, side int) {
 	v, far := c.view, a.farEnd(side)
@@ -34,17 +36,20 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	}
 	// chance[k] is the probability that line[k] is the last bad release.
 	chance, total, passed := make([]float64, len(line)), 0.0, 0
+	// rates[k] is then the probability that a bad release fails next time.
+	rates := make([]float64, len(line))
 	var base, rate float64
 	for k := range line {
 		if passed += passes[k]; k < least {
 			continue
 		}
 		if k == least {
-			base = logBeta(fails+1, passed+1)
+			base = logBeta(fails+priorFails, passed+1)
 		}
-		chance[k] = math.Exp(logBeta(fails+1, passed+1) - base)
+		chance[k] = math.Exp(logBeta(fails+priorFails, passed+1) - base)
 		total += chance[k]
-		rate += chance[k] * float64(fails+1) / float64(fails+passed+2)
+		rates[k] = float64(fails+priorFails) / float64(fails+priorFails+passed+1)
+		rate += chance[k] * rates[k]
 	}
 	rate /= total
 	// Passes only ever count against larger k, so the last release that failed is always the likeliest.
@@ -65,11 +70,13 @@ func (a *assessment) weigh(c *conclusion, side int) {
 			"narrow the range with --good and --bad", len(a.runs), 100*rate)
 		return
 	}
-	// Try the release whose outcome says most about k.
-	best, most, bad := least, 0.0, 1.0
-	for k := least + 1; k < len(line) && sure < sureEnough; k++ {
-		bad -= chance[k-1] / total
-		if information := entropy(bad*rate) - bad*entropy(rate); information > most {
+	// Try the release whose outcome says most about k. One that is known to be bad says something too: the more
+	// often it fails, the more a pass elsewhere means.
+	best, most, failing, noise := least, 0.0, 0.0, 0.0
+	for k := len(line) - 1; k >= least && sure < sureEnough; k-- {
+		failing += chance[k] / total * rates[k]
+		noise += chance[k] / total * entropy(rates[k])
+		if information := entropy(failing) - noise; information > most {
 			best, most = k, information
 		}
 	}

@@ -26,10 +26,12 @@ type view struct {
 	*criterion
 	// point is the latest place in the scenario where the failure has first shown in any run.
 	point *finding.Finding
+	// tallies holds those worked out so far.
+	tallies map[int]tally
 }
 
 func (s *Search) under(c *criterion) view {
-	v := view{Search: s, criterion: c, point: c.sample}
+	v := view{Search: s, criterion: c, point: c.sample, tallies: map[int]tally{}}
 	for _, f := range c.found {
 		if f != nil && (v.point == nil || f.Step > v.point.Step || f.Step == v.point.Step && f.Applying && !v.point.Applying) {
 			v.point = f
@@ -94,6 +96,12 @@ type tally struct {
 }
 
 func (v view) tally(index int) (t tally) {
+	if len(v.byIndex[index]) == 0 {
+		return t
+	}
+	if known, ok := v.tallies[index]; ok {
+		return known
+	}
 	for _, r := range v.byIndex[index] {
 		switch v.judge(r) {
 		case Good:
@@ -109,6 +117,7 @@ func (v view) tally(index int) (t tally) {
 		}
 		t.last = r
 	}
+	v.tallies[index] = t
 	return t
 }
 

@@ -1,0 +1,7 @@
+//go:build slow
+
+package search_test
+
+import "testing"
+
+func TestSlowFlakySimulation(t *testing.T) { checkSimulations(t, 10_000) }
