@@ -87,8 +87,8 @@ func writeText(w io.Writer, options Options, results []*bisect.Result) error {
 
 func (p *page) result(r *bisect.Result) {
 	p.line("%s", p.paint(bold, Headline(r)))
-	if (r.Outcome == bisect.AlwaysBad || r.Command == "run") && r.Reason != "" && r.Command != "upgrade-path" && len(r.Changes) == 0 && (r.Command != "run" || r.Failure == nil) {
-		p.line("%s", sentenceEnd(r.Reason))
+	if reason := aside(r); reason != "" {
+		p.line("%s", reason)
 	}
 	p.boundaries(r)
 	if r.Command == "sweep" {

@@ -58,7 +58,24 @@ func checkHeadline(r *bisect.Result) string {
 	case c.Status == bisect.Clean:
 		return "The newest releases work: " + strings.Join(moves(r, c.Locked, c.Newest), ", ") + "."
 	}
-	return strings.ToUpper(r.Reason[:min(1, len(r.Reason))]) + sentenceEnd(r.Reason[min(1, len(r.Reason)):])
+	return sentence(r.Reason)
+}
+
+// aside is the result's reason, where neither the headline nor the failure gives it.
+func aside(r *bisect.Result) string {
+	oneTrial := r.Command == "run" || r.Command == "explain"
+	if r.Reason == "" || oneTrial && r.Failure != nil || !oneTrial && (r.Outcome != bisect.AlwaysBad || r.Command == "upgrade-path" || r.Check != nil) {
+		return ""
+	}
+	return sentence(r.Reason)
+}
+
+// sentence gives a text a capital and a full stop. A path or an address at its start stays as it is.
+func sentence(text string) string {
+	if first, _, _ := strings.Cut(text, " "); first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz-") == "" {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	return sentenceEnd(text)
 }
 
 func pathHeadline(r *bisect.Result) string {

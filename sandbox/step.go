@@ -29,6 +29,10 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		if err != nil {
 			return err
 		}
+		// What a core says on being interrupted is about the interrupt.
+		if result.Failed && result.TimedOut {
+			return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
+		}
 		setup := step.Setup || i < scenario.Pinned(r.Steps)
 		for _, f := range result.Findings {
 			f.Step, f.Setup = i, setup
@@ -45,9 +49,6 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		}
 		if result.Failed {
 			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
-			if result.TimedOut {
-				return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
-			}
 			if _, explained := obs.Blocker(); !explained {
 				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), passing: true}
 			}

@@ -9,8 +9,9 @@ import (
 func Judge(cfg Config, obs finding.Observation) Result {
 	cfg = Config{Candidates: []release.Version{cfg.Bad}, Steps: cfg.Steps, Failure: cfg.Failure, Predicate: cfg.Predicate, Suspect: cfg.Suspect, Bad: cfg.Bad}
 	s := New(cfg)
+	obs.Halt = ""
 	s.Restore(Probe{Version: cfg.Bad, Steps: cfg.Steps, Purpose: End}, obs)
-	return s.Result()
+	return s.final()
 }
 
 // Compare judges two trials that need not differ by one release. Its failure is the gravest that the second shows
@@ -23,5 +24,14 @@ func Compare(cfg Config, first, second finding.Observation) Result {
 		s.Restore(Probe{Version: ends[0], Steps: cfg.Steps}, first)
 		s.Restore(Probe{Version: ends[1], Steps: cfg.Steps}, second)
 	}
-	return s.Result()
+	return s.final()
+}
+
+// final is the result when there will be no more trials, so that one spoilt by trouble stays so.
+func (s *Search) final() Result {
+	result := s.Result()
+	if result.Outcome == "" {
+		result.Outcome = Inconclusive
+	}
+	return result
 }
