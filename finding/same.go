@@ -1,10 +1,10 @@
 package finding
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Split breaks a change into one finding for each path that identifies it, so that old drift in one attribute
@@ -43,23 +43,20 @@ func Same(a, b Finding) bool {
 		return (a.Status == 0) == (b.Status == 0)
 	case Crash:
 		// Which of the resources in flight a crash is reported on is chance, so the address does not count.
-		return a.InCore == b.InCore && slices.Equal(words(a.Summary), words(b.Summary))
+		return sameCrash(a, b)
 	}
-	return SameResource(a, b) && sameMessage(clauses(a), clauses(b))
+	return SameResource(a, b) && sameMessage(a, b)
 }
 
 // SameResource reports whether two findings may be about one resource block. One without an address may be about any.
 func SameResource(a, b Finding) bool {
-	return a.Address == "" || b.Address == "" || withoutModule(a.Address, b.Address)
-}
-
-// withoutModule also accepts a bare address, since an old core's text does not say which module it is in.
-func withoutModule(a, b string) bool {
-	a, b = StripKeys(a), StripKeys(b)
-	if len(a) < len(b) {
-		a, b = b, a
+	x, y := StripKeys(a.Address), StripKeys(b.Address)
+	if x == "" || y == "" || x == y {
+		return true
 	}
-	return a == b || !strings.HasPrefix(b, "module.") && strings.HasSuffix(a, "."+b) && !strings.HasSuffix(a, "data."+b)
+	// An old core's text does not say which module a resource is in, though its file may.
+	return (x == inModule(y) || y == inModule(x)) &&
+		(a.Source == nil || b.Source == nil || path.Dir(a.Source.File) == path.Dir(b.Source.File))
 }
 
 func samePaths(a, b Finding) bool {
@@ -89,87 +86,26 @@ func Within(path, parent string) bool {
 }
 
 var (
-	boilerplate = regexp.MustCompile(`(?i)this is (always )?a (bug|problem|error|issue) (in|with) (the provider|terraform|opentofu)[^.]*\.|please report (this|the following)[^.:]*[.:]`)
-	ctyValue    = regexp.MustCompile(`cty\.(String|Number(Int|Float|UInt)?|MustParseNumber)Val\((?:"(?:[^"\\]|\\.)*"|[^()]*)\)`)
-	// The id in "creating Bucket (my-name)", the style of the large cloud providers.
-	bracketedID = regexp.MustCompile(`\s\([^\s()]+\)`)
-	quoted      = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	identifier  = regexp.MustCompile(`^"\.?[a-z_][a-z0-9_.\[\]]*"$`)
-	longHex     = regexp.MustCompile(`^[a-f]{8,}$`)
-	httpStatus  = regexp.MustCompile(`^[45]\d\d$`)
-	snakeCase   = regexp.MustCompile(`^[a-z][a-z0-9]{0,7}(_[a-z0-9]{1,12})+$|^[a-z]+\d{1,3}$`)
-	filler      = []string{"error", "failed", "unable", "to", "the", "a", "an"}
+	stackFrame = regexp.MustCompile(`(?m)^(\S+?)\.(\w+)(?:\[\.\.\.\])?(?:\.func[\d.]+)?\([^()]*\)$`)
+	// Every stack has these frames, whatever went wrong.
+	commonFrame = regexp.MustCompile(`^(runtime|reflect|net/rpc)\b|terraform-plugin-|helper/schema|google\.golang\.org/grpc`)
 )
 
-// clauses cuts a message where a prefix may end: between summary and detail, and at each colon.
-func clauses(f Finding) [][]string {
-	text := strings.Join(strings.Fields(f.Summary+": "+f.Detail), " ")
-	text = boilerplate.ReplaceAllString(text, "")
-	text = ctyValue.ReplaceAllString(text, "#")
-	text = bracketedID.ReplaceAllString(text, "")
-	text = quoted.ReplaceAllStringFunc(text, func(q string) string {
-		if identifier.MatchString(q) || strings.Count(q, " ") > 1 {
-			return q
-		}
-		return "#"
-	})
-	var out [][]string
-	for clause := range strings.SplitSeq(text, ": ") {
-		if w := words(clause); len(w) > 0 {
-			out = append(out, w)
-		}
+func sameCrash(a, b Finding) bool {
+	if a.InCore != b.InCore || !slices.Equal(words(a.Summary), words(b.Summary)) {
+		return false
 	}
-	return out
+	// All nil dereferences read alike, so the stacks must meet. One function is enough, since releases rename others.
+	x, y := functions(a.Detail), functions(b.Detail)
+	return !strings.Contains(a.Summary, "runtime error") || len(x) == 0 || len(y) == 0 ||
+		slices.ContainsFunc(x, func(name string) bool { return slices.Contains(y, name) })
 }
 
-// words keeps what stays the same from one run to the next, and drops ids, numbers, paths and filler.
-func words(text string) []string {
-	var out []string
-	for field := range strings.FieldsSeq(strings.ToLower(text)) {
-		if strings.ContainsAny(strings.Trim(field, `\"`), `/\@$`) {
-			continue
-		}
-		for word := range strings.FieldsFuncSeq(field, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
-		}) {
-			if !isID(word) && !slices.Contains(filler, word) {
-				out = append(out, word)
-			}
+func functions(stack string) (names []string) {
+	for _, m := range stackFrame.FindAllStringSubmatch(stack, -1) {
+		if !commonFrame.MatchString(m[1]) {
+			names = append(names, strings.ToLower(m[2]))
 		}
 	}
-	return out
-}
-
-func isID(word string) bool {
-	if strings.ContainsFunc(word, unicode.IsDigit) {
-		return !httpStatus.MatchString(word) && !snakeCase.MatchString(word)
-	}
-	return longHex.MatchString(word) || strings.Contains(word, "-")
-}
-
-func sameMessage(a, b [][]string) bool {
-	x, y := slices.Concat(a...), slices.Concat(b...)
-	if len(x) > len(y) {
-		a, b, x, y = b, a, y, x
-	}
-	if slices.Equal(x, y) {
-		return true
-	}
-	// The longer one may add a prefix, or advice at the end. Two words alone say too little for that.
-	if len(x) > 2 && strings.Contains(" "+strings.Join(y, " ")+" ", " "+strings.Join(x, " ")+" ") {
-		return true
-	}
-	// Or each has a prefix of its own, before a common end that makes up most of the shorter one.
-	shared := 0
-	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0 && slices.Equal(a[i], b[j]); i, j = i-1, j-1 {
-		shared += len(a[i])
-	}
-	return shared >= 2 && 2*shared >= len(x) && !namesDiffer(x[:len(x)-shared], y[:len(y)-shared])
-}
-
-// namesDiffer reports whether both prefixes name attributes, and not the same ones: then they are no mere prefixes.
-func namesDiffer(x, y []string) bool {
-	plain := func(w string) bool { return !strings.Contains(w, "_") }
-	x, y = slices.DeleteFunc(slices.Clone(x), plain), slices.DeleteFunc(slices.Clone(y), plain)
-	return len(x) > 0 && len(y) > 0 && !slices.Equal(x, y)
+	return names
 }

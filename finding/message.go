@@ -1,0 +1,147 @@
+package finding
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	boilerplate = regexp.MustCompile(`(?i)this is (always )?a (bug|problem|error|issue) (in|with) (the provider|terraform|opentofu)[^.]*\.|please report (this|the following)[^.:]*[.:]`)
+	// What the two generations of the AWS SDK put around the service's own answer.
+	envelope = regexp.MustCompile(`operation error [\w ]+: \w+, https response error StatusCode: \d+, RequestID: [^,]*, (HostID: [^,]*, )?(api error )?|status code: \d+, request id: ?[\w-]*(, host id: ?\S*)?`)
+	ctyValue = regexp.MustCompile(`cty\.(String|Number(Int|Float|UInt)?|MustParseNumber)Val\((?:"(?:[^"\\]|\\.)*"|[^()]*)\)`)
+	// The id in "creating Bucket (my-name)", the style of the large cloud providers.
+	bracketed = regexp.MustCompile(`\s\([^\s()]+\)`)
+	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	// An attribute's path, an error's code or a constant says what is wrong, unlike an id or a value.
+	attributePath = regexp.MustCompile(`^\.?[a-z_][a-z0-9_.\[\]]*$`)
+	code          = regexp.MustCompile(`^(([A-Z][a-z]+\.?){2,}|[A-Z]+(_[A-Z]+)+|[a-z]+(_[a-z]+)+)$`)
+	clauseEnd     = regexp.MustCompile(`[:.;,!?\]] `)
+	longHex       = regexp.MustCompile(`^[a-f]{8,}$`)
+	// These have a digit or a hyphen and are no ids: 403, ec2, ipv6_cidr_block, non-empty.
+	noID   = regexp.MustCompile(`^([45]\d\d|[a-z]+\d{1,3}|[a-z]+\d{0,3}[a-z]*(_[a-z]*\d{0,3}[a-z]*)+|non-[a-z]+|[a-z]+-only)$`)
+	filler = []string{"error", "failed", "unable", "to", "the", "a", "an"}
+)
+
+// message is what stays the same in a diagnostic from one run to the next.
+type message struct {
+	words []string
+	// breaks are the places in words where a clause starts or ends.
+	breaks []int
+}
+
+func newMessage(f Finding) message {
+	text := strings.Join(strings.Fields(f.Summary+": "+f.Detail), " ")
+	if f.Address != "" {
+		text = strings.ReplaceAll(text, f.Address, inModule(f.Address))
+	}
+	text = envelope.ReplaceAllString(boilerplate.ReplaceAllString(text, ""), "")
+	text = bracketed.ReplaceAllStringFunc(ctyValue.ReplaceAllString(text, "#"), func(b string) string {
+		if code.MatchString(b[2 : len(b)-1]) {
+			return b
+		}
+		return ""
+	})
+	text = quoted.ReplaceAllStringFunc(text, func(q string) string {
+		if inner := q[1 : len(q)-1]; attributePath.MatchString(inner) || code.MatchString(inner) || strings.Count(inner, " ") > 1 {
+			return q
+		}
+		return "#"
+	})
+	m := message{breaks: []int{0}}
+	for _, clause := range clauseEnd.Split(text, -1) {
+		m.words = append(m.words, words(clause)...)
+		m.breaks = append(m.breaks, len(m.words))
+	}
+	return m
+}
+
+func (m message) breaksAt(i int) bool { return slices.Contains(m.breaks, i) }
+
+// words drops ids, numbers, paths and filler.
+func words(text string) []string {
+	var out []string
+	for field := range strings.FieldsSeq(strings.ToLower(text)) {
+		if strings.ContainsAny(strings.Trim(field, `\"`), `/\@$`) {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(field, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
+		}) {
+			id := strings.ContainsAny(word, "0123456789-") && !noID.MatchString(word) || longHex.MatchString(word)
+			if !id && !slices.Contains(filler, word) {
+				out = append(out, word)
+			}
+		}
+	}
+	return out
+}
+
+func sameMessage(a, b Finding) bool {
+	short, long := newMessage(a), newMessage(b)
+	if len(short.words) > len(long.words) {
+		short, long = long, short
+	}
+	if len(short.words) == 0 {
+		return a.Text() == b.Text()
+	}
+	return slices.Equal(short.words, long.words) || long.holds(short) || sameEnd(short, long)
+}
+
+// holds reports whether m is the other message with a prefix, or with advice at the end.
+func (m message) holds(other message) bool {
+	n := len(other.words)
+	// Two words alone say too little.
+	return n > 2 && slices.ContainsFunc(m.breaks, func(i int) bool {
+		return i+n <= len(m.words) && slices.Equal(m.words[i:i+n], other.words) && m.breaksAt(i+n)
+	})
+}
+
+// specific is how many words make a message unlikely to come from two faults.
+const specific = 6
+
+// sameEnd reports whether each message has a prefix of its own before a common end.
+func sameEnd(short, long message) bool {
+	x, y, shared := short.words, long.words, 0
+	for n := 1; n <= len(x) && x[len(x)-n] == y[len(y)-n]; n++ {
+		if short.breaksAt(len(x)-n) && long.breaksAt(len(y)-n) {
+			shared = n
+		}
+	}
+	if shared < 2 || 2*shared < len(x) {
+		return false
+	}
+	x, y = x[:len(x)-shared], y[:len(y)-shared]
+	if conflict(x, y, func(w string) bool { return strings.Contains(w, "_") }) || conflict(stems(x), stems(y), isOperation) {
+		return false
+	}
+	// Many faults end in "access denied", so before a short end one prefix must be a rewording of the other.
+	return shared >= specific && 3*shared >= 2*len(long.words) || subset(stems(x), stems(y)) || subset(stems(y), stems(x))
+}
+
+// conflict reports whether both lists have words of some sort, and not the same ones.
+func conflict(x, y []string, sort func(string) bool) bool {
+	other := func(w string) bool { return !sort(w) }
+	x, y = slices.DeleteFunc(slices.Clone(x), other), slices.DeleteFunc(slices.Clone(y), other)
+	return len(x) > 0 && len(y) > 0 && (!subset(x, y) || !subset(y, x))
+}
+
+func isOperation(stem string) bool {
+	return slices.Contains([]string{"creat", "read", "updat", "delet"}, stem)
+}
+
+var ending = regexp.MustCompile(`(ing|ion|ed|e)$`)
+
+// stems makes "create", "creating" and "creation" one word.
+func stems(words []string) (out []string) {
+	for _, w := range words {
+		out = append(out, ending.ReplaceAllString(w, ""))
+	}
+	return out
+}
+
+func subset(x, y []string) bool {
+	return !slices.ContainsFunc(x, func(w string) bool { return !slices.Contains(y, w) })
+}
