@@ -5,6 +5,7 @@ package release
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -136,12 +137,15 @@ func (c Constraint) Validate() error {
 	return nil
 }
 
+// For a provider "~> 3" stops short of 4.0.0, whereas go-version gives it no upper limit.
+var majorOnly = regexp.MustCompile(`(~>\s*v?\d+)\s*(,|$)`)
+
 // Allows reports whether v fits. A prerelease fits where the release that it leads to does, or where it is named.
 func (c Constraint) Allows(v Version) bool {
 	if c == "" {
 		return true
 	}
-	cs, err := version.NewConstraint(string(c))
+	cs, err := version.NewConstraint(majorOnly.ReplaceAllString(string(c), "${1}.0$2"))
 	return err == nil && (cs.Check(v.parsed()) || cs.Check(v.parsed().Core()))
 }
 
