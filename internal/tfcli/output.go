@@ -42,9 +42,10 @@ type output struct {
 	log        io.Writer
 	onProgress func(Progress)
 
-	partial      []byte
-	text, stderr Capped
-	seen         Result
+	line, text, stderr Capped
+	seen               Result
+	// applying is set once the core has gone on from the plan to carry it out.
+	applying bool
 }
 
 func (o *output) logf(format string, args ...any) {
@@ -57,20 +58,20 @@ func (o *output) Write(p []byte) (int, error) {
 	if o.format != jsonLines {
 		return o.text.Write(p)
 	}
-	o.partial = append(o.partial, p...)
-	for {
-		line, rest, whole := bytes.Cut(o.partial, []byte("\n"))
-		if !whole {
-			return len(p), nil
+	for piece := range bytes.Lines(p) {
+		_, _ = o.line.Write(piece)
+		if piece[len(piece)-1] != '\n' {
+			break
 		}
-		o.partial = rest
 		var m message
-		if json.Unmarshal(line, &m) == nil && m.Type != "" {
+		if line := o.line.buf.Bytes(); json.Unmarshal(line, &m) == nil && m.Type != "" {
 			o.message(m)
 		} else {
-			fmt.Fprintf(&o.text, "%s\n", line)
+			_, _ = o.text.Write(line)
 		}
+		o.line.buf.Reset()
 	}
+	return len(p), nil
 }
 
 // message is a line of the core's JSON output. terraform-json has no types for changes and progress.
@@ -87,7 +88,6 @@ type event struct {
 		Addr string `json:"addr"`
 	} `json:"resource"`
 	Action string `json:"action"`
-	Reason string `json:"reason"`
 	ID     string `json:"id_value"`
 }
 
@@ -102,12 +102,14 @@ func (o *output) message(m message) {
 		action, ok := map[string]finding.Action{
 			"create": finding.Create, "update": finding.Update, "replace": finding.Replace, "delete": finding.Delete, "remove": finding.Forget,
 		}[m.Change.Action]
-		if ok && !strings.Contains("."+finding.StripKeys(m.Change.Resource.Addr), ".data.") {
+		if ok && !finding.IsData(m.Change.Resource.Addr) {
 			o.seen.Changes = append(o.seen.Changes, finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action})
 		}
 	case "change_summary":
 		o.seen.Planned = true
 	case "apply_start", "apply_complete", "apply_errored":
+		// Data sources are read while planning, too.
+		o.applying = o.applying || o.seen.Planned || m.Hook.Action != "read" && m.Hook.Action != ""
 		if o.onProgress != nil && m.Hook.Action == "create" {
 			o.onProgress(Progress{Address: m.Hook.Resource.Addr, Stage: m.Type, ID: m.Hook.ID})
 		}
@@ -142,7 +144,7 @@ func (o *output) diagnostic(d tfjson.Diagnostic) {
 // result gathers what the command showed. With failed it makes sure that an error says why.
 func (o *output) result(failed, signalled bool) Result {
 	r := o.seen
-	stdout, stderr := o.text.String()+string(o.partial), o.stderr.String()
+	stdout, stderr := o.text.String()+o.line.String(), o.stderr.String()
 	if text := strings.TrimSpace(stdout + "\n" + stderr); text != "" {
 		o.logf("%s", text)
 	}
@@ -151,18 +153,21 @@ func (o *output) result(failed, signalled bool) Result {
 		r.Changes = legacyPlan(stdout)
 	}
 	if o.format != jsonLines {
-		r.Planned = startedApplying.MatchString(stdout)
 		r.Findings = append(r.Findings, textDiagnostics(stdout, finding.Warning)...)
 	}
+	// A plan that fails half way is summed up like any other, so the summary alone does not show that it finished.
+	r.Planned = r.Planned && !failed || o.applying || startedApplying.MatchString(stdout)
 	if !failed {
 		r.Findings = tidy(append(r.Findings, textDiagnostics(stderr, finding.Warning)...))
 		return r
 	}
 	r.Findings = append(r.Findings, textDiagnostics(stderr, "")...)
+	// This one comes from an apply, before it starts on the resource.
+	r.Planned = r.Planned || slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Summary == "Provider produced inconsistent final plan" })
 	if crash, ok := findCrash(stderr + "\n" + stdout); ok {
 		r.Findings = absorb(crash, r.Findings)
 	}
-	if !slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Kind != finding.Warning }) && (signalled || stderr+stdout != "") {
+	if !slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Kind != finding.Warning }) && (signalled || strings.TrimSpace(stderr+stdout) != "") {
 		summary, detail, _ := strings.Cut(cmp.Or(strings.TrimSpace(stderr), strings.TrimSpace(stdout)), "\n")
 		f := complete(finding.Finding{Kind: finding.Error, Summary: summary, Detail: strings.TrimSpace(detail)}, "")
 		if signalled {

@@ -10,10 +10,10 @@ import (
 
 var (
 	textHeading     = regexp.MustCompile(`(?m)^(Error|Warning): (.*)$`)
-	textPlace       = regexp.MustCompile(`^\s+on (.+) line (\d+)(?:, in (.*))?:$`)
+	textPlace       = regexp.MustCompile(`(?m)^\s+on (.+) line (\d+)(?:, in (.*))?:$`)
 	textWith        = regexp.MustCompile(`^\s+with (.+),$`)
 	textSnippet     = regexp.MustCompile(`^\s+(\d+: |\d+:$|[|│├]|\(source code not available\))`)
-	textEnd         = regexp.MustCompile(`(?m)^(Stack trace from|panic: |!!!!|------|Terraform does not automatically rollback|Apply complete|Plan: |No changes)`)
+	textEnd         = regexp.MustCompile(`(?m)^(Stack trace from|panic: |!!!!|------|Terraform does not automatically rollback|Apply complete|Plan: |No changes|(Terraform|OpenTofu) has been successfully|\S+: (Creating|Modifying|Destroying|Refreshing state)\.\.\.)`)
 	legacyList      = regexp.MustCompile(`\d+ errors?(\(s\))? occurred:`)
 	legacyItem      = regexp.MustCompile(`(?m)^\s*\* `)
 	legacyAddress   = regexp.MustCompile(`^` + addressInner + `(?:\.\d+)?: `)
@@ -35,7 +35,8 @@ func textDiagnostics(text string, only finding.Kind) (found []finding.Finding) {
 		f := finding.Finding{Kind: finding.Kind(strings.ToLower(text[h[2]:h[3]])), Summary: strings.TrimSpace(text[h[4]:h[5]])}
 		switch {
 		case only != "" && f.Kind != only:
-		case legacyList.MatchString(f.Summary) && legacyItem.MatchString(body):
+		// A later core says where an error is, and a list in it is the provider's own.
+		case legacyList.MatchString(f.Summary+body) && legacyItem.MatchString(body) && !textPlace.MatchString(body):
 			for _, item := range legacyItem.Split(body, -1)[1:] {
 				if f.Summary = strings.TrimSpace(item); !legacyList.MatchString(item) {
 					found = append(found, textBody(f, ""))
@@ -51,7 +52,7 @@ func textDiagnostics(text string, only finding.Kind) (found []finding.Finding) {
 // textBody leaves the quoted source out of the detail, as the JSON form does.
 func textBody(f finding.Finding, body string) finding.Finding {
 	if m := legacyAddress.FindStringSubmatch(f.Summary); m != nil {
-		f.Address, f.Summary = m[1], strings.TrimPrefix(f.Summary[len(m[0]):], m[0])
+		f.Address, f.Summary = m[1], strings.TrimPrefix(strings.TrimPrefix(f.Summary[len(m[0]):], m[0]), ": ")
 	}
 	var detail []string
 	block := ""
