@@ -3,6 +3,7 @@ package redact
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -23,6 +24,11 @@ const (
 	minAnywhere = 8
 )
 
+// switches are the values of settings such as authorization = "NONE", and the mask itself.
+var switches = []string{"true", "false", "null", "none", "enabled", "disabled", "default", "required", "optional", "sensitive", finding.Masked}
+
+const space = " \t\r\n"
+
 // Redactor collects secrets and masks them. Its zero value is ready, and it is safe for concurrent use.
 type Redactor struct {
 	mu    sync.RWMutex
@@ -40,25 +46,59 @@ func (r *Redactor) Add(secrets ...string) {
 	}
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
-		if len(secret) < minSecret || r.known[secret] || slices.Contains([]string{"true", "false", "null", finding.Masked}, secret) {
+		if len(secret) < minSecret || r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
 			continue
 		}
 		r.known[secret] = true
 		for _, form := range forms(secret) {
-			key := [minSecret]byte([]byte(form[:minSecret]))
-			if !slices.Contains(r.forms[key], form) {
+			if key, ok := start(form); ok && !slices.Contains(r.forms[key], form) {
 				r.forms[key] = append(r.forms[key], form)
 			}
 		}
 	}
 }
 
+// start is the first bytes of a text but for white space, which a core changes when it wraps a line.
+func start(text string) (key [minSecret]byte, ok bool) {
+	n := 0
+	for i := 0; i < len(text) && n < minSecret; i++ {
+		if strings.IndexByte(space, text[i]) < 0 {
+			key[n] = text[i]
+			n++
+		} else if n == 0 {
+			break
+		}
+	}
+	return key, n == minSecret
+}
+
+func inJSON(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted[1 : len(quoted)-1])
+}
+
+func inGo(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
+}
+
 func forms(secret string) []string {
-	asJSON, _ := json.Marshal(secret)
-	asGo := strconv.Quote(secret)
 	out := []string{
-		secret, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1], url.QueryEscape(secret), url.PathEscape(secret),
-		base64.RawStdEncoding.EncodeToString([]byte(secret)),
+		strings.TrimSpace(Printable(secret)), inJSON(secret), inGo(secret), url.QueryEscape(secret), url.PathEscape(secret),
+		// A request's body is often quoted once more.
+		inGo(inJSON(secret)), inGo(inGo(secret)),
+		strings.NewReplacer("${", "$${", "%{", "%%{").Replace(inGo(secret)),
+	}
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		out = append(out, encoding.EncodeToString([]byte(secret)))
+		// Inside a longer text, such as user data, its groups of three bytes may start at any of three places.
+		for skip := 0; skip < 3 && len(secret) >= minAnywhere; skip++ {
+			rest := secret[skip:]
+			out = append(out, encoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+		}
+	}
+	if len(secret) >= minAnywhere {
+		out = append(out, hex.EncodeToString([]byte(secret)))
 	}
 	// A message may quote one line of a long secret.
 	for line := range strings.Lines(secret) {
@@ -72,7 +112,6 @@ func forms(secret string) []string {
 // AddEnv records the values of credential-like variables among NAME=value pairs.
 func (r *Redactor) AddEnv(env []string) {
 	for _, pair := range env {
-
 		if name, value, _ := strings.Cut(pair, "="); Credential(name) && name != "PWD" && name != "OLDPWD" {
 			r.Add(value)
 		}
@@ -94,9 +133,9 @@ func Credential(name string) bool {
 
 var (
 	// A block that is cut short ends where its base64 does.
-	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]+-----(?:.*?-----END [A-Z0-9 ]+-----|(?:[A-Za-z0-9+/=\s]|\\[nr])*)`)
+	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]+-----(?:.*?-----END [A-Z0-9 ]+-----|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*)`)
 	urlPassword = regexp.MustCompile(`(://[^/\s:@"]*:)[^/\s@"]+@`)
-	bearer      = regexp.MustCompile(`(?i)\b(bearer\s+|authorization:\s*basic\s+)[\w.~+/=-]{12,}`)
+	bearer      = regexp.MustCompile(`(?i)\b(bearer\s+|authorization:\s*basic\s+)(?:[\w.~+/=-]{20,}|[\w.~+/-]*[\d=][\w.~+/=-]{7,}|[\w.~+/-]{7,}[\d=][\w.~+/=-]*)`)
 	queryToken  = regexp.MustCompile(`(?i)([?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=)[^&\s"]+`)
 	escapes     = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 )
@@ -121,8 +160,8 @@ func (r *Redactor) maskKnown(text string) string {
 	until := 0
 	for i := range len(text) {
 		end := i
-		if i+minSecret <= len(text) {
-			for _, form := range r.forms[[minSecret]byte([]byte(text[i:i+minSecret]))] {
+		if key, ok := start(text[i:]); ok {
+			for _, form := range r.forms[key] {
 				if e := matchAt(text, i, form); e > end && (len(form) >= minAnywhere || wholeWord(text, i, e)) {
 					end = e
 				}
@@ -140,7 +179,6 @@ func (r *Redactor) maskKnown(text string) string {
 
 // matchAt returns where form ends if it starts at i, else i. Any white space matches any other, since cores wrap lines.
 func matchAt(text string, i int, form string) int {
-	const space = " \t\r\n"
 	rest := text[i:]
 	for form != "" {
 		switch {
