@@ -32,14 +32,24 @@ func Read(path string, limit int64) ([]byte, error) {
 
 // ReadAll is [Read] for a stream. The name is for messages.
 func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(r, limit+1), unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	if int64(len(data)) > limit {
 		return nil, tooLarge(name, limit)
 	}
-	return data, nil
+	return Decode(data), nil
+}
+
+// Decode turns text that starts with a byte order mark into UTF-8 without one. Other text stays as it is.
+func Decode(data []byte) []byte {
+	if len(data) == 0 || data[0] < 0xef {
+		return data
+	}
+	// The decoders replace what they cannot read, and never fail.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return decoded
 }
 
 func tooLarge(name string, limit int64) error {

@@ -14,6 +14,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -80,6 +83,7 @@ const howToGet = "get the state with `terraform state pull > state.json`"
 // Parse reads a state, and says what the text is instead if it is none. The name is for messages.
 func Parse(src []byte, name string) (State, error) {
 	var f file
+	src = textfile.Decode(src)
 	switch {
 	case len(bytes.TrimSpace(src)) == 0:
 		return State{}, fmt.Errorf("%s is empty: %s", name, howToGet)
@@ -101,7 +105,7 @@ func Parse(src []byte, name string) (State, error) {
 		return State{Encrypted: true}, nil
 	case f.FormatVersion != "":
 		return State{}, fmt.Errorf("%s is the output of `terraform show -json`, which cannot be planned against: %s", name, howToGet)
-	case len(f.Backend) > 0 && string(f.Backend) != "null":
+	case len(f.Backend) > 0 && string(f.Backend) != "null" && len(f.Resources) == 0 && len(f.version3().Instances) == 0:
 		return State{}, fmt.Errorf("%s only records where the state is kept: %s", name, howToGet)
 	case f.Version == 3:
 		return f.version3(), nil
@@ -134,6 +138,8 @@ func provider(ref string) release.Provider {
 	if m[2] == "terraform" {
 		m[1] = "terraform.io/builtin/terraform"
 	}
+	// Terraform 0.13 writes this namespace for a provider that it has taken over from an older state.
+	m[1] = strings.Replace(m[1], "/-/", "/hashicorp/", 1)
 	p, _ := release.ParseProvider(cmp.Or(m[1], m[2]), release.Terraform)
 	return p
 }
@@ -174,7 +180,7 @@ func key(raw json.RawMessage) string {
 	if json.Unmarshal(raw, &s) != nil {
 		return string(raw)
 	}
-	return fmt.Sprintf("%q", s)
+	return string(hclwrite.TokensForValue(cty.StringVal(s)).Bytes())
 }
 
 type moduleV3 struct {
