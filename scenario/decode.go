@@ -199,6 +199,7 @@ func (d *decoder) env(a *hcl.Attribute) map[string]Template {
 	}
 	env := map[string]Template{}
 	for name, value := range v.AsValueMap() {
+		d.check(a.Expr.Range(), "Invalid value", checkEnvName(name))
 		env[name] = toTemplate(value.AsString())
 	}
 	return env

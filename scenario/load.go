@@ -53,7 +53,11 @@ func (d *decoder) scenario(body hcl.Body) Scenario {
 	for _, block := range top.Blocks.OfType("service") {
 		a := d.content(block.Body, []string{"command"}).Attributes
 		s.Services = append(s.Services, Service{Name: block.Labels[0], Command: d.strings(a["command"])})
-		d.check(block.DefRange, "Invalid service", Scenario{Services: s.Services}.checkServices())
+		if err := (Scenario{Services: s.Services}).checkServices(); err != nil {
+			d.check(block.DefRange, "Invalid service", err)
+			// Otherwise each later service would be blamed for this one.
+			return s
+		}
 	}
 	d.declare(s.Services)
 

@@ -57,10 +57,20 @@ func (s Scenario) Normalize() (Scenario, error) {
 	for _, o := range s.Overlays {
 		errs = append(errs, o.check())
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		errs = append(errs, checkEnvName(name))
+	}
 	if s.Failure.Kind == "" {
 		s.Failure.Kind = Auto
 	}
 	return s, errors.Join(append(errs, s.Failure.check(), s.checkServices(), s.checkWhole())...)
+}
+
+func checkEnvName(name string) error {
+	if name == "" || strings.ContainsAny(name, "=\x00"+markOpen) {
+		return fmt.Errorf("%q cannot be the name of an environment variable", toTemplate(name))
+	}
+	return nil
 }
 
 func (s Scenario) checkWhole() error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -95,7 +96,14 @@ func (w *writer) variables(values map[string]Value) {
 		if !v.JSON || json.Unmarshal([]byte(v.Text), &typed) != nil {
 			typed.Value = cty.StringVal(string(v.Text))
 		}
-		items[name] = revive(string(hclwrite.TokensForValue(typed.Value).Bytes()))
+		tokens := hclwrite.TokensForValue(typed.Value)
+		for _, t := range tokens {
+			// As an object's first key it would start a for expression.
+			if t.Type == hclsyntax.TokenIdent && string(t.Bytes) == "for" {
+				t.Bytes = []byte(`"for"`)
+			}
+		}
+		items[name] = revive(string(tokens.Bytes()))
 	}
 	w.object("variables", items)
 }
