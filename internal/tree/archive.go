@@ -29,6 +29,8 @@ func Unpack(r io.Reader, dest string) error {
 		return err
 	}
 	archive := tar.NewReader(zipped)
+	// A link that lay behind another link could climb farther than its name says.
+	folders := map[string]bool{".": true}
 	for files, size := 0, int64(0); ; files++ {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -43,10 +45,14 @@ func Unpack(r io.Reader, dest string) error {
 		name, target := filepath.FromSlash(h.Name), filepath.FromSlash(h.Linkname)
 		switch {
 		case h.Typeflag == tar.TypeDir:
-			err = root.MkdirAll(filepath.Clean(name), h.FileInfo().Mode().Perm()|0o700)
+			name = filepath.Clean(name)
+			err = root.Mkdir(name, h.FileInfo().Mode().Perm()|0o700)
+			if info, _ := root.Lstat(name); info != nil && info.IsDir() {
+				err, folders[name] = nil, folders[filepath.Dir(name)]
+			}
 		case h.Typeflag == tar.TypeReg:
 			err = errors.Join(writeNew(root, name, h.FileInfo().Mode(), archive), root.Chtimes(name, h.ModTime, h.ModTime))
-		case h.Typeflag == tar.TypeSymlink && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)):
+		case h.Typeflag == tar.TypeSymlink && folders[filepath.Dir(name)] && staysInside(name, target):
 			err = root.Symlink(target, name)
 		default:
 			err = fmt.Errorf("%s is no file, folder or link inside the archive", h.Name)

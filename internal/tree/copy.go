@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // create opens dir as a root, through which no write can leave it.
@@ -63,34 +64,66 @@ func walk(dir string, visit func(name string, d fs.DirEntry) error) error {
 
 // Copy copies the folder src to the place called at inside dest, over what is there. A symlink stays one if it
 // points inside src, and is otherwise replaced by a copy of its target.
-func Copy(src, dest, at string) error { return copyInto(src, dest, at, 0) }
-
-func copyInto(src, dest, at string, links int) error {
+func Copy(src, dest, at string) error {
 	root, err := create(dest)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
+	if src, err = filepath.EvalSymlinks(src); err != nil {
+		return err
+	}
 	if err := root.MkdirAll(at, 0o700); err != nil {
 		return err
 	}
+	return copyInto(src, root, at, nil)
+}
+
+// copyInto copies a folder's content. Behind holds the links that led to it.
+func copyInto(src string, root *os.Root, at string, behind []string) error {
 	return walk(src, func(name string, d fs.DirEntry) error {
 		from, to := filepath.Join(src, name), filepath.Join(at, name)
 		if d.IsDir() && d.Name() == ".git" {
 			return filepath.SkipDir
 		}
-		if target, err := os.Readlink(from); err != nil || !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
-			return place(from, root, to)
+		if target, err := os.Readlink(from); err != nil || staysInside(name, target) {
+			return merge(from, root, to)
 		}
+		links := append(slices.Clip(behind), from)
 		real, err := filepath.EvalSymlinks(from)
-		if err != nil || links > 2 {
+		if err != nil || slices.ContainsFunc(links, func(link string) bool { return holds(real, link) }) {
 			return nil //nolint:nilerr // A link to nothing, or a loop, has no content to bring.
 		}
-		if info, err := os.Stat(real); err == nil && info.IsDir() {
-			return copyInto(real, dest, to, links+1)
+		if err := merge(real, root, to); err != nil {
+			return err
 		}
-		return place(real, root, to)
+		return copyInto(real, root, to, links)
 	})
+}
+
+func holds(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// staysInside reports whether the link at name leads to a place in the same tree. A ".." in mid-path may follow
+// another link, and so cannot be judged by its spelling.
+func staysInside(name, target string) bool {
+	rest := filepath.ToSlash(target) + "/"
+	for strings.HasPrefix(rest, "../") {
+		rest = rest[len("../"):]
+	}
+	return !filepath.IsAbs(target) && !strings.Contains(rest, "/../") && filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
+}
+
+// merge is place, except that a folder joins a linked one inside the copy, whose other files would else be lost.
+func merge(from string, root *os.Root, name string) error {
+	if old, err := root.Stat(name); err == nil && old.IsDir() {
+		if info, err := os.Lstat(from); err == nil && info.IsDir() {
+			return nil
+		}
+	}
+	return place(from, root, name)
 }
 
 // place puts one folder, file or symlink at name. It replaces a file or link that is there, and never writes through one.

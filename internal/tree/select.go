@@ -50,6 +50,9 @@ type entry struct {
 
 // leftOut names what belongs to the user's own runs or version control, and must never reach a trial.
 func leftOut(name string) bool {
+	if ending := filepath.Ext(strings.TrimSuffix(name, ".json")); ending == ".tf" || ending == ".tofu" || ending == ".tfvars" {
+		return false
+	}
 	return strings.HasSuffix(name, ".tfstate") || strings.Contains(name, ".tfstate.") ||
 		slices.Contains([]string{".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".terraform.lock.hcl"}, name)
 }
@@ -105,9 +108,16 @@ func (s *Selection) follow(path string, links int) (string, bool) {
 		if !filepath.IsAbs(target) {
 			target = at + string(filepath.Separator) + target
 		}
-		s.entries[next] = entry{mode: info.Mode(), target: filepath.Clean(target)}
+		link := entry{mode: info.Mode(), target: filepath.Clean(target)}
 		var ok bool
-		if at, ok = s.follow(target, links+1); !ok {
+		at, ok = s.follow(target, links+1)
+		// A ".." after another link leads elsewhere than its spelling says.
+		if ok && link.target != at {
+			if spelt, _ := filepath.EvalSymlinks(link.target); spelt != at {
+				link.target = at
+			}
+		}
+		if s.entries[next] = link; !ok {
 			return at, false
 		}
 	}
@@ -135,6 +145,16 @@ func (s *Selection) add(real string) error {
 	return nil
 }
 
+// addLinked selects a link that was met in a folder. What is left out does not come in under another name.
+func (s *Selection) addLinked(link string) error {
+	real, ok := s.follow(link, 0)
+	way, err := filepath.Rel(filepath.Dir(link), real)
+	if !ok || err == nil && slices.ContainsFunc(strings.Split(way, string(filepath.Separator)), leftOut) {
+		return nil
+	}
+	return s.add(real)
+}
+
 func (s *Selection) addChildren(dir string) error {
 	children, err := os.ReadDir(dir)
 	if err != nil {
@@ -144,7 +164,7 @@ func (s *Selection) addChildren(dir string) error {
 		path := filepath.Join(dir, child.Name())
 		add := s.add
 		if child.Type()&fs.ModeSymlink != 0 {
-			add = s.Add
+			add = s.addLinked
 		}
 		if leftOut(child.Name()) || slices.Contains(s.Except, path) {
 			continue
