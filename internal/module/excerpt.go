@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
@@ -33,7 +32,7 @@ func (t *Tree) Excerpt(addresses []string) string {
 		if body, ok := r.bodies[0].(*hclsyntax.Body); ok {
 			for _, f := range n.files {
 				if relative(t.Root().Dir, f.path) == r.Range.Filename {
-					source := string(hcl.RangeBetween(r.Range, body.SrcRange).SliceBytes(f.src))
+					source := string(f.extents[body].SliceBytes(f.src))
 					parts = append(parts, "# "+r.Range.Filename+"\n"+strings.ReplaceAll(source, "\r\n", "\n")+"\n")
 				}
 			}

@@ -22,6 +22,8 @@ type file struct {
 	src   []byte
 	body  hcl.Body
 	edits []edit
+	// extents holds the range of the block around each body in native syntax.
+	extents map[*hclsyntax.Body]hcl.Range
 }
 
 // stem returns a configuration file's name without its ending, and whether it is one for this core.
@@ -35,6 +37,19 @@ func stem(name string, core release.Core) (string, bool) {
 	}
 	s, ok := strings.CutSuffix(base, ".tofu")
 	return s, ok && core == release.OpenTofu
+}
+
+func isOverride(name string) bool {
+	s, _ := stem(name, release.OpenTofu)
+	return s == "override" || strings.HasSuffix(s, "_override")
+}
+
+// merge gives what holds once this file's constraint has joined an earlier one. An override's takes its place.
+func (f *file) merge(earlier, own release.Constraint) release.Constraint {
+	if isOverride(filepath.Base(f.path)) {
+		return own
+	}
+	return earlier.And(own)
 }
 
 // configFiles lists what the core reads in dir, in the order in which it merges them: overrides last.
@@ -54,7 +69,7 @@ func configFiles(dir string, core release.Core) ([]string, error) {
 			slices.ContainsFunc(entries, func(o os.DirEntry) bool { return o.Name() == s+".tofu"+rest }) {
 			continue
 		}
-		if s == "override" || strings.HasSuffix(s, "_override") {
+		if isOverride(e.Name()) {
 			overrides = append(overrides, filepath.Join(dir, e.Name()))
 		} else {
 			primary = append(primary, filepath.Join(dir, e.Name()))
@@ -75,11 +90,25 @@ func parseFile(path, name string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newFile(path, name, src)
+}
+
+func newFile(path, name string, src []byte) (*file, error) {
 	parsed, diags := textfile.ParseHCL(src, name)
 	if diags.HasErrors() {
 		return nil, fmt.Errorf("the module cannot be read; mend this first:\n%w", textfile.Errors(diags))
 	}
-	return &file{path: path, src: src, body: parsed.Body}, nil
+	f := &file{path: path, src: src, body: parsed.Body, extents: map[*hclsyntax.Body]hcl.Range{}}
+	f.measure(f.body)
+	return f, nil
+}
+
+// measure fills in extents. A body's own range will not do: in a block on one line it leaves out the braces.
+func (f *file) measure(body hcl.Body) {
+	for _, block := range nested(body) {
+		f.extents[block.Body] = block.Range()
+		f.measure(block.Body)
+	}
 }
 
 // blocks returns the blocks of one type. Mistakes in them are for the core to report.

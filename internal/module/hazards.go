@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -95,7 +96,7 @@ func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []string)
 // fixed reports whether an argument takes the same value in every trial.
 func (n *Node) fixed(r *Resource, a Argument, unique []string) bool {
 	return !slices.ContainsFunc(n.Origins(r, a.Expr), func(o Origin) bool {
-		return o.Resource != "" && !strings.Contains("."+o.Resource, ".data.") || slices.Contains(unique, o.Variable)
+		return o.Resource != "" && !finding.IsData(o.Resource) || slices.Contains(unique, o.Variable)
 	})
 }
 

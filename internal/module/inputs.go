@@ -52,7 +52,10 @@ func (in Inputs) AddText(root *Module, name, text string, isJSON bool) error {
 		if err := json.Unmarshal([]byte(text), &typed); err != nil {
 			return fmt.Errorf("the value of variable %s is not JSON", name)
 		}
-		value = typed.Value
+		// A scenario file that was written from --var holds a list or a map as text.
+		if value = typed.Value; v != nil && v.collection && value.Type() == cty.String {
+			return in.AddText(root, name, value.AsString(), false)
+		}
 	case v != nil && v.Structured:
 		f, diags := textfile.ParseHCL([]byte("value = "+text+"\n"), name)
 		if !diags.HasErrors() {
@@ -103,12 +106,31 @@ func (n *Node) values(r *Resource, expr hcl.Expression, in Inputs) (all []string
 		if o.Literal != "" {
 			all = append(all, o.Literal)
 		}
-		all = append(all, in.Strings(o.Variable)...)
+		given := slices.Clip(in[o.Variable])
 		if v := root.Variables[o.Variable]; v != nil && v.Default != nil {
-			all = append(all, root.values(nil, v.Default, nil)...)
+			if value, diags := v.Default.Value(nil); !diags.HasErrors() {
+				given = append(given, value)
+			}
+		}
+		for _, value := range given {
+			leaves("", narrow(value, o.key), func(_, text string) { all = append(all, text) })
 		}
 	}
 	return all
+}
+
+// narrow takes the part of an object that a reference names, so that var.db.password leaves var.db.host in plain sight.
+func narrow(v cty.Value, key []string) cty.Value {
+	for _, name := range key {
+		if v.IsNull() || !v.Type().IsObjectType() {
+			break
+		}
+		if !v.Type().HasAttribute(name) {
+			return cty.NullVal(cty.String)
+		}
+		v = v.GetAttr(name)
+	}
+	return v
 }
 
 func credentialPath(path string) bool {
@@ -166,9 +188,10 @@ func (n *Node) marked() (all []hcl.Expression) {
 			}
 		}
 	}
-	for _, body := range n.outputs {
-		if value := attribute(body, "value").Expr; literalOf(body, "sensitive") == "true" {
-			all = append(all, value)
+	for _, bodies := range n.outputs {
+		sensitive := slices.ContainsFunc(bodies, func(body hcl.Body) bool { return literalOf(body, "sensitive") == "true" })
+		if value := lastAttribute(bodies, "value"); value != nil && sensitive {
+			all = append(all, value.Expr)
 		}
 	}
 	for _, f := range n.files {

@@ -29,7 +29,14 @@ type Module struct {
 	core      release.Constraint
 	calls     []*call
 	locals    map[string]*hcl.Attribute
-	outputs   map[string]hcl.Body
+	outputs   map[string][]hcl.Body
+}
+
+func newModule(dir string) *Module {
+	return &Module{
+		Dir: dir, Variables: map[string]*Variable{}, byAddress: map[string]*Resource{}, requirements: map[string]requirement{},
+		legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string][]hcl.Body{},
+	}
 }
 
 // Resource is a resource, data, ephemeral or action block.
@@ -58,6 +65,9 @@ type Variable struct {
 	// Structured is set when the core reads a value given as text as HCL.
 	Structured bool
 	Default    hcl.Expression
+
+	// collection is set when no string can be its value.
+	collection bool
 }
 
 // Backend is where the state is kept.
@@ -96,7 +106,7 @@ func (m *Module) read(f *file) {
 		name := block.Labels[0]
 		m.providers = append(m.providers, providerBlock{name, block.Body})
 		if a := attribute(block.Body, "version"); a != nil {
-			m.legacy[name] = m.legacy[name].And(f.loosen(a.Expr))
+			m.legacy[name] = f.merge(m.legacy[name], f.loosen(a.Expr))
 		}
 	}
 	for _, mode := range []string{"resource", "data", "ephemeral", "action"} {
@@ -121,9 +131,7 @@ func (m *Module) read(f *file) {
 		}
 	}
 	for _, block := range blocks(f.body, "output", 1) {
-		if attribute(block.Body, "value") != nil {
-			m.outputs[block.Labels[0]] = block.Body
-		}
+		m.outputs[block.Labels[0]] = append(m.outputs[block.Labels[0]], block.Body)
 	}
 	for _, block := range blocks(f.body, "import", 0) {
 		m.imports = true
@@ -135,7 +143,7 @@ func (m *Module) read(f *file) {
 
 func (m *Module) readSettings(f *file, body hcl.Body) {
 	if a := attribute(body, "required_version"); a != nil {
-		m.core = f.loosen(a.Expr).And(m.core)
+		m.core = f.merge(m.core, f.loosen(a.Expr))
 	}
 	for _, block := range blocks(body, "required_providers", 0) {
 		for name, a := range attributes(block.Body) {
@@ -241,6 +249,7 @@ func (m *Module) readVariable(block *hcl.Block) {
 			name, _ = literal(a.Expr)
 		}
 		v.Structured = name != "string" && name != "number" && name != "bool"
+		v.collection = v.Structured && name != "any"
 	}
 	v.Sensitive = v.Sensitive || literalOf(block.Body, "sensitive") == "true" || literalOf(block.Body, "ephemeral") == "true"
 }

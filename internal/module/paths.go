@@ -34,7 +34,7 @@ func (t *Tree) Mentions(root string, values []string) []string {
 	for i, m := range t.Modules {
 		dir, patterns := m.Dir, []string(nil)
 		if i == 0 {
-			dir, patterns = root, values
+			dir, patterns = root, slices.Clone(values)
 		}
 		for _, f := range m.files {
 			patterns = append(patterns, f.patterns()...)
@@ -47,6 +47,9 @@ func (t *Tree) Mentions(root string, values []string) []string {
 	return slices.Compact(found)
 }
 
+// wildcards makes what format() fills in match anything.
+var wildcards = strings.NewReplacer(`\`, "/", "%s", "*", "%d", "*", "%v", "*")
+
 func resolve(pattern, dir, root string) (found []string) {
 	if !strings.Contains(pattern, "..") && !strings.HasSuffix(pattern, ".tfstate") {
 		return nil
@@ -54,13 +57,13 @@ func resolve(pattern, dir, root string) (found []string) {
 	// The whole string may be a path with spaces, or a command with paths in it.
 	words := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;", r) })
 	for _, word := range append(words, pattern) {
-		word = strings.ReplaceAll(word, `\`, "/")
+		word = wildcards.Replace(word)
 		bases := []string{root, dir}
 		if _, rest, ok := strings.Cut(word, moduleMark); ok {
 			bases, word = bases[1:], "."+rest
 		} else if _, rest, ok := strings.Cut(word, rootMark); ok {
 			bases, word = bases[:1], "."+rest
-		} else if word = strings.TrimPrefix(strings.TrimPrefix(word, "%s/"), "*/"); !strings.Contains(word, "/") && word != filepath.Base(pattern) || word == ".." {
+		} else if word = strings.TrimPrefix(word, "*/"); !strings.Contains(word, "/") && word != filepath.Base(pattern) || word == ".." {
 			continue
 		}
 		if filepath.IsAbs(word) || !strings.Contains("/"+word+"/", "/../") && !strings.HasSuffix(word, ".tfstate") {
@@ -85,10 +88,19 @@ func glob(base, pattern string) []string {
 // patterns renders every string in the file.
 func (f *file) patterns() (out []string) {
 	collect := func(root hclsyntax.Node) {
+		// A call inside a string gives only the start of a path, and that folder may hold far more than is meant.
+		partial := map[hclsyntax.Expression]bool{}
 		_ = hclsyntax.VisitAll(root, func(n hclsyntax.Node) hcl.Diagnostics {
 			switch n := n.(type) {
-			case *hclsyntax.TemplateExpr, *hclsyntax.FunctionCallExpr:
-				out = append(out, render(n.(hclsyntax.Expression)))
+			case *hclsyntax.TemplateExpr:
+				out = append(out, render(n))
+				for _, part := range n.Parts {
+					partial[part] = true
+				}
+			case *hclsyntax.FunctionCallExpr:
+				if !partial[n] {
+					out = append(out, render(n))
+				}
 			}
 			return nil
 		})

@@ -98,7 +98,7 @@ func ReadLock(dir string) (Lock, error) {
 
 // ParseLock reads the text of a lock file.
 func ParseLock(src []byte) (Lock, error) {
-	f, diags := textfile.ParseHCL(src, LockFile)
+	f, diags := textfile.ParseHCL(textfile.Decode(src), LockFile)
 	if diags.HasErrors() {
 		return nil, fmt.Errorf("the lock file cannot be read; mend it, or delete it and run init:\n%w", textfile.Errors(diags))
 	}

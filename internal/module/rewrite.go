@@ -52,7 +52,7 @@ func (f *file) loosen(expr hcl.Expression) release.Constraint {
 // drop notes a block for removal. In JSON its key becomes the one for comments.
 func (f *file) drop(why Removal, block *hcl.Block) {
 	if body, ok := block.Body.(*hclsyntax.Body); ok {
-		f.edits = append(f.edits, edit{why, hcl.RangeBetween(block.TypeRange, body.SrcRange), ""})
+		f.edits = append(f.edits, edit{why, f.extents[body], ""})
 		return
 	}
 	f.edits = append(f.edits, edit{why, block.TypeRange, `"//"`})
@@ -113,12 +113,13 @@ func (f *file) rewritten(remove Removal, dir string) []byte {
 		if e.why == absoluteSources {
 			with = relativeSource(dir, tree.Inside(e.with))
 		}
-		out = append(append(out, f.src[done:e.at.Start.Byte]...), with...)
-		done = e.at.End.Byte
-		// Newlines after a value would end an object's item early, so only a dropped block keeps its own.
-		if with == "" {
-			out = append(out, bytes.Repeat([]byte("\n"), bytes.Count(e.at.SliceBytes(f.src), []byte("\n")))...)
+		lines := strings.Repeat("\n", bytes.Count(e.at.SliceBytes(f.src), []byte("\n")))
+		if with != "" && lines != "" && !strings.HasSuffix(f.path, ".json") {
+			// Outside brackets, a newline after a value would end an object's item before its comma.
+			with, lines = "("+with, lines+")"
 		}
+		out = append(append(out, f.src[done:e.at.Start.Byte]...), with+lines...)
+		done = e.at.End.Byte
 	}
 	return append(out, f.src[done:]...)
 }

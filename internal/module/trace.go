@@ -18,6 +18,9 @@ type Origin struct {
 	Literal             string
 	// Via lists the locals, variables and outputs on the way, the nearest first.
 	Via []Hop
+
+	// key is the part of the variable that is referred to.
+	key []string
 }
 
 // Hop is a local, a module's variable or a module's output that passes a value on.
@@ -82,12 +85,18 @@ func spread(path string, expr hcl.Expression) (all []Argument) {
 	return []Argument{{path, expr}}
 }
 
-// names lists the attribute names of a reference, and passes over its indexes.
+// names lists the names and map keys of a reference, and passes over list indexes and instance keys.
 func names(traversal hcl.Traversal) []string {
 	out := []string{traversal.RootName()}
 	for _, step := range traversal[1:] {
-		if attr, ok := step.(hcl.TraverseAttr); ok {
-			out = append(out, attr.Name)
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			out = append(out, step.Name)
+		case hcl.TraverseIndex:
+			inValue := out[0] == "var" || out[0] == "local" || out[0] == "module" && len(out) > 2
+			if inValue && step.Key.Type() == cty.String {
+				out = append(out, step.Key.AsString())
+			}
 		}
 	}
 	return out
@@ -196,7 +205,7 @@ func (t *tracer) reference(n *Node, scope []hcl.Body, ref []string, via []Hop) {
 
 func (t *tracer) variable(n *Node, name string, key []string, via []Hop) {
 	if n.parent == nil {
-		t.found = append(t.found, Origin{Variable: name, Via: via})
+		t.found = append(t.found, Origin{Variable: name, Via: via, key: key})
 	} else if a := lastAttribute(n.via.bodies, name); a != nil {
 		t.hop(n.parent, n.via.bodies, n.Qualify("var."+name), a, key, via)
 	} else if v := n.Variables[name]; v != nil && v.Default != nil {
@@ -219,7 +228,7 @@ func (t *tracer) module(child *Node, rest []string, via []Hop) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(child.outputs)) {
 		if len(rest) == 0 || rest[0] == name {
-			t.hop(child, nil, child.Qualify("output."+name), attribute(child.outputs[name], "value"), rest[min(1, len(rest)):], via)
+			t.hop(child, nil, child.Qualify("output."+name), lastAttribute(child.outputs[name], "value"), rest[min(1, len(rest)):], via)
 		}
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -142,10 +140,7 @@ func (t *Tree) module(root, dir string) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{
-		Dir: dir, Variables: map[string]*Variable{}, byAddress: map[string]*Resource{}, requirements: map[string]requirement{},
-		legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string]hcl.Body{},
-	}
+	m := newModule(dir)
 	for _, path := range paths {
 		f, err := parseFile(path, relative(root, path))
 		if err != nil {

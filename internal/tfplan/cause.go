@@ -3,6 +3,7 @@ package tfplan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -87,6 +88,9 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	case act == finding.Create:
 		link.Text = "is yet to be created"
 		return link, nil
+	case act != finding.Update && act != finding.Replace:
+		link.Text = "is taken out of the state"
+		return link, nil
 	case rc.ActionReason == "replace_because_tainted":
 		link.Text = "is replaced because it is tainted"
 		return link, nil
@@ -156,7 +160,7 @@ func nearness(a, b *tfjson.ResourceChange) int {
 	if strings.HasPrefix(b.ModuleAddress, a.ModuleAddress) || strings.HasPrefix(a.ModuleAddress, b.ModuleAddress) {
 		n += 2
 	}
-	if a.Index == b.Index {
+	if reflect.DeepEqual(a.Index, b.Index) {
 		n++
 	}
 	return n

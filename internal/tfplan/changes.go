@@ -20,6 +20,7 @@ import (
 func Parse(src []byte, name string) (*tfjson.Plan, error) {
 	var plan tfjson.Plan
 	plan.UseJSONNumber(true)
+	src = textfile.Decode(src)
 	if textfile.JSONDepth(src) > textfile.MaxNesting || json.Unmarshal(src, &plan) != nil || plan.PlannedValues == nil && plan.ResourceChanges == nil {
 		return nil, fmt.Errorf("%s is not a plan in JSON: make one with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json`", name)
 	}
@@ -27,8 +28,10 @@ func Parse(src []byte, name string) (*tfjson.Plan, error) {
 	return &plan, nil
 }
 
+// sides masks on both sides what either marks, since the release that wrote the state may have marked less.
 func sides(c *tfjson.Change) (before, after value) {
-	return value{data: c.Before, sensitive: c.BeforeSensitive}, value{data: c.After, unknown: c.AfterUnknown, sensitive: c.AfterSensitive}
+	sensitive := union(c.BeforeSensitive, c.AfterSensitive)
+	return value{data: c.Before, sensitive: sensitive}, value{data: c.After, unknown: c.AfterUnknown, sensitive: sensitive}
 }
 
 func action(rc *tfjson.ResourceChange) (finding.Action, bool) {
@@ -87,6 +90,9 @@ func attributes(rc *tfjson.ResourceChange) (all []finding.Attribute) {
 	})
 	for _, raw := range rc.Change.ReplacePaths {
 		steps, _ := raw.([]any)
+		if len(steps) == 0 {
+			continue
+		}
 		path, b, a := "", before, after
 		for _, s := range steps {
 			if _, isKey := s.(string); !isKey {
@@ -137,8 +143,8 @@ func Imports(plan *tfjson.Plan, already []string) (imported, endangered []string
 func Outputs(plan *tfjson.Plan) map[string]tfstate.Output {
 	outputs := map[string]tfstate.Output{}
 	for name, c := range plan.OutputChanges {
-		if _, after := sides(c); !strings.Contains(encode(after.unknown), "true") && !c.Actions.Delete() {
-			outputs[name] = tfstate.Output{Sensitive: after.isSensitive(), Value: json.RawMessage(encode(after.data))}
+		if c != nil && !marksAny(c.AfterUnknown) && !c.Actions.Delete() {
+			outputs[name] = tfstate.Output{Sensitive: marksAny(c.AfterSensitive), Value: json.RawMessage(encode(c.After))}
 		}
 	}
 	return outputs

@@ -134,13 +134,17 @@ func (c planConfig) relevant(via []module.Hop) []module.Origin {
 		if len(a.Attribute) > 0 {
 			o.Attribute, _ = decode(a.Attribute[0]).(string)
 		}
-		if strings.Contains("."+o.Resource, ".data.") {
+		if finding.IsData(o.Resource) {
 			data = append(data, o)
 		} else {
 			managed = append(managed, o)
 		}
 	}
-	all := append(data, managed...)
-	slices.SortStableFunc(all[:len(data)], func(a, b module.Origin) int { return strings.Compare(a.Resource, b.Resource) })
-	return all
+	// The core lists them in no fixed order.
+	byAddress := func(a, b module.Origin) int {
+		return strings.Compare(a.Resource+" "+a.Attribute, b.Resource+" "+b.Attribute)
+	}
+	slices.SortFunc(data, byAddress)
+	slices.SortFunc(managed, byAddress)
+	return append(data, managed...)
 }

@@ -24,15 +24,53 @@ type value struct {
 func (v value) isUnknown() bool   { return v.unknown == true }
 func (v value) isSensitive() bool { return v.sensitive == true }
 
+// marksAny reports whether a mask is true anywhere.
+func marksAny(mask any) bool {
+	v := value{data: mask}
+	return mask == true || slices.ContainsFunc(v.steps(), func(s step) bool { return marksAny(v.at(s).data) })
+}
+
+// union is the mask that marks what either does.
+func union(a, b any) any {
+	if a == true || !marksAny(b) {
+		return a
+	}
+	if b == true || !marksAny(a) {
+		return b
+	}
+	listA, isList := a.([]any)
+	listB, alsoList := b.([]any)
+	if isList && alsoList {
+		out := make([]any, max(len(listA), len(listB)))
+		for i := range out {
+			x, _ := child(a, i)
+			y, _ := child(b, i)
+			out[i] = union(x, y)
+		}
+		return out
+	}
+	mapA, isMap := a.(map[string]any)
+	mapB, alsoMap := b.(map[string]any)
+	if !isMap || !alsoMap {
+		return true
+	}
+	out := maps.Clone(mapA)
+	for key, mask := range mapB {
+		out[key] = union(out[key], mask)
+	}
+	return out
+}
+
 // step is a map's key (a string) or a list's index (an int).
 type step any
 
 func child(data any, s step) (any, bool) {
 	switch container := data.(type) {
 	case map[string]any:
-		key, _ := s.(string)
-		item, ok := container[key]
-		return item, ok
+		if key, isKey := s.(string); isKey {
+			item, ok := container[key]
+			return item, ok
+		}
 	case []any:
 		if i, ok := s.(int); ok && i >= 0 && i < len(container) {
 			return container[i], true

@@ -1,0 +1,173 @@
+package module
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+type files map[string]string
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func lay(t testing.TB, all files) string {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	for name, content := range all {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	return dir
+}
+
+func read(t *testing.T, dir string, core release.Core) *Tree {
+	t.Helper()
+	tr, err := Load(dir, core)
+	must(t, err)
+	return tr
+}
+
+func equal[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestProviders(t *testing.T) {
+	t.Parallel()
+	needs := func(entry string) string { return "terraform {\nrequired_providers {\n" + entry + "\n}\n}\n" }
+	dir := lay(t, files{
+		"main.tf": needs(`r = { source = "HashiCorp/Random", version = "1.0.0" }`) + `terraform { required_version = "0.1.0" }
+provider "tls" { version = "1.0.0" }
+resource "terraform_data" "a" {}
+resource "x_y" "a" { provider = null.alias }
+module "c" { source = "./c" }`,
+		"a_override.tf": needs(`r = { source = "hashicorp/random", version = ">= 3.0" }`) + "terraform { required_version = \">= 1.0\" }\nprovider \"tls\" { version = \"4.0.0\" }",
+		"c/main.tf":     needs(`random = "< 4.0"`),
+		"c/main.tofu":   needs(`random = "< 5.0"`),
+		".hidden.tf":    "{",
+	})
+	for core, upper := range map[release.Core]release.Constraint{release.Terraform: "< 4.0", release.OpenTofu: "< 5.0"} {
+		tr, prefix := read(t, dir, core), release.Provider(core.Host()+"/hashicorp/")
+		got, err := tr.Providers()
+		must(t, err)
+		equal(t, map[release.Provider]Need{prefix + "random": {">= 3.0, " + upper, "r"}, prefix + "tls": {"4.0.0", "tls"}, prefix + "null": {"", "null"}}, got)
+		equal(t, ">= 1.0", tr.CoreConstraint())
+	}
+}
+
+func TestUnreadableTrees(t *testing.T) {
+	t.Parallel()
+	for src, want := range map[string]string{`module "a" { source = "./" }`: "call itself", "\nresource {": "main.tf:2"} {
+		if _, err := Load(lay(t, files{"main.tf": src}), release.Terraform); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLock(t *testing.T) {
+	t.Parallel()
+	lock, err := ParseLock([]byte("\ufeffprovider \"registry.terraform.io/hashicorp/tls\" {\r\n version = \"4.0.6\"\r\n}\r\n"))
+	must(t, err)
+	equal(t, "4.0.6", lock.Of("registry.opentofu.org/hashicorp/tls"))
+	equal(t, "", lock.Of("example.com/hashicorp/tls"))
+}
+
+func TestMentions(t *testing.T) {
+	t.Parallel()
+	for expr, want := range map[string]string{
+		`file("../s/a.txt")`:                             "s/a.txt",
+		`file("${path.module}/../s/with space.md")`:      "s/with space.md",
+		`"${path.root}/../s/${var.x}.txt"`:               "s/a.txt",
+		`format("%s/../s/%s.txt", path.module, var.x)`:   "s/a.txt",
+		`join("/", [path.module, "..", "s", "a.txt"])`:   "s/a.txt",
+		`"${dirname(abspath(path.module))}/s/a.txt"`:     "s/a.txt",
+		`"sh ../s/a.txt --fast"`:                         "s/a.txt",
+		`fileset(path.module, "../s/**")`:                "s",
+		`["wait...", "..", "../missing", "a .. b", "s"]`: "",
+	} {
+		dir := lay(t, files{"[m]/main.tf": "locals {\n a = " + expr + "\n}", "s/a.txt": "", "s/with space.md": ""})
+		var got []string
+		for _, path := range read(t, filepath.Join(dir, "[m]"), release.Terraform).Mentions(filepath.Join(dir, "[m]"), nil) {
+			got = append(got, relative(dir, path))
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("%s mentions %q, want %q", expr, got, want)
+		}
+	}
+}
+
+func TestSecrets(t *testing.T) {
+	t.Parallel()
+	tr := read(t, lay(t, files{"override.tf": `output "o" { sensitive = true }`, "main.tf": `
+variable "db" { default = { host = "plain-host", word = "in-default" } }
+variable "marked" { sensitive = true }
+locals {
+  by_stage = { prod = { word = "in-map", user = "plain-user" } }
+  wrapped  = sensitive("in-call")
+}
+resource "x_y" "a" {
+  password = var.db.word
+  host     = var.db.host
+  login { token = local.by_stage["prod"].word }
+}
+output "o" { value = "in-output" }`}), release.Terraform)
+	in := Inputs{}
+	must(t, in.AddText(tr.Root().Module, "marked", "in-input", false))
+	_, secrets := tr.Values(in)
+	slices.Sort(secrets)
+	equal(t, []string{"in-call", "in-default", "in-input", "in-map", "in-output"}, slices.Compact(secrets))
+}
+
+func TestInputs(t *testing.T) {
+	t.Parallel()
+	dir := lay(t, files{
+		"main.tf":          "variable \"l\" { type = list(string) }\nvariable \"s\" {}\nvariable \"f\" {}\nvariable \"none\" {}",
+		"terraform.tfvars": "f = 1", "a.auto.tfvars.json": `{"f": 2}`,
+	})
+	tr, in := read(t, dir, release.Terraform), Inputs{}
+	for _, path := range AutoVarFiles(dir) {
+		must(t, in.AddFile(path))
+	}
+	must(t, in.AddText(tr.Root().Module, "l", `"[\"a\"]"`, true))
+	must(t, in.AddText(tr.Root().Module, "s", `["a"]`, false))
+	got, err := in.JSON()
+	must(t, err)
+	equal(t, `{"f":2,"l":["a"],"s":"[\"a\"]"}`, string(got))
+	equal(t, []string{"none"}, tr.Missing(in))
+}
+
+func TestHazards(t *testing.T) {
+	t.Parallel()
+	tr := read(t, lay(t, files{"main.tf": `resource "x_y" "fixed" { name = "a" }
+resource "x_y" "unique" { name = "a-${var.id}" }
+resource "local_file" "out" { filename = "~/x" }
+resource "local_file" "in" { filename = "${path.module}/x" }
+data "external" "e" {}`}), release.Terraform)
+	const external = "data.external.e (main.tf:5) runs an external program, in plans too"
+	equal(t, []string{external}, tr.Hazards(nil, nil, false))
+	equal(t, []string{
+		"x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource",
+		"local_file.out (main.tf:3) writes to a path outside the copy (filename)", external,
+	}, tr.Hazards(nil, []string{"id"}, true))
+	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}))
+}
+
+func TestRoots(t *testing.T) {
+	t.Parallel()
+	dir := lay(t, files{"a/main.tf": `module "m" { source = "../m" }`, "a/tfbisect.hcl": `step "plan" { dir = "two" }`, "a/two/x.tf": "", "m/x.tf": "", ".terraform/x.tf": ""})
+	equal(t, []string{filepath.Join(dir, "a")}, Roots(dir))
+}

@@ -1,0 +1,7 @@
+data "local_file" "seed" {
+  filename = "${path.module}/main.tf"
+}
+
+output "seed" {
+  value = data.local_file.seed.content_md5
+}
