@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
@@ -70,7 +71,8 @@ func ParseProvider(source string, core Core) (Provider, error) {
 		full = core.Host() + "/" + full
 	}
 	addr, err := tfaddr.ParseProviderSource(full)
-	if err != nil || !addr.HasKnownNamespace() || addr.IsLegacy() {
+	// The parser lets a host through that is not UTF-8, and then panics on printing it.
+	if err != nil || !utf8.ValidString(full) || !addr.HasKnownNamespace() || addr.IsLegacy() {
 		return "", fmt.Errorf("%q is not a provider address: write it as in required_providers, such as hashicorp/aws", source)
 	}
 	return Provider(addr.String()), nil

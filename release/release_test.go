@@ -14,7 +14,7 @@ func TestParseProvider(t *testing.T) {
 		{"hashicorp/random", OpenTofu, "registry.opentofu.org/hashicorp/random"},
 		{"registry.terraform.io/a/b", OpenTofu, "registry.terraform.io/a/b"},
 		{"Example.com:8443/a/b", Terraform, "example.com:8443/a/b"},
-		{"", Terraform, ""}, {"-/aws", Terraform, ""}, {"a/b/c/d", Terraform, ""}, {"../x", Terraform, ""}, {"../a/b", Terraform, ""},
+		{"", Terraform, ""}, {"0\xff/a/b", Terraform, ""}, {"-/aws", Terraform, ""}, {"a/b/c/d", Terraform, ""}, {"../x", Terraform, ""}, {"../a/b", Terraform, ""},
 	} {
 		if got, err := ParseProvider(c.source, c.core); got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("ParseProvider(%q, %s) = %q, %v; want %q", c.source, c.core, got, err, c.want)
