@@ -35,7 +35,7 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session) ([]finished
 	var jobs []engine.Submitted
 	for _, s := range sessions {
 		jobs = append(jobs, s.submitted)
-		defer s.close() //nolint:errcheck // It has run nothing, and so left nothing.
+		defer s.close()
 	}
 	id, err := c.spec.Fleet.Start(ctx, jobs)
 	if err != nil {

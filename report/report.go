@@ -49,7 +49,7 @@ func FormatOf(path string) (Format, error) {
 type Options struct {
 	// Color adds a terminal's colours to text.
 	Color bool
-	// Width is where text wraps its strip of releases. The default is 100.
+	// Width is the terminal's, if text is to fit one.
 	Width int
 }
 

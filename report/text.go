@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
@@ -55,6 +57,14 @@ func (p *page) block(indent, text string) {
 	for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
 		p.line("%s%s", indent, line)
 	}
+}
+
+// wrap breaks a line between words to fit a terminal. In a pipe it stays whole, for grep.
+func (p *page) wrap(line string, indent int) string {
+	if p.Width <= indent+20 {
+		return line
+	}
+	return wordwrap.WrapString(line, uint(p.Width-indent-1))
 }
 
 func (p *page) heading(text string) { p.line("\n%s", p.paint(bold, text)) }
@@ -186,12 +196,16 @@ func (p *page) evidence(indent string, f finding.Finding) {
 		for line := range strings.SplitSeq(f.Summary, "\n") {
 			p.line("%s%s", indent, p.paint(red, line))
 		}
-		if f.Address != "" || f.Source != nil {
-			p.line("%swith %s%s", indent, cmp.Or(f.Address, "the configuration"), p.where(f.Source))
+		if f.Address != "" {
+			p.line("%swith %s%s", indent, f.Address, p.where(f.Source))
+		} else if f.Source != nil {
+			p.line("%sat %s", indent, f.Source.String())
 		}
 	}
 	if lines := strings.Split(strings.TrimSpace(f.Detail), "\n"); f.Detail != "" {
-		p.block(indent+"│ ", strings.Join(lines[:min(len(lines), maxLines)], "\n"))
+		for _, line := range lines[:min(len(lines), maxLines)] {
+			p.block(indent+"│ ", p.wrap(line, len(indent)+2))
+		}
 	}
 }
 

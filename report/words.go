@@ -188,26 +188,29 @@ func duration(seconds float64) string {
 // shown is an attribute's value for display.
 func shown(value string) string { return cmp.Or(value, "(absent)") }
 
-// failureMarks gives each bad release the letter of its failure: A for the main one, and on from there for others.
-// It returns the failures in the order of their letters. With only one, no letters are needed and it returns none.
+// failureMarks gives each bad release of a sweep the letter of its failure, and returns the failures in the order of
+// their letters. With only one failure no letters are needed, and it returns none.
 func failureMarks(r *bisect.Result) (marks map[release.Version]rune, failures []bisect.Failure) {
+	if r.Failure == nil || r.Command != "sweep" {
+		return nil, nil
+	}
+	all := append([]bisect.Failure{*r.Failure}, r.OtherFailures...)
 	marks = map[release.Version]rune{}
-	if r.Failure == nil {
-		return marks, nil
-	}
-	for _, f := range append([]bisect.Failure{*r.Failure}, r.OtherFailures...) {
-		letter, used := rune('A'+len(failures)), false
-		for _, rel := range r.Releases {
-			if _, taken := marks[rel.Version]; rel.Verdict == bisect.Bad && !taken && !f.SetAside && slices.Contains(f.Versions, rel.Version) && letter <= 'Z' {
-				marks[rel.Version], used = letter, true
-			}
+	var order []int
+	for _, rel := range r.Releases {
+		i := slices.IndexFunc(all, func(f bisect.Failure) bool { return !f.SetAside && slices.Contains(f.Versions, rel.Version) })
+		if rel.Verdict != bisect.Bad || i < 0 {
+			continue
 		}
-		if used {
-			failures = append(failures, f)
+		if !slices.Contains(order, i) && len(order) < 26 {
+			order, failures = append(order, i), append(failures, all[i])
+		}
+		if at := slices.Index(order, i); at >= 0 {
+			marks[rel.Version] = rune('A' + at)
 		}
 	}
-	if len(failures) < 2 || r.Command != "sweep" {
-		return map[release.Version]rune{}, nil
+	if len(failures) < 2 {
+		return nil, nil
 	}
 	return marks, failures
 }

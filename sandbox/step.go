@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,6 +34,10 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		if result.Failed && result.TimedOut {
 			return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
 		}
+		if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok && t.s.refusesState(f) {
+			return fmt.Errorf("the state cannot be read by the core: get it anew with `%s state pull`, or pass the --core-version that wrote it\n  %s",
+				t.s.cfg.Scenario.Core.Command(), f.Text())
+		}
 		setup := step.Setup || i < scenario.Pinned(r.Steps)
 		for _, f := range result.Findings {
 			f.Step, f.Setup = i, setup
@@ -57,6 +62,13 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		obs.Completed = i + 1
 	}
 	return nil
+}
+
+var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|loading state)|failed to (load|read) state)`)
+
+// refusesState reports whether the core cannot read the user's state, which no provider's release could change.
+func (s *Sandbox) refusesState(f finding.Finding) bool {
+	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && stateUnread.MatchString(f.Summary)
 }
 
 func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {

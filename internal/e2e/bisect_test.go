@@ -214,6 +214,7 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 		"kind of failure":     {nil, []string{"--fail-on", "permadif"}, `Did you mean "permadiff"?`},
 		"never shows":         {nil, []string{"--fail-on", "permadiff", "--plan-only"}, "--fail-on diff"},
 		"show -json":          {files{"main.tf": requires + thing, "terraform.tfstate": `{"format_version":"1.0","values":{}}`}, nil, "show -json"},
+		"damaged state":       {files{"main.tf": requires + thing, "terraform.tfstate": strings.Replace(state("x", "v"), "managed", "mangled", 1)}, nil, "cannot be read by the core"},
 		"scenario":            {files{"main.tf": requires + thing, "tfbisect.hcl": "\nprovder = \"acme\"\n"}, nil, `tfbisect.hcl:2: Unsupported argument`},
 		"report":              {nil, []string{"--report", "out.pdf"}, ".html"},
 		"flag":                {nil, []string{"--god", "1"}, "tfbisect bisect --help"},
