@@ -36,16 +36,16 @@ func (p presenter) advise(r *Result, s engine.Searched) (all []Advice) {
 		all = append(all, Advice{Text: "The local build fixes it."})
 	case fixed:
 		from := cmp.Or(fix, r.Newest.Version)
-		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: the newest release, %s, does not have this failure.", r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(from))})
+		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: the newest release, %s, does not have this failure.", r.Newest.Version) + caveat(r, r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(from))})
 	case fix != "":
-		all = append(all, Advice{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix), HCL: p.pin(s.Subject, string(fix))})
+		all = append(all, Advice{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + caveat(r, fix), HCL: p.pin(s.Subject, string(fix))})
 	}
 	if regression != "" {
 		text := "Pin the last good release."
 		if len(all) > 0 {
 			text = "Or pin the last good release."
 		}
-		all = append(all, Advice{Text: text, HCL: p.pin(s.Subject, string(regression))})
+		all = append(all, Advice{Text: text + caveat(r, regression), HCL: p.pin(s.Subject, string(regression))})
 	}
 	if r.Outcome == AlwaysBad && !fixed && p.job.Search.Good != "" {
 		all = append(all, Advice{Text: "If an earlier release did work, leave out --good and let the search look for it."})
@@ -56,7 +56,27 @@ func (p presenter) advise(r *Result, s engine.Searched) (all []Advice) {
 	return all
 }
 
+// caveat warns of a release that is good as far as this failure goes, but has a grave one of its own.
+func caveat(r *Result, v release.Version) string {
+	for _, f := range r.OtherFailures {
+		grave := f.Evidence.Kind != finding.Change || f.Evidence.Action == finding.Replace || f.Evidence.Action == finding.Delete
+		if grave && slices.Contains(f.Versions, v) && !slices.Contains(f.Versions, r.Failure.Version) {
+			return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary)
+		}
+	}
+	return ""
+}
+
 func (p presenter) adviseUnreproduced(r *Result) (all []Advice) {
+	if f := p.job.Scenario.Failure; f.Match+f.Address+f.Attribute != "" && len(r.OtherFailures) > 0 {
+		all = append(all, Advice{Text: "Something else did show, and does not fit --match, --address or --attribute: check their spelling."})
+	}
+	if newest := r.Releases[len(r.Releases)-1]; p.job.Command == job.Bisect && p.job.Search.Bad == "" && !slices.Contains(p.job.Search.BadDefaults, newest.Version) && newest.Verdict != Good {
+		all = append(all, Advice{
+			Text:    "The module's constraint kept the search from newer releases. If you pinned back from one, name it as the bad end:",
+			Command: append(p.command(job.Bisect, r), "--bad", string(newest.Version)),
+		})
+	}
 	if p.job.Command == job.Bisect {
 		command := p.command(job.Sweep, r)
 		if good, bad := p.job.Search.Good, p.job.Search.Bad; good != "" && bad != "" && p.job.Versions == "" {

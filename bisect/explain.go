@@ -144,6 +144,10 @@ func pointsTo(f finding.Finding, subject []release.Provider) (Culprit, string) {
 	drifted := slices.ContainsFunc(f.Telling(), func(a finding.Attribute) bool { return a.Drifted })
 	unknown := len(f.Attributes) > 0 && f.Telling()[0].After == finding.Unknown
 	switch {
+	case f.Kind == finding.Exec && (f.Status == 126 || f.Status == 127):
+		return TheConfiguration, fmt.Sprintf("the scenario's command: exit code %d is a shell's for a program that it cannot find or run.", f.Status)
+	case f.Kind == finding.Exec || f.Kind == finding.Output:
+		return TheConfiguration, "the scenario or the configuration, since no release gives what is expected. If those are right, it is a long-standing bug."
 	case f.InCore:
 		return TheCore, "the core: it is the core that crashes."
 	case f.Kind == finding.Crash || strings.HasPrefix(f.Summary, "Provider produced"):

@@ -37,6 +37,8 @@ type Preview struct {
 	Applies   bool               `json:"applies"`
 	Resources []sandbox.Resource `json:"resources,omitempty"`
 	Times     int                `json:"times"`
+	// WritesFiles is set when even a plan may write a file outside the module's copy.
+	WritesFiles bool `json:"writes_files,omitempty"`
 	// Warnings say what isolation cannot cover.
 	Warnings []string `json:"warnings,omitempty"`
 	Parallel int      `json:"parallel"`
@@ -44,11 +46,11 @@ type Preview struct {
 	MayCollide bool `json:"may_collide,omitempty"`
 }
 
-// NeedsApproval reports whether anything would be applied, or the backend read.
-func (p Preview) NeedsApproval() bool { return p.Applies || p.PullsState }
+// NeedsApproval reports whether anything would be applied, the backend read, or a file of the user's written.
+func (p Preview) NeedsApproval() bool { return p.Applies || p.PullsState || p.WritesFiles }
 
 // ErrNotApproved is returned when something needs approval and the Spec has no way to give it.
-var ErrNotApproved = errors.New("trials would apply the module or read its backend: set Spec.AutoApprove, or Spec.Approve")
+var ErrNotApproved = errors.New("trials would apply the module, read its backend or write outside their copy: set Spec.AutoApprove, or Spec.Approve")
 
 func (spec Spec) approve(previews []Preview) error {
 	switch {
@@ -89,6 +91,13 @@ func preview(j *job.Job, module string) Preview {
 	if p.Applies && j.MayCollide && j.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
 	}
+	for _, service := range j.Scenario.Services {
+		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
+	}
+	if command := j.Scenario.Failure.Command; len(command) > 0 {
+		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
+	}
+	p.WritesFiles = j.Inventory.PlanWrites
 	for _, hazard := range j.Inventory.Hazards {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}

@@ -77,7 +77,10 @@ func (c *call) registry(core release.Core, dir string) (*registry.Client, error)
 		if err != nil {
 			return nil, err
 		}
-		c.registries[key] = client
+		if c.registries[key] = client; len(c.registries) == 1 {
+			// A run that was killed may have left copies of state, and processes, with nothing to destroy.
+			_, _ = sandbox.Cleanup(context.Background(), sandbox.CleanupConfig{Sources: registry.Options{CacheDir: client.CacheDir()}, SweepOnly: true})
+		}
 	}
 	return c.registries[key], nil
 }
@@ -95,7 +98,6 @@ type session struct {
 	module string
 	box    *sandbox.Sandbox
 	job    *job.Job
-	state  []byte
 	// submitted is set when a fleet has the module.
 	submitted engine.Submitted
 	// stop ends what the sandbox's trials share.
@@ -116,6 +118,10 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 		return nil, err
 	}
 	o.Dir, o.Scenario = real, merge(file, spec.Scenario)
+	if sc := &o.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && job.UsesOpenTofu(real) {
+		spec.Scenario.Core = release.OpenTofu
+		o.Scenario = merge(file, spec.Scenario)
+	}
 	o.PlanOnly, o.UpgradeFrom, o.AllowLiveApply, o.Workspace = spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply, spec.Workspace
 	o.Target, o.NoRefresh, o.Find, o.Versions, o.Prereleases = spec.Target, spec.NoRefresh, search.Find(spec.Find), spec.Versions, spec.Prereleases
 	o.Flaky, o.Build, o.Parallel, o.Timeout, o.Logs = spec.Flaky, spec.Build, spec.Parallel, spec.Timeout, spec.Logs || o.Command == job.Run
@@ -130,7 +136,7 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	if s.state = state; spec.Fleet != nil {
+	if spec.Fleet != nil {
 		if err := spec.fitsFleet(order); err != nil {
 			return nil, err
 		}
@@ -232,7 +238,7 @@ func (s *session) drive(ctx context.Context, slots *semaphore.Weighted) (report 
 }
 
 func (s *session) openJournal() (*journal.Journal, []engine.Record, error) {
-	files, err := s.box.Fingerprint()
+	files, err := s.box.Fingerprint(s.job.At(s.job.Search.Candidates[len(s.job.Search.Candidates)-1]))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -245,7 +251,6 @@ func (s *session) openJournal() (*journal.Journal, []engine.Record, error) {
 		return nil, nil, err
 	}
 	sum.Write([]byte(files))
-	sum.Write(s.state)
 	log, restored, err := journal.Open(s.box.Registry().CacheDir(), hex.EncodeToString(sum.Sum(nil)[:16]), s.spec.Resume)
 	switch {
 	case !s.spec.Resume || err != nil:

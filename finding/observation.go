@@ -65,7 +65,7 @@ func (o Observation) Blocker() (Finding, bool) {
 	return Finding{}, false
 }
 
-// Rewrite returns a copy with edit applied to every message and value. Addresses and paths stay as they are.
+// Rewrite returns a copy with edit applied to every message, value and key.
 func (o Observation) Rewrite(edit func(string) string) Observation {
 	o.Obstacle, o.Halt, o.Log = edit(o.Obstacle), edit(o.Halt), edit(o.Log)
 	o.Findings = slices.Clone(o.Findings)
@@ -75,19 +75,30 @@ func (o Observation) Rewrite(edit func(string) string) Observation {
 	return o
 }
 
-// Rewrite returns a copy with edit applied to every message and value.
+// Rewrite returns a copy with edit applied to every message and value, and to the keys in addresses and paths.
 func (f Finding) Rewrite(edit func(string) string) Finding {
+	f.Address = RewriteKeys(f.Address, edit)
 	f.Summary, f.Detail, f.Value = edit(f.Summary), edit(f.Detail), edit(f.Value)
 	f.Attributes, f.Cause = slices.Clone(f.Attributes), slices.Clone(f.Cause)
 	for i := range f.Attributes {
 		a := &f.Attributes[i]
-		a.Before = edit(a.Before)
+		a.Path, a.Before = RewriteKeys(a.Path, edit), edit(a.Before)
 		if a.After != Unknown {
 			a.After = edit(a.After)
 		}
 	}
 	for i := range f.Cause {
-		f.Cause[i].Text = edit(f.Cause[i].Text)
+		f.Cause[i].Address, f.Cause[i].Text = RewriteKeys(f.Cause[i].Address, edit), edit(f.Cause[i].Text)
 	}
 	return f
+}
+
+// RewriteKeys applies edit to the quoted keys in an address or a path. They are values, as the names around them are not.
+func RewriteKeys(address string, edit func(string) string) string {
+	return instanceKey.ReplaceAllStringFunc(address, func(key string) string {
+		if key[1] != '"' {
+			return key
+		}
+		return edit(key)
+	})
 }

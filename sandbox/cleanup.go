@@ -155,7 +155,7 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 	if sources.Env == nil {
 		sources.Env = os.Environ()
 	}
-	sources.Env = slices.Concat(sources.Env, record.Variables)
+	sources.Env = slices.Concat(slices.DeleteFunc(slices.Clone(sources.Env), selects), record.Selectors, record.Variables)
 	if sources.Mirror == "" && stillThere(record.Mirror) {
 		sources.Mirror = record.Mirror
 	}
@@ -192,7 +192,9 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 		if s.settle(t); len(s.leftovers) > known && s.leftovers[known].Reason != "" {
 			result.Remaining = append(result.Remaining, s.leftovers[known])
 		} else {
-			before[i].State = ""
+			if before[i].State = ""; t.foundGone {
+				before[i].Reason = "these were already gone. If your credentials now are for another account than the run's, they still exist there"
+			}
 			result.Destroyed = append(result.Destroyed, before[i])
 		}
 	}

@@ -190,7 +190,7 @@ func (t *trial) remaining(imported []string) (addresses []string, err error) {
 		return []string{"whatever the encrypted state holds"}, nil
 	}
 	for _, i := range state.Instances {
-		acting := t.variant == nil || slices.Contains(t.variant.acting, finding.StripKeys(i.Address))
+		acting := slices.Contains(t.entry.Acting, finding.StripKeys(i.Address))
 		if !i.Data && !slices.Contains(imported, i.Address) && (acting || !module.StateOnly(i.Provider)) {
 			addresses = append(addresses, i.Address)
 		}
@@ -253,6 +253,7 @@ func (t *trial) destroyOnce(ctx context.Context, w ledger.Writer, imported []str
 	}
 	left, readErr := t.remaining(imported)
 	if err == nil && (!result.Failed || len(left) == 0 && readErr == nil && !result.Killed) {
+		t.foundGone = len(imported) == 0 && result.ChangesKnown && len(result.Changes) == 0
 		return nil
 	}
 	// A destroy that got nowhere may yet have upgraded the state beyond what the next release can read.

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,6 +16,14 @@ func steersCore(name string) bool {
 		"TF_APPEND_USER_AGENT", "TF_DISABLE_PLUGIN_TLS", "TF_SKIP_PROVIDER_VERIFY", "TF_TEMP_LOG_PATH", "PLUGIN_UNIX_SOCKET_DIR",
 	}, name) || strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG") || strings.HasPrefix(name, "TF_PLUGIN_CACHE_")
 }
+
+var selector = regexp.MustCompile(`^(KUBECONFIG|(AWS|GOOGLE|GCLOUD|GCP|CLOUDSDK|ARM|AZURE|KUBE|HELM|VAULT|CONSUL|NOMAD|OS|OCI|ALICLOUD|IBMCLOUD|` +
+	`GITHUB|GITLAB|CLOUDFLARE|DD|DATADOG|SNOWFLAKE|DATABRICKS|VSPHERE|DOCKER|TFE)_(\w+_)?(PROFILE|REGION(_NAME)?|ZONE|PROJECT(_ID|_NAME)?|` +
+	`(SUBSCRIPTION|TENANT|ACCOUNT)_ID|ENVIRONMENT|ENDPOINT\w*|(AUTH|BASE)_URL|HOST(NAME)?|ADDR|SERVER|CTX\w*|CONTEXT|NAMESPACE|CLOUD|OWNER|CONFIG_(PATHS?|NAME)))=`)
+
+// selects reports whether a NAME=value says where a provider acts, as opposed to who it is. A destroy in another
+// place would find nothing, or someone else's objects of the same name.
+func selects(pair string) bool { return selector.MatchString(pair) }
 
 func baseEnv(cfg Config) (map[string]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Scenario.Env)) {
@@ -29,9 +39,13 @@ func baseEnv(cfg Config) (map[string]string, error) {
 		}
 	}
 	env["CHECKPOINT_DISABLE"] = "1"
-	// Cores and providers live for seconds, and spend a quarter of them collecting garbage otherwise.
-	if env["GOGC"] == "" {
-		env["GOGC"] = "400"
+	for name, value := range map[string]string{
+		// Cores and providers live for seconds, and spend a quarter of them collecting garbage otherwise.
+		"GOGC": "400",
+		// A command that asks on the terminal would be stopped until it times out, since it runs in the background.
+		"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force",
+	} {
+		env[name] = cmp.Or(env[name], value)
 	}
 	return env, nil
 }

@@ -22,6 +22,8 @@ type Inventory struct {
 	Sensitive []string `json:"sensitive,omitempty"`
 	// Hazards say what trials can touch that the sandbox does not protect.
 	Hazards []string `json:"hazards,omitempty"`
+	// PlanWrites is set when even a plan may write a file outside the copy.
+	PlanWrites bool `json:"plan_writes,omitempty"`
 }
 
 // Requirement is what the module tree asks of one provider.
@@ -131,6 +133,7 @@ func (s *Sandbox) addTo(inv *Inventory, v *variant) error {
 		}
 	}
 	inv.Hazards = append(inv.Hazards, v.tree.Hazards(inputs, unique, scenario.Applies(s.cfg.Scenario.Steps))...)
+	inv.PlanWrites = inv.PlanWrites || v.tree.PlanWritesOutside(inputs)
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)
 	return nil

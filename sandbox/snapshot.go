@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 func (s *Sandbox) snapshotDir() string { return filepath.Join(s.run.Dir, "snapshot") }
@@ -158,10 +160,15 @@ func environ(env []string, name string) (value string) {
 // Pack writes the snapshot for [Config.Packed]. It holds the module and its files of variables, and not its state.
 func (s *Sandbox) Pack(w io.Writer) error { return tree.Pack(s.snapshotDir(), w) }
 
-// Fingerprint changes when any file that trials see does, or the local build. Logs are left out: people often
-// send tfbisect's own output to one in the module's folder.
-func (s *Sandbox) Fingerprint() (string, error) {
+// Fingerprint changes when any file that trials see does, or the local build, or the existing state, which it reads
+// with the given releases. Logs are left out: people often send tfbisect's own output to one in the module's folder.
+func (s *Sandbox) Fingerprint(releases release.Set) (string, error) {
+	if s.cfg.State.exists() {
+		if err := s.loadState(releases); err != nil {
+			return "", s.safe(err)
+		}
+	}
 	files, err := tree.Fingerprint(s.snapshotDir(), func(name string) bool { return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" })
 	build, _ := tree.Fingerprint(filepath.Join(s.run.Dir, "builds"), func(string) bool { return false })
-	return files + build, err
+	return fmt.Sprintf("%s %s %x", files, build, sha256.Sum256(s.state.data)), err
 }

@@ -93,6 +93,12 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 	case scenario.Import:
 		return t.importObject(ctx, w, step)
 	}
+	// A refresh changes no object, but it does carry out moved blocks, which may rename an imported one.
+	if len(t.entry.Imported) > 0 {
+		if result, _, err := t.followImports(ctx, options, t.entry.Imported); err != nil || result.Failed {
+			return result, err
+		}
+	}
 	if err := t.record(w); err != nil {
 		return tfcli.Result{}, err
 	}
@@ -102,6 +108,7 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 // record notes that the state is about to be written as w says.
 func (t *trial) record(w ledger.Writer) error {
 	t.entry.Writers = append(t.entry.Writers, w)
+	t.entry.Acting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.entry.Acting, t.variant.acting))))
 	if t.onRecord {
 		return t.entry.Save(t.dir)
 	}
@@ -215,33 +222,33 @@ func lostState(f finding.Finding) bool {
 	return f.InCore || strings.Contains(text, "failed to save state") || strings.Contains(text, "failed to persist state") || strings.Contains(text, "no space left")
 }
 
-// guardImports plans, and refuses a plan that would change an object which the trial only imported.
-func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
-	result, err := t.session.Plan(ctx, options, t.planFile())
-	if err != nil || result.Failed {
-		return result, err
+// followImports plans, notes the further objects that are not ours, and lists what the plan would do to any of them.
+func (t *trial) followImports(ctx context.Context, options tfcli.Options, imported []string) (result tfcli.Result, endangered []string, err error) {
+	if result, err = t.session.Plan(ctx, options, t.planFile()); err != nil || result.Failed {
+		return result, nil, err
 	}
 	plan, err := t.show(ctx)
-	if err != nil {
-		return result, err
-	}
-	var endangered []string
 	if plan != nil {
-		var more []string
-		more, endangered = tfplan.Imports(plan, imported)
+		more, endangered := tfplan.Imports(plan, imported)
 		t.entry.Imported = append(t.entry.Imported, more...)
-	} else {
-		for _, c := range result.Changes {
-			if slices.Contains(imported, c.Address) {
-				endangered = append(endangered, string(c.Action)+" "+c.Address)
-			}
+		return result, endangered, nil
+	}
+	for _, c := range result.Changes {
+		if slices.Contains(imported, c.Address) {
+			endangered = append(endangered, string(c.Action)+" "+c.Address)
 		}
 	}
-	if len(endangered) > 0 {
-		return result, obstacle{reason: "not applied, since it would " + strings.Join(endangered, " and ") +
+	return result, endangered, err
+}
+
+// guardImports plans, and refuses a plan that would change an object which the trial only imported.
+func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
+	result, endangered, err := t.followImports(ctx, options, imported)
+	if err == nil && len(endangered) > 0 {
+		err = obstacle{reason: "not applied, since it would " + strings.Join(endangered, " and ") +
 			", and imported objects are never changed: use a plan step to see the change"}
 	}
-	return result, nil
+	return result, err
 }
 
 // checkpoint keeps the state as it is, so that what the next command forgets can still be destroyed.

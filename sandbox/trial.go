@@ -35,6 +35,8 @@ type trial struct {
 	onRecord bool
 	// borrowed is set when the state is a copy of the user's or a baseline's, and so not the trial's to change.
 	borrowed bool
+	// foundGone is set when a destroy found nothing of what the state held.
+	foundGone bool
 
 	variant *variant
 	// loaded names the releases and files that the folder is ready to run with.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/ledger"
-	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -174,10 +173,10 @@ func (t *trial) report(obs finding.Observation) finding.Observation {
 	said := []string{obs.Log}
 	for i := range obs.Findings {
 		f := &obs.Findings[i]
-		f.Address, f.Summary, f.Detail = redact.Printable(t.anonymous(f.Address)), shorten(f.Summary, maxText), shorten(f.Detail, maxText)
+		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
 		for j := range f.Attributes {
 			a := &f.Attributes[j]
-			a.Path, a.Before, a.After = redact.Printable(t.anonymous(a.Path)), shorten(a.Before, maxValue), shorten(a.After, maxValue)
+			a.Path, a.Before, a.After = t.anonymous(a.Path), shorten(a.Before, maxValue), shorten(a.After, maxValue)
 			said = append(said, a.Before, a.After)
 		}
 		said = append(said, f.Summary, f.Detail, f.Value)

@@ -169,7 +169,8 @@ func (s *Sandbox) fetchModules(ctx context.Context, v *variant, core release.Ver
 	}
 	// The core also checks the configuration. Only a module that is missing afterwards is our concern.
 	if fetched, err := module.LoadInstalled(t.workDir(), s.cfg.Scenario.Core); result.Failed && (err != nil || fetched.Incomplete) {
-		return nil, fmt.Errorf("the module's remote modules cannot be fetched; check that `%s get` works in its folder:\n%s",
+		return nil, fmt.Errorf("the module's remote modules cannot be fetched; check that `%s get` works in its folder "+
+			"without asking for a password or passphrase:\n%s",
 			s.cfg.Scenario.Core.Command(), describe(result))
 	}
 	if err := errors.Join(tree.Copy(filepath.Join(t.copyDir(), installed), store, "."), tree.Copy(store, v.dir, installed)); err != nil {

@@ -104,7 +104,7 @@ evidence and the version to pin. Your folder, backend and state are never writte
 	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},
-		"after":  {a.explainCommand(), a.runCommand(), a.versionsCommand()},
+		"after":  {a.explainCommand(), a.reduceCommand(), a.runCommand(), a.versionsCommand()},
 		"keep":   {a.cleanupCommand(), a.cacheCommand(), a.versionCommand()},
 	} {
 		for _, cmd := range commands {

@@ -50,7 +50,7 @@ func (f *flags) subjectFlags(cmd *cobra.Command) {
 	text(cmd, &f.spec.Versions, "versions", "limit the candidates to a `constraint`, such as '>= 5.0, < 6.0'")
 	set.BoolVar(&f.spec.Prereleases, "prereleases", false, "count prereleases as candidates")
 	set.StringArrayVar(&f.pins, "pin", nil, "hold another provider at a release: `ADDR=VERSION` (repeatable)")
-	text(cmd, &sc.Core, "core", "`terraform|opentofu` (default terraform)", "terraform", "opentofu")
+	text(cmd, &sc.Core, "core", "`terraform|opentofu` (default: terraform, unless the lock file is OpenTofu's)", "terraform", "opentofu")
 	text(cmd, &sc.CoreVersion, "core-version", "the core's `version` (default: .terraform-version, else the one on PATH, else the newest)")
 	f.sourceFlags(cmd)
 }
@@ -133,6 +133,9 @@ func (a *app) buildSpec(cmd *cobra.Command) (bisect.Spec, error) {
 	sc := &spec.Scenario
 	spec.Env, spec.Abort, spec.NoRefresh = a.Env, a.Abort, cmd.Flags().Changed("refresh") && !a.refresh
 	if spec.StateFile == "-" {
+		if _, typed := terminal(a.Stdin); typed {
+			return spec, errors.New("--state - reads a pipe: `terraform state pull | tfbisect ... --state -`")
+		}
 		spec.StateFile, spec.State = "", a.Stdin
 	}
 	for _, p := range a.lockstep {

@@ -84,7 +84,7 @@ func (a *app) writeReports(format report.Format, results []*bisect.Result) error
 	if format == report.Text && a.progress.printed {
 		fmt.Fprintln(a.Stderr)
 	}
-	errs := []error{report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...)}
+	errs := []error{report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...), a.writeGitHub(results)}
 	for _, path := range a.reports {
 		var content bytes.Buffer
 		format, _ := report.FormatOf(path)

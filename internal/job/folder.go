@@ -39,16 +39,24 @@ func findState(o Options, env Env) (home stateHome, err error) {
 	}
 	var backend *module.Backend
 	for _, layer := range append([]scenario.Layer{{}}, o.Scenario.Layers()...) {
-		if dir := under(layer.Dir); module.HasConfig(dir, o.Scenario.Core) {
-			config, err := module.Load(dir, o.Scenario.Core)
-			if err != nil {
-				return home, err
+		// A backend that only the other core would read holds real objects all the same.
+		for _, core := range []release.Core{o.Scenario.Core, release.Terraform, release.OpenTofu} {
+			if dir := under(layer.Dir); backend == nil && module.HasConfig(dir, core) {
+				if config, err := module.Load(dir, core); err == nil {
+					backend = config.Root().Backend
+				} else if core == o.Scenario.Core {
+					return home, err
+				}
 			}
-			backend = cmp.Or(backend, config.Root().Backend)
 		}
 	}
-	local := cmp.Or(backend, &module.Backend{})
 	data := under(cmp.Or(env.Get("TF_DATA_DIR"), ".terraform"))
+	recorded := recordedBackend(data)
+	// So does one whose block a wrapper generates, and is not there now.
+	if backend == nil && recorded.Type != "" && recorded.Type != "local" {
+		backend = &recorded
+	}
+	local := cmp.Or(backend, &module.Backend{})
 	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
 	home.workspace = cmp.Or(o.Workspace, env.Get("TF_WORKSPACE"), local.Workspace, string(bytes.TrimSpace(selected)), "default")
 	if !validWorkspace(home.workspace) {
@@ -59,18 +67,8 @@ func findState(o Options, env Env) (home stateHome, err error) {
 		if backend.Type != "local" {
 			return home, nil
 		}
-		// What init recorded also has the settings that it was given with -backend-config.
-		var recorded struct {
-			Backend struct {
-				Type   string
-				Config struct {
-					Path         string
-					WorkspaceDir string `json:"workspace_dir"`
-				}
-			}
-		}
-		if src, err := os.ReadFile(filepath.Join(data, "terraform.tfstate")); err == nil && json.Unmarshal(src, &recorded) == nil && recorded.Backend.Type == "local" {
-			local.Path, local.WorkspaceDir = cmp.Or(recorded.Backend.Config.Path, local.Path), cmp.Or(recorded.Backend.Config.WorkspaceDir, local.WorkspaceDir)
+		if recorded.Type == "local" {
+			local.Path, local.WorkspaceDir = cmp.Or(recorded.Path, local.Path), cmp.Or(recorded.WorkspaceDir, local.WorkspaceDir)
 		}
 	}
 	workspaces := under(cmp.Or(local.WorkspaceDir, "terraform.tfstate.d"))
@@ -86,6 +84,33 @@ func findState(o Options, env Env) (home stateHome, err error) {
 		home.live = "it has local state, " + relative(o.Dir, files[i])
 	}
 	return home, nil
+}
+
+// recordedBackend is what init noted, which also has the settings that it was given with -backend-config.
+func recordedBackend(dataDir string) module.Backend {
+	var record struct {
+		Backend struct {
+			Type   string
+			Config struct {
+				Path         string
+				WorkspaceDir string `json:"workspace_dir"`
+			}
+		}
+	}
+	src, _ := os.ReadFile(filepath.Join(dataDir, "terraform.tfstate"))
+	_ = json.Unmarshal(src, &record)
+	return module.Backend{Type: record.Backend.Type, Path: record.Backend.Config.Path, WorkspaceDir: record.Backend.Config.WorkspaceDir}
+}
+
+// UsesOpenTofu reports whether a module's lock file or configuration files show that it is run with OpenTofu.
+func UsesOpenTofu(dir string) bool {
+	lock, _ := module.ReadLock(dir)
+	for p := range lock {
+		if p.Host() == release.OpenTofu.Host() {
+			return true
+		}
+	}
+	return !module.HasConfig(dir, release.Terraform) && module.HasConfig(dir, release.OpenTofu)
 }
 
 // holdsObjects errs towards yes: only a state that is plainly empty, as after a destroy, does not make a module live.

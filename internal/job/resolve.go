@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
@@ -47,6 +48,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if r.Inventory, err = r.box.Inspect(ctx, r.Base.Core); err != nil {
 		return err
 	}
+	r.checkTargets()
 	if err := r.chooseSubject(); err != nil {
 		return err
 	}
@@ -65,6 +67,20 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	}
 	r.chooseSlots()
 	return err
+}
+
+// checkTargets notes a target that names no resource block, which the core accepts in silence.
+func (r *resolver) checkTargets() {
+	var addresses []string
+	for _, resource := range r.Inventory.Resources {
+		addresses = append(addresses, resource.Address)
+	}
+	for _, target := range r.Target {
+		bare := finding.StripKeys(target)
+		if !finding.IsData(target) && !slices.ContainsFunc(addresses, func(a string) bool { return finding.Within(a, bare) }) {
+			r.Inventory.Hazards = append(r.Inventory.Hazards, fmt.Sprintf("--target %s names no resource of the module.%s", target, textfile.DidYouMean(bare, addresses)))
+		}
+	}
 }
 
 func (r *resolver) providers() []release.Provider {
@@ -272,7 +288,9 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 		r.Search.Candidates = []release.Version{r.Version}
 		return all.require(r.Version)
 	}
-	r.chooseEnds(locked, newest)
+	if err := r.chooseEnds(locked, newest); err != nil {
+		return err
+	}
 	r.Repositories[cmp.Or(r.Subject...)] = r.repository(ctx, r.Subject)
 	return nil
 }
@@ -337,7 +355,7 @@ func (r *resolver) sift(all listing, named []release.Version, floor release.Vers
 	}
 }
 
-func (r *resolver) chooseEnds(locked, newest release.Version) {
+func (r *resolver) chooseEnds(locked, newest release.Version) error {
 	c := &r.Search
 	c.Good, c.Bad = r.Scenario.Good, r.Scenario.Bad
 	usable := func(versions ...release.Version) (out []release.Version) {
@@ -355,6 +373,12 @@ func (r *resolver) chooseEnds(locked, newest release.Version) {
 	if c.Good != "" && c.Good.Compare(newest) >= 0 && c.Find != search.Fix {
 		c.BadDefaults = usable(locked, c.Candidates[len(c.Candidates)-1])
 	}
+	if r.Command != Sweep && c.Bad == "" && c.Good == c.Candidates[len(c.Candidates)-1] {
+		if c.BadDefaults = usable(locked); len(c.BadDefaults) == 0 || locked == c.Good || c.Find == search.Regression {
+			return fmt.Errorf("%s, given as good, is the newest candidate: to find the release that fixed something, name an older one with --bad", c.Good)
+		}
+		c.Find = cmp.Or(c.Find, search.Fix)
+	}
 	hints := []release.Version{locked}
 	for _, lock := range r.Earlier {
 		hints = append(hints, lock.Of(cmp.Or(r.Subject...)))
@@ -366,6 +390,7 @@ func (r *resolver) chooseEnds(locked, newest release.Version) {
 	c.GoodHints = usable(hints...)
 	c.GoodHints = c.GoodHints[:min(len(c.GoodHints), 3)]
 	c.TryNewest = !r.Request(r.Base).Creates()
+	return nil
 }
 
 // findMoves lists the providers that have newer releases than the ones held.

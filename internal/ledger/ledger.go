@@ -42,6 +42,8 @@ type Record struct {
 	CoreDir   string            `json:"core_dir,omitempty"`
 	// Variables are the TF_VAR_* of the run's environment. Credentials are not kept.
 	Variables []string `json:"variables,omitempty"`
+	// Selectors are the variables that say which account, region or cluster was meant.
+	Selectors []string `json:"selectors,omitempty"`
 	// Temp is the run's short temporary folder, which lies elsewhere.
 	Temp string `json:"temp"`
 	// Keep is set when the user asked for the trials' folders to stay.
@@ -59,6 +61,8 @@ type Entry struct {
 	Writers []Writer `json:"writers"`
 	// Variant names the files that the trial's folder now has.
 	Variant string `json:"variant"`
+	// Acting are the resource blocks that did more than write state, in any of those steps.
+	Acting []string `json:"acting,omitempty"`
 	// Imported objects are not ours, and must not be destroyed.
 	Imported []string `json:"imported,omitempty"`
 	// Checkpoints are earlier states, holding objects that a step went on to forget.

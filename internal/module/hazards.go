@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -78,10 +81,12 @@ func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []string)
 				warn("has a provisioner, whose commands run outside the sandbox")
 			}
 			creates := applying && r.Mode == "resource" && !StateOnly(t.ProviderOf(n, r))
+			// Elsewhere, as in a Lambda function, a filename is only read.
+			writesFiles := strings.Contains(r.Type, "file") || strings.Contains(r.Type, "_dir")
 			named := false
 			for _, a := range r.Arguments() {
-				if pathArgument.MatchString(a.Path) && (creates || a.Path == "output_path") && n.leavesCopy(r, a, in) {
-					warn("writes to a path outside the copy (%s)", a.Path)
+				if pathArgument.MatchString(a.Path) && (creates && writesFiles || r.Mode == "data" && a.Path == "output_path") && n.leavesCopy(r, a.Expr, in) {
+					warn("%s, or may (%s): a file that is there is overwritten%s", writesOutside, a.Path, map[bool]string{true: ", and then deleted"}[creates])
 				}
 				if creates && !named && namingArgument.MatchString(a.Path) && n.fixed(r, a, unique) {
 					named = true
@@ -100,13 +105,39 @@ func (n *Node) fixed(r *Resource, a Argument, unique []string) bool {
 	})
 }
 
-func (n *Node) leavesCopy(r *Resource, a Argument, in Inputs) bool {
-	starts := n.values(r, a.Expr, in)
-	if start, ok := templateStart(a.Expr); ok {
-		starts = []string{start}
+// leavesCopy reports whether a path may lie outside the copy: unless its start shows that it is relative, it may.
+func (n *Node) leavesCopy(r *Resource, expr hcl.Expression, in Inputs) bool {
+	var starts []string
+	for range maxDepth {
+		if native, ok := expr.(hclsyntax.Expression); ok && !strings.HasPrefix(render(native), "*") {
+			starts = []string{render(native)}
+			break
+		}
+		// Only what it starts with matters.
+		references := expr.Variables()
+		if len(references) == 0 {
+			starts = n.values(r, expr, in)
+			break
+		}
+		first := names(references[0])
+		if len(first) != 2 || first[0] != "local" || n.locals[first[1]] == nil {
+			starts = n.values(r, &hclsyntax.ScopeTraversalExpr{Traversal: references[0]}, in)
+			if first[0] == "path" {
+				return false
+			}
+			break
+		}
+		expr = n.locals[first[1]].Expr
 	}
-	return slices.ContainsFunc(starts, func(s string) bool { return filepath.IsAbs(s) || strings.HasPrefix(s, "~") })
+	return len(starts) == 0 || slices.ContainsFunc(starts, func(s string) bool { return filepath.IsAbs(s) || strings.HasPrefix(s, "~") })
 }
+
+// PlanWritesOutside reports whether even a plan may write a file outside the copy, as archive_file does.
+func (t *Tree) PlanWritesOutside(in Inputs) bool {
+	return slices.ContainsFunc(t.Hazards(in, nil, false), func(hazard string) bool { return strings.Contains(hazard, writesOutside) })
+}
+
+const writesOutside = "writes to a path outside the copy"
 
 // HasOutput reports whether the root module declares an output.
 func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }

@@ -161,7 +161,7 @@ data "external" "e" {}`}), release.Terraform)
 	equal(t, []string{external}, tr.Hazards(nil, nil, false))
 	equal(t, []string{
 		"x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource",
-		"local_file.out (main.tf:3) writes to a path outside the copy (filename)", external,
+		"local_file.out (main.tf:3) writes to a path outside the copy, or may (filename): a file that is there is overwritten, and then deleted", external,
 	}, tr.Hazards(nil, []string{"id"}, true))
 	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}))
 }

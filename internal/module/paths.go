@@ -140,7 +140,7 @@ func render(expr hclsyntax.Expression) string {
 		}
 	case *hclsyntax.FunctionCallExpr:
 		switch {
-		case e.Name == "abspath" && len(e.Args) == 1:
+		case (e.Name == "abspath" || e.Name == "pathexpand") && len(e.Args) == 1:
 			return render(e.Args[0])
 		case e.Name == "dirname" && len(e.Args) == 1:
 			return render(e.Args[0]) + "/.."
@@ -159,17 +159,4 @@ func renderAll(parts []hclsyntax.Expression, separator string) string {
 		rendered[i] = render(part)
 	}
 	return strings.Join(rendered, separator)
-}
-
-// templateStart is how a string that is written out begins, if that is known.
-func templateStart(expr hcl.Expression) (string, bool) {
-	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "pathexpand" && len(call.Args) == 1 {
-		expr = call.Args[0]
-	}
-	native, ok := expr.(hclsyntax.Expression)
-	if !ok {
-		return "", false
-	}
-	start := render(native)
-	return start, !strings.HasPrefix(start, "*")
 }

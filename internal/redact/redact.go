@@ -100,6 +100,13 @@ func forms(secret string) []string {
 	if len(secret) >= minAnywhere {
 		out = append(out, hex.EncodeToString([]byte(secret)))
 	}
+	out = append(out, strings.ToUpper(secret), strings.ToLower(secret))
+	// A module may take a secret such as user:password apart. Parts that are plain words say nothing.
+	for _, part := range strings.FieldsFunc(secret, func(r rune) bool { return strings.ContainsRune(":@/;,=&\"' \n", r) }) {
+		if len(part) >= minAnywhere && strings.ContainsFunc(part, unicode.IsDigit) && strings.ContainsFunc(part, unicode.IsUpper) && len(secret) < 1024 {
+			out = append(out, part, strings.ToUpper(part), strings.ToLower(part))
+		}
+	}
 	// A message may quote one line of a long secret.
 	for line := range strings.Lines(secret) {
 		if line = strings.TrimSpace(line); len(line) >= 2*minAnywhere {

@@ -175,6 +175,8 @@ func (a *assessment) clean(c conclusion, runs []*run) (_ conclusion, untestable 
 		a.want(c.view, c.badEnd, End)
 	default:
 		c.done, c.outcome, c.why = true, NotReproduced, fmt.Sprintf("%s does not fail", version)
+		// Releases that were tried meanwhile may fail all the same, and must not pass for good.
+		c.view, _ = a.sweepView()
 	}
 	return c, untestable
 }

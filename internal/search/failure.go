@@ -53,9 +53,22 @@ func learnt(sample finding.Finding) *criterion {
 		sample: &sample, tentative: sample.Kind == finding.Output || sample.Kind == finding.Change && sample.Basis == "",
 		fits: func(f finding.Finding) bool {
 			// The plan that first creates a resource is not the one that keeps wanting to.
-			return f.Kind == sample.Kind && (f.Kind != finding.Change || f.Step == sample.Step) && finding.Same(sample, f)
+			return f.Kind == sample.Kind && (f.Kind != finding.Change || f.Step == sample.Step) && (finding.Same(sample, f) || worsens(sample, f))
 		},
 	}
+}
+
+// worsens reports whether f replaces a resource because of the very attribute that sample only updates.
+// Such a release is not the one to pin.
+func worsens(sample, f finding.Finding) bool {
+	if sample.Action != finding.Update || f.Action != finding.Replace || sample.Address != f.Address {
+		return false
+	}
+	return slices.ContainsFunc(f.Attributes, func(forcing finding.Attribute) bool {
+		return forcing.Forces && slices.ContainsFunc(sample.Attributes, func(a finding.Attribute) bool {
+			return finding.Within(a.Path, forcing.Path) || finding.Within(forcing.Path, a.Path)
+		})
+	})
 }
 
 // gravity orders failures, the gravest first. A value that merely becomes unknown is most likely another change's effect.

@@ -62,6 +62,7 @@ func TestAnswers(t *testing.T) {
 		{"the locked release works", "....BBB", []option{locked(1)}, "found regression 3-4", ""},
 		{"the locked release shows only drift", "ddddDDD", []option{locked(1)}, "found regression 3-4", ""},
 		{"drift in the same resource", "tttTTT", nil, "found regression 2-3", ""},
+		{"a replacement for the same attribute is no better", "..RPP", nil, "found regression 1-2", ""},
 		{"only drift", "ddddd", []option{locked(1)}, "always_bad", ""},
 		{"a permadiff is not an error", "PPPBB", nil, "found regression 2-3", ""},
 		{"an error hides a permadiff", "PPBB.", []option{bad(0), good(4), kind(scenario.Permadiff)}, "ambiguous fix 1-4", ""},
@@ -97,6 +98,16 @@ func TestDriftIsSetAsideAndSaid(t *testing.T) {
 	}
 	if len(r.Others) != 1 || !r.Others[0].SetAside || r.Others[0].Finding.Address != "a_thing.drifting" {
 		t.Errorf("others: %+v", r.Others)
+	}
+}
+
+func TestReleasesTriedMeanwhileKeepTheirVerdictWhenNothingIsReproduced(t *testing.T) {
+	for _, kind := range []scenario.FailureKind{scenario.Auto, scenario.Permadiff} {
+		d := line(".P.")
+		d.slots = 3
+		if r := d.run(with(".P.", good(0), bad(2), fail(scenario.Failure{Kind: kind}))); answer(r) != "not_reproduced" || r.Verdicts[1] != search.Bad {
+			t.Errorf("%s: %s with %v", kind, answer(r), r.Verdicts)
+		}
 	}
 }
 

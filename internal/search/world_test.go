@@ -71,6 +71,8 @@ func observe(letter byte, p search.Probe) finding.Observation {
 		return planned(drift)
 	case 'D':
 		return planned(drift, change("a_thing.x", finding.Update, "size"))
+	case 'R':
+		return planned(change("a_thing.x", finding.Replace, "size"))
 	case 't':
 		return planned(change("a_thing.x", finding.Update, "tags"))
 	case 'T':

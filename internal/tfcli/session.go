@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -104,6 +106,11 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
 
+	providerLog := filepath.Join(s.Env["TMPDIR"], "provider.log")
+	if s.Core.hidesPanics() && tf.SetLogProvider("ERROR") == nil && tf.SetLogPath(providerLog) == nil {
+		defer os.Remove(providerLog)
+	}
+
 	commandCtx, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	done, stopped := make(chan struct{}), make(chan Result)
@@ -112,6 +119,9 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	close(done)
 	how := <-stopped
 
+	if logged, _ := os.ReadFile(providerLog); err != nil && panicLine.Match(logged) {
+		_, _ = out.stderr.Write(logged)
+	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	signalled := exited && exit.ExitCode() < 0
 	result := out.result(err != nil && !how.TimedOut, signalled)

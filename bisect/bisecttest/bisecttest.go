@@ -1,0 +1,91 @@
+// Package bisecttest makes a regression guard out of a few lines of go test.
+package bisecttest
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/report"
+)
+
+// Guard fails the test unless the module works with the spec's bad end: by default the locked release and the
+// newest that the module allows, or the spec's local build. If it does not work, the failure names the first bad
+// release and shows the evidence. Being unable to tell, or leaving resources behind, fails the test too.
+//
+// Calling Guard approves what the trials create, unless the spec has an Approve of its own. Progress goes to the
+// test's log. The search stops early enough to clean up before the test's deadline. Tests that call Guard may be
+// parallel, as far as the names of their resources allow.
+//
+// The result is nil if the search could not start.
+func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
+	t.Helper()
+	ctx := t.Context()
+	if timed, ok := t.(interface{ Deadline() (time.Time, bool) }); ok {
+		if deadline, ok := timed.Deadline(); ok {
+			stop, leave := margins(time.Until(deadline))
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadline(ctx, deadline.Add(-stop))
+			defer cancel()
+			if spec.Abort == nil {
+				last, cancel := context.WithDeadline(context.Background(), deadline.Add(-leave))
+				defer cancel()
+				spec.Abort = last.Done()
+			}
+		}
+	}
+	spec.AutoApprove, spec.OnEvent = true, logging(t, spec.OnEvent)
+	result, err := bisect.Bisect(ctx, spec)
+	var text strings.Builder
+	switch {
+	case err != nil && ctx.Err() != nil:
+		t.Errorf("tfbisect stopped early, to clean up before the test's deadline: raise go test's -timeout")
+	case err != nil:
+		t.Errorf("tfbisect: %v", err)
+	case result.Outcome != bisect.NotReproduced:
+		_ = report.Write(&text, report.Text, report.Options{}, result)
+		t.Errorf("%s", &text)
+	}
+	if text.Reset(); result != nil && len(result.Leftovers) > 0 {
+		_ = report.WriteLeftovers(&text, report.Options{}, result.Leftovers)
+		t.Errorf("resources are left over; destroy them with `tfbisect cleanup`:\n%s", &text)
+	}
+	return result
+}
+
+// margins says how long before the deadline to stop searching, and how long before it to give up on the clean-up,
+// so that what is left is still reported. A destroy takes about as long as the apply that it undoes.
+func margins(left time.Duration) (stop, leave time.Duration) {
+	return max(left/3, min(left/2, time.Minute)), min(left/20, 5*time.Second)
+}
+
+func logging(t testing.TB, next func(bisect.Event)) func(bisect.Event) {
+	return func(e bisect.Event) {
+		switch {
+		case e.Kind == bisect.TrialEnded && !e.Dropped:
+			t.Logf("%s %s %s (%s) %s", report.Mark(e.Verdict), e.Name, e.Verdict, e.Duration.Round(100*time.Millisecond), e.Text)
+		case e.Kind == bisect.Downloading && e.Done:
+			t.Logf("fetched %s %s", e.Name, e.Version)
+		case e.Kind == bisect.Note:
+			t.Log(e.Text)
+		}
+		if next != nil {
+			next(e)
+		}
+	}
+}
+
+// Build compiles a provider's main package, such as "." or "../..", and returns the executable for a spec's Build.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	// The extension does no harm where it is not needed.
+	executable := filepath.Join(t.TempDir(), "provider.exe")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", executable, pkg).CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	}
+	return executable
+}

@@ -1,0 +1,93 @@
+package bisecttest_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/bisect/bisecttest"
+	"github.com/tfbisect/tfbisect/internal/testcloud"
+	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+func setUp(t *testing.T) (*testcloud.Cloud, testreleases.Sources) {
+	t.Parallel()
+	cloud, sources := testcloud.New(t), testreleases.Offer(t, map[string][]release.Version{"terraform": {"1.8.5"}})
+	cloud.Offer(t, sources, "acme", testcloud.Versions(3)...)
+	return cloud, sources
+}
+
+// The module in testdata/consumer is what a provider's author would write. It sees only our exported API.
+func TestFromASeparateModule(t *testing.T) {
+	cloud, sources := setUp(t)
+	cloud.OnCall(func(c testcloud.Call) testcloud.Fault {
+		return testcloud.Fault{Error: map[bool]string{true: "Not in this build"}[c.Op == testcloud.OpCreate && c.Version.Compare("1.2.0") > 0]}
+	})
+	dir, root := t.TempDir(), testreleases.Root(t)
+	ours, errMod := os.ReadFile(filepath.Join(root, "go.mod"))
+	sums, errSum := os.ReadFile(filepath.Join(root, "go.sum"))
+	// With our requirements it builds from the module cache alone.
+	mod := strings.Replace(string(ours), "module github.com/tfbisect/tfbisect", "module example.com/consumer", 1) +
+		fmt.Sprintf("\nrequire github.com/tfbisect/tfbisect v0.0.0\n\nreplace github.com/tfbisect/tfbisect => %q\n", root)
+	for _, err := range []error{
+		errMod, errSum, os.CopyFS(dir, os.DirFS("testdata/consumer")),
+		os.WriteFile(filepath.Join(dir, "go.mod"), []byte(mod), 0o600), os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o600),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	run := func(args ...string) string {
+		cmd := exec.Command("go", args...)
+		cmd.Dir = dir
+		cmd.Env = append(append(testreleases.Environ(), cloud.Env()...), "MIRROR="+sources.Mirror, "CORES="+sources.CoreDir, "TFBISECT_CACHE_DIR="+t.TempDir())
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	out := run("test", "-v", "-count=1", "-vet=off", ".")
+	for _, want := range []string{"--- PASS: TestReleases", "--- FAIL: TestThisBuild", "example/acme 1.2.1-local broke it", "last good   1.2.0", "Not in this build", "✓ 1.2.0 good"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("%q is missing from:\n%s", want, out)
+		}
+	}
+	if things := cloud.Things(); len(things) > 0 {
+		t.Errorf("left in the cloud: %v", things)
+	}
+	if linked := run("list", "-test", "-deps", "."); !strings.Contains(linked, "tfbisect/sandbox") || strings.Contains(linked, "temporal") {
+		t.Errorf("it links:\n%s", linked)
+	}
+}
+
+// hurried is a test with a deadline of its own, which keeps its errors.
+type hurried struct {
+	*testing.T
+	deadline time.Time
+	errors   []string
+}
+
+func (h *hurried) Deadline() (time.Time, bool) { return h.deadline, true }
+
+func (h *hurried) Errorf(format string, args ...any) {
+	h.errors = append(h.errors, fmt.Sprintf(format, args...))
+}
+
+func TestCleansUpBeforeTheDeadline(t *testing.T) {
+	cloud, sources := setUp(t)
+	cloud.OnCall(func(c testcloud.Call) testcloud.Fault {
+		return testcloud.Fault{Hang: c.Op == testcloud.OpCreate, AfterCreate: true}
+	})
+	h := &hurried{T: t, deadline: time.Now().Add(40 * time.Second)}
+	bisecttest.Guard(h, bisect.Spec{Dir: "testdata/consumer/module", Mirror: sources.Mirror, CoreDir: sources.CoreDir, CacheDir: t.TempDir(), Env: cloud.Env()})
+	if len(h.errors) != 1 || !strings.Contains(h.errors[0], "-timeout") || len(cloud.Things()) > 0 {
+		t.Errorf("errors %q, left in the cloud %v", h.errors, cloud.Things())
+	}
+	if calls := cloud.Calls(); len(calls) == 0 || !strings.Contains(fmt.Sprint(calls), string(testcloud.OpDelete)) {
+		t.Errorf("nothing was destroyed: %v", calls)
+	}
+}

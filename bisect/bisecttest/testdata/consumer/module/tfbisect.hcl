@@ -1,0 +1,1 @@
+variables = { name = "guard-${trial.id}" }
