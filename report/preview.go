@@ -85,6 +85,11 @@ func (p *page) resources(all []sandbox.Resource) {
 // WriteLeftovers lists what could not be destroyed.
 func WriteLeftovers(w io.Writer, options Options, leftovers []sandbox.Leftover) error {
 	p := &page{Options: options}
+	p.leftovers(leftovers)
+	return p.flush(w)
+}
+
+func (p *page) leftovers(leftovers []sandbox.Leftover) {
 	for _, left := range leftovers {
 		where := ""
 		if left.Worker != "" {
@@ -104,5 +109,4 @@ func WriteLeftovers(w io.Writer, options Options, leftovers []sandbox.Leftover) 
 			p.line("    state: %s", left.State)
 		}
 	}
-	return p.flush(w)
 }

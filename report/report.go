@@ -58,13 +58,19 @@ func Write(w io.Writer, format Format, options Options, results ...*bisect.Resul
 	if len(results) == 0 || len(results) > 1 && !isCheck(results) {
 		return errors.New("a report is of one result, or of a check's")
 	}
-	switch format {
-	case Text:
+	if format == Text {
 		return writeText(w, options, results)
-	case JSON:
-		return writeJSON(w, results)
 	}
-	return fmt.Errorf("unknown format %q", format)
+	write, ok := map[Format]func(io.Writer, []*bisect.Result) error{JSON: writeJSON, Markdown: writeMarkdown, JUnit: writeJUnit, HTML: writeHTML}[format]
+	if !ok {
+		return fmt.Errorf("unknown format %q", format)
+	}
+	var out strings.Builder
+	if err := write(&out, results); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, Inert(format, out.String()))
+	return err
 }
 
 func isCheck(results []*bisect.Result) bool { return results[0].Check != nil }
@@ -89,7 +95,7 @@ func Shell(args []string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
 		if quoted[i] = redact.Printable(arg); !shellSafe.MatchString(arg) {
-			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
+			quoted[i] = "'" + defuse(strings.ReplaceAll(quoted[i], "'", `'\''`), ":''", "''[") + "'"
 		}
 	}
 	return strings.Join(quoted, " ")

@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // style is a terminal's code for a colour or weight.
@@ -70,7 +69,7 @@ func (p *page) wrap(line string, indent int) string {
 func (p *page) heading(text string) { p.line("\n%s", p.paint(bold, text)) }
 
 func (p *page) flush(w io.Writer) error {
-	_, err := io.WriteString(w, p.String())
+	_, err := io.WriteString(w, Inert(Text, p.String()))
 	return err
 }
 
@@ -80,9 +79,19 @@ func verdictStyle(v bisect.Verdict) style {
 
 func writeText(w io.Writer, options Options, results []*bisect.Result) error {
 	p := &page{Options: options}
-	switch r := results[0]; {
-	case isCheck(results):
+	if isCheck(results) {
 		p.check(results)
+	} else {
+		p.answer(results[0])
+	}
+	return p.flush(w)
+}
+
+// answer is all that there is to say about one module.
+func (p *page) answer(r *bisect.Result) {
+	switch {
+	case r.Check != nil:
+		p.module(r)
 	case r.Command == "versions":
 		p.versions(r)
 	default:
@@ -92,7 +101,6 @@ func writeText(w io.Writer, options Options, results []*bisect.Result) error {
 		p.result(r)
 		p.footer(r)
 	}
-	return p.flush(w)
 }
 
 func (p *page) result(r *bisect.Result) {
@@ -105,30 +113,23 @@ func (p *page) result(r *bisect.Result) {
 		p.strip(r)
 	}
 	for _, hop := range r.Hops {
-		p.line("\n  %s → %s  %s", hop.From, hop.To, cmp.Or(map[bool]string{true: "no changes"}[len(hop.Updates) == 0], count(len(hop.Updates), "update")+" in place"))
+		p.line("\n  %s → %s  %s", hop.From, hop.To, hopText(hop))
 		for _, f := range hop.Updates {
 			p.evidence("    ", f)
 		}
 	}
-	for _, change := range r.Changes {
-		if r.Failure != nil && finding.Same(r.Failure.Evidence, change.Evidence) {
-			change = *r.Failure
+	for _, e := range exhibits(r) {
+		if e.Title == "" {
+			p.line("")
+		} else {
+			p.heading(e.Title)
 		}
-		p.line("")
-		p.failure(change)
-	}
-	if f := r.Failure; f != nil && (len(r.Changes) == 0 || f.Evidence.Kind != finding.Change) {
-		title := strings.ToUpper(string(f.Kind[:1])) + string(f.Kind[1:])
-		if r.Command == "upgrade-path" {
-			title = "What blocks the direct upgrade"
-		}
-		p.heading(strings.TrimSuffix(title+" in "+string(f.Version), " in "))
-		p.failure(*f)
+		p.failure(e.Failure)
 	}
 	p.others(r)
 	if x := r.Reduction; x != nil {
 		p.heading("Reduced")
-		p.line("  %s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
+		p.line("  %s", reductionText(x))
 	}
 	p.advice(r)
 }
@@ -150,7 +151,7 @@ func (p *page) boundaries(r *bisect.Result) {
 		}
 	}
 	if r.Flaky != nil {
-		p.line("\n  The failure shows about %.0f%% of the time. Confidence in this answer: %.1f%%.", 100*r.Flaky.Rate, 100*r.Flaky.Confidence)
+		p.line("\n  %s", flakyText(r.Flaky))
 	}
 }
 
@@ -206,6 +207,9 @@ func (p *page) evidence(indent string, f finding.Finding) {
 		for _, line := range lines[:min(len(lines), maxLines)] {
 			p.block(indent+"│ ", p.wrap(line, len(indent)+2))
 		}
+		if rest := len(lines) - maxLines; rest > 0 {
+			p.line("%s%s", indent, p.paint(faint, "and "+count(rest, "more line")))
+		}
 	}
 }
 
@@ -216,14 +220,8 @@ func (p *page) others(r *bisect.Result) {
 	const most = 6
 	p.heading("Also seen")
 	for _, f := range r.OtherFailures[:min(len(r.OtherFailures), most)] {
-		note := ""
-		if f.SetAside {
-			note = " (set aside)"
-		}
-		if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
-			note = " (the path of the trial's copy differs from yours)"
-		}
-		p.line("  %s%s", strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": "), p.paint(faint, note))
+		text, note := otherText(f)
+		p.line("  %s%s", text, p.paint(faint, note))
 	}
 	if rest := len(r.OtherFailures) - most; rest > 0 {
 		p.line("  and %d more, which --format json lists", rest)
@@ -255,11 +253,7 @@ func (p *page) footer(r *bisect.Result) {
 	if len(r.Trials) == 0 {
 		return
 	}
-	text := fmt.Sprintf("%s in %s: %s.", count(len(r.Trials), "trial"), duration(r.Seconds), scenarioText(r.Steps, r.State, r.Workspace))
-	if same := held(r.Core, r.CoreVersion, r.Held); len(same) > 0 {
-		text += " Held: " + strings.Join(same, ", ") + "."
-	}
-	p.line("%s", p.paint(faint, text))
+	p.line("%s", p.paint(faint, effort(r)))
 	for _, t := range r.Trials {
 		if t.Dir != "" {
 			p.line("The trial's folder is kept until `tfbisect cleanup`: %s", t.Dir)
@@ -270,61 +264,25 @@ func (p *page) footer(r *bisect.Result) {
 	}
 }
 
-// Mark is the sign for a verdict. The signs differ in shape, so they need no colour.
-func Mark(v bisect.Verdict) string {
-	return cmp.Or(map[bisect.Verdict]string{bisect.Good: "✓", bisect.Bad: "✗", bisect.Untestable: "?"}[v], "·")
-}
-
 // strip shows every release as one sign, and under it each window of like releases.
 func (p *page) strip(r *bisect.Result) {
-	letters, failures := failureMarks(r)
-	sign := func(rel bisect.Release) string {
-		if letter, ok := letters[rel.Version]; ok {
-			return string(letter)
-		}
-		return Mark(rel.Verdict)
-	}
+	cells := tiles(r)
 	p.line("")
 	width := 0
 	for _, rel := range r.Releases {
 		width = max(width, utf8.RuneCountInString(string(rel.Version)))
 	}
-	for row := range slices.Chunk(r.Releases, max(10, cmp.Or(p.Width, 100)-2*width-5)) {
+	for row := range slices.Chunk(cells, max(10, cmp.Or(p.Width, 100)-2*width-5)) {
 		var signs styled
 		for _, rel := range row {
-			signs += p.paint(verdictStyle(rel.Verdict), sign(rel))
+			signs += p.paint(verdictStyle(rel.Verdict), rel.Sign)
 		}
 		p.line("  %*s %s %s", width, row[0].Version, signs, row[len(row)-1].Version)
 	}
 	p.line("")
-	for rest := r.Releases; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && sign(rest[n]) == sign(rest[0]) {
-			n++
-		}
-		window := string(rest[0].Version)
-		if n > 1 {
-			window += " to " + string(rest[n-1].Version)
-		}
-		what := cmp.Or(string(rest[0].Verdict), "not tried")
-		if letter, ok := letters[rest[0].Version]; ok {
-			what += ": " + failures[letter-'A'].Summary
-		} else if reason := reasonFor(r, rest[0].Version); reason != "" {
-			what += ": " + reason
-		}
-		p.line("  %s %-*s %s", p.paint(verdictStyle(rest[0].Verdict), sign(rest[0])), 2*width+4, window, what)
-		rest = rest[n:]
+	for _, w := range windows(cells) {
+		p.line("  %s %-*s %s", p.paint(verdictStyle(w.Verdict), w.Sign), 2*width+4, w.Span, w.What)
 	}
-}
-
-func reasonFor(r *bisect.Result, v release.Version) string {
-	for _, t := range r.Trials {
-		if t.Version == v {
-			reason, _, _ := strings.Cut(t.Reason, "\n")
-			return reason
-		}
-	}
-	return ""
 }
 
 func (p *page) versions(r *bisect.Result) {
@@ -340,4 +298,11 @@ func (p *page) versions(r *bisect.Result) {
 	for _, note := range r.Notes {
 		p.line("Note: %s", sentenceEnd(note))
 	}
+}
+
+// plain is a part of the text report, for a format that quotes it.
+func plain(write func(*page)) string {
+	var p page
+	write(&p)
+	return strings.Trim(p.String(), "\n")
 }

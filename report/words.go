@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -188,29 +189,93 @@ func duration(seconds float64) string {
 // shown is an attribute's value for display.
 func shown(value string) string { return cmp.Or(value, "(absent)") }
 
-// failureMarks gives each bad release of a sweep the letter of its failure, and returns the failures in the order of
-// their letters. With only one failure no letters are needed, and it returns none.
-func failureMarks(r *bisect.Result) (marks map[release.Version]rune, failures []bisect.Failure) {
-	if r.Failure == nil || r.Command != "sweep" {
-		return nil, nil
+// gist is the headline with the failure's summary.
+func gist(r *bisect.Result) string {
+	if r.Failure == nil {
+		return Headline(r)
 	}
-	all := append([]bisect.Failure{*r.Failure}, r.OtherFailures...)
-	marks = map[release.Version]rune{}
-	var order []int
-	for _, rel := range r.Releases {
-		i := slices.IndexFunc(all, func(f bisect.Failure) bool { return !f.SetAside && slices.Contains(f.Versions, rel.Version) })
-		if rel.Verdict != bisect.Bad || i < 0 {
-			continue
+	return Headline(r) + " " + sentence(r.Failure.Summary)
+}
+
+// exhibit is a failure to show in full. One of the changes that explain lists has no title.
+type exhibit struct {
+	Title string
+	bisect.Failure
+}
+
+func exhibits(r *bisect.Result) (all []exhibit) {
+	for _, change := range r.Changes {
+		if r.Failure != nil && finding.Same(r.Failure.Evidence, change.Evidence) {
+			change = *r.Failure
 		}
-		if !slices.Contains(order, i) && len(order) < 26 {
-			order, failures = append(order, i), append(failures, all[i])
-		}
-		if at := slices.Index(order, i); at >= 0 {
-			marks[rel.Version] = rune('A' + at)
-		}
+		all = append(all, exhibit{Failure: change})
 	}
-	if len(failures) < 2 {
-		return nil, nil
+	if f := r.Failure; f != nil && (len(r.Changes) == 0 || f.Evidence.Kind != finding.Change) {
+		title := strings.TrimSuffix(sentence(string(f.Kind)), ".")
+		if r.Command == "upgrade-path" {
+			title = "What blocks the direct upgrade"
+		}
+		all = append(all, exhibit{strings.TrimSuffix(title+" in "+string(f.Version), " in "), *f})
 	}
-	return marks, failures
+	return all
+}
+
+// otherText names a failure that is not the one searched for.
+func otherText(f bisect.Failure) (text, note string) {
+	if f.SetAside {
+		note = " (set aside)"
+	}
+	if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
+		note = " (the path of the trial's copy differs from yours)"
+	}
+	return strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": "), note
+}
+
+// others are the other failures worth listing: explain has shown them as changes.
+func others(r *bisect.Result) (all []string) {
+	if len(r.Changes) > 0 {
+		return nil
+	}
+	for _, f := range r.OtherFailures {
+		text, note := otherText(f)
+		all = append(all, text+note)
+	}
+	return all
+}
+
+func hopText(hop bisect.Hop) string {
+	if len(hop.Updates) == 0 {
+		return "no changes"
+	}
+	return count(len(hop.Updates), "update") + " in place"
+}
+
+func flakyText(f *bisect.Flaky) string {
+	return fmt.Sprintf("The failure shows about %.0f%% of the time. Confidence in this answer: %.1f%%.", 100*f.Rate, 100*f.Confidence)
+}
+
+func reductionText(x *bisect.Reduction) string {
+	text := fmt.Sprintf("%s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
+	if !x.Minimal {
+		text += ". The trials ran out, so it may not be the smallest."
+	}
+	return text
+}
+
+func leftoversText(r *bisect.Result) string {
+	return "Resources are left over from " + count(len(r.Leftovers), "trial") + ". Destroy them with `tfbisect cleanup`."
+}
+
+// effort says what was run, and with what.
+func effort(r *bisect.Result) string {
+	text := count(len(r.Trials), "trial")
+	// A search within a check has no time of its own.
+	if r.Seconds > 0 {
+		text += " in " + duration(r.Seconds)
+	}
+	text += ": " + scenarioText(r.Steps, r.State, r.Workspace) + "."
+	if same := held(r.Core, r.CoreVersion, r.Held); len(same) > 0 {
+		text += " Held: " + strings.Join(same, ", ") + "."
+	}
+	return text
 }
