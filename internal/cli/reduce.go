@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/bisect"
+)
+
+func (a *app) reduceCommand() *cobra.Command {
+	var options bisect.ReduceOptions
+	cmd := a.moduleCommand("reduce [DIR] --out DIR", "Write the smallest module that shows the same boundary",
+		`Write the smallest module that shows the same boundary, for a bug report.
+
+It finds the boundary as bisect does. Then it removes modules, resources, blocks, arguments and
+files while the good release stays good and the bad one fails in the same way. The result stands
+alone, with its tfbisect.hcl and without secrets. Read it before you publish it.`,
+		strings.NewReplacer("an answer was found", "the reduced module was written", "no single release is named", "no boundary, so nothing was written").Replace(exitCodes),
+		`  tfbisect reduce --out ../repro
+  tfbisect reduce --provider hashicorp/aws --good 5.37.0 --bad 5.38.0 --out ../repro --max-trials 30`,
+		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+			if options.MaxTrials == 0 {
+				return nil, errors.New("--max-trials must be more than 0")
+			}
+			return bisect.Reduce(ctx, spec, options)
+		}))
+	cmd.Flags().StringVar(&options.Out, "out", "", "the `folder` to write, which must be new or empty")
+	_ = cmd.MarkFlagDirname("out")
+	cmd.Flags().IntVar(&options.MaxTrials, "max-trials", bisect.DefaultMaxTrials, "stop after `N` trials beyond the search, and write the smallest module so far")
+	a.endFlags(cmd)
+	_ = cmd.Flags().MarkHidden("build")
+	a.subjectFlags(cmd)
+	a.trialFlags(cmd)
+	return cmd
+}

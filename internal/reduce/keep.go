@@ -1,0 +1,203 @@
+package reduce
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// pinned lists what no candidate goes without.
+func (g *graph) pinned(o Options) (all []id) {
+	sc := g.Scenario
+	addresses := []string{o.Address}
+	for _, step := range sc.Steps {
+		addresses = append(append(addresses, step.Address), step.Target...)
+	}
+	for _, address := range addresses {
+		all = append(all, g.resolve(".", address)...)
+	}
+	for _, p := range append(slices.Clone(sc.Lockstep), sc.Provider) {
+		if p != "" {
+			all = append(all, providerID(p.Type()))
+		}
+	}
+	all = append(all, id{".", "output." + sc.Failure.Name})
+	for _, n := range g.order {
+		// Objects in existing state are still read, with their provider's settings, after their block is gone.
+		if !n.optional() && n.when == nil && (n.kind != "providers" || o.State) {
+			all = append(all, n.id)
+		}
+	}
+	return all
+}
+
+// optional reports whether the node may go by itself. A kind of block that is not known here stays.
+func (n *node) optional() bool {
+	return slices.Contains([]string{"resource", "data", "ephemeral", "action", "module", "variable", "local", "output", "check", "file"}, n.kind)
+}
+
+// closure adds all that the roots need, so that no reference dangles.
+func (g *graph) closure(roots []id) map[id]bool {
+	kept := map[id]bool{}
+	for len(roots) > 0 {
+		for ; len(roots) > 0; roots = roots[1:] {
+			if n := g.nodes[roots[0]]; n != nil && !kept[n.id] {
+				kept[n.id], roots = true, append(roots, n.needs...)
+				for _, p := range g.order {
+					if n.opaque && p.kind == "providers" {
+						roots = append(roots, p.id)
+					}
+				}
+			}
+		}
+		for _, n := range g.order {
+			if n.when != nil && !kept[n.id] && !slices.ContainsFunc(n.when, func(w id) bool { return !kept[w] }) {
+				roots = append(roots, n.id)
+			}
+		}
+	}
+	return kept
+}
+
+// called is the folders that kept calls lead to from the root.
+func (g *graph) called(kept map[id]bool) map[string]bool {
+	dirs := map[string]bool{".": true}
+	for known := 0; known < len(dirs); {
+		known = len(dirs)
+		for _, n := range g.order {
+			for _, dir := range n.callees {
+				if kept[n.id] && dirs[n.dir] {
+					dirs[dir] = true
+				}
+			}
+		}
+	}
+	return dirs
+}
+
+// keep is the module with only the roots, what is pinned, and what those need.
+func (g *graph) keep(roots []id, o Options) Module {
+	roots = slices.Concat(roots, g.pinned(o))
+	dirs := g.called(g.closure(roots))
+	kept := g.closure(slices.DeleteFunc(roots, func(r id) bool { return r.dir != "" && !dirs[r.dir] }))
+	var edits []edit
+	opaque := false
+	for _, n := range g.order {
+		opaque = opaque || n.opaque && kept[n.id]
+		for _, r := range n.ranges {
+			if !kept[n.id] {
+				edits = append(edits, at(r, ""))
+			}
+		}
+	}
+	m := g.edited(edits)
+	for _, values := range m.variableSets() {
+		maps.DeleteFunc(values, func(name string, _ scenario.Value) bool { return !kept[id{".", "var." + name}] && !g.inJSON(name) })
+	}
+	maps.DeleteFunc(m.Scenario.Pins, func(p release.Provider, _ release.Version) bool {
+		return !opaque && !o.State && !kept[providerID(p.Type())]
+	})
+	g.dropConfig(m, dirs)
+	g.dropFiles(m, kept)
+	return m
+}
+
+// inJSON reports whether a file of the root module in JSON may declare a name.
+func (g *graph) inJSON(name string) bool {
+	return slices.ContainsFunc(g.config["."], func(file string) bool { return isJSON(file) && strings.Contains(g.Files[file].Text, `"`+name+`"`) })
+}
+
+// dropConfig removes the folders that nothing calls, and empty files unless they matter: a layer's or a .tofu
+// file hides another, and a module needs one.
+func (g *graph) dropConfig(m Module, called map[string]bool) {
+	for dir, names := range g.config {
+		left := len(names)
+		for _, name := range names {
+			if !called[dir] || m.Files[name].Text == "" && left > 1 && len(m.Scenario.Layers()) == 0 && path.Ext(name) == ".tf" {
+				delete(m.Files, name)
+				left--
+			}
+		}
+	}
+}
+
+var readUnasked = regexp.MustCompile(`^(terraform|[^/]*\.auto)\.tfvars(\.json)?$`)
+
+// dropFiles removes the other files that are not kept, unless what is left may name them: a provider that misses its
+// file of settings can fall back on another account.
+func (g *graph) dropFiles(m Module, kept map[id]bool) {
+	var text strings.Builder
+	text.Write(m.Scenario.HCL())
+	var loose []string
+	for _, name := range m.names() {
+		if key := (id{"", name}); g.nodes[key] != nil && !kept[key] {
+			loose = append(loose, name)
+		} else if g.nodes[key] == nil {
+			text.WriteString(m.Files[name].Text)
+		}
+	}
+	if strings.Contains(text.String(), "fileset(") || strings.Contains(text.String(), "fileexists(") {
+		return
+	}
+	for before := -1; before != len(loose); {
+		before = len(loose)
+		loose = slices.DeleteFunc(loose, func(name string) bool {
+			_, layered := m.place(name)
+			needed := layered || readUnasked.MatchString(name) || g.mentioned(name, text.String())
+			if needed {
+				text.WriteString(m.Files[name].Text)
+			}
+			return needed
+		})
+	}
+	for _, name := range loose {
+		delete(m.Files, name)
+	}
+}
+
+// mentioned reports whether the text names a file, or a folder above it that holds no module.
+func (g *graph) mentioned(name, text string) bool {
+	if strings.Contains(text, path.Base(name)) {
+		return true
+	}
+	for dir := path.Dir(name); dir != "." && g.config[dir] == nil; dir = path.Dir(dir) {
+		for _, form := range []string{`/%"`, `/%/"`, `"%"`, "%/$", "%/*"} {
+			if strings.Contains(text, strings.Replace(form, "%", path.Base(dir), 1)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Resources lists the full addresses of the module's resource blocks, and of the calls that cannot be looked into.
+func (m Module) Resources() (all []string) {
+	g, err := m.graph()
+	if err != nil {
+		return nil
+	}
+	var list func(prefix string, above []string)
+	list = func(prefix string, above []string) {
+		for _, n := range g.order {
+			if n.dir != above[len(above)-1] {
+				continue
+			}
+			if n.kind == "resource" || n.opaque && len(n.callees) == 0 {
+				all = append(all, prefix+n.address)
+			}
+			for _, dir := range n.callees {
+				if !slices.Contains(above, dir) {
+					list(prefix+n.address+".", append(slices.Clone(above), dir))
+				}
+			}
+		}
+	}
+	list("", []string{"."})
+	slices.Sort(all)
+	return slices.Compact(all)
+}

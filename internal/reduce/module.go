@@ -1,0 +1,184 @@
+// Package reduce makes a module smaller while an oracle still accepts it. It runs nothing and writes nothing.
+package reduce
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Module is a root module with all that it needs. Its methods and this package's functions never change one.
+type Module struct {
+	// Files are named by slashed paths below the module's folder.
+	Files    map[string]File
+	Scenario scenario.Scenario
+}
+
+// File is the content of one.
+type File struct {
+	Text       string
+	Executable bool
+}
+
+func (m Module) names() []string { return slices.Sorted(maps.Keys(m.Files)) }
+
+func (m Module) digest() [sha256.Size]byte {
+	sum := sha256.New()
+	for _, name := range m.names() {
+		fmt.Fprint(sum, name, "\x00", len(m.Files[name].Text), "\x00", m.Files[name].Text)
+	}
+	return [sha256.Size]byte(sum.Sum(nil))
+}
+
+// clone can be edited: its files, variables, environment, pins and steps are its own.
+func (m Module) clone() Module {
+	sc := &m.Scenario
+	m.Files, sc.Variables, sc.Env, sc.Pins = maps.Clone(m.Files), maps.Clone(sc.Variables), maps.Clone(sc.Env), maps.Clone(sc.Pins)
+	sc.Steps, sc.Overlays, sc.Services = slices.Clone(sc.Steps), slices.Clone(sc.Overlays), slices.Clone(sc.Services)
+	for i := range sc.Steps {
+		sc.Steps[i].Variables = maps.Clone(sc.Steps[i].Variables)
+	}
+	if sc.Variables == nil {
+		sc.Variables = map[string]scenario.Value{}
+	}
+	return m
+}
+
+// variableSets are the scenario's own values, and each step's.
+func (m Module) variableSets() []map[string]scenario.Value {
+	sets := []map[string]scenario.Value{m.Scenario.Variables}
+	for _, step := range m.Scenario.Steps {
+		sets = append(sets, step.Variables)
+	}
+	return sets
+}
+
+// place is the folder that a file is in when a trial runs: a layer's files lie over the module's.
+func (m Module) place(name string) (dir string, layered bool) {
+	longest := ""
+	for _, l := range m.Scenario.Layers() {
+		if prefix := path.Clean(l.Dir) + "/"; strings.HasPrefix(name, prefix) && len(prefix) > len(longest) {
+			longest = prefix
+		}
+	}
+	return path.Dir(name[len(longest):]), longest != ""
+}
+
+func (m Module) isConfig(name string) bool {
+	ext := path.Ext(strings.TrimSuffix(name, ".json"))
+	return !strings.HasPrefix(path.Base(name), ".") && (ext == ".tf" || ext == ".tofu" && m.Scenario.Core == release.OpenTofu)
+}
+
+func isJSON(name string) bool { return strings.HasSuffix(name, ".json") }
+
+// edit replaces a range of a file.
+type edit struct {
+	file     string
+	from, to int
+	with     string
+}
+
+func at(r hcl.Range, with string) edit { return edit{r.Filename, r.Start.Byte, r.End.Byte, with} }
+
+// edited applies edits to a clone. One that starts inside another is dropped.
+func (m Module) edited(edits []edit) Module {
+	m = m.clone()
+	byFile := map[string][]edit{}
+	for _, e := range edits {
+		byFile[e.file] = append(byFile[e.file], e)
+	}
+	for name, edits := range byFile {
+		slices.SortStableFunc(edits, func(a, b edit) int { return a.from - b.from })
+		var out strings.Builder
+		f, done := m.Files[name], 0
+		for _, e := range edits {
+			if e.from < done {
+				continue
+			}
+			before := f.Text[done:e.from]
+			done = e.to
+			// What had its lines to itself takes them along.
+			if start := strings.LastIndex(f.Text[:e.from], "\n") + 1; e.with == "" && strings.TrimSpace(f.Text[start:e.from]) == "" && strings.HasPrefix(f.Text[done:], "\n") {
+				before, done = strings.TrimRight(before, " \t"), done+1
+			}
+			out.WriteString(before + e.with)
+		}
+		f.Text = tidy(out.String() + f.Text[done:])
+		m.Files[name] = f
+	}
+	return m
+}
+
+var hollow = regexp.MustCompile(`\A(locals|terraform|required_providers)\s*\{\s*(required_providers\s*\{\s*\}\s*)?\}\z`)
+
+var nesting = map[hclsyntax.TokenType]int{hclsyntax.TokenOBrace: 1, hclsyntax.TokenCBrace: -1}
+
+// tidy takes out comments, which may say anything, and the empty lines and blocks that edits leave.
+func tidy(text string) string {
+	tokens, _ := hclsyntax.LexConfig([]byte(text), "", hcl.InitialPos)
+	var out []byte
+	done, newlines, depth, opened := 0, 2, 0, false
+	for _, t := range tokens {
+		gap, own := text[done:t.Range.Start.Byte], string(t.Bytes)
+		done = t.Range.End.Byte
+		switch {
+		case t.Type == hclsyntax.TokenComment && !strings.HasSuffix(own, "\n"):
+			out = append(out, ' ')
+		case t.Type == hclsyntax.TokenComment && newlines > 0:
+		case t.Type == hclsyntax.TokenComment || t.Type == hclsyntax.TokenNewline:
+			if newlines++; newlines == 1 || newlines == 2 && !opened {
+				out = append(out, '\n')
+			}
+		default:
+			if t.Type == hclsyntax.TokenCBrace && newlines > 1 && !opened {
+				out = out[:len(out)-1]
+			} else if depth == 0 && newlines == 1 {
+				out = append(out, '\n')
+			}
+			depth += nesting[t.Type]
+			out, newlines, opened = append(out, gap+own...), 0, t.Type == hclsyntax.TokenOBrace
+		}
+	}
+	if body, ok := parse("", string(out)); ok {
+		for _, b := range body.Blocks {
+			if r := b.Range(); hollow.Match(r.SliceBytes(out)) {
+				return tidy(string(out[:r.Start.Byte]) + string(out[r.End.Byte:]))
+			}
+		}
+	}
+	if text = strings.TrimSpace(string(hclwrite.Format(out))); text != "" {
+		text += "\n"
+	}
+	return text
+}
+
+func parse(name, text string) (*hclsyntax.Body, bool) {
+	f, diags := hclsyntax.ParseConfig([]byte(text), name, hcl.InitialPos)
+	body, ok := f.Body.(*hclsyntax.Body)
+	return body, ok && !diags.HasErrors()
+}
+
+// attributes are in the order of their names, so that every run tries the same candidates.
+func attributes(body *hclsyntax.Body) (all []*hclsyntax.Attribute) {
+	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+		all = append(all, body.Attributes[name])
+	}
+	return all
+}
+
+// word is an expression's text without quotes, for those that old cores quote and new ones do not.
+func (m Module) word(expr hcl.Expression) string {
+	r := expr.Range()
+	return strings.Trim(m.Files[r.Filename].Text[r.Start.Byte:r.End.Byte], `"`)
+}

@@ -1,0 +1,105 @@
+package reduce
+
+import (
+	"crypto/sha256"
+	"errors"
+	"slices"
+)
+
+// Oracle reports whether a module still shows the failure. An error ends the reduction.
+type Oracle func(Module) (bool, error)
+
+// Options say what is known of the failure.
+type Options struct {
+	// Address is the resource that fails, if there is one.
+	Address string
+	// State is set when trials plan against existing state.
+	State bool
+}
+
+// ErrNotShown says that the oracle refuses the module that the reduction starts from.
+var ErrNotShown = errors.New("the module does not show the failure once it is gathered in one folder")
+
+type reducer struct {
+	Options
+	oracle  Oracle
+	best    Module
+	answers map[[sha256.Size]byte]bool
+	err     error
+}
+
+// Reduce removes blocks, files and arguments until no single one can go. With an error it returns the smallest
+// module that the oracle has accepted, or else m.
+func Reduce(m Module, o Options, oracle Oracle) (Module, error) {
+	r := &reducer{Options: o, oracle: oracle, best: m, answers: map[[sha256.Size]byte]bool{}}
+	g, err := m.graph()
+	if err != nil {
+		return m, err
+	}
+	// Most failures need only their own resource. If this one needs more, make sure that there is one to keep.
+	if !r.improves(g.keep(nil, o)) && !r.accepts(m) && r.err == nil {
+		return m, ErrNotShown
+	}
+	for before := [sha256.Size]byte{}; r.err == nil && before != r.best.digest(); {
+		before = r.best.digest()
+		r.pass(r.blocks)
+		r.pass(r.arguments)
+	}
+	return r.best, r.err
+}
+
+func (r *reducer) pass(over func(*graph)) {
+	if r.err != nil {
+		return
+	}
+	var g *graph
+	if g, r.err = r.best.graph(); r.err == nil {
+		over(g)
+	}
+}
+
+func (r *reducer) blocks(g *graph) {
+	var units []id
+	for _, n := range g.order {
+		if n.optional() {
+			units = append(units, n.id)
+		}
+	}
+	minimize(units, func(kept []id) bool { return r.err == nil && r.improves(g.keep(kept, r.Options)) })
+}
+
+func (r *reducer) arguments(g *graph) {
+	parts := g.parts()
+	minimize(parts, func(kept []*part) bool { return r.err == nil && r.improves(g.without(parts, kept)) })
+}
+
+func (r *reducer) improves(m Module) bool {
+	if m.digest() == r.best.digest() || !r.accepts(m) {
+		return false
+	}
+	r.best = m
+	return true
+}
+
+func (r *reducer) accepts(m Module) bool {
+	key := m.digest()
+	if _, known := r.answers[key]; !known && r.err == nil {
+		r.answers[key], r.err = r.oracle(m)
+	}
+	return r.err == nil && r.answers[key]
+}
+
+// minimize is delta debugging by complements: it tries to do without everything, then each half, each quarter and so
+// on down to each unit.
+func minimize[T any](units []T, enough func(kept []T) bool) []T {
+	for size := len(units); size > 0 && len(units) > 0; size = min((size+1)/2, size-1) {
+		for start := 0; start < len(units); {
+			if rest := slices.Concat(units[:start], units[min(start+size, len(units)):]); enough(rest) {
+				units = rest
+			} else {
+				start += size
+			}
+		}
+	}
+	return units
+}

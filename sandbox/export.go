@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Exported is what another sandbox needs to run a module made from this one. Nothing in it is masked.
+type Exported struct {
+	// Dir is a copy of the snapshot without backends and version constraints. It is gone once the sandbox is closed.
+	Dir string
+	// Variables are the values that the environment and files of variables give.
+	Variables map[string]scenario.Value
+	// Arguments are the values of arguments, as far as they are known without a plan.
+	Arguments []finding.Quote
+	// State is the existing state, once a trial has read it.
+	State []byte
+}
+
+// Export copies what trials see. No trial may be running.
+func (s *Sandbox) Export(ctx context.Context, core release.Version) (Exported, error) {
+	e := Exported{Dir: filepath.Join(s.run.Dir, "export"), State: s.state.data}
+	v, err := s.variant(ctx, nil, core)
+	if err != nil {
+		return e, s.safe(err)
+	}
+	for _, each := range s.variants.byKey {
+		e.Arguments = append(e.Arguments, each.quotable...)
+	}
+	if err = s.loosenedCopy(e.Dir); err == nil {
+		e.Variables, err = s.takeVariables(v, e.Dir)
+	}
+	return e, s.safe(err)
+}
+
+func (s *Sandbox) loosenedCopy(dir string) error {
+	if err := tree.Clone(s.snapshotDir(), dir); err != nil {
+		return err
+	}
+	for _, layer := range append(s.cfg.Scenario.Layers(), scenario.Layer{}) {
+		// Each round brings in the modules that the last one called by an absolute path.
+		for round, more := 0, true; more && round <= 16; round++ {
+			t, err := module.Load(filepath.Join(dir, tree.Inside(s.original(layer.Dir))), s.cfg.Scenario.Core)
+			if err != nil {
+				return err
+			}
+			more = t.HasAbsoluteSources()
+			if err := t.Rewrite(dir, module.Constraints|module.Backends); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takeVariables returns the values that the scenario does not state itself, and removes their files from the copy.
+func (s *Sandbox) takeVariables(v *variant, dir string) (map[string]scenario.Value, error) {
+	in := module.Inputs{}
+	var errs []error
+	// A layer's files of variables would lose to values that stand in the scenario, so then all stay as they are.
+	if !slices.ContainsFunc(s.cfg.Scenario.Layers(), func(l scenario.Layer) bool {
+		return l.Dir != "" && len(module.AutoVarFiles(s.inSnapshot(l.Dir))) > 0 || strings.Contains(strings.Join(l.Remove, " "), ".tfvars")
+	}) {
+		maps.Copy(in, v.inputs)
+		for _, path := range module.AutoVarFiles(filepath.Join(dir, s.root)) {
+			errs = append(errs, tree.Remove(dir, filepath.Join(s.root, filepath.Base(path))))
+		}
+	}
+	for _, name := range s.cfg.Scenario.VarFiles {
+		errs = append(errs, in.AddFile(s.inSnapshot(name)))
+	}
+	values := map[string]scenario.Value{}
+	for name := range in {
+		last := in[name][len(in[name])-1]
+		// What the scenario's env gives stays there, where its placeholders are filled in.
+		if text, ok := s.cfg.Scenario.Env["TF_VAR_"+name]; ok && last.RawEquals(cty.StringVal(string(text))) {
+			continue
+		}
+		text, err := ctyjson.SimpleJSONValue{Value: last}.MarshalJSON()
+		values[name], errs = scenario.JSON(scenario.Template(text)), append(errs, err)
+	}
+	return values, errors.Join(errs...)
+}
