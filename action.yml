@@ -1,0 +1,44 @@
+name: tfbisect check
+description: Find the provider release that would break a Terraform or OpenTofu module.
+
+inputs:
+  directories:
+    description: The modules' folders, one on each line.
+    default: .
+  recursive:
+    description: Check every root module below the folders.
+    default: "false"
+  auto-approve:
+    description: Let trials create and destroy resources, and read a live module's state.
+    default: "false"
+  history:
+    description: The file that carries results from night to night. Without it every regression is new.
+    default: ""
+  reports:
+    description: Files to write, one on each line, ending in .txt, .json, .md, .xml or .html.
+    default: ""
+  cache-dir:
+    description: The folder for releases and the ledger. The default is tfbisect in the runner's temporary folder.
+    default: ""
+  args:
+    description: More arguments for tfbisect check, one on each line and without quotes.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+    # With exec, the signal of a cancelled job reaches tfbisect and not a shell.
+    - run: exec bash "$GITHUB_ACTION_PATH/action/check.sh"
+      shell: bash
+      env:
+        INPUT_DIRECTORIES: ${{ inputs.directories }}
+        INPUT_RECURSIVE: ${{ inputs.recursive }}
+        INPUT_AUTO_APPROVE: ${{ inputs.auto-approve }}
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
+        INPUT_ARGS: ${{ inputs.args }}

@@ -1,0 +1,69 @@
+# Copy to .github/workflows/. Set the action's repository and the modules' folder, and add your cloud's credentials
+# to the job, since the clean-up needs them too.
+name: Provider releases
+
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# Two runs at once would each save a history that lacks the other's results.
+concurrency: tfbisect
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+
+      # Never cache all of tfbisect's folder: runs/ and journals/ hold state and variables, and a pull request can
+      # read the default branch's caches.
+      - uses: actions/cache/restore@v4
+        with:
+          path: |
+            ${{ runner.temp }}/tfbisect/providers
+            ${{ runner.temp }}/tfbisect/cores
+            ${{ runner.temp }}/tfbisect/format
+            ${{ runner.temp }}/tfbisect-history.json
+          key: tfbisect-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: tfbisect-
+
+      - id: check
+        uses: your-org/tfbisect@main
+        # Shorter than the job's limit, so that the clean-up still runs.
+        timeout-minutes: 120
+        with:
+          directories: stacks
+          recursive: true
+          auto-approve: true
+          history: ${{ runner.temp }}/tfbisect-history.json
+          reports: |
+            tfbisect.html
+            tfbisect.xml
+
+      # The ledger goes with the runner, so this is the last chance, also after a cancel.
+      - name: Destroy what is left
+        if: always() && env.TFBISECT_CACHE_DIR != ''
+        run: tfbisect cleanup --auto-approve && tfbisect cache prune --unused-for 336h
+
+      # A new regression fails the job, and is known tomorrow only if the history is saved all the same.
+      - uses: actions/cache/save@v4
+        if: always() && steps.check.outcome != 'skipped'
+        with:
+          path: |
+            ${{ runner.temp }}/tfbisect/providers
+            ${{ runner.temp }}/tfbisect/cores
+            ${{ runner.temp }}/tfbisect/format
+            ${{ runner.temp }}/tfbisect-history.json
+          key: tfbisect-${{ github.run_id }}-${{ github.run_attempt }}
+
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: tfbisect
+          path: |
+            tfbisect.html
+            tfbisect.xml
