@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// scale measures the harness on ten times the work: resources in one search, and modules in one check.
+func (b bench) scale() error {
+	if !b.wants("resources") && !b.wants("modules") {
+		return nil
+	}
+	offered, err := b.offer("scale", "terraform=1.8.5", "random=3.1.0,3.4.1,3.4.2")
+	if err != nil {
+		return err
+	}
+	run := func(n int, noun string, files map[string]string, args ...string) error {
+		if !b.wants(noun) {
+			return nil
+		}
+		dir := filepath.Join(offered, fmt.Sprint(noun, n))
+		for name, content := range files {
+			path := filepath.Join(dir, name)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+				return err
+			}
+		}
+		c, err := measure(b.command(offered, append(args, dir)...))
+		if err == nil {
+			fmt.Printf("%-14s %.1f s; %s\n", fmt.Sprint(n, " ", noun), c.wall.Seconds(), c.overhead())
+		}
+		return err
+	}
+	for _, n := range []int{100, 1000} {
+		// Every one of them is replaced by the bad release, which is the most that there can be to compare and explain.
+		var main strings.Builder
+		for i := range n {
+			fmt.Fprintf(&main, "resource \"random_string\" \"s%d\" {\n  length    = 10\n  min_upper = 2\n}\n", i)
+		}
+		if err := run(n, "resources", map[string]string{"main.tf": main.String()}, "bisect", "--upgrade-from", "3.1.0", "--bad", "3.4.1"); err != nil {
+			return err
+		}
+	}
+	for _, n := range []int{20, 200} {
+		files := map[string]string{}
+		for i := range n {
+			files[fmt.Sprintf("m%d/main.tf", i)] = "resource \"random_pet\" \"p\" {}\n"
+			files[fmt.Sprintf("m%d/.terraform.lock.hcl", i)] = "provider \"registry.terraform.io/hashicorp/random\" {\n  version = \"3.4.1\"\n}\n"
+		}
+		if err := run(n, "modules", files, "check", "--recursive", "--plan-only"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
