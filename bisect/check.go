@@ -115,6 +115,8 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if err != nil {
 		return nil, err
 	}
+	// A run on a fleet may also be cancelled from elsewhere.
+	interrupted := ctx.Err() != nil || slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) })
 	var results []*Result
 	for i, f := range all {
 		if opened[i] != nil {
@@ -124,8 +126,8 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 			f.result.failCheck(f.err)
 		}
 	}
-	if ctx.Err() != nil {
-		return results, ctx.Err()
+	if interrupted {
+		return results, context.Canceled
 	}
 	return results, past.update(results)
 }

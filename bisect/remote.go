@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,11 +81,21 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 	return all, nil
 }
 
+// AttachOptions are what is particular to [Attach].
+type AttachOptions struct {
+	// History is as in [CheckOptions]. The client that sees a check end is the one that updates it.
+	History string
+}
+
 // Attach follows a run on the spec's Fleet from its start, and returns what the call that began it would have:
 // one result for a bisect or a sweep, and one for each module of a check.
-func Attach(ctx context.Context, spec Spec, id string) ([]*Result, error) {
+func Attach(ctx context.Context, spec Spec, id string, options AttachOptions) ([]*Result, error) {
 	if spec.Fleet == nil {
 		return nil, errors.New("attaching needs a fleet: pass --temporal HOST:PORT")
+	}
+	past, err := readHistory(options.History)
+	if err != nil {
+		return nil, err
 	}
 	all, err := newCall(spec).follow(ctx, id, nil)
 	var results []*Result
@@ -92,9 +103,12 @@ func Attach(ctx context.Context, spec Spec, id string) ([]*Result, error) {
 		if f.err != nil && f.result.Command == string(job.Check) && !errors.Is(f.err, context.Canceled) {
 			f.result.failCheck(f.err)
 		} else {
-			err = errors.Join(err, f.err)
+			err = cmp.Or(err, f.err)
 		}
 		results = append(results, f.result)
+	}
+	if err == nil && results[0].Check != nil {
+		err = past.update(results)
 	}
 	return results, err
 }

@@ -200,7 +200,7 @@ type Reduction struct {
 	Resources       []string `json:"resources"`
 	ResourcesBefore int      `json:"resources_before"`
 	Trials          int      `json:"trials"`
-	// Minimal is unset when the budget of trials ran out first.
+	// Minimal is unset when the reduction stopped early.
 	Minimal bool `json:"minimal"`
 }
 

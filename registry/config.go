@@ -47,7 +47,7 @@ func loadConfig(core release.Core, env environment) (*cliConfig, error) {
 	for _, path := range configFiles(core, env) {
 		data, err := readSmallFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			config.warnings = append(config.warnings, fmt.Sprintf("the CLI configuration %s does not exist, so the defaults apply", path))
+			config.warnings = append(config.warnings, fmt.Sprintf("the CLI configuration %s that the environment names does not exist, so the defaults apply", filepath.Base(path)))
 			continue
 		}
 		if err == nil {

@@ -131,7 +131,7 @@ func TestMissingConfigIsAWarning(t *testing.T) {
 	missing := filepath.Join(mirror, "none")
 	l, err := open(t, Options{Mirror: mirror, Env: []string{"TF_CLI_CONFIG_FILE=" + missing}}).ProviderReleases(t.Context(), widget)
 	must(t, err)
-	equal(t, l.Warnings, []string{"the CLI configuration " + missing + " does not exist, so the defaults apply"})
+	equal(t, l.Warnings, []string{"the CLI configuration " + filepath.Base(missing) + " that the environment names does not exist, so the defaults apply"})
 }
 
 func TestCacheDirComesFromOptions(t *testing.T) {

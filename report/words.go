@@ -257,7 +257,7 @@ func flakyText(f *bisect.Flaky) string {
 func reductionText(x *bisect.Reduction) string {
 	text := fmt.Sprintf("%s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
 	if !x.Minimal {
-		text += ". The trials ran out, so it may not be the smallest."
+		text += ". It may not be the smallest."
 	}
 	return text
 }

@@ -76,9 +76,14 @@ func leftoversOf(run *ledger.Run) (all []Leftover) {
 }
 
 // Leftovers lists what runs that have ended left on record in a cache.
-func Leftovers(cacheDir string) (all []Leftover) {
+func Leftovers(cacheDir string) []Leftover {
+	return OwnedLeftovers(cacheDir, func(string) bool { return true })
+}
+
+// OwnedLeftovers is [Leftovers] for the runs whose [Config.Owner] is accepted.
+func OwnedLeftovers(cacheDir string, accept func(owner string) bool) (all []Leftover) {
 	for _, run := range ledger.All(cacheDir) {
-		if len(run.Open()) > 0 && !run.Live() {
+		if record, _ := run.Record(); accept(record.Owner) && len(run.Open()) > 0 && !run.Live() {
 			all = append(all, leftoversOf(run)...)
 		}
 	}

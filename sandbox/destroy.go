@@ -35,7 +35,7 @@ const (
 
 // finish cleans up after a trial: beside the next one where their names cannot collide.
 func (s *Sandbox) finish(t *trial) {
-	if !t.onRecord || !s.cfg.Scenario.UsesTrialID() {
+	if !t.onRecord || s.cfg.CleanFirst || !s.cfg.Scenario.UsesTrialID() {
 		s.settle(t)
 		return
 	}

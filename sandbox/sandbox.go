@@ -24,6 +24,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -53,6 +54,10 @@ type Config struct {
 	Keep bool
 	// Abort, once closed, kills every command and skips the clean-up. What is left stays in the ledger.
 	Abort <-chan struct{}
+	// CleanFirst makes each trial wait for its own clean-up, which may otherwise run beside the next trial.
+	CleanFirst bool
+	// Locked are the releases for providers that only the existing state needs. Others get their newest.
+	Locked map[release.Provider]release.Version
 	// Owner labels the run's leftovers, so that a long-lived process can find its own again.
 	Owner string
 }
@@ -210,6 +215,13 @@ func (s *Sandbox) aborted() bool {
 	default:
 		return false
 	}
+}
+
+// Leftovers lists what trials have failed to destroy so far.
+func (s *Sandbox) Leftovers() []Leftover {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.leftovers)
 }
 
 // Close finishes the clean-up, ends every process of the run and deletes its files. It returns what could not be

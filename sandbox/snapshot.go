@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -157,8 +158,18 @@ func environ(env []string, name string) (value string) {
 	return value
 }
 
-// Pack writes the snapshot for [Config.Packed]. It holds the module and its files of variables, and not its state.
-func (s *Sandbox) Pack(w io.Writer) error { return tree.Pack(s.snapshotDir(), w) }
+// Pack writes the snapshot for [Config.Packed]. It holds the module and its files of variables, and never a state.
+func (s *Sandbox) Pack(w io.Writer) error {
+	if err := filepath.WalkDir(s.snapshotDir(), func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".tfstate") {
+			return fmt.Errorf("the module reads %s, and state never leaves this machine: run it here, or keep that state in a backend", s.unmirror(path))
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return tree.Pack(s.snapshotDir(), w)
+}
 
 // Fingerprint changes when any file that trials see does, or the local build, or the existing state, which it reads
 // with the given releases. Logs are left out: people often send tfbisect's own output to one in the module's folder.

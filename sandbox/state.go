@@ -52,7 +52,7 @@ func (s *Sandbox) loadState(releases release.Set) error {
 
 func (s *Sandbox) providersOnlyIn(state tfstate.State, releases release.Set) (map[release.Provider]release.Version, error) {
 	extra := map[release.Provider]release.Version{}
-	lock, _ := module.ReadLock(s.cfg.Dir)
+	lock := module.Lock(s.cfg.Locked)
 	for _, i := range state.Instances {
 		p := i.Provider
 		if p == "" || p == module.Builtin || extra[p] != "" || module.Lock(releases.Providers).Of(p) != "" {

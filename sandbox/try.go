@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,6 +31,8 @@ type Request struct {
 	Partial bool `json:"partial,omitempty"`
 	// Brief leaves the attributes out of changes, which saves a command.
 	Brief bool `json:"brief,omitempty"`
+	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
+	TrialID string `json:"trial_id,omitempty"`
 	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
 	MarksOnly bool `json:"marks_only,omitempty"`
 }
@@ -112,7 +116,7 @@ func (s *Sandbox) try(ctx context.Context, r Request, began time.Time) (obs find
 			return obs, obstacle{reason: reason}
 		}
 	}
-	t, err := s.newTrial()
+	t, err := s.trialAt(s.run.TrialDir(filepath.Base(cmp.Or(r.TrialID, ledger.NewID()))))
 	if err != nil {
 		return obs, err
 	}

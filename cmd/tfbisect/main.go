@@ -14,7 +14,7 @@ import (
 var version string
 
 func main() {
-	ctx, interrupt := context.WithCancel(context.Background())
+	ctx, interrupt := context.WithCancelCause(context.Background())
 	abort := make(chan struct{})
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -27,9 +27,10 @@ func main() {
 	go func() {
 		select {
 		case <-signals:
+			interrupt(nil)
 		case <-hangups:
+			interrupt(cli.ErrHangup)
 		}
-		interrupt()
 		<-signals
 		close(abort)
 		signal.Reset(os.Interrupt, syscall.SIGTERM)

@@ -59,6 +59,10 @@ func Main(ctx context.Context, p Process) int {
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil || errors.Is(err, errDryRun):
+	case errors.Is(err, bisect.ErrDetached):
+		if fmt.Fprintln(p.Stderr, "tfbisect:", err); !a.detach {
+			a.code = exitInterrupted
+		}
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		fmt.Fprintln(p.Stderr, "tfbisect: interrupted")
 		if a.code != exitLeftovers {
@@ -67,7 +71,7 @@ func Main(ctx context.Context, p Process) int {
 	default:
 		var secrets redact.Redactor
 		secrets.AddEnv(p.Env)
-		fmt.Fprintln(p.Stderr, "tfbisect:", secrets.Text(err.Error()))
+		fmt.Fprintln(p.Stderr, "tfbisect:", report.Inert(report.Text, secrets.Text(err.Error())))
 		if a.code != exitLeftovers {
 			a.code = exitError
 		}
@@ -101,10 +105,11 @@ evidence and the version to pin. Your folder, backend and state are never writte
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVar(&a.spec.CacheDir, "cache-dir", "", "`folder` for releases and the ledger (default: tfbisect in your cache folder)")
-	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
+	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "fleet", Title: "On a fleet:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},
 		"after":  {a.explainCommand(), a.reduceCommand(), a.runCommand(), a.versionsCommand()},
+		"fleet":  {a.workerCommand(), a.attachCommand()},
 		"keep":   {a.cleanupCommand(), a.cacheCommand(), a.versionCommand()},
 	} {
 		for _, cmd := range commands {

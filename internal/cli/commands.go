@@ -54,6 +54,7 @@ func (a *app) searchFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.spec.Resume, "resume", false, "go on from an interrupted search of the same module, scenario and versions")
 	a.subjectFlags(cmd)
 	a.trialFlags(cmd)
+	a.fleetFlags(cmd)
 }
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -103,6 +104,7 @@ Exit codes:
 	a.subjectFlags(cmd)
 	cmd.Flags().Lookup("provider").Usage = "the `provider` that --upgrade-from, --lockstep and the scenario's versions refer to"
 	a.trialFlags(cmd)
+	a.fleetFlags(cmd)
 	return cmd
 }
 

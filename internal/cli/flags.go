@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/fleet"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -16,11 +17,12 @@ import (
 
 // flags holds what the command line says. Most go straight into the spec.
 type flags struct {
-	spec                                bisect.Spec
-	lockstep, pins, vars, varFiles, env []string
-	exec, reports                       []string
-	want, format                        string
-	refresh, dryRun, autoApprove        bool
+	spec                                 bisect.Spec
+	lockstep, pins, vars, varFiles, env  []string
+	exec, reports                        []string
+	want, format                         string
+	fleet                                fleet.Options
+	refresh, dryRun, detach, autoApprove bool
 }
 
 // text makes a flag of a string type of our own.

@@ -56,7 +56,7 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
 		spec.OnEvent = a.progress.event
 		spec.Approve = func(previews []bisect.Preview) error { return a.approve(ctx, format, previews) }
-		results, err := run(ctx, spec)
+		results, err := a.remotely(cmd, run)(ctx, spec)
 		a.progress.close()
 		if err == nil {
 			a.code = codeFor(results)
@@ -177,8 +177,13 @@ func (a *app) confirm(ctx context.Context) error {
 }
 
 func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, report.Inert(report.JSON, text.String()))
+	return err
 }

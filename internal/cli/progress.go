@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -55,7 +56,9 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 			case <-done:
 				return
 			case <-interrupted:
-				interrupted = nil
+				if interrupted = nil; errors.Is(context.Cause(ctx), ErrHangup) {
+					continue
+				}
 				p.update(func() {
 					p.status = ""
 					p.print("Interrupted: stopping trials and destroying what they created. Interrupt again to leave at once.")
@@ -102,7 +105,7 @@ func (p *progress) update(change func()) {
 
 func (p *progress) print(line string) {
 	p.printed = true
-	fmt.Fprintln(p.w, line)
+	fmt.Fprintln(p.w, report.Inert(report.Text, line))
 }
 
 func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true }) }
@@ -147,7 +150,7 @@ func (p *progress) event(e bisect.Event) {
 				p.trialEnded(name, e)
 			}
 		case bisect.RunStarted:
-			p.print(fmt.Sprintf("The run's id is %s. If you leave, find it again with: tfbisect attach %[1]s", e.Text))
+			p.print(fmt.Sprintf("The run's id is %s. If you leave, find it again with: tfbisect attach %[1]s --temporal HOST:PORT", e.Text))
 		case bisect.Note:
 			p.print("Note: " + redact.Printable(e.Text))
 		}

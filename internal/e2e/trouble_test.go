@@ -210,7 +210,7 @@ output "o" {
 	w.holds()
 }
 
-var reportNames = []string{"r.json", "r.txt"}
+var reportNames = []string{"r.json", "r.txt", "r.md", "r.xml", "r.html"}
 
 func TestDiffIsMaskedWhenOnlyAnotherReleaseMarksIt(t *testing.T) {
 	w := newWorld(t, 2, files{

@@ -170,5 +170,6 @@ func (j *Job) Creations() int {
 func (o Order) Sandbox(sources registry.Options) sandbox.Config {
 	return sandbox.Config{
 		Dir: o.Dir, Scenario: o.Scenario, State: sandbox.State{Pull: o.Pull}, Workspace: o.Workspace, Sources: sources, Timeout: o.Timeout, Logs: o.Logs,
+		Locked: o.Lock,
 	}
 }

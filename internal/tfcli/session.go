@@ -67,6 +67,11 @@ func (s *Session) terraform() (*tfexec.Terraform, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Making certificates is half of a small provider's command. Without them the plugin's socket is still
+		// private, by its folder. On Windows it is a port, which anyone could reach.
+		if runtime.GOOS != "windows" {
+			_ = tf.SetDisablePluginTLS(true)
+		}
 		s.tf = tf
 	}
 	env := tfexec.CleanEnv(maps.Clone(s.Env))

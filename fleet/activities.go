@@ -1,0 +1,122 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+)
+
+// beat sends heartbeats until stop is called, and returns once the server has the first. The context that it returns
+// ends when the workflow cancels the activity or has given it up. The SDK's own would also end while the server is
+// merely away, and cut an apply short for nothing.
+func (s *server) beat(activityCtx context.Context, p pulse) (ctx context.Context, stop func()) {
+	token := activity.GetInfo(activityCtx).TaskToken
+	ctx, cancel := context.WithCancel(s.serving)
+	send := func() bool {
+		once, done := context.WithTimeout(context.Background(), heartbeatTimeout/3)
+		defer done()
+		err := s.temporal.RecordActivityHeartbeat(once, token, p)
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
+			cancel()
+		}
+		return err == nil
+	}
+	for !send() && ctx.Err() == nil {
+		time.Sleep(time.Second)
+	}
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(time.Second):
+				send()
+			}
+		}
+	}()
+	return ctx, func() {
+		close(stopped)
+		cancel()
+	}
+}
+
+func workflowID(ctx context.Context) string { return activity.GetInfo(ctx).WorkflowExecution.ID }
+
+// resolve settles an order's releases from this worker's sources.
+func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, error) {
+	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id})
+	defer stop()
+	var j *job.Job
+	box, err := s.openSandbox(ctx, workflowID(activityCtx), what)
+	if err == nil {
+		j, err = job.Resolve(ctx, what.Order, box)
+		_, _ = box.Close()
+	}
+	if ctx.Err() != nil {
+		return resolved{}, ctx.Err()
+	}
+	if err != nil {
+		return resolved{Error: err.Error()}, nil
+	}
+	return resolved{Job: j}, nil
+}
+
+// locate says which worker had a slot free.
+func (s *server) locate(context.Context) (workerID, error) { return s.id, s.serving.Err() }
+
+// trial runs one trial. It answers even when it is cancelled, so that the workflow learns what is left.
+func (s *server) trial(activityCtx context.Context, in trialInput) (trialOutput, error) {
+	id := workflowID(activityCtx)
+	in.Request.TrialID = ledger.NewID()
+	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id, TrialID: in.Request.TrialID})
+	defer stop()
+	<-s.ready
+	out := trialOutput{holding: holding{Worker: s.id}, Stopped: true}
+	if current := s.join(id); current != nil {
+		out = s.try(ctx, id, current, in)
+		current.users.Done()
+	}
+	// Another worker may take over only once what the trials shared here is gone.
+	if s.serving.Err() != nil {
+		s.closeAndTell(id)
+		out.Leftovers = s.leftovers(id)
+	}
+	return out, nil
+}
+
+func (s *server) try(ctx context.Context, id string, current *session, in trialInput) trialOutput {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(current.ctx, cancel)()
+	out := trialOutput{holding: holding{Worker: s.id}}
+	current.opening.Do(func() { current.box, current.err = s.openSandbox(current.ctx, id, in.shipment) })
+	err := current.err
+	if err == nil {
+		if err = s.slots.Acquire(ctx, 1); err == nil {
+			s.note("trial %s of %s: %s", in.Request.TrialID, in.Order.Dir, in.Request.Releases)
+			out.Observation, err = current.box.Try(ctx, in.Request)
+			s.slots.Release(1)
+		}
+		out.Leftovers = current.box.Leftovers()
+	}
+	if out.Stopped = ctx.Err() != nil || current.ctx.Err() != nil; err != nil && !out.Stopped {
+		out.Error = err.Error()
+	}
+	return out
+}
+
+// closeModule ends a module's trials here, and says what this worker still holds of them.
+func (s *server) closeModule(activityCtx context.Context) (holding, error) {
+	_, stop := s.beat(activityCtx, pulse{Worker: s.id})
+	defer stop()
+	<-s.ready
+	return s.closeSession(workflowID(activityCtx)), nil
+}

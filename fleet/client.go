@@ -1,0 +1,213 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"google.golang.org/grpc/codes"
+
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+)
+
+const runPrefix = "tfbisect-run-"
+
+// persist repeats a call for as long as the server is away.
+func persist(ctx context.Context, call func() error) error {
+	for {
+		err := call()
+		away := []codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Canceled}
+		if err == nil || ctx.Err() != nil || !slices.Contains(away, serviceerror.ToStatus(err).Code()) && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (c *Client) start(ctx context.Context, id, workflow string, input any) error {
+	options := client.StartWorkflowOptions{ID: id, TaskQueue: c.options.TaskQueue, WorkflowTaskTimeout: taskTimeout}
+	return persist(ctx, func() error {
+		_, err := c.temporal.ExecuteWorkflow(ctx, options, workflow, input)
+		return err
+	})
+}
+
+// await waits for a workflow's result.
+func await[T any](ctx context.Context, c *Client, id string) (result T, err error) {
+	err = persist(ctx, func() error { return c.temporal.GetWorkflow(ctx, id, "").Get(ctx, &result) })
+	// A failure that we cannot decrypt is one that a worker with another key wrote.
+	failure, failed := errors.AsType[*temporal.ApplicationError](err)
+	if failed && failure.Message() == "Encoded failure" || err != nil && strings.Contains(err.Error(), errForeign.Error()) {
+		err = fmt.Errorf("the workers on task queue %q have another key: give all of them and the client the same %s", c.options.TaskQueue, KeyVariable)
+	}
+	return result, err
+}
+
+// Submit is for package bisect. It sends a module, and has a worker settle its releases.
+func (c *Client) Submit(ctx context.Context, order job.Order, pack func(io.Writer) error) (engine.Submitted, error) {
+	parts, err := c.upload(ctx, pack)
+	id := "tfbisect-resolve-" + ledger.NewID()
+	if err == nil {
+		err = c.start(ctx, id, resolveWorkflow, shipment{order, parts})
+	}
+	if err != nil {
+		return engine.Submitted{}, err
+	}
+	defer time.AfterFunc(3*time.Second, func() {
+		if queue, err := c.temporal.DescribeTaskQueue(ctx, c.options.TaskQueue, enumspb.TASK_QUEUE_TYPE_WORKFLOW); err == nil && len(queue.GetPollers()) == 0 {
+			c.note("waiting for a worker on task queue %q: start one with `tfbisect worker`", c.options.TaskQueue)
+		}
+	}).Stop()
+	answer, err := await[resolved](ctx, c, id)
+	if ctx.Err() != nil {
+		soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_ = c.temporal.CancelWorkflow(soon, id, "")
+		return engine.Submitted{}, ctx.Err()
+	}
+	if err == nil && answer.Error != "" {
+		err = errors.New(answer.Error)
+	}
+	return engine.Submitted{Job: answer.Job, Module: parts}, err
+}
+
+// Start is for package bisect. It begins a run, and returns its id.
+func (c *Client) Start(ctx context.Context, jobs []engine.Submitted) (string, error) {
+	id := runPrefix + ledger.NewID()
+	// Were this cut short, a run might begin that nobody knows of.
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return id, c.start(whole, id, runWorkflow, jobs)
+}
+
+// follower reports a run's events once each.
+type follower struct {
+	*Client
+	id      string
+	onEvent func(dir string, e engine.Event)
+	// told counts each module's events so far, and outcomes holds those of the modules that have ended.
+	told     map[int]int
+	outcomes map[int]engine.Outcome
+}
+
+// Follow is for package bisect. It reports a run's progress until it ends.
+func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e engine.Event)) ([]engine.Outcome, error) {
+	unknown := fmt.Errorf("the server has no run %q: pass the id that the command printed, with the same --temporal and namespace", id)
+	if !strings.HasPrefix(id, runPrefix) || strings.Contains(id, "/") {
+		return nil, unknown
+	}
+	// Following goes on after a cancellation, until the workers have cleaned up.
+	following, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	go c.relay(ctx, following, id, leave, stop)
+	f := &follower{Client: c, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]engine.Outcome{}}
+	running, ended := context.WithCancel(following)
+	var final runStatus
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer ended()
+		final, err = await[runStatus](following, c, id)
+	}()
+	for running.Err() == nil {
+		f.poll(running)
+		select {
+		case <-running.Done():
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+	<-done
+	var all []engine.Outcome
+	for i := 0; err == nil && i < len(final.Dirs); i++ {
+		err = f.collect(following, final, i)
+		all = append(all, f.outcomes[i])
+	}
+	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
+		return nil, unknown
+	}
+	if following.Err() != nil {
+		return nil, engine.ErrLeft
+	}
+	return all, err
+}
+
+// relay turns the caller's cancellation into the run's, and its leaving into stop.
+func (c *Client) relay(ctx, following context.Context, id string, leave <-chan struct{}, stop func()) {
+	defer stop()
+	select {
+	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), engine.ErrLeft) {
+			return
+		}
+		go func() { _ = persist(following, func() error { return c.temporal.CancelWorkflow(following, id, "") }) }()
+	case <-leave:
+	case <-following.Done():
+	}
+	select {
+	case <-leave:
+	case <-following.Done():
+	}
+}
+
+// ask queries a workflow. That needs a worker, so it may fail for a while.
+func ask[T any](ctx context.Context, c *Client, id, query string, args ...any) (answer T, ok bool) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	value, err := c.temporal.QueryWorkflow(ctx, id, "", query, args...)
+	ok = err == nil && value.Get(&answer) == nil
+	return answer, ok
+}
+
+func (f *follower) poll(ctx context.Context) {
+	status, ok := ask[runStatus](ctx, f.Client, f.id, statusQuery)
+	for i := 0; ok && i < status.Started; i++ {
+		if slices.Contains(status.Done, i) {
+			_ = f.collect(ctx, status, i)
+		} else if events, ok := ask[[]engine.Event](ctx, f.Client, moduleID(f.id, i), eventsQuery, f.told[i]); ok {
+			f.tell(status.Dirs[i], i, events)
+		}
+	}
+}
+
+func (f *follower) tell(dir string, i int, events []engine.Event) {
+	for _, e := range events {
+		f.onEvent(dir, e)
+	}
+	f.told[i] += len(events)
+}
+
+// collect fetches the outcome of a module that has ended, or was never started.
+func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
+	if _, have := f.outcomes[i]; have {
+		return nil
+	}
+	output, err := await[moduleOutput](ctx, f.Client, moduleID(f.id, i))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		_, neverStarted := errors.AsType[*serviceerror.NotFound](err)
+		output.Outcome = engine.Outcome{
+			Job: &job.Job{Order: job.Order{Options: job.Options{Command: status.Command, Dir: status.Dirs[i]}}}, Error: err.Error(),
+			Interrupted: neverStarted || temporal.IsCanceledError(err),
+		}
+	}
+	f.tell(status.Dirs[i], i, output.Events[min(f.told[i], len(output.Events)):])
+	f.outcomes[i] = output.Outcome
+	return nil
+}

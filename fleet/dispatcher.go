@@ -1,0 +1,276 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+const (
+	// maxAttempts is how many workers may be lost over one trial. Perhaps it is the trial that kills them.
+	maxAttempts = 5
+	// returnTimeout is how long a search with fixed names waits for a lost worker to come back and clean up.
+	returnTimeout = 2 * time.Minute
+)
+
+// dispatcher is the engine's trials, as activities. The server never repeats one by itself: whether that is safe
+// depends on what the lost one may have created.
+type dispatcher struct {
+	// ctx ends with the search. lasting does not, and is for what must outlive a cancellation.
+	ctx, lasting workflow.Context
+	stop         workflow.CancelFunc
+	job          *job.Job
+	shipment     shipment
+
+	cancels map[int]workflow.CancelFunc
+	running int
+	ended   []ended
+
+	// peers are the workers that have, or had, a sandbox for this module, in the order in which they were met.
+	peers []*peer
+	// home runs all trials, once they share something that one worker holds. turn guards finding it and losing it.
+	home *peer
+	turn workflow.Mutex
+	// halt says why nothing more may be created.
+	halt string
+}
+
+type ended struct {
+	engine.Finished
+	err error
+}
+
+type peer struct {
+	holding
+	// open is set until its sandbox is known to be closed.
+	open bool
+	// doubtful are the trials that may have left something there, and that it has not accounted for.
+	doubtful []string
+}
+
+// sharedSetUp stands for the id of a baseline, which only its worker knows.
+const sharedSetUp = "set-up"
+
+func newDispatcher(ctx workflow.Context, s engine.Submitted) *dispatcher {
+	d := &dispatcher{job: s.Job, shipment: shipment{s.Job.Order, s.Module}, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
+	d.lasting, _ = workflow.NewDisconnectedContext(ctx)
+	d.ctx, d.stop = workflow.WithCancel(ctx)
+	return d
+}
+
+func (d *dispatcher) Start(id int, r sandbox.Request, pause time.Duration) {
+	ctx, cancel := workflow.WithCancel(d.ctx)
+	d.cancels[id] = cancel
+	d.running++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		e := ended{Finished: engine.Finished{ID: id}}
+		if e.err = workflow.Sleep(ctx, pause); e.err == nil {
+			e.Observation, e.err = d.try(ctx, r)
+		}
+		if ctx.Err() != nil {
+			e.Cancelled, e.err = true, nil
+		}
+		d.running--
+		d.ended = append(d.ended, e)
+	})
+}
+
+func (d *dispatcher) Cancel(id int) { d.cancels[id]() }
+
+// Prefetch does nothing, since it is not known which worker will get the trial.
+func (d *dispatcher) Prefetch(release.Set) {}
+
+func (d *dispatcher) Wait() (engine.Finished, error) {
+	if err := workflow.Await(d.ctx, func() bool { return len(d.ended) > 0 }); err != nil || d.ctx.Err() != nil {
+		return engine.Finished{}, d.ctx.Err()
+	}
+	e := d.ended[0]
+	d.ended = d.ended[1:]
+	return e.Finished, e.err
+}
+
+func (d *dispatcher) peer(id workerID) *peer {
+	if i := slices.IndexFunc(d.peers, func(p *peer) bool { return p.Worker == id }); i >= 0 {
+		return d.peers[i]
+	}
+	d.peers = append(d.peers, &peer{holding: holding{Worker: id}})
+	return d.peers[len(d.peers)-1]
+}
+
+// on sets an activity up to run once: on one worker if p is set, which must take it within wait.
+func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
+	options := workflow.ActivityOptions{
+		StartToCloseTimeout: unlimited, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	}
+	if options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName; p != nil {
+		options.TaskQueue, options.ScheduleToStartTimeout = ownQueue(options.TaskQueue, p.Worker), wait
+	}
+	return workflow.WithActivityOptions(ctx, options)
+}
+
+// createsReal reports whether steps of this job can leave anything outside a worker's own disk.
+func (d *dispatcher) createsReal(steps []scenario.Step) bool {
+	return scenario.Applies(steps) && slices.ContainsFunc(d.job.Inventory.Resources, func(r sandbox.Resource) bool { return !r.StateOnly })
+}
+
+// try runs a trial to its end, afresh on another worker whenever one is lost.
+func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Observation, error) {
+	for range maxAttempts {
+		target, err := d.place(ctx, r)
+		if err != nil {
+			return finding.Observation{}, err
+		}
+		if d.halt != "" && scenario.Applies(r.Steps) {
+			return finding.Observation{Stopped: true, Obstacle: d.halt, Halt: d.halt}, nil
+		}
+		var out trialOutput
+		err = workflow.ExecuteActivity(on(ctx, target, heartbeatTimeout), trialActivity, trialInput{d.shipment, r}).Get(ctx, &out)
+		timeout, lost := errors.AsType[*temporal.TimeoutError](err)
+		switch {
+		case lost:
+			d.lose(ctx, target, timeout, r)
+		case err != nil:
+			return out.Observation, err
+		default:
+			p := d.peer(out.Worker)
+			p.holding, p.open = out.holding, true
+			if d.hear(ctx); out.Error != "" {
+				return out.Observation, fmt.Errorf("on worker %s: %s", out.Worker, out.Error)
+			}
+			if !out.Stopped {
+				return out.Observation, nil
+			}
+		}
+		if ctx.Err() != nil {
+			return finding.Observation{}, ctx.Err()
+		}
+	}
+	return finding.Observation{}, fmt.Errorf("%d workers in a row were lost or stopped during one trial: see their logs", maxAttempts)
+}
+
+// place returns the worker that must run a trial, or nil if any may.
+func (d *dispatcher) place(ctx workflow.Context, r sandbox.Request) (*peer, error) {
+	if err := d.turn.Lock(ctx); err != nil {
+		return nil, err
+	}
+	defer d.turn.Unlock()
+	if d.hear(ctx); d.home == nil && d.halt == "" && (d.job.Pull || r.Shared() > 0) {
+		var id workerID
+		if err := workflow.ExecuteActivity(harmless(ctx), locateActivity).Get(ctx, &id); err != nil {
+			return nil, err
+		}
+		d.home = d.peer(id)
+	}
+	if d.home != nil {
+		d.home.open = true
+		if d.createsReal(r.Steps[:r.Shared()]) && !slices.Contains(d.home.doubtful, sharedSetUp) {
+			d.home.doubtful = append(d.home.doubtful, sharedSetUp)
+		}
+	}
+	return d.home, nil
+}
+
+// lose notes what a trial that timed out may have left. With fixed names, nothing goes on until that is gone.
+func (d *dispatcher) lose(ctx workflow.Context, p *peer, timeout *temporal.TimeoutError, r sandbox.Request) {
+	// The lock is taken even after a cancellation: the leftover must still be noted.
+	ctx, cancelled := workflow.NewDisconnectedContext(ctx)
+	defer cancelled()
+	_ = d.turn.Lock(ctx)
+	defer d.turn.Unlock()
+	var last pulse
+	if timeout.HasLastHeartbeatDetails() && timeout.LastHeartbeatDetails(&last) == nil {
+		p = d.peer(last.Worker)
+	}
+	// A worker starts no trial before the server has its first heartbeat.
+	if p == nil {
+		return
+	}
+	if last.TrialID != "" && timeout.TimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
+		if p.open = true; r.Creates() && d.createsReal(r.Steps) {
+			p.doubtful = append(p.doubtful, last.TrialID)
+		}
+	}
+	if d.hear(ctx); d.home == p {
+		d.home = nil
+	}
+	if !d.job.RealNames || len(p.doubtful) == 0 || d.halt != "" || d.ctx.Err() != nil {
+		return
+	}
+	if d.settle(ctx, d.ctx, p, returnTimeout); len(p.doubtful)+len(p.Leftovers) > 0 {
+		d.halt = fmt.Sprintf("worker %s was lost with a trial whose names are fixed, and has not destroyed what that created. "+
+			"Start it again, or run `tfbisect cleanup` there. With trial.id in the names, a search goes on without it", p.Worker)
+	}
+}
+
+// hear takes in the workers that have closed their sandbox unasked, as when they stop.
+func (d *dispatcher) hear(ctx workflow.Context) {
+	for signals := workflow.GetSignalChannel(ctx, closedSignal); ; {
+		var h holding
+		if !signals.ReceiveAsync(&h) {
+			return
+		}
+		if h.Worker != "" {
+			d.closed(d.peer(h.Worker), h)
+		}
+	}
+}
+
+func (d *dispatcher) closed(p *peer, h holding) {
+	if *p = (peer{holding: h}); d.home == p {
+		d.home = nil
+	}
+}
+
+// settle has a worker close its sandbox and say what is left, if it answers in time. Until is what may cancel that.
+func (d *dispatcher) settle(ctx, until workflow.Context, p *peer, wait time.Duration) {
+	var h holding
+	if workflow.ExecuteActivity(on(until, p, wait), closeActivity).Get(ctx, &h) == nil {
+		d.closed(p, h)
+	}
+}
+
+// close stops the trials, has every worker clean up, and returns what is or may be left.
+func (d *dispatcher) close() (leftovers []sandbox.Leftover) {
+	d.stop()
+	_ = workflow.Await(d.lasting, func() bool { return d.running == 0 })
+	d.hear(d.lasting)
+	closing := workflow.NewWaitGroup(d.lasting)
+	for _, p := range d.peers {
+		if p.open {
+			closing.Go(d.lasting, func(ctx workflow.Context) { d.settle(ctx, ctx, p, heartbeatTimeout) })
+		}
+	}
+	closing.Wait(d.lasting)
+	d.hear(d.lasting)
+	var addresses []string
+	for _, r := range d.job.Inventory.Resources {
+		if !r.StateOnly {
+			addresses = append(addresses, r.Address)
+		}
+	}
+	for _, p := range d.peers {
+		for _, id := range p.doubtful {
+			p.Leftovers = append(p.Leftovers, sandbox.Leftover{
+				Module: d.job.Dir, TrialID: id, Addresses: addresses,
+				Reason: "the worker was lost, so any of these may exist. It destroys them when it starts again with the same cache",
+			})
+		}
+		for _, left := range p.Leftovers {
+			left.Worker = string(p.Worker)
+			leftovers = append(leftovers, left)
+		}
+	}
+	return leftovers
+}

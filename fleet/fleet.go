@@ -1,0 +1,96 @@
+// Package fleet runs trials on other machines, with Temporal. It is a second driver of the same engine and search,
+// over the same sandbox, and the only package that links Temporal.
+//
+// A [Client] is a bisect.Fleet for the side that asks, and [Client.Serve] makes a process a worker.
+// Whoever holds the fleet's key can run code on the workers.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/tfbisect/tfbisect/internal/job"
+)
+
+// KeyVariable names the secret text that clients and workers share.
+const KeyVariable = "TFBISECT_FLEET_KEY"
+
+// DefaultTaskQueue is the pool of workers, unless the options name another.
+const DefaultTaskQueue = "tfbisect"
+
+// Options say how to reach a fleet.
+type Options struct {
+	// Address is the Temporal server's, as HOST:PORT. By default Temporal's own settings give it.
+	Address   string
+	TaskQueue string
+	// Env holds the key, and Temporal's settings for namespace, TLS and API key. Nil means the process's own.
+	// A worker's trials run in it.
+	Env []string
+	// OnNote, if set, hears what is worth telling a person. It may be called from several goroutines.
+	OnNote func(string)
+}
+
+// Client is a connection to a fleet.
+type Client struct {
+	options  Options
+	temporal client.Client
+	codec    *codec
+}
+
+// Dial connects to the fleet's server.
+func Dial(ctx context.Context, options Options) (*Client, error) {
+	if options.TaskQueue = cmp.Or(options.TaskQueue, DefaultTaskQueue); options.Env == nil {
+		options.Env = os.Environ()
+	}
+	key := strings.TrimSpace(job.Env(options.Env).Get(KeyVariable))
+	if key == "" {
+		return nil, errors.New("a fleet needs " + KeyVariable + ", a secret text that clients and workers share: make one with `openssl rand -base64 32`")
+	}
+	codec, err := newCodec(key)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{EnvLookup: environment(options.Env)})
+	if err != nil {
+		return nil, fmt.Errorf("reading Temporal's settings: %w", err)
+	}
+	settings.HostPort, settings.DataConverter = cmp.Or(options.Address, settings.HostPort), codec.converter()
+	settings.FailureConverter = temporal.NewDefaultFailureConverter(temporal.DefaultFailureConverterOptions{
+		DataConverter: settings.DataConverter, EncodeCommonAttributes: true,
+	})
+	settings.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+	c := &Client{options: options, codec: codec}
+	if c.temporal, err = client.DialContext(ctx, settings); err != nil {
+		return nil, fmt.Errorf("the Temporal server at %s cannot be reached (%w): check --temporal, and TEMPORAL_TLS and TEMPORAL_API_KEY if it needs them",
+			cmp.Or(settings.HostPort, client.DefaultHostPort), err)
+	}
+	return c, nil
+}
+
+// Close ends the connection. Runs go on without it.
+func (c *Client) Close() { c.temporal.Close() }
+
+func (c *Client) note(format string, args ...any) {
+	if c.options.OnNote != nil {
+		c.options.OnNote(fmt.Sprintf(format, args...))
+	}
+}
+
+type environment []string
+
+func (e environment) Environ() []string { return e }
+
+func (e environment) LookupEnv(name string) (string, bool) {
+	value := job.Env(e).Get(name)
+	return value, value != ""
+}

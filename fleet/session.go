@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// session is one module's sandbox on a worker.
+type session struct {
+	// ctx ends when the session is closed.
+	ctx    context.Context
+	cancel context.CancelFunc
+	users  sync.WaitGroup
+
+	opening sync.Once
+	box     *sandbox.Sandbox
+	err     error
+
+	// closing is set, under the server's lock, by whoever closes it. closed is closed when that is done.
+	closing bool
+	closed  chan struct{}
+}
+
+func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sandbox.Sandbox, error) {
+	sources := s.sources
+	sources.Env = slices.Concat(sources.Env, what.Order.Variables)
+	module := s.download(ctx, what.Parts)
+	defer module.Close()
+	config := what.Order.Sandbox(sources)
+	// Once a trial has answered, the workflow counts on its being cleaned up.
+	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, ownerPrefix+id, true
+	return sandbox.Open(ctx, config)
+}
+
+// join returns a module's session, which the caller must leave with users.Done. It is nil if the worker is stopping.
+func (s *server) join(id string) *session {
+	for {
+		s.mu.Lock()
+		current := s.sessions[id]
+		if current == nil && s.serving.Err() == nil {
+			current = &session{closed: make(chan struct{})}
+			current.ctx, current.cancel = context.WithCancel(s.serving)
+			s.sessions[id] = current
+		}
+		if current == nil || !current.closing {
+			if current != nil {
+				current.users.Add(1)
+			}
+			s.mu.Unlock()
+			return current
+		}
+		s.mu.Unlock()
+		<-current.closed
+	}
+}
+
+func (s *server) sessionIDs() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.sessions))
+}
+
+func (s *server) closeSession(id string) holding { return s.closeSessionThen(id, func(holding) {}) }
+
+// closeSessionThen stops a module's trials and destroys what they share. Trials that wait for that hear of it after then.
+func (s *server) closeSessionThen(id string, then func(holding)) holding {
+	s.mu.Lock()
+	current := s.sessions[id]
+	mine := current != nil && !current.closing
+	if mine {
+		current.closing = true
+	}
+	s.mu.Unlock()
+	if current != nil && !mine {
+		<-current.closed
+	}
+	var leftovers []sandbox.Leftover
+	if mine {
+		current.cancel()
+		if current.users.Wait(); current.box != nil {
+			leftovers, _ = current.box.Close()
+		}
+	}
+	// The ledger also has what this worker left before it started again.
+	for _, left := range s.leftovers(id) {
+		if !slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.TrialID == left.TrialID }) {
+			leftovers = append(leftovers, left)
+		}
+	}
+	h := holding{Worker: s.id, Leftovers: leftovers}
+	if mine {
+		then(h)
+		s.mu.Lock()
+		delete(s.sessions, id)
+		s.mu.Unlock()
+		close(current.closed)
+	}
+	return h
+}

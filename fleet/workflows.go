@@ -1,0 +1,100 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tfbisect/tfbisect/internal/engine"
+)
+
+const (
+	// heartbeatTimeout is the silence after which a worker is taken for dead.
+	heartbeatTimeout = 15 * time.Second
+	// taskTimeout limits one decision of a workflow.
+	taskTimeout = 20 * time.Second
+	// unlimited stands for no limit on an activity. Each step has its own timeout, and heartbeats show life.
+	unlimited = 30 * 24 * time.Hour
+	// maxModules is how many modules of a run are under way at once.
+	maxModules = 100
+)
+
+var errEmpty = errors.New("refusing a workflow with no encrypted input")
+
+func registerWorkflows(r worker.WorkflowRegistry) {
+	r.RegisterWorkflowWithOptions(holdPart, workflow.RegisterOptions{Name: partWorkflow})
+	r.RegisterWorkflowWithOptions(resolveOrder, workflow.RegisterOptions{Name: resolveWorkflow})
+	r.RegisterWorkflowWithOptions(runJobs, workflow.RegisterOptions{Name: runWorkflow})
+	r.RegisterWorkflowWithOptions(runModule, workflow.RegisterOptions{Name: moduleWorkflow})
+}
+
+// harmless sets an activity up to be tried again by the server, which is only right for one that creates nothing.
+func harmless(ctx workflow.Context) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: unlimited, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: maxAttempts},
+	})
+}
+
+func resolveOrder(ctx workflow.Context, s shipment) (answer resolved, err error) {
+	if len(s.Parts) == 0 {
+		return answer, errEmpty
+	}
+	err = workflow.ExecuteActivity(harmless(ctx), resolveActivity, s).Get(ctx, &answer)
+	return answer, err
+}
+
+func moduleID(run string, i int) string { return fmt.Sprintf("%s/%d", run, i) }
+
+// runJobs has a child workflow for each module, and waits for them, also when it is cancelled.
+func runJobs(ctx workflow.Context, jobs []engine.Submitted) (status runStatus, err error) {
+	if len(jobs) == 0 {
+		return status, errEmpty
+	}
+	for _, j := range jobs {
+		status.Command, status.Dirs = j.Job.Command, append(status.Dirs, j.Job.Dir)
+	}
+	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (runStatus, error) { return status, nil }); err != nil {
+		return status, err
+	}
+	children := workflow.NewSelector(ctx)
+	for {
+		for ; status.Started < len(jobs) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
+			i := status.Started
+			child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+				WorkflowID: moduleID(workflow.GetInfo(ctx).WorkflowExecution.ID, i), WorkflowTaskTimeout: taskTimeout,
+				WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+			})
+			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, jobs[i]), func(workflow.Future) { status.Done = append(status.Done, i) })
+		}
+		if len(status.Done) == status.Started {
+			return status, nil
+		}
+		children.Select(ctx)
+	}
+}
+
+// runModule drives the engine. It completes even when it is cancelled, so that its leftovers can be read.
+func runModule(ctx workflow.Context, submitted engine.Submitted) (output moduleOutput, err error) {
+	if submitted.Job == nil {
+		return output, errEmpty
+	}
+	if err := workflow.SetQueryHandler(ctx, eventsQuery, func(from int) ([]engine.Event, error) {
+		return output.Events[min(max(from, 0), len(output.Events)):], nil
+	}); err != nil {
+		return output, err
+	}
+	trials := newDispatcher(ctx, submitted)
+	outcome := engine.Outcome{Job: submitted.Job}
+	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
+	if outcome.Report = report; err != nil {
+		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{}, err.Error(), ctx.Err() != nil
+	}
+	outcome.Leftovers = trials.close()
+	output.Outcome = outcome
+	return output, nil
+}
