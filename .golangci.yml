@@ -43,7 +43,7 @@ linters:
         - name: package-comments
         - name: receiver-naming
         - name: var-naming
-    # cmd -> internal/cli -> {report, fleet} -> bisect -> internal/engine -> {internal/search, sandbox} -> registry,
+    # cmd -> internal/cli -> {report, fleet} -> bisect -> internal/engine -> internal/job -> {internal/search, sandbox} -> registry,
     # with release, finding and scenario under all. Tests may import anything.
     depguard:
       rules:
@@ -54,13 +54,12 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/cli, desc: only cmd imports the CLI }
         fleet:
           list-mode: lax
-          files: ["$all", "!${base-path}/internal/cli/**", "!${base-path}/fleet/**", "!${base-path}/internal/fleet/**", "!$test"]
+          files: ["$all", "!${base-path}/internal/cli/**", "!${base-path}/fleet/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/fleet, desc: only the CLI imports fleet }
-            - { pkg: github.com/tfbisect/tfbisect/internal/fleet, desc: only the CLI imports fleet }
         temporal:
           list-mode: lax
-          files: ["$all", "!${base-path}/fleet/**", "!${base-path}/internal/fleet/**", "!$test"]
+          files: ["$all", "!${base-path}/fleet/**", "!$test"]
           deny:
             - { pkg: go.temporal.io, desc: only fleet imports Temporal }
         test-support:
@@ -75,7 +74,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
         engine:
           list-mode: lax
-          files: ["${base-path}/internal/engine/**", "!$test"]
+          files: ["${base-path}/internal/engine/**", "${base-path}/internal/job/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
@@ -127,7 +126,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/search/
+        path-except: ^internal/(search|engine)/
       - linters: [forbidigo]
         path: _test\.go$
 

@@ -52,4 +52,5 @@ lint:
 	GOOS=windows GOARCH=amd64 go build ./...
 
 bench:
-	go run ./internal/bench $(ARGS)
+	$(call tool,temporal,temporalio-cli)
+	$(WITH_TOOLS) go run ./internal/bench $(ARGS)

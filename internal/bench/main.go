@@ -1,7 +1,7 @@
 // Command bench times tfbisect beside a script for git bisect run, and measures what the harness itself costs.
 // Run it from the project's root, on a machine that does nothing else.
 //
-//	go run ./internal/bench [small] [big] [slow-create] [slow-upgrade] [resources] [modules]
+//	go run ./internal/bench [small] [big] [slow-create] [slow-upgrade] [resources] [modules] [fleet]
 package main
 
 import (
@@ -37,7 +37,7 @@ func main() {
 }
 
 func (b bench) run() error {
-	known := []string{"resources", "modules"}
+	known := []string{"resources", "modules", "fleet"}
 	for _, w := range workloads {
 		known = append(known, w.name)
 	}
@@ -54,7 +54,10 @@ func (b bench) run() error {
 			}
 		}
 	}
-	return b.scale()
+	if err := b.scale(); err != nil || !b.wants("fleet") {
+		return err
+	}
+	return b.fleet()
 }
 
 func (b bench) wants(name string) bool { return len(b.chosen) == 0 || slices.Contains(b.chosen, name) }

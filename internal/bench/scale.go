@@ -22,11 +22,8 @@ func (b bench) scale() error {
 			return nil
 		}
 		dir := filepath.Join(offered, fmt.Sprint(noun, n))
-		for name, content := range files {
-			path := filepath.Join(dir, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-				return err
-			}
+		if err := writeFiles(dir, files); err != nil {
+			return err
 		}
 		c, err := measure(b.command(offered, append(args, dir)...))
 		if err == nil {
@@ -45,12 +42,27 @@ func (b bench) scale() error {
 		}
 	}
 	for _, n := range []int{20, 200} {
-		files := map[string]string{}
-		for i := range n {
-			files[fmt.Sprintf("m%d/main.tf", i)] = "resource \"random_pet\" \"p\" {}\n"
-			files[fmt.Sprintf("m%d/.terraform.lock.hcl", i)] = "provider \"registry.terraform.io/hashicorp/random\" {\n  version = \"3.4.1\"\n}\n"
+		if err := run(n, "modules", lockedModules(n, ""), "check", "--recursive", "--plan-only"); err != nil {
+			return err
 		}
-		if err := run(n, "modules", files, "check", "--recursive", "--plan-only"); err != nil {
+	}
+	return nil
+}
+
+// lockedModules are n modules whose one provider has a newer release. More is added to each.
+func lockedModules(n int, more string) map[string]string {
+	files := map[string]string{}
+	for i := range n {
+		files[fmt.Sprintf("m%d/main.tf", i)] = "resource \"random_pet\" \"p\" {}\n" + more
+		files[fmt.Sprintf("m%d/.terraform.lock.hcl", i)] = "provider \"registry.terraform.io/hashicorp/random\" {\n  version = \"3.4.1\"\n}\n"
+	}
+	return files
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 			return err
 		}
 	}

@@ -138,7 +138,7 @@ func TestSlowFleetGivesTheSameAnswers(t *testing.T) {
 		}
 	}
 	p.client.run(p.remote("bisect", "--bad", "9.9.9")...).exits(1).says("has no release 9.9.9")
-	p.client.env = append(p.client.env, "TFBISECT_FLEET_KEY=another")
+	p.client.env = append(p.client.env, "TFBISECT_FLEET_KEY=not-the-workers")
 	p.client.run(p.remote("bisect")...).exits(1).says("another key")
 	out, _ := p.server.Command("workflow", "execute", "--type", "tfbisect.module", "--task-queue", "tfbisect", "--input", `{"job":{}}`).CombinedOutput()
 	contains(t, string(out), "FAILED")
