@@ -201,11 +201,11 @@ func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Option
 			return tfcli.Result{}, err
 		}
 	}
-	t.onRecord = t.onRecord || len(t.variant.acting) > 0
+	t.onRecord = true
 	if err := t.record(w); err != nil {
 		return tfcli.Result{}, err
 	}
-	if t.onRecord {
+	if len(t.entry.Acting) > 0 {
 		t.session.OnProgress = func(p tfcli.Progress) { _ = ledger.NoteProgress(t.dir, p) }
 		defer func() { t.session.OnProgress = nil }()
 	}

@@ -30,7 +30,7 @@ type trial struct {
 	s         *Sandbox
 	dir, temp string
 	mark      procs.Mark
-	// entry is its history. It is on disk, and onRecord set, from the first apply that may create something real.
+	// entry is its history. It is on disk, and onRecord set, from the first apply.
 	entry    ledger.Entry
 	onRecord bool
 	// borrowed is set when the state is a copy of the user's or a baseline's, and so not the trial's to change.

@@ -258,3 +258,16 @@ func TestOneSlotMeansOneTrialAtATime(t *testing.T) {
 		t.Errorf("%d overlaps in %d trials", overlaps.Load(), len(r.Trials))
 	}
 }
+
+func TestPlansThatNoLongerMatterAreDropped(t *testing.T) {
+	w := newWorld(t, 10, files{"main.tf": requires + thing})
+	w.cloud.OnCall(func(c call) fault {
+		// The first round tries 1.3.0 and 1.6.0. Were the second awaited, the search would never end.
+		return fault{Hang: c.Op == testcloud.OpPlan && c.Version == "1.6.0", IgnoreStop: true, Error: map[bool]string{true: "Refused"}[from(c, testcloud.OpPlan, "1.2.0")]}
+	})
+	r := w.finds("1.1.0", "1.2.0", "bisect", "--plan-only", "--good", "1.0.0", "--parallel", "4")
+	if slices.ContainsFunc(r.Trials, func(t bisect.Trial) bool { return t.Version == "1.6.0" }) {
+		t.Errorf("a dropped trial is listed: %+v", r.Trials)
+	}
+	w.isQuiet()
+}

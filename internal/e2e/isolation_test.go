@@ -135,8 +135,8 @@ func TestFilesOutsideTheFolderAreReadAndNeverWritten(t *testing.T) {
 		"../../modules/x/main.tf": requires + "resource \"acme_thing\" \"x\" {\n  name  = \"x\"\n  value = file(\"${path.module}/../../policies/p.txt\")\n}\n",
 		"../../modules/y/main.tf": "terraform {\n  required_providers {\n    acme = { source = \"example/acme\", version = \"1.0.0\" }\n  }\n}\n" +
 			"resource \"local_file\" \"own\" {\n  filename = \"${path.module}/written.txt\"\n  content  = \"trial\"\n}\n",
-		"../../policies/p.txt": "policy", "../../precious.txt": "the user's", "../../shared.tf": requires,
-		"versions.tf": "-> ../../shared.tf", "link.txt": "-> ../../precious.txt", "linked": "-> ../../modules/y",
+		"../../policies/p.txt": "policy", "../../precious.txt": "the user's", "../../common.tf": requires,
+		"versions.tf": "-> ../../common.tf", "link.txt": "-> ../../precious.txt", "linked": "-> ../../modules/y",
 	}, releases{"local": {"2.5.3"}})
 	w.write(files{"main.tf": fmt.Sprintf(`
 module "x" { source = "../../modules/x" }

@@ -1,0 +1,45 @@
+package journal
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func seeded(t *testing.T, content string) string {
+	t.Helper()
+	cache := t.TempDir()
+	dir := filepath.Join(cache, "journals")
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "search.jsonl"), []byte(content), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return cache
+}
+
+// Users have files like this on disk, the last line cut short by a kill. They must open in every later release.
+func TestFormat1Opens(t *testing.T) {
+	cache := seeded(t, `{"format":1}
+{"probe":{"id":1,"version":"1.2.0","steps":2,"purpose":"end"},"observation":{"findings":[{"kind":"error","step":0,"summary":"Refused"}],"completed":0,"stopped":true}}
+{"probe":{"id":2,"vers`)
+	j, records, err := Open(cache, "search", true)
+	if err != nil || len(records) != 1 || records[0].Probe.Version != "1.2.0" || records[0].Observation.Findings[0].Summary != "Refused" {
+		t.Fatalf("%v, %+v", err, records)
+	}
+	if other, _, err := Open(cache, "search", false); other != nil || err != nil {
+		t.Errorf("a second search got the same journal: %v", err)
+	}
+	j.Add(records[0])
+	j.Close(true)
+	j, records, err = Open(cache, "search", true)
+	if j.Close(false); err != nil || len(records) != 2 {
+		t.Errorf("after one more trial: %v, %+v", err, records)
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	if _, _, err := Open(seeded(t, `{"format":2}`), "search", true); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
+		t.Errorf("got %v", err)
+	}
+}
