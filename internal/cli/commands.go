@@ -44,7 +44,7 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
   tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
 	a.endFlags(cmd)
-	text(cmd, &a.spec.Find, "find", "`regression|fix|both`: which side of the bad end to search (default regression)", "regression", "fix", "both")
+	text(cmd, &a.spec.Find, "find", "`regression|fix|both`: which side of the bad end to search (default: regression, or fix if --bad is older than --good)", "regression", "fix", "both")
 	cmd.Flags().BoolVar(&a.spec.Flaky, "flaky", false, "the failure shows only some of the time: repeat trials until the answer is sure")
 	a.searchFlags(cmd)
 	return cmd
@@ -145,7 +145,7 @@ func (a *app) oneTrialFlags(cmd *cobra.Command, version *release.Version) {
 
 func (a *app) runCommand() *cobra.Command {
 	var version release.Version
-	cmd := a.moduleCommand("run [DIR] --version VERSION", "Run one trial, and show its log",
+	cmd := a.moduleCommand("run [DIR]", "Run one trial, and show its log",
 		`Run one trial with one release, and show its log and verdict.`, oneTrialCodes,
 		`  tfbisect run --version 5.38.0
   tfbisect run --version 5.38.0 --plan-only --keep`,
