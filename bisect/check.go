@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -58,6 +59,8 @@ type Checked struct {
 	Working map[release.Provider]release.Version `json:"working"`
 	// Regressions has one entry for each provider's release that is to blame. The result itself repeats the first.
 	Regressions []Regressor `json:"regressions"`
+	// Unfinished says why the check stopped after those regressions, before the newest releases of the rest were judged.
+	Unfinished string `json:"unfinished,omitempty"`
 	// Fixed are the regressions in the history that no longer show.
 	Fixed []Remembered `json:"fixed,omitempty"`
 }
@@ -111,7 +114,14 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if len(sessions) == 0 {
 		return nil, all[0].err
 	}
-	ran, err := c.checkAll(ctx, sessions)
+	// A client that attaches later must hear of these too.
+	var unopened []engine.Submitted
+	for i, f := range all {
+		if dir, _ := filepath.Abs(dirs[i]); f.err != nil {
+			unopened = append(unopened, engine.Submitted{Job: &job.Job{Order: job.Order{Options: job.Options{Command: job.Check, Dir: dir}}}, Error: f.err.Error()})
+		}
+	}
+	ran, err := c.checkAll(ctx, sessions, unopened)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +148,7 @@ func (r *Result) failCheck(err error) {
 }
 
 // checkAll asks once for all modules, runs them and closes their sessions.
-func (c *call) checkAll(ctx context.Context, sessions []*session) ([]finished, error) {
+func (c *call) checkAll(ctx context.Context, sessions []*session, unopened []engine.Submitted) ([]finished, error) {
 	var previews []Preview
 	slots := 1
 	for _, s := range sessions {
@@ -152,7 +162,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session) ([]finished, e
 		return nil, err
 	}
 	if c.spec.Fleet != nil {
-		return c.runRemotely(ctx, sessions)
+		return c.runRemotely(ctx, sessions, unopened...)
 	}
 	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
 	var alone sync.Mutex
@@ -183,8 +193,8 @@ func (p presenter) check(report engine.Report) *Result {
 	switch {
 	case len(checked.Regressions) > 0:
 		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
-		if c.Unknown != "" {
-			r.Notes = append(slices.Clip(r.Notes), p.mask.text(c.Unknown))
+		if checked.Unfinished = p.mask.text(c.Unknown); c.Unknown != "" {
+			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
 		}
 	case c.Broken:
 		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"

@@ -20,6 +20,9 @@ import (
 // historyFormat is the version of a history file.
 const historyFormat = 1
 
+// ErrHistoryNotSaved comes with results that are complete all the same.
+var ErrHistoryNotSaved = errors.New("the history cannot be saved")
+
 // Remembered is a regression that an earlier check found.
 type Remembered struct {
 	Provider release.Provider `json:"provider"`
@@ -86,7 +89,7 @@ func (h *history) update(results []*Result) error {
 		h.Modules[key] = h.Modules[key].after(r.Check, time.Now().UTC().Format(time.DateOnly))
 	}
 	if err := atomicfile.WriteJSON(h.path, h, 0o644); err != nil {
-		return fmt.Errorf("the history cannot be saved: %w", err)
+		return fmt.Errorf("%w: %w", ErrHistoryNotSaved, err)
 	}
 	return nil
 }

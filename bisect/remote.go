@@ -32,13 +32,13 @@ type finished struct {
 }
 
 // runRemotely has the fleet carry out the sessions' jobs, and closes the sessions.
-func (c *call) runRemotely(ctx context.Context, sessions []*session) ([]finished, error) {
+func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...engine.Submitted) ([]finished, error) {
 	var jobs []engine.Submitted
 	for _, s := range sessions {
 		jobs = append(jobs, s.submitted)
 		defer s.close()
 	}
-	id, err := c.spec.Fleet.Start(ctx, jobs)
+	id, err := c.spec.Fleet.Start(ctx, append(jobs, unopened...))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 	all := make([]finished, len(outcomes))
 	for i, o := range outcomes {
 		s := &session{call: c, module: o.Job.Dir, job: o.Job}
-		if sessions != nil {
+		if i < len(sessions) {
 			s = sessions[i]
 		}
 		f := &all[i]
@@ -76,6 +76,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		default:
 			f.result = s.present(o.Report)
 		}
+		f.result.Notes = append(f.result.Notes, o.Notes...)
 		f.result.Leftovers, f.result.Seconds = o.Leftovers, seconds(time.Since(c.began))
 	}
 	return all, nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -52,17 +51,6 @@ type ended struct {
 	err error
 }
 
-type peer struct {
-	holding
-	// open is set until its sandbox is known to be closed.
-	open bool
-	// doubtful are the trials that may have left something there, and that it has not accounted for.
-	doubtful []string
-}
-
-// sharedSetUp stands for the id of a baseline, which only its worker knows.
-const sharedSetUp = "set-up"
-
 func newDispatcher(ctx workflow.Context, s engine.Submitted) *dispatcher {
 	d := &dispatcher{job: s.Job, shipment: shipment{s.Job.Order, s.Module}, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
 	d.lasting, _ = workflow.NewDisconnectedContext(ctx)
@@ -101,14 +89,6 @@ func (d *dispatcher) Wait() (engine.Finished, error) {
 	return e.Finished, e.err
 }
 
-func (d *dispatcher) peer(id workerID) *peer {
-	if i := slices.IndexFunc(d.peers, func(p *peer) bool { return p.Worker == id }); i >= 0 {
-		return d.peers[i]
-	}
-	d.peers = append(d.peers, &peer{holding: holding{Worker: id}})
-	return d.peers[len(d.peers)-1]
-}
-
 // on sets an activity up to run once: on one worker if p is set, which must take it within wait.
 func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
 	options := workflow.ActivityOptions{
@@ -136,16 +116,18 @@ func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Obser
 			return finding.Observation{Stopped: true, Obstacle: d.halt, Halt: d.halt}, nil
 		}
 		var out trialOutput
+		since := target.epoch()
 		err = workflow.ExecuteActivity(on(ctx, target, heartbeatTimeout), trialActivity, trialInput{d.shipment, r}).Get(ctx, &out)
 		timeout, lost := errors.AsType[*temporal.TimeoutError](err)
 		switch {
 		case lost:
-			d.lose(ctx, target, timeout, r)
+			d.lose(ctx, target, since, timeout, r)
 		case err != nil:
 			return out.Observation, err
 		default:
 			p := d.peer(out.Worker)
-			p.holding, p.open = out.holding, true
+			p.open = true
+			d.take(p, out.holding)
 			if d.hear(ctx); out.Error != "" {
 				return out.Observation, fmt.Errorf("on worker %s: %s", out.Worker, out.Error)
 			}
@@ -180,97 +162,4 @@ func (d *dispatcher) place(ctx workflow.Context, r sandbox.Request) (*peer, erro
 		}
 	}
 	return d.home, nil
-}
-
-// lose notes what a trial that timed out may have left. With fixed names, nothing goes on until that is gone.
-func (d *dispatcher) lose(ctx workflow.Context, p *peer, timeout *temporal.TimeoutError, r sandbox.Request) {
-	// The lock is taken even after a cancellation: the leftover must still be noted.
-	ctx, cancelled := workflow.NewDisconnectedContext(ctx)
-	defer cancelled()
-	_ = d.turn.Lock(ctx)
-	defer d.turn.Unlock()
-	var last pulse
-	if timeout.HasLastHeartbeatDetails() && timeout.LastHeartbeatDetails(&last) == nil {
-		p = d.peer(last.Worker)
-	}
-	// A worker starts no trial before the server has its first heartbeat.
-	if p == nil {
-		return
-	}
-	if last.TrialID != "" && timeout.TimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
-		if p.open = true; r.Creates() && d.createsReal(r.Steps) {
-			p.doubtful = append(p.doubtful, last.TrialID)
-		}
-	}
-	if d.hear(ctx); d.home == p {
-		d.home = nil
-	}
-	if !d.job.RealNames || len(p.doubtful) == 0 || d.halt != "" || d.ctx.Err() != nil {
-		return
-	}
-	if d.settle(ctx, d.ctx, p, returnTimeout); len(p.doubtful)+len(p.Leftovers) > 0 {
-		d.halt = fmt.Sprintf("worker %s was lost with a trial whose names are fixed, and has not destroyed what that created. "+
-			"Start it again, or run `tfbisect cleanup` there. With trial.id in the names, a search goes on without it", p.Worker)
-	}
-}
-
-// hear takes in the workers that have closed their sandbox unasked, as when they stop.
-func (d *dispatcher) hear(ctx workflow.Context) {
-	for signals := workflow.GetSignalChannel(ctx, closedSignal); ; {
-		var h holding
-		if !signals.ReceiveAsync(&h) {
-			return
-		}
-		if h.Worker != "" {
-			d.closed(d.peer(h.Worker), h)
-		}
-	}
-}
-
-func (d *dispatcher) closed(p *peer, h holding) {
-	if *p = (peer{holding: h}); d.home == p {
-		d.home = nil
-	}
-}
-
-// settle has a worker close its sandbox and say what is left, if it answers in time. Until is what may cancel that.
-func (d *dispatcher) settle(ctx, until workflow.Context, p *peer, wait time.Duration) {
-	var h holding
-	if workflow.ExecuteActivity(on(until, p, wait), closeActivity).Get(ctx, &h) == nil {
-		d.closed(p, h)
-	}
-}
-
-// close stops the trials, has every worker clean up, and returns what is or may be left.
-func (d *dispatcher) close() (leftovers []sandbox.Leftover) {
-	d.stop()
-	_ = workflow.Await(d.lasting, func() bool { return d.running == 0 })
-	d.hear(d.lasting)
-	closing := workflow.NewWaitGroup(d.lasting)
-	for _, p := range d.peers {
-		if p.open {
-			closing.Go(d.lasting, func(ctx workflow.Context) { d.settle(ctx, ctx, p, heartbeatTimeout) })
-		}
-	}
-	closing.Wait(d.lasting)
-	d.hear(d.lasting)
-	var addresses []string
-	for _, r := range d.job.Inventory.Resources {
-		if !r.StateOnly {
-			addresses = append(addresses, r.Address)
-		}
-	}
-	for _, p := range d.peers {
-		for _, id := range p.doubtful {
-			p.Leftovers = append(p.Leftovers, sandbox.Leftover{
-				Module: d.job.Dir, TrialID: id, Addresses: addresses,
-				Reason: "the worker was lost, so any of these may exist. It destroys them when it starts again with the same cache",
-			})
-		}
-		for _, left := range p.Leftovers {
-			left.Worker = string(p.Worker)
-			leftovers = append(leftovers, left)
-		}
-	}
-	return leftovers
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"strings"
 
@@ -45,6 +46,8 @@ type Client struct {
 	options  Options
 	temporal client.Client
 	codec    *codec
+	// pool names the namespace and task queue, and so whose credentials a worker has.
+	pool string
 }
 
 // Dial connects to the fleet's server.
@@ -69,7 +72,7 @@ func Dial(ctx context.Context, options Options) (*Client, error) {
 		DataConverter: settings.DataConverter, EncodeCommonAttributes: true,
 	})
 	settings.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
-	c := &Client{options: options, codec: codec}
+	c := &Client{options: options, codec: codec, pool: url.QueryEscape(cmp.Or(settings.Namespace, client.DefaultNamespace) + "/" + options.TaskQueue)}
 	if c.temporal, err = client.DialContext(ctx, settings); err != nil {
 		return nil, fmt.Errorf("the Temporal server at %s cannot be reached (%w): check --temporal, and TEMPORAL_TLS and TEMPORAL_API_KEY if it needs them",
 			cmp.Or(settings.HostPort, client.DefaultHostPort), err)

@@ -60,6 +60,8 @@ type trialOutput struct {
 type holding struct {
 	Worker    workerID           `json:"worker"`
 	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
+	// Notes name what it was creating when it was killed, which no state knows of.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // pulse is a heartbeat's detail. If the worker dies, it says who had the trial.

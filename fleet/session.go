@@ -32,7 +32,7 @@ func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sa
 	defer module.Close()
 	config := what.Order.Sandbox(sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
-	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, ownerPrefix+id, true
+	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
 	return sandbox.Open(ctx, config)
 }
 
@@ -91,7 +91,9 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 			leftovers = append(leftovers, left)
 		}
 	}
-	h := holding{Worker: s.id, Leftovers: leftovers}
+	s.mu.Lock()
+	h := holding{Worker: s.id, Leftovers: leftovers, Notes: s.uncertain[s.owner(id)]}
+	s.mu.Unlock()
 	if mine {
 		then(h)
 		s.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -50,10 +51,13 @@ type server struct {
 	mu sync.Mutex
 	// sessions are by the id of the module's workflow.
 	sessions map[string]*session
+	// uncertain holds, by owner, notes on what was being created when this worker was killed.
+	uncertain map[string][]string
 }
 
-// ownerPrefix marks a run in the ledger as a worker's. The module's workflow id follows.
-const ownerPrefix = "fleet:"
+// owner marks a run in the ledger as this pool's, for one module's workflow. Another pool's worker on the same
+// cache has other credentials, and must leave it alone.
+func (s *server) owner(id string) string { return "fleet:" + s.pool + ":" + id }
 
 // Serve runs trials until ctx is cancelled. First it destroys what its ledger holds from before. When it stops it
 // cleans up, and its trials go to other workers. It returns what is left over.
@@ -61,15 +65,19 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Le
 	options.Parallel = cmp.Or(options.Parallel, job.DefaultSlots())
 	s := &server{
 		Client: c, WorkerOptions: options, ready: make(chan struct{}), slots: semaphore.NewWeighted(int64(options.Parallel)), sessions: map[string]*session{},
-		sources: registry.Options{CacheDir: options.CacheDir, Mirror: options.Mirror, CoreDir: options.CoreDir, Env: c.options.Env},
+		sources: registry.Options{CacheDir: options.CacheDir, Mirror: options.Mirror, CoreDir: options.CoreDir}, uncertain: map[string][]string{},
 	}
+	// Trials get the worker's environment, but not what lets it in to the server.
+	s.sources.Env = slices.DeleteFunc(slices.Clone(c.options.Env), func(pair string) bool {
+		return slices.ContainsFunc([]string{"API_KEY", "TLS_", "GRPC_META_", "CODEC_"}, func(name string) bool { return strings.HasPrefix(pair, "TEMPORAL_"+name) })
+	})
 	check, err := registry.Open(s.sources)
 	if err != nil {
 		return nil, err
 	}
 	s.sources.CacheDir = check.CacheDir()
 	_ = check.Close()
-	id, lock, err := identify(s.sources.CacheDir)
+	id, lock, err := identify(filepath.Join(s.sources.CacheDir, "workers", c.pool))
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +135,9 @@ func (s *server) poller(queue string, size int, fail func(error)) worker.Worker 
 	return w
 }
 
-// identify takes the first name in the cache that no running worker has, so that a worker which starts again has
+// identify takes the first name in dir that no running worker has, so that a worker which starts again has
 // the name that it had.
-func identify(cacheDir string) (workerID, *flock.Flock, error) {
-	dir := filepath.Join(cacheDir, "workers")
+func identify(dir string) (workerID, *flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
 	}
@@ -157,12 +164,16 @@ func identify(cacheDir string) (workerID, *flock.Flock, error) {
 // recover destroys what dead workers left in this cache.
 func (s *server) recover() {
 	result, err := sandbox.Cleanup(s.serving, sandbox.CleanupConfig{
-		Sources: s.sources, Abort: s.Abort, Owners: func(owner string) bool { return strings.HasPrefix(owner, ownerPrefix) },
+		Sources: s.sources, Abort: s.Abort, Owners: func(owner string) bool { return strings.HasPrefix(owner, s.owner("")) },
 	})
 	for _, left := range result.Destroyed {
 		s.note("destroyed what trial %s of %s had left: %s. %s", left.TrialID, left.Module, strings.Join(left.Addresses, ", "), left.Reason)
 		if len(left.Uncertain) > 0 {
-			s.note("look by hand for %s, which trial %s was creating when it was killed", strings.Join(left.Uncertain, ", "), left.TrialID)
+			text := fmt.Sprintf("trial %s was creating %s when worker %s was killed: look for that by hand", left.TrialID, strings.Join(left.Uncertain, ", "), s.id)
+			s.note("%s", text)
+			s.mu.Lock()
+			s.uncertain[left.Owner] = append(s.uncertain[left.Owner], text)
+			s.mu.Unlock()
 		}
 	}
 	for _, left := range result.Remaining {
@@ -176,7 +187,7 @@ func (s *server) recover() {
 // leftovers lists what the ledger holds for one module's workflow, or with no id for all of a fleet's.
 func (s *server) leftovers(id string) []sandbox.Leftover {
 	return sandbox.OwnedLeftovers(s.sources.CacheDir, func(owner string) bool {
-		return owner == ownerPrefix+id || id == "" && strings.HasPrefix(owner, ownerPrefix)
+		return owner == s.owner(id) || id == "" && strings.HasPrefix(owner, s.owner(""))
 	})
 }
 

@@ -88,13 +88,16 @@ func runModule(ctx workflow.Context, submitted engine.Submitted) (output moduleO
 	}); err != nil {
 		return output, err
 	}
+	outcome := engine.Outcome{Job: submitted.Job, Error: submitted.Error}
+	if outcome.Error != "" {
+		return moduleOutput{Outcome: outcome}, nil
+	}
 	trials := newDispatcher(ctx, submitted)
-	outcome := engine.Outcome{Job: submitted.Job}
 	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
 	if outcome.Report = report; err != nil {
 		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{}, err.Error(), ctx.Err() != nil
 	}
-	outcome.Leftovers = trials.close()
+	outcome.Leftovers, outcome.Notes = trials.close()
 	output.Outcome = outcome
 	return output, nil
 }

@@ -32,6 +32,8 @@ type Leftover struct {
 	Reason string `json:"reason,omitempty"`
 	// Worker is the machine that holds it, if not this one.
 	Worker string `json:"worker,omitempty"`
+	// Owner is its run's [Config.Owner], if it was read from the ledger.
+	Owner string `json:"-"`
 }
 
 func describeLeftover(trialDir, moduleDir, statePath string, entry ledger.Entry) Leftover {
@@ -67,6 +69,7 @@ func leftoversOf(run *ledger.Run) (all []Leftover) {
 	for _, dir := range run.Open() {
 		entry, err := ledger.Load(dir)
 		left := describeLeftover(dir, record.Dir, filepath.Join(dir, "fs", record.Root, stateName(record.Workspace)), entry)
+		left.Owner = record.Owner
 		if err = errors.Join(recordErr, err); err != nil {
 			left.Reason = err.Error()
 		}

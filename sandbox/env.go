@@ -34,7 +34,7 @@ func baseEnv(cfg Config) (map[string]string, error) {
 	env := map[string]string{}
 	for _, pair := range cfg.Sources.Env {
 		// A module has no business with the key that lets its holder run code on a fleet.
-		if name, value, _ := strings.Cut(pair, "="); name != "" && !steersCore(name) && name != "TFBISECT_FLEET_KEY" && name != "TEMPORAL_API_KEY" {
+		if name, value, _ := strings.Cut(pair, "="); name != "" && !steersCore(name) && name != "TFBISECT_FLEET_KEY" {
 			env[name] = value
 		}
 	}

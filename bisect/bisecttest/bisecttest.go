@@ -5,6 +5,7 @@ import (
 	"context"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,12 +50,23 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 	case result.Outcome != bisect.NotReproduced:
 		_ = report.Write(&text, report.Text, report.Options{}, result)
 		t.Errorf("%s", &text)
+	default:
+		// A search steps around an end that it was not given and cannot test. A guard must not pass on that.
+		for _, trial := range result.Trials {
+			if slices.Contains(result.Releases, bisect.Release{Version: trial.Version, Verdict: bisect.Untestable}) && !olderThanAGoodOne(result, trial) {
+				t.Errorf("%s %s cannot be tested: %s", result.Name(), trial.Version, trial.Reason)
+			}
+		}
 	}
 	if text.Reset(); result != nil && len(result.Leftovers) > 0 {
 		_ = report.WriteLeftovers(&text, report.Options{}, result.Leftovers)
 		t.Errorf("resources are left over; destroy them with `tfbisect cleanup`:\n%s", &text)
 	}
 	return result
+}
+
+func olderThanAGoodOne(result *bisect.Result, trial bisect.Trial) bool {
+	return slices.ContainsFunc(result.Releases, func(r bisect.Release) bool { return r.Verdict == bisect.Good && r.Version.Compare(trial.Version) > 0 })
 }
 
 // margins says how long before the deadline to stop searching, and how long before it to give up on the clean-up,

@@ -91,3 +91,16 @@ func TestCleansUpBeforeTheDeadline(t *testing.T) {
 		t.Errorf("nothing was destroyed: %v", calls)
 	}
 }
+
+func TestBuildThatDoesNotLoadFailsTheGuard(t *testing.T) {
+	cloud, sources := setUp(t)
+	build := filepath.Join(t.TempDir(), "provider")
+	if err := os.WriteFile(build, []byte("#!/bin/sh\nexit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	h := &hurried{T: t, deadline: time.Now().Add(time.Hour)}
+	bisecttest.Guard(h, bisect.Spec{Dir: "testdata/consumer/module", Build: build, Mirror: sources.Mirror, CoreDir: sources.CoreDir, CacheDir: t.TempDir(), Env: cloud.Env()})
+	if len(h.errors) != 1 || !strings.Contains(h.errors[0], "1.2.1-local cannot be tested") {
+		t.Errorf("errors: %q", h.errors)
+	}
+}

@@ -104,7 +104,7 @@ evidence and the version to pin. Your folder, backend and state are never writte
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-	root.PersistentFlags().StringVar(&a.spec.CacheDir, "cache-dir", "", "`folder` for releases and the ledger (default: tfbisect in your cache folder)")
+	root.PersistentFlags().StringVar(&a.spec.CacheDir, "cache-dir", "", "`folder` for releases and the ledger (default: $TFBISECT_CACHE_DIR, else tfbisect in your cache folder)")
 	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "fleet", Title: "On a fleet:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},

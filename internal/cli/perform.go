@@ -58,9 +58,9 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		spec.Approve = func(previews []bisect.Preview) error { return a.approve(ctx, format, previews) }
 		results, err := a.remotely(cmd, run)(ctx, spec)
 		a.progress.close()
-		if err == nil {
+		if err == nil || errors.Is(err, bisect.ErrHistoryNotSaved) {
 			a.code = codeFor(results)
-			err = a.writeReports(format, results)
+			err = errors.Join(err, a.writeReports(format, results))
 		}
 		a.afterwards(results)
 		return err
@@ -121,7 +121,9 @@ func codeFor(results []*bisect.Result) exitCode {
 		return exitRegression
 	case r.Check != nil && !has(func(c *bisect.Checked) bool { return c.Status != bisect.Failed }):
 		return exitError
-	case r.Check != nil && has(func(c *bisect.Checked) bool { return c.Status != bisect.Clean && c.Status != bisect.Regressed }):
+	case r.Check != nil && has(func(c *bisect.Checked) bool {
+		return c.Status != bisect.Clean && c.Status != bisect.Regressed || c.Unfinished != ""
+	}):
 		return exitNoAnswer
 	case r.Check != nil, r.Outcome == bisect.Found, r.Command == "versions":
 		return exitOK

@@ -81,6 +81,18 @@ func TestCheckFindsEachOfTwoRegressions(t *testing.T) {
 	}
 }
 
+func TestCheckMovesProvidersApartThatAreLockedApart(t *testing.T) {
+	w := newWorld(t, 0, nil)
+	several(w, "one", "two")
+	w.write(files{lockFile: lock("example/one", "1.2.0") + lock("example/two", "1.0.0")})
+	w.cloud.OnCall(func(c call) fault {
+		return fault{Error: map[bool]string{true: "Refused"}[c.Provider == "two" && from(c, testcloud.OpPlan, "1.1.0")]}
+	})
+	if c := w.check(2, "--plan-only", "--provider", "one", "--lockstep", "two")[0].Check; versions(c.Working) != "core= one=1.3.0 two=1.0.0" {
+		t.Errorf("working: %s", versions(c.Working))
+	}
+}
+
 func TestCheckGoesOnPastOneModulesTrouble(t *testing.T) {
 	valued := func(value string) string { return requires + strings.Replace(thing, `"v"`, value, 1) }
 	w := newWorld(t, 3, files{

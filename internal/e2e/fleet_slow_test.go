@@ -167,7 +167,7 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	p.until("the search goes on after the restart", func() bool { return reached.Load() >= 5 })
 	back := p.worker(lost.cache)
 	close(returned)
-	client.wait().exits(0).says("1.2.0 broke it").hides("left over")
+	client.wait().exits(0).says("1.2.0 broke it", "was creating acme_thing.y").hides("left over")
 	contains(t, back.stderr.String(), "destroyed what trial")
 	p.holds()
 	workers[0].isClean()
@@ -212,12 +212,14 @@ func TestSlowFleetWaitsForALostWorkerWhenNamesAreFixed(t *testing.T) {
 func TestSlowFleetCancelDetachAndAttach(t *testing.T) {
 	p := newPool(newWorld(t, 3, files{"main.tf": requires + thing + second}))
 	first := p.worker("")
-	p.hangsOnce(func(int32) {})
-	client := p.client.start(p.remote("bisect")...)
-	p.holder(first)
-	client.signal(os.Interrupt)
-	client.wait().exits(130)
-	p.holds()
+	for _, args := range [][]string{{"bisect"}, {"bisect", "--upgrade-from", "1.0.0"}} {
+		p.hangsOnce(func(int32) {})
+		client := p.client.start(p.remote(args...)...)
+		p.holder(first)
+		client.signal(os.Interrupt)
+		client.wait().exits(130)
+		p.holds()
+	}
 
 	// A worker that is told to stop cleans up, and its trial goes to another.
 	p.hangsOnce(func(int32) {})
@@ -279,6 +281,21 @@ func TestSlowFleetCarriesALargeModuleAndNoSecret(t *testing.T) {
 	}
 	p.client.stdin = state("x", "v")
 	p.client.run(p.remote("bisect", "--state", "-")...).exits(1).says("state never travels")
+}
+
+func TestSlowFleetStopsAtLeftoversWithFixedNames(t *testing.T) {
+	p := newPool(newWorld(t, 2, files{"a/main.tf": requires + thing, "a/" + lockFile: lock("example/acme", "1.0.0"), "b/main.tf": "resource {{"}))
+	p.worker("")
+	p.worker("")
+	p.breaks(testcloud.OpDelete, "1.0.0", fault{Error: "Not now"})
+	id := strings.TrimSpace(p.client.run(p.remote("check", "--recursive", "--detach")...).exits(0).stdout)
+	attach := exec.Command(testreleases.Binary(t), p.remote("attach", id, "--cache-dir", t.TempDir())...)
+	attach.Env = p.client.env
+	out, _ := attach.CombinedOutput()
+	contains(t, fmt.Sprint(string(out), attach.ProcessState), "on worker", "- acme_thing.x", "the module cannot be read", "exit status 4")
+	if created := p.count(testcloud.OpCreate); created != 1 {
+		t.Errorf("%d creations", created)
+	}
 }
 
 func TestSlowFleetPullsStateOnTheWorker(t *testing.T) {

@@ -25,6 +25,8 @@ type Submitted struct {
 	Job *job.Job `json:"job"`
 	// Module names the parts of the packed module.
 	Module []string `json:"module"`
+	// Error is set for a module of a check that could not be sent. It becomes the outcome's.
+	Error string `json:"error,omitempty"`
 }
 
 // Outcome is how one job of a run ended.
@@ -32,6 +34,7 @@ type Outcome struct {
 	Job       *job.Job           `json:"job"`
 	Report    Report             `json:"report"`
 	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
+	Notes     []string           `json:"notes,omitempty"`
 	// Error is why there is no report. Interrupted is set if that is because the run was cancelled.
 	Error       string `json:"error,omitempty"`
 	Interrupted bool   `json:"interrupted,omitempty"`

@@ -185,6 +185,12 @@ func (r *resolver) findMoves(ctx context.Context) error {
 		if slices.Contains(r.Subject, p) {
 			group = r.Subject
 		}
+		// Providers that the lock file has apart are not in step, and moving one to the other's release is a move too.
+		if slices.ContainsFunc(group, func(q release.Provider) bool {
+			return r.Base.Providers[q] != r.Base.Providers[p] || r.Scenario.Pins[q] != ""
+		}) {
+			group = []release.Provider{p}
+		}
 		if slices.Contains(seen, p) || r.Scenario.Pins[p] != "" {
 			continue
 		}
