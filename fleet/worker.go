@@ -195,9 +195,9 @@ func (s *server) leftovers(id string) []sandbox.Leftover {
 func (s *server) closeAbandoned() {
 	for _, id := range s.sessionIDs() {
 		ctx, cancel := context.WithTimeout(s.serving, 10*time.Second)
-		described, err := s.temporal.DescribeWorkflowExecution(ctx, id, "")
+		described, err := s.temporal.DescribeWorkflow(ctx, id, "")
 		cancel()
-		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err == nil && described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err == nil && described.Status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
 			s.closeSession(id)
 		}
 	}

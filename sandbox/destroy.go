@@ -55,7 +55,10 @@ func (s *Sandbox) settle(t *trial) {
 		} else {
 			err = t.destroyAll(ctx)
 		}
-		t.mark.Kill()
+		// Only what acts on the world starts processes that may stay.
+		if len(t.entry.Acting) > 0 {
+			t.mark.Kill()
+		}
 		left := describeLeftover(t.dir, s.cfg.Dir, t.statePath(), t.entry)
 		if err == nil || s.aborted() && len(left.Addresses)+len(left.Uncertain) == 0 {
 			if err = ledger.Settle(t.dir); err == nil {

@@ -60,9 +60,10 @@ func (s *Sandbox) trialAt(dir string) (*trial, error) {
 
 func (s *Sandbox) newTrial() (*trial, error) { return s.trialAt(s.run.TrialDir(ledger.NewID())) }
 
-func (t *trial) copyDir() string  { return filepath.Join(t.dir, "fs") }
-func (t *trial) workDir() string  { return filepath.Join(t.copyDir(), t.s.root) }
-func (t *trial) planFile() string { return filepath.Join(t.temp, "plan") }
+func (t *trial) copyDir() string   { return filepath.Join(t.dir, "fs") }
+func (t *trial) workDir() string   { return filepath.Join(t.copyDir(), t.s.root) }
+func (t *trial) planFile() string  { return filepath.Join(t.temp, "plan") }
+func (t *trial) cliConfig() string { return filepath.Join(t.temp, "cli.tfrc") }
 
 // stateName is where the core keeps a workspace's state when there is no backend.
 func stateName(workspace string) string {
@@ -80,6 +81,9 @@ func (t *trial) write(name string, content []byte) error {
 }
 
 func (t *trial) selectWorkspace() error {
+	if t.s.cfg.Workspace == "default" {
+		return nil
+	}
 	return t.write(filepath.Join(".terraform", "environment"), []byte(t.s.cfg.Workspace))
 }
 
@@ -99,7 +103,7 @@ func (t *trial) env() map[string]string {
 	}
 	name, owner, _ := strings.Cut(t.mark.Env(), "=")
 	maps.Copy(env, map[string]string{
-		name: owner, "PWD": t.workDir(), "TMPDIR": t.temp, "TMP": t.temp, "TEMP": t.temp, "TF_CLI_CONFIG_FILE": filepath.Join(t.temp, "cli.tfrc"),
+		name: owner, "PWD": t.workDir(), "TMPDIR": t.temp, "TMP": t.temp, "TEMP": t.temp, "TF_CLI_CONFIG_FILE": t.cliConfig(),
 	})
 	return env
 }
@@ -125,14 +129,17 @@ func (t *trial) useCore(ctx context.Context, v release.Version) error {
 		if err != nil {
 			return installFailure(ctx, err)
 		}
+		// The file holds tokens, so it lies where it is deleted even when the trial has to stay on record.
+		if err := os.WriteFile(t.cliConfig(), []byte(t.s.registry.ModuleConfig()), 0o600); err != nil {
+			return err
+		}
 		t.session = &tfcli.Session{
 			Core: tfcli.Core{Name: t.s.cfg.Scenario.Core, Version: v, Path: path}, Dir: t.workDir(),
 			Mark: t.mark, Timeout: t.s.cfg.Timeout, Abort: t.s.cfg.Abort, Log: &t.log,
 		}
 	}
 	t.session.Env = t.env()
-	// The file holds tokens, so it lies where it is deleted even when the trial has to stay on record.
-	return os.WriteFile(t.session.Env["TF_CLI_CONFIG_FILE"], []byte(t.s.registry.ModuleConfig()), 0o600)
+	return nil
 }
 
 // Prefetch installs releases ahead of the trial that will need them. That trial reports any failure.
@@ -215,7 +222,7 @@ func (t *trial) switchTo(v *variant) error {
 	}
 	t.entry.Variant = v.key
 	// Terraform 0.11 replaces the installed modules with its own.
-	if t.session != nil && !t.session.Core.SharesModules() {
+	if t.session != nil && !t.session.Core.SharesModules() && len(v.tree.Nodes) > 1 {
 		if err := tree.Copy(filepath.Join(v.dir, t.s.root, modulesDir), t.copyDir(), filepath.Join(t.s.root, modulesDir)); err != nil {
 			return err
 		}
@@ -228,7 +235,7 @@ func (t *trial) switchTo(v *variant) error {
 	if t.onRecord {
 		return t.entry.Save(t.dir)
 	}
-	if !fresh {
+	if !fresh || t.s.cfg.Workspace == "default" && !t.s.cfg.State.exists() {
 		return nil
 	}
 	// The core takes a workspace to exist when its folder does.

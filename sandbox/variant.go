@@ -101,8 +101,10 @@ func (s *Sandbox) build(ctx context.Context, v *variant, layers []scenario.Layer
 	if err := v.tree.Rewrite(v.dir, isolate); err != nil {
 		return err
 	}
-	if err := tree.WriteFile(v.dir, filepath.Join(s.root, module.ManifestPath), v.tree.Manifest()); err != nil {
-		return err
+	if len(v.tree.Nodes) > 1 {
+		if err := tree.WriteFile(v.dir, filepath.Join(s.root, module.ManifestPath), v.tree.Manifest()); err != nil {
+			return err
+		}
 	}
 	return os.WriteFile(built, nil, 0o600)
 }

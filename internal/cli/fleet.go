@@ -15,7 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/report"
 )
 
-// ErrHangup, as the cause of the context's end, says that the terminal has gone. A run on a fleet then goes on.
+// ErrHangup is the cause of the context's end when the terminal has gone. A run on a fleet then goes on.
 var ErrHangup = bisect.ErrDetached
 
 // fleetFlags let a command run its trials on a fleet.

@@ -51,6 +51,9 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 	ticking.Go(func() {
 		ticker := time.NewTicker(200 * time.Millisecond)
 		defer ticker.Stop()
+		if !p.live {
+			ticker.Stop()
+		}
 		for interrupted := ctx.Done(); ; {
 			select {
 			case <-done:

@@ -3,6 +3,7 @@ package module
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,7 +83,11 @@ func (t *Tree) Rewrite(copyDir string, remove Removal) error {
 			continue
 		}
 		for _, f := range m.files {
-			if err := tree.WriteFile(copyDir, filepath.Join(dir, filepath.Base(f.path)), f.rewritten(remove|absoluteSources, dir)); err != nil {
+			text := f.rewritten(remove|absoluteSources, dir)
+			if onDisk, err := os.ReadFile(f.path); err == nil && bytes.Equal(onDisk, text) {
+				continue
+			}
+			if err := tree.WriteFile(copyDir, filepath.Join(dir, filepath.Base(f.path)), text); err != nil {
 				return err
 			}
 		}
