@@ -9,6 +9,9 @@ MICROMAMBA := $(shell command -v micromamba)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
 WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
 GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m
+ONLY_SLOW := -tags slow -run '^TestSlow'
+# The search has no goroutines, and the race detector would make its simulation ten times slower.
+SIMULATION := ./internal/search ./internal/search/
 
 # $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
 define tool
@@ -41,7 +44,8 @@ test-slow:
 	$(call tool,temporal,temporalio-cli)
 	$(call tool,actionlint,actionlint)
 	$(call tool,goreleaser,goreleaser)
-	$(WITH_TOOLS) $(GO_TEST) -tags slow -run '^TestSlow' $(SLOW_PKGS) $(ARGS)
+	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
+	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
 
 lint:
 	$(call tool,golangci-lint,golangci-lint=2.12.2)

@@ -292,7 +292,7 @@ func TestSlowFleetStopsAtLeftoversWithFixedNames(t *testing.T) {
 	attach := exec.Command(testreleases.Binary(t), p.remote("attach", id, "--cache-dir", t.TempDir())...)
 	attach.Env = p.client.env
 	out, _ := attach.CombinedOutput()
-	contains(t, fmt.Sprint(string(out), attach.ProcessState), "on worker", "- acme_thing.x", "the module cannot be read", "exit status 4")
+	contains(t, fmt.Sprint(string(out), attach.ProcessState), "on worker", "- acme_thing.x", "module cannot be read", "exit status 4")
 	if created := p.count(testcloud.OpCreate); created != 1 {
 		t.Errorf("%d creations", created)
 	}

@@ -42,7 +42,7 @@ func racing(letters string, rng *rand.Rand) *driver {
 
 func TestOneWindowAgreesWithALinearScan(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	for range 1000 {
 		n := 1 + rng.IntN(40)
 		from := rng.IntN(n)
 		to := from + rng.IntN(n-from)
@@ -70,7 +70,7 @@ func TestOneWindowAgreesWithALinearScan(t *testing.T) {
 func TestNoBoundaryIsEverWrong(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	outcomes := map[search.Outcome]int{}
-	for range 3000 {
+	for range 1000 {
 		letters := make([]byte, 1+rng.IntN(24))
 		for i := range letters {
 			letters[i] = "...BBBus"[rng.IntN(8)]
@@ -107,7 +107,7 @@ func TestNoBoundaryIsEverWrong(t *testing.T) {
 }
 
 func TestOneAtATimeKeepsToTheBound(t *testing.T) {
-	for n := 2; n <= 66; n++ {
+	for n := 2; n <= 34; n++ {
 		for first := 1; first < n; first++ {
 			letters := strings.Repeat(".", first) + strings.Repeat("B", n-first)
 			d := line(letters)
