@@ -47,6 +47,8 @@ test-slow:
 	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
 	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
 
+# The linter's cache holds absolute paths, so one that checkouts share reports on the wrong files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	$(call tool,golangci-lint,golangci-lint=2.12.2)
 	$(WITH_TOOLS) golangci-lint run ./...
