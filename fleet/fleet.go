@@ -20,7 +20,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/environ"
 )
 
 // KeyVariable names the secret text that clients and workers share.
@@ -55,7 +55,7 @@ func Dial(ctx context.Context, options Options) (*Client, error) {
 	if options.TaskQueue = cmp.Or(options.TaskQueue, DefaultTaskQueue); options.Env == nil {
 		options.Env = os.Environ()
 	}
-	key := strings.TrimSpace(job.Env(options.Env).Get(KeyVariable))
+	key := strings.TrimSpace(environ.Get(options.Env, KeyVariable))
 	if key == "" {
 		return nil, errors.New("a fleet needs " + KeyVariable + ", a secret text that clients and workers share: make one with `openssl rand -base64 32`")
 	}
@@ -94,6 +94,6 @@ type environment []string
 func (e environment) Environ() []string { return e }
 
 func (e environment) LookupEnv(name string) (string, bool) {
-	value := job.Env(e).Get(name)
+	value := environ.Get(e, name)
 	return value, value != ""
 }

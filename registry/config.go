@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -61,7 +62,7 @@ func loadConfig(core release.Core, env environment) (*cliConfig, error) {
 }
 
 func configFiles(core release.Core, env environment) []string {
-	if path := env.get("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"); path != "" {
+	if path := cmp.Or(env.get("TF_CLI_CONFIG_FILE"), env.get("TERRAFORM_CONFIG")); path != "" {
 		return []string{path}
 	}
 	var paths []string

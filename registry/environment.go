@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -28,21 +28,7 @@ func newEnvironment(env []string) environment {
 	return slices.Clone(env)
 }
 
-// get returns the first of the named variables that is not empty. As in os/exec, a name's last entry counts.
-func (e environment) get(names ...string) string {
-	for _, want := range names {
-		for _, entry := range slices.Backward(e) {
-			name, value, _ := strings.Cut(entry, "=")
-			if name == want || onWindows && strings.EqualFold(name, want) {
-				if value != "" {
-					return value
-				}
-				break
-			}
-		}
-	}
-	return ""
-}
+func (e environment) get(name string) string { return environ.Get(e, name) }
 
 // under is a path below the folder that a variable names.
 func (e environment) under(name string, elem ...string) string {

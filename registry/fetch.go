@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -66,9 +67,9 @@ func (f *fetcher) close() {
 
 func newTransport(env environment) *http.Transport {
 	proxy := (&httpproxy.Config{
-		HTTPProxy:  env.get("HTTP_PROXY", "http_proxy"),
-		HTTPSProxy: env.get("HTTPS_PROXY", "https_proxy"),
-		NoProxy:    env.get("NO_PROXY", "no_proxy"),
+		HTTPProxy:  cmp.Or(env.get("HTTP_PROXY"), env.get("http_proxy")),
+		HTTPSProxy: cmp.Or(env.get("HTTPS_PROXY"), env.get("https_proxy")),
+		NoProxy:    cmp.Or(env.get("NO_PROXY"), env.get("no_proxy")),
 	}).ProxyFunc()
 	return &http.Transport{
 		Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },

@@ -3,7 +3,6 @@
 package report
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/textfile"
 )
 
 // Format is a way to render results.
@@ -75,17 +75,20 @@ func Write(w io.Writer, format Format, options Options, results ...*bisect.Resul
 
 func isCheck(results []*bisect.Result) bool { return results[0].Check != nil }
 
-func writeJSON(w io.Writer, results []*bisect.Result) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if !isCheck(results) {
-		return encoder.Encode(results[0])
+func writeJSON(w io.Writer, results []*bisect.Result) (err error) {
+	var text string
+	if isCheck(results) {
+		text, err = textfile.JSON(struct {
+			FormatVersion string           `json:"format_version"`
+			Results       []*bisect.Result `json:"results"`
+		}{bisect.FormatVersion, results})
+	} else {
+		text, err = textfile.JSON(results[0])
 	}
-	return encoder.Encode(struct {
-		FormatVersion string           `json:"format_version"`
-		Results       []*bisect.Result `json:"results"`
-	}{bisect.FormatVersion, results})
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	return err
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -132,8 +132,9 @@ func (s *Sandbox) addTo(inv *Inventory, v *variant) error {
 			inv.Sensitive = append(inv.Sensitive, name)
 		}
 	}
-	inv.Hazards = append(inv.Hazards, v.tree.Hazards(inputs, unique, scenario.Applies(s.cfg.Scenario.Steps))...)
-	inv.PlanWrites = inv.PlanWrites || v.tree.PlanWritesOutside(inputs)
+	for _, h := range v.tree.Hazards(inputs, unique, scenario.Applies(s.cfg.Scenario.Steps)) {
+		inv.Hazards, inv.PlanWrites = append(inv.Hazards, h.Text), inv.PlanWrites || h.PlanWrites
+	}
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)
 	return nil

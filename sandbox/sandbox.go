@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tree"
@@ -162,7 +163,7 @@ func (s *Sandbox) attach() (err error) {
 		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
 		Selectors: slices.DeleteFunc(slices.Clone(s.cfg.Sources.Env), func(pair string) bool { return !selects(pair) }),
-		Variables: slices.DeleteFunc(slices.Clone(s.cfg.Sources.Env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") }),
+		Variables: environ.Variables(s.cfg.Sources.Env),
 	}
 	if err := s.run.Save(record); err != nil {
 		return err

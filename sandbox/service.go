@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -115,7 +116,7 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 func command(argv []string, dir string, env []string) *exec.Cmd {
 	name := argv[0]
 	if filepath.Base(name) == name {
-		for _, folder := range filepath.SplitList(environ(env, "PATH")) {
+		for _, folder := range filepath.SplitList(environ.Get(env, "PATH")) {
 			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(path) {
 				name = path
 				break

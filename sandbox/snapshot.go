@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
@@ -42,7 +42,7 @@ func (s *Sandbox) snapshot() error {
 			selection.Except = append(selection.Except, real)
 		}
 	}
-	if data := environ(s.cfg.Sources.Env, "TF_DATA_DIR"); data != "" {
+	if data := environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"); data != "" {
 		selection.Except = append(selection.Except, s.original(data))
 	}
 	selection.Except = slices.DeleteFunc(selection.Except, func(path string) bool { return path == s.cfg.Dir })
@@ -147,15 +147,6 @@ func (s *Sandbox) givenStrings() (values []string, err error) {
 		}
 	}
 	return values, nil
-}
-
-func environ(env []string, name string) (value string) {
-	for _, pair := range env {
-		if v, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = cmp.Or(v, value)
-		}
-	}
-	return value
 }
 
 // Pack writes the snapshot for [Config.Packed]. It holds the module and its files of variables, and never a state.

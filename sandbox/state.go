@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
@@ -98,7 +99,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 	}
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
 	const record = "terraform.tfstate"
-	recorded, err := os.ReadFile(filepath.Join(s.original(cmp.Or(environ(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")), record))
+	recorded, err := os.ReadFile(filepath.Join(s.original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")), record))
 	if backend := config.Root().Backend; backend != nil && backend.Type == "cloud" {
 		err = errors.Join(err, t.selectWorkspace())
 	}

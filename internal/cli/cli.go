@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/report"
 )
@@ -121,7 +121,7 @@ evidence and the version to pin. Your folder, backend and state are never writte
 	return root
 }
 
-func (a *app) getenv(name string) string { return job.Env(a.Env).Get(name) }
+func (a *app) getenv(name string) string { return environ.Get(a.Env, name) }
 
 // terminal returns the width of the terminal behind a stream, if there is one.
 func terminal[T any](stream T) (width int, ok bool) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/report"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
@@ -179,13 +179,9 @@ func (a *app) confirm(ctx context.Context) error {
 }
 
 func writeJSON[T any](w io.Writer, value T) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
+	text, err := textfile.JSON(value)
+	if err == nil {
+		_, err = io.WriteString(w, report.Inert(report.JSON, text))
 	}
-	_, err := io.WriteString(w, report.Inert(report.JSON, text.String()))
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -30,7 +31,7 @@ type stateHome struct {
 	path string
 }
 
-func findState(o Options, env Env) (home stateHome, err error) {
+func findState(o Options, env []string) (home stateHome, err error) {
 	under := func(path string) string {
 		if filepath.IsAbs(path) {
 			return path
@@ -50,7 +51,7 @@ func findState(o Options, env Env) (home stateHome, err error) {
 			}
 		}
 	}
-	data := under(cmp.Or(env.Get("TF_DATA_DIR"), ".terraform"))
+	data := under(cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
 	recorded := recordedBackend(data)
 	// So does one whose block a wrapper generates, and is not there now.
 	if backend == nil && recorded.Type != "" && recorded.Type != "local" {
@@ -58,7 +59,7 @@ func findState(o Options, env Env) (home stateHome, err error) {
 	}
 	local := cmp.Or(backend, &module.Backend{})
 	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
-	home.workspace = cmp.Or(o.Workspace, env.Get("TF_WORKSPACE"), local.Workspace, string(bytes.TrimSpace(selected)), "default")
+	home.workspace = cmp.Or(o.Workspace, environ.Get(env, "TF_WORKSPACE"), local.Workspace, string(bytes.TrimSpace(selected)), "default")
 	if !validWorkspace(home.workspace) {
 		return home, fmt.Errorf("%q is not the name of a workspace: pass --workspace NAME", home.workspace)
 	}
@@ -81,7 +82,7 @@ func findState(o Options, env Env) (home stateHome, err error) {
 		files = append(files, filepath.Join(workspaces, e.Name(), "terraform.tfstate"))
 	}
 	if i := slices.IndexFunc(files, holdsObjects); i >= 0 && home.live == "" {
-		home.live = "it has local state, " + relative(o.Dir, files[i])
+		home.live = "it has local state, " + module.Relative(o.Dir, files[i])
 	}
 	return home, nil
 }
@@ -141,7 +142,7 @@ func coreFile(dir string, core release.Core) release.Version {
 const maxEarlier = 8
 
 // earlierLocks reads the lock file's past from git. Without git or a history there is none.
-func earlierLocks(dir string, env Env) (locks []module.Lock) {
+func earlierLocks(dir string, env []string) (locks []module.Lock) {
 	if _, err := os.Stat(filepath.Join(dir, module.LockFile)); err != nil {
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -17,19 +17,6 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Env is an environment, in the form of os.Environ.
-type Env []string
-
-// Get is the value of a variable.
-func (e Env) Get(name string) string {
-	for _, pair := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 // Given is a state that the user handed in.
 type Given struct {
 	Name string
@@ -37,7 +24,7 @@ type Given struct {
 }
 
 // Read settles what trials will do in this module. It returns the state that they plan against, if that is at hand.
-func Read(o Options, given *Given, env Env) (order Order, state []byte, err error) {
+func Read(o Options, given *Given, env []string) (order Order, state []byte, err error) {
 	if o.Scenario, err = o.Scenario.Normalize(); err != nil {
 		return order, nil, err
 	}
@@ -51,7 +38,7 @@ func Read(o Options, given *Given, env Env) (order Order, state []byte, err erro
 		return order, nil, err
 	}
 	order = Order{Options: o, CoreFile: coreFile(o.Dir, o.Scenario.Core)}
-	order.Variables = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") })
+	order.Variables = environ.Variables(env)
 	if order.Lock, err = module.ReadLock(o.Dir); err != nil {
 		return order, nil, err
 	}
@@ -190,7 +177,7 @@ func (o *Order) choose(home stateHome, given *Given) (state []byte, err error) {
 	case home.path == "":
 		o.StateFrom, o.Pull = "the "+home.backend+" backend", true
 	default:
-		o.StateFrom = relative(o.Dir, home.path)
+		o.StateFrom = module.Relative(o.Dir, home.path)
 		if state, err = textfile.Read(home.path, textfile.MaxState); err != nil {
 			return nil, fmt.Errorf("this module is live (%s), but the state of workspace %q cannot be read (%w): pass --workspace NAME, "+
 				"--state FILE, or --plan-only", o.Live, home.workspace, err)
@@ -217,11 +204,4 @@ func (o *Order) checkFailure() error {
 		return fmt.Errorf(`failure %q shows only in a plan: add step "plan" {} to %s`, kind, scenario.FileName)
 	}
 	return nil
-}
-
-func relative(dir, path string) string {
-	if rel, err := filepath.Rel(dir, path); err == nil {
-		return rel
-	}
-	return path
 }

@@ -31,7 +31,7 @@ func (t *Tree) Excerpt(addresses []string) string {
 		seen[r] = true
 		if body, ok := r.bodies[0].(*hclsyntax.Body); ok {
 			for _, f := range n.files {
-				if relative(t.Root().Dir, f.path) == r.Range.Filename {
+				if Relative(t.Root().Dir, f.path) == r.Range.Filename {
 					source := string(f.extents[body].SliceBytes(f.src))
 					parts = append(parts, "# "+r.Range.Filename+"\n"+strings.ReplaceAll(source, "\r\n", "\n")+"\n")
 				}

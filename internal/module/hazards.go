@@ -64,13 +64,21 @@ var (
 	pathArgument   = regexp.MustCompile(`^(filename|output_path|destination_dir)$`)
 )
 
+// Hazard is something that a trial can touch outside its sandbox.
+type Hazard struct {
+	Text string
+	// PlanWrites is set when even a plan may write a file outside the copy, as archive_file does.
+	PlanWrites bool
+}
+
 // Hazards says what a trial of this tree can touch that a private copy and state do not protect.
 // Variables in unique differ from trial to trial. Without applying, only what a plan runs counts.
-func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []string) {
+func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []Hazard) {
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
 			warn := func(format string, args ...any) {
-				all = append(all, fmt.Sprintf("%s (%s:%d) ", n.Qualify(r.Address()), r.Range.Filename, r.Range.Start.Line)+fmt.Sprintf(format, args...))
+				place := fmt.Sprintf("%s (%s:%d) ", n.Qualify(r.Address()), r.Range.Filename, r.Range.Start.Line)
+				all = append(all, Hazard{Text: place + fmt.Sprintf(format, args...)})
 			}
 			switch {
 			case r.Mode == "data" && r.Type == "external":
@@ -86,7 +94,8 @@ func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []string)
 			named := false
 			for _, a := range r.Arguments() {
 				if pathArgument.MatchString(a.Path) && (creates && writesFiles || r.Mode == "data" && a.Path == "output_path") && n.leavesCopy(r, a.Expr, in) {
-					warn("%s, or may (%s): a file that is there is overwritten%s", writesOutside, a.Path, map[bool]string{true: ", and then deleted"}[creates])
+					warn("writes to a path outside the copy, or may (%s): a file that is there is overwritten%s", a.Path, map[bool]string{true: ", and then deleted"}[creates])
+					all[len(all)-1].PlanWrites = !creates
 				}
 				if creates && !named && namingArgument.MatchString(a.Path) && n.fixed(r, a, unique) {
 					named = true
@@ -131,13 +140,6 @@ func (n *Node) leavesCopy(r *Resource, expr hcl.Expression, in Inputs) bool {
 	}
 	return len(starts) == 0 || slices.ContainsFunc(starts, func(s string) bool { return filepath.IsAbs(s) || strings.HasPrefix(s, "~") })
 }
-
-// PlanWritesOutside reports whether even a plan may write a file outside the copy, as archive_file does.
-func (t *Tree) PlanWritesOutside(in Inputs) bool {
-	return slices.ContainsFunc(t.Hazards(in, nil, false), func(hazard string) bool { return strings.Contains(hazard, writesOutside) })
-}
-
-const writesOutside = "writes to a path outside the copy"
 
 // HasOutput reports whether the root module declares an output.
 func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }

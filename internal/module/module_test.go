@@ -102,7 +102,7 @@ func TestMentions(t *testing.T) {
 		dir := lay(t, files{"[m]/main.tf": "locals {\n a = " + expr + "\n}", "s/a.txt": "", "s/with space.md": ""})
 		var got []string
 		for _, path := range read(t, filepath.Join(dir, "[m]"), release.Terraform).Mentions(filepath.Join(dir, "[m]"), nil) {
-			got = append(got, relative(dir, path))
+			got = append(got, Relative(dir, path))
 		}
 		if strings.Join(got, ",") != want {
 			t.Errorf("%s mentions %q, want %q", expr, got, want)
@@ -156,13 +156,17 @@ func TestHazards(t *testing.T) {
 resource "x_y" "unique" { name = "a-${var.id}" }
 resource "local_file" "out" { filename = "~/x" }
 resource "local_file" "in" { filename = "${path.module}/x" }
-data "external" "e" {}`}), release.Terraform)
-	const external = "data.external.e (main.tf:5) runs an external program, in plans too"
-	equal(t, []string{external}, tr.Hazards(nil, nil, false))
-	equal(t, []string{
-		"x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource",
-		"local_file.out (main.tf:3) writes to a path outside the copy, or may (filename): a file that is there is overwritten, and then deleted", external,
-	}, tr.Hazards(nil, []string{"id"}, true))
+data "external" "e" {}
+data "archive_file" "z" { output_path = "/z.zip" }`}), release.Terraform)
+	inPlans := []Hazard{
+		{Text: "data.external.e (main.tf:5) runs an external program, in plans too"},
+		{Text: "data.archive_file.z (main.tf:6) writes to a path outside the copy, or may (output_path): a file that is there is overwritten", PlanWrites: true},
+	}
+	equal(t, inPlans, tr.Hazards(nil, nil, false))
+	equal(t, append([]Hazard{
+		{Text: "x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource"},
+		{Text: "local_file.out (main.tf:3) writes to a path outside the copy, or may (filename): a file that is there is overwritten, and then deleted"},
+	}, inPlans...), tr.Hazards(nil, []string{"id"}, true))
 	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}))
 }
 

@@ -53,11 +53,11 @@ func (t *Tree) Providers() (map[release.Provider]Need, error) {
 		for _, name := range slices.Compact(names) {
 			p, err := t.provider(m, name)
 			if err != nil {
-				return nil, fmt.Errorf("in %s: %w", relative(t.Root().Dir, m.Dir), err)
+				return nil, fmt.Errorf("in %s: %w", Relative(t.Root().Dir, m.Dir), err)
 			}
 			constraint := m.requirements[name].constraint.And(m.legacy[name])
 			if err := constraint.Validate(); err != nil {
-				return nil, fmt.Errorf("provider %s in %s: %w", name, relative(t.Root().Dir, m.Dir), err)
+				return nil, fmt.Errorf("provider %s in %s: %w", name, Relative(t.Root().Dir, m.Dir), err)
 			}
 			if p != Builtin {
 				needs[p] = Need{Constraint: needs[p].Constraint.And(constraint), LocalName: cmp.Or(needs[p].LocalName, name)}

@@ -130,7 +130,7 @@ func (f *file) rewritten(remove Removal, dir string) []byte {
 }
 
 func relativeSource(from, to string) string {
-	path := relative(from, to)
+	path := Relative(from, to)
 	if path == ".." || path == "." {
 		path += "/"
 	}

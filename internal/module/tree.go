@@ -101,7 +101,7 @@ func (t *Tree) Root() *Node { return t.Nodes[0] }
 
 func (t *Tree) descend(n *Node, root, dir string, depth int) (err error) {
 	if depth > maxDepth || len(t.Nodes) > maxCalls {
-		return fmt.Errorf("modules nest more than %d deep or number more than %d, in %s: does one call itself?", maxDepth, maxCalls, relative(root, dir))
+		return fmt.Errorf("modules nest more than %d deep or number more than %d, in %s: does one call itself?", maxDepth, maxCalls, Relative(root, dir))
 	}
 	if n.Module, err = t.module(root, dir); err != nil {
 		return err
@@ -142,7 +142,7 @@ func (t *Tree) module(root, dir string) (*Module, error) {
 	}
 	m := newModule(dir)
 	for _, path := range paths {
-		f, err := parseFile(path, relative(root, path))
+		f, err := parseFile(path, Relative(root, path))
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +153,8 @@ func (t *Tree) module(root, dir string) (*Module, error) {
 	return m, nil
 }
 
-func relative(root, path string) string {
+// Relative writes a path from root with slashes, or leaves it as it is where there is no way.
+func Relative(root, path string) string {
 	if rel, err := filepath.Rel(root, path); err == nil {
 		return filepath.ToSlash(rel)
 	}
@@ -187,7 +188,7 @@ func absoluteSource(source string) (string, bool) {
 func (t *Tree) Manifest() []byte {
 	var out manifestFile
 	for _, n := range t.Nodes {
-		r := record{Key: n.key, Dir: relative(t.Root().Dir, n.Dir), Version: t.manifest[n.key].Version}
+		r := record{Key: n.key, Dir: Relative(t.Root().Dir, n.Dir), Version: t.manifest[n.key].Version}
 		if n.via != nil {
 			if r.Source = n.via.source; r.Source == "" {
 				r.Source = t.manifest[n.key].Source

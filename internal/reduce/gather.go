@@ -185,14 +185,10 @@ func plain(name, text string) string {
 		return text
 	}
 	uncomment(value)
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if encoder.Encode(value) != nil {
-		return text
+	if out, err := textfile.JSON(value); err == nil {
+		return out
 	}
-	return out.String()
+	return text
 }
 
 func uncomment(value any) {

@@ -1,4 +1,5 @@
-// Package textfile reads the text files that users hand in, however their editor or shell saved them.
+// Package textfile reads the text files that users hand in, however their editor or shell saved them, and writes the JSON
+// that they get back.
 package textfile
 
 import (
