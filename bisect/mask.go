@@ -21,6 +21,7 @@ type mask struct {
 
 func (s *session) newMask(report engine.Report) *mask {
 	m := &mask{keys: report.Sensitive, box: s.box}
+	m.secrets.Add(report.Secrets...)
 	var trials []search.Trial
 	for _, searched := range report.Searches {
 		if trials = append(trials, searched.Trials...); searched.Extra != nil {

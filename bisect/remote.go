@@ -72,7 +72,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		case o.Interrupted:
 			f.err = context.Canceled
 		case o.Error != "":
-			f.err = errors.New(o.Error)
+			f.err = errors.New(s.newMask(o.Report).text(o.Error))
 		default:
 			f.result = s.present(o.Report)
 		}

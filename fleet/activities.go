@@ -3,12 +3,14 @@ package fleet
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 )
@@ -107,10 +109,32 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 		}
 		out.Leftovers = current.box.Leftovers()
 	}
+	// The server would refuse the whole answer, and with it the list of what is left.
+	if payload, _ := s.codec.converter().ToPayload(out); len(payload.GetData()) > maxAnswer {
+		out.Observation, err = finding.Observation{}, errTooLarge
+	}
 	if out.Stopped = ctx.Err() != nil || current.ctx.Err() != nil; err != nil && !out.Stopped {
 		out.Error = err.Error()
 	}
 	return out
+}
+
+// secrets returns the parts of some texts that this worker has met as secrets in a module's trials.
+func (s *server) secrets(activityCtx context.Context, texts []string) (found []string, _ error) {
+	_, stop := s.beat(activityCtx, pulse{Worker: s.id})
+	defer stop()
+	current := s.join(workflowID(activityCtx))
+	if current == nil {
+		return nil, nil
+	}
+	defer current.users.Done()
+	if current.opening.Do(func() { current.err = errors.New("the module's trials have ended") }); current.err != nil {
+		return nil, nil
+	}
+	for _, text := range texts {
+		found = append(found, current.box.Secrets(text)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(found))), nil
 }
 
 // closeModule ends a module's trials here, and says what this worker still holds of them.

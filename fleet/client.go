@@ -196,7 +196,11 @@ func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
 	if _, have := f.outcomes[i]; have {
 		return nil
 	}
-	output, err := await[moduleOutput](ctx, f.Client, moduleID(f.id, i))
+	var output moduleOutput
+	result, err := await[parcel](ctx, f.Client, moduleID(f.id, i))
+	if err == nil {
+		output, err = f.unwrap(ctx, result)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -44,6 +44,8 @@ type dispatcher struct {
 	turn workflow.Mutex
 	// halt says why nothing more may be created.
 	halt string
+	// texts are all that the trials said, and secrets the parts of it that a worker knows better than to show.
+	texts, secrets []string
 }
 
 type ended struct {
@@ -112,6 +114,9 @@ func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Obser
 		if err != nil {
 			return finding.Observation{}, err
 		}
+		if workflow.GetInfo(ctx).GetCurrentHistorySize() > maxHistory {
+			return finding.Observation{}, errTooLarge
+		}
 		if d.halt != "" && scenario.Applies(r.Steps) {
 			return finding.Observation{Stopped: true, Obstacle: d.halt, Halt: d.halt}, nil
 		}
@@ -132,6 +137,7 @@ func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Obser
 				return out.Observation, fmt.Errorf("on worker %s: %s", out.Worker, out.Error)
 			}
 			if !out.Stopped {
+				d.keepTexts(out.Observation)
 				return out.Observation, nil
 			}
 		}

@@ -17,6 +17,7 @@ const (
 	resolveActivity = "tfbisect.resolve"
 	locateActivity  = "tfbisect.locate"
 	trialActivity   = "tfbisect.trial"
+	secretsActivity = "tfbisect.secrets"
 	closeActivity   = "tfbisect.close"
 
 	statusQuery  = "status"

@@ -55,6 +55,9 @@ func (c *Client) download(ctx context.Context, parts []string) io.ReadCloser {
 	go func() {
 		for _, id := range parts {
 			content, err := c.fetch(ctx, id)
+			if err == nil && c.partID(content) != id {
+				err = errors.New("a part of it is not what the client sent")
+			}
 			if err == nil {
 				_, err = w.Write(content)
 			}
@@ -80,8 +83,5 @@ func (c *Client) fetch(ctx context.Context, id string) (content []byte, err erro
 		}
 		return c.codec.converter().FromPayloads(first.GetWorkflowExecutionStartedEventAttributes().GetInput(), &content)
 	})
-	if err == nil && c.partID(content) != id {
-		return nil, errors.New("a part of it is not what the client sent")
-	}
 	return content, err
 }

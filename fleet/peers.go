@@ -132,7 +132,10 @@ func (d *dispatcher) close() (leftovers []sandbox.Leftover, notes []string) {
 	closing := workflow.NewWaitGroup(d.lasting)
 	for _, p := range d.peers {
 		if p.open {
-			closing.Go(d.lasting, func(ctx workflow.Context) { d.settle(ctx, ctx, p, heartbeatTimeout) })
+			closing.Go(d.lasting, func(ctx workflow.Context) {
+				d.askSecrets(ctx, p)
+				d.settle(ctx, ctx, p, heartbeatTimeout)
+			})
 		}
 	}
 	closing.Wait(d.lasting)

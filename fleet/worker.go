@@ -131,6 +131,7 @@ func (s *server) poller(queue string, size int, fail func(error)) worker.Worker 
 	w.RegisterActivityWithOptions(s.resolve, activity.RegisterOptions{Name: resolveActivity})
 	w.RegisterActivityWithOptions(s.locate, activity.RegisterOptions{Name: locateActivity})
 	w.RegisterActivityWithOptions(s.trial, activity.RegisterOptions{Name: trialActivity})
+	w.RegisterActivityWithOptions(s.secrets, activity.RegisterOptions{Name: secretsActivity})
 	w.RegisterActivityWithOptions(s.closeModule, activity.RegisterOptions{Name: closeActivity})
 	return w
 }

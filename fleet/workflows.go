@@ -22,9 +22,17 @@ const (
 	unlimited = 30 * 24 * time.Hour
 	// maxModules is how many modules of a run are under way at once.
 	maxModules = 100
+	// maxAnswer keeps an activity's result under the server's limit of 2 MB.
+	maxAnswer = 3 << 19
+	// maxHistory is the size from which a module starts no more trials. The server ends a workflow at 50 MB, with no
+	// clean-up, and what the trials said has yet to be shown to the workers and returned.
+	maxHistory = 12 << 20
 )
 
-var errEmpty = errors.New("refusing a workflow with no encrypted input")
+var (
+	errEmpty    = errors.New("refusing a workflow with no encrypted input")
+	errTooLarge = errors.New("the trials find more than a fleet can carry: narrow them with --target, leave out --include-logs, or run without --temporal")
+)
 
 func registerWorkflows(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(holdPart, workflow.RegisterOptions{Name: partWorkflow})
@@ -79,18 +87,19 @@ func runJobs(ctx workflow.Context, jobs []engine.Submitted) (status runStatus, e
 }
 
 // runModule drives the engine. It completes even when it is cancelled, so that its leftovers can be read.
-func runModule(ctx workflow.Context, submitted engine.Submitted) (output moduleOutput, err error) {
+func runModule(ctx workflow.Context, submitted engine.Submitted) (parcel, error) {
+	var output moduleOutput
 	if submitted.Job == nil {
-		return output, errEmpty
+		return parcel{}, errEmpty
 	}
 	if err := workflow.SetQueryHandler(ctx, eventsQuery, func(from int) ([]engine.Event, error) {
 		return output.Events[min(max(from, 0), len(output.Events)):], nil
 	}); err != nil {
-		return output, err
+		return parcel{}, err
 	}
 	outcome := engine.Outcome{Job: submitted.Job, Error: submitted.Error}
 	if outcome.Error != "" {
-		return moduleOutput{Outcome: outcome}, nil
+		return wrap(ctx, moduleOutput{Outcome: outcome})
 	}
 	trials := newDispatcher(ctx, submitted)
 	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
@@ -98,6 +107,7 @@ func runModule(ctx workflow.Context, submitted engine.Submitted) (output moduleO
 		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{}, err.Error(), ctx.Err() != nil
 	}
 	outcome.Leftovers, outcome.Notes = trials.close()
+	outcome.Report.Secrets = trials.secrets
 	output.Outcome = outcome
-	return output, nil
+	return wrap(ctx, output)
 }

@@ -184,6 +184,9 @@ func (s *Sandbox) Registry() *registry.Client { return s.registry }
 // Redact masks every secret that the sandbox has met so far, and removes control characters.
 func (s *Sandbox) Redact(text string) string { return s.secrets.Text(s.unmirror(text)) }
 
+// Secrets returns the parts of a text that are secrets which the sandbox has met so far.
+func (s *Sandbox) Secrets(text string) []string { return s.secrets.Find(text) }
+
 // unmirror turns paths in any copy into the user's own.
 func (s *Sandbox) unmirror(text string) string {
 	if s.copies == nil || !strings.Contains(text, s.run.ID) {

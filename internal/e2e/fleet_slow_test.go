@@ -27,6 +27,8 @@ import (
 type pool struct {
 	*world
 	server *testtemporal.Server
+	// address is where clients and workers connect.
+	address string
 	// client is the same module, seen from a machine with neither.
 	client *world
 }
@@ -34,6 +36,7 @@ type pool struct {
 func newPool(w *world) *pool {
 	const key = "TFBISECT_FLEET_KEY=a secret text"
 	p := &pool{world: w, server: testtemporal.Start(w.T), client: new(*w)}
+	p.address = p.server.Address
 	p.client.env, p.client.sources = []string{key, "HOME=" + w.TempDir()}, testreleases.Offer(w.T, nil)
 	w.env = append(w.env, key, "CLOUD_SECRET=the-workers-credential")
 	return p
@@ -50,7 +53,7 @@ func (p *pool) worker(cache string) workerProcess {
 		cache = p.TempDir()
 	}
 	w := workerProcess{&process{world: p.world}, cache}
-	w.cmd = exec.Command(testreleases.Binary(p.T), "worker", "--temporal", p.server.Address, "--parallel", "2",
+	w.cmd = exec.Command(testreleases.Binary(p.T), "worker", "--temporal", p.address, "--parallel", "2",
 		"--mirror", p.sources.Mirror, "--core-dir", p.sources.CoreDir, "--cache-dir", cache)
 	w.cmd.Env, w.cmd.Stdout, w.cmd.Stderr = p.env, &w.stdout, &w.stderr
 	p.must(w.cmd.Start())
@@ -75,7 +78,7 @@ func (w workerProcess) isClean() {
 	}
 }
 
-func (p *pool) remote(args ...string) []string { return append(args, "--temporal", p.server.Address) }
+func (p *pool) remote(args ...string) []string { return append(args, "--temporal", p.address) }
 
 // holder is the worker whose ledger says that y is being created, once there is one.
 func (p *pool) holder(workers ...workerProcess) (found workerProcess) {

@@ -83,6 +83,8 @@ type Report struct {
 	Path     *Path      `json:"path,omitempty"`
 	// Sensitive is what any release that was tried marks, as type.path.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Secrets are parts of its texts that a remote sandbox only later learnt to be secret.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // Searched is one search, with what explains its answer.

@@ -160,11 +160,30 @@ func (r *Redactor) Text(text string) string {
 }
 
 func (r *Redactor) maskKnown(text string) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range r.spans(text) {
+		out.WriteString(text[done:s.start])
+		out.WriteString(finding.Masked)
+		done = s.end
+	}
+	return out.String() + text[done:]
+}
+
+// Find returns the parts of a text that are known secrets.
+func (r *Redactor) Find(text string) (found []string) {
+	for _, s := range r.spans(text) {
+		found = append(found, text[s.start:s.end])
+	}
+	return found
+}
+
+type span struct{ start, end int }
+
+// spans tries every position, and joins secrets that overlap.
+func (r *Redactor) spans(text string) (all []span) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	var out strings.Builder
-	// Secrets may overlap, so every position is tried and the mask runs to the farthest end.
-	until := 0
 	for i := range len(text) {
 		end := i
 		if key, ok := start(text[i:]); ok {
@@ -174,14 +193,13 @@ func (r *Redactor) maskKnown(text string) string {
 				}
 			}
 		}
-		if end > i && i >= until {
-			out.WriteString(finding.Masked)
-		}
-		if until = max(until, end); i >= until {
-			out.WriteByte(text[i])
+		if last := len(all) - 1; last >= 0 && i < all[last].end {
+			all[last].end = max(all[last].end, end)
+		} else if end > i {
+			all = append(all, span{i, end})
 		}
 	}
-	return out.String()
+	return all
 }
 
 // matchAt returns where form ends if it starts at i, else i. Any white space matches any other, since cores wrap lines.

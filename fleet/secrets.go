@@ -1,0 +1,35 @@
+package fleet
+
+import (
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+// A trial may quote a secret that only a later one, or another worker's, meets in a state. States stay on the workers,
+// so in the end each is shown what the trials said, and names the parts of it that the client must mask.
+
+func (d *dispatcher) keepTexts(obs finding.Observation) {
+	obs.Rewrite(func(text string) string {
+		if text != "" {
+			d.texts = append(d.texts, text)
+		}
+		return text
+	})
+}
+
+func (d *dispatcher) askSecrets(ctx workflow.Context, p *peer) {
+	for texts := slices.Compact(slices.Sorted(slices.Values(d.texts))); len(texts) > 0; {
+		n := 1
+		for size := len(texts[0]); n < len(texts) && size+len(texts[n]) < partSize; n++ {
+			size += len(texts[n])
+		}
+		var found []string
+		if workflow.ExecuteActivity(on(ctx, p, heartbeatTimeout), secretsActivity, texts[:n]).Get(ctx, &found) != nil {
+			return
+		}
+		d.secrets, texts = append(d.secrets, found...), texts[n:]
+	}
+}
