@@ -1,19 +1,19 @@
 package bisect
 
 import (
-	"encoding/json"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // mask hides, in what one trial saw, what only another trial showed to be sensitive.
 type mask struct {
-	keys    []string
+	keys    engine.Marks
 	secrets redact.Redactor
 	// box knows the secrets that trials on this machine met. It may be nil.
 	box *sandbox.Sandbox
@@ -22,40 +22,37 @@ type mask struct {
 func (s *session) newMask(report engine.Report) *mask {
 	m := &mask{keys: report.Sensitive, box: s.box}
 	m.secrets.Add(report.Secrets...)
-	var trials []search.Trial
-	for _, searched := range report.Searches {
-		if trials = append(trials, searched.Trials...); searched.Extra != nil {
-			trials = append(trials, *searched.Extra)
-		}
-	}
-	if report.Check != nil {
-		for _, t := range report.Check.Tried {
-			trials = append(trials, t.Trial)
-		}
-	}
-	for _, t := range trials {
-		for _, q := range t.Observation.Quotes {
-			if m.marked(q.Key) {
+	if s.box != nil && s.job.ShowsArguments {
+		for _, q := range s.box.Arguments() {
+			if m.keys.Cover(q.Key) {
 				m.secrets.Add(q.Value)
-			}
-		}
-		for _, f := range t.Observation.Findings {
-			for _, a := range f.Attributes {
-				for _, value := range []string{a.Before, a.After} {
-					var text string
-					if m.marked(f.Type()+"."+a.Path) && json.Unmarshal([]byte(value), &text) == nil {
-						m.secrets.Add(text)
-					}
-				}
 			}
 		}
 	}
 	return m
 }
 
-func (m *mask) marked(key string) bool {
-	key = finding.StripKeys(key)
-	return slices.ContainsFunc(m.keys, func(k string) bool { return finding.Within(key, k) || finding.Within(k, key) })
+// repeatsArguments reports whether a value that the command to repeat the search would show goes into an argument.
+func (s *session) repeatsArguments() bool {
+	var values []string
+	for _, v := range s.spec.Scenario.Variables {
+		values = append(values, string(v.Text))
+	}
+	for _, text := range s.spec.Scenario.Env {
+		values = append(values, string(text))
+	}
+	return len(values) > 0 && slices.ContainsFunc(s.box.Arguments(), func(q finding.Quote) bool {
+		return len(q.Value) >= redact.MinSecret && !strings.Contains(q.Value, "${") &&
+			slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, q.Value) })
+	})
+}
+
+// error keeps an error as it is unless it shows a secret.
+func (m *mask) error(err error) error {
+	if text := m.text(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
 }
 
 func (m *mask) text(text string) string {
@@ -69,7 +66,7 @@ func (m *mask) finding(f finding.Finding) finding.Finding {
 	f = f.Rewrite(m.text)
 	f.Digest = ""
 	for i, a := range f.Attributes {
-		if m.marked(f.Type() + "." + a.Path) {
+		if m.keys.Cover(f.Type() + "." + a.Path) {
 			f.Attributes[i].Before, f.Attributes[i].After = hide(a.Before), hide(a.After)
 		}
 	}

@@ -101,7 +101,7 @@ func (p presenter) search(s engine.Searched) *Result {
 	if s.Failure != nil {
 		r.Failure = new(p.failure(*s.Failure, p.job.Scenario.Failure.Kind))
 		p.explain(r, s)
-		if p.box != nil {
+		if p.box != nil && p.spec.Excerpt {
 			addresses := []string{finding.StripKeys(s.Failure.Finding.Address)}
 			r.Configuration = p.mask.text(p.box.Excerpt(slices.DeleteFunc(addresses, func(a string) bool { return a == "" })))
 		}
@@ -165,6 +165,9 @@ func (p presenter) path(r *Result, path engine.Path) {
 	r.Newest, r.Failure = nil, withoutHistory(r.Failure)
 	if len(path.Versions) == 0 {
 		return
+	}
+	if path.Unsure != "" {
+		r.Notes = append(r.Notes, "there may be a better way, since "+p.mask.text(path.Unsure))
 	}
 	last := path.Versions[len(path.Versions)-1]
 	if p.job.StateFrom != "" {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -102,24 +101,9 @@ func (r *reduction) prepare(ctx context.Context, report engine.Report) error {
 		r.good, r.bad = r.result.Boundaries[0].After, r.result.Boundaries[0].Before
 	}
 	r.sample, r.mask = *cmp.Or(searched.Failure.Focus, &searched.Failure.Finding), r.newMask(report)
-	// A literal that no message quoted may still be what a schema calls sensitive.
-	for _, v := range []release.Version{r.good, r.bad} {
-		request := r.job.Request(r.job.At(v))
-		request.MarksOnly = true
-		obs, err := r.box.Try(ctx, request)
-		if err != nil {
-			return err
-		}
-		r.mask.keys = slices.Concat(r.mask.keys, obs.Sensitive)
-	}
 	exported, err := r.box.Export(ctx, r.job.At(r.bad).Core)
 	if err != nil {
 		return err
-	}
-	for _, q := range exported.Arguments {
-		if r.mask.marked(q.Key) {
-			r.mask.secrets.Add(q.Value)
-		}
 	}
 	sc := r.job.Scenario
 	sc.Good, sc.Bad, sc.Failure = r.good, r.bad, r.statedFailure(searched)

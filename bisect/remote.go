@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/engine"
@@ -17,6 +18,9 @@ func (spec Spec) fitsFleet(order job.Order) error {
 	case order.StateFrom != "" && !order.Pull:
 		return fmt.Errorf("state never travels to a fleet, and %s is only on this machine: run without --temporal, "+
 			"or use a module whose backend the workers can read", order.StateFrom)
+	case order.Pull && len(order.FromInit) > 0:
+		return fmt.Errorf("the backend's %s came from -backend-config, so a worker would read another state: write that in the backend block, "+
+			"or run without --temporal", strings.Join(order.FromInit, " and "))
 	case spec.Predicate != nil || spec.Build != "":
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")
 	case spec.Resume || spec.Keep:
@@ -38,7 +42,7 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ..
 		jobs = append(jobs, s.submitted)
 		defer s.close()
 	}
-	id, err := c.spec.Fleet.Start(ctx, append(jobs, unopened...))
+	id, err := c.spec.remote().Start(ctx, append(jobs, unopened...))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +61,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		}
 		return dir
 	}
-	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, func(dir string, e engine.Event) { c.emit(trialEvent(name(dir), e)) })
+	outcomes, err := c.spec.remote().Follow(ctx, id, c.spec.Abort, func(dir string, e engine.Event) { c.emit(trialEvent(name(dir), e)) })
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +76,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		case o.Interrupted:
 			f.err = context.Canceled
 		case o.Error != "":
-			f.err = errors.New(s.newMask(o.Report).text(o.Error))
+			f.err = s.newMask(o.Report).error(errors.New(o.Error))
 		default:
 			f.result = s.present(o.Report)
 		}

@@ -73,7 +73,7 @@ type Result struct {
 	Repeat []string `json:"repeat,omitempty"`
 	// Notes say what the answer does not cover.
 	Notes []string `json:"notes,omitempty"`
-	// Configuration is the source of the resources that the failure is about.
+	// Configuration is the source of the resources that the failure is about, with [Spec.Excerpt].
 	Configuration string `json:"configuration,omitempty"`
 
 	// Releases are the candidates, in version order.

@@ -153,8 +153,9 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 		s.stop()
 		return nil, err
 	}
+	order.ShowsArguments = spec.Excerpt || o.Command == job.Reduce || s.repeatsArguments()
 	if spec.Fleet != nil {
-		s.submitted, err = spec.Fleet.Submit(ctx, order, s.box.Pack)
+		s.submitted, err = spec.remote().Submit(ctx, order, s.box.Pack)
 		s.job = s.submitted.Job
 	} else {
 		s.job, err = job.Resolve(ctx, order, s.box)
@@ -218,6 +219,7 @@ func (s *session) drive(ctx context.Context, slots *semaphore.Weighted) (report 
 	trials := newPool(ctx, s.box, slots)
 	if report, err = engine.Run(s.job, trials, hooks); err != nil {
 		s.stop()
+		err = s.newMask(report).error(err)
 	}
 	trials.close()
 	if err == nil && log != nil {
@@ -245,7 +247,7 @@ func (s *session) openJournal() (*journal.Journal, []engine.Record, error) {
 	// What does not change a verdict may differ between the two runs.
 	same := *s.job
 	same.Parallel, same.Slots, same.Timeout, same.Search.Cached, same.Notes, same.Repositories = 0, 0, 0, nil, nil, nil
-	same.Variables, same.Logs, same.LeftOut, same.StateFrom = slices.Sorted(slices.Values(same.Variables)), false, nil, ""
+	same.Variables, same.Logs, same.ShowsArguments, same.LeftOut, same.StateFrom = slices.Sorted(slices.Values(same.Variables)), false, false, nil, ""
 	sum := sha256.New()
 	if err := json.NewEncoder(sum).Encode(same); err != nil {
 		return nil, nil, err

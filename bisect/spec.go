@@ -77,6 +77,9 @@ type Spec struct {
 	Timeout time.Duration
 	// Logs puts each trial's log in the result.
 	Logs bool
+	// Excerpt puts the source of the failing resources in the result, for a bug report. Each release that was tried is
+	// then asked for its schema, to mask what it calls sensitive.
+	Excerpt bool
 	// Keep leaves the trials' folders in place until the next clean-up. What they created is still destroyed.
 	Keep bool
 	// Fleet, if set, runs the trials on other machines. Package fleet makes one.
@@ -94,7 +97,9 @@ type Spec struct {
 }
 
 // Fleet runs trials on other machines. Only package fleet implements it.
-type Fleet interface{ engine.Remote }
+type Fleet interface{ Link() engine.Link }
+
+func (spec Spec) remote() engine.Remote { return engine.Reach(spec.Fleet.Link()) }
 
 // ErrDetached says that a run on a fleet goes on without this client. [Attach] finds it again.
 var ErrDetached = engine.ErrLeft

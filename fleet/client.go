@@ -57,8 +57,14 @@ func await[T any](ctx context.Context, c *Client, id string) (result T, err erro
 	return result, err
 }
 
-// Submit is for package bisect. It sends a module, and has a worker settle its releases.
-func (c *Client) Submit(ctx context.Context, order job.Order, pack func(io.Writer) error) (engine.Submitted, error) {
+// driver is a client as package bisect uses it.
+type driver struct{ *Client }
+
+// Link makes the client a bisect.Fleet. Its result is of use only to that package.
+func (c *Client) Link() engine.Link { return engine.LinkTo(driver{c}) }
+
+// Submit sends a module, and has a worker settle its releases.
+func (c driver) Submit(ctx context.Context, order job.Order, pack func(io.Writer) error) (engine.Submitted, error) {
 	parts, err := c.upload(ctx, pack)
 	id := "tfbisect-resolve-" + ledger.NewID()
 	if err == nil {
@@ -72,7 +78,7 @@ func (c *Client) Submit(ctx context.Context, order job.Order, pack func(io.Write
 			c.note("waiting for a worker on task queue %q: start one with `tfbisect worker`", c.options.TaskQueue)
 		}
 	}).Stop()
-	answer, err := await[resolved](ctx, c, id)
+	answer, err := await[resolved](ctx, c.Client, id)
 	if ctx.Err() != nil {
 		soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
@@ -85,8 +91,8 @@ func (c *Client) Submit(ctx context.Context, order job.Order, pack func(io.Write
 	return engine.Submitted{Job: answer.Job, Module: parts}, err
 }
 
-// Start is for package bisect. It begins a run, and returns its id.
-func (c *Client) Start(ctx context.Context, jobs []engine.Submitted) (string, error) {
+// Start begins a run, and returns its id.
+func (c driver) Start(ctx context.Context, jobs []engine.Submitted) (string, error) {
 	id := runPrefix + ledger.NewID()
 	// Were this cut short, a run might begin that nobody knows of.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
@@ -104,8 +110,8 @@ type follower struct {
 	outcomes map[int]engine.Outcome
 }
 
-// Follow is for package bisect. It reports a run's progress until it ends.
-func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e engine.Event)) ([]engine.Outcome, error) {
+// Follow reports a run's progress until it ends.
+func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e engine.Event)) ([]engine.Outcome, error) {
 	unknown := fmt.Errorf("the server has no run %q: pass the id that the command printed, with the same --temporal and namespace", id)
 	if !strings.HasPrefix(id, runPrefix) || strings.Contains(id, "/") {
 		return nil, unknown
@@ -114,7 +120,7 @@ func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, o
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	go c.relay(ctx, following, id, leave, stop)
-	f := &follower{Client: c, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]engine.Outcome{}}
+	f := &follower{Client: c.Client, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]engine.Outcome{}}
 	running, ended := context.WithCancel(following)
 	var final runStatus
 	var err error
@@ -122,7 +128,7 @@ func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, o
 	go func() {
 		defer close(done)
 		defer ended()
-		final, err = await[runStatus](following, c, id)
+		final, err = await[runStatus](following, c.Client, id)
 	}()
 	for running.Err() == nil {
 		f.poll(running)

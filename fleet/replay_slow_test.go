@@ -3,9 +3,9 @@
 package fleet
 
 import (
-	"context"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,19 +21,31 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-func TestSlowWorkflowsReplay(t *testing.T) {
-	sources := testreleases.Offer(t, map[string][]release.Version{"terraform": {"1.8.5"}, "tls": {"4.0.4", "4.0.6", "4.1.0", "4.2.0", "4.2.1"}})
-	c, err := Dial(t.Context(), Options{Address: testtemporal.Start(t).Address, Env: append(os.Environ(), KeyVariable+"=replay")})
+// serve starts a server and a worker, which has env on top of the test's own, and returns their client.
+func serve(t *testing.T, sources testreleases.Sources, env ...string) *Client {
+	c, err := Dial(t.Context(), Options{Address: testtemporal.Start(t).Address, Env: slices.Concat(os.Environ(), env, []string{KeyVariable + "=a secret text"})})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer c.Close()
-	serving, stop := context.WithCancel(t.Context())
+	options := WorkerOptions{CacheDir: t.TempDir(), Mirror: sources.Mirror, CoreDir: sources.CoreDir, Parallel: 3}
 	served := make(chan error)
 	go func() {
-		_, err := c.Serve(serving, WorkerOptions{CacheDir: t.TempDir(), Mirror: sources.Mirror, CoreDir: sources.CoreDir, Parallel: 3})
+		_, err := c.Serve(t.Context(), options)
 		served <- err
 	}()
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+		c.Close()
+	})
+	return c
+}
+
+func TestSlowWorkflowsReplay(t *testing.T) {
+	t.Parallel()
+	sources := testreleases.Offer(t, map[string][]release.Version{"terraform": {"1.8.5"}, "tls": {"4.0.4", "4.0.6", "4.1.0", "4.2.0", "4.2.1"}})
+	c := serve(t, sources)
 	var id string
 	spec := bisect.Spec{Dir: "../fixtures/tls-max-path-length-upgrade", CacheDir: t.TempDir(), Fleet: c, AutoApprove: true, Parallel: 3, Find: bisect.Both}
 	spec.Scenario.Bad, spec.OnEvent = "4.2.0", func(e bisect.Event) {
@@ -42,9 +54,8 @@ func TestSlowWorkflowsReplay(t *testing.T) {
 		}
 	}
 	result, err := bisect.Bisect(t.Context(), spec)
-	stop()
-	if serveErr := <-served; err != nil || serveErr != nil || len(result.Boundaries) != 2 {
-		t.Fatalf("%v, %v, %+v", err, serveErr, result)
+	if err != nil || len(result.Boundaries) != 2 {
+		t.Fatalf("%v, %+v", err, result)
 	}
 
 	replay := func(id string, edit func(*historypb.HistoryEvent)) error {

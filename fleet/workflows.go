@@ -104,10 +104,10 @@ func runModule(ctx workflow.Context, submitted engine.Submitted) (parcel, error)
 	trials := newDispatcher(ctx, submitted)
 	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
 	if outcome.Report = report; err != nil {
-		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{}, err.Error(), ctx.Err() != nil
+		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{Secrets: report.Secrets}, err.Error(), ctx.Err() != nil
 	}
 	outcome.Leftovers, outcome.Notes = trials.close()
-	outcome.Report.Secrets = trials.secrets
+	outcome.Report.Secrets = append(outcome.Report.Secrets, trials.secrets...)
 	output.Outcome = outcome
 	return wrap(ctx, output)
 }

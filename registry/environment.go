@@ -38,9 +38,6 @@ func (e environment) under(name string, elem ...string) string {
 	return ""
 }
 
-// DefaultCacheDir is $TFBISECT_CACHE_DIR, or else the folder tfbisect in the user's cache folder.
-func DefaultCacheDir() (string, error) { return newEnvironment(nil).cacheDir() }
-
 func (e environment) cacheDir() (string, error) {
 	dir := e.get("TFBISECT_CACHE_DIR")
 	switch {

@@ -23,7 +23,7 @@ var (
 // Options says where releases come from and where they are kept. The zero value is Terraform with the user's settings.
 type Options struct {
 	Core release.Core
-	// CacheDir is the cache's folder. Empty means the one that [DefaultCacheDir] describes.
+	// CacheDir is the cache's folder. Empty means $TFBISECT_CACHE_DIR, or else tfbisect in the user's cache folder.
 	CacheDir string
 	// Mirror is a packed or unpacked filesystem mirror, or a network mirror's URL. It is then the only source of providers.
 	Mirror string

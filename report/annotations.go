@@ -56,19 +56,19 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 		c := r.Check
 		if c == nil {
 			if r.Command != "versions" {
-				annotate("notice", "tfbisect "+r.Command, r, Headline(r), r.Failure)
+				annotate("notice", "tfbisect "+r.Command, r, headline(r), r.Failure)
 			}
 			continue
 		}
 		for _, x := range c.Regressions {
 			if x.KnownSince == "" {
-				annotate("error", "new regression", r, Headline(x.Result), x.Failure)
+				annotate("error", "new regression", r, headline(x.Result), x.Failure)
 			} else {
-				annotate("warning", "known regression", r, "Known since "+x.KnownSince+": "+Headline(x.Result), x.Failure)
+				annotate("warning", "known regression", r, "Known since "+x.KnownSince+": "+headline(x.Result), x.Failure)
 			}
 		}
 		if c.Status != bisect.Clean && c.Status != bisect.Regressed {
-			annotate("error", standing(c), r, Headline(r), r.Failure)
+			annotate("error", standing(c), r, headline(r), r.Failure)
 		}
 		for _, old := range c.Fixed {
 			annotate("notice", "fixed", r, sentence(fixedText(r, old)), nil)

@@ -24,7 +24,7 @@ var (
 func writeHTML(w io.Writer, results []*bisect.Result) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"css": func() template.CSS { return template.CSS(pageCSS) }, "inc": func(i int) int { return i + 1 },
-		"headline": Headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "shell": Shell,
+		"headline": headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "shell": Shell,
 		"mark": Mark, "span": span, "shown": shown, "count": count, "duration": duration, "sentence": sentence, "sentenceEnd": sentenceEnd,
 		"tiles": tiles, "windows": windows, "strip": strip, "trialName": trialName, "rest": otherAttributes,
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,

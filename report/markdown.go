@@ -16,7 +16,7 @@ func writeMarkdown(w io.Writer, results []*bisect.Result) error {
 	if r := results[0]; isCheck(results) {
 		d.check(results)
 	} else {
-		d.heading(2, Headline(r))
+		d.heading(2, headline(r))
 		d.leftovers(r)
 		d.result(r)
 	}
@@ -228,7 +228,7 @@ func (d *document) regression(x bisect.Regressor) {
 		d.para("%s", regressionText(x))
 		return
 	}
-	d.para("**%s**", Headline(x.Result))
+	d.para("**%s**", headline(x.Result))
 	d.para("%s", togetherText(x))
 	d.boundaries(x.Result)
 	d.failure(*x.Failure)

@@ -104,7 +104,7 @@ func (p *page) answer(r *bisect.Result) {
 }
 
 func (p *page) result(r *bisect.Result) {
-	p.line("%s", p.paint(bold, Headline(r)))
+	p.line("%s", p.paint(bold, headline(r)))
 	if reason := aside(r); reason != "" {
 		p.line("%s", reason)
 	}

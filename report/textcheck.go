@@ -19,7 +19,7 @@ func (p *page) check(results []*bisect.Result) {
 func (p *page) module(r *bisect.Result) {
 	c := r.Check
 	if c.Status != bisect.Regressed {
-		p.line("%s", Headline(r))
+		p.line("%s", headline(r))
 		if r.Failure != nil {
 			p.failure(*r.Failure)
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// Headline is a result's answer in one sentence.
-func Headline(r *bisect.Result) string {
+// headline is a result's answer in one sentence.
+func headline(r *bisect.Result) string {
 	switch {
 	case r.Check != nil && r.Check.Status != bisect.Regressed:
 		return checkHeadline(r)
@@ -192,9 +192,9 @@ func shown(value string) string { return cmp.Or(value, "(absent)") }
 // gist is the headline with the failure's summary.
 func gist(r *bisect.Result) string {
 	if r.Failure == nil {
-		return Headline(r)
+		return headline(r)
 	}
-	return Headline(r) + " " + sentence(r.Failure.Summary)
+	return headline(r) + " " + sentence(r.Failure.Summary)
 }
 
 // exhibit is a failure to show in full. One of the changes that explain lists has no title.

@@ -84,7 +84,7 @@ func moduleText(r *bisect.Result) string {
 	}
 	var all []string
 	for _, x := range r.Check.Regressions {
-		all = append(all, Headline(x.Result))
+		all = append(all, headline(x.Result))
 	}
 	return strings.Join(all, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -52,11 +53,11 @@ func (t *trial) judgeable(ctx context.Context, steps int, obs *finding.Observati
 }
 
 func (t *trial) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
-	output, ok := outputs[name]
+	output := outputs[name]
 	switch {
 	case !t.variant.tree.HasOutput(name):
 		return fmt.Errorf("the module has no output %q: check the failure's name", name)
-	case !ok && t.planned != nil && t.planned[name].Value == nil:
+	case slices.Contains(t.unknown, name):
 		return obstacle{reason: "output " + name + " is not known until apply"}
 	}
 	// The core leaves an output that is null out of the state, and here it comes back as null.

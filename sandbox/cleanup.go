@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -36,39 +38,52 @@ type Leftover struct {
 	Owner string `json:"-"`
 }
 
-func describeLeftover(trialDir, moduleDir, statePath string, entry ledger.Entry) Leftover {
-	left := Leftover{Module: moduleDir, TrialID: entry.TrialID, State: statePath, Addresses: []string{}}
+// unknownObjects stands for the addresses in a state that is encrypted, or damaged.
+const unknownObjects = "whatever its state holds, which tfbisect cannot read"
+
+func (s *Sandbox) describeLeftover(trialDir string, entry ledger.Entry) Leftover {
+	left := Leftover{Module: s.cfg.Dir, TrialID: entry.TrialID, State: filepath.Join(trialDir, "fs", s.root, stateName(s.cfg.Workspace)), Addresses: []string{}}
 	add := func(path string, imported []string) {
-		state, _ := tfstate.Read(path)
-		for _, address := range state.Managed() {
-			if !slices.Contains(imported, address) {
-				left.Addresses = append(left.Addresses, redact.Printable(address))
-			}
+		state, err := tfstate.Read(path)
+		if err != nil || state.Encrypted {
+			left.Addresses = append(left.Addresses, unknownObjects)
 		}
+		left.Addresses = append(left.Addresses, slices.DeleteFunc(state.Managed(), func(a string) bool { return slices.Contains(imported, a) })...)
 	}
-	add(statePath, entry.Imported)
+	add(left.State, entry.Imported)
 	for _, c := range entry.Checkpoints {
 		add(filepath.Join(trialDir, c.File), c.Imported)
 	}
-	notes := ledger.Progress(trialDir)
+	notes := ledger.LastNotes(trialDir)
 	for _, address := range slices.Sorted(maps.Keys(notes)) {
 		switch stage := notes[address].Stage; {
 		case stage == "apply_complete":
-			left.Addresses = append(left.Addresses, redact.Printable(address))
+			left.Addresses = append(left.Addresses, address)
 		case stage == "apply_start" && !slices.Contains(left.Addresses, address):
-			left.Uncertain = append(left.Uncertain, redact.Printable(address))
+			left.Uncertain = append(left.Uncertain, address)
 		}
 	}
 	slices.Sort(left.Addresses)
 	left.Addresses = slices.Compact(left.Addresses)
+	for _, addresses := range [][]string{left.Addresses, left.Uncertain} {
+		for i, address := range addresses {
+			addresses[i] = finding.RewriteKeys(redact.Printable(address), s.Redact)
+		}
+	}
 	return left
 }
 
 func leftoversOf(run *ledger.Run) (all []Leftover) {
 	record, recordErr := run.Record()
+	// Just enough of the run's sandbox to know its paths and its secrets.
+	config := Config{Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: registry.Options{Env: record.Variables}}
+	s := &Sandbox{cfg: config, run: run, root: record.Root}
+	if s.env, _ = baseEnv(config); recordErr == nil {
+		_, _ = s.readSnapshot()
+	}
 	for _, dir := range run.Open() {
 		entry, err := ledger.Load(dir)
-		left := describeLeftover(dir, record.Dir, filepath.Join(dir, "fs", record.Root, stateName(record.Workspace)), entry)
+		left := s.describeLeftover(dir, entry)
 		left.Owner = record.Owner
 		if err = errors.Join(recordErr, err); err != nil {
 			left.Reason = err.Error()
@@ -163,7 +178,9 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 	if sources.Env == nil {
 		sources.Env = os.Environ()
 	}
-	sources.Env = slices.Concat(slices.DeleteFunc(slices.Clone(sources.Env), selects), record.Selectors, record.Variables)
+	// Today's variables could aim the destroy elsewhere, also where the run took a default.
+	today := slices.DeleteFunc(slices.Clone(sources.Env), func(pair string) bool { return selects(pair) || strings.HasPrefix(pair, "TF_VAR_") })
+	sources.Env = slices.Concat(today, record.Selectors, record.Variables)
 	if sources.Mirror == "" && stillThere(record.Mirror) {
 		sources.Mirror = record.Mirror
 	}

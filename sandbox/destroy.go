@@ -59,7 +59,7 @@ func (s *Sandbox) settle(t *trial) {
 		if len(t.entry.Acting) > 0 {
 			t.mark.Kill()
 		}
-		left := describeLeftover(t.dir, s.cfg.Dir, t.statePath(), t.entry)
+		left := s.describeLeftover(t.dir, t.entry)
 		if err == nil || s.aborted() && len(left.Addresses)+len(left.Uncertain) == 0 {
 			if err = ledger.Settle(t.dir); err == nil {
 				left.Addresses, left.State = nil, ""
@@ -145,7 +145,7 @@ func validState(path string) bool {
 func (t *trial) recoverUnsaved(ctx context.Context) error {
 	state, _ := tfstate.Read(t.statePath())
 	var lost []string
-	notes := ledger.Progress(t.dir)
+	notes := ledger.LastNotes(t.dir)
 	for _, address := range slices.Sorted(maps.Keys(notes)) {
 		p := notes[address]
 		if p.Stage != "apply_complete" || slices.Contains(state.Managed(), address) {
@@ -154,26 +154,31 @@ func (t *trial) recoverUnsaved(ctx context.Context) error {
 		result, err := t.prepareToDestroy(ctx, t.entry.Writers[len(t.entry.Writers)-1])
 		if err == nil && !result.Failed {
 			if n, r := t.variant.tree.Find(finding.StripKeys(address)); r != nil && module.StateOnly(t.variant.tree.ProviderOf(n, r)) {
-				_ = ledger.NoteProgress(t.dir, tfcli.Progress{Address: address, Stage: recovered})
+				t.noteRecovered(address)
 				continue
 			}
 			result, err = t.session.Import(ctx, address, p.ID, t.varFile)
 		}
 		// An object that has since been deleted by hand needs nothing more.
 		if err == nil && (!result.Failed || strings.Contains(describe(result), "non-existent remote object")) {
-			_ = ledger.NoteProgress(t.dir, tfcli.Progress{Address: address, Stage: recovered})
+			t.noteRecovered(address)
 		} else {
 			lost = append(lost, fmt.Sprintf("%s (id %s)", address, p.ID))
 		}
 	}
 	if len(lost) > 0 {
-		return fmt.Errorf("the core was killed before it saved %s, which cannot be imported: delete that by hand, then delete %s", strings.Join(lost, ", "), t.dir)
+		return fmt.Errorf("the core did not save %s, and importing that fails: try `tfbisect cleanup`, or delete it by hand, and then %s", strings.Join(lost, ", "), t.dir)
 	}
 	return nil
 }
 
-// recovered is the stage of an object that the state has, or need not have.
-const recovered = "recovered"
+// noteRecovered notes that the state has an object, or need not have it.
+func (t *trial) noteRecovered(address string) {
+	if notes, err := ledger.OpenNotes(t.dir); err == nil {
+		_ = notes.Add(tfcli.Progress{Address: address, Stage: "recovered"})
+		notes.Close()
+	}
+}
 
 func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Result, error) {
 	if err := t.connect(ctx, true); err != nil {
@@ -190,7 +195,7 @@ func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Re
 func (t *trial) remaining(imported []string) (addresses []string, err error) {
 	state, err := tfstate.Read(t.statePath())
 	if state.Encrypted {
-		return []string{"whatever the encrypted state holds"}, nil
+		return []string{unknownObjects}, nil
 	}
 	for _, i := range state.Instances {
 		acting := slices.Contains(t.entry.Acting, finding.StripKeys(i.Address))

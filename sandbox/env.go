@@ -25,6 +25,10 @@ var selector = regexp.MustCompile(`^(KUBECONFIG|(AWS|GOOGLE|GCLOUD|GCP|CLOUDSDK|
 // place would find nothing, or someone else's objects of the same name.
 func selects(pair string) bool { return selector.MatchString(pair) }
 
+func selectors(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !selects(pair) })
+}
+
 func baseEnv(cfg Config) (map[string]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Scenario.Env)) {
 		if steersCore(name) || name == "" || strings.ContainsAny(name, "=\x00") {

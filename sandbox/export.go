@@ -11,7 +11,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
@@ -24,8 +23,6 @@ type Exported struct {
 	Dir string
 	// Variables are the values that the environment and files of variables give.
 	Variables map[string]scenario.Value
-	// Arguments are the values of arguments, as far as they are known without a plan.
-	Arguments []finding.Quote
 	// State is the existing state, once a trial has read it.
 	State []byte
 }
@@ -36,9 +33,6 @@ func (s *Sandbox) Export(ctx context.Context, core release.Version) (Exported, e
 	v, err := s.variant(ctx, nil, core)
 	if err != nil {
 		return e, s.safe(err)
-	}
-	for _, each := range s.variants.byKey {
-		e.Arguments = append(e.Arguments, each.quotable...)
 	}
 	if err = s.loosenedCopy(e.Dir); err == nil {
 		e.Variables, err = s.takeVariables(v, e.Dir)

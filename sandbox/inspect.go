@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
@@ -155,16 +156,36 @@ func (s *Sandbox) checkedInputs(v *variant, own map[string]scenario.Value, place
 	return given, nil
 }
 
+// readSnapshot reads the module without running anything, and learns its secrets, which a sandbox that has run no
+// trial does not know yet.
+func (s *Sandbox) readSnapshot() (*variant, error) {
+	t, err := module.Load(s.inSnapshot("."), s.cfg.Scenario.Core)
+	if err != nil {
+		return nil, err
+	}
+	v := &variant{tree: t}
+	return v, s.learn(v)
+}
+
 // Excerpt returns the source of the resource blocks behind some addresses, with secrets masked.
 // It knows the module's own files and those of modules that it calls by path.
 func (s *Sandbox) Excerpt(addresses []string) string {
-	t, err := module.Load(s.inSnapshot("."), s.cfg.Scenario.Core)
+	v, err := s.readSnapshot()
 	if err != nil {
 		return ""
 	}
-	// This may be a sandbox that ran no trial, and so has not met the module's secrets yet.
-	if s.learn(&variant{tree: t}) != nil {
-		return ""
+	return s.Redact(v.tree.Excerpt(addresses))
+}
+
+// Arguments lists the values of the module's arguments, as far as they are known without a plan. None is masked.
+func (s *Sandbox) Arguments() (all []finding.Quote) {
+	if v, err := s.readSnapshot(); err == nil {
+		all = v.quotable
 	}
-	return s.Redact(t.Excerpt(addresses))
+	s.variants.mu.Lock()
+	defer s.variants.mu.Unlock()
+	for _, v := range s.variants.byKey {
+		all = append(all, v.quotable...)
+	}
+	return all
 }

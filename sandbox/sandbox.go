@@ -162,7 +162,7 @@ func (s *Sandbox) attach() (err error) {
 	record := ledger.Record{
 		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
-		Selectors: slices.DeleteFunc(slices.Clone(s.cfg.Sources.Env), func(pair string) bool { return !selects(pair) }),
+		Selectors: selectors(s.cfg.Sources.Env),
 		Variables: environ.Variables(s.cfg.Sources.Env),
 	}
 	if err := s.run.Save(record); err != nil {

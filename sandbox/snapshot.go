@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -162,15 +164,27 @@ func (s *Sandbox) Pack(w io.Writer) error {
 	return tree.Pack(s.snapshotDir(), w)
 }
 
-// Fingerprint changes when any file that trials see does, or the local build, or the existing state, which it reads
-// with the given releases. Logs are left out: people often send tfbisect's own output to one in the module's folder.
+// Fingerprint changes when any file that trials see does, or the local build, or the account or region that the
+// environment chooses, or the existing state, which it reads with the given releases.
 func (s *Sandbox) Fingerprint(releases release.Set) (string, error) {
 	if s.cfg.State.exists() {
 		if err := s.loadState(releases); err != nil {
 			return "", s.safe(err)
 		}
 	}
-	files, err := tree.Fingerprint(s.snapshotDir(), func(name string) bool { return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" })
-	build, _ := tree.Fingerprint(filepath.Join(s.run.Dir, "builds"), func(string) bool { return false })
-	return fmt.Sprintf("%s %s %x", files, build, sha256.Sum256(s.state.data)), err
+	sum := sha256.New()
+	sum.Write(s.state.data)
+	fmt.Fprintf(sum, "%q", slices.Sorted(slices.Values(selectors(s.cfg.Sources.Env))))
+	// People often send tfbisect's own output to a log in the module's folder, and the list of modules has no fixed order.
+	ignored := func(name string) bool {
+		return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" || name == filepath.Base(module.ManifestPath)
+	}
+	for _, dir := range []string{s.snapshotDir(), s.moduleStore(), filepath.Join(s.run.Dir, "builds")} {
+		files, err := tree.Fingerprint(dir, ignored)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		fmt.Fprintln(sum, files)
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
 }

@@ -41,7 +41,8 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		setup := step.Setup || i < scenario.Pinned(r.Steps)
 		for _, f := range result.Findings {
 			f.Step, f.Setup = i, setup
-			f.Applying = result.Planned && step.Kind != scenario.Plan && f.Kind != finding.Warning
+			// Cores print warnings at the end, so one may as well have come from the last resource.
+			f.Applying = result.Planned && step.Kind != scenario.Plan
 			if n, resource := t.variant.tree.Find(finding.StripKeys(f.Address)); resource != nil {
 				f.Provider = t.variant.tree.ProviderOf(n, resource)
 			}
@@ -76,7 +77,7 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 	if result, err := t.prepare(ctx, w, step.Kind != scenario.Validate && step.Kind != scenario.Forget); err != nil || result.Failed {
 		return result, err
 	}
-	t.planned = nil
+	t.planned, t.unknown = nil, nil
 	options := tfcli.Options{VarFile: t.varFile, Target: step.Target, NoRefresh: step.NoRefresh, Destroy: step.Kind == scenario.Destroy}
 	switch step.Kind {
 	case scenario.Validate:
@@ -154,7 +155,8 @@ func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tf
 			return result, err
 		}
 		if plan != nil {
-			result.Changes, t.planned = tfplan.Changes(plan, t.variant.tree, t.s.unmirror), tfplan.Outputs(plan)
+			result.Changes = tfplan.Changes(plan, t.variant.tree, t.s.unmirror)
+			t.planned, t.unknown = tfplan.Outputs(plan)
 		}
 	}
 	result.Findings = append(result.Findings, result.Changes...)
@@ -205,13 +207,26 @@ func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Option
 	if err := t.record(w); err != nil {
 		return tfcli.Result{}, err
 	}
-	if len(t.entry.Acting) > 0 {
-		t.session.OnProgress = func(p tfcli.Progress) { _ = ledger.NoteProgress(t.dir, p) }
-		defer func() { t.session.OnProgress = nil }()
+	if len(t.entry.Acting) == 0 {
+		return run()
 	}
-	result, err := run()
-	if !result.Killed && !slices.ContainsFunc(result.Findings, lostState) {
-		ledger.ClearProgress(t.dir)
+	return t.noting(run)
+}
+
+// noting runs an apply, and keeps track of what it creates until the state is known to.
+func (t *trial) noting(apply func() (tfcli.Result, error)) (tfcli.Result, error) {
+	notes, err := ledger.OpenNotes(t.dir)
+	if err != nil {
+		return tfcli.Result{}, err
+	}
+	t.session.OnProgress = func(p tfcli.Progress) { _ = notes.Add(p) }
+	result, err := apply()
+	t.session.OnProgress = nil
+	// On a full disk, this is what makes room for the state.
+	notes.Close()
+	rescued := len(result.Unsaved) > 0 && atomicfile.Write(t.statePath(), result.Unsaved, 0o600) == nil
+	if rescued || !result.Killed && !slices.ContainsFunc(result.Findings, lostState) {
+		ledger.ClearNotes(t.dir)
 	}
 	return result, err
 }
@@ -260,7 +275,7 @@ func (t *trial) checkpoint() error {
 	if err != nil {
 		return nil //nolint:nilerr // With no state there is nothing to forget.
 	}
-	c := ledger.Checkpoint{File: fmt.Sprintf("checkpoint-%d.tfstate", len(t.entry.Checkpoints)), Writers: len(t.entry.Writers), Imported: slices.Clone(t.entry.Imported)}
+	c := ledger.Checkpoint{File: "checkpoint-" + ledger.NewID() + ".tfstate", Writers: len(t.entry.Writers), Imported: slices.Clone(t.entry.Imported)}
 	if err := atomicfile.Write(filepath.Join(t.dir, c.File), state, 0o600); err != nil {
 		return err
 	}

@@ -47,8 +47,9 @@ type trial struct {
 
 	log   tfcli.Capped
 	marks tfplan.Marks
-	// planned are the outputs as the last step would leave them, if it was a plan.
+	// planned are the outputs as the last step would leave them, if it was a plan, and unknown those that it cannot tell.
 	planned map[string]tfstate.Output
+	unknown []string
 }
 
 func (s *Sandbox) trialAt(dir string) (*trial, error) {

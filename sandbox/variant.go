@@ -41,6 +41,9 @@ type variants struct {
 
 const modulesDir = ".terraform/modules"
 
+// moduleStore holds the remote modules that the run has fetched.
+func (s *Sandbox) moduleStore() string { return filepath.Join(s.run.Dir, "modules") }
+
 func (s *Sandbox) variantDir(key string) string {
 	if key == "" {
 		return ""
@@ -148,7 +151,7 @@ func (s *Sandbox) fetchModules(ctx context.Context, v *variant, core release.Ver
 		return nil, err
 	}
 	defer t.discard()
-	store, installed := filepath.Join(s.run.Dir, "modules"), filepath.Join(s.root, modulesDir)
+	store, installed := s.moduleStore(), filepath.Join(s.root, modulesDir)
 	if err := errors.Join(os.MkdirAll(store, 0o700), tree.Clone(v.dir, t.copyDir()), tree.Copy(store, t.copyDir(), installed)); err != nil {
 		return nil, err
 	}

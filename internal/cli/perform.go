@@ -52,6 +52,7 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		if len(args) > 0 {
 			spec.Dir = args[0]
 		}
+		spec.Excerpt = a.writesBugReport(format)
 		a.mentionLeftovers()
 		a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
 		spec.OnEvent = a.progress.event
@@ -78,6 +79,16 @@ func (a *app) checkReports() (report.Format, error) {
 		}
 	}
 	return report.ParseFormat(cmp.Or(a.format, "text"))
+}
+
+// writesBugReport reports whether any output is in a format that shows the failing resources' source.
+func (a *app) writesBugReport(format report.Format) bool {
+	formats := []report.Format{format}
+	for _, path := range a.reports {
+		format, _ := report.FormatOf(path)
+		formats = append(formats, format)
+	}
+	return slices.Contains(formats, report.Markdown) || slices.Contains(formats, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
 }
 
 func (a *app) writeReports(format report.Format, results []*bisect.Result) error {

@@ -142,6 +142,29 @@ func TestCrashAndWarning(t *testing.T) {
 	w.finds("1.0.0", "1.1.0", "bisect", "--plan-only", "--fail-on", "warning", "--match", "(?i)deprecated", "--bad", "1.2.0")
 }
 
+func TestApplyThatFailsBeforeItCouldWarnIsNotGood(t *testing.T) {
+	w := newWorld(t, 3, files{"main.tf": requires + thing})
+	w.cloud.OnCall(func(c call) fault {
+		return map[bool]fault{true: map[release.Version]fault{"1.1.0": {Error: "Refused"}, "1.2.0": {Warning: "Half done"}}[c.Version]}[c.Op == testcloud.OpCreate]
+	})
+	if r := w.json(3, "bisect", "--fail-on", "warning", "--good", "1.0.0"); r.Outcome != bisect.Ambiguous || r.Boundaries[0].Before != "1.0.0" {
+		t.Errorf("%s %+v", r.Outcome, r.Boundaries)
+	}
+}
+
+func TestTargetRefreshAndVersionFileReachTheTrial(t *testing.T) {
+	w := newWorld(t, 1, files{
+		"main.tf": requires + thing + things("other"), "terraform.tfstate": state("x", "v"), "../.terraform-version": "v1.8.5\r\n",
+	}, releases{"terraform": {core, "1.15.5"}})
+	r := w.json(0, "run", "--target", "acme_thing.x", "--refresh=false")
+	if len(r.Trials[0].Findings) > 0 || w.count(testcloud.OpRead) > 0 || r.CoreVersion != core {
+		t.Errorf("Terraform %s read %d times, and found %+v", r.CoreVersion, w.count(testcloud.OpRead), r.Trials[0].Findings)
+	}
+	if r = w.json(0, "run"); len(r.Trials[0].Findings) != 2 {
+		t.Errorf("without the flags: %+v", r.Trials[0].Findings)
+	}
+}
+
 func TestGoodEndComesFromTheLockFilesHistory(t *testing.T) {
 	w := newWorld(t, 12, files{"main.tf": requires + thing})
 	for _, v := range []release.Version{"1.2.0", "1.9.0"} {

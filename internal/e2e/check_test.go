@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -78,6 +79,26 @@ func TestCheckFindsEachOfTwoRegressions(t *testing.T) {
 	})
 	if c := w.check(2, "--plan-only")[0].Check; len(c.Regressions) != 2 || versions(c.Working) != "core= one=1.2.0 two=1.0.0" {
 		t.Errorf("%d regressions, working: %s", len(c.Regressions), versions(c.Working))
+	}
+}
+
+func TestCheckTellsARegressionFromTroubleThatReadsTheSame(t *testing.T) {
+	for name, lasts := range map[string]func(c call, n int32) bool{
+		"regressed": func(c call, _ int32) bool { return c.Version.Compare("1.2.0") >= 0 },
+		"unknown":   func(_ call, n int32) bool { return n > 1 },
+		"clean":     func(_ call, n int32) bool { return n > 1 && n < 5 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 4, files{"main.tf": requires + thing, lockFile: lock("example/acme", "1.0.0")})
+			var creations atomic.Int32
+			w.cloud.OnCall(func(c call) fault {
+				return map[bool]fault{true: {Error: "The thing already exists"}}[c.Op == testcloud.OpCreate && lasts(c, creations.Add(1))]
+			})
+			c := w.check(map[string]int{"regressed": 2, "unknown": 3}[name])[0].Check
+			if string(c.Status) != name || name == "regressed" && c.Regressions[0].Boundaries[0].After != "1.2.0" {
+				t.Errorf("%+v", c)
+			}
+		})
 	}
 }
 
@@ -197,5 +218,7 @@ func TestUpgradePathOnlyPlansWithExistingState(t *testing.T) {
 	if r := w.json(0, "upgrade-path", "--from", "1.0.0", "--to", "1.4.0"); r.NextHop != "1.2.0" || r.UpgradePath != nil {
 		t.Errorf("next hop %s, path %v", r.NextHop, r.UpgradePath)
 	}
+	w.breaks(testcloud.OpRead, "1.4.0", fault{Error: "Rate exceeded"})
+	w.run("upgrade-path", "--from", "1.0.0", "--to", "1.4.0").exits(0).says("1.3.0", "there may be a better way", "to 1.4.0 cannot be tested")
 	w.onlyRead()
 }

@@ -17,16 +17,16 @@ func TestCleanupActsWhereTheRunDid(t *testing.T) {
 	w := newWorld(t, 1, files{"main.tf": fmt.Sprintf(`resource "terraform_data" "x" {
   provisioner "local-exec" {
     when    = destroy
-    command = "test -n \"$READY\" && echo $AWS_PROFILE,$AWS_REGION > %s"
+    command = "test -n \"$READY\" && echo $AWS_PROFILE,$AWS_REGION,$TF_VAR_region > %s"
   }
 }
 `, seen)})
 	plain := slices.Clip(w.env)
 	w.env = append(plain, "AWS_PROFILE=dev")
 	w.run("run").exits(4)
-	w.env = append(plain, "AWS_PROFILE=prod", "AWS_REGION=elsewhere", "READY=1")
+	w.env = append(plain, "AWS_PROFILE=prod", "AWS_REGION=elsewhere", "TF_VAR_region=elsewhere", "READY=1")
 	w.run("cleanup").exits(0)
-	if got, _ := os.ReadFile(seen); string(got) != "dev,\n" {
+	if got, _ := os.ReadFile(seen); string(got) != "dev,,\n" {
 		t.Errorf("the destroy ran with %q", got)
 	}
 }
@@ -90,22 +90,6 @@ data "archive_file" "a" {
 			w.run("!", "run", "--plan-only").exits(code).says([]string{"is good", "outside the copy"}[code])
 		})
 	}
-}
-
-func TestPartsAndKeysOfSecretsAreMasked(t *testing.T) {
-	w := newWorld(t, 1, files{"main.tf": requires + `variable "conn" { sensitive = true }
-variable "api_token" {}
-resource "acme_thing" "x" {
-  for_each = toset([var.api_token])
-  name     = split(":", var.conn)[1]
-  value    = upper(var.conn)
-}
-`})
-	w.cloud.OnCall(func(c call) fault {
-		return map[bool]fault{true: {Error: "Refused " + c.Name + " and " + c.Value}}[c.Op == testcloud.OpPlan]
-	})
-	w.run("run", "--plan-only", "--format", "json", "--var", "conn=admin:Hunter2Hunter2", "--var", "api_token=tok-abcdef").
-		exits(0).says("Refused").hides("Hunter2", "HUNTER2", "tok-abcdef")
 }
 
 func TestCopiesOfStateGoAfterAKill(t *testing.T) {

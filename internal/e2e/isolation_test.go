@@ -1,7 +1,10 @@
 package e2e_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,9 +16,13 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testreleases"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // backend serves one state, and fails the test on anything but a read. It returns the URL and a count of reads.
@@ -70,6 +77,26 @@ func TestStateIsPulledWithTheUsersBackendConfig(t *testing.T) {
 	w.breaks(testcloud.OpRead, "1.1.0", fault{Drift: "V"})
 	w.finds("1.0.0", "1.1.0", "bisect")
 	w.onlyRead()
+
+	// A fleet's workers do not have that setting.
+	onFleet := func() error {
+		_, err := bisect.Bisect(t.Context(), bisect.Spec{Dir: w.dir, CacheDir: w.cache, Env: w.env, Fleet: noFleet{}})
+		return err
+	}
+	contains(t, fmt.Sprint(onFleet()), "address came from -backend-config")
+	w.write(files{"main.tf": httpBackend(url)})
+	contains(t, fmt.Sprint(onFleet()), errNoFleet.Error())
+}
+
+// noFleet refuses whatever gets as far as being sent to it.
+type noFleet struct{ engine.Remote }
+
+var errNoFleet = errors.New("it was submitted")
+
+func (f noFleet) Link() engine.Link { return engine.LinkTo(f) }
+
+func (noFleet) Submit(context.Context, job.Order, func(io.Writer) error) (engine.Submitted, error) {
+	return engine.Submitted{}, errNoFleet
 }
 
 func TestLiveModuleIsAppliedOnlyWithItsOwnFlag(t *testing.T) {
@@ -181,6 +208,29 @@ func TestRemoteModulesAreFetchedOnce(t *testing.T) {
 		return fault{}
 	})
 	w.finds("1.1.0", "1.2.0", "bisect", "--plan-only", "--bad", "1.2.0")
+
+	// Nor does a search that is resumed mix two versions of the module, or two accounts.
+	for change, resumed := range map[string]bool{"nothing": true, "module": false, "account": false} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Refused"})
+		_, _ = bisect.Bisect(ctx, bisect.Spec{
+			Dir: w.dir, Mirror: w.sources.Mirror, CoreDir: w.sources.CoreDir, CacheDir: w.cache, Env: w.env, PlanOnly: true,
+			Scenario: scenario.Scenario{Bad: "1.2.0"},
+			OnEvent: func(e bisect.Event) {
+				if e.Kind == bisect.TrialEnded {
+					interrupt()
+				}
+			},
+		})
+		interrupt()
+		switch change {
+		case "module":
+			w.must(commit(`"third"`))
+		case "account":
+			w.env = append(w.env, "AWS_PROFILE=another")
+		}
+		w.run("bisect", "--plan-only", "--bad", "1.2.0", "--resume").exits(0).says(map[bool]string{true: "resuming after", false: "starting afresh"}[resumed])
+	}
 }
 
 func TestVariablesReachTrialsAndArgumentsDoNot(t *testing.T) {

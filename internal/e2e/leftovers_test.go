@@ -217,3 +217,53 @@ data "terraform_remote_state" "s" { backend = "local" }
 	w.run("bisect", "--provider", "acme", "--dry-run", byTrial).exits(0).hides("acme_thing.x (main").says(
 		"acme_thing.fixed (main.tf:12) has a fixed name", "writes to a path outside the copy", "runs an external program", "reads another configuration's real state")
 }
+
+func TestEncryptedStateIsNeverTakenForEmpty(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tofu": requires + thing + `terraform {
+  encryption {
+    key_provider "pbkdf2" "k" {
+      passphrase = "correct horse battery staple"
+      iterations = 200000
+    }
+    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+    state { method = method.aes_gcm.m }
+  }
+}
+`}, releases{"opentofu": {"1.11.5"}})
+	w.run("run").exits(0)
+	w.holds()
+	w.breaks(testcloud.OpRead, "1.0.0", fault{Hang: true, IgnoreStop: true})
+	reads := w.count(testcloud.OpRead)
+	p := w.start("run")
+	w.until("the plan hangs", func() bool { return w.count(testcloud.OpRead) > reads })
+	p.signal(os.Interrupt)
+	w.until("the destroy hangs", func() bool { return w.count(testcloud.OpRead) > reads+1 })
+	p.signal(os.Interrupt)
+	p.wait().exits(4).says("whatever its state holds")
+	w.cloud.OnCall(func(call) fault { return fault{} })
+	w.run("cleanup").exits(0)
+	w.holds()
+}
+
+func TestWhatSeveralStepsForgotOutlastsFailingCleanups(t *testing.T) {
+	block := func(name string) string {
+		return fmt.Sprintf("resource \"acme_thing\" %q {\n  name = \"%[1]s${var.n}\"\n}\n", name)
+	}
+	w := newWorld(t, 1, files{"main.tf": requires + "variable \"n\" {}\n" + block("a") + block("b"), "tfbisect.hcl": `variables = { n = 1 }
+step "apply" {}
+step "forget" { address = "acme_thing.a" }
+step "forget" { address = "acme_thing.b" }
+step "apply" { variables = { n = 2 } }
+`})
+	refuses := func(names ...string) {
+		w.cloud.OnCall(func(c call) fault {
+			return map[bool]fault{true: {Error: "Not now"}}[c.Op == testcloud.OpDelete && slices.Contains(names, c.Name)]
+		})
+	}
+	refuses("a1", "a2")
+	w.run("run").exits(4)
+	w.run("cleanup").exits(4)
+	refuses()
+	w.run("cleanup").exits(0)
+	w.holds()
+}

@@ -40,7 +40,7 @@ func refusesX(w *world, op testcloud.Op) {
 		if from(c, op, "1.1.0") && c.Name == "x" {
 			return fault{Error: "Thing refused"}
 		}
-		return fault{}
+		return fault{SensitiveMemo: c.Version == "1.0.0"}
 	})
 }
 
@@ -93,7 +93,7 @@ module "m" {
   source = "../../m"
   value  = join("", [var.suffix, file("../data/note.txt"), file("${path.module}/id.key")])
 }`,
-		"../../m/main.tf":  requires + "variable \"value\" {}\nresource \"acme_thing\" \"x\" {\n  name = \"x\"\n  value = var.value\n  secret = \"in-a-literal\"\n}\n",
+		"../../m/main.tf":  requires + "variable \"value\" {}\nresource \"acme_thing\" \"x\" {\n  name = \"x\"\n  value = var.value\n  memo = \"in-a-literal\"\n}\n",
 		"../data/note.txt": "a note", "id.key": "in-a-key", ".env": "A=in-dotenv", "terraform.tfvars": `suffix = "in-tfvars"`,
 	})
 	refusesX(w, testcloud.OpCreate)

@@ -157,6 +157,13 @@ func TestOutputAndExec(t *testing.T) {
 	w.run("bisect", "--fail-on", "output", "--output", "typo").exits(1).says(`no output "typo"`)
 }
 
+func TestOutputThatAPlanCannotTellIsNotItsOldValue(t *testing.T) {
+	w := newWorld(t, 3, files{"main.tf": requires + thing + "output \"id\" {\n  value = acme_thing.x.id\n}\n"})
+	w.breaks(testcloud.OpPlan, "1.2.0", fault{Replace: true})
+	w.run("bisect", "--upgrade-from", "1.0.0", "--bad", "1.2.0", "--fail-on", "output", "--output", "id", "--want", "x").
+		exits(3).says("output id is not known until apply")
+}
+
 func TestSweepGroupsFailuresInAStrip(t *testing.T) {
 	w := newWorld(t, 6, files{"main.tf": requires + named})
 	w.cloud.OnCall(func(c call) fault {

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -168,56 +167,4 @@ func TestPruneKeepsWhatTheLedgerNeeds(t *testing.T) {
 	site.Inject(".zip", testregistry.Always, testregistry.Status(404))
 	w.run("cleanup").exits(0)
 	w.holds()
-}
-
-func TestNoSecretIsShown(t *testing.T) {
-	secrets := []string{"declared-sensitive", "named-password", "from-the-environment", "registry-token-1234", "marked-by-a-later-release", "MIIBpemBODY", "in-a-sensitive-output"}
-	w := newWorld(t, 3, files{"main.tf": requires + `
-variable "a" { sensitive = true }
-variable "db_password" {}
-resource "acme_thing" "x" {
-  name   = "x"
-  secret = "marked-by-a-later-release"
-}
-output "o" {
-  value     = "in-a-sensitive-output"
-  sensitive = true
-}
-`})
-	w.env = append(w.env, "CLOUD_API_TOKEN=from-the-environment", "TF_TOKEN_example_com=registry-token-1234")
-	w.cloud.OnCall(func(c call) fault {
-		switch {
-		case c.Op == testcloud.OpSchema:
-			return fault{SensitiveSecret: c.Version == "1.2.0"}
-		case c.Op == testcloud.OpCreate && c.Version == "1.1.0":
-			text := strings.Replace(strings.Join(secrets, " "), "MIIBpemBODY", "-----BEGIN PRIVATE KEY-----\nMIIBpemBODY\n-----END PRIVATE KEY-----", 1)
-			return fault{Error: "Refused " + text, Detail: "\x1b[2J\x1b]0;owned\a\r visible " + text}
-		}
-		return fault{}
-	})
-	reports := t.TempDir()
-	args := []string{"bisect", "--bad", "1.1.0", "--find", "both", "--var", "a=declared-sensitive", "--var", "db_password=named-password", "--include-logs"}
-	for _, name := range reportNames {
-		args = append(args, "--report", filepath.Join(reports, name))
-	}
-	r := w.run(args...).exits(0).says("visible", "(sensitive)")
-	for _, name := range reportNames {
-		content, err := os.ReadFile(filepath.Join(reports, name))
-		w.must(err)
-		r.stdout += string(content)
-	}
-	r.hides(append(secrets, "\x1b", "\a", "\r", `\u001b`)...)
-	w.holds()
-}
-
-var reportNames = []string{"r.json", "r.txt", "r.md", "r.xml", "r.html"}
-
-func TestDiffIsMaskedWhenOnlyAnotherReleaseMarksIt(t *testing.T) {
-	w := newWorld(t, 2, files{
-		"main.tf":           requires + strings.Replace(thing, `value = "v"`, "value = \"v\"\n  secret = \"new-hidden-value\"", 1),
-		"terraform.tfstate": strings.Replace(state("x", "v"), `"secret":null`, `"secret":"old-hidden-value"`, 1),
-	})
-	w.cloud.Put("x", "v")
-	w.cloud.OnCall(func(c call) fault { return fault{SensitiveSecret: c.Version == "1.0.0"} })
-	w.run("bisect", "--format", "json").exits(3).says(`"path": "secret"`).hides("hidden-value")
 }

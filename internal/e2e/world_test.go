@@ -284,7 +284,7 @@ func (w *world) until(what string, done func() bool) {
 func state(name, value string) string {
 	return fmt.Sprintf(`{"version":4,"terraform_version":"1.8.5","serial":1,"lineage":"0f1e2d3c-4b5a-4978-8695-a4b3c2d1e0f9","outputs":{},"resources":[
 {"mode":"managed","type":"acme_thing","name":"x","provider":"provider[\"registry.terraform.io/example/acme\"]",
-"instances":[{"schema_version":0,"attributes":{"id":%[1]q,"name":%[1]q,"value":%q,"secret":null}}]}]}`, name, value)
+"instances":[{"schema_version":0,"attributes":{"id":%[1]q,"name":%[1]q,"value":%q,"memo":null}}]}]}`, name, value)
 }
 
 func lock(provider string, v release.Version) string {

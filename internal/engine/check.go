@@ -35,13 +35,14 @@ type TriedSet struct {
 type checker struct {
 	*runner
 	Checked
-	known map[string]finding.Observation
+	known  map[string]finding.Observation
+	vetted map[string]bool
 }
 
 // check compares the locked releases with the newest. While the newest set fails, it finds the provider to blame,
 // bisects it, and holds it at its last good release.
 func (r *runner) check() (Report, error) {
-	c := &checker{runner: r, Checked: Checked{Locked: r.job.Base, Newest: r.job.Base}, known: map[string]finding.Observation{}}
+	c := &checker{runner: r, Checked: Checked{Locked: r.job.Base, Newest: r.job.Base}, known: map[string]finding.Observation{}, vetted: map[string]bool{}}
 	for _, m := range r.job.Moves {
 		c.Newest = c.Newest.With(m.Candidates[len(m.Candidates)-1], m.Providers...)
 	}
@@ -148,9 +149,37 @@ func (c *checker) try(sets ...release.Set) error {
 	return err
 }
 
+// vet decides whether an error that reads like trouble in the environment is a set's own, as a search does at its bad
+// end: it has outlasted the retries, the locked releases still work, and it shows once more.
+func (c *checker) vet(set release.Set) error {
+	trouble, found := c.known[set.String()].WithClass(finding.Environment)
+	if !found || c.vetted[set.String()] {
+		return nil
+	}
+	c.vetted[set.String()] = true
+	control, err := c.all(task{c.job.Request(c.Locked), c.label(c.Locked), search.Control})
+	if err != nil || control[0].Stopped {
+		return err
+	}
+	again, err := c.all(task{c.job.Request(set), c.label(set), search.Confirm})
+	if err != nil {
+		return err
+	}
+	for i, f := range again[0].Findings {
+		if f.Class == finding.Environment && finding.Same(trouble, f) {
+			again[0].Findings[i].Class = ""
+		}
+	}
+	c.known[set.String()] = again[0]
+	return nil
+}
+
 // compare judges a set against the locked one.
 func (c *checker) compare(cfg search.Config, set release.Set) (search.Result, error) {
 	if err := c.try(set); err != nil {
+		return search.Result{}, err
+	}
+	if err := c.vet(set); err != nil {
 		return search.Result{}, err
 	}
 	result := search.Compare(cfg, c.known[c.Locked.String()], c.known[set.String()])

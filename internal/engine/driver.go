@@ -20,6 +20,15 @@ type Remote interface {
 	Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e Event)) ([]Outcome, error)
 }
 
+// Link lets a Remote pass through public packages without its methods and types becoming theirs.
+type Link struct{ remote Remote }
+
+// LinkTo wraps a remote.
+func LinkTo(r Remote) Link { return Link{r} }
+
+// Reach unwraps one.
+func Reach(l Link) Remote { return l.remote }
+
 // Submitted is a job whose module the workers can fetch.
 type Submitted struct {
 	Job *job.Job `json:"job"`

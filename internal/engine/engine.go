@@ -5,6 +5,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -82,8 +83,8 @@ type Report struct {
 	Check    *Checked   `json:"check,omitempty"`
 	Path     *Path      `json:"path,omitempty"`
 	// Sensitive is what any release that was tried marks, as type.path.
-	Sensitive []string `json:"sensitive,omitempty"`
-	// Secrets are parts of its texts that a remote sandbox only later learnt to be secret.
+	Sensitive Marks `json:"sensitive,omitempty"`
+	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
 	Secrets []string `json:"secrets,omitempty"`
 }
 
@@ -106,6 +107,8 @@ type runner struct {
 	lastID int
 	// seen holds every finished trial, for what its releases mark sensitive.
 	seen []seen
+	// running holds the ids of the trials under way.
+	running []int
 }
 
 type seen struct {
@@ -134,8 +137,11 @@ func Run(j *job.Job, trials Trials, hooks Hooks) (report Report, err error) {
 			err = r.explain(&report.Searches[i])
 		}
 	}
-	if err == nil {
-		report.Sensitive, err = r.sensitive()
+	// A provider's message needs masking in an error as in a result.
+	if _, quotes := errors.AsType[setupError](err); err == nil || quotes {
+		if maskErr := r.learnSecrets(&report); maskErr != nil {
+			return Report{}, maskErr
+		}
 	}
 	return report, err
 }
@@ -159,6 +165,7 @@ func (r *runner) start(request sandbox.Request, pause time.Duration, label strin
 	r.lastID++
 	f := &flight{event: Event{ID: r.lastID, Label: label, Purpose: purpose}, request: request, tag: tag}
 	r.trials.Start(f.event.ID, request, pause)
+	r.running = append(r.running, f.event.ID)
 	if !request.MarksOnly {
 		r.emit(f.event)
 	}
@@ -171,6 +178,7 @@ func (r *runner) wait(flights *[]*flight) (*flight, Finished, error) {
 	if err != nil {
 		return nil, done, err
 	}
+	r.running = slices.DeleteFunc(r.running, func(id int) bool { return id == done.ID })
 	i := slices.IndexFunc(*flights, func(f *flight) bool { return f.event.ID == done.ID })
 	if i < 0 {
 		return nil, done, fmt.Errorf("trial %d ended, and was never started", done.ID)
@@ -183,6 +191,23 @@ func (r *runner) wait(flights *[]*flight) (*flight, Finished, error) {
 	}
 	return f, done, nil
 }
+
+// drain stops the trials that are under way, and waits for them.
+func (r *runner) drain() error {
+	for _, id := range r.running {
+		r.trials.Cancel(id)
+	}
+	for range r.running {
+		if _, err := r.trials.Wait(); err != nil {
+			return err
+		}
+	}
+	r.running = nil
+	return nil
+}
+
+// setupError quotes why a set-up step failed.
+type setupError struct{ error }
 
 // pinnedFailure is the error for a pinned set-up step that failed: every trial would.
 func pinnedFailure(request sandbox.Request, obs finding.Observation) error {
@@ -197,7 +222,7 @@ func pinnedFailure(request sandbox.Request, obs finding.Observation) error {
 	if f, ok := obs.Blocker(); ok && why == "" {
 		why = f.Headline() + ": " + f.Text()
 	}
-	return fmt.Errorf("set-up step %d (%s with %s) failed, so no release can be judged: %s", obs.Completed+1, step.Kind, step.Version, why)
+	return setupError{fmt.Errorf("set-up step %d (%s with %s) failed, so no release can be judged: %s", obs.Completed+1, step.Kind, step.Version, why)}
 }
 
 // search runs one search to its end. At gives the releases for a candidate.
@@ -271,7 +296,7 @@ func gist(obs finding.Observation) string {
 	if i := slices.IndexFunc(obs.Findings, func(f finding.Finding) bool { return f.Basis != "" }); i >= 0 {
 		return obs.Findings[i].Headline()
 	}
-	return obs.Obstacle
+	return search.Gist(obs.Obstacle)
 }
 
 // task is a trial outside a search.
@@ -302,7 +327,7 @@ func (r *runner) all(tasks ...task) ([]finding.Observation, error) {
 		}
 		f.event.Headline, f.event.Remaining = gist(done.Observation), len(tasks)-next+len(flights)
 		r.emit(f.event)
-		if search.Troubled(done.Observation) && retries[f.tag] < maxRetries && t.purpose != Single {
+		if search.Troubled(done.Observation) && retries[f.tag] < maxRetries && t.purpose != Single && t.purpose != search.Control && t.purpose != search.Confirm {
 			flights = append(flights, r.start(t.request, 2*time.Second<<(2*retries[f.tag]), t.label, search.Retry, f.tag))
 			retries[f.tag]++
 		}

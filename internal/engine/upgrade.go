@@ -19,6 +19,8 @@ type Path struct {
 	Updates [][]finding.Finding `json:"updates,omitempty"`
 	// From holds, for each trial of the search, the release that it upgraded from.
 	From []release.Version `json:"from"`
+	// Unsure says why a hop could not be judged, if one could not.
+	Unsure string `json:"unsure,omitempty"`
 }
 
 // chain is a way to reach a release.
@@ -36,8 +38,6 @@ type upgrader struct {
 	// noise is what the first release's own plan shows, which no upgrade is to blame for.
 	noise   []finding.Finding
 	blocker *search.Group
-	// unsure says why a hop could not be judged.
-	unsure string
 }
 
 // upgradePath searches breadth first, so the first chain to arrive is a shortest one. Each chain is really applied,
@@ -51,8 +51,8 @@ func (r *runner) upgradePath() (Report, error) {
 	switch {
 	case len(found.versions) > 1:
 		res.Outcome, u.path.Versions, u.path.Updates = search.Found, found.versions, found.updates
-	case u.unsure != "":
-		res.Outcome, res.Why = search.Inconclusive, u.unsure
+	case u.path.Unsure != "":
+		res.Outcome, res.Why = search.Inconclusive, u.path.Unsure
 	default:
 		res.Outcome, res.Why = search.AlwaysBad, fmt.Sprintf("no chain of upgrades leads from %s to %s without an error or a replacement", j.From, j.To)
 	}
@@ -163,7 +163,7 @@ func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, a
 		case trial.Verdict == search.Bad && to == u.job.To:
 			u.blocker = cmp.Or(u.blocker, judged.Failure)
 		case trial.Verdict == search.Untestable && (to == u.job.To || search.Troubled(obs) || obs.Halt != ""):
-			u.unsure = fmt.Sprintf("the hop from %s to %s cannot be tested: %s", source, to, trial.Reason)
+			u.path.Unsure = fmt.Sprintf("the hop from %s to %s cannot be tested: %s", source, to, trial.Reason)
 		}
 	}
 	return safe, applied, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/release"
@@ -29,6 +31,8 @@ type stateHome struct {
 	backend   string
 	// path is the state's file, unless a remote backend has it.
 	path string
+	// fromInit names the backend's settings that only this folder's data has.
+	fromInit []string
 }
 
 func findState(o Options, env []string) (home stateHome, err error) {
@@ -55,7 +59,7 @@ func findState(o Options, env []string) (home stateHome, err error) {
 	recorded := recordedBackend(data)
 	// So does one whose block a wrapper generates, and is not there now.
 	if backend == nil && recorded.Type != "" && recorded.Type != "local" {
-		backend = &recorded
+		backend = &module.Backend{Type: recorded.Type}
 	}
 	local := cmp.Or(backend, &module.Backend{})
 	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
@@ -66,6 +70,9 @@ func findState(o Options, env []string) (home stateHome, err error) {
 	if backend != nil {
 		home.backend, home.live = backend.Type, "it has a backend, "+backend.Type
 		if backend.Type != "local" {
+			if backend.Type != "cloud" {
+				home.fromInit = givenAtInit(*backend, recorded)
+			}
 			return home, nil
 		}
 		if recorded.Type == "local" {
@@ -92,15 +99,31 @@ func recordedBackend(dataDir string) module.Backend {
 	var record struct {
 		Backend struct {
 			Type   string
-			Config struct {
-				Path         string
-				WorkspaceDir string `json:"workspace_dir"`
-			}
+			Config map[string]json.RawMessage
 		}
 	}
 	src, _ := os.ReadFile(filepath.Join(dataDir, "terraform.tfstate"))
 	_ = json.Unmarshal(src, &record)
-	return module.Backend{Type: record.Backend.Type, Path: record.Backend.Config.Path, WorkspaceDir: record.Backend.Config.WorkspaceDir}
+	settings := map[string]string{}
+	for name, raw := range record.Backend.Config {
+		var text string
+		if json.Unmarshal(raw, &text) == nil && text != "" {
+			settings[name] = text
+		}
+	}
+	return module.Backend{Type: record.Backend.Type, Path: settings["path"], WorkspaceDir: settings["workspace_dir"], Settings: settings}
+}
+
+// givenAtInit names the settings that init had from elsewhere than the block. Credentials choose no state.
+func givenAtInit(block, recorded module.Backend) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(recorded.Settings)) {
+		value, written := block.Settings[name]
+		// A setting that is written as an expression cannot be compared.
+		if block.Type == recorded.Type && !redact.Credential(name) && (!written || value != "" && value != recorded.Settings[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // UsesOpenTofu reports whether a module's lock file or configuration files show that it is run with OpenTofu.

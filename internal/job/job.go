@@ -60,6 +60,8 @@ type Options struct {
 	Parallel int           `json:"parallel,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Logs     bool          `json:"logs,omitempty"`
+	// ShowsArguments is set when the result will show values of the module's arguments, whatever the trials say.
+	ShowsArguments bool `json:"shows_arguments,omitempty"`
 }
 
 // Order is the options with all that the module's folder says. Its scenario is normalised and has steps.
@@ -71,6 +73,8 @@ type Order struct {
 	StateFrom string      `json:"state_from,omitempty"`
 	Pull      bool        `json:"pull,omitempty"`
 	Lock      module.Lock `json:"lock,omitempty"`
+	// FromInit names the settings that the backend got from -backend-config, which other machines do not know.
+	FromInit []string `json:"-"`
 	// Earlier holds the lock file's past, the latest first.
 	Earlier []module.Lock `json:"earlier,omitempty"`
 	// CoreFile is the version in .terraform-version.

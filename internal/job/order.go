@@ -49,7 +49,7 @@ func Read(o Options, given *Given, env []string) (order Order, state []byte, err
 	if err != nil {
 		return order, nil, err
 	}
-	order.Live = home.live
+	order.Live, order.FromInit = home.live, home.fromInit
 	if state, err = order.choose(home, given); err != nil {
 		return order, nil, err
 	}

@@ -5,7 +5,6 @@
 package ledger
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/procs"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -178,7 +176,7 @@ func (r *Run) Record() (Record, error) { return read[Record](filepath.Join(r.Dir
 // TrialDir is the folder of one trial.
 func (r *Run) TrialDir(name string) string { return filepath.Join(r.Dir, "trials", name) }
 
-const entryFile, progressFile = "ledger.json", "creating.jsonl"
+const entryFile = "ledger.json"
 
 // Open lists the folders of the trials that have an entry.
 func (r *Run) Open() (dirs []string) {
@@ -221,34 +219,4 @@ func read[T any](path string) (value T, err error) {
 		return value, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return value, nil
-}
-
-// NoteProgress records that an object is being created, or has been. A core saves its state only now and then,
-// so after a kill this is the only trace of the last ones.
-func NoteProgress(trialDir string, p tfcli.Progress) error {
-	f, err := os.OpenFile(filepath.Join(trialDir, progressFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(json.NewEncoder(f).Encode(p), f.Sync(), f.Close())
-}
-
-// ClearProgress forgets the notes, once the state is known to hold all that they say.
-func ClearProgress(trialDir string) { _ = os.Remove(filepath.Join(trialDir, progressFile)) }
-
-// Progress returns the last note on each object.
-func Progress(trialDir string) map[string]tfcli.Progress {
-	last := map[string]tfcli.Progress{}
-	f, err := os.Open(filepath.Join(trialDir, progressFile))
-	if err != nil {
-		return last
-	}
-	defer f.Close()
-	for lines := bufio.NewScanner(f); lines.Scan(); {
-		var p tfcli.Progress
-		if json.Unmarshal(lines.Bytes(), &p) == nil {
-			last[p.Address] = p
-		}
-	}
-	return last
 }

@@ -28,9 +28,9 @@ func TestFormat1Opens(t *testing.T) {
 	write(t, filepath.Join(run.Dir, entryFile), `{"format":1,"trial_id":"tabc","subject":["h/n/p"],"variant":"v1","acting":["a.b"],"imported":["a.c"],
 "writers":[{"releases":{"core":"1.8.5","providers":{"h/n/p":"1.0.0"}},"layers":[{"dir":"two","remove":["x.tf"]}],"variables":{"n":{"text":"2","json":true}}}],
 "checkpoints":[{"file":"checkpoint-0.tfstate","writers":1}]}`)
-	write(t, filepath.Join(run.Dir, progressFile), `{"address":"a.b","stage":"apply_start"}
-{"address":"a.b","stage":"apply_complete","id":"7"}
-{"address":"a.d","sta`)
+	write(t, filepath.Join(run.Dir, notesFile), `{"address":"a.b","stage":"apply_start"}
+`+"\x00\x00"+`{"address":"a.b","stage":"apply_complete","id":"7"}
+{"address":"a.d","sta`+"\x00\x00")
 
 	record, err := run.Record()
 	if diff := cmp.Diff(Record{
@@ -54,7 +54,7 @@ func TestFormat1Opens(t *testing.T) {
 	}, entry); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	if notes := Progress(run.Dir); len(notes) != 1 || notes["a.b"].ID != "7" {
+	if notes := LastNotes(run.Dir); len(notes) != 1 || notes["a.b"].ID != "7" {
 		t.Errorf("notes: %v", notes)
 	}
 }

@@ -197,8 +197,18 @@ func (n *Node) marked() (all []hcl.Expression) {
 	for _, f := range n.files {
 		if body, ok := f.body.(*hclsyntax.Body); ok {
 			_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-				if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == "sensitive" {
-					all = append(all, call)
+				switch e := node.(type) {
+				case *hclsyntax.FunctionCallExpr:
+					if e.Name == "sensitive" {
+						all = append(all, e)
+					}
+				case *hclsyntax.ObjectConsExpr:
+					// An object may stand anywhere, as in a call of jsonencode or templatefile.
+					for _, part := range spread("", e) {
+						if credentialPath(part.Path) {
+							all = append(all, part.Expr)
+						}
+					}
 				}
 				return nil
 			})

@@ -78,6 +78,8 @@ type Backend struct {
 	Path, WorkspaceDir string
 	// Workspace is the one that a cloud block names.
 	Workspace string
+	// Settings are the arguments of a backend block, as far as they are plain values.
+	Settings map[string]string
 }
 
 type requirement struct {
@@ -152,7 +154,10 @@ func (m *Module) readSettings(f *file, body hcl.Body) {
 		f.drop(AllButBackend, block)
 	}
 	for _, block := range blocks(body, "backend", 1) {
-		m.Backend = &Backend{Type: block.Labels[0], Path: literalOf(block.Body, "path"), WorkspaceDir: literalOf(block.Body, "workspace_dir")}
+		m.Backend = &Backend{Type: block.Labels[0], Path: literalOf(block.Body, "path"), WorkspaceDir: literalOf(block.Body, "workspace_dir"), Settings: map[string]string{}}
+		for name := range attributes(block.Body) {
+			m.Backend.Settings[name] = literalOf(block.Body, name)
+		}
 		f.drop(Backends, block)
 	}
 	for _, block := range append(blocks(body, "cloud", 0), blocks(body, "state_store", 1)...) {

@@ -118,6 +118,7 @@ variable "marked" { sensitive = true }
 locals {
   by_stage = { prod = { word = "in-map", user = "plain-user" } }
   wrapped  = sensitive("in-call")
+  template = templatefile("a-file", { host = "a-host", token = var.on ? "in-branch" : lookup({}, "a-key", "in-fallback") })
 }
 resource "x_y" "a" {
   password = var.db.word
@@ -129,7 +130,7 @@ output "o" { value = "in-output" }`}), release.Terraform)
 	must(t, in.AddText(tr.Root().Module, "marked", "in-input", false))
 	_, secrets := tr.Values(in)
 	slices.Sort(secrets)
-	equal(t, []string{"in-call", "in-default", "in-input", "in-map", "in-output"}, slices.Compact(secrets))
+	equal(t, []string{"in-branch", "in-call", "in-default", "in-fallback", "in-input", "in-map", "in-output"}, slices.Compact(secrets))
 }
 
 func TestInputs(t *testing.T) {

@@ -143,16 +143,47 @@ type tracer struct {
 // expression traces expr. The scope holds the bodies whose count and for_each it may refer to.
 func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via []Hop) {
 	for _, part := range spread("", expr) {
-		if call, ok := part.Expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "sensitive" && len(call.Args) == 1 {
-			part.Expr = call.Args[0]
-		}
-		if s, ok := literal(part.Expr); ok {
+		for _, s := range literals(part.Expr) {
 			t.found = append(t.found, Origin{Literal: s, Via: via})
 		}
 		for _, traversal := range part.Expr.Variables() {
 			t.reference(n, scope, names(traversal), via)
 		}
 	}
+}
+
+// passOn are the functions whose result holds their arguments, as opposed to what those name.
+var passOn = []string{
+	"sensitive", "nonsensitive", "coalesce", "coalescelist", "try", "merge", "concat", "flatten", "compact", "one", "tostring", "tolist", "toset", "tomap",
+	"trimspace", "chomp", "lower", "upper", "base64encode", "base64decode", "jsonencode", "yamlencode", "urlencode", "bcrypt", "md5", "sha1", "sha256", "sha512",
+}
+
+// literals lists the written-out values that an expression may give, or be made from.
+func literals(expr hcl.Expression) (all []string) {
+	if s, ok := literal(expr); ok {
+		return []string{s}
+	}
+	var sources []hclsyntax.Expression
+	switch e := expr.(type) {
+	case *hclsyntax.ParenthesesExpr:
+		sources = append(sources, e.Expression)
+	case *hclsyntax.TemplateWrapExpr:
+		sources = append(sources, e.Wrapped)
+	case *hclsyntax.ConditionalExpr:
+		sources = append(sources, e.TrueResult, e.FalseResult)
+	case *hclsyntax.FunctionCallExpr:
+		if slices.Contains(passOn, e.Name) {
+			sources = e.Args
+		} else if e.Name == "lookup" && len(e.Args) == 3 {
+			sources = append(sources, e.Args[0], e.Args[2])
+		}
+	}
+	for _, source := range sources {
+		for _, part := range spread("", source) {
+			all = append(all, literals(part.Expr)...)
+		}
+	}
+	return all
 }
 
 func (t *tracer) hop(n *Node, scope []hcl.Body, address string, a *hcl.Attribute, key []string, via []Hop) {

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// Shorter values would mask ordinary words and numbers everywhere.
-	minSecret = 4
+	// MinSecret is the least length of a secret. Shorter values would mask ordinary words and numbers everywhere.
+	MinSecret = 4
 	// Values shorter than this are masked only where they stand as a whole word.
 	minAnywhere = 8
 )
@@ -34,7 +34,7 @@ type Redactor struct {
 	mu    sync.RWMutex
 	known map[string]bool
 	// forms is indexed by the first bytes of each, so that masking is one pass however many secrets there are.
-	forms map[[minSecret]byte][]string
+	forms map[[MinSecret]byte][]string
 }
 
 // Add records secrets, with the encodings in which a message may quote them.
@@ -42,11 +42,11 @@ func (r *Redactor) Add(secrets ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.known == nil {
-		r.known, r.forms = map[string]bool{}, map[[minSecret]byte][]string{}
+		r.known, r.forms = map[string]bool{}, map[[MinSecret]byte][]string{}
 	}
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
-		if len(secret) < minSecret || r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
+		if len(secret) < MinSecret || r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
 			continue
 		}
 		r.known[secret] = true
@@ -59,9 +59,9 @@ func (r *Redactor) Add(secrets ...string) {
 }
 
 // start is the first bytes of a text but for white space, which a core changes when it wraps a line.
-func start(text string) (key [minSecret]byte, ok bool) {
+func start(text string) (key [MinSecret]byte, ok bool) {
 	n := 0
-	for i := 0; i < len(text) && n < minSecret; i++ {
+	for i := 0; i < len(text) && n < MinSecret; i++ {
 		if strings.IndexByte(space, text[i]) < 0 {
 			key[n] = text[i]
 			n++
@@ -69,7 +69,7 @@ func start(text string) (key [minSecret]byte, ok bool) {
 			break
 		}
 	}
-	return key, n == minSecret
+	return key, n == MinSecret
 }
 
 func inJSON(text string) string {

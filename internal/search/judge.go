@@ -2,6 +2,7 @@ package search
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 )
@@ -136,6 +137,12 @@ func (v view) verdict(index int) Verdict {
 	return unknown
 }
 
+// Gist is an obstacle without what it goes on to quote.
+func Gist(obstacle string) string {
+	gist, _, _ := strings.Cut(obstacle, ": ")
+	return gist
+}
+
 // reason says why a run has its verdict. With brief it quotes no message or value.
 func (v view) reason(r *run, brief bool) string {
 	describe := finding.Finding.Line
@@ -154,6 +161,8 @@ func (v view) reason(r *run, brief bool) string {
 		return "no crash, but an " + describe(blocker)
 	case verdict == Good:
 		return ""
+	case r.obs.Obstacle != "" && brief:
+		return Gist(r.obs.Obstacle)
 	case r.obs.Obstacle != "":
 		return r.obs.Obstacle
 	case !blocked:

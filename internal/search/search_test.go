@@ -205,3 +205,16 @@ func TestOutputWithoutWantIsComparedWithTheGoodEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
+	for _, c := range []struct {
+		bad         release.Version
+		match, want string
+	}{{want: "not_reproduced"}, {bad: version(3), want: "found regression 1-2 fix 3-4"}, {match: "expired", want: "found regression 1-2 fix 3-4"}} {
+		cfg := config(5)
+		cfg.Sweep, cfg.Bad, cfg.Failure.Match = true, c.bad, c.match
+		if r := line("..ee.").run(cfg); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
+			t.Errorf("got %s (%s), want %s", answer(r), r.Why, c.want)
+		}
+	}
+}

@@ -50,6 +50,8 @@ func (a *assessment) sweep() conclusion {
 		c.outcome = outcomeOf(c.boundaries)
 	case counts[Bad] > 0:
 		c.outcome = AlwaysBad
+	case counts[Good] > 0 && counts[Untestable] > 0:
+		c.outcome, c.why = NotReproduced, fmt.Sprintf("no release that can be tested fails, but %d cannot be", counts[Untestable])
 	case counts[Good] > 0:
 		c.outcome, c.why = NotReproduced, "no release fails"
 	default:
@@ -72,13 +74,14 @@ func (a *assessment) sweepView() (view, []*criterion) {
 		return a.under(a.criteria(reference.Digest, func() []*criterion { return []*criterion{differsFrom(*reference)} })[0]), nil
 	}
 	var atBadEnd []*run
+	var environment bool
 	if a.bad != none {
-		atBadEnd, _ = a.witnesses(a.bad)
+		atBadEnd, environment = a.witnesses(a.bad)
 	}
-	samples := a.atoms(atBadEnd, false)
+	samples := a.atoms(atBadEnd, environment)
 	learntAtEnd := slices.ContainsFunc(samples, func(f finding.Finding) bool { return !learnt(f).tentative })
 	if !learntAtEnd || !a.auto() {
-		samples = a.atoms(a.runs, false)
+		samples = append(a.atoms(a.runs, false), a.atoms(a.ownTrouble(), true)...)
 	}
 	var comesAndGoes, everywhere []*criterion
 	var accepted []finding.Finding
@@ -109,6 +112,19 @@ func (a *assessment) sweepView() (view, []*criterion) {
 	}
 	combined.catchUp(a.runs)
 	return a.under(combined), everywhere
+}
+
+// ownTrouble lists the runs whose trouble stayed with their release while another worked, as far as the user has said
+// that the failure is there, or reads like that.
+func (a *assessment) ownTrouble() (all []*run) {
+	for i := range a.cfg.Candidates {
+		if i == a.bad || a.cfg.Failure.Match != "" {
+			if runs, environment := a.witnesses(i); environment {
+				all = append(all, runs...)
+			}
+		}
+	}
+	return all
 }
 
 // history reports whether some release is good, and whether the oldest testable one is.

@@ -4,7 +4,7 @@
 //	resource "acme_thing" "x" {
 //	  name   = "x"  # unique in the cloud; a change replaces the thing; the id, and what imports it
 //	  value  = "v"  # optional
-//	  secret = "s"  # optional, and kept only in state
+//	  memo   = "s"  # optional, and kept only in state
 //	}
 //	data "acme_thing" "x" { name = "x" }
 //

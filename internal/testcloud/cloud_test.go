@@ -19,7 +19,7 @@ import (
 const oneThing = `resource "acme_thing" "x" {
   name   = "x"
   value  = "one"
-  secret = "hunter2"
+  memo   = "hunter2"
 }`
 
 // workspace is a module that a real Terraform runs against a cloud of its own.
@@ -107,7 +107,7 @@ func TestLifeOfAThing(t *testing.T) {
 	w := newWorkspace(t, oneThing)
 	w.run("apply -auto-approve", "1 added", "hunter2")
 	w.holds("x")
-	w.saw(testcloud.Call{Op: testcloud.OpCreate, Provider: "acme", Version: "1.0.0", Name: "x", Value: "one", Secret: "hunter2"})
+	w.saw(testcloud.Call{Op: testcloud.OpCreate, Provider: "acme", Version: "1.0.0", Name: "x", Value: "one", Memo: "hunter2"})
 	w.run("plan", "No changes")
 
 	w.Put("x", "meddled")
@@ -198,13 +198,13 @@ func TestSchemaFollowsTheRelease(t *testing.T) {
 		if call.Version == "1.0.0" {
 			return testcloud.Fault{SchemaVersion: 1}
 		}
-		return testcloud.Fault{SchemaVersion: 3, SensitiveSecret: true}
+		return testcloud.Fault{SchemaVersion: 3, SensitiveMemo: true}
 	})
-	w.run("apply -auto-approve", `secret = "hunter2"`)
+	w.run("apply -auto-approve", `memo = "hunter2"`)
 	w.use("1.1.0")
 	w.run("apply -auto-approve -replace acme_thing.x", "1 added")
-	w.saw(testcloud.Call{Op: testcloud.OpUpgrade, Provider: "acme", Version: "1.1.0", Name: "x", Value: "one", Secret: "hunter2", StateVersion: 1})
-	w.run("plan -destroy", "secret = (sensitive value)")
+	w.saw(testcloud.Call{Op: testcloud.OpUpgrade, Provider: "acme", Version: "1.1.0", Name: "x", Value: "one", Memo: "hunter2", StateVersion: 1})
+	w.run("plan -destroy", "memo = (sensitive value)")
 	w.use("1.0.0")
 	w.run("plan", "managed by newer provider version")
 }

@@ -35,6 +35,9 @@ func (c Core) hidesPanics() bool { return c.Name == release.OpenTofu && c.atLeas
 // flatPlugins says that a plugin folder holds bare executables, with no host or namespace.
 func (c Core) flatPlugins() bool { return !c.atLeast("0.13.0") }
 
+// hasLegacyNamespace says that the core asks for the providers of an older state under the namespace "-".
+func (c Core) hasLegacyNamespace() bool { return !c.atLeast("0.14.0") }
+
 // skipsInit says that a data folder and lock file written by us are known to do in place of init.
 func (c Core) skipsInit() bool { return c.atLeast("1.3.0") }
 

@@ -81,6 +81,7 @@ type message struct {
 	Diagnostic *tfjson.Diagnostic `json:"diagnostic"`
 	Change     event              `json:"change"`
 	Hook       event              `json:"hook"`
+	State      json.RawMessage    `json:"state"`
 }
 
 type event struct {
@@ -104,6 +105,10 @@ func (o *output) message(m message) {
 		}[m.Change.Action]
 		if ok && !finding.IsData(m.Change.Resource.Addr) {
 			o.seen.Changes = append(o.seen.Changes, finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action})
+		}
+	case "log":
+		if len(m.State) > 0 {
+			o.seen.Unsaved = m.State
 		}
 	case "change_summary":
 		o.seen.Planned = true

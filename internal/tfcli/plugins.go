@@ -68,8 +68,7 @@ func (s *Session) fillPluginDir(plugins []Plugin, dir string) error {
 	for _, p := range plugins {
 		if !s.Core.flatPlugins() {
 			err = p.link(root, ".", p.Provider)
-			// Terraform 0.13 asks for the providers of an older state under a namespace of its own.
-			if legacy := release.Provider(p.Provider.Host() + "/-/" + p.Provider.Type()); err == nil && !s.Core.atLeast("0.14.0") {
+			if legacy := release.Provider(p.Provider.Host() + "/-/" + p.Provider.Type()); err == nil && s.Core.hasLegacyNamespace() {
 				_ = p.link(root, ".", legacy)
 			}
 		} else if matches, _ := filepath.Glob(filepath.Join(p.Dir, "terraform-provider-*")); len(matches) > 0 {

@@ -59,6 +59,8 @@ type Result struct {
 	// Changes are the planned changes, if ChangesKnown. Only Terraform 0.11's have attributes.
 	Changes      []finding.Finding
 	ChangesKnown bool
+	// Unsaved is the state, if the core could write it nowhere and printed it.
+	Unsaved []byte
 }
 
 func (s *Session) terraform() (*tfexec.Terraform, error) {

@@ -139,13 +139,17 @@ func Imports(plan *tfjson.Plan, already []string) (imported, endangered []string
 	return imported, endangered
 }
 
-// Outputs lists the outputs whose values a plan knows.
-func Outputs(plan *tfjson.Plan) map[string]tfstate.Output {
-	outputs := map[string]tfstate.Output{}
+// Outputs lists the outputs whose values a plan knows, and the names of the others.
+func Outputs(plan *tfjson.Plan) (known map[string]tfstate.Output, unknown []string) {
+	known = map[string]tfstate.Output{}
 	for name, c := range plan.OutputChanges {
-		if c != nil && !marksAny(c.AfterUnknown) && !c.Actions.Delete() {
-			outputs[name] = tfstate.Output{Sensitive: marksAny(c.AfterSensitive), Value: json.RawMessage(encode(c.After))}
+		switch {
+		case c == nil:
+		case marksAny(c.AfterUnknown):
+			unknown = append(unknown, name)
+		default:
+			known[name] = tfstate.Output{Sensitive: marksAny(c.AfterSensitive), Value: json.RawMessage(encode(c.After))}
 		}
 	}
-	return outputs
+	return known, unknown
 }

@@ -107,10 +107,10 @@ func TestImports(t *testing.T) {
 
 func TestOutputs(t *testing.T) {
 	t.Parallel()
-	got := Outputs(parsed(t, `{"format_version":"1.2","planned_values":{},"output_changes":{"odd":null,
+	got, unknown := Outputs(parsed(t, `{"format_version":"1.2","planned_values":{},"output_changes":{"odd":null,
 "known":{"after":{"true":9007199254740993},"after_unknown":{"true":false}},"partly":{"after":[null],"after_unknown":[true]}}}`))
-	if len(got) != 1 || OutputText(got["known"].Value) != `{"true":9007199254740993}` {
-		t.Errorf("got %+v", got)
+	if len(got) != 1 || !slices.Equal(unknown, []string{"partly"}) || OutputText(got["known"].Value) != `{"true":9007199254740993}` {
+		t.Errorf("got %+v and %q", got, unknown)
 	}
 }
 

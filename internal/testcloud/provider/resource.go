@@ -29,14 +29,14 @@ var _ interface {
 } = thingResource{}
 
 type thingModel struct {
-	ID     types.String `tfsdk:"id"`
-	Name   types.String `tfsdk:"name"`
-	Value  types.String `tfsdk:"value"`
-	Secret types.String `tfsdk:"secret"`
+	ID    types.String `tfsdk:"id"`
+	Name  types.String `tfsdk:"name"`
+	Value types.String `tfsdk:"value"`
+	Memo  types.String `tfsdk:"memo"`
 }
 
 func (m thingModel) call(op wire.Op) wire.Call {
-	return wire.Call{Op: op, Name: m.Name.ValueString(), Value: m.Value.ValueString(), Secret: m.Secret.ValueString()}
+	return wire.Call{Op: op, Name: m.Name.ValueString(), Value: m.Value.ValueString(), Memo: m.Memo.ValueString()}
 }
 
 func (m thingModel) thing() wire.Thing {
@@ -54,10 +54,10 @@ func (r thingResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 func (r thingResource) schema(ctx context.Context) schema.Schema {
 	fault, _ := r.cloud.schema(ctx) // the provider's own schema carries the diagnostics
 	return schema.Schema{Version: int64(fault.SchemaVersion), Attributes: map[string]schema.Attribute{
-		"id":     schema.StringAttribute{Computed: true, PlanModifiers: []planmodifier.String{stringplanmodifier.UseStateForUnknown()}},
-		"name":   schema.StringAttribute{Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}},
-		"value":  schema.StringAttribute{Optional: true},
-		"secret": schema.StringAttribute{Optional: true, Sensitive: fault.SensitiveSecret},
+		"id":    schema.StringAttribute{Computed: true, PlanModifiers: []planmodifier.String{stringplanmodifier.UseStateForUnknown()}},
+		"name":  schema.StringAttribute{Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}},
+		"value": schema.StringAttribute{Optional: true},
+		"memo":  schema.StringAttribute{Optional: true, Sensitive: fault.SensitiveMemo},
 	}}
 }
 

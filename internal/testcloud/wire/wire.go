@@ -28,8 +28,8 @@ type Call struct {
 	// Provider is the provider's type, such as "acme-beta".
 	Provider string
 	Version  release.Version
-	// Name, Value and Secret are the thing's attributes: empty where null, unknown or beside the point.
-	Name, Value, Secret string
+	// Name, Value and Memo are the thing's attributes: empty where null, unknown or beside the point.
+	Name, Value, Memo string
 	// StateVersion is the schema version that OpUpgrade starts from.
 	StateVersion int
 }
@@ -51,8 +51,8 @@ type Fault struct {
 	// Replace makes OpPlan force a replacement through "value". Cores ignore that for an attribute that does not
 	// change, so it is then forced through "id"; return Drift for OpRead as well to have "value" change.
 	Replace bool
-	// SensitiveSecret makes OpSchema mark "secret" as sensitive.
-	SensitiveSecret bool
+	// SensitiveMemo makes OpSchema mark "memo" as sensitive.
+	SensitiveMemo bool
 	// SchemaVersion is the resource's schema version, for OpSchema. State of any older one can be upgraded.
 	SchemaVersion int
 }
