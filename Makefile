@@ -8,7 +8,9 @@ SLOW_PKGS ?= $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*s
 MICROMAMBA := $(shell command -v micromamba)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
 WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
-GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m
+# The linter and the tests build as a release does, so that a cold machine compiles the dependencies once for them all.
+AS_RELEASED := env CGO_ENABLED=0 GOFLAGS="$(strip $(GOFLAGS) -trimpath)"
+GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m -exec '$(AS_RELEASED)'
 ONLY_SLOW := -tags slow -run '^TestSlow'
 # The search has no goroutines, and the race detector would make its simulation ten times slower.
 SIMULATION := ./internal/search ./internal/search/
@@ -45,17 +47,17 @@ test-slow:
 	$(call tool,actionlint,actionlint)
 	$(call tool,goreleaser,goreleaser)
 	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
-	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
+	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),$(AS_RELEASED) go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
 
 # The linter's cache holds absolute paths, so one that checkouts share reports on the wrong files.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	$(call tool,golangci-lint,golangci-lint=2.12.2)
-	$(WITH_TOOLS) golangci-lint run ./...
-	cd fixtures/random-bcrypt-mismatch/verify && $(WITH_TOOLS) golangci-lint run ./...
-	go vet -tags slow ./...
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	$(WITH_TOOLS) $(AS_RELEASED) golangci-lint run ./...
+	cd fixtures/random-bcrypt-mismatch/verify && $(WITH_TOOLS) $(AS_RELEASED) golangci-lint run ./...
+	$(AS_RELEASED) go vet -tags slow ./...
+	GOOS=darwin GOARCH=arm64 $(AS_RELEASED) go build ./cmd/tfbisect ./bisect/...
+	GOOS=windows GOARCH=amd64 $(AS_RELEASED) go build ./cmd/tfbisect ./bisect/...
 
 bench:
 	$(call tool,temporal,temporalio-cli)
