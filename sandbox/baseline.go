@@ -76,6 +76,10 @@ func (s *Sandbox) createBaseline(r Request, key string) *baseline {
 	if b.err = b.trial.connect(s.lifetime, false); b.err == nil {
 		b.err = b.trial.runSteps(s.lifetime, r, 0, &b.obs)
 	}
+	if b.err == nil && !b.obs.Stopped {
+		// Each trial would copy its providers' folders only to replace them.
+		b.trial.loaded, b.err = "", b.trial.session.DropPlugins()
+	}
 	b.obs = b.trial.report(b.obs)
 	if b.err != nil || b.obs.Stopped {
 		stopped, _ := errors.AsType[obstacle](b.err)

@@ -152,7 +152,7 @@ func (s *Sandbox) attach() (err error) {
 	if s.run.Dir, err = filepath.EvalSymlinks(s.run.Dir); err != nil {
 		return err
 	}
-	s.copies = regexp.MustCompile(regexp.QuoteMeta(filepath.ToSlash(s.run.Dir)) + `/(?:(?:trials|variants)/\w+/fs|snapshot)`)
+	s.copies = regexp.MustCompile(regexp.QuoteMeta(filepath.ToSlash(s.run.Dir)) + `/(?:trials/\w+/fs|variant-\w+|snapshot)`)
 	// Providers listen on a socket in TMPDIR, and a socket's path has room for about a hundred bytes.
 	base := os.TempDir()
 	if len(base) > 40 && runtime.GOOS != "windows" {

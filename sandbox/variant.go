@@ -48,7 +48,7 @@ func (s *Sandbox) variantDir(key string) string {
 	if key == "" {
 		return ""
 	}
-	return filepath.Join(s.run.Dir, "variants", key, "fs")
+	return filepath.Join(s.run.Dir, "variant-"+key)
 }
 
 func (s *Sandbox) variant(ctx context.Context, layers []scenario.Layer, core release.Version) (*variant, error) {
@@ -74,7 +74,7 @@ func (s *Sandbox) variant(ctx context.Context, layers []scenario.Layer, core rel
 }
 
 func (s *Sandbox) build(ctx context.Context, v *variant, layers []scenario.Layer, core release.Version) (err error) {
-	root, name, built := filepath.Join(v.dir, s.root), s.cfg.Scenario.Core, filepath.Join(v.dir, "..", "built")
+	root, name, built := filepath.Join(v.dir, s.root), s.cfg.Scenario.Core, v.dir+".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
 		v.tree, err = module.LoadInstalled(root, name)

@@ -45,7 +45,8 @@ func findState(o Options, env []string) (home stateHome, err error) {
 	var backend *module.Backend
 	for _, layer := range append([]scenario.Layer{{}}, o.Scenario.Layers()...) {
 		// A backend that only the other core would read holds real objects all the same.
-		for _, core := range []release.Core{o.Scenario.Core, release.Terraform, release.OpenTofu} {
+		other := map[release.Core]release.Core{release.Terraform: release.OpenTofu, release.OpenTofu: release.Terraform}[o.Scenario.Core]
+		for _, core := range []release.Core{o.Scenario.Core, other} {
 			if dir := under(layer.Dir); backend == nil && module.HasConfig(dir, core) {
 				if config, err := module.Load(dir, core); err == nil {
 					backend = config.Root().Backend

@@ -13,8 +13,8 @@ import (
 
 const (
 	notesFile = "creating.jsonl"
-	// reserve is room for thousands of notes, or for a state.
-	reserve = 1 << 20
+	// reserve is room for the notes on a thousand objects, or for the state of some dozens.
+	reserve = 256 << 10
 )
 
 // Notes records that objects are being created, or have been. A core saves its state only now and then, so after a kill

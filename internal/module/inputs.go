@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +24,16 @@ type Inputs map[string][]cty.Value
 
 // AutoVarFiles lists the files in dir that the core reads unasked, in its order.
 func AutoVarFiles(dir string) []string {
-	auto := append(glob(dir, "*.auto.tfvars"), glob(dir, "*.auto.tfvars.json")...)
-	slices.Sort(auto)
-	return slices.Concat(glob(dir, "terraform.tfvars"), glob(dir, "terraform.tfvars.json"), auto)
+	var plain, auto []string
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if name := strings.TrimSuffix(e.Name(), ".json"); name == "terraform.tfvars" {
+			plain = append(plain, filepath.Join(dir, e.Name()))
+		} else if strings.HasSuffix(name, ".auto.tfvars") {
+			auto = append(auto, filepath.Join(dir, e.Name()))
+		}
+	}
+	return append(plain, auto...)
 }
 
 // AddFile adds the values of a .tfvars or .tfvars.json file.

@@ -127,6 +127,8 @@ func (r *Redactor) AddEnv(env []string) {
 
 var (
 	credential = regexp.MustCompile(`(^|_)(\w*password|passwd|passphrase|pass|pwd|secrets?|token|credentials?|apikey|authorization|auth|sas|connection_string|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)(_|$)`)
+	// Every match of credential holds one of these.
+	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection"}
 	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
 	aboutOne  = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
 	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
@@ -134,6 +136,11 @@ var (
 
 // Credential reports whether the name of a variable or attribute suggests that its value is a secret.
 func Credential(name string) bool {
+	// Every attribute of every state comes by here, and the patterns are slow.
+	lower := strings.ToLower(name)
+	if !slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(lower, stem) }) {
+		return false
+	}
 	name = strings.ToLower(strings.ReplaceAll(camelHump.ReplaceAllString(name, "${1}_$2"), "-", "_"))
 	return strings.HasPrefix(name, "tf_token_") || credential.MatchString(name) && !aboutOne.MatchString(name)
 }

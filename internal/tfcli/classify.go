@@ -4,12 +4,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
 )
 
-func anyOf(phrases ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(phrases, "|"))
+// anyOf is a test for some patterns. They are compiled on first use, since that takes as long as the rest of the start.
+func anyOf(patterns ...string) func(text string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|")) })
+	return func(text string) bool { return compiled().MatchString(text) }
 }
 
 var (
@@ -76,13 +79,13 @@ func complete(f finding.Finding, block string) finding.Finding {
 		return f
 	}
 	switch text := f.Text(); {
-	case cannotLoad.MatchString(text):
+	case cannotLoad(text):
 		f.Class = finding.CannotLoad
-	case stateTooNew.MatchString(text):
+	case stateTooNew(text):
 		f.Class = finding.StateTooNew
-	case unsupported.MatchString(text):
+	case unsupported(text):
 		f.Class = finding.Unsupported
-	case !validation.MatchString(text) && (Environmental(text) || pluginGone.MatchString(text)):
+	case !validation(text) && (Environmental(text) || pluginGone(text)):
 		f.Class = finding.Environment
 	case configuring:
 		f.Class = finding.Configuring
@@ -92,7 +95,7 @@ func complete(f finding.Finding, block string) finding.Finding {
 
 // Environmental reports whether a message tells of trouble around the trial, such as a dead network.
 func Environmental(message string) bool {
-	return environment.MatchString(snakeName.ReplaceAllStringFunc(message, func(name string) string {
+	return environment(snakeName.ReplaceAllStringFunc(message, func(name string) string {
 		if snakeCode.MatchString(name) {
 			return name
 		}
@@ -131,7 +134,7 @@ func findCrash(text string) (finding.Finding, bool) {
 // absorb puts the crash first, in place of the errors that only say that the plugin has gone.
 func absorb(crash finding.Finding, findings []finding.Finding) []finding.Finding {
 	rest := slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		gone := f.Kind == finding.Error && (pluginGone.MatchString(f.Text()) || f.Summary == "Plugin error" || strings.Contains(f.Text(), "unexpected EOF"))
+		gone := f.Kind == finding.Error && (pluginGone(f.Text()) || f.Summary == "Plugin error" || strings.Contains(f.Text(), "unexpected EOF"))
 		if gone && crash.Address == "" {
 			crash.Address, crash.Source = f.Address, f.Source
 		}

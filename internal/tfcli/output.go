@@ -189,7 +189,7 @@ func tidy(findings []finding.Finding) []finding.Finding {
 	seen := map[[3]string]bool{}
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
 		key := [3]string{string(f.Kind), f.Address, f.Text()}
-		drop := seen[key] || f.Kind == finding.Warning && ourWarning.MatchString(f.Summary)
+		drop := seen[key] || f.Kind == finding.Warning && ourWarning(f.Summary)
 		seen[key] = true
 		return drop
 	})

@@ -30,10 +30,8 @@ func (s *Session) UsePlugins(ctx context.Context, plugins []Plugin, pluginDir st
 		return Result{}, err
 	}
 	defer root.Close()
-	for _, stale := range []string{module.LockFile, ".terraform/providers", ".terraform/plugins", ".terraform/plugin_path"} {
-		if err := root.RemoveAll(stale); err != nil {
-			return Result{}, err
-		}
+	if err := s.DropPlugins(); err != nil {
+		return Result{}, err
 	}
 	if s.Core.skipsInit() && !fullInit {
 		var lock strings.Builder
@@ -54,6 +52,19 @@ func (s *Session) UsePlugins(ctx context.Context, plugins []Plugin, pluginDir st
 		}
 	}
 	return s.Init(ctx, pluginDir, !s.Core.SharesModules())
+}
+
+// DropPlugins undoes [Session.UsePlugins].
+func (s *Session) DropPlugins() error {
+	root, err := os.OpenRoot(s.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, stale := range []string{module.LockFile, ".terraform/providers", ".terraform/plugins", ".terraform/plugin_path"} {
+		err = errors.Join(err, root.RemoveAll(stale))
+	}
+	return err
 }
 
 func (s *Session) fillPluginDir(plugins []Plugin, dir string) error {

@@ -140,6 +140,10 @@ func place(from string, root *os.Root, name string) error {
 			return err
 		}
 	}
+	return placeNew(from, info, root, name)
+}
+
+func placeNew(from string, info fs.FileInfo, root *os.Root, name string) error {
 	switch {
 	case info.IsDir():
 		return root.Mkdir(name, info.Mode().Perm()|0o700)
@@ -155,38 +159,71 @@ func place(from string, root *os.Root, name string) error {
 	return nil
 }
 
-// Clone copies a copy as it is, links included.
-func Clone(src, dest string) error { return Switch("", src, dest) }
-
-// Switch turns dest, which began as a clone of from, into one of to. What was added to dest since then stays,
-// and so do changes to files that from and to have in common.
-func Switch(from, to, dest string) error {
+// Clone copies a copy as it is, links included, to a folder that is empty or not there.
+func Clone(src, dest string) error {
 	root, err := create(dest)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	if from != "" {
-		var gone []string
-		if err := walk(from, func(name string, _ fs.DirEntry) error {
-			if _, err := os.Lstat(filepath.Join(to, name)); err != nil {
-				gone = append(gone, name)
+	return cloneInto(src, root)
+}
+
+// cloneInto has a root for each folder, since one that is given a path opens every folder on the way.
+func cloneInto(src string, root *os.Root) error {
+	entries, err := os.ReadDir(src)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		from := filepath.Join(src, e.Name())
+		info, err := e.Info()
+		if err == nil {
+			err = placeNew(from, info, root, e.Name())
+		}
+		if err == nil && e.IsDir() {
+			var below *os.Root
+			if below, err = root.OpenRoot(e.Name()); err == nil {
+				err = errors.Join(cloneInto(from, below), below.Close())
 			}
-			return nil
-		}); err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		for _, name := range slices.Backward(gone) {
-			// A folder stays if the trial has put something in it.
-			if info, err := root.Lstat(name); err == nil {
-				if err := root.Remove(name); err != nil && !info.IsDir() {
-					return err
-				}
+	}
+	return nil
+}
+
+// Switch turns dest, which began as a clone of from, into one of to. What was added to dest since then stays,
+// and so do changes to files that from and to have in common.
+func Switch(from, to, dest string) error {
+	if from == "" {
+		return Clone(to, dest)
+	}
+	root, err := create(dest)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var gone []string
+	if err := walk(from, func(name string, _ fs.DirEntry) error {
+		if _, err := os.Lstat(filepath.Join(to, name)); err != nil {
+			gone = append(gone, name)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	for _, name := range slices.Backward(gone) {
+		// A folder stays if the trial has put something in it.
+		if info, err := root.Lstat(name); err == nil {
+			if err := root.Remove(name); err != nil && !info.IsDir() {
+				return err
 			}
 		}
 	}
 	return walk(to, func(name string, _ fs.DirEntry) error {
-		if from != "" && same(filepath.Join(from, name), filepath.Join(to, name)) {
+		if same(filepath.Join(from, name), filepath.Join(to, name)) {
 			return nil
 		}
 		return place(filepath.Join(to, name), root, name)
