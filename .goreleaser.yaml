@@ -20,6 +20,8 @@ archives:
     files:
       - README.md
       - docs/*
+      - examples/*
+      - action.yml
       - { src: bin/completions/*, dst: completions, strip_parent: true }
 
 checksum:
