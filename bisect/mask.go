@@ -64,7 +64,7 @@ func (m *mask) text(text string) string {
 
 func (m *mask) finding(f finding.Finding) finding.Finding {
 	f = f.Rewrite(m.text)
-	f.Digest = ""
+	f.Digest, f.Matched = "", false
 	for i, a := range f.Attributes {
 		if m.keys.Cover(f.Type() + "." + a.Path) {
 			f.Attributes[i].Before, f.Attributes[i].After = hide(a.Before), hide(a.After)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/release"
@@ -86,7 +87,9 @@ type Finding struct {
 	// Summary and Detail are a diagnostic's, a crash's panic line and stack, or a command's status and output.
 	Summary string `json:"summary,omitempty"`
 	Detail  string `json:"detail,omitempty"`
-	Class   Class  `json:"class,omitempty"`
+	// Matched is set when they fitted the failure's match before secrets were masked in them.
+	Matched bool  `json:"matched,omitempty"`
+	Class   Class `json:"class,omitempty"`
 	// InCore is set when the core crashed, not a provider.
 	InCore bool `json:"in_core,omitempty"`
 
@@ -185,6 +188,11 @@ func (f Finding) Line() string {
 		return f.Headline()
 	}
 	return f.Headline() + " (" + strings.Join(paths, ", ") + ")"
+}
+
+// Matches reports whether a diagnostic's summary, its detail or both together fit a pattern.
+func (f Finding) Matches(pattern *regexp.Regexp) bool {
+	return f.Kind != Change && slices.ContainsFunc([]string{f.Text(), f.Summary + "\n" + f.Detail, f.Detail, f.Summary}, pattern.MatchString)
 }
 
 // Telling lists the attributes that say most about a change: those that force it, else those with known values, else all.

@@ -46,6 +46,7 @@ type dispatcher struct {
 	halt string
 	// texts are all that the trials said, and secrets the parts of it that a worker knows better than to show.
 	texts, secrets []string
+	textSize       int
 }
 
 type ended struct {
@@ -114,7 +115,7 @@ func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Obser
 		if err != nil {
 			return finding.Observation{}, err
 		}
-		if workflow.GetInfo(ctx).GetCurrentHistorySize() > maxHistory {
+		if d.overfull(ctx) {
 			return finding.Observation{}, errTooLarge
 		}
 		if d.halt != "" && scenario.Applies(r.Steps) {

@@ -13,15 +13,21 @@ import (
 
 func (d *dispatcher) keepTexts(obs finding.Observation) {
 	obs.Rewrite(func(text string) string {
-		if text != "" {
-			d.texts = append(d.texts, text)
+		if i, known := slices.BinarySearch(d.texts, text); text != "" && !known {
+			d.texts, d.textSize = slices.Insert(d.texts, i, text), d.textSize+len(text)
 		}
 		return text
 	})
 }
 
+// overfull reports whether the history has no room left to show the texts to each worker, and to return them.
+func (d *dispatcher) overfull(ctx workflow.Context) bool {
+	size := workflow.GetInfo(ctx).GetCurrentHistorySize()
+	return 2*size+len(d.peers)*min(size, d.textSize) > maxHistory
+}
+
 func (d *dispatcher) askSecrets(ctx workflow.Context, p *peer) {
-	for texts := slices.Compact(slices.Sorted(slices.Values(d.texts))); len(texts) > 0; {
+	for texts := d.texts; len(texts) > 0; {
 		n := 1
 		for size := len(texts[0]); n < len(texts) && size+len(texts[n]) < partSize; n++ {
 			size += len(texts[n])

@@ -24,9 +24,8 @@ const (
 	maxModules = 100
 	// maxAnswer keeps an activity's result under the server's limit of 2 MB.
 	maxAnswer = 3 << 19
-	// maxHistory is the size from which a module starts no more trials. The server ends a workflow at 50 MB, with no
-	// clean-up, and what the trials said has yet to be shown to the workers and returned.
-	maxHistory = 12 << 20
+	// maxHistory keeps a module's history under 50 MB, at which the server ends a workflow with no clean-up.
+	maxHistory = 36 << 20
 )
 
 var (
@@ -103,6 +102,9 @@ func runModule(ctx workflow.Context, submitted engine.Submitted) (parcel, error)
 	}
 	trials := newDispatcher(ctx, submitted)
 	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
+	if trials.overfull(ctx) {
+		trials.texts, report, err = nil, engine.Report{}, errTooLarge
+	}
 	if outcome.Report = report; err != nil {
 		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{Secrets: report.Secrets}, err.Error(), ctx.Err() != nil
 	}

@@ -64,7 +64,7 @@ func digest(s string) string {
 	return hex.EncodeToString(sum[:])[:idLength]
 }
 
-// path is relative to the cache, with slashes. A port's colon becomes "_", which Windows allows and no address has.
+// path is relative to the cache, with slashes. A port's colon becomes "_", which Windows allows and no host has.
 func (s slot) path() string {
 	kind := providersDir
 	if s.isCore() {

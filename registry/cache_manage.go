@@ -115,7 +115,8 @@ func readCache(dir string) (*cache, []slot, error) {
 		for _, path := range paths {
 			parts := strings.Split(path, "/")
 			last := len(parts) - 1
-			name := strings.ReplaceAll(strings.Join(parts[1:last-1], "/"), "_", ":")
+			parts[1] = strings.ReplaceAll(parts[1], "_", ":")
+			name := strings.Join(parts[1:last-1], "/")
 			if s := (slot{artifact{name, release.Version(parts[last-1])}, parts[last]}); s.canonical() && isDir(c.path(s)) {
 				slots = append(slots, s)
 			}

@@ -125,3 +125,17 @@ func TestExport(t *testing.T) {
 	equal(t, installed(t, offline, widget, "1.1.0"), "there before")
 	equal(t, coreContent(t, offline, "1.9.0"), "1.9.0")
 }
+
+func TestListKeepsAnUnderscoreInANamespace(t *testing.T) {
+	t.Parallel()
+	const name = "example.com:8443/my_org/widget"
+	dir := t.TempDir()
+	c, err := openCache(dir, nil)
+	must(t, err)
+	must(t, c.create())
+	must(t, os.MkdirAll(c.path(newSlot(artifact{name, "1.0.0"}, "")), 0o700))
+	entries, err := ListCache(dir)
+	if err != nil || len(entries) != 1 || entries[0].Name != name {
+		t.Errorf("%+v, %v", entries, err)
+	}
+}

@@ -41,6 +41,10 @@ func (c *Client) findOnPath(ctx context.Context) pathCore {
 			if !filepath.IsAbs(path) || !isExecutable(path) { // a relative entry would run a file of the module's
 				continue
 			}
+			// The set-up actions for GitHub put a wrapper there, which passes no interrupt on and publishes all output.
+			if wrapped := filepath.Join(dir, strings.Replace(filepath.Base(path), c.core.Command(), c.core.Command()+"-bin", 1)); isExecutable(wrapped) {
+				path = wrapped
+			}
 			elsewhere := make(chan release.Version, 1)
 			go func() { elsewhere <- c.askVersion(ctx, path, cmp.Or(c.env.get("TMPDIR"), os.TempDir())) }()
 			here := c.askVersion(ctx, path, c.moduleDir)

@@ -150,3 +150,14 @@ func TestCoreOnPath(t *testing.T) {
 		})
 	}
 }
+
+func TestCoreOnPathIsTakenFromBehindItsWrapper(t *testing.T) {
+	t.Parallel()
+	needsShell(t)
+	bin := t.TempDir()
+	writeScript(t, bin, "terraform", "#!/bin/sh\n\"$0-bin\" \"$@\"\n")
+	wrapped := writeScript(t, bin, "terraform-bin", "#!/bin/sh\necho Terraform v1.9.0\n")
+	executable, err := open(t, Options{Env: append(site(t).Env(), "PATH="+bin)}).InstallCore(t.Context(), "1.9.0")
+	must(t, err)
+	equal(t, executable, wrapped)
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/report"
 )
@@ -176,4 +177,16 @@ func TestAnnotations(t *testing.T) {
 	contains(t, annotations(t, root, r), "::notice file=a%2Cb/main.tf,line=9,")
 	r.Failure.Evidence.Source.File = ".terraform/modules/remote/main.tf"
 	contains(t, annotations(t, root, r), "::notice title=")
+}
+
+func TestOnlyTheTerminalCutsAMessageShort(t *testing.T) {
+	r := &bisect.Result{Command: "bisect", Outcome: bisect.AlwaysBad, Failure: &bisect.Failure{
+		Evidence: finding.Finding{Kind: finding.Error, Summary: "Refused", Detail: strings.Repeat("a line\n", 40) + "the last line"},
+	}}
+	for format, want := range map[report.Format]bool{report.Text: false, report.Markdown: true, report.JUnit: true} {
+		var out strings.Builder
+		if err := report.Write(&out, format, report.Options{}, r); err != nil || strings.Contains(out.String(), "the last line") != want {
+			t.Errorf("%s: %v\n%s", format, err, &out)
+		}
+	}
 }

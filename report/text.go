@@ -33,6 +33,8 @@ type styled string
 type page struct {
 	strings.Builder
 	Options
+	// roomy is set for a page that goes into a file.
+	roomy bool
 }
 
 func (p *page) paint(s style, text string) styled {
@@ -176,10 +178,12 @@ func (p *page) where(s *finding.Source) styled {
 	return p.paint(faint, " ("+s.String()+")")
 }
 
-// maxLines is how much of a message or how many attributes a terminal gets. JSON has them all.
-const maxLines = 20
-
 func (p *page) evidence(indent string, f finding.Finding) {
+	// Only JSON has all of a message's lines and a change's attributes.
+	maxLines := 20
+	if p.roomy {
+		maxLines = 200
+	}
 	switch f.Kind {
 	case finding.Change:
 		p.line("%s%s", indent, p.paint(red, f.Headline()))
@@ -302,7 +306,7 @@ func (p *page) versions(r *bisect.Result) {
 
 // plain is a part of the text report, for a format that quotes it.
 func plain(write func(*page)) string {
-	var p page
+	p := page{roomy: true}
 	write(&p)
 	return strings.Trim(p.String(), "\n")
 }

@@ -256,6 +256,9 @@ func flakyText(f *bisect.Flaky) string {
 
 func reductionText(x *bisect.Reduction) string {
 	text := fmt.Sprintf("%s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
+	if len(x.Resources) == 0 {
+		text = fmt.Sprintf("%s holds what shows the failure, after %s. It needs no resource", x.Dir, count(x.Trials, "trial"))
+	}
 	if !x.Minimal {
 		text += ". It may not be the smallest."
 	}

@@ -53,11 +53,12 @@ func (t *trial) judgeable(ctx context.Context, steps int, obs *finding.Observati
 }
 
 func (t *trial) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
-	output := outputs[name]
+	output, inState := outputs[name]
+	_, inPlan := t.planned[name]
 	switch {
 	case !t.variant.tree.HasOutput(name):
 		return fmt.Errorf("the module has no output %q: check the failure's name", name)
-	case slices.Contains(t.unknown, name):
+	case slices.Contains(t.unknown, name), t.planned != nil && !inState && !inPlan:
 		return obstacle{reason: "output " + name + " is not known until apply"}
 	}
 	// The core leaves an output that is null out of the state, and here it comes back as null.

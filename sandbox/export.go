@@ -77,7 +77,12 @@ func (s *Sandbox) takeVariables(v *variant, dir string) (map[string]scenario.Val
 		errs = append(errs, in.AddFile(s.inSnapshot(name)))
 	}
 	values := map[string]scenario.Value{}
+	variants := slices.Collect(maps.Values(s.variants.byKey))
 	for name := range in {
+		// The environment may hold values for other modules.
+		if !slices.ContainsFunc(variants, func(v *variant) bool { return v.tree.Root().Variables[name] != nil }) {
+			continue
+		}
 		last := in[name][len(in[name])-1]
 		// What the scenario's env gives stays there, where its placeholders are filled in.
 		if text, ok := s.cfg.Scenario.Env["TF_VAR_"+name]; ok && last.RawEquals(cty.StringVal(string(text))) {

@@ -84,6 +84,8 @@ type Sandbox struct {
 	secrets    redact.Redactor
 	// copies matches the folder of any copy in this run.
 	copies *regexp.Regexp
+	// match is the failure's, if it has one.
+	match *regexp.Regexp
 	// lifetime ends the work that trials share.
 	lifetime context.Context
 	notes    []string
@@ -133,6 +135,11 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	var err error
 	if s.env, err = baseEnv(cfg); err != nil {
 		return nil, err
+	}
+	if pattern := cfg.Scenario.Failure.Match; pattern != "" {
+		if s.match, err = regexp.Compile(pattern); err != nil {
+			return nil, err
+		}
 	}
 	s.secrets.AddEnv(cfg.Sources.Env)
 	for name, value := range cfg.Scenario.Env {

@@ -46,6 +46,7 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 			if n, resource := t.variant.tree.Find(finding.StripKeys(f.Address)); resource != nil {
 				f.Provider = t.variant.tree.ProviderOf(n, resource)
 			}
+			f.Matched = t.s.match != nil && f.Matches(t.s.match)
 			if f.Kind == finding.Change {
 				f.Basis = t.s.basis(r, i)
 			}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -160,7 +161,24 @@ func (d *decoder) templates(a *hcl.Attribute) (out []Template) {
 	return out
 }
 
-func (d *decoder) version(a *hcl.Attribute) release.Version { return d.parseVersion(a, d.string(a)) }
+// quoted refuses versions that are written as numbers, since 2.10 would become 2.1.
+func (d *decoder) quoted(a *hcl.Attribute) *hcl.Attribute {
+	if a == nil {
+		return nil
+	}
+	value, _ := a.Expr.Value(nil)
+	for _, v := range cty.DeepValues(value) {
+		if v.Type() == cty.Number {
+			d.check(a.Expr.Range(), "Invalid version", errors.New(`write the version in quotes, as in "2.10.0"`))
+			return nil
+		}
+	}
+	return a
+}
+
+func (d *decoder) version(a *hcl.Attribute) release.Version {
+	return d.parseVersion(a, d.string(d.quoted(a)))
+}
 
 func (d *decoder) parseVersion(a *hcl.Attribute, text string) release.Version {
 	if text == "" {
@@ -181,7 +199,7 @@ func (d *decoder) provider(a *hcl.Attribute, text string) release.Provider {
 }
 
 func (d *decoder) pins(a *hcl.Attribute) map[release.Provider]release.Version {
-	v, ok := d.value(a, cty.Map(cty.String), false)
+	v, ok := d.value(d.quoted(a), cty.Map(cty.String), false)
 	if !ok {
 		return nil
 	}

@@ -103,7 +103,7 @@ func (d *decoder) layer(a hcl.Attributes) Layer {
 
 func (d *decoder) overlay(block *hcl.Block) Overlay {
 	a := d.content(block.Body, []string{"versions", "dir", "remove"}).Attributes
-	o := Overlay{Versions: release.Constraint(d.string(a["versions"])), Layer: d.layer(a)}
+	o := Overlay{Versions: release.Constraint(d.string(d.quoted(a["versions"]))), Layer: d.layer(a)}
 	d.check(block.DefRange, "Invalid overlay", o.check())
 	return o
 }

@@ -76,6 +76,8 @@ func TestMistakes(t *testing.T) {
 		`env = { "A=B" = 1 }`:                "environment variable",
 		`env = { (trial.id) = 1 }`:           "environment variable",
 		`good = trial.id`:                    "Variables not allowed",
+		`good = 2.10`:                        "in quotes",
+		`pins = { null = 3.10 }`:             "in quotes",
 		`good = "latest"`:                    "not a version",
 		`core = "pulumi"`:                    "terraform or opentofu",
 		`lockstep = [null]`:                  "holds null",

@@ -113,6 +113,9 @@ func TestReduceWithStateOnlyPlansAndKeepsToItsBudget(t *testing.T) {
 	w.cloud.Put("x", "v")
 	w.breaks(testcloud.OpRead, "1.1.0", fault{Drift: "drifted"})
 	out := filepath.Join(t.TempDir(), "out")
+	w.env = append(w.env, "TF_VAR_elsewhere=for-another-module")
+	w.finds("1.0.0", "1.1.0", "reduce", "--out", out+"-whole", "--max-trials", "2")
+	written(w, out+"-whole").hides("for-another-module")
 	r := w.finds("1.0.0", "1.1.0", "reduce", "--out", out, "--max-trials", "4")
 	if x := r.Reduction; x.Trials != 4 || x.Minimal || !slices.Equal(x.Resources, []string{"acme_thing.x"}) || w.count(testcloud.OpCreate) > 0 {
 		t.Errorf("got %+v after %d creates", x, w.count(testcloud.OpCreate))

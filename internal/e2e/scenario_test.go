@@ -162,6 +162,8 @@ func TestOutputThatAPlanCannotTellIsNotItsOldValue(t *testing.T) {
 	w.breaks(testcloud.OpPlan, "1.2.0", fault{Replace: true})
 	w.run("bisect", "--upgrade-from", "1.0.0", "--bad", "1.2.0", "--fail-on", "output", "--output", "id", "--want", "x").
 		exits(3).says("output id is not known until apply")
+	w.write(files{"other.tf": things("other")})
+	w.run("run", "--plan-only", "--target", "acme_thing.other", "--fail-on", "output", "--output", "id", "--want", "x").exits(3).says("not known until apply")
 }
 
 func TestSweepGroupsFailuresInAStrip(t *testing.T) {

@@ -90,16 +90,29 @@ func (w *world) marksMemo(op testcloud.Op, f fault) {
 func TestArgumentsThatNoMessageQuotesAreMasked(t *testing.T) {
 	w := newWorld(t, 2, files{"main.tf": requires + `variable "given" { default = null }
 resource "acme_thing" "x" {
-  name  = "plain-name"
-  value = jsonencode({ user = "plain-user", password = "inside-a-call" })
+  # value = "in-a-comment"
+  name  = "plain-name" // or in-a-comment
+  value = jsonencode({ user = "plain-user", password = "inside-a-call", token = "Bearer ${var.given == null ? "" : "x"}InATemplate7", script = <<-E
+    export API_TOKEN=in-a-script DIR=${path.module}
+  E
+  })
   memo  = coalesce(var.given, "a-fallback")
 }
 `})
 	w.marksMemo(testcloud.OpPlan, fault{Error: "Refused"})
 	for _, format := range []string{"markdown", "html"} {
-		w.run("bisect", "--plan-only", "--format", format).exits(0).says("plain-name", "plain-user").hides("inside-a-call", "a-fallback")
+		w.run("bisect", "--plan-only", "--format", format).exits(0).says("plain-name", "plain-user", "Bearer").
+			hides("inside-a-call", "a-fallback", "in-a-comment", "InATemplate7", "in-a-script")
 	}
 	w.run("bisect", "--plan-only", "--var", "given=from-a-flag").exits(0).says("given=(sensitive)").hides("from-a-flag")
+}
+
+func TestMatchSeesWhatIsMasked(t *testing.T) {
+	w := newWorld(t, 2, files{"main.tf": requires + thing})
+	w.env = append(w.env, "DB_PASSWORD=postgres")
+	w.breaks(testcloud.OpPlan, "1.1.0", fault{Error: "Engine postgres is refused"})
+	r := w.finds("1.0.0", "1.1.0", "bisect", "--plan-only", "--fail-on", "error", "--match", "postgres is refused")
+	contains(t, r.Failure.Summary, "Engine (sensitive) is refused")
 }
 
 func TestErrorOfASetUpStepIsMasked(t *testing.T) {

@@ -1,9 +1,11 @@
 package module
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
@@ -32,7 +34,7 @@ func (t *Tree) Excerpt(addresses []string) string {
 		if body, ok := r.bodies[0].(*hclsyntax.Body); ok {
 			for _, f := range n.files {
 				if Relative(t.Root().Dir, f.path) == r.Range.Filename {
-					source := string(f.extents[body].SliceBytes(f.src))
+					source := uncommented(f.extents[body].SliceBytes(f.src))
 					parts = append(parts, "# "+r.Range.Filename+"\n"+strings.ReplaceAll(source, "\r\n", "\n")+"\n")
 				}
 			}
@@ -44,4 +46,21 @@ func (t *Tree) Excerpt(addresses []string) string {
 		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+// uncommented leaves comments out, since they may say anything, such as an old password.
+func uncommented(src []byte) string {
+	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos)
+	var out []byte
+	done := 0
+	for _, t := range tokens {
+		if t.Type != hclsyntax.TokenComment {
+			continue
+		}
+		out, done = bytes.TrimRight(append(out, src[done:t.Range.Start.Byte]...), " \t"), t.Range.End.Byte
+		if bytes.HasSuffix(t.Bytes, []byte("\n")) && !bytes.HasSuffix(out, []byte("\n")) {
+			out = append(out, '\n')
+		}
+	}
+	return string(append(out, src[done:]...))
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -175,11 +176,25 @@ func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
 		for _, p := range n.providers {
 			note(nil, "provider", arguments(p.body, ""))
 		}
+		secrets = append(secrets, n.assigned()...)
 		for _, expr := range n.marked() {
 			secrets = append(secrets, n.values(nil, expr, in)...)
 		}
 	}
 	return known, secrets
+}
+
+// assigned lists the secrets that scripts and settings inside the module's strings set.
+func (m *Module) assigned() (all []string) {
+	for _, f := range m.files {
+		for _, text := range f.patterns() {
+			// What is computed stands as a *, and a plain word is more likely a setting.
+			all = append(all, slices.DeleteFunc(redact.Assigned(text), func(value string) bool {
+				return strings.Contains(value, "*") || !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+			})...)
+		}
+	}
+	return all
 }
 
 // marked lists the expressions of a module whose values are sensitive.

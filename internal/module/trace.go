@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/redact"
 )
 
 // Origin is somewhere that a value comes from: a resource, a variable of the root module, or a literal.
@@ -164,16 +166,21 @@ func literals(expr hcl.Expression) (all []string) {
 		return []string{s}
 	}
 	var sources []hclsyntax.Expression
+	pieces := false
 	switch e := expr.(type) {
 	case *hclsyntax.ParenthesesExpr:
 		sources = append(sources, e.Expression)
 	case *hclsyntax.TemplateWrapExpr:
 		sources = append(sources, e.Wrapped)
+	case *hclsyntax.TemplateExpr:
+		sources, pieces = e.Parts, true
 	case *hclsyntax.ConditionalExpr:
 		sources = append(sources, e.TrueResult, e.FalseResult)
 	case *hclsyntax.FunctionCallExpr:
 		if slices.Contains(passOn, e.Name) {
 			sources = e.Args
+		} else if e.Name == "format" || e.Name == "join" {
+			sources, pieces = e.Args, true
 		} else if e.Name == "lookup" && len(e.Args) == 3 {
 			sources = append(sources, e.Args[0], e.Args[2])
 		}
@@ -183,7 +190,8 @@ func literals(expr hcl.Expression) (all []string) {
 			all = append(all, literals(part.Expr)...)
 		}
 	}
-	return all
+	// Most pieces of a text are words such as "Bearer" or "projects/", which would be masked wherever they stand.
+	return slices.DeleteFunc(all, func(s string) bool { return pieces && !redact.Unusual(s) })
 }
 
 func (t *tracer) hop(n *Node, scope []hcl.Body, address string, a *hcl.Attribute, key []string, via []Hop) {

@@ -130,7 +130,7 @@ var (
 	// Every match of credential holds one of these.
 	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection"}
 	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
-	aboutOne  = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
+	aboutOne  = regexp.MustCompile(`^(allow|enable|disable|require|skip|use)_|_(file|path|dir|sock|source|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
 	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 
@@ -143,6 +143,23 @@ func Credential(name string) bool {
 	}
 	name = strings.ToLower(strings.ReplaceAll(camelHump.ReplaceAllString(name, "${1}_$2"), "-", "_"))
 	return strings.HasPrefix(name, "tf_token_") || credential.MatchString(name) && !aboutOne.MatchString(name)
+}
+
+// Unusual reports whether a piece of text is unlike the words and paths that a secret may be joined with.
+func Unusual(piece string) bool {
+	return len(piece) >= minAnywhere && strings.ContainsFunc(piece, unicode.IsDigit) && strings.ContainsFunc(piece, unicode.IsLetter)
+}
+
+var assignment = regexp.MustCompile(`([\w-]+)["']?(?:[ \t]*=[ \t]*|:[ \t]+|:["'])["']?([^\s"'${\[</][^\s"']*)`)
+
+// Assigned lists what a script or a file of settings gives to names like a credential's.
+func Assigned(text string) (values []string) {
+	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+		if Credential(match[1]) {
+			values = append(values, match[2])
+		}
+	}
+	return values
 }
 
 var (

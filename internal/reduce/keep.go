@@ -146,9 +146,13 @@ func (g *graph) dropFiles(m Module, kept map[id]bool) {
 	}
 	for before := -1; before != len(loose); {
 		before = len(loose)
+		computed := computedNames(text.String())
 		loose = slices.DeleteFunc(loose, func(name string) bool {
 			_, layered := m.place(name)
-			needed := layered || readUnasked.MatchString(name) || g.mentioned(name, text.String())
+			needed := layered || readUnasked.MatchString(name) || g.mentioned(name, text.String()) || slices.ContainsFunc(computed, func(pattern string) bool {
+				fits, _ := path.Match(pattern, path.Base(name))
+				return fits
+			})
 			if needed {
 				text.WriteString(m.Files[name].Text)
 			}
@@ -158,6 +162,22 @@ func (g *graph) dropFiles(m Module, kept map[id]bool) {
 	for _, name := range loose {
 		delete(m.Files, name)
 	}
+}
+
+var (
+	moduleFolder = regexp.MustCompile(`\$\{path\.\w+\}`)
+	filledIn     = regexp.MustCompile(`\$\{[^}]*\}|%[sdv]`)
+	pathLike     = regexp.MustCompile(`[\w.*/-]+`)
+)
+
+// computedNames lists, as patterns, the names of files that the text builds: those with an ending, or in a module's folder.
+func computedNames(text string) (patterns []string) {
+	for _, word := range pathLike.FindAllString(filledIn.ReplaceAllString(moduleFolder.ReplaceAllString(text, "."), "*"), -1) {
+		if name := path.Base(word); strings.Contains(name, "*") && (strings.Contains(name, ".") || strings.HasPrefix(word, "./")) {
+			patterns = append(patterns, name)
+		}
+	}
+	return patterns
 }
 
 // mentioned reports whether the text names a file, or a folder above it that holds no module.

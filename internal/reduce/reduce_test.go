@@ -137,6 +137,20 @@ import {
 	reduced(t, m, Options{Address: "acme_thing.x"}, needing(), "main.tf: resource \"acme_thing\" \"x\" { zone = \"z\" }\n")
 }
 
+func TestKeepsFilesWhoseNamesAreComputed(t *testing.T) {
+	for expr, want := range map[string][]string{
+		`"${path.module}/${var.env}.json"`: {"dev.json", "main.tf"},
+		`format("%s.json", var.env)`:       {"dev.json", "main.tf"},
+		`"${path.module}/${var.env}"`:      {"dev", "dev.json", "main.tf"},
+		`"${var.env}-${var.env}"`:          {"main.tf"},
+	} {
+		m := gather(t, scenario.Apply, files{"main.tf": "variable \"env\" {}\nresource \"acme_thing\" \"x\" { settings = " + expr + " }", "dev.json": "{}", "dev": ""})
+		if got, err := Reduce(m, Options{Address: "acme_thing.x"}, needing()); err != nil || !slices.Equal(got.names(), want) {
+			t.Errorf("%s keeps %q, %v", expr, got.names(), err)
+		}
+	}
+}
+
 func TestKeepsProvidersOfExistingState(t *testing.T) {
 	m := gather(t, scenario.Plan, files{"main.tf": "provider \"other\" { region = \"r\" }\nresource \"other_thing\" \"y\" {}\nresource \"acme_thing\" \"x\" {}"})
 	reduced(t, m, Options{Address: "acme_thing.x", State: true}, needing(), "main.tf: provider \"other\" { region = \"r\" } resource \"acme_thing\" \"x\" {}\n")
@@ -165,13 +179,14 @@ func TestConceal(t *testing.T) {
 		"main.tf":   "variable \"pin\" {\n  sensitive = true\n  default = 12\n}\nmodule \"a\" { source = \"./a\" }",
 		"a/main.tf": "variable \"v\" { default = \"hunter2\" }\nresource \"acme_thing\" \"x\" {\n  url = \"${var.v}:hunter2\"\n  doc = <<-E\n    ${var.v}\n    is hunter2\n  E\n}",
 		"key.pem":   "k", "app.yaml": "password: other", "fine.txt": "fine",
+		"saved": "PK\x03\x04 tfplan", "copy.json": `{"terraform_version": "1.8.5"}`, "prod.tfvars": `gone = "x"`,
 	})
 	c, err := Conceal(m, func(s string) string { return strings.ReplaceAll(s, "hunter2", finding.Masked) })
 	if _, unreadable := c.Public.graph(); err != nil || unreadable != nil {
 		t.Fatal(err, unreadable, text(c.Public))
 	}
 	public := text(c.Public) + string(c.Public.Scenario.HCL())
-	for _, hidden := range []string{"hunter2", "12", "key.pem", "app.yaml", finding.Masked} {
+	for _, hidden := range []string{"hunter2", "12", "key.pem", "app.yaml", "saved", "copy.json", "prod.tfvars", finding.Masked} {
 		if strings.Contains(public, hidden) {
 			t.Errorf("%q shows in\n%s", hidden, public)
 		}
@@ -181,7 +196,7 @@ func TestConceal(t *testing.T) {
 			t.Errorf("%q is missing from\n%s", shown, public)
 		}
 	}
-	if got := c.Whole.Scenario.Variables; len(c.Missing) != 6 || !strings.Contains(text(c.Whole), "default = 12") || got["secret_2"].Text != `":hunter2"` {
+	if got := c.Whole.Scenario.Variables; len(c.Missing) != 9 || !strings.Contains(text(c.Whole), "default = 12") || got["secret_2"].Text != `":hunter2"` {
 		t.Errorf("got %q and %v", c.Missing, got)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -261,6 +262,11 @@ var privateFile = regexp.MustCompile(`(?i)(^|/)(\.env[^/]*|\.(netrc|npmrc|pgpass
 // assigned finds NAME = VALUE and NAME: VALUE in a file of any format.
 var assigned = regexp.MustCompile(`([\w-]+)["']?[ \t]*[=:][ \t]*["']?[^\s"'${\[]`)
 
+// isPlanOrState goes by the content, since people give those any name. A saved plan is a zip.
+func isPlanOrState(text string) bool {
+	return strings.HasPrefix(text, "PK\x03\x04") && strings.Contains(text, "tfplan") || strings.Contains(string(textfile.Decode([]byte(text))), `"terraform_version":`)
+}
+
 // files leaves out those that hold secrets, and masks the strings that no variable could replace.
 func (c *concealer) files(g *graph, m Module) (missing []string) {
 	for name, f := range m.Files {
@@ -273,7 +279,9 @@ func (c *concealer) files(g *graph, m Module) (missing []string) {
 		names := slices.ContainsFunc(assigned.FindAllStringSubmatch(f.Text, -1), func(match []string) bool {
 			return redact.Credential(match[1]) || c.secret[match[1]]
 		})
-		if privateFile.MatchString(name) || names || c.holds(f.Text) {
+		// Nothing is known of the values for other environments.
+		foreign := strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars") && !readUnasked.MatchString(path.Base(name))
+		if privateFile.MatchString(name) || names || foreign || isPlanOrState(f.Text) || c.holds(f.Text) {
 			delete(m.Files, name)
 			missing = append(missing, name+" may hold a secret and was left out: put your own in its place")
 		}

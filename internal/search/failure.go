@@ -107,7 +107,7 @@ func newFilter(f scenario.Failure) filter {
 }
 
 func (t filter) narrows(f finding.Finding) bool {
-	if t.Match != "" && (f.Kind == finding.Change || !t.match.MatchString(f.Text()) && !t.match.MatchString(f.Summary+"\n"+f.Detail) && !t.match.MatchString(f.Detail) && !t.match.MatchString(f.Summary)) {
+	if t.Match != "" && !f.Matched && !f.Matches(t.match) {
 		return false
 	}
 	if t.Address != "" && !t.address.MatchString(f.Address) && !t.address.MatchString(finding.StripKeys(f.Address)) {
