@@ -36,7 +36,11 @@ func (p presenter) advise(r *Result, s engine.Searched) (all []Advice) {
 		all = append(all, Advice{Text: "The local build fixes it."})
 	case fixed:
 		from := cmp.Or(fix, r.Newest.Version)
-		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: the newest release, %s, does not have this failure.", r.Newest.Version) + caveat(r, r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(from))})
+		newest := "the newest release"
+		if p.job.Versions != "" {
+			newest += " that --versions allows"
+		}
+		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, r.Newest.Version) + caveat(r, r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(from))})
 	case fix != "":
 		all = append(all, Advice{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + caveat(r, fix), HCL: p.pin(s.Subject, string(fix))})
 	}
@@ -50,10 +54,24 @@ func (p presenter) advise(r *Result, s engine.Searched) (all []Advice) {
 	if r.Outcome == AlwaysBad && !fixed && p.job.Search.Good != "" {
 		all = append(all, Advice{Text: "If an earlier release did work, leave out --good and let the search look for it."})
 	}
-	if r.Newest == nil && p.job.Command == job.Bisect && r.Outcome != AlwaysBad {
+	if r.Outcome == AlwaysBad && len(s.Subject) > 0 && r.Failure.Evidence.Kind != finding.Exec && !slices.Contains(s.Subject, r.Failure.Evidence.Provider) {
+		all = append(all, Advice{Text: "The failure is not about this provider's resources. If the core has moved too, search that with --search-core."})
+	}
+	if r.Outcome == Ambiguous && p.job.Scenario.Failure.Kind == scenario.Auto && failsOtherwise(r) {
+		all = append(all, Advice{Text: "The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error."})
+	}
+	if r.Newest == nil && p.job.Command == job.Bisect {
 		all = append(all, Advice{Text: "The newest release was not tried, since that creates resources: --find both looks for a fix too."})
 	}
 	return all
+}
+
+// failsOtherwise reports whether another error on the failure's resource is what hides a boundary.
+func failsOtherwise(r *Result) bool {
+	return slices.ContainsFunc(r.OtherFailures, func(f Failure) bool {
+		hides := slices.ContainsFunc(r.Boundaries, func(b Boundary) bool { return len(b.Untested) > 0 && slices.Contains(f.Versions, b.Untested[0]) })
+		return hides && f.Kind == scenario.Error && r.Failure.Kind == scenario.Error && f.Evidence.Class == "" && finding.SameResource(f.Evidence, r.Failure.Evidence)
+	})
 }
 
 // caveat warns of a release that is good as far as this failure goes, but has a grave one of its own.

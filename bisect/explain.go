@@ -77,9 +77,9 @@ func explained(f finding.Finding, stated scenario.FailureKind) Failure {
 	}
 	switch {
 	case len(forcing) > 0 && len(f.Attributes) > len(forcing) && slices.ContainsFunc(f.Attributes, func(a finding.Attribute) bool { return !a.Forces && a.After == finding.Unknown }):
-		say("The replacement is forced by %s. The other attributes that become unknown are its effects.", strings.Join(forcing, " and "))
+		say("The replacement is forced by %s. The other attributes that become unknown are its effects.", enumerate(forcing))
 	case len(forcing) > 0:
-		say("The replacement is forced by %s.", strings.Join(forcing, " and "))
+		say("The replacement is forced by %s.", enumerate(forcing))
 	case f.Action == finding.Create && f.Basis != "":
 		say("The provider reports %s as gone when it reads it back, or it was never saved.", f.Address)
 	}
@@ -89,6 +89,12 @@ func explained(f finding.Finding, stated scenario.FailureKind) Failure {
 		say("The value before is what the provider read back, and is not what the state held.")
 	}
 	return out
+}
+
+// enumerate writes "a, b and c".
+func enumerate(items []string) string {
+	last := len(items) - 1
+	return strings.TrimPrefix(strings.Join(items[:last], ", ")+" and "+items[last], " and ")
 }
 
 // explain adds what the other trials say about the failure.
@@ -101,14 +107,22 @@ func (p presenter) explain(r *Result, s engine.Searched) {
 			say("Another apply settles it: the plan after that no longer has this change.")
 		case extra.Purpose == engine.Settle && extra.Verdict == search.Bad:
 			say("Another apply does not settle it: the next plan has the change again.")
+		case extra.Verdict == search.Good && !blocked && len(s.Subject) > 0 && f.Evidence.Provider != "" && !slices.Contains(s.Subject, f.Evidence.Provider):
+			say("A fresh apply with %s works: it gives this resource another value than the release that made the state did.", f.Version)
 		case extra.Verdict == search.Good && !blocked:
 			say("A fresh apply with %s works, so the fault is in how it takes over state from an earlier release.", f.Version)
 		case extra.Verdict == search.Bad:
-			say("A fresh apply with %s fails the same way, so the upgrade is not the cause.", f.Version)
+			say("A fresh apply with %s fails the same way, so the old state is not the cause.", f.Version)
 		case blocked:
 			say("A %s with %s ends in another failure: %s", extra.Purpose, f.Version, p.mask.finding(other).Line())
 		default:
 			say("What a %s does is not known: %s", extra.Purpose, p.mask.text(extra.Reason))
+		}
+	}
+	for _, t := range r.Trials {
+		if i := slices.IndexFunc(t.Findings, func(g finding.Finding) bool { return g.Kind == finding.Output }); i >= 0 && t.Verdict == Good {
+			say("With %s it is %s", t.Version, t.Findings[i].Value)
+			break
 		}
 	}
 	for _, b := range r.Boundaries {
@@ -154,6 +168,8 @@ func pointsTo(f finding.Finding, subject []release.Provider) (Culprit, string) {
 		return TheProvider, "a long-standing bug in the provider: no configuration should make it do this."
 	case fromRule.MatchString(text):
 		return TheCore, "a long-standing rule of the core, which the configuration has to follow."
+	case len(f.Cause) > 1 && !unknown && finding.IsData(f.Cause[len(f.Cause)-1].Address):
+		return TheRemoteAPI, fmt.Sprintf("%s, which gives another value than before: what it reads has changed, or its provider reads it unsteadily.", f.Cause[len(f.Cause)-1].Address)
 	case len(f.Cause) > 1:
 		return TheConfiguration, fmt.Sprintf("the configuration: the change starts at %s, and any release would pass it on.", f.Cause[len(f.Cause)-1].Address)
 	case f.Kind == finding.Change && (f.Provider == module.Builtin || f.Basis == "" || unknown && f.Action == finding.Replace):
@@ -162,6 +178,8 @@ func pointsTo(f finding.Finding, subject []release.Provider) (Culprit, string) {
 		return TheConfiguration, "the configuration: it is refused before the provider acts on it."
 	case drifted || f.Kind == finding.Error && fromAPI.MatchString(text):
 		return TheRemoteAPI, "the remote API: it is its answer that differs from the configuration, in every release."
+	case f.Action == finding.Replace && len(f.Attributes) > 0 && f.Telling()[0].Before == f.Telling()[0].After && f.Telling()[0].After != finding.Masked:
+		return TheProvider, "the provider, which asks for this in every release. With this configuration that may be by design."
 	case f.Kind == finding.Change && f.Basis == finding.SameConfig:
 		return TheConfiguration, "the configuration: it differs from the state, whichever release compares them."
 	case len(subject) == 0 && f.Provider == "":

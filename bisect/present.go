@@ -145,7 +145,7 @@ func (p presenter) trial(t search.Trial) Trial {
 func (p presenter) failure(g search.Group, stated scenario.FailureKind) Failure {
 	f := explained(p.mask.finding(g.Finding), stated)
 	f.Version, f.Versions, f.SetAside = g.At, g.Versions, g.SetAside
-	if g.Focus != nil && len(g.Focus.Attributes) > 0 {
+	if g.Focus != nil && len(g.Focus.Attributes) == 1 {
 		f.Summary = p.mask.finding(*g.Focus).Line()
 	}
 	return f

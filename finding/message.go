@@ -45,8 +45,9 @@ func newMessage(f Finding) message {
 		return ""
 	})
 	text = quoted.ReplaceAllStringFunc(text, func(q string) string {
-		if inner := q[1 : len(q)-1]; attributePath.MatchString(inner) || code.MatchString(inner) || strings.Count(inner, " ") > 1 {
-			return q
+		// Some releases quote twice.
+		if inner := strings.Trim(q, `\"`); attributePath.MatchString(inner) || code.MatchString(inner) || strings.Count(inner, " ") > 1 {
+			return `"` + inner + `"`
 		}
 		return "#"
 	})
@@ -87,7 +88,18 @@ func sameMessage(a, b Finding) bool {
 	if len(short.words) == 0 {
 		return a.Text() == b.Text()
 	}
-	return slices.Equal(short.words, long.words) || long.holds(short) || sameEnd(short, long)
+	return slices.Equal(short.words, long.words) || long.holds(short) || sameEnd(short, long) || prefixedDetail(a, b)
+}
+
+// prefixedDetail reports whether, under one summary, a detail is the other with some words before it, such as the
+// attribute's name.
+func prefixedDetail(a, b Finding) bool {
+	detail := func(f Finding) []string { return newMessage(Finding{Address: f.Address, Detail: f.Detail}).words }
+	short, long := detail(a), detail(b)
+	if len(short) > len(long) {
+		short, long = long, short
+	}
+	return a.Summary == b.Summary && len(short) >= specific && slices.Equal(short, long[len(long)-len(short):])
 }
 
 // holds reports whether m is the other message with a prefix, or with advice at the end.

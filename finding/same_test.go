@@ -26,6 +26,8 @@ func TestSameDiagnostic(t *testing.T) {
 		"paths":             {"open /a/1/x.zip: permission denied", "open /b/2/x.zip: permission denied"},
 		"wrapping":          {"Invalid value|The length must\nbe positive.", "Invalid value|The length must be\npositive."},
 		"summary to detail": {"archive has no files to add", "Archive creation error|error creating archive: archive has no files to add"},
+		"named attribute":   {"Invalid Attribute Value|Value must be at least 1, got: 0", "Invalid Attribute Value|Attribute length value must be at least 1, got: 0"},
+		"quoted twice":      {`No match|Value must be one of: ["\"any_use\"" "\"signing\""], got: "x"`, `No match|value must be one of: ["any_use" "signing"], got: "x"`},
 		"advice":            {"Bad size|The size must be even.", "Bad size|The size must be even. Try the next one up."},
 		"aws sdk": {
 			"Error launching source instance: InvalidParameterValue: Invalid availability zone for this subnet\n\tstatus code: 400, request id: 1a2b-3c4d",
@@ -58,6 +60,7 @@ func TestSameDiagnostic(t *testing.T) {
 		"longer sentence":  {"tags must be set", "tags must be set of strings"},
 		"negation":         {"the list must be non-empty", "the list must be non-null"},
 		"only ids":         {"/a/b", "42"},
+		"named attributes": {"Invalid Attribute Value|Attribute length value must be at least 1, got: 0", "Invalid Attribute Value|Attribute size value must be at least 1, got: 0"},
 		"bare summary":     {"Invalid value", "Invalid value|The length must be positive."},
 		"attribute": {
 			"Provider produced inconsistent result after apply|produced an unexpected new value: .etag: was null, but now cty.True.",

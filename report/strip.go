@@ -33,7 +33,7 @@ func tiles(r *bisect.Result) (all []tile) {
 			}
 		}
 		if letter, ok := letters[rel.Version]; ok {
-			t.Sign, reason = string(letter), failures[letter-'A'].Summary
+			t.Sign, reason = string(letter), distinct(failures, int(letter-'A'))
 		}
 		if reason != "" {
 			t.What += ": " + reason
@@ -42,6 +42,15 @@ func tiles(r *bisect.Result) (all []tile) {
 		all = append(all, t)
 	}
 	return all
+}
+
+// distinct is a failure's summary, with the start of its detail if another has the same.
+func distinct(failures []bisect.Failure, i int) string {
+	f := failures[i]
+	if others := slices.Delete(slices.Clone(failures), i, i+1); slices.ContainsFunc(others, func(g bisect.Failure) bool { return g.Summary == f.Summary }) {
+		return strings.TrimSuffix(f.Summary+": "+firstLine(f.Evidence.Detail), ": ")
+	}
+	return f.Summary
 }
 
 func firstLine(text string) string {

@@ -218,16 +218,16 @@ func (p *page) evidence(indent string, f finding.Finding) {
 }
 
 func (p *page) others(r *bisect.Result) {
-	if len(r.Changes) > 0 || len(r.OtherFailures) == 0 {
+	all := mentions(r)
+	if len(all) == 0 {
 		return
 	}
 	const most = 6
 	p.heading("Also seen")
-	for _, f := range r.OtherFailures[:min(len(r.OtherFailures), most)] {
-		text, note := otherText(f)
-		p.line("  %s%s", text, p.paint(faint, note))
+	for _, a := range all[:min(len(all), most)] {
+		p.line("  %s%s", a.text, p.paint(faint, a.note))
 	}
-	if rest := len(r.OtherFailures) - most; rest > 0 {
+	if rest := len(all) - most; rest > 0 {
 		p.line("  and %d more, which --format json lists", rest)
 	}
 }

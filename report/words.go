@@ -220,25 +220,32 @@ func exhibits(r *bisect.Result) (all []exhibit) {
 	return all
 }
 
-// otherText names a failure that is not the one searched for.
-func otherText(f bisect.Failure) (text, note string) {
-	if f.SetAside {
-		note = " (set aside)"
-	}
-	if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
-		note = " (the path of the trial's copy differs from yours)"
-	}
-	return strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": "), note
-}
+// mention is a failure that is not the one searched for, in a line.
+type mention struct{ text, note string }
 
-// others are the other failures worth listing: explain has shown them as changes.
-func others(r *bisect.Result) (all []string) {
+// mentions are the other failures worth listing: explain has shown them as changes, and some read the same in a line.
+func mentions(r *bisect.Result) (all []mention) {
 	if len(r.Changes) > 0 {
 		return nil
 	}
 	for _, f := range r.OtherFailures {
-		text, note := otherText(f)
-		all = append(all, text+note)
+		a := mention{text: strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": ")}
+		if f.SetAside {
+			a.note = " (set aside)"
+		}
+		if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
+			a.note = " (the path of the trial's copy differs from yours)"
+		}
+		if !slices.Contains(all, a) {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+func others(r *bisect.Result) (all []string) {
+	for _, a := range mentions(r) {
+		all = append(all, a.text+a.note)
 	}
 	return all
 }

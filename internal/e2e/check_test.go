@@ -207,7 +207,9 @@ func TestUpgradePathJudgesEveryHop(t *testing.T) {
 		}
 		return fault{Replace: c.Version == "1.2.0"}
 	})
-	w.run(args...).exits(3).says("no chain of upgrades", "Unable to Upgrade Resource State")
+	w.run(args...).exits(3).says("no chain of upgrades", "Unable to Upgrade Resource State").hides("farthest")
+	w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Refused"})
+	w.run("upgrade-path", "--from", "1.0.0", "--to", "1.2.0").exits(3).says("farthest release that one does lead to is 1.1.0")
 	w.holds()
 }
 

@@ -149,7 +149,8 @@ func TestOutputAndExec(t *testing.T) {
 	w.cloud.OnCall(func(c call) fault {
 		return fault{Drift: map[release.Version]string{"1.2.0": "skip", "1.3.0": "wrong"}[c.Version]}
 	})
-	w.finds("1.1.0", "1.2.0", "bisect", "--fail-on", "output", "--output", "o", "--want", "v")
+	r := w.finds("1.1.0", "1.2.0", "bisect", "--fail-on", "output", "--output", "o", "--want", "v")
+	contains(t, strings.Join(r.Failure.Explanation, " "), "it is v")
 	w.finds("1.1.0", "1.2.0", "bisect", "--fail-on", "output", "--output", "o", "--good", "1.0.0", "--plan-only")
 	if r := w.json(3, "bisect", "--fail-on", "exec", "--exec", "./check"); r.Outcome != bisect.Ambiguous || !slices.Equal(r.Boundaries[0].Untested, []release.Version{"1.2.0"}) {
 		t.Errorf("%s %v", r.Outcome, r.Boundaries)
@@ -200,6 +201,24 @@ func TestAlwaysBadSaysWhereTheEvidencePoints(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReplacementIsTracedToADataSourceThatReadsOtherwise(t *testing.T) {
+	w := newWorld(t, 2, files{"main.tf": requires + "data \"acme_thing\" \"d\" { name = \"d\" }\nresource \"terraform_data\" \"r\" { triggers_replace = data.acme_thing.d.value }\n"})
+	w.cloud.Put("d", "v")
+	w.breaks(testcloud.OpReadData, "1.1.0", fault{Drift: "V"})
+	w.run("bisect", "--upgrade-from", "1.0.0").exits(0).
+		says("1.1.0 broke it", "data.acme_thing.d gives the value, as value (main.tf:6)", "gives this resource another value").hides("takes over state")
+}
+
+func TestAdviceWhereTheSearchFallsShort(t *testing.T) {
+	w := newWorld(t, 3, files{"main.tf": requires + thing})
+	w.cloud.OnCall(func(c call) fault {
+		return map[bool]fault{true: {Error: map[release.Version]string{"1.1.0": "Old words", "1.2.0": "Quite new words"}[c.Version]}}[c.Op == testcloud.OpPlan]
+	})
+	w.run("bisect").exits(3).says("pass --fail-on error")
+	w.write(files{"output.tf": "output \"o\" { value = list(1) }\n"})
+	w.run("bisect", "--bad", "1.0.0").exits(3).says("--search-core", "--find both")
 }
 
 func TestPermadiffThatAnotherApplySettles(t *testing.T) {

@@ -38,6 +38,8 @@ type upgrader struct {
 	// noise is what the first release's own plan shows, which no upgrade is to blame for.
 	noise   []finding.Finding
 	blocker *search.Group
+	// reached are the releases that some safe chain ends in.
+	reached []release.Version
 }
 
 // upgradePath searches breadth first, so the first chain to arrive is a shortest one. Each chain is really applied,
@@ -55,6 +57,9 @@ func (r *runner) upgradePath() (Report, error) {
 		res.Outcome, res.Why = search.Inconclusive, u.path.Unsure
 	default:
 		res.Outcome, res.Why = search.AlwaysBad, fmt.Sprintf("no chain of upgrades leads from %s to %s without an error or a replacement", j.From, j.To)
+		if len(u.reached) > 1 {
+			res.Why += fmt.Sprintf(". The farthest release that one does lead to is %s", slices.MaxFunc(u.reached, release.Version.Compare))
+		}
 	}
 	res.Failure = u.blocker
 	return Report{Searches: []Searched{*res}, Path: &u.path}, err
@@ -71,7 +76,7 @@ func (u *upgrader) walk() (chain, error) {
 		return chain{}, err
 	}
 	u.noise = slices.DeleteFunc(slices.Clone(own[0].Findings), func(f finding.Finding) bool { return f.Kind != finding.Change })
-	reached := []release.Version{j.From}
+	u.reached = []release.Version{j.From}
 	for queue := []chain{start}; len(queue) > 0; queue = queue[1:] {
 		direct, applied, err := u.hops(queue[0], j.To)
 		if err != nil {
@@ -88,12 +93,12 @@ func (u *upgrader) walk() (chain, error) {
 		}
 		if !applied {
 			// Its plan was safe and its apply is not, but it may yet be reached another way.
-			reached = slices.DeleteFunc(reached, func(v release.Version) bool { return v == queue[0].last() })
+			u.reached = slices.DeleteFunc(u.reached, func(v release.Version) bool { return v == queue[0].last() })
 			continue
 		}
 		var open []release.Version
 		for _, v := range slices.Backward(j.Search.Candidates) {
-			if v != j.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(reached, v) {
+			if v != j.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(u.reached, v) {
 				open = append(open, v)
 			}
 		}
@@ -104,7 +109,7 @@ func (u *upgrader) walk() (chain, error) {
 				return append(safe, chain{})[0], err
 			}
 			for _, c := range safe {
-				reached, queue = append(reached, c.last()), append(queue, c)
+				u.reached, queue = append(u.reached, c.last()), append(queue, c)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -122,12 +123,14 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 		a.speculate(c.view, end)
 		return c, false
 	}
-	// The gravest failure for which some release is good. Among equals, one that is already known to have one.
+	// The gravest failure for which some release is good. Among equals, a whole replacement, and then one that is
+	// already known to have such a release.
 	slices.SortStableFunc(views, func(x, y view) int {
 		if x.sample == nil || gravity(*x.sample) != gravity(*y.sample) {
 			return 0
 		}
-		return a.distanceToGood(x, end) - a.distanceToGood(y, end)
+		parts := func(v view) int { return min(max(len(v.sample.Attributes), 1), 2) }
+		return cmp.Or(parts(y)-parts(x), a.distanceToGood(x, end)-a.distanceToGood(y, end))
 	})
 	var fallback *conclusion
 	for _, v := range views {

@@ -198,6 +198,27 @@ func (s *Search) atoms(runs []*run, environment bool) (all []finding.Finding) {
 	slices.SortStableFunc(all, func(a, b finding.Finding) int {
 		return cmp.Or(gravity(a)-gravity(b), a.Step-b.Step, strings.Compare(a.Address, b.Address))
 	})
+	return withWholeReplacements(all, byAddress)
+}
+
+// withWholeReplacements puts a replacement that several attributes force before its parts. A release that drops
+// only some of them still replaces the resource, so one part alone is the failure only if no release is free of all.
+func withWholeReplacements(parts []finding.Finding, byAddress map[string][]finding.Finding) (all []finding.Finding) {
+	for _, f := range parts {
+		if key := fmt.Sprint(f.Step, f.Address); f.Action == finding.Replace {
+			whole := f
+			whole.Attributes = slices.Clone(f.Attributes)
+			for _, other := range byAddress[key] {
+				if other.Action == finding.Replace && !slices.Equal(other.Attributes, f.Attributes) {
+					whole.Attributes = append(whole.Attributes, other.Attributes...)
+				}
+			}
+			if delete(byAddress, key); len(whole.Attributes) > 1 {
+				all = append(all, whole)
+			}
+		}
+		all = append(all, f)
+	}
 	return all
 }
 

@@ -218,3 +218,15 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 		}
 	}
 }
+
+func TestReplacementStaysWhileAnyOfItsCausesDoes(t *testing.T) {
+	for letters, want := range map[string]string{"..RRWWWW": "found regression 1-2", "RRRRWWWW": "found regression 3-4"} {
+		for _, sweep := range []bool{false, true} {
+			cfg := config(len(letters))
+			cfg.Sweep, cfg.Bad = sweep, version(7)
+			if got := answer(line(letters).run(cfg)); got != want {
+				t.Errorf("%s, sweep %v: got %s, want %s", letters, sweep, got, want)
+			}
+		}
+	}
+}

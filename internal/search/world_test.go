@@ -73,6 +73,8 @@ func observe(letter byte, p search.Probe) finding.Observation {
 		return planned(drift, change("a_thing.x", finding.Update, "size"))
 	case 'R':
 		return planned(change("a_thing.x", finding.Replace, "size"))
+	case 'W':
+		return planned(change("a_thing.x", finding.Replace, "zone", "size"))
 	case 't':
 		return planned(change("a_thing.x", finding.Update, "tags"))
 	case 'T':

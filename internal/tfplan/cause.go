@@ -61,6 +61,9 @@ func (c causes) of(rc *tfjson.ResourceChange) (chain []finding.Link) {
 		}
 		if origin.Variable != "" {
 			chain = append(chain, finding.Link{Address: "var." + origin.Variable, Text: "gives the value"})
+		} else if next == nil && origin.Resource != "" {
+			_, source := c.config.origins(origin.Resource, "")
+			chain = append(chain, finding.Link{Address: origin.Resource, Text: strings.TrimSuffix("gives the value, as "+origin.Attribute, ", as "), Source: source})
 		}
 		rc, wanted = next, origin.Attribute
 	}
@@ -78,13 +81,13 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	switch {
 	case rc.Mode == tfjson.DataResourceMode && rc.ActionReason == "read_because_config_unknown":
 		link.Text = "is not read until apply, because its arguments are not known yet"
-		return link, all
+		return link, c.unsettled(all)
 	case rc.Mode == tfjson.DataResourceMode:
 		link.Text = "is not read until apply, because something that it depends on has changes pending"
 		for i := range all {
-			all[i].Attribute, all[i].Variable = "", ""
+			all[i].Attribute = ""
 		}
-		return link, append(c.config.dependencies(address), all...)
+		return link, c.unsettled(append(c.config.dependencies(address), all...))
 	case act == finding.Create:
 		link.Text = "is yet to be created"
 		return link, nil
@@ -120,12 +123,19 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	origins, source := c.config.origins(address, finding.StripKeys(a.Path))
 	link.Source = cmp.Or(source, link.Source)
 	if a.After == finding.Unknown {
-		origins = slices.DeleteFunc(origins, func(o module.Origin) bool { return o.Resource == "" })
+		origins = c.unsettled(origins)
+	} else if a.Before == a.After && a.After != finding.Masked {
+		link.Text, origins = fmt.Sprintf("is replaced because the provider asks for it through %s, which stays the same", a.Path), nil
 	}
 	return link, origins
 }
 
-// choose picks the origin whose value the plan changes, or else a variable.
+// unsettled keeps the origins that the plan changes or reads late: only those can give what is not known yet.
+func (c causes) unsettled(origins []module.Origin) []module.Origin {
+	return slices.DeleteFunc(origins, func(o module.Origin) bool { return c.pending[o.Resource] == nil })
+}
+
+// choose picks the origin whose value the plan changes, or else a variable, or a data source that was read.
 func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (module.Origin, *tfjson.ResourceChange) {
 	for _, o := range origins {
 		var best *tfjson.ResourceChange
@@ -139,6 +149,9 @@ func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (mo
 		}
 	}
 	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return o.Variable != "" }); i >= 0 {
+		return origins[i], nil
+	}
+	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return finding.IsData(o.Resource) && c.pending[o.Resource] == nil }); i >= 0 {
 		return origins[i], nil
 	}
 	return module.Origin{}, nil
