@@ -2,23 +2,16 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -107,42 +100,6 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 	return t.session.Refresh(ctx, options)
 }
 
-// record notes that the state is about to be written as w says.
-func (t *trial) record(w ledger.Writer) error {
-	t.entry.Writers = append(t.entry.Writers, w)
-	t.entry.Acting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.entry.Acting, t.variant.acting))))
-	if t.onRecord {
-		return t.entry.Save(t.dir)
-	}
-	return nil
-}
-
-func (t *trial) importObject(ctx context.Context, w ledger.Writer, step scenario.Step) (tfcli.Result, error) {
-	before, err := tfstate.Read(t.statePath())
-	if err != nil {
-		return tfcli.Result{}, err
-	}
-	// Should we be killed during the import, the object must already be known as not ours.
-	if !slices.Contains(before.Managed(), step.Address) {
-		t.entry.Imported = append(t.entry.Imported, step.Address)
-	}
-	if err := t.record(w); err != nil {
-		return tfcli.Result{}, err
-	}
-	result, err := t.session.Import(ctx, step.Address, step.ID.Expand(t.placeholders), t.varFile)
-	// One import may bring in several objects, and the state spells addresses its own way.
-	after, readErr := tfstate.Read(t.statePath())
-	for _, address := range after.Managed() {
-		if !slices.Contains(before.Managed(), address) && !slices.Contains(t.entry.Imported, address) {
-			t.entry.Imported = append(t.entry.Imported, address)
-		}
-	}
-	if t.onRecord {
-		readErr = errors.Join(readErr, t.entry.Save(t.dir))
-	}
-	return result, errors.Join(err, readErr)
-}
-
 func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
 	result, err := t.session.Plan(ctx, options, t.planFile())
 	if err != nil || result.Failed {
@@ -179,109 +136,6 @@ func (t *trial) show(ctx context.Context) (*tfjson.Plan, error) {
 		t.marks.Complete = t.session.Core.MarksSensitive()
 	}
 	return plan, nil
-}
-
-func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
-	if t.borrowed {
-		return tfcli.Result{}, errors.New("refusing to apply or destroy with a state that is not the trial's own")
-	}
-	run := func() (tfcli.Result, error) { return t.session.Apply(ctx, options) }
-	if len(t.entry.Imported) > 0 || t.variant.tree.Imports() {
-		planned, err := t.guardImports(ctx, options, t.entry.Imported)
-		if err != nil || planned.Failed {
-			planned.Planned = false
-			return planned, err
-		}
-		run = func() (tfcli.Result, error) {
-			result, err := t.session.ApplyPlan(ctx, t.planFile())
-			result.Planned, result.Findings = true, append(planned.Findings, result.Findings...)
-			return result, err
-		}
-	}
-	// A removed block may make this apply forget objects, which the clean-up must still find.
-	if t.variant.tree.Forgets() {
-		if err := t.checkpoint(); err != nil {
-			return tfcli.Result{}, err
-		}
-	}
-	t.onRecord = true
-	if err := t.record(w); err != nil {
-		return tfcli.Result{}, err
-	}
-	if len(t.entry.Acting) == 0 {
-		return run()
-	}
-	return t.noting(run)
-}
-
-// noting runs an apply, and keeps track of what it creates until the state is known to.
-func (t *trial) noting(apply func() (tfcli.Result, error)) (tfcli.Result, error) {
-	notes, err := ledger.OpenNotes(t.dir)
-	if err != nil {
-		return tfcli.Result{}, err
-	}
-	t.session.OnProgress = func(p tfcli.Progress) { _ = notes.Add(p) }
-	result, err := apply()
-	t.session.OnProgress = nil
-	// On a full disk, this is what makes room for the state.
-	notes.Close()
-	rescued := len(result.Unsaved) > 0 && atomicfile.Write(t.statePath(), result.Unsaved, 0o600) == nil
-	if rescued || !result.Killed && !slices.ContainsFunc(result.Findings, lostState) {
-		ledger.ClearNotes(t.dir)
-	}
-	return result, err
-}
-
-// lostState reports whether the core may have failed to save what it created.
-func lostState(f finding.Finding) bool {
-	text := strings.ToLower(f.Text())
-	return f.InCore || strings.Contains(text, "failed to save state") || strings.Contains(text, "failed to persist state") || strings.Contains(text, "no space left")
-}
-
-// followImports plans, notes the further objects that are not ours, and lists what the plan would do to any of them.
-func (t *trial) followImports(ctx context.Context, options tfcli.Options, imported []string) (result tfcli.Result, endangered []string, err error) {
-	if result, err = t.session.Plan(ctx, options, t.planFile()); err != nil || result.Failed {
-		return result, nil, err
-	}
-	plan, err := t.show(ctx)
-	if plan != nil {
-		more, endangered := tfplan.Imports(plan, imported)
-		t.entry.Imported = append(t.entry.Imported, more...)
-		return result, endangered, nil
-	}
-	for _, c := range result.Changes {
-		if slices.Contains(imported, c.Address) {
-			endangered = append(endangered, string(c.Action)+" "+c.Address)
-		}
-	}
-	return result, endangered, err
-}
-
-// guardImports plans, and refuses a plan that would change an object which the trial only imported.
-func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
-	result, endangered, err := t.followImports(ctx, options, imported)
-	if err == nil && len(endangered) > 0 {
-		err = obstacle{reason: "not applied, since it would " + strings.Join(endangered, " and ") +
-			", and imported objects are never changed: use a plan step to see the change"}
-	}
-	return result, err
-}
-
-// checkpoint keeps the state as it is, so that what the next command forgets can still be destroyed.
-func (t *trial) checkpoint() error {
-	if !t.onRecord {
-		return nil
-	}
-	state, err := os.ReadFile(t.statePath())
-	if err != nil {
-		return nil //nolint:nilerr // With no state there is nothing to forget.
-	}
-	c := ledger.Checkpoint{File: "checkpoint-" + ledger.NewID() + ".tfstate", Writers: len(t.entry.Writers), Imported: slices.Clone(t.entry.Imported)}
-	if err := atomicfile.Write(filepath.Join(t.dir, c.File), state, 0o600); err != nil {
-		return err
-	}
-	t.entry.Checkpoints = append(t.entry.Checkpoints, c)
-	return t.entry.Save(t.dir)
 }
 
 // basis says what the plan at step i comes after.

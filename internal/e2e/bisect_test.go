@@ -116,6 +116,22 @@ func TestUpgradesShareOneBaseline(t *testing.T) {
 	}
 }
 
+// 4.0.4 replaces the certificate because of its subject, and 4.0.5 because of three more attributes as well.
+func TestPinIsFreeOfAllThatForcesAReplacement(t *testing.T) {
+	const module = `resource "tls_private_key" "k" { algorithm = "ECDSA" }
+resource "tls_self_signed_cert" "c" {
+  private_key_pem       = tls_private_key.k.private_key_pem
+  validity_period_hours = 100
+  allowed_uses          = ["cert_signing"]
+  subject { common_name = "a" }
+}
+`
+	newWorld(t, 0, files{
+		"main.tf": module, "v3/main.tf": strings.Replace(module, "  subject", "  key_algorithm = \"ECDSA\"\n  subject", 1),
+		"tfbisect.hcl": "overlay {\n  versions = \"< 4.0.0\"\n  dir      = \"v3\"\n}\n",
+	}, releases{"tls": {"3.1.0", "4.0.4", "4.0.5", "4.0.6"}}).finds("3.1.0", "4.0.4", "bisect", "--upgrade-from", "3.1.0")
+}
+
 func TestFailingPinnedSetUpIsAnError(t *testing.T) {
 	w := newWorld(t, 3, files{"main.tf": requires + thing})
 	w.breaks(testcloud.OpCreate, "1.0.0", fault{Error: "Half made", AfterCreate: true})

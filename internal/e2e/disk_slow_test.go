@@ -68,7 +68,9 @@ func TestSlowOwnDiskFillsUp(t *testing.T) {
 			}
 			free()
 			w.run("cleanup").exits(0)
-			w.holds()
+			if w.holds(); w.count(testcloud.OpImport) > 0 {
+				t.Error("the state was lost, and only the notes found what it held")
+			}
 			w.finds("1.2.0", "1.3.0", append(ends, "--resume")...)
 		})
 	}
