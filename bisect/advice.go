@@ -35,16 +35,18 @@ func (p presenter) advise(r *Result, s engine.Searched) (all []Advice) {
 	case fix != "" && fix == p.job.Local:
 		all = append(all, Advice{Text: "The local build fixes it."})
 	case fixed:
-		from := cmp.Or(fix, r.Newest.Version)
 		newest := "the newest release"
 		if p.job.Versions != "" {
 			newest += " that --versions allows"
 		}
-		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, r.Newest.Version) + caveat(r, r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(from))})
+		all = append(all, Advice{Text: fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, r.Newest.Version) + caveat(r, r.Newest.Version), HCL: p.pin(s.Subject, ">= "+string(soundFrom(r, cmp.Or(fix, r.Newest.Version))))})
 	case fix != "":
 		all = append(all, Advice{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + caveat(r, fix), HCL: p.pin(s.Subject, string(fix))})
 	}
-	if regression != "" {
+	if own := ownFailure(r, regression); own != nil && own.Evidence.Address != "" && finding.StripKeys(own.Evidence.Address) == finding.StripKeys(r.Failure.Evidence.Address) {
+		all = append(all, Advice{Text: fmt.Sprintf("Do not pin %s: it lacks this failure, but fails on the same resource in another way (%s). "+
+			"`tfbisect sweep` shows whether any release has neither.", regression, own.Summary)})
+	} else if regression != "" {
 		text := "Pin the last good release."
 		if len(all) > 0 {
 			text = "Or pin the last good release."
@@ -74,15 +76,36 @@ func failsOtherwise(r *Result) bool {
 	})
 }
 
-// caveat warns of a release that is good as far as this failure goes, but has a grave one of its own.
-func caveat(r *Result, v release.Version) string {
-	for _, f := range r.OtherFailures {
+// ownFailure is a grave failure of a release that is good as far as the one searched for goes.
+func ownFailure(r *Result, v release.Version) *Failure {
+	for i, f := range r.OtherFailures {
 		grave := f.Evidence.Kind != finding.Change || f.Evidence.Action == finding.Replace || f.Evidence.Action == finding.Delete
 		if grave && slices.Contains(f.Versions, v) && !slices.Contains(f.Versions, r.Failure.Version) {
-			return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary)
+			return &r.OtherFailures[i]
 		}
 	}
+	return nil
+}
+
+func caveat(r *Result, v release.Version) string {
+	if f := ownFailure(r, v); f != nil {
+		return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary)
+	}
 	return ""
+}
+
+// soundFrom is the oldest good release, from the fix on, after which no release was seen to fail in any grave way.
+func soundFrom(r *Result, fix release.Version) release.Version {
+	from := r.Newest.Version
+	for _, rel := range slices.Backward(r.Releases) {
+		if rel.Version.Compare(fix) < 0 || rel.Verdict == Bad || ownFailure(r, rel.Version) != nil {
+			break
+		}
+		if rel.Verdict == Good {
+			from = rel.Version
+		}
+	}
+	return from
 }
 
 func (p presenter) adviseUnreproduced(r *Result) (all []Advice) {

@@ -86,7 +86,8 @@ func Within(path, parent string) bool {
 }
 
 var (
-	stackFrame = regexp.MustCompile(`(?m)^(\S+?)\.(\w+)(?:\[\.\.\.\])?(?:\.func[\d.]+)?\([^()]*\)$`)
+	stackFrame  = regexp.MustCompile(`(?m)^(\S+?)\.(\w+)(?:\[\.\.\.\])?(?:\.func[\d.]+)?\([^()]*\)$`)
+	commonPanic = regexp.MustCompile(`nil pointer|nil map|index out of range|slice bounds`)
 	// Every stack has these frames, whatever went wrong.
 	commonFrame = regexp.MustCompile(`^(runtime|reflect|net/rpc)\b|terraform-plugin-|helper/schema|google\.golang\.org/grpc`)
 )
@@ -97,7 +98,7 @@ func sameCrash(a, b Finding) bool {
 	}
 	// All nil dereferences read alike, so the stacks must meet. One function is enough, since releases rename others.
 	x, y := functions(a.Detail), functions(b.Detail)
-	return !strings.Contains(a.Summary, "runtime error") || len(x) == 0 || len(y) == 0 ||
+	return !commonPanic.MatchString(a.Summary) || len(x) == 0 || len(y) == 0 ||
 		slices.ContainsFunc(x, func(name string) bool { return slices.Contains(y, name) })
 }
 

@@ -99,6 +99,10 @@ func TestSameCrash(t *testing.T) {
 	}
 	checkSame(t, "moved", crash("example.com/p/aws.flattenRule"), crash("example.com/p/internal/s3.(*bucket).flattenRule.func1"), true)
 	checkSame(t, "other function", crash("example.com/p/aws.flattenRule"), crash("example.com/p/aws.expandTags"), false)
+	rare := func(function string) Finding {
+		return Finding{Kind: Crash, Summary: "panic: runtime error: makeslice: len out of range", Detail: crash(function).Detail}
+	}
+	checkSame(t, "rewritten", rare("example.com/p.CreateID"), rare("example.com/p.(*idResource).Create"), true)
 	checkSame(t, "other index", Finding{Kind: Crash, Summary: "panic: index out of range [3]"}, Finding{Kind: Crash, Summary: "panic: index out of range [4]"}, true)
 	checkSame(t, "core", Finding{Kind: Crash, Summary: "panic: x"}, Finding{Kind: Crash, Summary: "panic: x", InCore: true}, false)
 }

@@ -62,7 +62,7 @@ func (t *trial) followImports(ctx context.Context, options tfcli.Options, import
 func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
 	result, endangered, err := t.followImports(ctx, options, imported)
 	if err == nil && len(endangered) > 0 {
-		err = obstacle{reason: "not applied, since it would " + strings.Join(endangered, " and ") +
+		err = obstacle{planned: true, reason: "not applied, since it would " + strings.Join(endangered, " and ") +
 			", and imported objects are never changed: use a plan step to see the change"}
 	}
 	return result, err

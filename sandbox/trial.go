@@ -113,6 +113,8 @@ func (t *trial) env() map[string]string {
 type obstacle struct {
 	reason  string
 	passing bool
+	// planned is set when the step got as far as a whole plan.
+	planned bool
 }
 
 func (o obstacle) Error() string { return o.reason }

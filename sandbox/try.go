@@ -86,7 +86,7 @@ func (s *Sandbox) Try(ctx context.Context, r Request) (finding.Observation, erro
 		_, err = s.serve(s.lifetime, false)
 	}
 	if stopped, ok := errors.AsType[obstacle](err); ok {
-		obs.Stopped, obs.Obstacle, obs.Passing, err = true, stopped.reason, stopped.passing, nil
+		obs.Stopped, obs.Obstacle, obs.Passing, obs.Planned, err = true, stopped.reason, stopped.passing, stopped.planned, nil
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		obs.Stopped, obs.Obstacle, obs.Passing, err = true, err.Error(), true, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/testcloud"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 func TestCleanupActsWhereTheRunDid(t *testing.T) {
@@ -117,11 +118,36 @@ func TestAdviceAfterPinningBack(t *testing.T) {
 }
 
 func TestPinWarnsOfAFailureOfItsOwn(t *testing.T) {
-	w := newWorld(t, 2, files{"main.tf": requires + thing})
+	for replaced, want := range map[string]string{"x": "Do not pin 1.0.0", "other": "1.0.0 has a failure of its own"} {
+		t.Run(replaced, func(t *testing.T) {
+			w := newWorld(t, 2, files{"main.tf": requires + thing + things("other")})
+			w.cloud.OnCall(func(c call) fault {
+				return fault{Replace: c.Version == "1.0.0" && c.Name == replaced, Error: map[bool]string{true: "Refused"}[from(c, testcloud.OpCreate, "1.1.0") && c.Name == "x"]}
+			})
+			advice := w.finds("1.0.0", "1.1.0", "bisect").Advice[0]
+			if contains(t, advice.Text, want, "is replaced"); (advice.HCL == "") != (replaced == "x") {
+				t.Errorf("the pin is %q", advice.HCL)
+			}
+		})
+	}
+}
+
+func TestUpgradeAdviceStartsPastOtherFailures(t *testing.T) {
+	w := newWorld(t, 3, files{"main.tf": requires + thing})
 	w.cloud.OnCall(func(c call) fault {
-		return fault{Replace: c.Version == "1.0.0", Error: map[bool]string{true: "Refused"}[from(c, testcloud.OpCreate, "1.1.0")]}
+		return map[bool]fault{true: map[release.Version]fault{"1.0.0": {Panic: true}, "1.1.0": {Error: "Refused"}}[c.Version]}[c.Op == testcloud.OpPlan]
 	})
-	contains(t, w.finds("1.0.0", "1.1.0", "bisect").Advice[0].Text, "1.0.0 has a failure of its own", "is replaced")
+	contains(t, w.finds("1.0.0", "1.1.0", "bisect", "--plan-only", "--bad", "1.0.0", "--good", "1.2.0").Advice[0].HCL, ">= 1.2.0")
+}
+
+func TestRefusedApplyHasGotPastItsPlan(t *testing.T) {
+	w := newWorld(t, 2, files{"main.tf": requires + thing + "import {\n  to = acme_thing.x\n  id = \"x\"\n}\n"})
+	w.cloud.Put("x", "another value")
+	w.cloud.OnCall(func(c call) fault {
+		return map[bool]fault{true: {Error: "No import"}}[c.Op == testcloud.OpImport && c.Version == "1.0.0"]
+	})
+	w.finds("1.0.0", "1.1.0", "bisect", "--bad", "1.0.0", "--good", "1.1.0")
+	w.onlyRead()
 }
 
 func TestOpenTofuIsInferredAndItsProvidersCrashesAreSeen(t *testing.T) {
