@@ -9,7 +9,7 @@ MICROMAMBA := $(shell command -v micromamba)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
 WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
 # The linter and the tests build as a release does, so that a cold machine compiles the dependencies once for them all.
-AS_RELEASED := env CGO_ENABLED=0 GOFLAGS="$(strip $(shell go env GOFLAGS) -trimpath)"
+AS_RELEASED := env CGO_ENABLED=0 "GOFLAGS=$(strip $(shell go env GOFLAGS) -trimpath)"
 GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m -exec '$(AS_RELEASED)'
 ONLY_SLOW := -tags slow -run '^TestSlow'
 # The search has no goroutines, and the race detector would make its simulation ten times slower.
