@@ -130,7 +130,7 @@ var (
 	// Every match of credential holds one of these.
 	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection"}
 	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
-	aboutOne  = regexp.MustCompile(`^(allow|enable|disable|require|skip|use)_|_(file|path|dir|sock|source|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
+	aboutOne  = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
 	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 

@@ -80,3 +80,12 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+// Network devices have an "enable password", so a verb in front says nothing.
+func TestNameThatStartsWithAVerbMayBeACredential(t *testing.T) {
+	for _, name := range []string{"enable_password", "enable_secret", "USE_TOKEN"} {
+		if !Credential(name) {
+			t.Errorf("%s is not masked", name)
+		}
+	}
+}
