@@ -94,12 +94,15 @@ func sameMessage(a, b Finding) bool {
 // prefixedDetail reports whether, under one summary, a detail is the other with some words before it, such as the
 // attribute's name.
 func prefixedDetail(a, b Finding) bool {
+	if a.Summary != b.Summary {
+		return false
+	}
 	detail := func(f Finding) []string { return newMessage(Finding{Address: f.Address, Detail: f.Detail}).words }
 	short, long := detail(a), detail(b)
 	if len(short) > len(long) {
 		short, long = long, short
 	}
-	return a.Summary == b.Summary && len(short) >= specific && slices.Equal(short, long[len(long)-len(short):])
+	return len(short) >= specific && slices.Equal(short, long[len(long)-len(short):])
 }
 
 // holds reports whether m is the other message with a prefix, or with advice at the end.
