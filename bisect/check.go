@@ -154,7 +154,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, unopened []eng
 	for _, s := range sessions {
 		previews, slots = append(previews, preview(s.job, s.module)), max(slots, s.job.Slots)
 	}
-	if err := cmp.Or(ctx.Err(), c.spec.approve(previews)); err != nil {
+	if err := cmp.Or(ctx.Err(), c.approve(previews)); err != nil {
 		for _, s := range sessions {
 			_, closeErr := s.close()
 			err = errors.Join(err, closeErr)

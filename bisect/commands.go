@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -48,7 +49,7 @@ func execute(ctx context.Context, spec Spec, o job.Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := spec.approve([]Preview{preview(s.job, s.module)}); err != nil {
+	if err := c.approve([]Preview{preview(s.job, s.module)}); err != nil {
 		_, closeErr := s.close()
 		return nil, errors.Join(err, closeErr)
 	}
@@ -81,6 +82,7 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
 	candidates := s.job.Search.Candidates
 	result := s.present(engine.Report{Searches: []engine.Searched{{
@@ -110,13 +112,8 @@ func standIn(spec Spec) (string, error) {
 	return dir, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text+"  }\n}\n"), 0o600)
 }
 
-func (spec Spec) cacheDir() (string, error) {
-	client, err := registry.Open(registry.Options{CacheDir: spec.CacheDir, Env: spec.Env})
-	if err != nil {
-		return "", err
-	}
-	return client.CacheDir(), client.Close()
-}
+// cacheDir does not read the CLI configuration, so that a broken one hides no leftover.
+func (spec Spec) cacheDir() (string, error) { return environ.CacheDir(spec.CacheDir, spec.Env) }
 
 // Leftovers lists what earlier runs created and could not destroy. Of the spec it uses CacheDir and Env.
 func Leftovers(spec Spec) ([]sandbox.Leftover, error) {

@@ -52,14 +52,18 @@ func (p Preview) NeedsApproval() bool { return p.Applies || p.PullsState || p.Wr
 // ErrNotApproved is returned when something needs approval and the Spec has no way to give it.
 var ErrNotApproved = errors.New("trials would apply the module, read its backend or write outside their copy: set Spec.AutoApprove, or Spec.Approve")
 
-func (spec Spec) approve(previews []Preview) error {
+// approve asks whether the work may start. Nothing is deleted before that, so that a dry run changes nothing.
+func (c *call) approve(previews []Preview) (err error) {
 	switch {
-	case spec.Approve != nil:
-		return spec.Approve(previews)
-	case !spec.AutoApprove && slices.ContainsFunc(previews, Preview.NeedsApproval):
-		return ErrNotApproved
+	case c.spec.Approve != nil:
+		err = c.spec.Approve(previews)
+	case !c.spec.AutoApprove && slices.ContainsFunc(previews, Preview.NeedsApproval):
+		err = ErrNotApproved
 	}
-	return nil
+	if err == nil {
+		c.sweep()
+	}
+	return err
 }
 
 func preview(j *job.Job, module string) Preview {

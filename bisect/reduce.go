@@ -56,7 +56,7 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if p.Applies {
 		p.Times += o.MaxTrials
 	}
-	if err := spec.approve([]Preview{p}); err != nil {
+	if err := c.approve([]Preview{p}); err != nil {
 		_, closeErr := s.close()
 		return nil, errors.Join(err, closeErr)
 	}

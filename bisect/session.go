@@ -77,12 +77,16 @@ func (c *call) registry(core release.Core, dir string) (*registry.Client, error)
 		if err != nil {
 			return nil, err
 		}
-		if c.registries[key] = client; len(c.registries) == 1 {
-			// A run that was killed may have left copies of state, and processes, with nothing to destroy.
-			_, _ = sandbox.Cleanup(context.Background(), sandbox.CleanupConfig{Sources: registry.Options{CacheDir: client.CacheDir()}, SweepOnly: true})
-		}
+		c.registries[key] = client
 	}
 	return c.registries[key], nil
+}
+
+// sweep clears away runs that were killed with nothing to destroy: they may have left copies of state, and processes.
+func (c *call) sweep() {
+	if dir, err := c.spec.cacheDir(); err == nil {
+		_, _ = sandbox.Cleanup(context.Background(), sandbox.CleanupConfig{Sources: registry.Options{CacheDir: dir}, SweepOnly: true})
+	}
 }
 
 func (c *call) close() {

@@ -9,17 +9,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/environ"
 )
 
 // The cache's layout:
 //
 //	format                                          the layout's version
+//	foreign                                         folders that were there first and only look like releases
 //	providers/<host>/<namespace>/<type>/<version>/<build>/
 //	cores/<core>/<version>/<build>/
 //	staging/<id>/                                   a release on its way in or out
@@ -31,6 +36,7 @@ import (
 const (
 	cacheFormat  = 1
 	formatFile   = "format"
+	foreignFile  = "foreign"
 	providersDir = "providers"
 	coresDir     = "cores"
 	stagingDir   = "staging"
@@ -85,12 +91,7 @@ type cache struct {
 }
 
 func openCache(dir string, env environment) (*cache, error) {
-	var err error
-	if dir == "" {
-		dir, err = env.cacheDir()
-	} else {
-		dir, err = filepath.Abs(dir)
-	}
+	dir, err := environ.CacheDir(dir, env)
 	if err != nil {
 		return nil, err
 	}
@@ -133,6 +134,9 @@ func (c *cache) create() error {
 	if marked {
 		return nil
 	}
+	if err := c.noteForeign(); err != nil {
+		return c.unusable(err)
+	}
 	// It is not truncated, so that processes that race here cannot blank one another's mark.
 	f, err := os.OpenFile(filepath.Join(c.dir, formatFile), os.O_WRONLY|os.O_CREATE, 0o644)
 	if err != nil {
@@ -140,6 +144,26 @@ func (c *cache) create() error {
 	}
 	_, err = fmt.Fprintln(f, cacheFormat)
 	return errors.Join(err, f.Close())
+}
+
+// noteForeign lists what has a release's path before the folder becomes a cache. Terraform lays out .terraform and
+// its plugin cache in the same way, and what it put there is not ours to remove.
+func (c *cache) noteForeign() error {
+	found, err := c.slots()
+	// Another process may have marked the folder meanwhile, and installed something.
+	if marked, _ := c.exists(); marked || len(found) == 0 {
+		return err
+	}
+	var list strings.Builder
+	for _, s := range found {
+		fmt.Fprintln(&list, s.path())
+	}
+	return atomicfile.Write(filepath.Join(c.dir, foreignFile), []byte(list.String()), 0o644)
+}
+
+func (c *cache) isForeign(s slot) bool {
+	list, _ := os.ReadFile(filepath.Join(c.dir, foreignFile))
+	return slices.Contains(strings.Fields(string(list)), s.path())
 }
 
 func (c *cache) path(s slot) string       { return filepath.Join(c.dir, filepath.FromSlash(s.path())) }
@@ -204,6 +228,9 @@ func (c *cache) fill(ctx context.Context, s slot, fill func(scratch, dest string
 	dir := c.path(s)
 	if s.isIn(dir) {
 		return nil
+	}
+	if isDir(dir) && c.isForeign(s) {
+		return c.unusable(fmt.Errorf("%s is in the way, and tfbisect did not make it", dir))
 	}
 	scratch := c.staging(s.id())
 	dest := filepath.Join(scratch, "package")

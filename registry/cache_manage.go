@@ -106,11 +106,16 @@ func readCache(dir string) (*cache, []slot, error) {
 	if err := c.create(); err != nil {
 		return nil, nil, err
 	}
-	var slots []slot
+	slots, err := c.slots()
+	return c, slices.DeleteFunc(slots, c.isForeign), err
+}
+
+// slots lists the folders that have a release's path.
+func (c *cache) slots() (slots []slot, err error) {
 	for _, pattern := range []string{coresDir + "/*/*/*", providersDir + "/*/*/*/*/*"} {
 		paths, err := fs.Glob(os.DirFS(c.dir), pattern)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, path := range paths {
 			parts := strings.Split(path, "/")
@@ -125,7 +130,7 @@ func readCache(dir string) (*cache, []slot, error) {
 	slices.SortFunc(slots, func(a, b slot) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), a.version.Compare(b.version), cmp.Compare(a.path(), b.path()))
 	})
-	return c, slots, nil
+	return slots, nil
 }
 
 func (c *cache) describe(s slot) (Entry, error) {

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -36,25 +35,6 @@ func (e environment) under(name string, elem ...string) string {
 		return filepath.Join(dir, filepath.Join(elem...))
 	}
 	return ""
-}
-
-func (e environment) cacheDir() (string, error) {
-	dir := e.get("TFBISECT_CACHE_DIR")
-	switch {
-	case dir != "":
-	case onWindows:
-		dir = e.under("LocalAppData", "tfbisect")
-	case onMacOS:
-		dir = e.under("HOME", "Library", "Caches", "tfbisect")
-	case filepath.IsAbs(e.get("XDG_CACHE_HOME")):
-		dir = e.under("XDG_CACHE_HOME", "tfbisect")
-	default:
-		dir = e.under("HOME", ".cache", "tfbisect")
-	}
-	if dir == "" {
-		return "", errors.New("there is no home folder to keep releases in: pass --cache-dir DIR or set TFBISECT_CACHE_DIR")
-	}
-	return filepath.Abs(dir)
 }
 
 // configFile is the core's main CLI configuration, if the user has one in a usual place.

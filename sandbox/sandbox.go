@@ -165,7 +165,7 @@ func (s *Sandbox) attach() (err error) {
 	if len(base) > 40 && runtime.GOOS != "windows" {
 		base = "/tmp"
 	}
-	s.temp = filepath.Join(base, "tfb-"+s.run.ID)
+	s.temp = filepath.Join(base, s.run.TempName())
 	record := ledger.Record{
 		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,

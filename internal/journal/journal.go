@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -38,12 +39,7 @@ func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record,
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
 	}
-	old, _ := os.ReadDir(dir)
-	for _, e := range old {
-		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > maxAge {
-			_ = os.Remove(filepath.Join(dir, e.Name()))
-		}
-	}
+	prune(dir)
 	path := filepath.Join(dir, fingerprint+".jsonl")
 	j := &Journal{lock: flock.New(path + ".lock")}
 	if free, err := j.lock.TryLock(); !free {
@@ -62,6 +58,33 @@ func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record,
 	}
 	j.Replace(records)
 	return j, records, nil
+}
+
+var journalName = regexp.MustCompile(`^[0-9a-f]{32}\.jsonl$`)
+
+// prune deletes the journals that are too old to resume. The folder may also hold files of the user's.
+func prune(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		path := filepath.Join(dir, e.Name())
+		info, err := e.Info()
+		if err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > maxAge && journalName.MatchString(e.Name()) && hasHeader(path) {
+			_ = os.Remove(path)
+			_ = os.Remove(path + ".lock")
+		}
+	}
+}
+
+func hasHeader(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lines := json.NewDecoder(file)
+	lines.DisallowUnknownFields()
+	var h header
+	return lines.Decode(&h) == nil && h.Format > 0
 }
 
 func read(path string) (records []engine.Record, err error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func seeded(t *testing.T, content string) string {
@@ -41,5 +42,29 @@ func TestFormat1Opens(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	if _, _, err := Open(seeded(t, `{"format":2}`), "search", true); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyOldJournalsArePruned(t *testing.T) {
+	cache := seeded(t, "")
+	id := strings.Repeat("0123", 7)
+	for _, file := range []struct {
+		name, content string
+		age           time.Duration
+		pruned        bool
+	}{
+		{id + "aaaa.jsonl", `{"format":1}`, 2 * maxAge, true},
+		{id + "bbbb.jsonl", `{"format":1}`, maxAge / 2, false},
+		{id + "cccc.jsonl", `{"format":1,"day":"Monday"}`, 2 * maxAge, false},
+		{"notes.jsonl", `{"format":1}`, 2 * maxAge, false},
+	} {
+		path, then := filepath.Join(cache, "journals", file.name), time.Now().Add(-file.age)
+		if err := errors.Join(os.WriteFile(path, []byte(file.content), 0o600), os.Chtimes(path, then, then)); err != nil {
+			t.Fatal(err)
+		}
+		prune(filepath.Dir(path))
+		if _, err := os.Stat(path); (err != nil) != file.pruned {
+			t.Errorf("%s: pruned is %t, want %t", file.name, err != nil, file.pruned)
+		}
 	}
 }

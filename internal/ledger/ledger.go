@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -111,16 +113,29 @@ func Begin(cacheDir string) (*Run, error) {
 	return r, nil
 }
 
-// All lists the runs in a cache, live or not.
+var runID = regexp.MustCompile(`^t[a-z2-7]{7}$`)
+
+// All lists the runs in a cache, live or not. The cache may be a folder in which the user has a "runs" of their own.
 func All(cacheDir string) (runs []*Run) {
 	entries, _ := os.ReadDir(filepath.Join(cacheDir, "runs"))
 	for _, e := range entries {
-		if e.IsDir() {
-			runs = append(runs, at(cacheDir, e.Name()))
+		if run := at(cacheDir, e.Name()); e.IsDir() && runID.MatchString(run.ID) && run.isOurs() {
+			runs = append(runs, run)
 		}
 	}
 	return runs
 }
+
+// isOurs looks for proof that tfbisect made the folder. The name is none: "training" has the form of an id.
+func (r *Run) isOurs() bool {
+	record, _ := os.ReadFile(r.recordPath())
+	return bytes.Contains(record, []byte(r.TempName())) || len(r.Open()) > 0
+}
+
+// TempName is the name of the run's temporary folder.
+func (r *Run) TempName() string { return "tfb-" + r.ID }
+
+func (r *Run) recordPath() string { return filepath.Join(r.Dir, "run.json") }
 
 // Live reports whether some process holds the run.
 func (r *Run) Live() bool {
@@ -151,15 +166,25 @@ func (r *Run) Release() error { return r.lock.Close() }
 // Quiet ends the run's processes and removes its temporary folder. It returns how many processes there were.
 func (r *Run) Quiet() int {
 	killed := procs.Mark{Run: r.ID}.Kill()
-	if record, err := r.Record(); err == nil && strings.Contains(filepath.Base(record.Temp), r.ID) {
+	if record, err := r.Record(); err == nil && filepath.Base(record.Temp) == r.TempName() {
 		_ = tree.Delete(record.Temp)
 	}
 	return killed
 }
 
-// Delete removes the run.
+// Delete removes the run. The record goes last, so that what a kill leaves half deleted is still known as ours.
 func (r *Run) Delete() error {
-	err := errors.Join(tree.Delete(r.Dir), r.Release())
+	var err error
+	entries, _ := os.ReadDir(r.Dir)
+	for _, e := range entries {
+		if path := filepath.Join(r.Dir, e.Name()); path != r.recordPath() {
+			err = errors.Join(err, tree.Delete(path))
+		}
+	}
+	if err == nil {
+		err = tree.Delete(r.Dir)
+	}
+	err = errors.Join(err, r.Release())
 	_ = os.Remove(r.lock.Path())
 	return err
 }
@@ -167,11 +192,11 @@ func (r *Run) Delete() error {
 // Save writes the run's record.
 func (r *Run) Save(record Record) error {
 	record.Format = Format
-	return atomicfile.WriteJSON(filepath.Join(r.Dir, "run.json"), record, 0o600)
+	return atomicfile.WriteJSON(r.recordPath(), record, 0o600)
 }
 
 // Record reads the run's record.
-func (r *Run) Record() (Record, error) { return read[Record](filepath.Join(r.Dir, "run.json")) }
+func (r *Run) Record() (Record, error) { return read[Record](r.recordPath()) }
 
 // TrialDir is the folder of one trial.
 func (r *Run) TrialDir(name string) string { return filepath.Join(r.Dir, "trials", name) }
