@@ -82,7 +82,8 @@ func (c *Checked) New() bool {
 // Check tries each module's locked releases against the newest. Where those fail, it finds the provider to blame
 // and bisects it. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
 func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, error) {
-	dirs, err := modules(either(options.Dirs, []string{cmp.Or(spec.Dir, ".")}), options.Recursive)
+	given := either(options.Dirs, []string{cmp.Or(spec.Dir, ".")})
+	dirs, err := modules(given, options.Recursive)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +96,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	}
 	c := newCall(spec)
 	defer c.close()
+	if options.Recursive {
+		c.survey.Tops = given
+	}
 	all := make([]finished, len(dirs))
 	opened := make([]*session, len(dirs))
 	var opening errgroup.Group

@@ -10,6 +10,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -20,7 +21,7 @@ func newResult(j *job.Job, module string, subject []release.Provider, held relea
 	r := &Result{
 		FormatVersion: FormatVersion, Command: string(j.Command), Module: module, Subject: string(j.Scenario.Core), Core: j.Scenario.Core,
 		Held: held.With("").Providers, Steps: describeSteps(j), State: j.StateFrom, Workspace: j.Workspace, Notes: slices.Clone(j.Notes),
-		Boundaries: []Boundary{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
+		Live: redact.Printable(j.Live), Boundaries: []Boundary{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	if len(subject) > 0 {
 		r.Subject, r.Lockstep = string(subject[0]), subject[1:]

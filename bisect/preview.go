@@ -30,6 +30,8 @@ type Preview struct {
 	Bad       []release.Version `json:"bad,omitempty"`
 	Steps     []string          `json:"steps"`
 	Workspace string            `json:"workspace"`
+	// Live is the sign by which the module manages real objects, if there is one.
+	Live string `json:"live,omitempty"`
 	// State says where existing state comes from. With PullsState it will be read from the backend.
 	State      string `json:"state,omitempty"`
 	PullsState bool   `json:"pulls_state,omitempty"`
@@ -71,7 +73,7 @@ func preview(j *job.Job, module string) Preview {
 	p := Preview{
 		Command: frame.Command, Module: module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held,
 		Candidates: j.Search.Candidates, Good: j.Search.Good, Bad: j.Search.BadDefaults, Steps: frame.Steps, Workspace: j.Workspace,
-		State: j.StateFrom, PullsState: j.Pull, Applies: scenario.Applies(j.Scenario.Steps), Parallel: j.Slots, MayCollide: j.MayCollide,
+		Live: frame.Live, State: j.StateFrom, PullsState: j.Pull, Applies: scenario.Applies(j.Scenario.Steps), Parallel: j.Slots, MayCollide: j.MayCollide,
 	}
 	for _, q := range frame.Lockstep {
 		p.Subject += " and " + q.Short(p.Core)
@@ -90,7 +92,7 @@ func preview(j *job.Job, module string) Preview {
 		p.Resources, p.Times = j.Inventory.Resources, j.Creations()
 	}
 	if p.Applies && j.Live != "" {
-		p.Warnings = append(p.Warnings, "the module is live ("+j.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
+		p.Warnings = append(p.Warnings, "the module is live ("+p.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
 	}
 	if p.Applies && j.MayCollide && j.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")

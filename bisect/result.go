@@ -54,6 +54,8 @@ type Result struct {
 	Steps     []string `json:"steps"`
 	State     string   `json:"state,omitempty"`
 	Workspace string   `json:"workspace,omitempty"`
+	// Live is the sign by which the module manages real objects, if there is one.
+	Live string `json:"live,omitempty"`
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Reason says why, for an outcome other than Found.

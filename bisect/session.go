@@ -19,6 +19,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/registry"
@@ -29,8 +30,9 @@ import (
 
 // call is one call of a command's function, which may cover several modules.
 type call struct {
-	spec  Spec
-	began time.Time
+	spec   Spec
+	began  time.Time
+	survey *root.Survey
 
 	mu sync.Mutex
 	// registries are shared between modules, so that each provider is listed once.
@@ -41,7 +43,9 @@ func newCall(spec Spec) *call {
 	if spec.Env == nil {
 		spec.Env = os.Environ()
 	}
-	return &call{spec: spec, began: time.Now(), registries: map[string]*registry.Client{}}
+	// A cache that cannot be found is reported when it is opened.
+	cacheDir, _ := spec.cacheDir()
+	return &call{spec: spec, began: time.Now(), survey: &root.Survey{CacheDir: cacheDir, Env: spec.Env}, registries: map[string]*registry.Client{}}
 }
 
 func (c *call) emit(e Event) {
@@ -122,7 +126,7 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 		return nil, err
 	}
 	o.Dir, o.Scenario = real, merge(file, spec.Scenario)
-	if sc := &o.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && job.UsesOpenTofu(real) {
+	if sc := &o.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && root.UsesOpenTofu(real) {
 		spec.Scenario.Core = release.OpenTofu
 		o.Scenario = merge(file, spec.Scenario)
 	}
@@ -136,7 +140,7 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	order, state, err := job.Read(o, given, spec.Env)
+	order, state, err := job.Read(o, given, spec.Env, c.survey)
 	if err != nil {
 		return nil, err
 	}

@@ -35,11 +35,11 @@ func TestWhatIsGivenWinsOverTheFile(t *testing.T) {
 
 func TestTheZeroSpecApprovesNothing(t *testing.T) {
 	for _, p := range []Preview{{Applies: true}, {PullsState: true}, {WritesFiles: true}} {
-		if err := (Spec{}).approve([]Preview{{}, p}); !errors.Is(err, ErrNotApproved) {
+		if err := newCall(Spec{CacheDir: t.TempDir()}).approve([]Preview{{}, p}); !errors.Is(err, ErrNotApproved) {
 			t.Errorf("%+v: %v", p, err)
 		}
 	}
-	if err := (Spec{}).approve([]Preview{{State: "a file"}}); err != nil {
+	if err := newCall(Spec{CacheDir: t.TempDir()}).approve([]Preview{{State: "a file"}}); err != nil {
 		t.Error(err)
 	}
 }

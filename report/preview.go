@@ -31,6 +31,9 @@ func (p *page) preview(v bisect.Preview) {
 		p.line("%s: %d releases from %s to %s", p.paint(bold, v.Subject), n, v.Candidates[0], v.Candidates[n-1])
 	}
 	row("trial", scenarioText(v.Steps, v.State, v.Workspace))
+	if v.Live != "" && !v.Applies {
+		row("live", v.Live+", so nothing is applied")
+	}
 	if v.Command == "bisect" || v.Command == "reduce" {
 		good := "good " + string(v.Good)
 		if v.Good == "" {

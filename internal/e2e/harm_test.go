@@ -52,3 +52,25 @@ func TestDryRunDeletesNothing(t *testing.T) {
 	w.run("cleanup").exits(0)
 	w.holds()
 }
+
+func TestLiveModuleWithNoStateIsOnlyPlanned(t *testing.T) {
+	for sign, around := range map[string]files{
+		"it has a state, prod.tfstate":                  {"prod.tfstate": state("x", "v")},
+		"it has a state, terraform.tfstate.backup":      {"terraform.tfstate": "", "terraform.tfstate.backup": state("x", "v")},
+		"it has a backend, local":                       {".terraform/terraform.tfstate": `{"version":3,"backend":{"type":"local","config":{"path":"../gone"}}}`},
+		"Terragrunt uses it, in envs/eu/terragrunt.hcl": {"../../.git/HEAD": "", "../eu/terragrunt.hcl": "terraform {\n  source = \"../my módule\"\n}\n"},
+		"it is called from envs/prod, which has a backend": {
+			"../../.git/HEAD": "", "../prod/main.tf": "terraform {\n  backend \"s3\" {}\n}\nmodule \"m\" {\n  source = \"../my módule\"\n}\n",
+		},
+	} {
+		t.Run(sign, func(t *testing.T) {
+			w := newWorld(t, 2, files{"main.tf": requires + thing, ".terraform.lock.hcl": lock("example/acme", "1.0.0")})
+			w.write(around)
+			w.cloud.Put("x", "v")
+			w.run("run").exits(1).says(sign, "--allow-live-apply", "--plan-only")
+			w.run("!", "check").exits(0).says(sign, "only plan, from empty state")
+			w.onlyRead()
+			w.holds("x")
+		})
+	}
+}

@@ -69,6 +69,8 @@ type Order struct {
 	Options
 	// Live is why the module counts as live, if it does.
 	Live string `json:"live,omitempty"`
+	// NoState is set when the module is live and has no state to plan against, so that trials plan from empty state.
+	NoState bool `json:"no_state,omitempty"`
 	// StateFrom says where existing state comes from, if trials have any. With Pull that is the backend.
 	StateFrom string      `json:"state_from,omitempty"`
 	Pull      bool        `json:"pull,omitempty"`

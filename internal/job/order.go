@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -24,7 +25,7 @@ type Given struct {
 }
 
 // Read settles what trials will do in this module. It returns the state that they plan against, if that is at hand.
-func Read(o Options, given *Given, env []string) (order Order, state []byte, err error) {
+func Read(o Options, given *Given, env []string, survey *root.Survey) (order Order, state []byte, err error) {
 	if o.Scenario, err = o.Scenario.Normalize(); err != nil {
 		return order, nil, err
 	}
@@ -37,24 +38,28 @@ func Read(o Options, given *Given, env []string) (order Order, state []byte, err
 	if err := o.checkFolder(); err != nil {
 		return order, nil, err
 	}
-	order = Order{Options: o, CoreFile: coreFile(o.Dir, o.Scenario.Core)}
+	order = Order{Options: o, CoreFile: root.CoreVersion(o.Dir, o.Scenario.Core)}
 	order.Variables = environ.Variables(env)
 	if order.Lock, err = module.ReadLock(o.Dir); err != nil {
 		return order, nil, err
 	}
 	if o.Command == Bisect && o.Scenario.Good == "" || o.Command == Reduce {
-		order.Earlier = earlierLocks(o.Dir, env)
+		order.Earlier = root.EarlierLocks(o.Dir, env)
 	}
-	home, err := findState(o, env)
+	home, err := root.FindState(o.Dir, o.Scenario, o.Workspace, env)
 	if err != nil {
 		return order, nil, err
 	}
-	order.Live, order.FromInit = home.live, home.fromInit
+	order.Live, order.FromInit = home.Live, home.FromInit
+	// The survey reads the whole repository, which is only worth it where something may be applied.
+	if order.Live == "" && given == nil && !o.PlanOnly && o.Command != Versions {
+		order.Live = survey.Sign(o.Dir)
+	}
 	if state, err = order.choose(home, given); err != nil {
 		return order, nil, err
 	}
 	if order.StateFrom != "" {
-		order.Workspace = home.workspace
+		order.Workspace = home.Workspace
 	}
 	order.Workspace = cmp.Or(order.Workspace, "default")
 	for i := range order.Scenario.Steps {
@@ -79,7 +84,7 @@ func (o *Options) normalize() (err error) {
 		return fmt.Errorf("--find %q is not known: use regression, fix or both", o.Find)
 	case o.Parallel < 0 || o.Timeout < 0:
 		return errors.New("--parallel and --timeout cannot be negative")
-	case o.Workspace != "" && !validWorkspace(o.Workspace):
+	case o.Workspace != "" && !root.ValidWorkspace(o.Workspace):
 		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
 	case o.Command == UpgradePath && (o.To == "" || o.From == ""):
 		return errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
@@ -87,10 +92,6 @@ func (o *Options) normalize() (err error) {
 		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
 	}
 	return o.Versions.Validate()
-}
-
-func validWorkspace(name string) bool {
-	return filepath.IsLocal(name) && filepath.Base(name) == name && name != "."
 }
 
 // Folder resolves the path of a module's folder.
@@ -137,9 +138,10 @@ func (o Options) checkFolder() error {
 }
 
 // choose picks the steps and the state, and guards a live module against applies.
-func (o *Order) choose(home stateHome, given *Given) (state []byte, err error) {
+func (o *Order) choose(home root.State, given *Given) (state []byte, err error) {
 	apply, plan := scenario.Step{Kind: scenario.Apply}, scenario.Step{Kind: scenario.Plan}
 	steps := slices.Clone(o.Scenario.Steps)
+	ownSteps := len(steps) > 0 && o.Command != UpgradePath
 	fromEmpty := o.PlanOnly || o.AllowLiveApply || o.Live == ""
 	switch {
 	case o.Command == Versions:
@@ -156,7 +158,7 @@ func (o *Order) choose(home stateHome, given *Given) (state []byte, err error) {
 	case o.UpgradeFrom != "":
 		apply.Version = o.UpgradeFrom
 		steps = []scenario.Step{apply, plan}
-	case len(steps) > 0 && o.Command != UpgradePath:
+	case ownSteps:
 	case given != nil || !fromEmpty:
 		steps = []scenario.Step{plan}
 	default:
@@ -174,13 +176,19 @@ func (o *Order) choose(home stateHome, given *Given) (state []byte, err error) {
 	case given != nil:
 		o.StateFrom, state = given.Name, given.Data
 	case fromEmpty || imports || !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }):
-	case home.path == "":
-		o.StateFrom, o.Pull = "the "+home.backend+" backend", true
+	case home.Absent && (o.Command == Check || ownSteps):
+		o.NoState = true
+	case home.Absent:
+		return nil, fmt.Errorf("this module is live (%s), but it has no state in its usual place to plan against. Pass --state FILE, or "+
+			"--plan-only to plan from empty state. Applying it from empty state can take over your real objects, and the clean-up would "+
+			"then delete them: pass --allow-live-apply if that cannot happen here, say with other names or another account", o.Live)
+	case home.Path == "":
+		o.StateFrom, o.Pull = "the "+home.Backend+" backend", true
 	default:
-		o.StateFrom = module.Relative(o.Dir, home.path)
-		if state, err = textfile.Read(home.path, textfile.MaxState); err != nil {
+		o.StateFrom = module.Relative(o.Dir, home.Path)
+		if state, err = textfile.Read(home.Path, textfile.MaxState); err != nil {
 			return nil, fmt.Errorf("this module is live (%s), but the state of workspace %q cannot be read (%w): pass --workspace NAME, "+
-				"--state FILE, or --plan-only", o.Live, home.workspace, err)
+				"--state FILE, or --plan-only", o.Live, home.Workspace, err)
 		}
 	}
 	if o.StateFrom != "" && !o.Pull {

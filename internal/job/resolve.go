@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
@@ -48,6 +49,9 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	r.checkTargets()
+	if r.NoState {
+		r.Notes = append(r.Notes, fmt.Sprintf("the module is live (%s) and has no state to plan against, so trials only plan, from empty state", redact.Printable(r.Live)))
+	}
 	if err := r.chooseSubject(); err != nil {
 		return err
 	}

@@ -1,0 +1,71 @@
+package root
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+)
+
+const terragruntCache = ".terragrunt-cache"
+
+func isTerragruntFile(name string) bool {
+	name = strings.TrimSuffix(name, ".json")
+	return strings.HasPrefix(name, "terragrunt") && strings.HasSuffix(name, ".hcl")
+}
+
+// terragruntCallers reads the sources that a repository's .hcl files name. Terragrunt is not run, since that may
+// run hooks and reach the cloud. A unit takes its source from any file that it includes, so all of them count.
+func terragruntCallers(paths []string) (callers []caller) {
+	if !slices.ContainsFunc(paths, func(path string) bool { return isTerragruntFile(filepath.Base(path)) }) {
+		return nil
+	}
+	outlines := make([]module.Outline, len(paths))
+	everyLocal := map[string][]hcl.Expression{}
+	for i, path := range paths {
+		outlines[i] = module.ReadTerragruntOutline(path)
+		for name, values := range outlines[i].Values {
+			everyLocal[name] = append(everyLocal[name], values...)
+		}
+	}
+	for i, path := range paths {
+		if len(outlines[i].Sources) == 0 {
+			continue
+		}
+		// In an included file, paths start from whichever unit includes it.
+		unitDir := unknown
+		if isTerragruntFile(filepath.Base(path)) && !hasUnitBelow(paths, path) {
+			unitDir = filepath.Dir(path)
+		}
+		s := newSpeller(maps.Clone(everyLocal), map[string]string{
+			"get_terragrunt_dir": unitDir, "get_repo_root": cmp.Or(checkoutOf(path), unknown),
+		})
+		for name, values := range outlines[i].Values {
+			// A local such as `source = local.common.locals.source` is one that another file defines.
+			if len(values[0].Variables()) == 0 {
+				s.locals[name] = values
+			}
+		}
+		c := caller{path: path, terragrunt: true}
+		for _, expr := range outlines[i].Sources {
+			for _, text := range s.spell(expr) {
+				c.sources = append(c.sources, parseSource(text, unitDir, true))
+			}
+		}
+		callers = append(callers, c)
+	}
+	return callers
+}
+
+// hasUnitBelow reports whether a Terragrunt file lies above others, which may then include it.
+func hasUnitBelow(paths []string, path string) bool {
+	below := filepath.Dir(path) + string(filepath.Separator)
+	return slices.ContainsFunc(paths, func(other string) bool {
+		return strings.HasPrefix(filepath.Dir(other), below) && isTerragruntFile(filepath.Base(other))
+	})
+}
