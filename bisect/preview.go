@@ -41,6 +41,8 @@ type Preview struct {
 	Times     int                `json:"times"`
 	// WritesFiles is set when even a plan may write a file outside the module's copy.
 	WritesFiles bool `json:"writes_files,omitempty"`
+	// RunsPrograms is set when even a plan may run a program that the module names.
+	RunsPrograms bool `json:"runs_programs,omitempty"`
 	// Warnings say what isolation cannot cover.
 	Warnings []string `json:"warnings,omitempty"`
 	Parallel int      `json:"parallel"`
@@ -48,11 +50,13 @@ type Preview struct {
 	MayCollide bool `json:"may_collide,omitempty"`
 }
 
-// NeedsApproval reports whether anything would be applied, the backend read, or a file of the user's written.
-func (p Preview) NeedsApproval() bool { return p.Applies || p.PullsState || p.WritesFiles }
+// NeedsApproval reports whether anything would be applied, the backend read, a file of the user's written or a program run.
+func (p Preview) NeedsApproval() bool {
+	return p.Applies || p.PullsState || p.WritesFiles || p.RunsPrograms
+}
 
 // ErrNotApproved is returned when something needs approval and the Spec has no way to give it.
-var ErrNotApproved = errors.New("trials would apply the module, read its backend or write outside their copy: set Spec.AutoApprove, or Spec.Approve")
+var ErrNotApproved = errors.New("trials would apply the module, read its backend, write outside their copy or run a program: set Spec.AutoApprove, or Spec.Approve")
 
 // approve asks whether the work may start. Nothing is deleted before that, so that a dry run changes nothing.
 func (c *call) approve(previews []Preview) (err error) {
@@ -103,7 +107,7 @@ func preview(j *job.Job, module string) Preview {
 	if command := j.Scenario.Failure.Command; len(command) > 0 {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
 	}
-	p.WritesFiles = j.Inventory.PlanWrites
+	p.WritesFiles, p.RunsPrograms = j.Inventory.PlanWrites, j.Inventory.PlanRuns
 	for _, hazard := range j.Inventory.Hazards {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}

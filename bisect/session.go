@@ -256,6 +256,7 @@ func (s *session) openJournal() (*journal.Journal, []engine.Record, error) {
 	same := *s.job
 	same.Parallel, same.Slots, same.Timeout, same.Search.Cached, same.Notes, same.Repositories = 0, 0, 0, nil, nil, nil
 	same.Variables, same.Logs, same.ShowsArguments, same.LeftOut, same.StateFrom = slices.Sorted(slices.Values(same.Variables)), false, false, nil, ""
+	same.Inventory.PlanRuns = false
 	sum := sha256.New()
 	if err := json.NewEncoder(sum).Encode(same); err != nil {
 		return nil, nil, err

@@ -34,7 +34,7 @@ func TestWhatIsGivenWinsOverTheFile(t *testing.T) {
 }
 
 func TestTheZeroSpecApprovesNothing(t *testing.T) {
-	for _, p := range []Preview{{Applies: true}, {PullsState: true}, {WritesFiles: true}} {
+	for _, p := range []Preview{{Applies: true}, {PullsState: true}, {WritesFiles: true}, {RunsPrograms: true}} {
 		if err := newCall(Spec{CacheDir: t.TempDir()}).approve([]Preview{{}, p}); !errors.Is(err, ErrNotApproved) {
 			t.Errorf("%+v: %v", p, err)
 		}

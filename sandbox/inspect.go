@@ -25,6 +25,8 @@ type Inventory struct {
 	Hazards []string `json:"hazards,omitempty"`
 	// PlanWrites is set when even a plan may write a file outside the copy.
 	PlanWrites bool `json:"plan_writes,omitempty"`
+	// PlanRuns is set when even a plan may run a program that the module names.
+	PlanRuns bool `json:"plan_runs,omitempty"`
 }
 
 // Requirement is what the module tree asks of one provider.
@@ -133,8 +135,10 @@ func (s *Sandbox) addTo(inv *Inventory, v *variant) error {
 			inv.Sensitive = append(inv.Sensitive, name)
 		}
 	}
-	for _, h := range v.tree.Hazards(inputs, unique, scenario.Applies(s.cfg.Scenario.Steps)) {
-		inv.Hazards, inv.PlanWrites = append(inv.Hazards, h.Text), inv.PlanWrites || h.PlanWrites
+	setting := module.Setting{Inputs: inputs, Unique: unique, Applying: scenario.Applies(s.cfg.Scenario.Steps), Workspace: s.cfg.Workspace, Dir: s.root}
+	for _, h := range v.tree.Hazards(setting) {
+		inv.Hazards = append(inv.Hazards, h.Text)
+		inv.PlanWrites, inv.PlanRuns = inv.PlanWrites || h.PlanWrites, inv.PlanRuns || h.PlanRuns
 	}
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)

@@ -74,3 +74,12 @@ func TestLiveModuleWithNoStateIsOnlyPlanned(t *testing.T) {
 		})
 	}
 }
+
+func TestPlanThatRunsAProgramNeedsApproval(t *testing.T) {
+	marker := filepath.Join(t.TempDir(), "ran")
+	w := newWorld(t, 0, files{"main.tf": "data \"external\" \"e\" {\n  program = [\"touch\", \"" + marker + "\"]\n}\n"}, releases{"external": {"2.3.5"}})
+	w.run("!", "run", "--plan-only").exits(1).says("runs an external program", "--auto-approve")
+	if exists(marker) {
+		t.Error("the program ran")
+	}
+}

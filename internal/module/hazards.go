@@ -2,106 +2,162 @@ package module
 
 import (
 	"fmt"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
 )
 
-// StateOnly reports whether objects of this type exist nowhere but in state, so that forgetting one destroys it.
-func StateOnly(p release.Provider) bool {
-	public := p.Host() == release.Terraform.Host() || p.Host() == release.OpenTofu.Host()
-	return p == Builtin || public && p.Namespace() == "hashicorp" && slices.Contains([]string{"random", "null", "time", "tls", "cloudinit"}, p.Type())
+// Setting is how a tree will be tried.
+type Setting struct {
+	Inputs Inputs
+	// Unique names the variables that differ from trial to trial.
+	Unique []string
+	// Applying is unset when trials only plan.
+	Applying  bool
+	Workspace string
+	// Dir is the root module's folder inside a copy.
+	Dir string
 }
-
-// Managed is a resource block whose objects an apply creates.
-type Managed struct {
-	Address string `json:"address"`
-	// Repeated is set when it, or a module call above it, has count or for_each.
-	Repeated bool `json:"repeated,omitempty"`
-	// StateOnly is set when it has no provisioner and exists nowhere but in state.
-	StateOnly bool `json:"state_only,omitempty"`
-}
-
-// Managed lists what an apply creates. An action counts too, since it acts on the world.
-func (t *Tree) Managed() (all []Managed) {
-	for _, n := range t.Nodes {
-		repeated := false
-		for up := n; up.parent != nil; up = up.parent {
-			repeated = repeated || lastAttribute(up.via.bodies, "count") != nil || lastAttribute(up.via.bodies, "for_each") != nil
-		}
-		for _, r := range n.Resources {
-			if r.Mode == "resource" || r.Mode == "action" {
-				all = append(all, Managed{
-					Address:   n.Qualify(r.Address()),
-					Repeated:  repeated || lastAttribute(r.bodies, "count") != nil || lastAttribute(r.bodies, "for_each") != nil,
-					StateOnly: r.Mode == "resource" && !r.Provisioned && StateOnly(t.ProviderOf(n, r)),
-				})
-			}
-		}
-	}
-	return all
-}
-
-// Imports reports whether any module has an import block.
-func (t *Tree) Imports() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.imports })
-}
-
-// Forgets reports whether any module has a removed block, by which an apply may drop objects from the state.
-func (t *Tree) Forgets() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.removes })
-}
-
-var (
-	namingArgument = regexp.MustCompile(`^(metadata\.)?(name|bucket|identifier|role|[a-z_]+_(name|identifier)|(account|dataset|table|secret|project|repository|instance|cluster|topic)_id)$`)
-	pathArgument   = regexp.MustCompile(`^(filename|output_path|destination_dir)$`)
-)
 
 // Hazard is something that a trial can touch outside its sandbox.
 type Hazard struct {
 	Text string
 	// PlanWrites is set when even a plan may write a file outside the copy, as archive_file does.
 	PlanWrites bool
+	// PlanRuns is set when even a plan may run a program, as the external data source does.
+	PlanRuns bool
 }
 
+// Schemas do not say what a provider does with an argument, so these go by the words that providers use.
+var (
+	namingArgument = regexp.MustCompile(`^(metadata\.)?(name|bucket|identifier|role|[a-z_]+_(name|identifier)|(account|dataset|table|secret|project|repository|instance|cluster|topic)_id)$`)
+	fileType       = regexp.MustCompile(`file|_dir`)
+	fileArgument   = regexp.MustCompile(`^(filename|output_path|destination_dir)$`)
+	outputArgument = regexp.MustCompile(`^(dest|destination|(\w+_)?(output|out|dest|destination|target|download|save|write|export|result|extract)_?(\w+_)?(path|file|filename|dir|directory|folder|to))$`)
+
+	programType     = regexp.MustCompile(`(^|_)(external|command|exec|shell|shell_script)$`)
+	programArgument = regexp.MustCompile(`^(program|command|commands|interpreter|lifecycle_commands|postrender)(\.|$)`)
+)
+
+// copyTop stands for the folder of a copy, whose real path differs from trial to trial.
+const copyTop = "/\ue002/"
+
 // Hazards says what a trial of this tree can touch that a private copy and state do not protect.
-// Variables in unique differ from trial to trial. Without applying, only what a plan runs counts.
-func (t *Tree) Hazards(in Inputs, unique []string, applying bool) (all []Hazard) {
+func (t *Tree) Hazards(s Setting) (all []Hazard) {
+	e := evaluator{inputs: s.Inputs, workspace: s.Workspace, cwd: path.Join(copyTop, filepath.ToSlash(s.Dir)), known: map[string][]cty.Value{}}
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
-			warn := func(format string, args ...any) {
-				place := fmt.Sprintf("%s (%s:%d) ", n.Qualify(r.Address()), r.Range.Filename, r.Range.Start.Line)
-				all = append(all, Hazard{Text: place + fmt.Sprintf(format, args...)})
+			place := fmt.Sprintf("%s (%s:%d) ", n.Qualify(r.Address()), r.Range.Filename, r.Range.Start.Line)
+			creates := s.Applying && r.Mode == "resource" && !StateOnly(t.ProviderOf(n, r))
+			hazards := r.ownHazards(s.Applying)
+			if creates {
+				hazards = append(hazards, e.applyHazards(n, r, s.Unique)...)
+			} else {
+				hazards = append(hazards, e.planHazards(n, r)...)
 			}
-			switch {
-			case r.Mode == "data" && r.Type == "external":
-				warn("runs an external program, in plans too")
-			case r.Type == "terraform_remote_state":
-				warn("reads another configuration's real state (terraform_remote_state)")
-			case r.Provisioned && applying:
-				warn("has a provisioner, whose commands run outside the sandbox")
+			for _, h := range hazards {
+				h.Text = place + h.Text
+				all = append(all, h)
 			}
-			creates := applying && r.Mode == "resource" && !StateOnly(t.ProviderOf(n, r))
-			// Elsewhere, as in a Lambda function, a filename is only read.
-			writesFiles := strings.Contains(r.Type, "file") || strings.Contains(r.Type, "_dir")
-			named := false
-			for _, a := range r.Arguments() {
-				if pathArgument.MatchString(a.Path) && (creates && writesFiles || r.Mode == "data" && a.Path == "output_path") && n.leavesCopy(r, a.Expr, in) {
-					warn("writes to a path outside the copy, or may (%s): a file that is there is overwritten%s", a.Path, map[bool]string{true: ", and then deleted"}[creates])
-					all[len(all)-1].PlanWrites = !creates
-				}
-				if creates && !named && namingArgument.MatchString(a.Path) && n.fixed(r, a, unique) {
-					named = true
-					warn("has a fixed name (%s), which may meet an existing resource", a.Path)
-				}
+		}
+		for _, p := range n.providers {
+			if slices.ContainsFunc(arguments(p.body, ""), func(a Argument) bool { return strings.HasSuffix("."+a.Path, ".exec.command") }) {
+				all = append(all, Hazard{Text: n.Qualify("provider."+p.name) + " runs an external program for its credentials, in plans too", PlanRuns: true})
 			}
+		}
+	}
+	return all
+}
+
+// ownHazards are those that a block has whatever values it is given.
+func (r *Resource) ownHazards(applying bool) (all []Hazard) {
+	switch {
+	case r.runsInPlans():
+		all = append(all, Hazard{Text: "runs an external program, in plans too", PlanRuns: true})
+	case r.Type == "terraform_remote_state":
+		all = append(all, Hazard{Text: "reads another configuration's real state (terraform_remote_state)"})
+	case r.Provisioned && applying:
+		all = append(all, Hazard{Text: "has a provisioner, whose commands run outside the sandbox"})
+	}
+	if setting := r.keptBy(); setting != "" && applying {
+		all = append(all, Hazard{Text: "has " + setting + ", so the clean-up may have to leave it behind"})
+	}
+	return all
+}
+
+func (r *Resource) runsInPlans() bool {
+	if r.Mode == "resource" {
+		// A refresh runs the read command of a resource that is made of scripts.
+		return slices.ContainsFunc(r.Arguments(), func(a Argument) bool { return strings.HasPrefix(a.Path, "lifecycle_commands.") })
+	}
+	return programType.MatchString(r.Type) || slices.ContainsFunc(r.Arguments(), func(a Argument) bool { return programArgument.MatchString(r.ownPath(a)) })
+}
+
+// ownPath is an argument's path without the config block that an action has its arguments in.
+func (r *Resource) ownPath(a Argument) string {
+	if r.Mode == "action" {
+		return strings.TrimPrefix(a.Path, "config.")
+	}
+	return a.Path
+}
+
+// keptBy names the setting by which a destroy may only forget the resource's objects. It is empty if there is none.
+func (r *Resource) keptBy() string {
+	if r.Mode != "resource" {
+		return ""
+	}
+	for _, a := range r.Arguments() {
+		value, written := literal(a.Expr)
+		switch {
+		case a.Path == "lifecycle.destroy" && value != "true":
+			return "lifecycle { destroy = false }"
+		case tfstate.KeepsObject(a.Path, value), !written && tfstate.KeepsObject(a.Path, "true"):
+			return a.Path
+		}
+	}
+	return ""
+}
+
+const overwrites = "writes to a path outside the copy, or may (%s): a file that is there is overwritten"
+
+// planHazards are those of a block that is only read or refreshed.
+func (e evaluator) planHazards(n *Node, r *Resource) (all []Hazard) {
+	aboutFiles := fileType.MatchString(r.Type)
+	for _, a := range r.Arguments() {
+		name := r.ownPath(a)
+		writes := outputArgument.MatchString(name[strings.LastIndex(name, ".")+1:])
+		switch r.Mode {
+		case "resource":
+			// An archive_file resource is written again by each refresh.
+			writes = aboutFiles && name == "output_path"
+		case "ephemeral", "action":
+			writes = writes || aboutFiles && fileArgument.MatchString(name)
+		}
+		if writes && slices.ContainsFunc(e.values(n, r.bodies, a.Expr), e.mayLeaveCopy) {
+			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path), PlanWrites: true})
+		}
+	}
+	return all
+}
+
+// applyHazards are those of a resource whose objects are created.
+func (e evaluator) applyHazards(n *Node, r *Resource, unique []string) (all []Hazard) {
+	named := false
+	for _, a := range r.Arguments() {
+		// Elsewhere, as in a Lambda function, a filename is only read.
+		if fileType.MatchString(r.Type) && fileArgument.MatchString(a.Path) && slices.ContainsFunc(e.values(n, r.bodies, a.Expr), e.startsOutsideCopy) {
+			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path) + ", and then deleted"})
+		}
+		if !named && namingArgument.MatchString(a.Path) && n.fixed(r, a, unique) {
+			named = true
+			all = append(all, Hazard{Text: fmt.Sprintf("has a fixed name (%s), which may meet an existing resource", a.Path)})
 		}
 	}
 	return all
@@ -114,32 +170,24 @@ func (n *Node) fixed(r *Resource, a Argument, unique []string) bool {
 	})
 }
 
-// leavesCopy reports whether a path may lie outside the copy: unless its start shows that it is relative, it may.
-func (n *Node) leavesCopy(r *Resource, expr hcl.Expression, in Inputs) bool {
-	var starts []string
-	for range maxDepth {
-		if native, ok := expr.(hclsyntax.Expression); ok && !strings.HasPrefix(render(native), "*") {
-			starts = []string{render(native)}
-			break
-		}
-		// Only what it starts with matters.
-		references := expr.Variables()
-		if len(references) == 0 {
-			starts = n.values(r, expr, in)
-			break
-		}
-		first := names(references[0])
-		if len(first) != 2 || first[0] != "local" || n.locals[first[1]] == nil {
-			starts = n.values(r, &hclsyntax.ScopeTraversalExpr{Traversal: references[0]}, in)
-			if first[0] == "path" {
-				return false
-			}
-			break
-		}
-		expr = n.locals[first[1]].Expr
+// mayLeaveCopy reports whether a path lies outside the copy. One that is not wholly known may.
+func (e evaluator) mayLeaveCopy(value cty.Value) bool {
+	if !value.IsKnown() {
+		return true
 	}
-	return len(starts) == 0 || slices.ContainsFunc(starts, func(s string) bool { return filepath.IsAbs(s) || strings.HasPrefix(s, "~") })
+	if value.IsNull() || value.Type() != cty.String {
+		return false
+	}
+	name := strings.ReplaceAll(value.AsString(), `\`, "/")
+	hasDrive := len(name) > 1 && name[1] == ':'
+	return hasDrive || strings.HasPrefix(name, "~") || !strings.HasPrefix(e.absolute(name), copyTop)
 }
 
-// HasOutput reports whether the root module declares an output.
-func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }
+// startsOutsideCopy goes by the known start of a path. Created files are often named after other resources, and
+// an apply needs approval anyway, so a warning on each would only bury those that matter.
+func (e evaluator) startsOutsideCopy(value cty.Value) bool {
+	if !value.IsKnown() && value.Type() == cty.String && value.Range().StringPrefix() != "" {
+		value = cty.StringVal(value.Range().StringPrefix())
+	}
+	return e.mayLeaveCopy(value)
+}

@@ -107,10 +107,7 @@ func (t *Tree) Missing(in Inputs) (missing []string) {
 
 // values lists what is known, without a plan, of the value of an expression.
 func (n *Node) values(r *Resource, expr hcl.Expression, in Inputs) (all []string) {
-	root := n
-	for root.parent != nil {
-		root = root.parent
-	}
+	root := n.top()
 	for _, o := range n.Origins(r, expr) {
 		if o.Literal != "" {
 			all = append(all, o.Literal)

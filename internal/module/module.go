@@ -68,6 +68,7 @@ type Variable struct {
 
 	// collection is set when no string can be its value.
 	collection bool
+	constraint hcl.Expression
 }
 
 // Backend is where the state is kept.
@@ -249,6 +250,7 @@ func (m *Module) readVariable(block *hcl.Block) {
 		v.Default = a.Expr
 	}
 	if a := attribute(block.Body, "type"); a != nil {
+		v.constraint = a.Expr
 		name := hcl.ExprAsKeyword(a.Expr)
 		if _, quoted := a.Expr.(*hclsyntax.TemplateExpr); quoted {
 			name, _ = literal(a.Expr)

@@ -160,14 +160,14 @@ resource "local_file" "in" { filename = "${path.module}/x" }
 data "external" "e" {}
 data "archive_file" "z" { output_path = "/z.zip" }`}), release.Terraform)
 	inPlans := []Hazard{
-		{Text: "data.external.e (main.tf:5) runs an external program, in plans too"},
+		{Text: "data.external.e (main.tf:5) runs an external program, in plans too", PlanRuns: true},
 		{Text: "data.archive_file.z (main.tf:6) writes to a path outside the copy, or may (output_path): a file that is there is overwritten", PlanWrites: true},
 	}
-	equal(t, inPlans, tr.Hazards(nil, nil, false))
+	equal(t, inPlans, tr.Hazards(Setting{}))
 	equal(t, append([]Hazard{
 		{Text: "x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource"},
 		{Text: "local_file.out (main.tf:3) writes to a path outside the copy, or may (filename): a file that is there is overwritten, and then deleted"},
-	}, inPlans...), tr.Hazards(nil, []string{"id"}, true))
+	}, inPlans...), tr.Hazards(Setting{Unique: []string{"id"}, Applying: true}))
 	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}))
 }
 

@@ -104,7 +104,7 @@ func FuzzRewrite(f *testing.F) {
 		m.read(file)
 		tr := &Tree{Nodes: []*Node{{Module: m}}, Modules: []*Module{m}}
 		tr.Values(nil)
-		tr.Hazards(nil, nil, true)
+		tr.Hazards(Setting{Applying: true})
 		file.patterns()
 		out := file.rewritten(Constraints|Backends|Protections, ".")
 		if _, diags := textfile.ParseHCL(out, name); diags.HasErrors() || strings.Count(string(out), "\n") != strings.Count(src, "\n") {

@@ -37,6 +37,8 @@ type Instance struct {
 	Attributes    json.RawMessage
 	// Sensitive lists the marked paths: names joined by dots, without indexes.
 	Sensitive []string
+	// SkipDestroy is OpenTofu's record of lifecycle { destroy = false }.
+	SkipDestroy bool
 }
 
 // Output is a root module's output, in the shape of output -json.
@@ -119,9 +121,10 @@ type resourceV4 struct {
 	Module, Mode, Type, Name, Provider string
 
 	Instances []struct {
-		Key        json.RawMessage `json:"index_key"`
-		Attributes json.RawMessage `json:"attributes"`
-		Sensitive  [][]struct {
+		Key         json.RawMessage `json:"index_key"`
+		Attributes  json.RawMessage `json:"attributes"`
+		SkipDestroy bool            `json:"skip_destroy"`
+		Sensitive   [][]struct {
 			Value json.RawMessage `json:"value"`
 		} `json:"sensitive_attributes"`
 	}
@@ -154,6 +157,7 @@ func (f file) version4() State {
 		address = strings.TrimPrefix(r.Module+"."+address, ".")
 		for _, raw := range r.Instances {
 			i := Instance{Address: address, Type: r.Type, Data: r.Mode == "data", Provider: provider(r.Provider), Attributes: raw.Attributes}
+			i.SkipDestroy = raw.SkipDestroy
 			if len(raw.Key) > 0 {
 				i.Address += "[" + key(raw.Key) + "]"
 			}

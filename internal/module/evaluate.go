@@ -1,0 +1,244 @@
+package module
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+)
+
+// maxValues is how many values of one expression are told apart. Past that, it may have any.
+const maxValues = 256
+
+var anyValue = []cty.Value{cty.DynamicVal}
+
+// evaluator works out, without a plan, every value that an expression may have in any step of a trial.
+// Whatever only a provider can tell is unknown.
+type evaluator struct {
+	inputs    Inputs
+	workspace string
+	// cwd is the absolute path of the root module.
+	cwd string
+	// known has the values of each local and variable that has been met, by its full address.
+	known map[string][]cty.Value
+}
+
+// reference is a name that an expression needs a value for, such as var.region. For each and count it is the first alone.
+type reference struct{ root, name string }
+
+// values evaluates expr in module n. The scope holds the bodies whose count and for_each it may refer to.
+func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all []cty.Value) {
+	expr = Native(expr)
+	combinations := []map[reference]cty.Value{{}}
+	seen := map[reference]bool{}
+	for _, traversal := range expr.Variables() {
+		ref := reference{root: traversal.RootName()}
+		if parts := names(traversal); len(parts) > 1 && slices.Contains([]string{"var", "local", "path", "terraform"}, ref.root) {
+			ref.name = parts[1]
+		}
+		if seen[ref] {
+			continue
+		}
+		seen[ref] = true
+		var longer []map[reference]cty.Value
+		for _, value := range e.resolve(n, scope, ref) {
+			for _, combination := range combinations {
+				combination = maps.Clone(combination)
+				combination[ref] = value
+				longer = append(longer, combination)
+			}
+		}
+		if combinations = longer; len(combinations) > maxValues {
+			return anyValue
+		}
+	}
+	functions := e.functions(expr)
+	for _, combination := range combinations {
+		value, diags := expr.Value(&hcl.EvalContext{Variables: variables(combination), Functions: functions})
+		if diags.HasErrors() {
+			value = cty.DynamicVal
+		}
+		if !slices.ContainsFunc(all, value.RawEquals) {
+			all = append(all, value)
+		}
+	}
+	return all
+}
+
+func variables(combination map[reference]cty.Value) map[string]cty.Value {
+	all, objects := map[string]cty.Value{}, map[string]map[string]cty.Value{}
+	for ref, value := range combination {
+		if ref.name == "" {
+			all[ref.root] = value
+			continue
+		}
+		if objects[ref.root] == nil {
+			objects[ref.root] = map[string]cty.Value{}
+		}
+		objects[ref.root][ref.name] = value
+	}
+	for root, attributes := range objects {
+		all[root] = cty.ObjectVal(attributes)
+	}
+	return all
+}
+
+func (e evaluator) resolve(n *Node, scope []hcl.Body, ref reference) []cty.Value {
+	text := func(s string) []cty.Value { return []cty.Value{cty.StringVal(s)} }
+	switch ref {
+	case reference{"path", "module"}:
+		return text(Relative(n.top().Dir, n.Dir))
+	case reference{"path", "root"}:
+		return text(".")
+	case reference{"path", "cwd"}:
+		return text(e.cwd)
+	case reference{"terraform", "workspace"}:
+		return text(e.workspace)
+	case reference{root: "each"}:
+		return e.instances(n, lastAttribute(scope, "for_each"), eachObjects)
+	case reference{root: "count"}:
+		return e.instances(n, lastAttribute(scope, "count"), countObjects)
+	}
+	address := n.Qualify(ref.root + "." + ref.name)
+	if e.known[address] == nil {
+		// A name that leads back to itself finds this.
+		e.known[address] = anyValue
+		switch {
+		case ref.root == "local" && n.locals[ref.name] != nil:
+			e.known[address] = e.values(n, nil, n.locals[ref.name].Expr)
+		case ref.root == "var" && n.Variables[ref.name] != nil:
+			e.known[address] = e.variable(n, ref.name)
+		}
+	}
+	return e.known[address]
+}
+
+func (e evaluator) variable(n *Node, name string) (all []cty.Value) {
+	declared, passed := n.Variables[name], false
+	if n.parent == nil {
+		all = slices.Clone(e.inputs[name])
+	} else if a := lastAttribute(n.via.bodies, name); a != nil {
+		all, passed = e.values(n.parent, n.via.bodies, a.Expr), true
+	}
+	// A step may leave a root module's variable unset, and a caller's null may stand for the default.
+	if declared.Default != nil && (!passed || slices.ContainsFunc(all, cty.Value.IsNull)) {
+		all = append(all, e.values(n, nil, declared.Default)...)
+	}
+	if len(all) == 0 && !passed {
+		return anyValue
+	}
+	if declared.constraint != nil {
+		if _, defaults, _ := typeexpr.TypeConstraintWithDefaults(declared.constraint); defaults != nil {
+			all = slices.Clone(all)
+			for i, value := range all {
+				all[i] = defaults.Apply(value)
+			}
+		}
+	}
+	return all
+}
+
+// instances lists the values of each or count, which objects makes from one value of for_each or count.
+func (e evaluator) instances(n *Node, repetition *hcl.Attribute, objects func(cty.Value) []cty.Value) (all []cty.Value) {
+	if repetition == nil {
+		return anyValue
+	}
+	for _, value := range e.values(n, nil, repetition.Expr) {
+		if !value.IsKnown() || value.IsNull() {
+			return anyValue
+		}
+		all = append(all, objects(value)...)
+	}
+	return all
+}
+
+func eachObjects(collection cty.Value) (all []cty.Value) {
+	if !collection.CanIterateElements() {
+		return anyValue
+	}
+	for key, value := range collection.Elements() {
+		// A variable of a set type is given as a list.
+		if key.Type() == cty.Number {
+			key = value
+		}
+		all = append(all, cty.ObjectVal(map[string]cty.Value{"key": key, "value": value}))
+	}
+	return all
+}
+
+func countObjects(count cty.Value) (all []cty.Value) {
+	if count.Type() != cty.Number {
+		return anyValue
+	}
+	n, _ := count.AsBigFloat().Int64()
+	for index := range min(n, maxValues+1) {
+		all = append(all, cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(index)}))
+	}
+	return all
+}
+
+// pureFunctions are those of the core's functions that paths are made with, and that cty has as the core does.
+var pureFunctions = map[string]function.Function{
+	"can": tryfunc.CanFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
+	"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "format": stdlib.FormatFunc,
+	"join": stdlib.JoinFunc, "keys": stdlib.KeysFunc, "length": stdlib.LengthFunc, "lookup": stdlib.LookupFunc, "lower": stdlib.LowerFunc,
+	"merge": stdlib.MergeFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "tostring": stdlib.MakeToFunc(cty.String),
+	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
+	"trimsuffix": stdlib.TrimSuffixFunc, "try": tryfunc.TryFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc,
+}
+
+// unknownResult stands for every other function. An error in its place would make try() pass on to its next argument.
+var unknownResult = function.New(&function.Spec{
+	VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowDynamicType: true},
+	Type:     function.StaticReturnType(cty.DynamicPseudoType),
+	Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return cty.DynamicVal, nil },
+})
+
+func pathFunction(change func(string) string) function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Type: cty.String}},
+		Type:   function.StaticReturnType(cty.String),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			return cty.StringVal(change(args[0].AsString())), nil
+		},
+	})
+}
+
+// functions has an entry for each function that expr calls.
+func (e evaluator) functions(expr hcl.Expression) map[string]function.Function {
+	all := maps.Clone(pureFunctions)
+	all["abspath"], all["basename"], all["dirname"] = pathFunction(e.absolute), pathFunction(path.Base), pathFunction(path.Dir)
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
+			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+				if _, known := all[call.Name]; !known {
+					all[call.Name] = unknownResult
+				}
+			}
+			return nil
+		})
+	}
+	return all
+}
+
+func (e evaluator) absolute(name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(e.cwd, name)
+}
+
+// top is the root module of the tree that n is in.
+func (n *Node) top() *Node {
+	for n.parent != nil {
+		n = n.parent
+	}
+	return n
+}

@@ -1,0 +1,55 @@
+package module
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// StateOnly reports whether objects of this type exist nowhere but in state, so that forgetting one destroys it.
+func StateOnly(p release.Provider) bool {
+	public := p.Host() == release.Terraform.Host() || p.Host() == release.OpenTofu.Host()
+	return p == Builtin || public && p.Namespace() == "hashicorp" && slices.Contains([]string{"random", "null", "time", "tls", "cloudinit"}, p.Type())
+}
+
+// Managed is a resource block whose objects an apply creates.
+type Managed struct {
+	Address string `json:"address"`
+	// Repeated is set when it, or a module call above it, has count or for_each.
+	Repeated bool `json:"repeated,omitempty"`
+	// StateOnly is set when it has no provisioner and exists nowhere but in state.
+	StateOnly bool `json:"state_only,omitempty"`
+}
+
+// Managed lists what an apply creates. An action counts too, since it acts on the world.
+func (t *Tree) Managed() (all []Managed) {
+	for _, n := range t.Nodes {
+		repeated := false
+		for up := n; up.parent != nil; up = up.parent {
+			repeated = repeated || lastAttribute(up.via.bodies, "count") != nil || lastAttribute(up.via.bodies, "for_each") != nil
+		}
+		for _, r := range n.Resources {
+			if r.Mode == "resource" || r.Mode == "action" {
+				all = append(all, Managed{
+					Address:   n.Qualify(r.Address()),
+					Repeated:  repeated || lastAttribute(r.bodies, "count") != nil || lastAttribute(r.bodies, "for_each") != nil,
+					StateOnly: r.Mode == "resource" && !r.Provisioned && StateOnly(t.ProviderOf(n, r)),
+				})
+			}
+		}
+	}
+	return all
+}
+
+// Imports reports whether any module has an import block.
+func (t *Tree) Imports() bool {
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.imports })
+}
+
+// Forgets reports whether any module has a removed block, by which an apply may drop objects from the state.
+func (t *Tree) Forgets() bool {
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.removes })
+}
+
+// HasOutput reports whether the root module declares an output.
+func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }
