@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -125,25 +126,39 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 			unopened = append(unopened, engine.Submitted{Job: &job.Job{Order: job.Order{Options: job.Options{Command: job.Check, Dir: dir}}}, Error: f.err.Error()})
 		}
 	}
-	ran, err := c.checkAll(ctx, sessions, unopened)
-	if err != nil {
+	if err := c.approveAll(ctx, sessions); err != nil {
 		return nil, err
 	}
-	// A run on a fleet may also be cancelled from elsewhere.
-	interrupted := ctx.Err() != nil || slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) })
 	var results []*Result
-	for i, f := range all {
-		if opened[i] != nil {
-			f, ran = ran[0], ran[1:]
+	conclude := func(ran []finished) {
+		// A run on a fleet may also be cancelled from elsewhere.
+		interrupted := ctx.Err() != nil || slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) })
+		for i, f := range all {
+			if opened[i] != nil {
+				f, ran = ran[0], ran[1:]
+			}
+			if results = append(results, f.result); f.err != nil {
+				f.result.failCheck(f.err)
+			}
 		}
-		if results = append(results, f.result); f.err != nil {
-			f.result.failCheck(f.err)
+		if err = context.Canceled; !interrupted {
+			err = past.update(results)
 		}
 	}
-	if interrupted {
-		return results, context.Canceled
+	if spec.Fleet != nil {
+		ran, runErr := c.runRemotely(ctx, sessions, unopened...)
+		if runErr != nil {
+			return nil, runErr
+		}
+		conclude(ran)
+		return results, err
 	}
-	return results, past.update(results)
+	c.checkAll(ctx, sessions, func(ran []finished) {
+		if conclude(ran); !errors.Is(err, context.Canceled) {
+			c.emit(Event{Kind: Answered, Results: results})
+		}
+	})
+	return results, err
 }
 
 func (r *Result) failCheck(err error) {
@@ -151,25 +166,33 @@ func (r *Result) failCheck(err error) {
 	r.Check = &Checked{Status: Failed, Regressions: []Regressor{}}
 }
 
-// checkAll asks once for all modules, runs them and closes their sessions.
-func (c *call) checkAll(ctx context.Context, sessions []*session, unopened []engine.Submitted) ([]finished, error) {
+// approveAll asks once for all modules. If they may not start, it closes their sessions.
+func (c *call) approveAll(ctx context.Context, sessions []*session) error {
 	var previews []Preview
+	for _, s := range sessions {
+		previews = append(previews, preview(s.job, s.module))
+	}
+	err := cmp.Or(ctx.Err(), c.approve(previews))
+	if err == nil {
+		return nil
+	}
+	for _, s := range sessions {
+		_, closeErr := s.close()
+		err = errors.Join(err, closeErr)
+	}
+	return err
+}
+
+// checkAll runs the sessions and closes them. It calls answered as soon as the last has its answer.
+func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
 	slots := 1
 	for _, s := range sessions {
-		previews, slots = append(previews, preview(s.job, s.module)), max(slots, s.job.Slots)
-	}
-	if err := cmp.Or(ctx.Err(), c.approve(previews)); err != nil {
-		for _, s := range sessions {
-			_, closeErr := s.close()
-			err = errors.Join(err, closeErr)
-		}
-		return nil, err
-	}
-	if c.spec.Fleet != nil {
-		return c.runRemotely(ctx, sessions, unopened...)
+		slots = max(slots, s.job.Slots)
 	}
 	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
-	var alone sync.Mutex
+	// results guards all and waiting.
+	var results, alone sync.Mutex
+	waiting := len(sessions)
 	var running errgroup.Group
 	running.SetLimit(slots)
 	for i, s := range sessions {
@@ -179,11 +202,24 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, unopened []eng
 				alone.Lock()
 				defer alone.Unlock()
 			}
-			all[i].result, all[i].err = s.run(ctx, shared)
+			result, err := s.answer(ctx, shared)
+			results.Lock()
+			all[i] = finished{result: result, err: err}
+			if waiting--; waiting == 0 {
+				answered(all)
+			}
+			results.Unlock()
+
+			leftovers, err := s.close()
+			results.Lock()
+			defer results.Unlock()
+			if result.Leftovers, result.Seconds = leftovers, seconds(time.Since(s.began)); err != nil {
+				result.Notes = append(result.Notes, redact.Printable(err.Error()))
+			}
 			return nil
 		})
 	}
-	return all, running.Wait()
+	_ = running.Wait()
 }
 
 func (p presenter) check(report engine.Report) *Result {

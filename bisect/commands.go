@@ -54,7 +54,11 @@ func execute(ctx context.Context, spec Spec, o job.Options) (*Result, error) {
 		return nil, errors.Join(err, closeErr)
 	}
 	if spec.Fleet == nil {
-		return s.run(ctx, nil)
+		result, err := s.answer(ctx, nil)
+		if err == nil {
+			c.emit(Event{Kind: Answered, Results: []*Result{result}})
+		}
+		return result, errors.Join(err, s.finish(result))
 	}
 	outcomes, err := c.runRemotely(ctx, []*session{s})
 	if err != nil {
@@ -127,12 +131,22 @@ func Leftovers(spec Spec) ([]sandbox.Leftover, error) {
 // Cleanup destroys the [Leftovers], ends the processes of runs that were killed, and deletes their files.
 // It asks no approval, and never touches a live run. Credentials come from the spec's Env.
 func Cleanup(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
-	sources := newCall(spec).sources()
+	return cleanup(ctx, spec, false)
+}
+
+// Forget is [Cleanup], and also drops from the record the objects that only a person can look for and delete.
+func Forget(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
+	return cleanup(ctx, spec, true)
+}
+
+func cleanup(ctx context.Context, spec Spec, forget bool) (sandbox.CleanupResult, error) {
+	c := newCall(spec)
+	config := sandbox.CleanupConfig{Sources: c.sources(), Timeout: spec.Timeout, Abort: spec.Abort, Forget: forget, OnDestroy: c.onDestroy("")}
 	var err error
-	if sources.CacheDir, err = spec.cacheDir(); err != nil {
+	if config.Sources.CacheDir, err = spec.cacheDir(); err != nil {
 		return sandbox.CleanupResult{}, err
 	}
-	return sandbox.Cleanup(ctx, sandbox.CleanupConfig{Sources: sources, Timeout: spec.Timeout, Abort: spec.Abort})
+	return sandbox.Cleanup(ctx, config)
 }
 
 // PruneCache removes cached releases, except those that a run or a clean-up needs, or that keep accepts.

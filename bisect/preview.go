@@ -146,9 +146,14 @@ const (
 	RunStarted EventKind = "run_started"
 	// Note has Text.
 	Note EventKind = "note"
+	// Destroying has a trial's id as its Name, Gone and Objects, and Done at the end.
+	Destroying EventKind = "destroying"
+	// Answered has Results, which lack only Leftovers. It comes before the last clean-up, which may be slow.
+	// Reduce and runs on a fleet do not send it.
+	Answered EventKind = "answered"
 )
 
-// Event is progress. It never quotes a provider's message or a value, since not every secret is known yet.
+// Event is progress. Until it is [Answered] it never quotes a provider's message or a value, since not every secret is known yet.
 type Event struct {
 	Kind   EventKind
 	Module string
@@ -159,6 +164,10 @@ type Event struct {
 	Version      release.Version
 	Bytes, Total int64
 	Done         bool
+
+	// Gone counts how many of a trial's Objects have been destroyed.
+	Gone, Objects int
+	Results       []*Result
 
 	// Trial tells the trials of one module apart.
 	Trial   int

@@ -69,7 +69,7 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	}
 	// The search's own objects must be gone before a candidate creates any with the same names.
 	leftovers, closeErr := s.close()
-	r.result.Leftovers = leftovers
+	r.result.Leftovers, r.result.Unaccounted = leftovers, s.box.Unaccounted()
 	if err = errors.Join(err, closeErr); err == nil && r.result.Outcome == Found {
 		err = r.run(ctx)
 	}
@@ -197,5 +197,6 @@ func (r *reduction) sandboxFor(ctx context.Context, m reduce.Module) (*sandbox.S
 	config := r.job.Sandbox(r.sources())
 	config.Packed, config.Scenario, config.State, config.Logs = packed, m.Scenario, sandbox.State{Data: r.existing}, false
 	config.Registry, config.Abort = r.box.Registry(), r.spec.Abort
+	config.OnDestroy = r.onDestroy(r.module)
 	return sandbox.Open(ctx, config)
 }

@@ -46,6 +46,7 @@ func (r *reduction) shows(ctx context.Context, m reduce.Module, purpose string) 
 	}
 	leftovers, closeErr := box.Close()
 	r.result.Leftovers = append(r.result.Leftovers, leftovers...)
+	r.result.Unaccounted = append(r.result.Unaccounted, box.Unaccounted()...)
 	// A candidate may lack a file that its service needs. Only of the final module is that an error.
 	if purpose != "verify" && len(m.Scenario.Services) > 0 && len(m.Files) < len(r.whole.Files) {
 		err = nil

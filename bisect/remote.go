@@ -81,7 +81,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 			f.result = s.present(o.Report)
 		}
 		f.result.Notes = append(f.result.Notes, o.Notes...)
-		f.result.Leftovers, f.result.Seconds = o.Leftovers, seconds(time.Since(c.began))
+		f.result.Leftovers, f.result.Unaccounted, f.result.Seconds = o.Leftovers, o.Unaccounted, seconds(time.Since(c.began))
 	}
 	return all, nil
 }

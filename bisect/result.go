@@ -97,6 +97,8 @@ type Result struct {
 	Reduction *Reduction `json:"reduction,omitempty"`
 
 	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
+	// Unaccounted are the objects whose creation began, and that are in no state. Only a person can tell whether they exist.
+	Unaccounted []sandbox.Unaccounted `json:"unaccounted,omitempty"`
 	// Resumable is set when the search stopped early and can go on with Spec.Resume.
 	Resumable bool    `json:"resumable,omitempty"`
 	Seconds   float64 `json:"seconds"`

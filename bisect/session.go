@@ -56,6 +56,12 @@ func (c *call) emit(e Event) {
 	}
 }
 
+func (c *call) onDestroy(module string) func(sandbox.Destroying) {
+	return func(d sandbox.Destroying) {
+		c.emit(Event{Kind: Destroying, Module: module, Name: d.TrialID, Gone: d.Gone, Objects: d.Total, Done: d.Done})
+	}
+}
+
 func (c *call) sources() registry.Options {
 	return registry.Options{
 		CacheDir: c.spec.CacheDir, Mirror: c.spec.Mirror, CoreDir: c.spec.CoreDir, Env: c.spec.Env,
@@ -155,6 +161,7 @@ func (c *call) open(ctx context.Context, dir string, o job.Options) (*session, e
 	}
 	config := order.Sandbox(c.sources())
 	config.State.Data, config.Registry, config.Keep, config.Abort = state, client, spec.Keep, spec.Abort
+	config.AnswerFirst, config.OnDestroy = true, c.onDestroy(s.module)
 	var lifetime context.Context
 	lifetime, s.stop = context.WithCancel(ctx)
 	if s.box, err = sandbox.Open(lifetime, config); err != nil {
@@ -196,16 +203,22 @@ func (s *session) close() ([]sandbox.Leftover, error) {
 	return s.box.Close()
 }
 
-// run carries out the job in this process, and closes the session. The result is never nil.
-func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, error) {
+// answer carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
+func (s *session) answer(ctx context.Context, slots *semaphore.Weighted) (*Result, error) {
 	report, resumable, err := s.drive(ctx, slots)
 	result := newResult(s.job, s.module, s.job.Subject, s.job.Base)
 	if err == nil {
 		result = s.present(report)
 	}
-	leftovers, closeErr := s.close()
-	result.Leftovers, result.Resumable, result.Seconds = leftovers, resumable, seconds(time.Since(s.began))
-	return result, errors.Join(err, closeErr)
+	result.Unaccounted, result.Resumable, result.Seconds = s.box.Unaccounted(), resumable, seconds(time.Since(s.began))
+	return result, err
+}
+
+// finish closes the session, and adds to its result what could not be destroyed.
+func (s *session) finish(result *Result) (err error) {
+	result.Leftovers, err = s.close()
+	result.Unaccounted, result.Seconds = s.box.Unaccounted(), seconds(time.Since(s.began))
+	return err
 }
 
 // drive runs the engine with a journal, and reports whether that is left for a later call.

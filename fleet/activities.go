@@ -107,7 +107,7 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 			out.Observation, err = current.box.Try(ctx, in.Request)
 			s.slots.Release(1)
 		}
-		out.Leftovers = current.box.Leftovers()
+		out.Leftovers, out.Unaccounted = current.box.Leftovers(), current.box.Unaccounted()
 	}
 	// The server would refuse the whole answer, and with it the list of what is left.
 	if payload, _ := s.codec.converter().ToPayload(out); len(payload.GetData()) > maxAnswer {

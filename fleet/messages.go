@@ -59,8 +59,9 @@ type trialOutput struct {
 
 // holding is all that one worker could not destroy of one module's trials.
 type holding struct {
-	Worker    workerID           `json:"worker"`
-	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
+	Worker      workerID              `json:"worker"`
+	Leftovers   []sandbox.Leftover    `json:"leftovers,omitempty"`
+	Unaccounted []sandbox.Unaccounted `json:"unaccounted,omitempty"`
 	// Notes name what it was creating when it was killed, which no state knows of.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -100,7 +100,8 @@ func (p *peer) epoch() int {
 // take notes what a worker says that it holds. Another worker's sandbox knows nothing of that, so it is here that
 // fixed names stop the search.
 func (d *dispatcher) take(p *peer, h holding) {
-	// What no state knows of is said once, and not kept in the worker's ledger.
+	p.Unaccounted = addUnaccounted(p.Unaccounted, h.Unaccounted...)
+	// A worker's ledger does not tell what a kill left in no state from what a crash did.
 	for _, old := range p.Leftovers {
 		if old.State == "" && !slices.ContainsFunc(h.Leftovers, func(l sandbox.Leftover) bool { return l.TrialID == old.TrialID }) {
 			h.Leftovers = append(h.Leftovers, old)
@@ -121,7 +122,7 @@ func (d *dispatcher) settle(ctx, until workflow.Context, p *peer, wait time.Dura
 }
 
 // close stops the trials, has every worker clean up, and returns what is or may be left.
-func (d *dispatcher) close() (leftovers []sandbox.Leftover, notes []string) {
+func (d *dispatcher) close() (all holding) {
 	d.stop()
 	// A baseline belongs to no one trial, so only closing its sandbox stops it from being created to the end.
 	if d.home != nil && d.running > 0 {
@@ -147,7 +148,7 @@ func (d *dispatcher) close() (leftovers []sandbox.Leftover, notes []string) {
 		}
 	}
 	for _, p := range d.peers {
-		notes = append(notes, p.Notes...)
+		all.Notes, all.Unaccounted = append(all.Notes, p.Notes...), append(all.Unaccounted, p.Unaccounted...)
 		for _, id := range p.doubtful {
 			p.Leftovers = append(p.Leftovers, sandbox.Leftover{
 				Module: d.job.Dir, TrialID: id, Addresses: addresses,
@@ -156,8 +157,8 @@ func (d *dispatcher) close() (leftovers []sandbox.Leftover, notes []string) {
 		}
 		for _, left := range p.Leftovers {
 			left.Worker = string(p.Worker)
-			leftovers = append(leftovers, left)
+			all.Leftovers = append(all.Leftovers, left)
 		}
 	}
-	return leftovers, notes
+	return all
 }

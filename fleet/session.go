@@ -79,10 +79,12 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 		<-current.closed
 	}
 	var leftovers []sandbox.Leftover
+	var unaccounted []sandbox.Unaccounted
 	if mine {
 		current.cancel()
 		if current.users.Wait(); current.box != nil {
 			leftovers, _ = current.box.Close()
+			unaccounted = current.box.Unaccounted()
 		}
 	}
 	// The ledger also has what this worker left before it started again.
@@ -91,8 +93,13 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 			leftovers = append(leftovers, left)
 		}
 	}
+	for _, left := range s.onRecord(id) {
+		for _, address := range left.Uncertain {
+			unaccounted = addUnaccounted(unaccounted, sandbox.Unaccounted{Address: address, Trial: left.TrialID, Why: "its worker was stopped while creating it"})
+		}
+	}
 	s.mu.Lock()
-	h := holding{Worker: s.id, Leftovers: leftovers, Notes: s.uncertain[s.owner(id)]}
+	h := holding{Worker: s.id, Leftovers: leftovers, Unaccounted: unaccounted, Notes: s.uncertain[s.owner(id)]}
 	s.mu.Unlock()
 	if mine {
 		then(h)
@@ -102,4 +109,14 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 		close(current.closed)
 	}
 	return h
+}
+
+// addUnaccounted adds the objects that the list does not have yet.
+func addUnaccounted(list []sandbox.Unaccounted, more ...sandbox.Unaccounted) []sandbox.Unaccounted {
+	for _, u := range more {
+		if !slices.ContainsFunc(list, func(known sandbox.Unaccounted) bool { return known.Trial == u.Trial && known.Address == u.Address }) {
+			list = append(list, u)
+		}
+	}
+	return list
 }

@@ -178,15 +178,21 @@ func (s *server) recover() {
 		}
 	}
 	for _, left := range result.Remaining {
-		s.note("trial %s of %s still has %s: %s", left.TrialID, left.Module, strings.Join(left.Addresses, ", "), left.Reason)
+		s.note("trial %s of %s still has %s: %s", left.TrialID, left.Module, strings.Join(slices.Concat(left.Addresses, left.Uncertain), ", "),
+			cmp.Or(left.Reason, "look for that by hand, and then run `tfbisect cleanup --forget`"))
 	}
 	if err != nil {
 		s.note("cleaning up: %v", err)
 	}
 }
 
-// leftovers lists what the ledger holds for one module's workflow, or with no id for all of a fleet's.
+// leftovers is onRecord without the trials that have left only unaccounted objects.
 func (s *server) leftovers(id string) []sandbox.Leftover {
+	return slices.DeleteFunc(s.onRecord(id), func(left sandbox.Leftover) bool { return left.State == "" && len(left.Addresses) == 0 })
+}
+
+// onRecord lists what the ledger holds for one module's workflow, or with no id for all of a fleet's.
+func (s *server) onRecord(id string) []sandbox.Leftover {
 	return sandbox.OwnedLeftovers(s.sources.CacheDir, func(owner string) bool {
 		return owner == s.owner(id) || id == "" && strings.HasPrefix(owner, s.owner(""))
 	})

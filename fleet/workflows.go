@@ -108,7 +108,8 @@ func runModule(ctx workflow.Context, submitted engine.Submitted) (parcel, error)
 	if outcome.Report = report; err != nil {
 		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{Secrets: report.Secrets}, err.Error(), ctx.Err() != nil
 	}
-	outcome.Leftovers, outcome.Notes = trials.close()
+	left := trials.close()
+	outcome.Leftovers, outcome.Unaccounted, outcome.Notes = left.Leftovers, left.Unaccounted, left.Notes
 	outcome.Report.Secrets = append(outcome.Report.Secrets, trials.secrets...)
 	output.Outcome = outcome
 	return wrap(ctx, output)

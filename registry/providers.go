@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,7 +73,9 @@ func (c *Client) InstallProvider(ctx context.Context, p release.Provider, v rele
 
 // method is a source of providers, and the providers that it is asked for.
 type method struct {
-	source  source
+	source source
+	// name is the method as the CLI configuration would have it, without credentials.
+	name    string
 	filter  filter
 	implied bool // a folder that the core searches unasked; if it has a provider, the registry is not asked
 }
@@ -82,17 +86,20 @@ func (c *Client) providerMethods(mirror string) ([]method, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--mirror: %w", err)
 		}
-		return []method{{source: s}}, nil
+		return []method{{source: s, name: "the mirror " + withoutUser(mirror)}}, nil
 	}
 	var methods []method
 	if c.config.installation == nil {
 		for _, dir := range c.env.impliedMirrors(c.core, c.moduleDir) {
-			methods = append(methods, method{source: &folderMirror{c, dir}, implied: true})
+			methods = append(methods, method{source: &folderMirror{c, dir}, name: "the folder " + dir, implied: true})
 		}
-		return append(methods, method{source: &originRegistry{c: c}}), nil
+		return append(methods, method{source: &originRegistry{c: c}, name: "direct"}), nil
 	}
 	for _, block := range c.config.installation {
-		m := method{filter: block.filter}
+		m := method{filter: block.filter, name: strings.TrimSpace(block.kind + " " + withoutUser(block.location))}
+		if len(block.filter.include)+len(block.filter.exclude) > 0 {
+			m.name += fmt.Sprintf(" (include %v, exclude %v)", block.filter.include, block.filter.exclude)
+		}
 		switch block.kind {
 		case "direct":
 			m.source = &originRegistry{c: c}
@@ -111,6 +118,18 @@ func (c *Client) providerMethods(mirror string) ([]method, error) {
 		methods = append(methods, m) // oci_mirror has no source, which matters only to providers that it covers
 	}
 	return methods, nil
+}
+
+// Sources names the places that providers and the core come from, in the order in which they are asked.
+func (c *Client) Sources() (providers []string, core string) {
+	for _, m := range c.methods {
+		providers = append(providers, m.name)
+	}
+	if dir, ok := c.cores.(coreFolder); ok {
+		return providers, "the folder " + string(dir)
+	}
+	site, _ := c.releaseSite()
+	return providers, cmp.Or(site.origin(), "its makers' site")
 }
 
 func (c *Client) openMirror(location string) (source, error) {
@@ -189,4 +208,12 @@ func (pt pattern) matches(p release.Provider, core release.Core) bool {
 	}
 	fits := func(want, got string) bool { return want == "*" || want == got }
 	return fits(pt.host, p.Host()) && fits(pt.namespace, p.Namespace()) && fits(pt.name, p.Type())
+}
+
+// withoutUser takes the credentials out of a location that is a URL.
+func withoutUser(location string) string {
+	if u, err := url.Parse(location); err == nil && u.Host != "" {
+		return display(u)
+	}
+	return location
 }

@@ -53,6 +53,9 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 		if len(r.Leftovers) > 0 {
 			annotate("error", "leftovers", r, leftoversText(r), nil)
 		}
+		if len(r.Unaccounted) > 0 {
+			annotate("warning", "unaccounted objects", r, unaccountedText(r)+"\n"+unaccountedList(r), nil)
+		}
 		c := r.Check
 		if c == nil {
 			if r.Command != "versions" {

@@ -28,6 +28,7 @@ func writeHTML(w io.Writer, results []*bisect.Result) error {
 		"mark": Mark, "span": span, "shown": shown, "count": count, "duration": duration, "sentence": sentence, "sentenceEnd": sentenceEnd,
 		"tiles": tiles, "windows": windows, "strip": strip, "trialName": trialName, "rest": otherAttributes,
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,
+		"unaccountedText": unaccountedText, "unaccountedList": unaccountedList,
 		"isCheck": isCheck, "tally": tally, "standing": standing, "standingMark": standingMark, "tone": tone, "grid": newGrid,
 		"workingText": workingText, "togetherText": togetherText, "fixedText": fixedText,
 		"labels": func(b bisect.Boundary) []string {

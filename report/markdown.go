@@ -172,6 +172,10 @@ func (d *document) leftovers(r *bisect.Result) {
 		d.para("**%s**", leftoversText(r))
 		d.fenced("text", plain(func(p *page) { p.leftovers(r.Leftovers) }))
 	}
+	if len(r.Unaccounted) > 0 {
+		d.para("**%s**", unaccountedText(r))
+		d.fenced("text", unaccountedList(r))
+	}
 }
 
 func (d *document) trials(r *bisect.Result) {
@@ -201,7 +205,7 @@ func (d *document) check(results []*bisect.Result) {
 	d.table(rows)
 	for _, r := range results {
 		c := r.Check
-		if r.Failure == nil && len(c.Fixed)+len(r.Notes)+len(r.Leftovers) == 0 {
+		if r.Failure == nil && len(c.Fixed)+len(r.Notes)+len(r.Leftovers)+len(r.Unaccounted) == 0 {
 			continue
 		}
 		d.para("### %s: %s", code(r.Module), standing(c))

@@ -84,32 +84,3 @@ func (p *page) resources(all []sandbox.Resource) {
 		p.line("            and %d more", len(all)-most)
 	}
 }
-
-// WriteLeftovers lists what could not be destroyed.
-func WriteLeftovers(w io.Writer, options Options, leftovers []sandbox.Leftover) error {
-	p := &page{Options: options}
-	p.leftovers(leftovers)
-	return p.flush(w)
-}
-
-func (p *page) leftovers(leftovers []sandbox.Leftover) {
-	for _, left := range leftovers {
-		where := ""
-		if left.Worker != "" {
-			where = ", on worker " + left.Worker
-		}
-		p.line("  %s (trial %s%s)", p.paint(bold, left.Module), left.TrialID, where)
-		for _, address := range left.Addresses {
-			p.line("    - %s", address)
-		}
-		for _, address := range left.Uncertain {
-			p.line("    ? %s was being created when the core was killed: look for it, and delete it by hand if it exists", address)
-		}
-		if left.Reason != "" {
-			p.block("    ", left.Reason)
-		}
-		if left.State != "" {
-			p.line("    state: %s", left.State)
-		}
-	}
-}

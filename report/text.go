@@ -102,6 +102,7 @@ func (p *page) answer(r *bisect.Result) {
 		}
 		p.result(r)
 		p.footer(r)
+		p.unaccounted(r)
 	}
 }
 

@@ -45,4 +45,5 @@ func (p *page) module(r *bisect.Result) {
 	for _, note := range r.Notes {
 		p.line("Note: %s", sentenceEnd(note))
 	}
+	p.unaccounted(r)
 }

@@ -6,9 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -54,31 +52,7 @@ func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Option
 	if len(t.entry.Acting) == 0 {
 		return run()
 	}
-	return t.noting(run)
-}
-
-// noting runs an apply, and keeps track of what it creates until the state is known to.
-func (t *trial) noting(apply func() (tfcli.Result, error)) (tfcli.Result, error) {
-	notes, err := ledger.OpenNotes(t.dir)
-	if err != nil {
-		return tfcli.Result{}, err
-	}
-	t.session.OnProgress = func(p tfcli.Progress) { _ = notes.Add(p) }
-	result, err := apply()
-	t.session.OnProgress = nil
-	// On a full disk, this is what makes room for the state.
-	notes.Close()
-	rescued := len(result.Unsaved) > 0 && atomicfile.Write(t.statePath(), result.Unsaved, 0o600) == nil
-	if rescued || !result.Killed && !slices.ContainsFunc(result.Findings, lostState) {
-		ledger.ClearNotes(t.dir)
-	}
-	return result, err
-}
-
-// lostState reports whether the core may have failed to save what it created.
-func lostState(f finding.Finding) bool {
-	text := strings.ToLower(f.Text())
-	return f.InCore || strings.Contains(text, "failed to save state") || strings.Contains(text, "failed to persist state") || strings.Contains(text, "no space left")
+	return t.accounting(ctx, run)
 }
 
 // checkpoint keeps the state as it is, so that what the next command forgets can still be destroyed.

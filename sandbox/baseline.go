@@ -64,6 +64,8 @@ func (s *Sandbox) returnBaseline() {
 // createBaseline does not take the context of the trial that asked first: dropping that plan must not cut an apply short.
 func (s *Sandbox) createBaseline(r Request, key string) *baseline {
 	b := &baseline{key: key}
+	for s.awaitCleanup() {
+	}
 	if reason := s.halt(); reason != "" {
 		b.err = obstacle{reason: reason}
 		return b

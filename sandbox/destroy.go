@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,89 +23,28 @@ import (
 )
 
 const (
-	// maxCleaning limits the clean-ups that run beside later trials.
-	maxCleaning = 4
-	// maxLeftovers is how many trials with names of their own may be left over before no more are started.
-	maxLeftovers = 3
 	// maxOtherReleases is how many releases that no step used are tried for a destroy.
 	maxOtherReleases = 8
 	// destroyRetries is how often a destroy is repeated after passing trouble.
 	destroyRetries = 2
 )
 
-// finish cleans up after a trial: beside the next one where their names cannot collide.
-func (s *Sandbox) finish(t *trial) {
-	if !t.onRecord || s.cfg.CleanFirst || !s.cfg.Scenario.UsesTrialID() {
-		s.settle(t)
-		return
-	}
-	s.cleaning.Go(func() error {
-		s.settle(t)
-		return nil
-	})
-}
-
-// settle destroys what a trial created and deletes its files, or else leaves it on record.
-func (s *Sandbox) settle(t *trial) {
-	if t.onRecord {
-		ctx := context.WithoutCancel(s.lifetime)
-		var err error
-		if s.aborted() {
-			err = errors.New("the clean-up was skipped")
-		} else {
-			err = t.destroyAll(ctx)
-		}
-		// Only what acts on the world starts processes that may stay.
-		if len(t.entry.Acting) > 0 {
-			t.mark.Kill()
-		}
-		left := s.describeLeftover(t.dir, t.entry)
-		if err == nil || s.aborted() && len(left.Addresses)+len(left.Uncertain) == 0 {
-			if err = ledger.Settle(t.dir); err == nil {
-				left.Addresses, left.State = nil, ""
-			}
-		}
-		if err != nil {
-			left.Reason = s.Redact(err.Error())
-		}
-		if err != nil || len(left.Uncertain) > 0 {
-			s.mu.Lock()
-			s.leftovers = append(s.leftovers, left)
-			s.mu.Unlock()
-		}
-		if err != nil {
-			return
-		}
-	}
-	if !s.cfg.Keep {
-		t.discard()
-	}
-}
-
-// halt says why nothing more should be created, if that is so.
-func (s *Sandbox) halt() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch n := len(s.leftovers); {
-	case n >= maxLeftovers:
-		return fmt.Sprintf("%d trials could not be cleaned up, so no more are started", n)
-	case n > 0 && !s.cfg.Scenario.UsesTrialID():
-		return "a trial could not be cleaned up, and the next would meet what it left"
-	}
-	return ""
-}
-
 // destroyAll destroys what the state holds, and then what any step forgot. An object that was forgotten may be
 // what keeps the others from going, so after a failure it goes round once more.
 func (t *trial) destroyAll(ctx context.Context) (err error) {
-	// The core writes this file when it cannot write the state.
-	if errored := filepath.Join(t.workDir(), "errored.tfstate"); validState(errored) {
-		if err := os.Rename(errored, t.statePath()); err != nil {
-			return err
-		}
+	if err := t.accountAfterKill(); err != nil {
+		return err
 	}
-	lost := t.recoverUnsaved(ctx)
+	if _, err := t.stateFile().Restore(); err != nil {
+		return err
+	}
+	t.importUnsaved(ctx)
 	err = t.destroyState(ctx, t.entry.Writers, t.entry.Imported)
+	// An unsaved object cannot be imported while the one that it replaces has its address.
+	if err == nil && t.importUnsaved(ctx) {
+		err = t.destroyState(ctx, t.entry.Writers, t.entry.Imported)
+	}
+	lost := t.unsavedError()
 	if len(t.entry.Checkpoints) == 0 {
 		return errors.Join(err, lost)
 	}
@@ -136,48 +75,47 @@ func (t *trial) destroyAll(ctx context.Context) (err error) {
 	return lost
 }
 
-func validState(path string) bool {
-	state, err := tfstate.Read(path)
-	return err == nil && len(state.Instances) > 0
-}
-
-// recoverUnsaved imports the objects that a killed core had created but not yet saved.
-func (t *trial) recoverUnsaved(ctx context.Context) error {
+// importUnsaved imports the objects that a killed core had created but not yet saved, and reports whether it got any.
+func (t *trial) importUnsaved(ctx context.Context) bool {
+	before := len(t.entry.Unsaved)
 	state, _ := tfstate.Read(t.statePath())
-	var lost []string
-	notes := ledger.LastNotes(t.dir)
-	for _, address := range slices.Sorted(maps.Keys(notes)) {
-		p := notes[address]
-		if p.Stage != "apply_complete" || slices.Contains(state.Managed(), address) {
+	for _, object := range slices.Clone(t.entry.Unsaved) {
+		if slices.Contains(state.Managed(), object.Address) && !slices.ContainsFunc(state.Instances, func(i tfstate.Instance) bool { return i.Address == object.Address && i.ID() == object.ID }) {
 			continue
 		}
 		result, err := t.prepareToDestroy(ctx, t.entry.Writers[len(t.entry.Writers)-1])
 		if err == nil && !result.Failed {
-			if n, r := t.variant.tree.Find(finding.StripKeys(address)); r != nil && module.StateOnly(t.variant.tree.ProviderOf(n, r)) {
-				t.noteRecovered(address)
-				continue
-			}
-			result, err = t.session.Import(ctx, address, p.ID, t.varFile)
+			result, err = t.session.Import(ctx, object.Address, object.ID, t.varFile)
 		}
-		// An object that has since been deleted by hand needs nothing more.
-		if err == nil && (!result.Failed || strings.Contains(describe(result), "non-existent remote object")) {
-			t.noteRecovered(address)
-		} else {
-			lost = append(lost, fmt.Sprintf("%s (id %s)", address, p.ID))
+		if err == nil && (!result.Failed || needsNoImport.MatchString(describe(result))) && t.stateFile().KeepCopy() == nil {
+			t.entry.Unsaved = slices.DeleteFunc(t.entry.Unsaved, func(o ledger.Object) bool { return o == object })
+			// If this is not saved, the next clean-up finds that the object needs no import.
+			_ = t.entry.Save(t.dir)
 		}
 	}
-	if len(lost) > 0 {
-		return fmt.Errorf("the core did not save %s, and importing that fails: try `tfbisect cleanup`, or delete it by hand, and then %s", strings.Join(lost, ", "), t.dir)
-	}
-	return nil
+	return len(t.entry.Unsaved) < before
 }
 
-// noteRecovered notes that the state has an object, or need not have it.
-func (t *trial) noteRecovered(address string) {
-	if notes, err := ledger.OpenNotes(t.dir); err == nil {
-		_ = notes.Add(tfcli.Progress{Address: address, Stage: "recovered"})
-		notes.Close()
+// needsNoImport matches the errors for an object that has been deleted by hand, or that the state has after all.
+var needsNoImport = regexp.MustCompile(`non-existent remote object|already managed by`)
+
+// unsavedError names the objects that exist and could not be imported, unless the user has dealt with them.
+func (t *trial) unsavedError() error {
+	var lost []string
+	for _, o := range t.entry.Unsaved {
+		lost = append(lost, fmt.Sprintf("%s (id %s)", o.Address, o.ID))
 	}
+	if len(lost) == 0 {
+		return nil
+	}
+	if t.forgetUnsaved {
+		for _, o := range t.entry.Unsaved {
+			t.entry.Abandoned = append(t.entry.Abandoned, ledger.Object{Address: o.Address, ID: o.ID, Why: "an import that failed"})
+		}
+		t.entry.Unsaved = nil
+		return nil
+	}
+	return fmt.Errorf("the core did not save %s, and importing that fails: try `tfbisect cleanup`, or delete it by hand and run `tfbisect cleanup --forget`", strings.Join(lost, ", "))
 }
 
 func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Result, error) {
@@ -193,7 +131,7 @@ func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Re
 
 // remaining lists what the state holds that is ours and more than an entry in it.
 func (t *trial) remaining(imported []string) (addresses []string, err error) {
-	state, err := tfstate.Read(t.statePath())
+	state, err := t.stateFile().Restore()
 	if state.Encrypted {
 		return []string{unknownObjects}, nil
 	}
@@ -253,14 +191,16 @@ func (t *trial) destroyState(ctx context.Context, writers []ledger.Writer, impor
 }
 
 func (t *trial) destroyOnce(ctx context.Context, w ledger.Writer, imported []string, noRefresh bool) error {
-	before, _ := os.ReadFile(t.statePath())
 	held, _ := t.remaining(imported)
+	before, _ := os.ReadFile(t.statePath())
 	result, err := t.prepareToDestroy(ctx, w)
 	if err == nil && !result.Failed {
-		result, err = t.destroyOwn(ctx, imported, noRefresh)
+		result, err = t.watchedDestroy(ctx, len(held), imported, noRefresh)
 	}
+	// Only a state that shows all to be gone is proof. Of an encrypted one there is just the core's word.
 	left, readErr := t.remaining(imported)
-	if err == nil && (!result.Failed || len(left) == 0 && readErr == nil && !result.Killed) {
+	encrypted := slices.Equal(left, []string{unknownObjects})
+	if err == nil && readErr == nil && (len(left) == 0 || encrypted && !result.Failed) {
 		t.foundGone = len(imported) == 0 && result.ChangesKnown && len(result.Changes) == 0
 		return nil
 	}
@@ -269,6 +209,33 @@ func (t *trial) destroyOnce(ctx context.Context, w ledger.Writer, imported []str
 		_ = atomicfile.Write(t.statePath(), before, 0o600)
 	}
 	return cmp.Or(err, errors.New("destroy failed:"+describe(result)[1:]))
+}
+
+// watchedDestroy runs a destroy of total objects, reports its progress, and keeps on record what it only forgets.
+func (t *trial) watchedDestroy(ctx context.Context, total int, imported []string, noRefresh bool) (tfcli.Result, error) {
+	state, _, _ := t.stateFile().Read()
+	t.noteAbandoned(state)
+	// On a full disk the destroy must go on all the same: the state has not changed since these last succeeded.
+	_, _ = t.stateFile().KeepCopy(), t.entry.Save(t.dir)
+	progress := Destroying{TrialID: t.entry.TrialID, Total: total}
+	report := func() {
+		if t.s.cfg.OnDestroy != nil {
+			t.s.cfg.OnDestroy(progress)
+		}
+	}
+	report()
+	t.session.OnProgress = func(p tfcli.Progress) {
+		if p.Deleting && p.Stage == tfcli.Completed {
+			progress.Gone++
+			progress.Total = max(progress.Total, progress.Gone)
+			report()
+		}
+	}
+	result, err := t.destroyOwn(ctx, imported, noRefresh)
+	t.session.OnProgress, progress.Done = nil, true
+	report()
+	t.noteForgotten(result)
+	return result, err
 }
 
 // destroyOwn forgets what was imported, and destroys the rest.
@@ -288,9 +255,11 @@ func (t *trial) destroyOwn(ctx context.Context, imported []string, noRefresh boo
 			}
 		}
 	}
-	if result, err := t.guardImports(ctx, options, imported); err != nil || result.Failed {
-		return result, err
+	planned, err := t.guardImports(ctx, options, imported)
+	if err != nil || planned.Failed {
+		return planned, err
 	}
+	t.noteForgotten(planned)
 	return t.session.ApplyPlan(ctx, t.planFile())
 }
 

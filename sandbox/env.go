@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/environ"
 )
 
 // steersCore reports whether a variable would point a trial at the user's own state, plugins or arguments.
@@ -60,4 +62,17 @@ func pairs(env map[string]string) []string {
 		list = append(list, name+"="+value)
 	}
 	return list
+}
+
+// sourceEnv lists the variables that say where releases come from, with paths made absolute.
+// A URL with credentials in it is left out, since those are never kept.
+func sourceEnv(env []string) (kept []string) {
+	for _, name := range []string{"TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TFBISECT_TERRAFORM_RELEASES_URL", "TFBISECT_TERRAFORM_KEY_FILE",
+		"TFBISECT_OPENTOFU_RELEASES_URL", "TFBISECT_OPENTOFU_KEY_FILE"} {
+		value := environ.Get(env, name)
+		if hasUser := strings.Contains(value, "://") && strings.Contains(value, "@"); value != "" && !hasUser {
+			kept = append(kept, name+"="+absolute(value))
+		}
+	}
+	return kept
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -57,6 +56,10 @@ type Config struct {
 	Abort <-chan struct{}
 	// CleanFirst makes each trial wait for its own clean-up, which may otherwise run beside the next trial.
 	CleanFirst bool
+	// AnswerFirst makes [Sandbox.Try] return before its clean-up even when names are fixed. The next trial then waits for that.
+	AnswerFirst bool
+	// OnDestroy hears how each clean-up is getting on, possibly from several goroutines.
+	OnDestroy func(Destroying)
 	// Locked are the releases for providers that only the existing state needs. Others get their newest.
 	Locked map[release.Provider]release.Version
 	// Owner labels the run's leftovers, so that a long-lived process can find its own again.
@@ -95,9 +98,12 @@ type Sandbox struct {
 	state     existingState
 	baselines baselines
 	cleaning  errgroup.Group
+	orphans   orphans
 
 	mu        sync.Mutex
 	leftovers []Leftover
+	// inTheWay has a channel for each clean-up that a later trial must wait for, the oldest first.
+	inTheWay []chan struct{}
 }
 
 // Open takes a snapshot of the module, so that all trials see the same files. Nothing runs until the first trial.
@@ -110,7 +116,11 @@ func Open(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if s.run, err = ledger.Begin(s.registry.CacheDir()); err != nil {
 		return nil, errors.Join(err, s.closeRegistry())
 	}
-	if err = s.attach(); err == nil {
+	s.temp = tempDir(s.run)
+	if err = s.run.Save(s.record()); err == nil {
+		err = s.attach()
+	}
+	if err == nil {
 		err = s.snapshot()
 	}
 	if err != nil {
@@ -154,27 +164,32 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	return s, nil
 }
 
-// attach gives the run its temporary folder, and puts on record what a later clean-up would need.
+// tempDir is short, since providers listen on a socket in it, and a socket's path has room for about a hundred bytes.
+func tempDir(run *ledger.Run) string {
+	base := os.TempDir()
+	if len(base) > 40 && runtime.GOOS != "windows" {
+		base = "/tmp"
+	}
+	return filepath.Join(base, run.TempName())
+}
+
+// record is what a later clean-up would need.
+func (s *Sandbox) record() ledger.Record {
+	record := ledger.Record{
+		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
+		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
+		Selectors: selectors(s.cfg.Sources.Env), Variables: environ.Variables(s.cfg.Sources.Env), SourceEnv: sourceEnv(s.cfg.Sources.Env),
+	}
+	record.ProviderSources, record.CoreSource = s.registry.Sources()
+	return record
+}
+
+// attach makes the run's temporary folder, and learns the paths of its copies.
 func (s *Sandbox) attach() (err error) {
 	if s.run.Dir, err = filepath.EvalSymlinks(s.run.Dir); err != nil {
 		return err
 	}
 	s.copies = regexp.MustCompile(regexp.QuoteMeta(filepath.ToSlash(s.run.Dir)) + `/(?:trials/\w+/fs|variant-\w+|snapshot)`)
-	// Providers listen on a socket in TMPDIR, and a socket's path has room for about a hundred bytes.
-	base := os.TempDir()
-	if len(base) > 40 && runtime.GOOS != "windows" {
-		base = "/tmp"
-	}
-	s.temp = filepath.Join(base, s.run.TempName())
-	record := ledger.Record{
-		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
-		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
-		Selectors: selectors(s.cfg.Sources.Env),
-		Variables: environ.Variables(s.cfg.Sources.Env),
-	}
-	if err := s.run.Save(record); err != nil {
-		return err
-	}
 	return os.Mkdir(s.temp, 0o700)
 }
 
@@ -240,16 +255,16 @@ func (s *Sandbox) Leftovers() []Leftover {
 func (s *Sandbox) Close() ([]Leftover, error) {
 	s.dropBaseline()
 	_ = s.cleaning.Wait()
+	err := s.stop()
+	return s.leftovers, errors.Join(err, closeRun(s.run, s.cfg.Keep))
+}
+
+// stop ends every process of the run.
+func (s *Sandbox) stop() error {
 	s.services.stop()
 	s.run.Quiet()
-	err := s.closeRegistry()
-	if len(s.run.Open()) > 0 || s.cfg.Keep {
-		return s.leftovers, errors.Join(err, s.run.Release())
-	}
-	if deleteErr := s.run.Delete(); deleteErr != nil {
-		err = errors.Join(err, fmt.Errorf("removing the trials' files: %w", deleteErr))
-	}
-	return s.leftovers, err
+	_ = tree.Delete(s.temp)
+	return s.closeRegistry()
 }
 
 func (s *Sandbox) closeRegistry() error {

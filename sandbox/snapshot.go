@@ -59,7 +59,9 @@ func (s *Sandbox) snapshot() error {
 	}
 	for _, path := range mentioned {
 		// The module's own state is never brought along, whatever mentions it.
-		if !strings.HasPrefix(path, filepath.Join(s.cfg.Dir, "terraform.tfstate")) && !selection.TryAdd(path) {
+		// A trial would take these for its own state, and destroy what they hold.
+		ownState := strings.HasPrefix(path, filepath.Join(s.cfg.Dir, "terraform.tfstate")) || path == filepath.Join(s.cfg.Dir, "errored.tfstate")
+		if !ownState && !selection.TryAdd(path) {
 			s.notes = append(s.notes, "the module mentions "+path+", which is too large to copy: trials do not see it")
 		}
 	}

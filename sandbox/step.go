@@ -27,6 +27,14 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		if result.Failed && result.TimedOut {
 			return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
 		}
+		if result.Failed && result.Interrupted {
+			return obstacle{reason: fmt.Sprintf("step %d (%s) was interrupted from outside", i+1, step.Kind), passing: true}
+		}
+		if step.Kind == scenario.Apply && result.Failed && result.Planned {
+			if err := t.collision(result.Findings); err != nil {
+				return err
+			}
+		}
 		if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok && t.s.refusesState(f) {
 			return fmt.Errorf("the state cannot be read by the core: get it anew with `%s state pull`, or pass the --core-version that wrote it\n  %s",
 				t.s.cfg.Scenario.Core.Command(), f.Text())

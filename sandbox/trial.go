@@ -38,7 +38,14 @@ type trial struct {
 	// foundGone is set when a destroy found nothing of what the state held.
 	foundGone bool
 
+	// forgetUnsaved is set when the user has dealt with the objects that cannot be imported.
+	forgetUnsaved bool
+	// killedInFlight is set when the core was killed while it was creating something.
+	killedInFlight bool
+
 	variant *variant
+	// config is the variant's tree, or for a trial that was read from the ledger that of its own files.
+	config *module.Tree
 	// loaded names the releases and files that the folder is ready to run with.
 	loaded       string
 	session      *tfcli.Session

@@ -79,6 +79,9 @@ func withVersion(releases release.Set, subject []release.Provider, v release.Ver
 
 // Try runs one trial, and destroys what it created. Cancelling ctx stops a plan at once, and an apply gracefully.
 func (s *Sandbox) Try(ctx context.Context, r Request) (finding.Observation, error) {
+	if r.Creates() {
+		s.awaitCleanup()
+	}
 	began := time.Now()
 	obs, err := s.try(ctx, r, began)
 	// A trial whose service died under it says nothing about the release.

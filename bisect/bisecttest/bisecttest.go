@@ -62,6 +62,11 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 		_ = report.WriteLeftovers(&text, report.Options{}, result.Leftovers)
 		t.Errorf("resources are left over; destroy them with `tfbisect cleanup`:\n%s", &text)
 	}
+	if result != nil {
+		for _, u := range result.Unaccounted {
+			t.Logf("%s of trial %s may exist: %s", u.Address, u.Trial, u.Why)
+		}
+	}
 	return result
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,6 +48,9 @@ type app struct {
 	// code is the exit code, unless an error or an interrupt outranks it.
 	code     exitCode
 	progress *progress
+	// answered is set once the report has gone to stdout, with answerErr if that failed.
+	answered  bool
+	answerErr error
 }
 
 // Main runs the command, and returns its exit code.
@@ -141,7 +145,11 @@ func (a *app) optionsFor(w io.Writer) report.Options {
 // mentionLeftovers reminds of what earlier runs could not destroy.
 func (a *app) mentionLeftovers() {
 	leftovers, _ := bisect.Leftovers(bisect.Spec{CacheDir: a.spec.CacheDir, Env: a.Env})
-	if len(leftovers) > 0 {
+	switch {
+	case len(leftovers) == 0:
+	case !slices.ContainsFunc(leftovers, needsDestroy):
+		fmt.Fprintf(a.Stderr, "Warning: earlier runs may have resources left over that must be deleted by hand. List them with: %s\n", a.cleanupCommandLine())
+	default:
 		fmt.Fprintf(a.Stderr, "Warning: earlier runs have resources left over, from %d of their trials. Destroy them with: %s\n", len(leftovers), a.cleanupCommandLine())
 	}
 }

@@ -23,6 +23,7 @@ type flags struct {
 	want, format                         string
 	fleet                                fleet.Options
 	refresh, dryRun, detach, autoApprove bool
+	forget                               bool
 }
 
 // text makes a flag of a string type of our own.

@@ -54,8 +54,14 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		}
 		spec.Excerpt = a.writesBugReport(format)
 		a.mentionLeftovers()
-		a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
-		spec.OnEvent = a.progress.event
+		a.startProgress(ctx)
+		spec.OnEvent = func(e bisect.Event) {
+			// The other formats hold the leftovers too, and so wait for the clean-up.
+			if e.Kind == bisect.Answered && format == report.Text {
+				a.progress.update(func() { a.answerErr = a.writeAnswer(format, e.Results) })
+			}
+			a.progress.event(e)
+		}
 		spec.Approve = func(previews []bisect.Preview) error { return a.approve(ctx, format, previews) }
 		results, err := a.remotely(cmd, run)(ctx, spec)
 		a.progress.close()
@@ -91,11 +97,19 @@ func (a *app) writesBugReport(format report.Format) bool {
 	return slices.Contains(formats, report.Markdown) || slices.Contains(formats, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
 }
 
-func (a *app) writeReports(format report.Format, results []*bisect.Result) error {
-	if format == report.Text && a.progress.printed {
+// writeAnswer writes the report that goes to stdout.
+func (a *app) writeAnswer(format report.Format, results []*bisect.Result) error {
+	if a.answered = true; format == report.Text && a.progress.printed {
 		fmt.Fprintln(a.Stderr)
 	}
-	errs := []error{report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...), a.writeGitHub(results)}
+	return report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...)
+}
+
+func (a *app) writeReports(format report.Format, results []*bisect.Result) error {
+	if !a.answered {
+		a.answerErr = a.writeAnswer(format, results)
+	}
+	errs := []error{a.answerErr, a.writeGitHub(results)}
 	for _, path := range a.reports {
 		var content bytes.Buffer
 		format, _ := report.FormatOf(path)
@@ -112,6 +126,9 @@ func (a *app) afterwards(results []*bisect.Result) {
 			fmt.Fprintln(a.Stderr, "To go on from the finished trials, run the same command with --resume.")
 		}
 	}
+	if !a.answered {
+		a.mentionUnaccounted(results, leftovers)
+	}
 	if len(leftovers) == 0 {
 		return
 	}
@@ -120,6 +137,27 @@ func (a *app) afterwards(results []*bisect.Result) {
 	_ = report.WriteLeftovers(a.Stderr, a.optionsFor(a.Stderr), leftovers)
 	if slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.Worker == "" && l.State != "" }) {
 		fmt.Fprintln(a.Stderr, "Destroy them with:", a.cleanupCommandLine())
+	}
+	a.mentionForget(a.Stderr, leftovers)
+}
+
+// mentionUnaccounted is for a run that ends with no report to list them in.
+func (a *app) mentionUnaccounted(results []*bisect.Result, leftovers []sandbox.Leftover) {
+	for _, r := range results {
+		for _, u := range r.Unaccounted {
+			if !slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.TrialID == u.Trial && slices.Contains(l.Uncertain, u.Address) }) {
+				fmt.Fprintln(a.Stderr, report.Inert(report.Text, fmt.Sprintf("Warning: %s of trial %s may exist: %s. Look for it, and delete it by hand.", u.Address, u.Trial, u.Why)))
+			}
+		}
+	}
+}
+
+// byHand reports whether no command can destroy what is left of a trial.
+func byHand(left sandbox.Leftover) bool { return left.Worker == "" && left.State == "" }
+
+func (a *app) mentionForget(w io.Writer, leftovers []sandbox.Leftover) {
+	if slices.ContainsFunc(leftovers, byHand) {
+		fmt.Fprintf(w, "Once you have dealt with those by hand, run: %s --forget\n", a.cleanupCommandLine())
 	}
 }
 

@@ -41,7 +41,19 @@ type progress struct {
 type activity struct {
 	key, text string
 	began     time.Time
+	// remindAt is when a pipe next hears of it. It is zero for what only a terminal shows.
+	remindAt time.Time
 }
+
+func (a *app) startProgress(ctx context.Context) {
+	a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
+}
+
+// In a pipe, a destroy is mentioned once it has taken slowDestroy, and then every destroyReminder.
+const (
+	slowDestroy     = 2 * time.Second
+	destroyReminder = 10 * time.Second
+)
 
 func newProgress(ctx context.Context, w io.Writer, options report.Options, canRedraw bool) *progress {
 	_, isTerminal := terminal(w)
@@ -51,9 +63,7 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 	ticking.Go(func() {
 		ticker := time.NewTicker(200 * time.Millisecond)
 		defer ticker.Stop()
-		if !p.live {
-			ticker.Stop()
-		}
+		var oneInterrupt <-chan time.Time
 		for interrupted := ctx.Done(); ; {
 			select {
 			case <-done:
@@ -64,10 +74,14 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 				}
 				p.update(func() {
 					p.status = ""
-					p.print("Interrupted: stopping trials and destroying what they created. Interrupt again to leave at once.")
+					p.print("Interrupted: stopping trials and destroying what they created.")
 				})
+				oneInterrupt = time.After(sameInterrupt + 100*time.Millisecond)
+			case <-oneInterrupt:
+				// Only now would another signal count as a second interrupt.
+				p.update(func() { p.print("Interrupt again to leave at once.") })
 			case <-ticker.C:
-				p.update(func() {})
+				p.update(p.remind)
 			}
 		}
 	})
@@ -106,6 +120,16 @@ func (p *progress) update(change func()) {
 	p.drawn = len(lines)
 }
 
+// remind tells a pipe, which has no live status, what is slow.
+func (p *progress) remind() {
+	for i, a := range p.running {
+		if !p.live && !a.remindAt.IsZero() && time.Now().After(a.remindAt) {
+			p.print(fmt.Sprintf("  %s (%s)", a.text, time.Since(a.began).Round(time.Second)))
+			p.running[i].remindAt = time.Now().Add(destroyReminder)
+		}
+	}
+}
+
 func (p *progress) print(line string) {
 	p.printed = true
 	fmt.Fprintln(p.w, report.Inert(report.Text, line))
@@ -122,12 +146,13 @@ func (p *progress) close() {
 	p.update(func() { p.paused = true })
 }
 
-func (p *progress) track(key, text string) {
-	if i := slices.IndexFunc(p.running, func(a activity) bool { return a.key == key }); i >= 0 {
-		p.running[i].text = text
-	} else {
-		p.running = append(p.running, activity{key, text, time.Now()})
+func (p *progress) track(key, text string) *activity {
+	i := slices.IndexFunc(p.running, func(a activity) bool { return a.key == key })
+	if i < 0 {
+		i, p.running = len(p.running), append(p.running, activity{key: key, began: time.Now()})
 	}
+	p.running[i].text = text
+	return &p.running[i]
 }
 
 func (p *progress) untrack(key string) {
@@ -146,6 +171,14 @@ func (p *progress) event(e bisect.Event) {
 			if e.Done && !p.live {
 				p.print(fmt.Sprintf("  fetched %s %s (%s)", name, e.Version, size(e.Bytes)))
 			}
+		case bisect.Destroying:
+			if a := p.track(key, fmt.Sprintf("destroying trial %s: %d of %d objects gone", name, e.Gone, e.Objects)); e.Done {
+				p.untrack(key)
+			} else if a.remindAt.IsZero() {
+				a.remindAt = a.began.Add(slowDestroy)
+			}
+		case bisect.Answered:
+			p.status = ""
 		case bisect.TrialStarted:
 			p.track(key, fmt.Sprintf("%-10s %s", name, e.Purpose))
 		case bisect.TrialEnded:

@@ -79,9 +79,7 @@ func TestSecondSignalLeavesAtOnceAndCleanupFinishes(t *testing.T) {
 	w.breaks(testcloud.OpDelete, "1.0.0", fault{Hang: true, IgnoreStop: true})
 	p := w.start("bisect")
 	w.until("the destroy hangs", func() bool { return w.count(testcloud.OpDelete) > 0 })
-	p.signal(os.Interrupt)
-	w.until("it has heard", func() bool { return strings.Contains(p.stderr.String(), "Interrupt again") })
-	p.signal(os.Interrupt)
+	p.interruptTwice()
 	p.wait().exits(4).says("- acme_thing.x", "tfbisect cleanup --cache-dir")
 	w.isQuiet()
 
@@ -132,10 +130,12 @@ func TestCleanupAfterAKill(t *testing.T) {
 	// The module and the variable are gone by the time someone cleans up.
 	w.env = plain
 	w.must(os.RemoveAll(w.dir))
-	result := decode[sandbox.CleanupResult](w.run("cleanup", "--format", "json").exits(0))
-	if len(result.Destroyed) != 1 || !slices.Equal(result.Destroyed[0].Uncertain, []string{"acme_thing.y"}) || result.Processes == 0 {
+	result := decode[sandbox.CleanupResult](w.run("cleanup", "--format", "json").exits(4))
+	if len(result.Destroyed) != 1 || len(result.Remaining) != 1 || !slices.Equal(result.Remaining[0].Uncertain, []string{"acme_thing.y"}) || result.Processes == 0 {
 		t.Errorf("%+v", result)
 	}
+	w.run("!", "cleanup").exits(4).says("acme_thing.y was being created", "--forget").hides("acme_thing.x")
+	w.run("!", "cleanup", "--forget").exits(0).says("Dropped from the record", "acme_thing.y")
 	w.holds()
 	w.isQuiet()
 }
@@ -156,7 +156,8 @@ func TestCleanupFindsWhatTheKilledCoreHadNotSaved(t *testing.T) {
 	p.wait()
 	real, _ := filepath.EvalSymlinks(w.dir)
 	w.must(os.WriteFile(filepath.Join(trial, "fs", real, "terraform.tfstate"), nil, 0o600))
-	w.run("cleanup").exits(0).says("- acme_thing.x", "? acme_thing.y")
+	w.must(os.RemoveAll(filepath.Join(trial, "whole.tfstate")))
+	w.run("cleanup", "--forget").exits(0).says("- acme_thing.x", "? acme_thing.y")
 	w.holds()
 }
 
@@ -238,7 +239,7 @@ func TestEncryptedStateIsNeverTakenForEmpty(t *testing.T) {
 	w.until("the plan hangs", func() bool { return w.count(testcloud.OpRead) > reads })
 	p.signal(os.Interrupt)
 	w.until("the destroy hangs", func() bool { return w.count(testcloud.OpRead) > reads+1 })
-	p.signal(os.Interrupt)
+	p.interruptAgain()
 	p.wait().exits(4).says("whatever its state holds")
 	w.cloud.OnCall(func(call) fault { return fault{} })
 	w.run("cleanup").exits(0)

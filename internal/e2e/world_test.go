@@ -139,7 +139,9 @@ func (w *world) run(args ...string) ran {
 	w.Helper()
 	before := w.snapshot()
 	var stdout, stderr output
-	code := cli.Main(context.Background(), cli.Process{Args: w.args(args), Env: w.env, Stdin: strings.NewReader(w.stdin), Stdout: &stdout, Stderr: &stderr})
+	ctx, cancel := context.WithTimeout(w.Context(), 3*patience)
+	defer cancel()
+	code := cli.Main(ctx, cli.Process{Args: w.args(args), Env: w.env, Stdin: strings.NewReader(w.stdin), Stdout: &stdout, Stderr: &stderr})
 	if diff := cmp.Diff(before, w.snapshot()); diff != "" {
 		w.Errorf("the user's files were changed:\n%s", diff)
 	}
@@ -265,15 +267,35 @@ func (w *world) start(args ...string) *process {
 
 func (p *process) signal(s os.Signal) { p.must(p.cmd.Process.Signal(s)) }
 
+// patience only keeps a broken test from hanging.
+const patience = 3 * time.Minute
+
 func (p *process) wait() ran {
-	_ = p.cmd.Wait()
+	p.Helper()
+	limit := time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() })
+	if _ = p.cmd.Wait(); !limit.Stop() {
+		p.Fatalf("gave up waiting for the command to end:\n%s", p.stderr.String())
+	}
 	return ran{p.T, p.cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
 }
 
-// until waits for something to happen. The limit only keeps a broken test from hanging.
+// interruptTwice sends two interrupts that count as two.
+func (p *process) interruptTwice() {
+	p.Helper()
+	p.signal(os.Interrupt)
+	p.interruptAgain()
+}
+
+func (p *process) interruptAgain() {
+	p.Helper()
+	p.until("it has heard", func() bool { return strings.Contains(p.stderr.String(), "Interrupt again") })
+	p.signal(os.Interrupt)
+}
+
+// until waits for something to happen.
 func (w *world) until(what string, done func() bool) {
 	w.Helper()
-	for limit := time.Now().Add(3 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+	for limit := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(limit) {
 			w.Fatalf("gave up waiting until %s", what)
 		}

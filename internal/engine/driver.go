@@ -40,10 +40,11 @@ type Submitted struct {
 
 // Outcome is how one job of a run ended.
 type Outcome struct {
-	Job       *job.Job           `json:"job"`
-	Report    Report             `json:"report"`
-	Leftovers []sandbox.Leftover `json:"leftovers,omitempty"`
-	Notes     []string           `json:"notes,omitempty"`
+	Job         *job.Job              `json:"job"`
+	Report      Report                `json:"report"`
+	Leftovers   []sandbox.Leftover    `json:"leftovers,omitempty"`
+	Unaccounted []sandbox.Unaccounted `json:"unaccounted,omitempty"`
+	Notes       []string              `json:"notes,omitempty"`
 	// Error is why there is no report. Interrupted is set if that is because the run was cancelled.
 	Error       string `json:"error,omitempty"`
 	Interrupted bool   `json:"interrupted,omitempty"`

@@ -27,8 +27,9 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Format is the version of the records on disk.
-const Format = 1
+// Format is the version of the records on disk. Format 2 only adds to format 1, but a release that reads only
+// format 1 would drop what it adds from the record.
+const Format = 2
 
 // Record is what all of a run's trials share.
 type Record struct {
@@ -40,6 +41,10 @@ type Record struct {
 	Workspace string            `json:"workspace"`
 	Mirror    string            `json:"mirror,omitempty"`
 	CoreDir   string            `json:"core_dir,omitempty"`
+	// ProviderSources and CoreSource name where releases came from, and SourceEnv has the variables that chose them.
+	ProviderSources []string `json:"provider_sources,omitempty"`
+	CoreSource      string   `json:"core_source,omitempty"`
+	SourceEnv       []string `json:"source_env,omitempty"`
 	// Variables are the TF_VAR_* of the run's environment. Credentials are not kept.
 	Variables []string `json:"variables,omitempty"`
 	// Selectors are the variables that say which account, region or cluster was meant.
@@ -67,6 +72,22 @@ type Entry struct {
 	Imported []string `json:"imported,omitempty"`
 	// Checkpoints are earlier states, holding objects that a step went on to forget.
 	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
+	// Unsaved were created, and the core died before it saved them. They must be imported to be destroyed.
+	Unsaved []Object `json:"unsaved,omitempty"`
+	// Unaccounted were being created when the work was broken off, and are in no state. They may exist.
+	Unaccounted []Object `json:"unaccounted,omitempty"`
+	// Abandoned have a setting by which a destroy only forgets them.
+	Abandoned []Object `json:"abandoned,omitempty"`
+	// Destroyed is set once every state is empty. Only the user can then settle what is left.
+	Destroyed bool `json:"destroyed,omitempty"`
+}
+
+// Object is one resource instance.
+type Object struct {
+	Address string `json:"address"`
+	ID      string `json:"id,omitempty"`
+	// Why says how it came to be on the list that holds it.
+	Why string `json:"why,omitempty"`
 }
 
 // Writer is all that it takes to run a command as one step did.
@@ -229,6 +250,26 @@ func Settle(trialDir string) error {
 		return err
 	}
 	return nil
+}
+
+// Shrink deletes all of a run but its record and its trials' entries, for when nothing is left to destroy.
+func (r *Run) Shrink() (err error) {
+	entries, _ := os.ReadDir(r.Dir)
+	for _, e := range entries {
+		if path := filepath.Join(r.Dir, e.Name()); path != r.recordPath() && path != r.TrialDir("") {
+			err = errors.Join(err, tree.Delete(path))
+		}
+	}
+	trials, _ := os.ReadDir(r.TrialDir(""))
+	for _, t := range trials {
+		files, _ := os.ReadDir(r.TrialDir(t.Name()))
+		for _, file := range files {
+			if file.Name() != entryFile {
+				err = errors.Join(err, tree.Delete(filepath.Join(r.TrialDir(t.Name()), file.Name())))
+			}
+		}
+	}
+	return err
 }
 
 func read[T any](path string) (value T, err error) {

@@ -61,7 +61,7 @@ func TestFormat1Opens(t *testing.T) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, entryFile), `{"format":2,"writers":"of another shape"}`)
+	write(t, filepath.Join(dir, entryFile), `{"format":3,"writers":"of another shape"}`)
 	if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
 		t.Errorf("got %v", err)
 	}

@@ -113,16 +113,24 @@ func (r *Resource) keptBy() string {
 	if r.Mode != "resource" {
 		return ""
 	}
+	if r.NeverDestroyed() {
+		return tfstate.NeverDestroyed
+	}
 	for _, a := range r.Arguments() {
 		value, written := literal(a.Expr)
-		switch {
-		case a.Path == "lifecycle.destroy" && value != "true":
-			return "lifecycle { destroy = false }"
-		case tfstate.KeepsObject(a.Path, value), !written && tfstate.KeepsObject(a.Path, "true"):
+		if tfstate.KeepsObject(a.Path, value) || !written && tfstate.KeepsObject(a.Path, "true") {
 			return a.Path
 		}
 	}
 	return ""
+}
+
+// NeverDestroyed reports whether the block has lifecycle { destroy = false }, or may have.
+func (r *Resource) NeverDestroyed() bool {
+	return slices.ContainsFunc(r.Arguments(), func(a Argument) bool {
+		value, _ := literal(a.Expr)
+		return a.Path == "lifecycle.destroy" && value != "true"
+	})
 }
 
 const overwrites = "writes to a path outside the copy, or may (%s): a file that is there is overwritten"

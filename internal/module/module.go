@@ -140,7 +140,14 @@ func (m *Module) read(f *file) {
 		m.imports = true
 		f.drop(Protections, block)
 	}
-	m.removes = m.removes || len(blocks(f.body, "removed", 0)) > 0
+	for _, block := range blocks(f.body, "removed", 0) {
+		m.removes = true
+		for _, lifecycle := range blocks(block.Body, "lifecycle", 0) {
+			if a := attribute(lifecycle.Body, "destroy"); a != nil {
+				f.edits = append(f.edits, edit{Protections, a.Expr.Range(), "true"})
+			}
+		}
+	}
 	f.dropAllButBackend()
 }
 

@@ -27,7 +27,7 @@ const (
 	Backends
 	// Encryption is OpenTofu's, which would refuse a plain copy of the state.
 	Encryption
-	// Protections are what would stop or widen a clean-up: prevent_destroy and import blocks.
+	// Protections are what would stop or widen a clean-up: prevent_destroy, import blocks, and a removed block's destroy = false.
 	Protections
 	// AllButBackend leaves what a backend's configuration may refer to, and nothing that needs installing.
 	AllButBackend

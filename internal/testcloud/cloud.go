@@ -5,6 +5,7 @@
 //	  name   = "x"  # unique in the cloud; a change replaces the thing; the id, and what imports it
 //	  value  = "v"  # optional
 //	  memo   = "s"  # optional, and kept only in state
+//	  skip_destroy = true # optional: a destroy leaves the thing
 //	}
 //	data "acme_thing" "x" { name = "x" }
 //

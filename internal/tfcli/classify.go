@@ -27,7 +27,11 @@ var (
 		`invalid or unknown key`, `provider doesn't support (resource|data source)`, `unknown root level key`, `^error (parsing|loading) (.*\.tf(\.json)?:|modules?:)`,
 		`^invalid provider (local name|source|configuration alias)`, `^invalid resource instance data`)
 	// A plugin that goes away without a panic was most likely killed from outside.
-	pluginGone  = anyOf(`plugin did not respond`, `^request cancelled`, `transport is closing`, `connection is shut down`, `rpc error: code = (unavailable|canceled)`)
+	pluginGone = anyOf(`plugin did not respond`, `^request cancelled`, `transport is closing`, `connection is shut down`, `rpc error: code = (unavailable|canceled)`)
+	nameInUse  = anyOf(
+		`already ?_?exists?`, `AlreadyOwnedByYou`, `you already own it`, `name is not available`, `AlreadyTaken`,
+		`already (in use|taken)`, `name that is still in use`, `\.Duplicate\b`)
+	conflict    = anyOf(`conflict`, `\b409\b`, `duplicate`, `\bexists\b`, `\bin ?use\b`, `must be unique`, `\btaken\b`)
 	environment = anyOf(
 		// Credentials.
 		`expired ?token`, `token (has |is |was )?expired`, `(credentials?|session|security token|access token)\b[^.]{0,50}\bexpired`, `requestexpired`,
@@ -38,9 +42,6 @@ var (
 		`throttl(ing|ed) ?(exception|error)`, `\bthrottling: `, `RequestThrottled`, `(is|was|are|were|been|being) throttled`, `due to throttling`,
 		`rate.?(limit.?)?exceeded`, `rate.?limit(ed| reached)`, `too.?many.?requests`, `SlowDown`, `LimitExceeded`, `RESOURCE_EXHAUSTED`,
 		`quota\b[^.]{0,80}(exceeded|reached|exhausted)`, `exceed(s|ed|ing)[^.]{0,60}quota`, `quota_?exceeded`, `insufficient\w* ?(quota|capacity)`,
-		// A name in use.
-		`already ?_?exists?`, `AlreadyOwnedByYou`, `you already own it`, `name is not available`, `AlreadyTaken`,
-		`already (in use|taken)`, `name that is still in use`, `\.Duplicate\b`,
 		// The disk, the memory, the network and the server.
 		`no space left on device`, `not enough space on the disk`, `disk quota`, `too many open files`, `cannot allocate memory`, `out of memory`,
 		`connection (refused|reset)`, `no such host`, `network is unreachable`, `no route to host`, `i/o timeout`, `TLS handshake timeout`,
@@ -95,12 +96,30 @@ func complete(f finding.Finding, block string) finding.Finding {
 
 // Environmental reports whether a message tells of trouble around the trial, such as a dead network.
 func Environmental(message string) bool {
-	return environment(snakeName.ReplaceAllStringFunc(message, func(name string) string {
+	return environment(withoutNames(message)) || NameInUse(message)
+}
+
+// NameInUse reports whether a message says that an object of that name is there already.
+func NameInUse(message string) bool { return nameInUse(withoutNames(message)) }
+
+// MayBeConflict is a looser [NameInUse], for where another object of the name is known to be possible.
+func MayBeConflict(message string) bool { return NameInUse(message) || conflict(withoutNames(message)) }
+
+// CutShort reports whether a command's work was broken off, so that a provider may not have said what it had done.
+func (r Result) CutShort() bool {
+	return r.Killed || r.TimedOut || r.Interrupted || slices.ContainsFunc(r.Findings, func(f finding.Finding) bool {
+		return f.Kind == finding.Crash || f.Kind == finding.Error && pluginGone(f.Text())
+	})
+}
+
+// withoutNames takes the names of attributes and resources out of a message, since any word may stand in them.
+func withoutNames(message string) string {
+	return snakeName.ReplaceAllStringFunc(message, func(name string) string {
 		if snakeCode.MatchString(name) {
 			return name
 		}
 		return "_"
-	}))
+	})
 }
 
 var (

@@ -41,6 +41,8 @@ type output struct {
 	format     format
 	log        io.Writer
 	onProgress func(Progress)
+	// interrupted, if set, is closed when the core says that it has had an interrupt.
+	interrupted chan struct{}
 
 	line, text, stderr Capped
 	seen               Result
@@ -55,23 +57,40 @@ func (o *output) logf(format string, args ...any) {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.format != jsonLines {
-		return o.text.Write(p)
-	}
 	for piece := range bytes.Lines(p) {
 		_, _ = o.line.Write(piece)
 		if piece[len(piece)-1] != '\n' {
 			break
 		}
 		var m message
-		if line := o.line.buf.Bytes(); json.Unmarshal(line, &m) == nil && m.Type != "" {
+		if line := o.line.buf.Bytes(); o.format == jsonLines && json.Unmarshal(line, &m) == nil && m.Type != "" {
 			o.message(m)
 		} else {
 			_, _ = o.text.Write(line)
+			o.textLine(string(line))
 		}
 		o.line.buf.Reset()
 	}
 	return len(p), nil
+}
+
+func (o *output) textLine(line string) {
+	o.notice(line)
+	if p, ok := textProgress(line); ok && o.onProgress != nil {
+		o.onProgress(p)
+	}
+}
+
+// notice looks for what a core says on getting a signal.
+func (o *output) notice(text string) {
+	switch {
+	case strings.HasPrefix(text, "Two interrupts received"):
+		o.seen.Killed = true
+	case strings.HasPrefix(text, "Interrupt received") && !o.seen.Interrupted:
+		if o.seen.Interrupted = true; o.interrupted != nil {
+			close(o.interrupted)
+		}
+	}
 }
 
 // message is a line of the core's JSON output. terraform-json has no types for changes and progress.
@@ -107,6 +126,7 @@ func (o *output) message(m message) {
 			o.seen.Changes = append(o.seen.Changes, finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action})
 		}
 	case "log":
+		o.notice(strings.TrimSpace(m.Message))
 		if len(m.State) > 0 {
 			o.seen.Unsaved = m.State
 		}
@@ -115,8 +135,8 @@ func (o *output) message(m message) {
 	case "apply_start", "apply_complete", "apply_errored":
 		// Data sources are read while planning, too.
 		o.applying = o.applying || o.seen.Planned || m.Hook.Action != "read" && m.Hook.Action != ""
-		if o.onProgress != nil && m.Hook.Action == "create" {
-			o.onProgress(Progress{Address: m.Hook.Resource.Addr, Stage: m.Type, ID: m.Hook.ID})
+		if o.onProgress != nil && (m.Hook.Action == "create" || m.Hook.Action == "delete") {
+			o.onProgress(Progress{Address: m.Hook.Resource.Addr, Stage: Stage(m.Type), ID: m.Hook.ID, Deleting: m.Hook.Action == "delete"})
 		}
 	}
 	o.logf("%s", m.Message)

@@ -32,18 +32,29 @@ type Session struct {
 	Abort <-chan struct{}
 	// Log gets what a person would have seen. It may be nil.
 	Log io.Writer
-	// OnProgress hears of each object that an apply starts or finishes creating. It may be nil.
+	// OnProgress hears of each object that an apply starts or finishes creating or deleting. It may be nil.
 	OnProgress func(Progress)
 
 	tf *tfexec.Terraform
 }
 
-// Progress is a step in the creation of one object.
+// Stage is how far the work on one object has got, in the words of the core's JSON output.
+type Stage string
+
+// The stages.
+const (
+	Started   Stage = "apply_start"
+	Completed Stage = "apply_complete"
+	Errored   Stage = "apply_errored"
+)
+
+// Progress is a step in the creation or deletion of one object.
 type Progress struct {
 	Address string `json:"address"`
-	// Stage is the core's: apply_start, apply_complete or apply_errored.
-	Stage string `json:"stage"`
-	ID    string `json:"id,omitempty"`
+	Stage   Stage  `json:"stage"`
+	ID      string `json:"id,omitempty"`
+	// Deleting is unset for a creation.
+	Deleting bool `json:"deleting,omitempty"`
 }
 
 // Result is how a command went. A command that fails is a result, not an error.
@@ -52,6 +63,8 @@ type Result struct {
 	// Killed is set when the core could not finish or save its state.
 	Killed   bool
 	TimedOut bool
+	// Interrupted is set when the core said that it had been told to stop, by us or by anyone else.
+	Interrupted bool
 	// Planned is set when an apply finished planning.
 	Planned bool
 	// Findings are its crash and diagnostics.
@@ -108,7 +121,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	if err != nil {
 		return Result{}, err
 	}
-	out := &output{format: format, log: s.Log, onProgress: s.OnProgress}
+	out := &output{format: format, log: s.Log, onProgress: s.OnProgress, interrupted: make(chan struct{})}
 	out.logf("$ %s %s", s.Core.Name.Command(), name)
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
@@ -121,7 +134,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	commandCtx, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	done, stopped := make(chan struct{}), make(chan Result)
-	go func() { stopped <- s.supervise(ctx, e, interrupt, done) }()
+	go func() { stopped <- s.supervise(ctx, e, interrupt, out.interrupted, done) }()
 	err = command(commandCtx, tf, out)
 	close(done)
 	how := <-stopped
@@ -132,7 +145,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	signalled := exited && exit.ExitCode() < 0
 	result := out.result(err != nil && !how.TimedOut, signalled)
-	result.Failed, result.TimedOut, result.Killed = err != nil, how.TimedOut, how.Killed || signalled
+	result.Failed, result.TimedOut, result.Killed = err != nil, how.TimedOut, how.Killed || signalled || result.Killed
 	if result.Failed {
 		// A core that dies leaves its providers behind.
 		if result.Killed || !exited || exit.ExitCode() != 1 {
@@ -153,11 +166,16 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 // maxGrace is how long a command that has timed out may take to save its state.
 const maxGrace = 2 * time.Minute
 
+// echoWait is how long a core may take to say that it got the same signal as we did.
+const echoWait = 300 * time.Millisecond
+
 // supervise stops a command: at once if it only reads, and otherwise with an interrupt and time to finish.
-func (s *Session) supervise(ctx context.Context, e effect, interrupt func(), done <-chan struct{}) (how Result) {
+// The channel heard is closed once the core says that it has had an interrupt.
+func (s *Session) supervise(ctx context.Context, e effect, interrupt func(), heard, done <-chan struct{}) (how Result) {
 	timeout := time.NewTimer(s.Timeout)
 	defer timeout.Stop()
 	cancelled := ctx.Done()
+	var passOn <-chan time.Time
 	for !how.Killed {
 		select {
 		case <-done:
@@ -166,8 +184,15 @@ func (s *Session) supervise(ctx context.Context, e effect, interrupt func(), don
 			how.Killed = true
 		case <-cancelled:
 			cancelled, how.Killed = nil, e == reads
-			// Elsewhere the core hears the terminal's Ctrl-C itself, and a second one would lose its state.
+			// A second interrupt makes the core leave without its state. On other systems than Linux it hears the
+			// terminal's Ctrl-C itself, and a service manager signals every process at once.
 			if runtime.GOOS == "linux" {
+				passOn = time.After(echoWait)
+			}
+		case <-passOn:
+			select {
+			case <-heard:
+			default:
 				interrupt()
 			}
 		case <-timeout.C:

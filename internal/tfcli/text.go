@@ -71,6 +71,30 @@ func textBody(f finding.Finding, body string) finding.Finding {
 }
 
 var (
+	progressLine = regexp.MustCompile(`^(\S.*?)(?:\.(\d+))?: (Creating\.\.\.|Creation complete|Destroying\.\.\.|Destruction complete)`)
+	progressID   = regexp.MustCompile(`(?:\[id=|\(ID: )(.*)[\])]\s*$`)
+)
+
+// textProgress reads a line about one object from a core that has no JSON output. Those print no line for an error.
+func textProgress(line string) (Progress, bool) {
+	m := progressLine.FindStringSubmatch(line)
+	if m == nil {
+		return Progress{}, false
+	}
+	p := Progress{Address: m[1], Stage: Started, Deleting: strings.HasPrefix(m[3], "Destr")}
+	if m[2] != "" {
+		p.Address += "[" + m[2] + "]"
+	}
+	if strings.HasSuffix(m[3], "complete") {
+		p.Stage = Completed
+	}
+	if id := progressID.FindStringSubmatch(line); id != nil {
+		p.ID = id[1]
+	}
+	return p, true
+}
+
+var (
 	legacyChange    = regexp.MustCompile(`^\s*(-/\+|[-+~]|<=) (\S+)`)
 	legacyValue     = `("(?:[^"\\]|\\.)*"|<\w+>)`
 	legacyAttribute = regexp.MustCompile(`^ {6}(.+?): +` + legacyValue + ` => ` + legacyValue + `(.*)$`)

@@ -1,11 +1,15 @@
 package tfstate
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 )
+
+// NeverDestroyed is the core's own setting by which a destroy only forgets an object.
+const NeverDestroyed = "lifecycle { destroy = false }"
 
 // keepingValues has the arguments by which providers make a destroy drop an object from the state and leave it be,
 // each with the value that does so.
@@ -22,11 +26,11 @@ func KeepsObject(argument, value string) bool {
 // KeptBy names the setting by which a destroy would leave the object in place. It is empty if there is none.
 func (i Instance) KeptBy() string {
 	if i.SkipDestroy {
-		return "lifecycle { destroy = false }"
+		return NeverDestroyed
 	}
-	attributes := i.topAttributes()
 	for _, name := range slices.Sorted(maps.Keys(keepingValues)) {
-		if KeepsObject(name, strings.Trim(string(attributes[name]), `"`)) {
+		// Looking for the name first saves decoding nearly every object.
+		if bytes.Contains(i.Attributes, []byte(name)) && KeepsObject(name, strings.Trim(string(i.topAttributes()[name]), `"`)) {
 			return name
 		}
 	}

@@ -37,6 +37,8 @@ type Instance struct {
 	Attributes    json.RawMessage
 	// Sensitive lists the marked paths: names joined by dots, without indexes.
 	Sensitive []string
+	// Tainted is set when its creation failed half way.
+	Tainted bool
 	// SkipDestroy is OpenTofu's record of lifecycle { destroy = false }.
 	SkipDestroy bool
 }
@@ -123,6 +125,7 @@ type resourceV4 struct {
 	Instances []struct {
 		Key         json.RawMessage `json:"index_key"`
 		Attributes  json.RawMessage `json:"attributes"`
+		Status      string          `json:"status"`
 		SkipDestroy bool            `json:"skip_destroy"`
 		Sensitive   [][]struct {
 			Value json.RawMessage `json:"value"`
@@ -157,7 +160,7 @@ func (f file) version4() State {
 		address = strings.TrimPrefix(r.Module+"."+address, ".")
 		for _, raw := range r.Instances {
 			i := Instance{Address: address, Type: r.Type, Data: r.Mode == "data", Provider: provider(r.Provider), Attributes: raw.Attributes}
-			i.SkipDestroy = raw.SkipDestroy
+			i.Tainted, i.SkipDestroy = raw.Status == "tainted", raw.SkipDestroy
 			if len(raw.Key) > 0 {
 				i.Address += "[" + key(raw.Key) + "]"
 			}

@@ -33,6 +33,8 @@ type thingModel struct {
 	Name  types.String `tfsdk:"name"`
 	Value types.String `tfsdk:"value"`
 	Memo  types.String `tfsdk:"memo"`
+
+	SkipDestroy types.Bool `tfsdk:"skip_destroy"`
 }
 
 func (m thingModel) call(op wire.Op) wire.Call {
@@ -58,6 +60,8 @@ func (r thingResource) schema(ctx context.Context) schema.Schema {
 		"name":  schema.StringAttribute{Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}},
 		"value": schema.StringAttribute{Optional: true},
 		"memo":  schema.StringAttribute{Optional: true, Sensitive: fault.SensitiveMemo},
+
+		"skip_destroy": schema.BoolAttribute{Optional: true},
 	}}
 }
 
@@ -116,7 +120,9 @@ func (r thingResource) Create(ctx context.Context, req resource.CreateRequest, r
 		return
 	}
 	m.ID = m.Name
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	if !fault.Unsaved {
+		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	}
 	if fault.AfterCreate {
 		r.cloud.suffer(ctx, fault, &resp.Diagnostics)
 	}
@@ -161,7 +167,7 @@ func (r thingResource) Update(ctx context.Context, req resource.UpdateRequest, r
 func (r thingResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var m thingModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &m)...)
-	if _, ok := r.cloud.begin(ctx, m.call(wire.OpDelete), &resp.Diagnostics); !ok {
+	if _, ok := r.cloud.begin(ctx, m.call(wire.OpDelete), &resp.Diagnostics); !ok || m.SkipDestroy.ValueBool() {
 		return
 	}
 	if _, err := r.cloud.thing(ctx, http.MethodDelete, m.thing()); err != nil && !errors.Is(err, errNotFound) {

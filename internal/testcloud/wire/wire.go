@@ -46,6 +46,8 @@ type Fault struct {
 	IgnoreStop bool
 	// AfterCreate makes OpCreate create the thing first. It is saved in state too, unless the provider dies.
 	AfterCreate bool
+	// Unsaved makes a creation that fails AfterCreate leave nothing in state, as helm does.
+	Unsaved bool
 	// Drift is the value that OpRead and OpReadData report, whatever the cloud holds: a permadiff.
 	Drift string
 	// Replace makes OpPlan force a replacement through "value". Cores ignore that for an attribute that does not

@@ -10,8 +10,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/report"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // wantsJSON reads the --format of a command that has only text and JSON.
@@ -20,78 +18,6 @@ func (a *app) wantsJSON() (bool, error) {
 		return false, fmt.Errorf("unknown format %q: use text or json", format)
 	}
 	return a.format == "json", nil
-}
-
-func (a *app) cleanupCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "cleanup", Short: "Destroy what interrupted or failed runs left behind", Args: cobra.NoArgs,
-		Long: `Destroy what earlier runs left on record, end their processes, and delete their files.
-
-It uses each run's own releases, variables and services, and the credentials in your environment
-now. It never touches a run that is still going.
-
-Exit codes:
-  0    nothing is left
-  1    a usage error, or trouble in tfbisect itself
-  4    resources are still left over
-  130  interrupted`,
-		Example: `  tfbisect cleanup --dry-run
-  tfbisect cleanup --auto-approve`,
-		RunE: a.cleanup,
-	}
-	a.safetyFlags(cmd)
-	a.sourceFlags(cmd)
-	text(cmd, &a.format, "format", "`text|json` (default text)", "text", "json")
-	return cmd
-}
-
-func (a *app) cleanup(cmd *cobra.Command, _ []string) error {
-	spec, err := a.buildSpec(cmd)
-	asJSON, formatErr := a.wantsJSON()
-	if err = cmp.Or(err, formatErr); err != nil {
-		return err
-	}
-	leftovers, err := bisect.Leftovers(spec)
-	if err != nil {
-		return err
-	}
-	list := func(heading string, leftovers []sandbox.Leftover) {
-		if len(leftovers) > 0 {
-			fmt.Fprintln(a.Stdout, heading)
-			_ = report.WriteLeftovers(a.Stdout, a.optionsFor(a.Stdout), leftovers)
-		}
-	}
-	switch {
-	case a.dryRun && asJSON:
-		return writeJSON(a.Stdout, sandbox.CleanupResult{Destroyed: []sandbox.Leftover{}, Remaining: append([]sandbox.Leftover{}, leftovers...)})
-	case a.dryRun && len(leftovers) == 0:
-		fmt.Fprintln(a.Stdout, "Nothing is left over.")
-		return nil
-	case a.dryRun:
-		list("These would be destroyed:", leftovers)
-		return nil
-	case len(leftovers) > 0 && !a.autoApprove:
-		fmt.Fprintln(a.Stderr, "These will be destroyed:")
-		_ = report.WriteLeftovers(a.Stderr, a.optionsFor(a.Stderr), leftovers)
-		if err := a.confirm(cmd.Context()); err != nil {
-			return err
-		}
-	}
-	result, err := bisect.Cleanup(cmd.Context(), spec)
-	if len(result.Remaining) > 0 {
-		a.code = exitLeftovers
-	}
-	if asJSON {
-		return cmp.Or(err, writeJSON(a.Stdout, result), cmd.Context().Err())
-	}
-	if result.Processes > 0 {
-		fmt.Fprintf(a.Stdout, "Ended %d processes of runs that had died.\n", result.Processes)
-	}
-	list("Destroyed:", result.Destroyed)
-	if list("Still left over:", result.Remaining); len(result.Remaining) == 0 && err == nil {
-		fmt.Fprintln(a.Stdout, "Nothing is left on record.")
-	}
-	return cmp.Or(err, cmd.Context().Err())
 }
 
 func (a *app) cacheCommand() *cobra.Command {

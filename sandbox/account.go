@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+)
+
+// The reasons for which an object is unaccounted for.
+const (
+	whyFailed   = "its creation began and failed, and it is in no state"
+	whyCutShort = "its creation was cut short by a crash or an interrupt, and it is in no state"
+	whyKilled   = "its creation began, and the core was killed before it was in any state"
+)
+
+func (t *trial) stateFile() ledger.StateFile {
+	return ledger.StateFile{Path: t.statePath(), WorkDir: t.workDir(), TrialDir: t.dir}
+}
+
+// accounting runs an apply so that whatever it creates is at all times in a state, in the notes or in the entry.
+func (t *trial) accounting(ctx context.Context, apply func() (tfcli.Result, error)) (tfcli.Result, error) {
+	file := t.stateFile()
+	before, err := file.Restore()
+	if err = errors.Join(err, file.KeepCopy()); err != nil {
+		return tfcli.Result{}, err
+	}
+	notes, err := ledger.OpenNotes(t.dir)
+	if err != nil {
+		return tfcli.Result{}, err
+	}
+	earlierID := map[string]string{}
+	for _, i := range before.Instances {
+		earlierID[i.Address] = i.ID()
+	}
+	t.session.OnProgress = func(p tfcli.Progress) {
+		if !p.Deleting {
+			_ = notes.Add(ledger.Note{Progress: p, Replaces: earlierID[p.Address]})
+		}
+	}
+	stopCopying := file.KeepCopying()
+	result, err := apply()
+	stopCopying()
+	t.session.OnProgress = nil
+	// On a full disk, this is what makes room for the state.
+	notes.Close()
+
+	rescued := len(result.Unsaved) > 0 && atomicfile.Write(file.Path, result.Unsaved, 0o600) == nil
+	result.Interrupted = result.Interrupted || ctx.Err() != nil
+	saved := rescued || !result.Killed && !slices.ContainsFunc(result.Findings, lostState)
+	// If this fails the notes stay, and the clean-up goes by them.
+	_ = t.account(result, saved)
+	return result, err
+}
+
+// lostState reports whether the core may have failed to save what it created.
+func lostState(f finding.Finding) bool {
+	text := strings.ToLower(f.Text())
+	return f.InCore || strings.Contains(text, "failed to save state") || strings.Contains(text, "failed to persist state") || strings.Contains(text, "no space left")
+}
+
+// account moves into the entry what the notes of an apply know and the state does not, and then clears the notes.
+// With saved, the core says that it has saved every object that it created.
+func (t *trial) account(result tfcli.Result, saved bool) error {
+	file := t.stateFile()
+	state, path, err := file.Read()
+	if err != nil {
+		return err
+	}
+	created, begun := t.tally(state)
+	if !saved || path != file.Path {
+		t.entry.Unsaved = merged(t.entry.Unsaved, created)
+	}
+	for _, object := range begun {
+		t.noteUnaccounted(object, result)
+	}
+	t.noteAbandoned(state)
+	if err := errors.Join(file.KeepCopy(), t.entry.Save(t.dir)); err != nil {
+		return err
+	}
+	ledger.ClearNotes(t.dir)
+	return nil
+}
+
+// accountAfterKill takes in the notes of an apply that was never accounted for, as when tfbisect itself was killed.
+func (t *trial) accountAfterKill() error {
+	if len(ledger.LastNotes(t.dir)) == 0 {
+		return nil
+	}
+	return t.account(tfcli.Result{Killed: true}, false)
+}
+
+// tally is [ledger.Tally] without the objects that exist only in state.
+func (t *trial) tally(state tfstate.State) (created, begun []ledger.Object) {
+	created, begun = ledger.Tally(ledger.LastNotes(t.dir), state)
+	stateOnly := func(o ledger.Object) bool {
+		config, n, r := t.block(o.Address)
+		return r != nil && module.StateOnly(config.ProviderOf(n, r))
+	}
+	return slices.DeleteFunc(created, stateOnly), slices.DeleteFunc(begun, stateOnly)
+}
+
+// block finds an object's resource block in the files that the trial now has. It is nil if there is none.
+func (t *trial) block(address string) (*module.Tree, *module.Node, *module.Resource) {
+	if t.variant != nil {
+		t.config = t.variant.tree
+	} else if t.config == nil {
+		config, err := module.LoadInstalled(t.workDir(), t.s.cfg.Scenario.Core)
+		if err != nil {
+			return nil, nil, nil
+		}
+		t.config = config
+	}
+	n, r := t.config.Find(finding.StripKeys(address))
+	return t.config, n, r
+}
+
+func (t *trial) noteUnaccounted(object ledger.Object, result tfcli.Result) {
+	cause, _ := errorAbout(object.Address, result.Findings)
+	// An object that was there first is somebody else's, and nobody must be sent to delete it.
+	if tfcli.NameInUse(cause.Text()) {
+		return
+	}
+	switch {
+	case result.Killed:
+		object.Why, t.killedInFlight = whyKilled, true
+	case result.CutShort():
+		object.Why = whyCutShort
+	default:
+		object.Why = whyFailed
+	}
+	if object.Why != whyFailed {
+		t.entry.Unaccounted = merged(t.entry.Unaccounted, []ledger.Object{object})
+	}
+	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why}, cause})
+}
+
+// errorAbout finds the error that a failed creation ended with. Old cores name only its block.
+func errorAbout(address string, findings []finding.Finding) (finding.Finding, bool) {
+	for _, name := range []string{address, finding.StripKeys(address)} {
+		if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Kind == finding.Error && f.Address == name }); i >= 0 {
+			return findings[i], true
+		}
+	}
+	return finding.Finding{}, false
+}
+
+// noteAbandoned lists the objects that will outlive their place in the state, however they come to leave it.
+func (t *trial) noteAbandoned(state tfstate.State) {
+	for _, i := range state.Instances {
+		if i.Data || module.StateOnly(i.Provider) || slices.Contains(t.entry.Imported, i.Address) {
+			continue
+		}
+		setting := i.KeptBy()
+		if _, _, r := t.block(i.Address); r != nil && r.NeverDestroyed() {
+			setting = tfstate.NeverDestroyed
+		}
+		// A later step may have switched the setting off.
+		t.entry.Abandoned = slices.DeleteFunc(t.entry.Abandoned, func(o ledger.Object) bool { return o.Address == i.Address && o.ID == i.ID() })
+		if setting != "" {
+			t.entry.Abandoned = append(t.entry.Abandoned, ledger.Object{Address: i.Address, ID: i.ID(), Why: setting})
+		}
+	}
+}
+
+// noteForgotten adds what a destroy's own plan says that it only forgets.
+func (t *trial) noteForgotten(result tfcli.Result) {
+	for _, change := range result.Changes {
+		known := slices.ContainsFunc(t.entry.Abandoned, func(o ledger.Object) bool { return o.Address == change.Address })
+		config, n, r := t.block(change.Address)
+		if change.Action == finding.Forget && !known && (r == nil || !module.StateOnly(config.ProviderOf(n, r))) {
+			t.entry.Abandoned = append(t.entry.Abandoned, ledger.Object{Address: change.Address, Why: "a block of the configuration"})
+		}
+	}
+}
+
+func merged(objects, more []ledger.Object) []ledger.Object {
+	for _, o := range more {
+		if !slices.Contains(objects, o) {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}

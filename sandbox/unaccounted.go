@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+)
+
+// Unaccounted is an object whose creation began, and that is in no state. It may exist, and nothing can destroy it.
+type Unaccounted struct {
+	Address string `json:"address"`
+	// Trial is the trial.id that it may be named after.
+	Trial string `json:"trial"`
+	Why   string `json:"why"`
+}
+
+// orphan is an unaccounted object, with the error that its creation ended with, if any.
+type orphan struct {
+	Unaccounted
+	cause finding.Finding
+}
+
+type orphans struct {
+	mu  sync.Mutex
+	all []orphan
+}
+
+func (o *orphans) add(one orphan) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.all = append(o.all, one)
+}
+
+func (o *orphans) list() []orphan {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.all)
+}
+
+// Unaccounted lists the objects that trials have lost track of so far.
+func (s *Sandbox) Unaccounted() (all []Unaccounted) {
+	for _, o := range s.orphans.list() {
+		o.Address = s.shownAddress(o.Address)
+		all = append(all, o.Unaccounted)
+	}
+	return all
+}
+
+func (s *Sandbox) shownAddress(address string) string {
+	return finding.RewriteKeys(redact.Printable(address), s.Redact)
+}
+
+// collision is the obstacle for an apply that failed on an object which another trial may have left in its way.
+func (t *trial) collision(findings []finding.Finding) error {
+	for _, f := range findings {
+		if f.Kind != finding.Error || !tfcli.MayBeConflict(f.Text()) {
+			continue
+		}
+		for _, o := range append(t.s.orphans.list(), t.s.earlierOrphans()...) {
+			sameBlock := finding.SameResource(f, finding.Finding{Address: o.Address})
+			// The error that left an object behind cannot be the result of having left it.
+			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) {
+				return obstacle{reason: fmt.Sprintf("it collided with %s, which trial %s left in no state: delete that by hand. %s", o.Address, o.Trial, f.Text())}
+			}
+		}
+	}
+	return nil
+}
+
+// earlierOrphans are what earlier runs of the same module have on record for the user to delete.
+func (s *Sandbox) earlierOrphans() (all []orphan) {
+	for _, left := range Leftovers(s.registry.CacheDir()) {
+		if left.Module != s.cfg.Dir {
+			continue
+		}
+		for _, address := range left.Uncertain {
+			all = append(all, orphan{Unaccounted: Unaccounted{Address: address, Trial: left.TrialID}})
+		}
+	}
+	return all
+}
