@@ -43,7 +43,7 @@ func ExplainPlan(dir, planFile string) (*Result, error) {
 	marks.AddPlan(plan)
 	secrets.Add(marks.Secrets...)
 	for _, f := range tfplan.Changes(plan, source, func(text string) string { return text }) {
-		r.Changes, r.Outcome = append(r.Changes, explained(f.Rewrite(secrets.Text), scenario.Auto)), AlwaysBad
+		r.Changes, r.Outcome = append(r.Changes, explained(redact.Diff(f.Rewrite(secrets.Text)), scenario.Auto)), AlwaysBad
 	}
 	return r, nil
 }

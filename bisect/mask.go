@@ -70,7 +70,7 @@ func (m *mask) finding(f finding.Finding) finding.Finding {
 			f.Attributes[i].Before, f.Attributes[i].After = hide(a.Before), hide(a.After)
 		}
 	}
-	return f
+	return redact.Diff(f)
 }
 
 // hide leaves what says only that there is no value.

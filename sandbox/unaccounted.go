@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -57,14 +58,16 @@ func (s *Sandbox) shownAddress(address string) string {
 // collision is the obstacle for an apply that failed on an object which another trial may have left in its way.
 func (t *trial) collision(findings []finding.Finding) error {
 	for _, f := range findings {
-		if f.Kind != finding.Error || !tfcli.MayBeConflict(f.Text()) {
+		if f.Kind != finding.Error || !tfcli.MayBeConflict(f.Text()) || strings.Contains(f.Text(), t.entry.TrialID) {
 			continue
 		}
 		for _, o := range append(t.s.orphans.list(), t.s.earlierOrphans()...) {
 			sameBlock := finding.SameResource(f, finding.Finding{Address: o.Address})
 			// The error that left an object behind cannot be the result of having left it.
 			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) {
-				return obstacle{reason: fmt.Sprintf("it collided with %s, which trial %s left in no state: delete that by hand. %s", o.Address, o.Trial, f.Text())}
+				reason := fmt.Sprintf("it collided with %s, which trial %s left in no state: delete that by hand. %s", o.Address, o.Trial, f.Text())
+				// The name may also be held only by an object that is still being deleted.
+				return obstacle{reason: reason, passing: true}
 			}
 		}
 	}

@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/report"
@@ -75,12 +78,32 @@ func Main(ctx context.Context, p Process) int {
 	default:
 		var secrets redact.Redactor
 		secrets.AddEnv(p.Env)
-		fmt.Fprintln(p.Stderr, "tfbisect:", report.Inert(report.Text, secrets.Text(err.Error())))
+		fmt.Fprintln(p.Stderr, "tfbisect:", report.Inert(report.Text, secrets.Text(withoutValues(err.Error(), p.Args))))
 		if a.code != exitLeftovers {
 			a.code = exitError
 		}
 	}
 	return int(a.code)
+}
+
+// givenValue matches an argument that gives a variable its value, with or without a flag in front, however misspelt.
+var givenValue = regexp.MustCompile(`(?s)^(?:-+[\w-]+[= ])?([A-Za-z_][\w-]*=)(.+)$`)
+
+// withoutValues masks the values of variables in a message that quotes the command line. Nothing is known of them
+// before the module is read, so any may be a secret.
+func withoutValues(message string, args []string) string {
+	for i, arg := range args {
+		match := givenValue.FindStringSubmatch(arg)
+		isFlagOnly := strings.HasPrefix(arg, "-") && strings.Count(arg, "=") == 1 && !strings.Contains(arg, " ")
+		if match == nil || isFlagOnly || strings.HasPrefix(arg, "--pin") || i > 0 && args[i-1] == "--pin" {
+			continue
+		}
+		name, value := match[1], match[2]
+		for _, form := range []string{value, strings.Trim(strconv.Quote(value), `"`)} {
+			message = strings.ReplaceAll(message, name+form, name+finding.Masked)
+		}
+	}
+	return message
 }
 
 const exitCodes = `Exit codes:

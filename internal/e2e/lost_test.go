@@ -103,7 +103,7 @@ func TestSIGTERMToEveryProcessLosesNothing(t *testing.T) {
 }
 
 func TestFailedCreationThatIsInNoStateIsInEveryReport(t *testing.T) {
-	for _, version := range []release.Version{"0.13.2", core} {
+	for _, version := range []release.Version{"0.13.7", core} {
 		t.Run(string(version), func(t *testing.T) {
 			w := newWorld(t, 1, files{"main.tf": requires + thing + second}, releases{"terraform": {version}})
 			w.cloud.OnCall(func(c call) fault {

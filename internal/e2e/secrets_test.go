@@ -135,3 +135,44 @@ func TestKeysOfLeftoversAreMasked(t *testing.T) {
 	w.run("cleanup").exits(0).says(`acme_thing.x["(sensitive)"]`).hides("tok-abcdef")
 	w.holds()
 }
+
+func TestSecretsInsideLargerTextsStayOutOfADiffAndAReduction(t *testing.T) {
+	w := newWorld(t, 2, files{
+		"main.tf": requires + `variable "db_password" {}
+resource "acme_thing" "x" {
+  name  = "x"
+  value = "connect --as ${var.db_password} now"
+  memo = join(" ", [
+    "visible postgres://app:Kx7/fig+9920@db.example/app", templatefile("init.sh", {}), yamldecode(file("${path.module}/conf.yaml")).password,
+    jsonencode([{ value = "pear-7783-lynx", name = "DB_PASSWORD" }]), base64encode("API_TOKEN=kiwi-8812-wren"),
+  ])
+}
+`,
+		"terraform.tfvars": `db_password = "new-1234-value"`, "terraform.tfstate": state("x", "connect --as plum-4471-otter now"),
+		"init.sh": "export API_TOKEN=lime-5512-heron\n", "conf.yaml": "password: date-6604-finch\n",
+	})
+	w.cloud.Put("x", "connect --as plum-4471-otter now")
+	secrets := []string{"new-1234", "plum-4471", "fig+9920", "lime-5512", "date-6604", "pear-7783", "kiwi-8812", "a2l3aS04ODEy", "dpLTg4MTIt", "l3aS04ODEy"}
+	w.run("explain", "--format", "json").exits(0).says("connect --as (sensitive) now", "visible").hides(secrets...)
+
+	w.cloud.OnCall(func(c call) fault {
+		return map[bool]fault{true: {Error: "Refused"}}[from(c, testcloud.OpPlan, "1.1.0") && len(c.Memo) > 150]
+	})
+	out := filepath.Join(t.TempDir(), "out")
+	r := w.run("reduce", "--plan-only", "--out", out, "--max-trials", "6", "--format", "markdown")
+	written, _ := filepath.Glob(filepath.Join(out, "*"))
+	for _, path := range written {
+		content, _ := os.ReadFile(path)
+		r.stdout += string(content)
+	}
+	if r.hides(secrets...); len(written) == 0 {
+		t.Errorf("nothing was written:\n%s", r.stderr)
+	}
+}
+
+func TestUsageErrorsDoNotEchoValues(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tf": requires + thing})
+	for _, args := range [][]string{{"-var=pin=yuzu-2290"}, {"-var", "pin=yuzu-2290"}, {"--var pin=yuzu-2290"}, {"pin=yuzu-2290"}, {"--var", "yuzu-2290"}, {"--env", "=yuzu-2290"}} {
+		w.run(append([]string{"bisect"}, args...)...).exits(1).hides("yuzu")
+	}
+}

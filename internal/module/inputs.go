@@ -8,15 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 )
 
@@ -137,102 +133,4 @@ func narrow(v cty.Value, key []string) cty.Value {
 		v = v.GetAttr(name)
 	}
 	return v
-}
-
-func credentialPath(path string) bool {
-	return redact.Credential(path[strings.LastIndex(path, ".")+1:])
-}
-
-// Values lists the values of the tree's arguments that are known without a plan, and the secrets among all its
-// values: those of sensitive variables and outputs, of sensitive(), and of whatever has a credential's name.
-func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
-	for name, values := range in {
-		for _, v := range values {
-			leaves(name, v, func(key, value string) {
-				if redact.Credential(name) || redact.Credential(key) {
-					secrets = append(secrets, value)
-				}
-			})
-		}
-	}
-	for _, n := range t.Nodes {
-		note := func(r *Resource, owner string, args []Argument) {
-			for _, a := range args {
-				values := n.values(r, a.Expr, in)
-				if credentialPath(a.Path) {
-					secrets = append(secrets, values...)
-				}
-				for _, value := range values {
-					known = append(known, finding.Quote{Key: owner + "." + a.Path, Value: value})
-				}
-			}
-		}
-		for _, r := range n.Resources {
-			note(r, r.Type, r.Arguments())
-		}
-		for _, p := range n.providers {
-			note(nil, "provider", arguments(p.body, ""))
-		}
-		secrets = append(secrets, n.assigned()...)
-		for _, expr := range n.marked() {
-			secrets = append(secrets, n.values(nil, expr, in)...)
-		}
-	}
-	return known, secrets
-}
-
-// assigned lists the secrets that scripts and settings inside the module's strings set.
-func (m *Module) assigned() (all []string) {
-	for _, f := range m.files {
-		for _, text := range f.patterns() {
-			// What is computed stands as a *, and a plain word is more likely a setting.
-			all = append(all, slices.DeleteFunc(redact.Assigned(text), func(value string) bool {
-				return strings.Contains(value, "*") || !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-			})...)
-		}
-	}
-	return all
-}
-
-// marked lists the expressions of a module whose values are sensitive.
-func (n *Node) marked() (all []hcl.Expression) {
-	for name, v := range n.Variables {
-		if v.Sensitive || redact.Credential(name) {
-			all = append(all, &hclsyntax.ScopeTraversalExpr{Traversal: hcl.Traversal{hcl.TraverseRoot{Name: "var"}, hcl.TraverseAttr{Name: name}}})
-		}
-	}
-	for name, a := range n.locals {
-		for _, part := range spread(name, a.Expr) {
-			if credentialPath(part.Path) {
-				all = append(all, part.Expr)
-			}
-		}
-	}
-	for _, bodies := range n.outputs {
-		sensitive := slices.ContainsFunc(bodies, func(body hcl.Body) bool { return literalOf(body, "sensitive") == "true" })
-		if value := lastAttribute(bodies, "value"); value != nil && sensitive {
-			all = append(all, value.Expr)
-		}
-	}
-	for _, f := range n.files {
-		if body, ok := f.body.(*hclsyntax.Body); ok {
-			_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-				switch e := node.(type) {
-				case *hclsyntax.FunctionCallExpr:
-					if e.Name == "sensitive" {
-						all = append(all, e)
-					}
-				case *hclsyntax.ObjectConsExpr:
-					// An object may stand anywhere, as in a call of jsonencode or templatefile.
-					for _, part := range spread("", e) {
-						if credentialPath(part.Path) {
-							all = append(all, part.Expr)
-						}
-					}
-				}
-				return nil
-			})
-		}
-	}
-	return all
 }

@@ -125,73 +125,72 @@ func (r *Redactor) AddEnv(env []string) {
 	}
 }
 
-var (
-	credential = regexp.MustCompile(`(^|_)(\w*password|passwd|passphrase|pass|pwd|secrets?|token|credentials?|apikey|authorization|auth|sas|connection_string|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)(_|$)`)
-	// Every match of credential holds one of these.
-	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection"}
-	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
-	aboutOne  = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
-	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
-)
-
-// Credential reports whether the name of a variable or attribute suggests that its value is a secret.
-func Credential(name string) bool {
-	// Every attribute of every state comes by here, and the patterns are slow.
-	lower := strings.ToLower(name)
-	if !slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(lower, stem) }) {
-		return false
-	}
-	name = strings.ToLower(strings.ReplaceAll(camelHump.ReplaceAllString(name, "${1}_$2"), "-", "_"))
-	return strings.HasPrefix(name, "tf_token_") || credential.MatchString(name) && !aboutOne.MatchString(name)
-}
-
-// Unusual reports whether a piece of text is unlike the words and paths that a secret may be joined with.
-func Unusual(piece string) bool {
-	return len(piece) >= minAnywhere && strings.ContainsFunc(piece, unicode.IsDigit) && strings.ContainsFunc(piece, unicode.IsLetter)
-}
-
-var assignment = regexp.MustCompile(`([\w-]+)["']?(?:[ \t]*=[ \t]*|:[ \t]+|:["'])["']?([^\s"'${\[</][^\s"']*)`)
-
-// Assigned lists what a script or a file of settings gives to names like a credential's.
-func Assigned(text string) (values []string) {
-	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
-		if Credential(match[1]) {
-			values = append(values, match[2])
-		}
-	}
-	return values
-}
-
-var (
-	// A block that is cut short ends where its base64 does.
-	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]+-----(?:.*?-----END [A-Z0-9 ]+-----|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*)`)
-	urlPassword = regexp.MustCompile(`(://[^/\s:@"]*:)[^/\s@"]+@`)
-	bearer      = regexp.MustCompile(`(?i)\b(bearer\s+|authorization:\s*basic\s+)(?:[\w.~+/=-]{20,}|[\w.~+/-]*[\d=][\w.~+/=-]{7,}|[\w.~+/-]{7,}[\d=][\w.~+/=-]*)`)
-	queryToken  = regexp.MustCompile(`(?i)([?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=)[^&\s"]+`)
-	escapes     = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
-)
-
-// Text masks known secrets, PEM blocks and credentials in URLs and headers, and removes control characters.
+// Text masks known secrets and whatever looks like one, and removes control characters.
 func (r *Redactor) Text(text string) string {
 	if text == "" {
 		return ""
 	}
 	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
-	text = r.maskKnown(text)
-	text = urlPassword.ReplaceAllString(text, "${1}"+finding.Masked+"@")
-	text = bearer.ReplaceAllString(text, "${1}"+finding.Masked)
-	return queryToken.ReplaceAllString(text, "${1}"+finding.Masked)
-}
-
-func (r *Redactor) maskKnown(text string) string {
 	var out strings.Builder
 	done := 0
-	for _, s := range r.spans(text) {
+	for _, s := range joined(slices.Concat(r.spans(text), placedSecrets(text), knownFormats(text))) {
 		out.WriteString(text[done:s.start])
 		out.WriteString(finding.Masked)
 		done = s.end
 	}
 	return out.String() + text[done:]
+}
+
+// joined sorts spans, and makes one of those that overlap.
+func joined(spans []span) (all []span) {
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	for _, s := range spans {
+		if last := len(all) - 1; last >= 0 && s.start < all[last].end {
+			all[last].end = max(all[last].end, s.end)
+		} else if s.end > s.start {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// BothSides masks, in each of two masked versions of a value, what stands where the other has a secret. The old value
+// of a password is in no variable any more, and so is known to be secret only by its place.
+func BothSides(before, after string) (string, string) {
+	if strings.Count(before, finding.Masked) == strings.Count(after, finding.Masked) {
+		return before, after
+	}
+	oldWords, newWords := word.FindAllString(before, -1), word.FindAllString(after, -1)
+	start, end := 0, 0
+	shorter := min(len(oldWords), len(newWords))
+	for start < shorter && oldWords[start] == newWords[start] {
+		start++
+	}
+	for start+end < shorter && oldWords[len(oldWords)-1-end] == newWords[len(newWords)-1-end] {
+		end++
+	}
+	hide := func(words []string) string {
+		differing := strings.Join(words[start:len(words)-end], "")
+		if !slices.Contains([]string{"", "null", `""`, "[]", "{}", finding.Unknown}, differing) {
+			differing = finding.Masked
+		}
+		return strings.Join(words[:start], "") + differing + strings.Join(words[len(words)-end:], "")
+	}
+	if strings.Count(before, finding.Masked) < strings.Count(after, finding.Masked) {
+		return hide(oldWords), after
+	}
+	return before, hide(newWords)
+}
+
+var word = regexp.MustCompile(regexp.QuoteMeta(finding.Masked) + `|[\pL\pN]+|(?s:.)`)
+
+// Diff applies [BothSides] to each attribute of a finding.
+func Diff(f finding.Finding) finding.Finding {
+	f.Attributes = slices.Clone(f.Attributes)
+	for i, a := range f.Attributes {
+		f.Attributes[i].Before, f.Attributes[i].After = BothSides(a.Before, a.After)
+	}
+	return f
 }
 
 // Find returns the parts of a text that are known secrets.
@@ -250,6 +249,8 @@ func wholeWord(text string, start, end int) bool {
 	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	return !inWord(before) && !inWord(after)
 }
+
+var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
 // Printable removes escape sequences and control characters, which could rewrite a terminal. Tabs and newlines stay.
 func Printable(text string) string {

@@ -34,11 +34,13 @@ func (m *Marks) mark(key string) {
 // add takes the marked parts of an object. An output has no resource type.
 func (m *Marks) add(resourceType string, v value) {
 	v.leaves(resourceType, func(path string, leaf value, text string) {
-		if leaf.isSensitive() {
-			m.Secrets = append(m.Secrets, text)
-			if resourceType != "" {
-				m.mark(path)
-			}
+		if !leaf.isSensitive() {
+			m.Secrets = append(m.Secrets, redact.Secrets(text)...)
+			return
+		}
+		m.Secrets = append(m.Secrets, text)
+		if resourceType != "" && !leaf.paired {
+			m.mark(path)
 		}
 	})
 }
@@ -102,7 +104,10 @@ func (m *Marks) AddState(state tfstate.State) {
 			path = finding.StripKeys(path)
 			if leaf.isSensitive() || slices.ContainsFunc(i.Sensitive, func(marked string) bool { return related(path, marked) }) {
 				m.Secrets = append(m.Secrets, text)
-			} else if i.Provider != module.Builtin {
+				return
+			}
+			m.Secrets = append(m.Secrets, redact.Secrets(text)...)
+			if i.Provider != module.Builtin {
 				m.Plain = append(m.Plain, finding.Quote{Key: i.Type + "." + path, Value: text})
 			}
 		})

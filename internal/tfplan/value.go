@@ -19,6 +19,8 @@ import (
 type value struct {
 	data, unknown, sensitive any
 	absent                   bool
+	// paired is set when it is sensitive only for the name beside it, which says nothing of others at its path.
+	paired bool
 }
 
 func (v value) isUnknown() bool   { return v.unknown == true }
@@ -86,10 +88,16 @@ func (v value) at(s step) value {
 	if name, ok := s.(string); v.isSensitive() || ok && redact.Credential(name) && isText(data) {
 		sensitive = true
 	}
+	object, _ := v.data.(map[string]any)
+	key, _ := s.(string)
+	paired := sensitive != true && isText(data) && redact.PairedValue(object, key)
+	if paired {
+		sensitive = true
+	}
 	if v.isUnknown() {
 		unknown = true
 	}
-	return value{data: data, unknown: unknown, sensitive: sensitive, absent: !present && unknown != true}
+	return value{data: data, unknown: unknown, sensitive: sensitive, paired: paired, absent: !present && unknown != true}
 }
 
 func isText(data any) bool {

@@ -1,0 +1,55 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	credential = regexp.MustCompile(`(^|_)(\w*password|passwd|passphrase|pass|pwd|secrets?|token|credentials?|apikey|authorization|auth|sas|connection_string|access_signature|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)(_|$)`)
+	// Every match of credential holds one of these.
+	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection", "signature"}
+	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
+	aboutOne   = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
+	separators = strings.NewReplacer("-", "_", ".", "_", "/", "_", ":", "_")
+	camelHump  = regexp.MustCompile(`([a-z])([A-Z])`)
+)
+
+// Credential reports whether the name of a variable or attribute suggests that its value is a secret.
+func Credential(name string) bool {
+	if !hasStem(name) {
+		return false
+	}
+	name = strings.ToLower(separators.Replace(camelHump.ReplaceAllString(name, "${1}_$2")))
+	return strings.HasPrefix(name, "tf_token_") || credential.MatchString(name) && !aboutOne.MatchString(name)
+}
+
+// Unusual reports whether a piece of text is unlike the words and paths that a secret may be joined with.
+func Unusual(piece string) bool {
+	return len(piece) >= minAnywhere && strings.ContainsFunc(piece, unicode.IsDigit) && strings.ContainsFunc(piece, unicode.IsLetter)
+}
+
+// hasStem is a quick test for whether a text may hold a credential's name. Every attribute of every state comes by
+// here, and the patterns are slow.
+func hasStem(text string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(lower, stem) })
+}
+
+// PairedValue reports whether a key of an object holds the value of a name and value pair whose name is a credential's,
+// as in { name = "DB_PASSWORD", value = "…" }.
+func PairedValue(object map[string]any, key string) bool {
+	prefix, isValue := strings.CutSuffix(strings.ToLower(key), "value")
+	if !isValue {
+		return false
+	}
+	for other, content := range object {
+		name, isText := content.(string)
+		if isText && slices.Contains([]string{"name", "key", prefix + "name", prefix + "key"}, strings.ToLower(other)) && Credential(name) {
+			return true
+		}
+	}
+	return false
+}
