@@ -298,7 +298,7 @@ func TestModulesAsPeopleKeepThem(t *testing.T) {
 			`"resource":{"random_password":{"token":{"length":96}}}}`},
 		"its own override": {"main.tf": password + pinned, "override.tf": pinned, "zzz_override.tf": pinned},
 		"legacy version":   {"main.tf": password + "provider \"random\" {\n  version = \"3.4.2\"\n}\n"},
-		"clutter":          {"main.tf": password, ".git/big": "", ".terraform/providers/big": "", ".#main.tf": "-> nowhere", "terraform.tfstate.backup": "junk"},
+		"clutter":          {"main.tf": password, ".git/big": "", ".terraform/providers/big": "", ".#main.tf": "-> nowhere", "terraform.tfstate.backup": `{"version":4}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, 0, module, releases{"random": {"3.4.2", "3.4.3", "3.5.0"}})

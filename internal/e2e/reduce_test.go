@@ -170,6 +170,8 @@ func TestReduceStops(t *testing.T) {
 		p.signal(syscall.SIGINT)
 		p.wait().exits(130).says("not verified")
 		written(p.world, out).says("acme_thing", "tfbisect.hcl")
+		// The interrupt may have met a creation in flight.
+		p.run("cleanup", "--forget").exits(0).hides("Destroyed")
 		p.holds()
 	})
 }

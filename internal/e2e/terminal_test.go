@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -34,6 +35,8 @@ func (w *world) onTerminal(answer string, args ...string) ran {
 		w.Error("something was created before the answer")
 	}
 	_, _ = io.WriteString(terminal, answer)
+	limit := time.AfterFunc(patience, func() { _, _ = cmd.Process.Kill(), terminal.Close() })
+	defer limit.Stop()
 	_ = cmd.Wait()
 	<-closed
 	return ran{T: w.T, code: cmd.ProcessState.ExitCode(), stdout: screen.String()}
