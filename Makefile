@@ -23,7 +23,7 @@ define tool
 	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(1) "$(TOOLS)/bin/"; }
 endef
 
-.PHONY: build demo test test-slow lint bench
+.PHONY: build demo test test-slow lint api bench
 
 build:
 	go build -o bin/ ./cmd/tfbisect
@@ -58,6 +58,13 @@ lint:
 	$(AS_RELEASED) go vet -tags slow ./...
 	GOOS=darwin GOARCH=arm64 $(AS_RELEASED) go build ./cmd/tfbisect ./bisect/...
 	GOOS=windows GOARCH=amd64 $(AS_RELEASED) go build ./cmd/tfbisect ./bisect/...
+
+# apidiff exits 0 whatever it finds, and names on stderr each internal package that it passes over.
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+api:
+	GOBIN=$(CURDIR)/bin $(AS_RELEASED) go install $(APIDIFF)
+	$(AS_RELEASED) bin/apidiff -m -incompatible testdata/released/api.export $(shell go list -m) >bin/api.diff 2>bin/api.log || { cat bin/api.log; exit 1; }
+	@if grep . bin/api.diff; then echo "these changes break programs that were written against the released commit"; exit 1; fi
 
 bench:
 	$(call tool,temporal,temporalio-cli)

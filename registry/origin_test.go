@@ -198,7 +198,11 @@ func TestCancelledCallerDoesNotFailAnother(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	first, second := make(chan error), make(chan error)
 	go func() { _, err := c.InstallProvider(ctx, widget, "1.0.0"); first <- err }()
-	<-begun
+	select {
+	case <-begun:
+	case err := <-first:
+		t.Fatalf("the download never began: %v", err)
+	}
 	go func() { _, err := c.InstallProvider(t.Context(), widget, "1.0.0"); second <- err }()
 	cancel()
 	if err := <-first; !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnavailable) {

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/testregistry"
 	"github.com/tfbisect/tfbisect/release"
@@ -64,7 +65,10 @@ func startChild(t *testing.T, s *testregistry.Server, cacheDir, versions string)
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
-	cmd := exec.CommandContext(t.Context(), self)
+	// The limit ends a child that hangs, and with it every wait for the child.
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, self)
 	cmd.Env = append(s.Env(), childVariable+"="+versions, "TFBISECT_CACHE_DIR="+cacheDir, "XDG_DATA_DIRS="+cacheDir, "GORACE=atexit_sleep_ms=0", "GOCOVERDIR="+t.TempDir())
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -58,6 +59,8 @@ func (p *pool) worker(cache string) workerProcess {
 	w.cmd.Env, w.cmd.Stdout, w.cmd.Stderr = p.env, &w.stdout, &w.stderr
 	p.must(w.cmd.Start())
 	p.Cleanup(func() {
+		limit := time.AfterFunc(patience, func() { _ = w.cmd.Process.Kill() })
+		defer limit.Stop()
 		_, _ = w.cmd.Process.Signal(syscall.SIGTERM), w.cmd.Wait()
 		if p.Failed() {
 			p.Log(w.stderr.String())
@@ -158,7 +161,10 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	p.hangsOnce(func(n int32) {
 		reached.Store(n)
 		if wait, ok := map[int32]chan struct{}{3: restarted, 5: returned}[n]; ok {
-			<-wait
+			select {
+			case <-wait:
+			case <-t.Context().Done():
+			}
 		}
 	})
 	client := p.client.start(p.remote("bisect", byTrial, "--good", "1.0.0", "--parallel", "1")...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/shirou/gopsutil/v4/mem"
 
@@ -23,7 +24,8 @@ const (
 )
 
 // DefaultSlots is how many trials this machine runs at once when they cannot collide.
-func DefaultSlots() int { return slotsFor(runtime.GOMAXPROCS(0), availableMemory()) }
+// Memory is looked at once, so that all modules of a check get the same answer.
+var DefaultSlots = sync.OnceValue(func() int { return slotsFor(runtime.GOMAXPROCS(0), availableMemory()) })
 
 func slotsFor(cpus int, memory uint64) int {
 	return max(1, min(max(2, cpus), maxSlots, int(min(memory/trialMemory, maxSlots))))

@@ -1,0 +1,3 @@
+provider "registry.terraform.io/example/acme" {
+  version = "1.0.0"
+}
