@@ -64,9 +64,9 @@ linters:
             - { pkg: go.temporal.io, desc: only fleet imports Temporal }
         test-support:
           list-mode: lax
-          files: ["$all", "!${base-path}/internal/test*/**", "!${base-path}/internal/bench/**", "!$test"]
+          files: ["$all", "!${base-path}/internal/testing/**", "!$test"]
           deny:
-            - { pkg: github.com/tfbisect/tfbisect/internal/test, desc: only tests use test support }
+            - { pkg: github.com/tfbisect/tfbisect/internal/testing, desc: only tests use test support }
         bisect:
           list-mode: lax
           files: ["${base-path}/bisect/*.go", "!$test"]

@@ -35,7 +35,7 @@ ifeq ($(MICROMAMBA),)
 	$(DEMO)
 else
 	@rm -rf bin/demo
-	go run ./internal/testreleases/fetch -offer bin/demo terraform=1.8.5 random=3.1.0,3.4.2,3.4.3,3.5.0,3.5.1,3.6.0,3.7.2,3.9.0
+	go run ./internal/testing/testreleases/fetch -offer bin/demo terraform=1.8.5 random=3.1.0,3.4.2,3.4.3,3.5.0,3.5.1,3.6.0,3.7.2,3.9.0
 	$(DEMO) --mirror bin/demo/mirror --core-dir bin/demo/cores
 endif
 
@@ -68,4 +68,4 @@ api:
 
 bench:
 	$(call tool,temporal,temporalio-cli)
-	$(WITH_TOOLS) go run ./internal/bench $(ARGS)
+	$(WITH_TOOLS) go run ./internal/testing/bench $(ARGS)

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/testreleases/store"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -40,7 +40,7 @@ func offer(dir string) error {
 			fmt.Println("skipping the examples, which need real releases: run make test")
 			return flag.Set("test.skip", "^Example")
 		}
-		args := []string{"run", "../internal/testreleases/fetch"}
+		args := []string{"run", "../internal/testing/testreleases/fetch"}
 		for _, r := range missing {
 			args = append(args, r.String())
 		}

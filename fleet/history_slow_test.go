@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/testcloud"
-	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"
 )
 

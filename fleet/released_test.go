@@ -14,7 +14,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 )
 
 func readFile(t *testing.T, path ...string) []byte {

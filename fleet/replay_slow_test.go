@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/testreleases"
-	"github.com/tfbisect/tfbisect/internal/testtemporal"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testtemporal"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/testregistry"
+	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )
 

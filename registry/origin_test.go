@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/testregistry"
+	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )
 

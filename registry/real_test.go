@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/testregistry"
-	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"
 )
 

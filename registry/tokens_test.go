@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/testregistry"
+	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )
 

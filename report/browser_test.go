@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/report"
 )
 

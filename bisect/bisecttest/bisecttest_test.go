@@ -11,8 +11,8 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/bisect/bisecttest"
-	"github.com/tfbisect/tfbisect/internal/testcloud"
-	"github.com/tfbisect/tfbisect/internal/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -20,6 +20,6 @@ func TestReleases(t *testing.T) {
 func TestThisBuild(t *testing.T) {
 	t.Parallel()
 	s := spec()
-	s.Build = bisecttest.Build(t, "github.com/tfbisect/tfbisect/internal/testcloud/provider")
+	s.Build = bisecttest.Build(t, "github.com/tfbisect/tfbisect/internal/testing/testcloud/provider")
 	bisecttest.Guard(t, s)
 }
