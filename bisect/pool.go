@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tfbisect/tfbisect/internal/backoff"
 	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -42,7 +43,7 @@ func (p *pool) Start(id int, r sandbox.Request, pause time.Duration) {
 		defer cancel()
 		e := ended{Finished: engine.Finished{ID: id}}
 		select {
-		case <-time.After(pause):
+		case <-backoff.Timer(ctx, pause):
 		case <-ctx.Done():
 		}
 		if e.err = ctx.Err(); e.err == nil && p.slots != nil {

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/backoff"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -163,7 +163,7 @@ func (t *trial) destroyState(ctx context.Context, writers []ledger.Writer, impor
 				return retry == destroyRetries
 			}
 			select {
-			case <-time.After(time.Second << (2 * retry)):
+			case <-backoff.Timer(ctx, backoff.After(retry+1)):
 			case <-t.s.cfg.Abort:
 			}
 		}

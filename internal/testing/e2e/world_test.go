@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jonboulle/clockwork"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cli"
@@ -139,7 +140,7 @@ func (w *world) run(args ...string) ran {
 	w.Helper()
 	before := w.snapshot()
 	var stdout, stderr output
-	ctx, cancel := context.WithTimeout(w.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(clockwork.AddToContext(w.Context(), noBackOff{}), 3*patience)
 	defer cancel()
 	code := cli.Main(ctx, cli.Process{Args: w.args(args), Env: w.env, Stdin: strings.NewReader(w.stdin), Stdout: &stdout, Stderr: &stderr})
 	if diff := cmp.Diff(before, w.snapshot()); diff != "" {
@@ -147,6 +148,11 @@ func (w *world) run(args ...string) ran {
 	}
 	return ran{w.T, code, stdout.String(), stderr.String()}
 }
+
+// noBackOff is a clock on which every wait before a retry is over at once.
+type noBackOff struct{ clockwork.Clock }
+
+func (noBackOff) After(time.Duration) <-chan time.Time { return time.After(0) }
 
 // json runs a command, and checks its exit code.
 func (w *world) json(code int, args ...string) *bisect.Result {
