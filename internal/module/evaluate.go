@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
@@ -59,7 +58,7 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 			return anyValue
 		}
 	}
-	functions := e.functions(expr)
+	functions := e.functions()
 	for _, combination := range combinations {
 		value, diags := expr.Value(&hcl.EvalContext{Variables: variables(combination), Functions: functions})
 		if diags.HasErrors() {
@@ -134,15 +133,22 @@ func (e evaluator) variable(n *Node, name string) (all []cty.Value) {
 	if len(all) == 0 && !passed {
 		return anyValue
 	}
-	if declared.constraint != nil {
-		if _, defaults, _ := typeexpr.TypeConstraintWithDefaults(declared.constraint); defaults != nil {
-			all = slices.Clone(all)
-			for i, value := range all {
-				all[i] = defaults.Apply(value)
-			}
-		}
+	if declared.constraint == nil {
+		return all
 	}
-	return all
+	wanted, defaults, diags := typeexpr.TypeConstraintWithDefaults(declared.constraint)
+	var typed []cty.Value
+	for _, value := range all {
+		if defaults != nil {
+			value = defaults.Apply(value)
+		}
+		value, err := convert.Convert(value, wanted)
+		if err != nil || diags.HasErrors() {
+			return anyValue
+		}
+		typed = append(typed, value)
+	}
+	return typed
 }
 
 // instances lists the values of each or count, which objects makes from one value of for_each or count.
@@ -164,7 +170,7 @@ func eachObjects(collection cty.Value) (all []cty.Value) {
 		return anyValue
 	}
 	for key, value := range collection.Elements() {
-		// A variable of a set type is given as a list.
+		// The core takes a list only after toset.
 		if key.Type() == cty.Number {
 			key = value
 		}
@@ -184,22 +190,16 @@ func countObjects(count cty.Value) (all []cty.Value) {
 	return all
 }
 
-// pureFunctions are those of the core's functions that paths are made with, and that cty has as the core does.
+// pureFunctions are those of the core's functions that paths are made with, as cty has them.
+// Some of cty's fail where the core's do not, so try and can, which would hide that, are not among them.
 var pureFunctions = map[string]function.Function{
-	"can": tryfunc.CanFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
+	"compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
 	"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "format": stdlib.FormatFunc,
 	"join": stdlib.JoinFunc, "keys": stdlib.KeysFunc, "length": stdlib.LengthFunc, "lookup": stdlib.LookupFunc, "lower": stdlib.LowerFunc,
 	"merge": stdlib.MergeFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "tostring": stdlib.MakeToFunc(cty.String),
 	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
-	"trimsuffix": stdlib.TrimSuffixFunc, "try": tryfunc.TryFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc,
+	"trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc,
 }
-
-// unknownResult stands for every other function. An error in its place would make try() pass on to its next argument.
-var unknownResult = function.New(&function.Spec{
-	VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowDynamicType: true},
-	Type:     function.StaticReturnType(cty.DynamicPseudoType),
-	Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return cty.DynamicVal, nil },
-})
 
 func pathFunction(change func(string) string) function.Function {
 	return function.New(&function.Spec{
@@ -211,20 +211,10 @@ func pathFunction(change func(string) string) function.Function {
 	})
 }
 
-// functions has an entry for each function that expr calls.
-func (e evaluator) functions(expr hcl.Expression) map[string]function.Function {
+// functions are those that can be evaluated. A call of any other is an error, which leaves the value unknown.
+func (e evaluator) functions() map[string]function.Function {
 	all := maps.Clone(pureFunctions)
 	all["abspath"], all["basename"], all["dirname"] = pathFunction(e.absolute), pathFunction(path.Base), pathFunction(path.Dir)
-	if native, ok := expr.(hclsyntax.Expression); ok {
-		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
-			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-				if _, known := all[call.Name]; !known {
-					all[call.Name] = unknownResult
-				}
-			}
-			return nil
-		})
-	}
 	return all
 }
 

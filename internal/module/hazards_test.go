@@ -23,6 +23,10 @@ variable "name" { default = "fn" }
 variable "out" { default = "/srv/fn.zip" }
 variable "up" { default = "../../../etc" }
 variable "given" {}
+variable "on" {
+  type    = bool
+  default = "true"
+}
 variable "shaped" {
   type    = object({ dir = optional(string, "/srv") })
   default = {}
@@ -33,22 +37,24 @@ locals {
 }
 `
 	for path, outside := range map[string]bool{
-		`"/srv/${var.name}.zip"`:                               true,
-		`format("/srv/%s.zip", var.name)`:                      true,
-		`format("%s/a.zip", var.given)`:                        true,
-		`var.name != "" ? var.out : "${path.module}/fn.zip"`:   true,
-		`join("/", ["", "srv", var.name])`:                     true,
-		`"${""}/srv/a.zip"`:                                    true,
-		`"${path.module}/${var.up}/a.zip"`:                     true,
-		`"${dirname(dirname(dirname(path.cwd)))}/a.zip"`:       true,
-		`"${path.module}/${data.x_y.z.name}"`:                  true,
-		`data.x_y.z.on ? "/srv/a.zip" : "a.zip"`:               true,
-		`try(pathexpand("~/a.zip"), "a.zip")`:                  true,
-		`"${try(var.shaped.dir, ".")}/a.zip"`:                  true,
-		`each.value`:                                           true,
-		`"C:\\out\\a.zip"`:                                     true,
-		`local.loop`:                                           true,
-		`"${local.inside}.zip"`:                                false,
+		`"/srv/${var.name}.zip"`:                             true,
+		`format("/srv/%s.zip", var.name)`:                    true,
+		`format("%s/a.zip", var.given)`:                      true,
+		`var.name != "" ? var.out : "${path.module}/fn.zip"`: true,
+		`join("/", ["", "srv", var.name])`:                   true,
+		`"${""}/srv/a.zip"`:                                  true,
+		`"${path.module}/${var.up}/a.zip"`:                   true,
+		`"${dirname(dirname(dirname(path.cwd)))}/a.zip"`:     true,
+		`"${path.module}/${data.x_y.z.name}"`:                true,
+		`data.x_y.z.on ? "/srv/a.zip" : "a.zip"`:             true,
+		`try(pathexpand("~/a.zip"), "a.zip")`:                true,
+		`"${try(var.shaped.dir, ".")}/a.zip"`:                true,
+		`var.on == true ? var.out : "a.zip"`:                 true,
+		`try(length(var.out) > 0 ? var.out : "a", "a")`:      true,
+		`each.value`:            true,
+		`"C:\\out\\a.zip"`:      true,
+		`local.loop`:            true,
+		`"${local.inside}.zip"`: false,
 		`format("%s/%s.zip", path.root, lower(var.name))`:      false,
 		`"${abspath(path.module)}/../${terraform.workspace}"`:  false,
 		`var.name == "" ? var.out : "${path.cwd}/${each.key}"`: false,

@@ -3,6 +3,9 @@ package module
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -17,7 +20,7 @@ import (
 type Outline struct {
 	Backend string
 	Sources []hcl.Expression
-	// Values are the locals and the variables' defaults, by name.
+	// Values are the locals, and the variables' defaults and values in .tfvars files, by name.
 	Values map[string][]hcl.Expression
 	// LinkedDirs are the other folders that its files are links into.
 	LinkedDirs []string
@@ -34,10 +37,15 @@ func ReadOutline(dir string) Outline {
 	o := Outline{Values: map[string][]hcl.Expression{}}
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
+		path := filepath.Join(dir, e.Name())
+		if strings.HasSuffix(strings.TrimSuffix(e.Name(), ".json"), ".tfvars") {
+			for name, a := range attributes(parseLeniently(path)) {
+				o.Values[name] = append(o.Values[name], a.Expr)
+			}
+		}
 		if !IsConfig(e.Name()) {
 			continue
 		}
-		path := filepath.Join(dir, e.Name())
 		if real, err := filepath.EvalSymlinks(path); err == nil && filepath.Dir(real) != dir {
 			o.LinkedDirs = append(o.LinkedDirs, filepath.Dir(real))
 		}
@@ -60,11 +68,26 @@ func ReadOutline(dir string) Outline {
 	return o
 }
 
-// ReadTerragruntOutline reads one Terragrunt file: a unit, a stack, or one that those include.
-func ReadTerragruntOutline(path string) Outline {
+var generatedSource = regexp.MustCompile(`\bsource\s*=\s*\\?"([^"\n]*?)\\?"`)
+
+// ReadWrapperOutline reads one file of a tool that runs modules: a Terragrunt unit, a file that it includes, or a stack.
+func ReadWrapperOutline(path string) Outline {
 	o := Outline{Values: map[string][]hcl.Expression{}}
 	body := parseLeniently(path)
-	o.add(body, append(blocks(body, "terraform", 0), blocks(body, "unit", 1)...))
+	o.add(body, slices.Concat(blocks(body, "terraform", 0), blocks(body, "unit", 1), blocks(body, "component", 1)))
+	// Configuration that the file generates may call modules too.
+	for _, block := range append(blocks(body, "generate", 1), blocks(body, "generate_hcl", 1)...) {
+		native, isNative := block.Body.(*hclsyntax.Body)
+		if !isNative {
+			continue
+		}
+		src, _ := textfile.Read(path, textfile.MaxConfig)
+		for _, match := range generatedSource.FindAllSubmatch(native.Range().SliceBytes(src), -1) {
+			if template, diags := hclsyntax.ParseTemplate(match[1], path, hcl.InitialPos); !diags.HasErrors() {
+				o.Sources = append(o.Sources, template)
+			}
+		}
+	}
 	return o
 }
 

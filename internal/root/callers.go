@@ -23,12 +23,12 @@ type repository struct {
 	remotes map[string][]string
 }
 
-// caller is a module's folder, or a Terragrunt file.
+// caller is a module's folder, or a file of a wrapper such as Terragrunt.
 type caller struct {
-	path       string
-	terragrunt bool
-	backend    string
-	sources    []source
+	path    string
+	wrapper string
+	backend string
+	sources []source
 }
 
 // liveCaller names a live root module or a Terragrunt unit that calls the module in dir, directly or not.
@@ -41,8 +41,8 @@ func (s *Survey) liveCaller(dir string) string {
 				continue
 			}
 			name := module.Relative(repo.top, c.path)
-			if c.terragrunt {
-				return "Terragrunt uses it, in " + name
+			if c.wrapper != "" {
+				return c.wrapper + " uses it, in " + name
 			}
 			if name == "." {
 				name = "the repository's top folder"
@@ -85,7 +85,7 @@ func (s *Survey) readRepository(top string) *repository {
 		return nil
 	})
 	slices.Sort(moduleDirs)
-	repo := &repository{top: top, env: s.Env, remotes: map[string][]string{}, callers: terragruntCallers(hclFiles)}
+	repo := &repository{top: top, env: s.Env, remotes: map[string][]string{}, callers: wrapperCallers(hclFiles)}
 	for _, dir := range slices.Compact(moduleDirs) {
 		outline := module.ReadOutline(dir)
 		c := caller{path: dir, backend: outline.Backend}

@@ -2,6 +2,7 @@ package root
 
 import (
 	"bytes"
+	"compress/gzip"
 	"io"
 	"io/fs"
 	"os"
@@ -39,15 +40,28 @@ func (s *Survey) Sign(dir string) string {
 
 // telltale describes the first file in or below dir that only a module in real use has.
 func (s *Survey) telltale(dir string) (found string) {
-	s.walk(dir, func(path string, d fs.DirEntry) error {
-		name := module.Relative(dir, path)
-		if kind := signOf(path, name, d); kind != "" {
-			found = kind + ", " + name
-			return fs.SkipAll
-		}
-		return nil
-	})
+	// Each entry is a folder to search, by the name that it has from dir. Links to folders add more.
+	folders := [][2]string{{dir, ""}}
+	for i := 0; i < len(folders) && found == ""; i++ {
+		top, prefix := folders[i][0], folders[i][1]
+		s.walk(top, func(path string, d fs.DirEntry) error {
+			name := prefix + module.Relative(top, path)
+			if kind := signOf(path, name, d); kind != "" {
+				found = kind + ", " + name
+				return fs.SkipAll
+			}
+			if d.Type() == fs.ModeSymlink && i == 0 && isDir(path) && !filepath.IsLocal(module.Relative(resolved(path), dir)) {
+				folders = append(folders, [2]string{resolved(path), name + "/"})
+			}
+			return nil
+		})
+	}
 	return found
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // walk visits what is in and below dir. It does not enter the folders that tools fill with other people's files.
@@ -63,7 +77,7 @@ func (s *Survey) walk(dir string, visit func(path string, d fs.DirEntry) error) 
 		if err := visit(path, d); err != nil {
 			return err
 		}
-		if d.IsDir() && (d.Name() == ".terraform" || d.Name() == terragruntCache) {
+		if d.IsDir() && (filepath.Base(filepath.Dir(path)) == ".terraform" || d.Name() == terragruntCache) {
 			return fs.SkipDir
 		}
 		return nil
@@ -78,19 +92,26 @@ func signOf(path, name string, d fs.DirEntry) string {
 		return "Terragrunt's cache"
 	case base == ".terraform" && recordedBackend(path).Type != "":
 		return "a backend that init recorded"
-	case d.IsDir() || module.IsConfig(base):
+	case base == ".terraform" && selectsRemoteWorkspace(path):
+		return "a selected workspace"
+	case d.IsDir(), strings.HasSuffix(filepath.ToSlash(path), "/.terraform/terraform.tfstate"):
 		return ""
 	case isTerragruntFile(base):
 		return "a Terragrunt file"
 	case strings.Contains(base, ".tfbackend"):
 		return "a backend's configuration"
 	}
-	// A link counts as its target. A pipe or a device must not be opened.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	namedState := strings.Contains(base, ".tfstate") && !slices.Contains([]string{".md", ".tf", ".sh", ".py"}, filepath.Ext(base))
+	// A link counts as its target, which may be on a disk that is not mounted. A pipe or a device must not be opened.
+	info, err := os.Stat(path)
+	if err != nil && namedState {
+		return "a state"
+	}
+	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	switch start := head(path); {
-	case strings.Contains(base, ".tfstate") && mayHoldObjects(path), looksLikeState(start) && holdsObjects(path):
+	switch start, compressed := head(path); {
+	case namedState && mayHoldObjects(path), looksLikeState(start) && (compressed || shownState.Match(start) || holdsObjects(path)):
 		return "a state"
 	case configuresBackend(strings.ToLower(name), start):
 		return "a backend's configuration"
@@ -98,18 +119,34 @@ func signOf(path, name string, d fs.DirEntry) string {
 	return ""
 }
 
-// head is the start of a file, which is enough to tell what it is.
-func head(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 8<<10))
-	return bytes.TrimSpace(textfile.Decode(start))
+// selectsRemoteWorkspace reports whether a .terraform folder selects a workspace that has no folder for local state.
+func selectsRemoteWorkspace(dataDir string) bool {
+	selected, _ := os.ReadFile(filepath.Join(dataDir, "environment"))
+	name := string(bytes.TrimSpace(selected))
+	return name != "" && name != "default" && !isDir(filepath.Join(filepath.Dir(dataDir), "terraform.tfstate.d", name))
 }
 
-var stateKey = regexp.MustCompile(`"(lineage|terraform_version|serial|check_results|instances|encrypted_data)"\s*:`)
+// head is the start of a file, which is enough to tell what it is.
+func head(path string) (start []byte, compressed bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	const size = 8 << 10
+	start, _ = io.ReadAll(io.LimitReader(file, size))
+	if unpacked, err := gzip.NewReader(bytes.NewReader(start)); err == nil {
+		start, _ = io.ReadAll(io.LimitReader(unpacked, size))
+		compressed = true
+	}
+	return bytes.TrimSpace(textfile.Decode(start)), compressed
+}
+
+var (
+	stateKey = regexp.MustCompile(`"(lineage|terraform_version|serial|check_results|instances|encrypted_data)"\s*:`)
+	// shownState is how `terraform show -json` begins when the state holds something.
+	shownState = regexp.MustCompile(`^\{\s*"format_version":[^{]*"values":\s*\{`)
+)
 
 func looksLikeState(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("{")) && stateKey.Match(start)
@@ -123,44 +160,4 @@ func holdsObjects(path string) bool {
 	}
 	state, err := tfstate.Parse(src, path)
 	return err == nil && (state.Encrypted || len(state.Instances) > 0)
-}
-
-var (
-	backendBlock = regexp.MustCompile(`(?m)^\s*(terraform\s*\{\s*)?(backend\s+"[^"\n]+"|cloud)\s*\{`)
-	assignment   = regexp.MustCompile(`(?m)(?:^|[{,])\s*"?(\w+)"?\s*[=:{]`)
-
-	// stateLocators are the settings by which the backends find a state.
-	stateLocators = []string{
-		"address", "bucket", "conn_str", "container_name", "dynamodb_table", "key", "organization", "path", "prefix", "secret_suffix",
-		"storage_account_name", "workspace_dir", "workspaces",
-	}
-	// unmistakable are the groups of settings that only a backend's configuration has, whatever its file is called.
-	unmistakable = [][]string{{"bucket", "key"}, {"bucket", "prefix"}, {"container_name", "key"}, {"address", "lock_address"}, {"conn_str"}, {"use_lockfile"}}
-)
-
-// configuresBackend reports whether a file is meant for init's -backend-config, or is a template of a backend block.
-func configuresBackend(name string, start []byte) bool {
-	ending := filepath.Ext(name)
-	if strings.Contains(filepath.Base(name), ".tf.") || slices.Contains([]string{".tftpl", ".tpl", ".tmpl"}, ending) {
-		return backendBlock.Match(start)
-	}
-	variables := ending == ".tfvars" || ending == ".json"
-	if !variables && !slices.Contains([]string{"", ".hcl", ".conf", ".config", ".cfg", ".backend", ".properties"}, ending) {
-		return false
-	}
-	set := map[string]bool{}
-	for _, match := range assignment.FindAllSubmatch(start, -1) {
-		set[string(match[1])] = true
-	}
-	isSet := func(setting string) bool { return set[setting] }
-	if strings.Contains(name, "backend") {
-		return slices.ContainsFunc(stateLocators, isSet)
-	}
-	// A module's own variables may well be called bucket and key.
-	if (variables || strings.Contains(name, "tftest") || name == "tfbisect.hcl") && !bytes.Contains(start, []byte(".tfstate")) {
-		return false
-	}
-	return slices.ContainsFunc(unmistakable, func(group []string) bool {
-		return !slices.ContainsFunc(group, func(setting string) bool { return !isSet(setting) })
-	})
 }

@@ -1,6 +1,7 @@
 package root
 
 import (
+	"compress/gzip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,6 +50,11 @@ func signIn(t *testing.T, content files, gitCommands ...string) string {
 
 func TestFilesThatShowAModuleToBeLive(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(fullState)
+	var packed strings.Builder
+	zipper := gzip.NewWriter(&packed)
+	if _, err := zipper.Write([]byte(fullState)); err != nil || zipper.Close() != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct{ name, content, want string }{
 		{"prod.tfstate", fullState, "a state"},
 		{"terraform.tfstate.backup", fullState, "a state"},
@@ -62,6 +68,17 @@ func TestFilesThatShowAModuleToBeLive(t *testing.T) {
 		{"backend-prod.tfvars", "key = \"k\"\n", "a backend's configuration"},
 		{"config/prod.conf", "bucket=\"b\"\r\nkey=\"k\"\r\n", "a backend's configuration"},
 		{"state.tf.j2", backend, "a backend's configuration"},
+		{"env/prod.hcl", "key = \"prod/terraform.tfstate\"\n", "a backend's configuration"},
+		{"backends/prod.tf", backend, "a backend's configuration"},
+		{"backend.tf_prod", backend, "a backend's configuration"},
+		{"backend.yaml", "bucket: b\nkey: k\n", "a backend's configuration"},
+		{"root.hcl", "remote_state {\n}\n", "a backend's configuration"},
+		{"prod.tfstate", "-> /not/mounted", "a state"},
+		{"states", "-> ../../store", "a state, states/prod"},
+		{"saved.gz", packed.String(), "a state"},
+		{"shown.json", `{"format_version":"1.0","terraform_version":"1.8.5","values":{"root_module":{}}}`, "a state"},
+		{".terraform/prod.tfstate", fullState, "a state"},
+		{".terraform/environment", "prod", "a selected workspace"},
 		{"terragrunt.hcl.json", "{}", "a Terragrunt file"},
 		{"prod/terragrunt.stack.hcl", "", "a Terragrunt file"},
 		{".terragrunt-cache/x", "", "Terragrunt's cache"},
@@ -72,9 +89,16 @@ func TestFilesThatShowAModuleToBeLive(t *testing.T) {
 		{"prod.tfvars", "bucket = \"b\"\nkey = \"k\"\n", ""},
 		{"backend/server.py", "bucket = 1\n", ""},
 		{"README.md", backend, ""},
+		{"backend/package.json", `{"path":"x","key":"y"}`, ""},
+		{"backend-service.tfvars", "path = \"/api\"\n", ""},
+		{"tests/backend.tftest.hcl", "bucket = \"b\"\n", ""},
+		{"vault.hcl.tpl", "backend \"consul\" {\n}\n", ""},
+		{"files/app.properties", "bucket=b\nprefix=p\n", ""},
+		{"docs/terraform.tfstate.md", "words", ""},
+		{"examples/basic/backend.tf", backend, ""},
 		{".terraform/modules/vpc/test/terraform.tfstate", fullState, ""},
 	} {
-		got := signIn(t, files{"modules/app/" + c.name: c.content}, "init -q")
+		got := signIn(t, files{"modules/app/" + c.name: c.content, "store/prod": fullState}, "init -q")
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: the sign is %q, want %q", c.name, got, c.want)
 		}
@@ -109,7 +133,17 @@ func TestCallersThatMakeAModuleLive(t *testing.T) {
 			"live/prod/terragrunt.hcl": unit("${local.url}?ref=v1") + "locals {\n  url = include.common.locals.url\n}\n",
 			"common/app.hcl":           "locals {\n  url = \"git::git@git.example:team/platform.git//modules/app\"\n}\n",
 		}, fromTerragrunt},
-		"by a stack": {files{"live/terragrunt.stack.hcl": "unit \"a\" {\n  source = \"../modules/app\"\n}\n"}, fromTerragrunt},
+		"by a hosted folder": {files{"envs/prod/main.tf": backend + calls("github.com/team/platform/modules/app?ref=v1")}, fromProd},
+		"by an archive":      {files{"envs/prod/main.tf": backend + calls("https://git.example/team/platform/archive/v1.zip//platform-1/modules/app")}, fromProd},
+		"by a variable": {files{
+			"envs/prod/main.tofu": backend + calls("${var.s}") + "variable \"s\" {\n  default = \"../other\"\n}\n", "envs/prod/prod.tfvars": `s = "../../modules/app"`,
+		}, fromProd},
+		"by an input": {files{
+			"live/a/terragrunt.hcl": unit("../../modules/${include.root.inputs.name}"), "live/b/terragrunt.hcl": "locals {\n  name = \"web\"\n}\n",
+		}, fromTerragrunt},
+		"by generated text": {files{"live/terragrunt.hcl": "generate \"m\" {\n  contents = <<E\n" + calls("../modules/app") + "E\n}\n"}, fromTerragrunt},
+		"by a component":    {files{"live/a.tfcomponent.hcl": "component \"a\" {\n  source = \"../modules/app\"\n}\n"}, "a stack uses it"},
+		"by a stack":        {files{"live/terragrunt.stack.hcl": "unit \"a\" {\n  source = \"../modules/app\"\n}\n"}, fromTerragrunt},
 
 		"not by an example":         {files{"examples/basic/main.tf": calls("../../modules/app")}, ""},
 		"not in a circle":           {files{"a/main.tf": calls("../b") + calls("../modules/app"), "b/main.tf": calls("../a")}, ""},

@@ -19,23 +19,38 @@ type source struct {
 	path string
 	// pattern matches the folders that a path with computed parts may be.
 	pattern *regexp.Regexp
-	// repository is the name in a git source, and subdir matches the folder in it.
-	repository string
-	subdir     *regexp.Regexp
+	// address has the parts of a git repository's or an archive's address, and subdir matches the folder in it.
+	address []string
+	subdir  *regexp.Regexp
 }
 
-var gitSource = regexp.MustCompile(`^(git::|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org)/|ssh://)|\.git(//|$)`)
+var (
+	gitSource     = regexp.MustCompile(`^(git::|hg::|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org)/|ssh://)|\.git(//|$)`)
+	archiveSource = regexp.MustCompile(`://.*\.(zip|tar\.\w+|tgz)//`)
+	// The core lets these hosts' sources name a folder without a double slash.
+	hostedSubdir = regexp.MustCompile(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+)/([^/].*)$`)
+)
 
 // parseSource reads the source of a call in dir. Terragrunt, unlike the core, takes any plain name for a path.
 func parseSource(text, dir string, terragrunt bool) source {
 	text, _, _ = strings.Cut(strings.ReplaceAll(text, `\`, "/"), "?")
-	if gitSource.MatchString(text) {
+	if isArchive := archiveSource.MatchString(text); isArchive || gitSource.MatchString(text) {
 		_, address, hasScheme := strings.Cut(text, "://")
 		if !hasScheme {
 			address = text
 		}
+		if !strings.Contains(address, "//") {
+			address = hostedSubdir.ReplaceAllString(address, "$1//$2")
+		}
 		address, subdir, _ := strings.Cut(address, "//")
-		return source{repository: repositoryName(address), subdir: wildcard(path.Clean("./" + subdir))}
+		parts := []string{repositoryName(address)}
+		if isArchive {
+			// The archive of a repository has its name somewhere in its address, and may have all in one top folder.
+			parts = strings.Split(strings.ToLower(address), "/")
+			_, subdir, _ = strings.Cut(subdir, "/")
+			subdir = unknown + subdir
+		}
+		return source{address: parts, subdir: wildcard(path.Clean("./" + subdir))}
 	}
 	text = strings.TrimPrefix(strings.TrimPrefix(text, "file::"), "file://")
 	switch {
@@ -94,5 +109,6 @@ func (r *repository) leadsTo(src source, dir string) bool {
 		// Without a remote the repository may go by any name, and the folder's path is all there is to tell by.
 		return true
 	}
-	return slices.ContainsFunc(append(slices.Clip(names), strings.ToLower(filepath.Base(checkout))), wildcard(src.repository).MatchString)
+	names = append(slices.Clip(names), strings.ToLower(filepath.Base(checkout)))
+	return slices.ContainsFunc(src.address, func(part string) bool { return slices.ContainsFunc(names, wildcard(part).MatchString) })
 }

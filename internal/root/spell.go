@@ -43,9 +43,9 @@ func (s speller) spell(expr hcl.Expression) (texts []string) {
 	case *hclsyntax.ConditionalExpr:
 		choices = append(choices, e.TrueResult, e.FalseResult)
 	case *hclsyntax.ScopeTraversalExpr:
-		return s.spellName(lastName(e.Traversal))
+		return s.spellName(valueName(e.Traversal))
 	case *hclsyntax.RelativeTraversalExpr:
-		return s.spellName(lastName(e.Traversal))
+		return s.spellName(valueName(e.Traversal))
 	case *hclsyntax.TemplateExpr:
 		for _, part := range e.Parts {
 			parts = append(parts, part)
@@ -115,7 +115,21 @@ func fewSpellings(texts []string) []string {
 	return texts
 }
 
-func lastName(traversal hcl.Traversal) string {
-	step, _ := traversal[len(traversal)-1].(hcl.TraverseAttr)
-	return step.Name
+// valueName is the name in local.NAME, var.NAME, or another Terragrunt file's ….locals.NAME. For any other reference it is empty.
+func valueName(traversal hcl.Traversal) string {
+	var names []string
+	for _, step := range traversal {
+		switch step := step.(type) {
+		case hcl.TraverseRoot:
+			names = append(names, step.Name)
+		case hcl.TraverseAttr:
+			names = append(names, step.Name)
+		default:
+			names = append(names, "")
+		}
+	}
+	if last := len(names) - 1; last > 0 && slices.Contains([]string{"local", "var", "locals"}, names[last-1]) {
+		return names[last]
+	}
+	return ""
 }

@@ -19,16 +19,29 @@ func isTerragruntFile(name string) bool {
 	return strings.HasPrefix(name, "terragrunt") && strings.HasSuffix(name, ".hcl")
 }
 
-// terragruntCallers reads the sources that a repository's .hcl files name. Terragrunt is not run, since that may
+// wrapperOf names the tool that a file shows to be in use, if it runs modules: Terragrunt, Terramate or Terraform's stacks.
+func wrapperOf(path string) string {
+	switch name := filepath.Base(path); {
+	case isTerragruntFile(name):
+		return "Terragrunt"
+	case strings.HasSuffix(name, ".tm.hcl"):
+		return "Terramate"
+	case strings.HasSuffix(name, ".tfstack.hcl"), strings.HasSuffix(name, ".tfcomponent.hcl"):
+		return "a stack"
+	}
+	return ""
+}
+
+// wrapperCallers reads the sources that a repository's .hcl files name. Terragrunt is not run, since that may
 // run hooks and reach the cloud. A unit takes its source from any file that it includes, so all of them count.
-func terragruntCallers(paths []string) (callers []caller) {
-	if !slices.ContainsFunc(paths, func(path string) bool { return isTerragruntFile(filepath.Base(path)) }) {
+func wrapperCallers(paths []string) (callers []caller) {
+	if !slices.ContainsFunc(paths, func(path string) bool { return wrapperOf(path) != "" }) {
 		return nil
 	}
 	outlines := make([]module.Outline, len(paths))
 	everyLocal := map[string][]hcl.Expression{}
 	for i, path := range paths {
-		outlines[i] = module.ReadTerragruntOutline(path)
+		outlines[i] = module.ReadWrapperOutline(path)
 		for name, values := range outlines[i].Values {
 			everyLocal[name] = append(everyLocal[name], values...)
 		}
@@ -39,7 +52,7 @@ func terragruntCallers(paths []string) (callers []caller) {
 		}
 		// In an included file, paths start from whichever unit includes it.
 		unitDir := unknown
-		if isTerragruntFile(filepath.Base(path)) && !hasUnitBelow(paths, path) {
+		if wrapperOf(path) != "" && wrapperOf(path) != "Terramate" && !hasUnitBelow(paths, path) {
 			unitDir = filepath.Dir(path)
 		}
 		s := newSpeller(maps.Clone(everyLocal), map[string]string{
@@ -51,7 +64,7 @@ func terragruntCallers(paths []string) (callers []caller) {
 				s.locals[name] = values
 			}
 		}
-		c := caller{path: path, terragrunt: true}
+		c := caller{path: path, wrapper: cmp.Or(wrapperOf(path), "Terragrunt")}
 		for _, expr := range outlines[i].Sources {
 			for _, text := range s.spell(expr) {
 				c.sources = append(c.sources, parseSource(text, unitDir, true))
