@@ -8,9 +8,11 @@ import (
 )
 
 var (
-	credential = regexp.MustCompile(`(^|_)(\w*password|passwd|passphrase|pass|pwd|secrets?|token|credentials?|apikey|authorization|auth|sas|connection_string|access_signature|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)(_|$)`)
+	credential = regexp.MustCompile(`(^|_)(\w*(password|passwd|secret|token)|passphrase|(db|admin|root|user|mysql|pg|smtp|ssh)?(pass|pwd?)|secrets|credentials?|(api|secret|access|private)key|authorization|auth|sas|connection_string|access_signature|(api|access|private|secret|client|account|license|master|encryption|signing|shared|fleet|app|auth)_key|access_key_id)\d*(_|$)`)
+	// A name that ends like this is of the secret itself, and not of something about it, as token_audience is.
+	itself = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd?|secret|token|key)\d*$`)
 	// Every match of credential holds one of these.
-	stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "auth", "sas", "connection", "signature"}
+	stems = []string{"pass", "pw", "secret", "token", "credential", "key", "auth", "sas", "connection", "signature"}
 	// A name such as AWS_WEB_IDENTITY_TOKEN_FILE says something about a secret, and holds none.
 	aboutOne   = regexp.MustCompile(`_(file|path|dir|sock|url|uri|arn|name|type|length|version|enabled|count|ttl|days|policy|mode|method|endpoint|host|required)$|(secret|token|pass)_id$`)
 	separators = strings.NewReplacer("-", "_", ".", "_", "/", "_", ":", "_")

@@ -157,7 +157,7 @@ func joined(spans []span) (all []span) {
 // BothSides masks, in each of two masked versions of a value, what stands where the other has a secret. The old value
 // of a password is in no variable any more, and so is known to be secret only by its place.
 func BothSides(before, after string) (string, string) {
-	if strings.Count(before, finding.Masked) == strings.Count(after, finding.Masked) {
+	if !strings.Contains(before+after, finding.Masked) {
 		return before, after
 	}
 	oldWords, newWords := word.FindAllString(before, -1), word.FindAllString(after, -1)
@@ -169,17 +169,18 @@ func BothSides(before, after string) (string, string) {
 	for start+end < shorter && oldWords[len(oldWords)-1-end] == newWords[len(newWords)-1-end] {
 		end++
 	}
-	hide := func(words []string) string {
+	// Two masks that look alike may stand for different things, so one right beside the difference counts as in it.
+	nearSecret := func(words []string) bool {
+		return slices.Contains(words[max(0, start-1):min(len(words), len(words)-end+1)], finding.Masked)
+	}
+	hide := func(words []string, otherNearSecret bool) string {
 		differing := strings.Join(words[start:len(words)-end], "")
-		if !slices.Contains([]string{"", "null", `""`, "[]", "{}", finding.Unknown}, differing) {
+		if otherNearSecret && !slices.Contains([]string{"", "null", `""`, "[]", "{}", finding.Unknown, finding.Masked}, strings.TrimSpace(differing)) {
 			differing = finding.Masked
 		}
 		return strings.Join(words[:start], "") + differing + strings.Join(words[len(words)-end:], "")
 	}
-	if strings.Count(before, finding.Masked) < strings.Count(after, finding.Masked) {
-		return hide(oldWords), after
-	}
-	return before, hide(newWords)
+	return hide(oldWords, nearSecret(newWords)), hide(newWords, nearSecret(oldWords))
 }
 
 var word = regexp.MustCompile(regexp.QuoteMeta(finding.Masked) + `|[\pL\pN]+|(?s:.)`)

@@ -15,24 +15,37 @@ const quote = `\\*["']`
 
 var (
 	assignment = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:` + quote + `\]?)?([ \t]*(?:=>|:=|=|:)[ \t]*)`)
-	flag       = regexp.MustCompile(`(?:^|\s)--([\w-]+) +`)
+	// spaced is a flag or a Dockerfile's variable, whose value follows a space.
+	spaced    = regexp.MustCompile(`(?:^|\s|"|\\n)(?:--|ENV |ARG |setx? )([\w-]+) +`)
+	mysqlFlag = regexp.MustCompile(`\b(?:mysql\w*|mariadb\w*)\b[^\n|;]*? -p([^\s"\\]+)`)
+	// serviceKey is a variable such as STRIPE_KEY, whose name alone does not say that it is a secret.
+	serviceKey = regexp.MustCompile(`^[A-Z0-9_]+_KEY$`)
 	element    = regexp.MustCompile(`<([\w.-]+)>([^<]+)</`)
-	pairName   = regexp.MustCompile(`(?i)(?:name|key)(?:` + quote + `)?[ \t]*[:=][ \t]*(?:` + quote + `)?([\w./:-]+)`)
-	pairValue  = regexp.MustCompile(`(?i)^[^{}]{0,200}?value(?:` + quote + `)?([ \t]*[:=][ \t]*)`)
+	pairName   = regexp.MustCompile(`(?i)(?:name|key)(?:` + quote + `)?[ \t]*[:=>][ \t]*(?:` + quote + `)?([\w./:-]+)`)
+	pairValue  = regexp.MustCompile(`(?i)[^/]value(?:` + quote + `)?[ \t]*[:=>][ \t]*`)
+	// pairEdge is where one pair ends and the next begins: at a brace, or at an item of a YAML list.
+	pairEdge    = regexp.MustCompile(`[{}]|(?:^"?|\n|\\n)[ \t]*-|</?(?:property|entry)>`)
+	blockScalar = regexp.MustCompile(`^[|>][+-]?[ \t]*(?:\n|\\+n)[ \t]+`)
 
 	openingQuote = regexp.MustCompile(`^` + quote)
 	lineEnd      = regexp.MustCompile(`\n|\\+[nr]|$`)
-	wordEnd      = regexp.MustCompile(`\s|\\+[nrt]|` + quote + `|[;&]\s|[;&][\w ]+=|;?$`)
+	wordEnd      = regexp.MustCompile(`\s|\\+[nrt]|` + quote + `|[;&:]\s|;[\w ]+=|</|;?$`)
+	queryEnd     = regexp.MustCompile(`&\w+=`)
 	lineStart    = regexp.MustCompile(`(?:^"?|(\n|\\n))[ \t-]*$`)
 	// standIn matches what only refers to a secret, or says that one is left out.
-	standIn    = regexp.MustCompile(`\$\{|^\$\(|^\$[A-Za-z_]\w*$|\{\{|^\((known|sensitive value)|^VALUE$|^<<|^<\w+>$|^[\[|>=]|^\{$|^\{\\*"|^\{\}`)
-	expression = regexp.MustCompile(`^(var|local|data|module|each|self|ephemeral|[a-z0-9]+_\w+)\.|^[\w.:]*[(\[{!]`)
+	standIn    = regexp.MustCompile(`\$\{|^\$\(|^\$[A-Za-z_]\w*$|\{\{|^\((known|sensitive value)|^VALUE$|^<<|^<\w+>$|^\[(\]|$|\{|\\*")|^[|>=]|^\{$|^\{\\*"|^\{\}`)
+	expression = regexp.MustCompile(`^(var|local|data|module|each|self|ephemeral|[a-z0-9]+_\w+)\.|^[a-z_][\w:]*\(|^[(\[{!]`)
 	errorCode  = regexp.MustCompile(`^[A-Z][a-z]`)
 )
 
 // placedSecrets finds what is secret by where it stands: in an address, or after a credential's name.
 func placedSecrets(text string) []span {
 	found := inAddresses(text)
+	if strings.Contains(text, " -p") {
+		for _, m := range mysqlFlag.FindAllStringSubmatchIndex(text, -1) {
+			found = append(found, span{m[2], m[3]})
+		}
+	}
 	if !hasStem(text) {
 		return found
 	}
@@ -43,30 +56,60 @@ func placedSecrets(text string) []span {
 		}
 	}
 	for _, m := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		if name := text[m[2]:m[3]]; Credential(name[strings.LastIndex(name, ".")+1:]) && name != "PWD" && name != "OLDPWD" {
-			add(assignedValue(text, span{m[2], m[3]}, span{m[4], m[5]}))
+		name := text[m[2]:m[3]]
+		last := name[strings.LastIndex(name, ".")+1:]
+		if Credential(last) && name != "PWD" && name != "OLDPWD" {
+			value, ok := assignedValue(text, span{m[2], m[3]}, span{m[4], m[5]})
+			add(value, ok && (itself.MatchString(last) || !isWord(text[value.start:value.end])))
+		} else if serviceKey.MatchString(name) && !strings.Contains(name, "PUBLIC") {
+			value, ok := assignedValue(text, span{m[2], m[3]}, span{m[4], m[5]})
+			add(value, ok && Unusual(text[value.start:value.end]) && !strings.ContainsAny(text[value.start:value.end], "/:"))
 		}
 	}
-	for _, m := range flag.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range spaced.FindAllStringSubmatchIndex(text, -1) {
 		if Credential(text[m[2]:m[3]]) {
+			// In a message, a flag's name is followed by a short word.
 			value, quoted := valueAt(text, m[1])
-			add(value, quoted || hasDigit(text[value.start:value.end]) && text[value.start] != '-')
+			word := text[value.start:value.end]
+			add(value, quoted || !strings.HasPrefix(word, "-") && (!isWord(word) || len(word) >= 10))
 		}
 	}
 	for _, m := range element.FindAllStringSubmatchIndex(text, -1) {
 		add(span{m[4], m[5]}, Credential(text[m[2]:m[3]]))
 	}
 	for _, m := range pairName.FindAllStringSubmatchIndex(text, -1) {
-		if !Credential(text[m[2]:m[3]]) {
-			continue
-		}
-		// The next name starts another pair.
-		if next := pairValue.FindStringSubmatchIndex(text[m[1]:]); next != nil && !pairName.MatchString(text[m[1]:m[1]+next[1]]) {
-			value, quoted := valueAt(text, m[1]+next[1])
+		if at, ok := pairedWith(text, span{m[0], m[1]}); ok && Credential(text[m[2]:m[3]]) {
+			value, quoted := valueAt(text, at)
 			add(value, quoted || !expression.MatchString(text[value.start:value.end]))
 		}
 	}
 	return found
+}
+
+// pairReach is how far from a pair's name its value is looked for.
+const pairReach = 400
+
+// pairedWith finds where the value starts that belongs to the name of a name and value pair. It may come first.
+func pairedWith(text string, name span) (at int, ok bool) {
+	after := text[name.end:min(len(text), name.end+pairReach)]
+	if edge := pairEdge.FindStringIndex(after); edge != nil {
+		after = after[:edge[0]]
+	}
+	if m := pairValue.FindStringIndex(after); m != nil {
+		return name.end + m[1], !pairName.MatchString(after[:m[0]])
+	}
+	from := max(0, name.start-pairReach)
+	if edges := pairEdge.FindAllStringIndex(text[from:name.start], -1); edges != nil {
+		from += edges[len(edges)-1][1] - 1
+	}
+	if m := pairValue.FindStringIndex(text[from:name.start]); m != nil {
+		return from + m[1], !pairName.MatchString(text[from:name.start])
+	}
+	return 0, false
+}
+
+func isWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // valueAt is the quoted string or the word that starts at i.
@@ -90,18 +133,23 @@ func valueAt(text string, i int) (value span, quoted bool) {
 // assignedValue is the value after a name and a separator. It reports false where those are more likely prose or code.
 func assignedValue(text string, name, separator span) (span, bool) {
 	value, quoted := valueAt(text, separator.end)
-	word, sign := text[value.start:value.end], text[separator.start:separator.end]
+	key, word, sign := text[name.start:name.end], text[value.start:value.end], text[separator.start:separator.end]
 	isNumber := strings.Trim(word, "0123456789,}") == ""
 	before := text[max(0, name.start-200):name.start]
 	switch {
 	case quoted:
 		// In "Invalid password: " the mark closes a string.
 		return value, !strings.HasPrefix(word, " ") && !strings.HasPrefix(word, ",")
-	case word == "", isNumber && !strings.Contains(strings.ToLower(text[name.start:name.end]), "pass"):
+	case word == "", isNumber && len(word) < 8 && !strings.Contains(strings.ToLower(key), "pass"):
 		return value, false
-	case sign == "=" && strings.HasSuffix(strings.TrimRight(before, " "), ";"):
+	case sign == "=" && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")):
+		if next := queryEnd.FindStringIndex(word); next != nil {
+			value.end = value.start + next[0]
+		}
+		return value, true
+	case sign == "=" && (strings.HasSuffix(strings.TrimRight(before, " "), ";") || errorCode.MatchString(key)):
 		// In a connection string only a semicolon ends a value, and braces quote one.
-		line := text[value.start : value.start+lineEnd.FindStringIndex(text[value.start:])[0]]
+		line := restOfLine(text, value.start)
 		if closing := strings.Index(line, "}"); strings.HasPrefix(line, "{") && closing > 0 {
 			value.end = value.start + closing + 1
 		} else if semicolon := strings.Index(line, ";"); semicolon > 0 {
@@ -113,16 +161,24 @@ func assignedValue(text string, name, separator span) (span, bool) {
 	case strings.TrimSpace(sign) != ":":
 		return value, !expression.MatchString(word)
 	case sign == ":":
-		// As in an ARN, or in an IAM action.
-		return value, false
+		// An ARN and an IAM action have such names in the middle of a word.
+		return value, !strings.HasSuffix(before, ":") && itself.MatchString(key) && Unusual(word) && !strings.ContainsAny(word, ":/")
 	}
-	// A line of YAML starts with its key. A message may too, and then goes on in words.
-	start := lineStart.FindStringSubmatch(before)
-	line := strings.TrimRight(text[value.start:value.start+lineEnd.FindStringIndex(text[value.start:])[0]], `" \`)
-	if key := text[name.start:name.end]; start != nil && !errorCode.MatchString(key) && !strings.Contains(key, ".") && (line == word || start[1] != "") {
+	if indent := blockScalar.FindString(text[value.start:]); indent != "" {
+		start := value.start + len(indent)
+		return span{start, start + len(restOfLine(text, start))}, true
+	}
+	// A line of YAML or a header starts with its key. A message may too, and then goes on in words.
+	start, line := lineStart.FindStringSubmatch(before), restOfLine(text, value.start)
+	if start != nil && !strings.HasSuffix(line, "...") && (line == word || start[1] != "" && !errorCode.MatchString(key) && !strings.Contains(key, ".")) {
 		return span{value.start, value.start + max(len(line), len(word))}, true
 	}
-	return value, len(word) >= 6 && hasDigit(word) && !strings.HasSuffix(word, ":") && !strings.HasPrefix(word, "/")
+	return value, len(word) >= 6 && hasDigit(word) && !strings.HasPrefix(text[value.end:], ":") && !strings.HasPrefix(word, "/")
+}
+
+// restOfLine is the text from i to the end of its line, or of the string that it is quoted in.
+func restOfLine(text string, i int) string {
+	return strings.TrimRight(text[i:i+lineEnd.FindStringIndex(text[i:])[0]], `" \`)
 }
 
 func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
@@ -153,8 +209,7 @@ func Secrets(text string) (secrets []string) {
 	}
 	// A short word would be masked in every sentence that has it.
 	return slices.DeleteFunc(secrets, func(s string) bool {
-		isWord := !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) })
-		return isWord && (len(s) < 7 || Credential(s))
+		return isWord(s) && (len(s) < 7 || Credential(s))
 	})
 }
 
@@ -168,7 +223,7 @@ func inDocument(document any) (secrets []string) {
 		}
 	case map[string]any:
 		for key, item := range d {
-			if text, isText := item.(string); isText && (Credential(key) || PairedValue(d, key)) && !standIn.MatchString(text) {
+			if text, isText := item.(string); isText && (Credential(key) && (itself.MatchString(key) || !isWord(text)) || PairedValue(d, key)) && !standIn.MatchString(text) {
 				secrets = append(secrets, text)
 			}
 			secrets = append(secrets, inDocument(item)...)

@@ -12,17 +12,21 @@ var (
 	// The first group of each of these is a secret.
 	byPlace = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)[?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=([^&\s"\\]+)`),
-		regexp.MustCompile(`(?i)[?&](?:key|code)=([\w%+=-]{20,})`),
+		regexp.MustCompile(`(?i)[?&](?:key|code)=([\w%+=-]{10,})(?:[&\s"\\]|$)`),
+		regexp.MustCompile(`(?i)%3A%2F%2F[\w.-]*%3A([^\s&"]+)%40`),
+		// A token in a path, as Telegram has it.
+		regexp.MustCompile(`/bot(\d{6,}:[\w-]{20,})`),
 		regexp.MustCompile(`(?i)\b(?:bearer\s+|authorization:\s*(?:basic|token)\s+)([\w.~+/=-]{20,}|[\w.~+/-]*[\d=][\w.~+/=-]{7,}|[\w.~+/-]{7,}[\d=][\w.~+/=-]*)`),
 		// Connection strings without a scheme: those of Go's MySQL driver, of many proxies, and Oracle's.
-		regexp.MustCompile(`(?:^|[\s"'=])[\w.-]+:([^\s"'/:][^\s"']*)@(?:tcp\(|unix\(|[\w.-]+:\d+)`),
-		regexp.MustCompile(`:(?:thin|oci):\w+/([^\s"']+)@`),
+		regexp.MustCompile(`(?:^|[\s"'=])[\w.-]+:([^\s"'/:][^\s"']*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b|[\w.-]+/\w)`),
+		regexp.MustCompile(`(?::thin:|:oci:)\w+/([^\s"']+)@`),
+		regexp.MustCompile(`(?:^|[\s"'=])\w+/([^\s"'/]+)@[\w./-]+:\d{2,5}\b`),
 	}
 )
 
 // inAddresses finds the credentials in URLs, connection strings and headers.
 func inAddresses(text string) (found []span) {
-	if lower := strings.ToLower(text); strings.ContainsAny(text, "?&@") || strings.Contains(lower, "bearer") || strings.Contains(lower, "authorization") {
+	if lower := strings.ToLower(text); strings.ContainsAny(text, "?&@%") || strings.Contains(text, "/bot") || strings.Contains(lower, "bearer") || strings.Contains(lower, "authorization") {
 		for _, pattern := range byPlace {
 			for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 				found = append(found, span{match[2], match[3]})
@@ -49,7 +53,8 @@ func userInfo(scheme, rest string) (found []span) {
 	}
 	if userEnd >= 0 && userEnd < lastAt && rest[userEnd] == ':' {
 		host := rest[:userEnd]
-		isPort := port.MatchString(rest[userEnd+1:]) && (strings.HasPrefix(scheme, "http") || strings.Contains(host, ".") || host == "localhost")
+		// In host:8443/@scope and host:443/users/me@example.com, the number is a port.
+		isPort := port.MatchString(rest[userEnd+1:]) && (rest[lastAt-1] == '/' || strings.Count(rest[:lastAt], "/") > 1 || strings.Contains(rest[:lastAt], "?"))
 		if !isPort {
 			found = append(found, span{userEnd + 1, lastAt})
 		} else if !strings.Contains(host, "@") {
@@ -57,8 +62,10 @@ func userInfo(scheme, rest string) (found []span) {
 		}
 	}
 	user := rest[:strings.IndexAny(rest, ":/@")]
-	// A name such as git or deploy-user is no secret. A token in the user's place is long, or mixes in digits.
-	if rest[len(user)] != '/' && !strings.Contains(user, "${") && (len(user) >= 20 || len(user) >= 12 && Unusual(user)) {
+	// A name such as git or deploy-user is no secret. A token in the user's place is long, and mixes in digits or is not made of words.
+	isToken := len(user) >= 12 && (Unusual(user) || !strings.ContainsAny(user, "-_."))
+	// Azure's storage has a container's name there.
+	if rest[len(user)] != '/' && isToken && !strings.Contains(user, "${") && !strings.HasPrefix(scheme, "abfs") && !strings.HasPrefix(scheme, "wasb") {
 		found = append(found, span{0, len(user)})
 	}
 	return found
