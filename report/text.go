@@ -97,7 +97,7 @@ func (p *page) answer(r *bisect.Result) {
 	case r.Command == "versions":
 		p.versions(r)
 	default:
-		if r.Command == "run" {
+		if r.Command == "run" && len(r.Trials) > 0 {
 			p.block("", r.Trials[0].Log+"\n ")
 		}
 		p.result(r)

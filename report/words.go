@@ -16,6 +16,8 @@ import (
 // headline is a result's answer in one sentence.
 func headline(r *bisect.Result) string {
 	switch {
+	case r.Outcome == "" && r.Command != "versions":
+		return "No answer: the command stopped early."
 	case r.Check != nil && r.Check.Status != bisect.Regressed:
 		return checkHeadline(r)
 	case r.Command == "upgrade-path":

@@ -80,6 +80,7 @@ func (t *trial) account(result tfcli.Result, saved bool) error {
 	}
 	for _, object := range begun {
 		t.noteUnaccounted(object, result)
+		t.hiddenByEncryption = state.Encrypted
 	}
 	t.noteAbandoned(state)
 	if err := errors.Join(file.KeepCopy(), t.entry.Save(t.dir)); err != nil {
@@ -130,7 +131,7 @@ func (t *trial) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 	}
 	switch {
 	case result.Killed:
-		object.Why, t.killedInFlight = whyKilled, true
+		object.Why = whyKilled
 	case result.CutShort():
 		object.Why = whyCutShort
 	default:
@@ -140,6 +141,12 @@ func (t *trial) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 		t.entry.Unaccounted = merged(t.entry.Unaccounted, []ledger.Object{object})
 	}
 	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why}, cause})
+}
+
+// wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.
+func (t *trial) wasInState(address string) {
+	t.entry.Unaccounted = slices.DeleteFunc(t.entry.Unaccounted, func(o ledger.Object) bool { return o.Address == address })
+	t.s.orphans.remove(t.entry.TrialID, address)
 }
 
 // errorAbout finds the error that a failed creation ended with. Old cores name only its block.

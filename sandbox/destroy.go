@@ -226,6 +226,9 @@ func (t *trial) watchedDestroy(ctx context.Context, total int, imported []string
 	report()
 	t.session.OnProgress = func(p tfcli.Progress) {
 		if p.Deleting && p.Stage == tfcli.Completed {
+			if state.Encrypted {
+				t.wasInState(p.Address)
+			}
 			progress.Gone++
 			progress.Total = max(progress.Total, progress.Gone)
 			report()

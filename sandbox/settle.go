@@ -27,7 +27,8 @@ type Destroying struct {
 // finish cleans up after a trial: in the background, unless the next trial would meet its objects.
 func (s *Sandbox) finish(t *trial) {
 	ownNames := s.cfg.Scenario.UsesTrialID()
-	if !t.onRecord || s.cfg.CleanFirst || !ownNames && !s.cfg.AnswerFirst {
+	// The answer lists what is unaccounted for, and of that a destroy may yet take something back.
+	if !t.onRecord || s.cfg.CleanFirst || t.hiddenByEncryption || !ownNames && !s.cfg.AnswerFirst {
 		s.settle(t)
 		return
 	}
@@ -63,8 +64,8 @@ func (s *Sandbox) awaitCleanup() bool {
 func (s *Sandbox) settle(t *trial) {
 	if t.onRecord {
 		left := t.destroyAndRecord()
-		// What a crash or an interrupt orphans is reported as unaccounted, which does not change how a search ends.
-		if !t.entry.Destroyed || len(left.Addresses) > 0 || t.killedInFlight {
+		// What is only unaccounted for does not change how a search ends, unless the user has cut the clean-up short.
+		if !t.entry.Destroyed || len(left.Addresses) > 0 || s.aborted() && len(left.Uncertain) > 0 {
 			s.mu.Lock()
 			s.leftovers = append(s.leftovers, left)
 			s.mu.Unlock()

@@ -38,10 +38,10 @@ type trial struct {
 	// foundGone is set when a destroy found nothing of what the state held.
 	foundGone bool
 
+	// hiddenByEncryption is set when an encrypted state may hold objects that count as unaccounted for.
+	hiddenByEncryption bool
 	// forgetUnsaved is set when the user has dealt with the objects that cannot be imported.
 	forgetUnsaved bool
-	// killedInFlight is set when the core was killed while it was creating something.
-	killedInFlight bool
 
 	variant *variant
 	// config is the variant's tree, or for a trial that was read from the ledger that of its own files.

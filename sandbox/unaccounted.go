@@ -36,6 +36,12 @@ func (o *orphans) add(one orphan) {
 	o.all = append(o.all, one)
 }
 
+func (o *orphans) remove(trialID, address string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.all = slices.DeleteFunc(o.all, func(one orphan) bool { return one.Trial == trialID && one.Address == address })
+}
+
 func (o *orphans) list() []orphan {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -65,8 +65,12 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		spec.Approve = func(previews []bisect.Preview) error { return a.approve(ctx, format, previews) }
 		results, err := a.remotely(cmd, run)(ctx, spec)
 		a.progress.close()
-		if err == nil || errors.Is(err, bisect.ErrHistoryNotSaved) {
+		hasAnswer := err == nil || errors.Is(err, bisect.ErrHistoryNotSaved)
+		if hasAnswer {
 			a.code = codeFor(results)
+		}
+		// Even without an answer, whoever reads only the reports must hear of objects that may exist.
+		if hasAnswer || slices.ContainsFunc(results, func(r *bisect.Result) bool { return len(r.Unaccounted) > 0 }) {
 			err = errors.Join(err, a.writeReports(format, results))
 		}
 		a.afterwards(results)
@@ -126,9 +130,6 @@ func (a *app) afterwards(results []*bisect.Result) {
 			fmt.Fprintln(a.Stderr, "To go on from the finished trials, run the same command with --resume.")
 		}
 	}
-	if !a.answered {
-		a.mentionUnaccounted(results, leftovers)
-	}
 	if len(leftovers) == 0 {
 		return
 	}
@@ -139,17 +140,6 @@ func (a *app) afterwards(results []*bisect.Result) {
 		fmt.Fprintln(a.Stderr, "Destroy them with:", a.cleanupCommandLine())
 	}
 	a.mentionForget(a.Stderr, leftovers)
-}
-
-// mentionUnaccounted is for a run that ends with no report to list them in.
-func (a *app) mentionUnaccounted(results []*bisect.Result, leftovers []sandbox.Leftover) {
-	for _, r := range results {
-		for _, u := range r.Unaccounted {
-			if !slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.TrialID == u.Trial && slices.Contains(l.Uncertain, u.Address) }) {
-				fmt.Fprintln(a.Stderr, report.Inert(report.Text, fmt.Sprintf("Warning: %s of trial %s may exist: %s. Look for it, and delete it by hand.", u.Address, u.Trial, u.Why)))
-			}
-		}
-	}
 }
 
 // byHand reports whether no command can destroy what is left of a trial.

@@ -219,8 +219,7 @@ data "terraform_remote_state" "s" { backend = "local" }
 		"acme_thing.fixed (main.tf:12) has a fixed name", "writes to a path outside the copy", "runs an external program", "reads another configuration's real state")
 }
 
-func TestEncryptedStateIsNeverTakenForEmpty(t *testing.T) {
-	w := newWorld(t, 1, files{"main.tofu": requires + thing + `terraform {
+const encryption = `terraform {
   encryption {
     key_provider "pbkdf2" "k" {
       passphrase = "correct horse battery staple"
@@ -230,7 +229,10 @@ func TestEncryptedStateIsNeverTakenForEmpty(t *testing.T) {
     state { method = method.aes_gcm.m }
   }
 }
-`}, releases{"opentofu": {"1.11.5"}})
+`
+
+func TestEncryptedStateIsNeverTakenForEmpty(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tofu": requires + thing + encryption}, releases{"opentofu": {"1.11.5"}})
 	w.run("run").exits(0)
 	w.holds()
 	w.breaks(testcloud.OpRead, "1.0.0", fault{Hang: true, IgnoreStop: true})

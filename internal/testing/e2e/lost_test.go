@@ -80,7 +80,12 @@ func TestSIGTERMToEveryProcessLosesNothing(t *testing.T) {
 				hangs := c.Op == op && strings.HasPrefix(c.Name, "y-") && hung.CompareAndSwap(false, true)
 				return fault{Hang: hangs, IgnoreStop: true}
 			})
-			p := w.start("run")
+			out := t.TempDir()
+			args := []string{"run"}
+			for _, name := range reportNames {
+				args = append(args, "--report", filepath.Join(out, name))
+			}
+			p := w.start(args...)
 			w.until("y hangs", hung.Load)
 			all, _ := psutil.Processes()
 			for _, one := range all {
@@ -93,7 +98,11 @@ func TestSIGTERMToEveryProcessLosesNothing(t *testing.T) {
 				t.Errorf("%v is left:\n%s", things, r.stderr)
 			}
 			if op == testcloud.OpCreate {
-				r.exits(130).says("acme_thing.y of trial")
+				r.exits(130).says("? acme_thing.y (trial")
+				for _, name := range reportNames {
+					text, _ := os.ReadFile(filepath.Join(out, name))
+					contains(t, string(text), "acme_thing.y")
+				}
 				w.run("cleanup").exits(4).says("acme_thing.y was being created")
 			}
 			w.run("cleanup", "--forget").exits(0)
@@ -228,4 +237,11 @@ func TestSlowDestroyShowsProgressAfterTheAnswer(t *testing.T) {
 			w.holds()
 		})
 	}
+}
+
+func TestObjectInAnEncryptedStateIsNotUnaccounted(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tofu": requires + thing + encryption}, releases{"opentofu": {"1.11.5"}})
+	w.breaks(testcloud.OpCreate, "1.0.0", fault{Error: "Half done", AfterCreate: true})
+	w.run("run").exits(0).hides("no state knows")
+	w.holds()
 }
