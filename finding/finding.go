@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -220,19 +221,14 @@ var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
 // StripKeys takes the instance keys out of an address, or the indexes out of an attribute's path.
 func StripKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
 
-var moduleCalls = regexp.MustCompile(`^(module\.[^.]+\.)*`)
-
-// inModule is an address without its instance keys and module calls.
-func inModule(address string) string { return moduleCalls.ReplaceAllString(StripKeys(address), "") }
-
 // IsData reports whether an address is a data source's, and is not misled by a module called data.
-func IsData(address string) bool { return strings.HasPrefix(inModule(address), "data.") }
+func IsData(text string) bool {
+	a, _ := address.Parse(text)
+	return a.Mode == "data"
+}
 
 // Type is the resource type in the finding's address.
 func (f Finding) Type() string {
-	parts := strings.Split(StripKeys(f.Address), ".")
-	if len(parts) < 2 {
-		return ""
-	}
-	return parts[len(parts)-2]
+	a, _ := address.Parse(f.Address)
+	return a.Type
 }

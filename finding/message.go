@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tfbisect/tfbisect/internal/address"
 )
 
 var (
@@ -34,8 +36,8 @@ type message struct {
 
 func newMessage(f Finding) message {
 	text := strings.Join(strings.Fields(f.Summary+": "+f.Detail), " ")
-	if f.Address != "" {
-		text = strings.ReplaceAll(text, f.Address, inModule(f.Address))
+	if a, ok := address.Parse(f.Address); ok && a.Mode != "" {
+		text = strings.ReplaceAll(text, f.Address, a.InModule())
 	}
 	text = envelope.ReplaceAllString(boilerplate.ReplaceAllString(text, ""), "")
 	text = bracketed.ReplaceAllStringFunc(ctyValue.ReplaceAllString(text, "#"), func(b string) string {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/address"
 )
 
 // Split breaks a change into one finding for each path that identifies it, so that old drift in one attribute
@@ -50,12 +52,14 @@ func Same(a, b Finding) bool {
 
 // SameResource reports whether two findings may be about one resource block. One without an address may be about any.
 func SameResource(a, b Finding) bool {
-	x, y := StripKeys(a.Address), StripKeys(b.Address)
+	x, y := address.Block(a.Address), address.Block(b.Address)
 	if x == "" || y == "" || x == y {
 		return true
 	}
 	// An old core's text does not say which module a resource is in, though its file may.
-	return (x == inModule(y) || y == inModule(x)) &&
+	first, _ := address.Parse(x)
+	second, _ := address.Parse(y)
+	return (x == second.InModule() || y == first.InModule()) &&
 		(a.Source == nil || b.Source == nil || path.Dir(a.Source.File) == path.Dir(b.Source.File))
 }
 

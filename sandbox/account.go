@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/module"
@@ -109,7 +110,7 @@ func (t *trial) tally(state tfstate.State) (created, begun []ledger.Object) {
 }
 
 // block finds an object's resource block in the files that the trial now has. It is nil if there is none.
-func (t *trial) block(address string) (*module.Tree, *module.Node, *module.Resource) {
+func (t *trial) block(object string) (*module.Tree, *module.Node, *module.Resource) {
 	if t.variant != nil {
 		t.config = t.variant.tree
 	} else if t.config == nil {
@@ -119,7 +120,7 @@ func (t *trial) block(address string) (*module.Tree, *module.Node, *module.Resou
 		}
 		t.config = config
 	}
-	n, r := t.config.Find(finding.StripKeys(address))
+	n, r := t.config.Find(object)
 	return t.config, n, r
 }
 
@@ -150,8 +151,8 @@ func (t *trial) wasInState(address string) {
 }
 
 // errorAbout finds the error that a failed creation ended with. Old cores name only its block.
-func errorAbout(address string, findings []finding.Finding) (finding.Finding, bool) {
-	for _, name := range []string{address, finding.StripKeys(address)} {
+func errorAbout(object string, findings []finding.Finding) (finding.Finding, bool) {
+	for _, name := range []string{object, address.Block(object)} {
 		if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Kind == finding.Error && f.Address == name }); i >= 0 {
 			return findings[i], true
 		}

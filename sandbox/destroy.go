@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/backoff"
 	"github.com/tfbisect/tfbisect/internal/ledger"
@@ -136,7 +136,7 @@ func (t *trial) remaining(imported []string) (addresses []string, err error) {
 		return []string{unknownObjects}, nil
 	}
 	for _, i := range state.Instances {
-		acting := slices.Contains(t.entry.Acting, finding.StripKeys(i.Address))
+		acting := slices.Contains(t.entry.Acting, address.Block(i.Address))
 		if !i.Data && !slices.Contains(imported, i.Address) && (acting || !module.StateOnly(i.Provider)) {
 			addresses = append(addresses, i.Address)
 		}

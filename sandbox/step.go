@@ -44,7 +44,7 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 			f.Step, f.Setup = i, setup
 			// Cores print warnings at the end, so one may as well have come from the last resource.
 			f.Applying = result.Planned && step.Kind != scenario.Plan
-			if n, resource := t.variant.tree.Find(finding.StripKeys(f.Address)); resource != nil {
+			if n, resource := t.variant.tree.Find(f.Address); resource != nil {
 				f.Provider = t.variant.tree.ProviderOf(n, resource)
 			}
 			f.Matched = t.s.match != nil && f.Matches(t.s.match)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -47,11 +48,11 @@ type Node struct {
 }
 
 // Qualify gives the full address of something in this module.
-func (n *Node) Qualify(address string) string {
+func (n *Node) Qualify(local string) string {
 	if n.Address == "" {
-		return address
+		return local
 	}
-	return n.Address + "." + address
+	return n.Address + "." + local
 }
 
 // record is an entry of the core's list of installed modules.
@@ -200,16 +201,14 @@ func (t *Tree) Manifest() []byte {
 	return text
 }
 
-// Find returns the resource block behind an address without instance keys, and its module.
-func (t *Tree) Find(address string) (*Node, *Resource) {
+// Find returns the resource block behind an address, and its module. The block is nil if there is none.
+func (t *Tree) Find(text string) (*Node, *Resource) {
+	a, _ := address.Parse(text)
 	n := t.Root()
-	for n != nil && strings.HasPrefix(address, "module.") {
-		var name string
-		name, address, _ = strings.Cut(strings.TrimPrefix(address, "module."), ".")
-		n = n.children[name]
+	for _, call := range a.Calls {
+		if n = n.children[call]; n == nil {
+			return nil, nil
+		}
 	}
-	if n == nil {
-		return nil, nil
-	}
-	return n, n.byAddress[address]
+	return n, n.byAddress[a.InModule()]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -355,21 +356,21 @@ func (g *graph) inside(n *node, kind string, deep bool) (all []id) {
 }
 
 // resolve lists the calls on the way to a full address, and its block, as far as they can be seen.
-func (g *graph) resolve(dir, address string) (all []id) {
-	address = finding.StripKeys(address)
-	for {
-		rest, isCall := strings.CutPrefix(address, "module.")
-		name, rest, _ := strings.Cut(rest, ".")
-		if isCall {
-			address = "module." + name
-		}
-		n := g.nodes[id{dir, address}]
+func (g *graph) resolve(dir, text string) (all []id) {
+	a, _ := address.Parse(text)
+	var blocks []string
+	for _, call := range a.Calls {
+		blocks = append(blocks, "module."+call)
+	}
+	for _, block := range append(blocks, a.InModule()) {
+		n := g.nodes[id{dir, block}]
 		if n == nil {
-			return all
+			break
 		}
 		if all = append(all, n.id); len(n.callees) == 0 {
-			return all
+			break
 		}
-		dir, address = n.callees[len(n.callees)-1], rest
+		dir = n.callees[len(n.callees)-1]
 	}
+	return all
 }

@@ -11,6 +11,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
 )
 
@@ -18,8 +19,8 @@ import (
 // Addresses have no instance keys.
 type configuration interface {
 	// origins follows the arguments at, above or below path, or with no path all of them.
-	origins(address, path string) ([]module.Origin, *finding.Source)
-	dependencies(address string) []module.Origin
+	origins(block, path string) ([]module.Origin, *finding.Source)
+	dependencies(block string) []module.Origin
 }
 
 // causes follows a replacement back to where it starts.
@@ -36,8 +37,8 @@ func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
 	}
 	for _, rc := range plan.ResourceChanges {
 		if !rc.Change.Actions.NoOp() {
-			address := finding.StripKeys(rc.Address)
-			c.pending[address] = append(c.pending[address], rc)
+			block := address.Block(rc.Address)
+			c.pending[block] = append(c.pending[block], rc)
 		}
 	}
 	return c
@@ -73,9 +74,9 @@ func (c causes) of(rc *tfjson.ResourceChange) (chain []finding.Link) {
 // explain says what happens to one resource, and where the value that is to blame comes from.
 // Wanted is the attribute of it that the previous link refers to.
 func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link, []module.Origin) {
-	address := finding.StripKeys(rc.Address)
+	block := address.Block(rc.Address)
 	link := finding.Link{Address: rc.Address}
-	all, source := c.config.origins(address, "")
+	all, source := c.config.origins(block, "")
 	link.Source = source
 	act, _ := action(rc)
 	switch {
@@ -87,7 +88,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 		for i := range all {
 			all[i].Attribute = ""
 		}
-		return link, c.unsettled(append(c.config.dependencies(address), all...))
+		return link, c.unsettled(append(c.config.dependencies(block), all...))
 	case act == finding.Create:
 		link.Text = "is yet to be created"
 		return link, nil
@@ -99,14 +100,14 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 		return link, nil
 	case rc.ActionReason == "replace_by_triggers":
 		link.Text = "is replaced because of replace_triggered_by"
-		origins, _ := c.config.origins(address, "lifecycle.replace_triggered_by")
+		origins, _ := c.config.origins(block, "lifecycle.replace_triggered_by")
 		return link, origins
 	}
 	changed := attributes(rc)
 	telling := finding.Finding{Attributes: changed}.Telling()
 	// In an update, an argument that was asked for says more than the others that change with it.
 	if i := slices.IndexFunc(changed, func(a finding.Attribute) bool { return wanted != "" && related(a.Path, wanted) }); act == finding.Update && i >= 0 {
-		if origins, _ := c.config.origins(address, wanted); len(origins) > 0 {
+		if origins, _ := c.config.origins(block, wanted); len(origins) > 0 {
 			telling = changed[i:]
 		}
 	}
@@ -120,7 +121,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	if a.After == finding.Unknown {
 		link.Text = fmt.Sprintf("%s %s is not known until apply", verb, a.Path)
 	}
-	origins, source := c.config.origins(address, finding.StripKeys(a.Path))
+	origins, source := c.config.origins(block, finding.StripKeys(a.Path))
 	link.Source = cmp.Or(source, link.Source)
 	if a.After == finding.Unknown {
 		origins = c.unsettled(origins)
@@ -188,8 +189,8 @@ func position(r hcl.Range) *finding.Source {
 
 type sourceConfig struct{ tree *module.Tree }
 
-func (c sourceConfig) origins(address, path string) (origins []module.Origin, source *finding.Source) {
-	n, r := c.tree.Find(address)
+func (c sourceConfig) origins(block, path string) (origins []module.Origin, source *finding.Source) {
+	n, r := c.tree.Find(block)
 	if r == nil {
 		return nil, nil
 	}
@@ -205,8 +206,8 @@ func (c sourceConfig) origins(address, path string) (origins []module.Origin, so
 	return origins, source
 }
 
-func (c sourceConfig) dependencies(address string) []module.Origin {
-	if n, r := c.tree.Find(address); r != nil {
+func (c sourceConfig) dependencies(block string) []module.Origin {
+	if n, r := c.tree.Find(block); r != nil {
 		return n.Dependencies(r)
 	}
 	return nil
@@ -215,7 +216,7 @@ func (c sourceConfig) dependencies(address string) []module.Origin {
 // Describes reports whether a module is the one that a plan was made from, as far as its resources can tell.
 func Describes(source *module.Tree, plan *tfjson.Plan) bool {
 	return !slices.ContainsFunc(plan.ResourceChanges, func(rc *tfjson.ResourceChange) bool {
-		_, r := source.Find(finding.StripKeys(rc.Address))
+		_, r := source.Find(rc.Address)
 		return r == nil && !rc.Change.Actions.Delete() && !rc.Change.Actions.Forget()
 	})
 }

@@ -8,6 +8,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
 )
 
@@ -30,28 +31,27 @@ func (s *scope) child(name string) *scope {
 	return &scope{ConfigModule: call.Module, prefix: s.prefix + "module." + name + ".", call: call, parent: s}
 }
 
-func (c planConfig) find(address string) (*scope, *tfjson.ConfigResource) {
+func (c planConfig) find(block string) (*scope, *tfjson.ConfigResource) {
 	if c.plan.Config == nil || c.plan.Config.RootModule == nil {
 		return nil, nil
 	}
+	a, _ := address.Parse(block)
 	s := &scope{ConfigModule: c.plan.Config.RootModule}
-	for strings.HasPrefix(address, "module.") {
-		var name string
-		name, address, _ = strings.Cut(strings.TrimPrefix(address, "module."), ".")
-		if s = s.child(name); s == nil {
+	for _, call := range a.Calls {
+		if s = s.child(call); s == nil {
 			return nil, nil
 		}
 	}
 	for _, r := range s.Resources {
-		if r != nil && r.Address == address {
+		if r != nil && r.Address == a.InModule() {
 			return s, r
 		}
 	}
 	return nil, nil
 }
 
-func (c planConfig) origins(address, path string) (origins []module.Origin, _ *finding.Source) {
-	s, r := c.find(address)
+func (c planConfig) origins(block, path string) (origins []module.Origin, _ *finding.Source) {
+	s, r := c.find(block)
 	if r == nil {
 		return nil, nil
 	}
@@ -63,15 +63,15 @@ func (c planConfig) origins(address, path string) (origins []module.Origin, _ *f
 	return origins, nil
 }
 
-func (c planConfig) dependencies(address string) (origins []module.Origin) {
-	s, r := c.find(address)
+func (c planConfig) dependencies(block string) (origins []module.Origin) {
+	s, r := c.find(block)
 	if r == nil {
 		return nil
 	}
 	for names := r.DependsOn; ; names, s = s.call.DependsOn, s.parent {
 		for _, name := range names {
 			for _, rc := range c.plan.ResourceChanges {
-				if at := finding.StripKeys(rc.Address); finding.Within(at, s.prefix+finding.StripKeys(name)) {
+				if at := address.Block(rc.Address); finding.Within(at, s.prefix+address.Block(name)) {
 					origins = append(origins, module.Origin{Resource: at})
 				}
 			}
@@ -130,7 +130,7 @@ func (c planConfig) follow(s *scope, refs []string, via []module.Hop) (origins [
 func (c planConfig) relevant(via []module.Hop) []module.Origin {
 	var data, managed []module.Origin
 	for _, a := range c.plan.RelevantAttributes {
-		o := module.Origin{Resource: finding.StripKeys(a.Resource), Via: via}
+		o := module.Origin{Resource: address.Block(a.Resource), Via: via}
 		if len(a.Attribute) > 0 {
 			o.Attribute, _ = decode(a.Attribute[0]).(string)
 		}
