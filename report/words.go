@@ -16,7 +16,7 @@ import (
 // headline is a result's answer in one sentence.
 func headline(r *bisect.Result) string {
 	switch {
-	case r.Outcome == "" && r.Command != "versions":
+	case r.Outcome == "" && r.Check == nil && r.Command != "versions":
 		return "No answer: the command stopped early."
 	case r.Check != nil && r.Check.Status != bisect.Regressed:
 		return checkHeadline(r)
