@@ -27,7 +27,7 @@ linters:
     forbidigo:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer)$
-          msg: the search has no clock, so that a workflow can replay it
+          msg: planners have no clock, so that a workflow can replay them
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -43,8 +43,7 @@ linters:
         - name: package-comments
         - name: receiver-naming
         - name: var-naming
-    # cmd -> internal/cli -> {report, fleet} -> bisect -> internal/engine -> internal/job -> {internal/search, sandbox} -> registry,
-    # with release, finding and scenario under all. Tests may import anything.
+    # Imports point down the first table of docs/architecture.md. Tests may import anything.
     depguard:
       rules:
         cli:
@@ -72,28 +71,32 @@ linters:
           files: ["${base-path}/bisect/*.go", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
-        engine:
+        below-bisect:
           list-mode: lax
-          files: ["${base-path}/internal/engine/**", "${base-path}/internal/job/**", "!$test"]
+          files: ["${base-path}/internal/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/axis/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
         sandbox:
           list-mode: lax
-          files: ["${base-path}/sandbox/**", "!$test"]
+          files: ["${base-path}/sandbox/**", "${base-path}/internal/snapshot/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/engine, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
         registry:
           list-mode: lax
           files: ["${base-path}/registry/**", "${base-path}/internal/module/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/engine, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
         leaves:
           list-mode: lax
@@ -101,32 +104,41 @@ linters:
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/engine, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/registry, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/module, desc: imports point downwards }
-        search:
+        planners:
           list-mode: lax
-          files: ["${base-path}/internal/search/**", "!$test"]
+          files: ["${base-path}/internal/search/**", "${base-path}/internal/judge/**", "${base-path}/internal/plan/**", "${base-path}/internal/trial/**", "!$test"]
           allow:
             - github.com/tfbisect/tfbisect/finding
             - github.com/tfbisect/tfbisect/release
             - github.com/tfbisect/tfbisect/scenario
-            - github.com/tfbisect/tfbisect/internal/search
+            - github.com/tfbisect/tfbisect/internal/address
+            - github.com/tfbisect/tfbisect/internal/backoff
+            - github.com/tfbisect/tfbisect/internal/judge
+            - github.com/tfbisect/tfbisect/internal/module
+            - github.com/tfbisect/tfbisect/internal/plan
+            - github.com/tfbisect/tfbisect/internal/reduce
+            - github.com/tfbisect/tfbisect/internal/snapshot
+            - github.com/tfbisect/tfbisect/internal/trial
           deny:
-            - { pkg: github.com/tfbisect/tfbisect, desc: the search is a pure state machine }
-            - { pkg: context, desc: the search is a pure state machine }
-            - { pkg: math/rand, desc: the search is a pure state machine }
-            - { pkg: net, desc: the search is a pure state machine }
-            - { pkg: os, desc: the search is a pure state machine }
-            - { pkg: sync, desc: the search is a pure state machine }
-            - { pkg: syscall, desc: the search is a pure state machine }
+            - { pkg: github.com/tfbisect/tfbisect, desc: planners have no I/O }
+            - { pkg: context, desc: planners have no I/O }
+            - { pkg: math/rand, desc: planners have no I/O }
+            - { pkg: net, desc: planners have no I/O }
+            - { pkg: os, desc: planners have no I/O }
+            - { pkg: sync, desc: planners have no I/O }
+            - { pkg: syscall, desc: planners have no I/O }
   exclusions:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(search|engine)/
+        path-except: ^internal/(search|judge|plan|trial)/
       - linters: [forbidigo]
         path: _test\.go$
 

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -96,7 +96,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		return nil, err
 	}
 	c := newCall(spec)
-	defer c.close()
+	defer c.host.Close()
 	if options.Recursive {
 		c.survey.Tops = given
 	}
@@ -106,10 +106,10 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	opening.SetLimit(8)
 	for i, dir := range dirs {
 		opening.Go(func() error {
-			o := job.Options{Command: job.Check, IgnoreConstraints: options.IgnoreConstraints, LastGood: past.lastGood(dir)}
-			if opened[i], all[i].err = c.open(ctx, dir, o); all[i].err != nil {
-				o.Scenario.Core, _ = release.ParseCore(string(spec.Scenario.Core))
-				all[i].result = newResult(&job.Job{Order: job.Order{Options: o}}, dir, nil, release.Set{})
+			p := &plan.Plan{Command: plan.Check, IgnoreConstraints: options.IgnoreConstraints, LastGood: past.lastGood(dir)}
+			if opened[i], all[i].err = c.open(ctx, dir, p); all[i].err != nil {
+				core, _ := release.ParseCore(string(spec.Scenario.Core))
+				all[i].result = emptyResult(&plan.Plan{Command: plan.Check, Scenario: scenario.Scenario{Core: core}}, dir)
 			}
 			return nil
 		})
@@ -120,10 +120,10 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		return nil, all[0].err
 	}
 	// A client that attaches later must hear of these too.
-	var unopened []engine.Submitted
+	var unopened []remote.Submitted
 	for i, f := range all {
 		if dir, _ := filepath.Abs(dirs[i]); f.err != nil {
-			unopened = append(unopened, engine.Submitted{Job: &job.Job{Order: job.Order{Options: job.Options{Command: job.Check, Dir: dir}}}, Error: f.err.Error()})
+			unopened = append(unopened, remote.Submitted{Plan: &plan.Plan{Command: plan.Check, Dir: dir}, Error: f.err.Error()})
 		}
 	}
 	if err := c.approveAll(ctx, sessions); err != nil {
@@ -170,15 +170,14 @@ func (r *Result) failCheck(err error) {
 func (c *call) approveAll(ctx context.Context, sessions []*session) error {
 	var previews []Preview
 	for _, s := range sessions {
-		previews = append(previews, preview(s.job, s.module))
+		previews = append(previews, s.preview())
 	}
 	err := cmp.Or(ctx.Err(), c.approve(previews))
 	if err == nil {
 		return nil
 	}
 	for _, s := range sessions {
-		_, closeErr := s.close()
-		err = errors.Join(err, closeErr)
+		err = s.abandon(err)
 	}
 	return err
 }
@@ -187,7 +186,7 @@ func (c *call) approveAll(ctx context.Context, sessions []*session) error {
 func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
 	slots := 1
 	for _, s := range sessions {
-		slots = max(slots, s.job.Slots)
+		slots = max(slots, s.plan.Slots)
 	}
 	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
 	// results guards all and waiting.
@@ -198,11 +197,11 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 	for i, s := range sessions {
 		running.Go(func() error {
 			// Two modules may use the same fixed names, or the same account's quota.
-			if c.spec.Parallel == 0 && (s.job.RealNames || s.job.StateFrom != "") {
+			if c.spec.Parallel == 0 && (s.plan.RealNames || s.plan.StateFrom != "") {
 				alone.Lock()
 				defer alone.Unlock()
 			}
-			result, err := s.answer(ctx, shared)
+			result, _, err := s.run(ctx, shared)
 			results.Lock()
 			all[i] = finished{result: result, err: err}
 			if waiting--; waiting == 0 {
@@ -210,10 +209,10 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			}
 			results.Unlock()
 
-			leftovers, err := s.close()
+			leftovers, err := s.local.Close()
 			results.Lock()
 			defer results.Unlock()
-			if result.Leftovers, result.Seconds = leftovers, seconds(time.Since(s.began)); err != nil {
+			if result.Leftovers, result.Seconds = leftovers, s.elapsed(); err != nil {
 				result.Notes = append(result.Notes, redact.Printable(err.Error()))
 			}
 			return nil
@@ -222,59 +221,13 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 	_ = running.Wait()
 }
 
-func (p presenter) check(report engine.Report) *Result {
-	c := report.Check
-	checked := &Checked{Status: Clean, Locked: c.Locked.Providers, Newest: c.Newest.Providers, Regressions: []Regressor{}}
-	for _, s := range report.Searches {
-		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
-	}
-	r := newResult(p.job, p.module, nil, c.Locked)
-	r.Subject, r.Outcome = "", NotReproduced
-	switch {
-	case len(checked.Regressions) > 0:
-		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
-		if checked.Unfinished = p.mask.text(c.Unknown); c.Unknown != "" {
-			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
-		}
-	case c.Broken:
-		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
-		r.Failure = new(p.failure(*c.Baseline.Failure, p.job.Scenario.Failure.Kind))
-		r.Failure.Version, r.Failure.Versions = "", nil
-		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
-			return p.job.Lock.Of(q) != "" || p.job.LastGood.Of(q) != "" || p.job.Scenario.Pins[q] != ""
-		}); len(unlocked) > 0 {
-			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
-			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
-		}
-	case c.Unknown != "":
-		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, p.mask.text(c.Unknown)
-	case c.Baseline.Failure != nil:
-		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
-		r.OtherFailures = append(r.OtherFailures, explained(p.mask.finding(c.Baseline.Failure.Finding), scenario.Auto))
-	}
-	if c.Working != nil {
-		checked.Working = c.Working.Providers
-	}
-	for _, tried := range c.Tried {
-		t := p.trial(tried.Trial)
-		t.Version, t.Releases = "", tried.Releases.Providers
-		if checked.Status == Regressed {
-			r.ExtraTrials = append(slices.Clip(r.ExtraTrials), t)
-		} else {
-			r.Trials = append(r.Trials, t)
-		}
-	}
-	r.Check = checked
-	return r
-}
-
 // modules lists the folders to check, each once.
 func modules(dirs []string, recursive bool) (all []string, err error) {
 	seen := map[string]bool{}
 	for _, dir := range dirs {
 		found := []string{dir}
 		if recursive {
-			if _, err := job.Folder(dir); err != nil {
+			if _, err := resolve.Folder(dir); err != nil {
 				return nil, err
 			}
 			if found = module.Roots(dir); len(found) == 0 {
@@ -282,7 +235,7 @@ func modules(dirs []string, recursive bool) (all []string, err error) {
 			}
 		}
 		for _, dir := range found {
-			real, _ := job.Folder(dir)
+			real, _ := resolve.Folder(dir)
 			if key := cmp.Or(real, dir); !seen[key] {
 				seen[key], all = true, append(all, dir)
 			}

@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -18,43 +18,42 @@ import (
 
 // Bisect finds the release where a failure starts, or ends.
 func Bisect(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, job.Options{Command: job.Bisect})
+	return execute(ctx, spec, &plan.Plan{Command: plan.Bisect})
 }
 
 // Sweep tries every candidate, and finds every boundary.
 func Sweep(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, job.Options{Command: job.Sweep})
+	return execute(ctx, spec, &plan.Plan{Command: plan.Sweep})
 }
 
 // Run runs one trial, and keeps its log. An empty version is the locked release, or else the newest allowed.
 func Run(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, job.Options{Command: job.Run, Version: version})
+	return execute(ctx, spec, &plan.Plan{Command: plan.Run, Version: version})
 }
 
 // Explain runs one trial, as [Run] does, and says why its plan changes what it does.
 func Explain(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, job.Options{Command: job.Explain, Version: version})
+	return execute(ctx, spec, &plan.Plan{Command: plan.Explain, Version: version})
 }
 
 // UpgradePath finds a shortest chain of upgrades with no error and no replacement, and really applies it.
 // With existing state it only plans, and finds the farthest release that is safe as the next hop.
 func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Result, error) {
-	return execute(ctx, spec, job.Options{Command: job.UpgradePath, From: from, To: to})
+	return execute(ctx, spec, &plan.Plan{Command: plan.UpgradePath, From: from, To: to})
 }
 
-func execute(ctx context.Context, spec Spec, o job.Options) (*Result, error) {
+func execute(ctx context.Context, spec Spec, p *plan.Plan) (*Result, error) {
 	c := newCall(spec)
-	defer c.close()
-	s, err := c.open(ctx, spec.Dir, o)
+	defer c.host.Close()
+	s, err := c.open(ctx, spec.Dir, p)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.approve([]Preview{preview(s.job, s.module)}); err != nil {
-		_, closeErr := s.close()
-		return nil, errors.Join(err, closeErr)
+	if err := c.approve([]Preview{s.preview()}); err != nil {
+		return nil, s.abandon(err)
 	}
 	if spec.Fleet == nil {
-		result, err := s.answer(ctx, nil)
+		result, _, err := s.run(ctx, nil)
 		if err == nil {
 			c.emit(Event{Kind: Answered, Results: []*Result{result}})
 		}
@@ -81,19 +80,16 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	}
 	spec.Fleet = nil
 	c := newCall(spec)
-	defer c.close()
-	s, err := c.open(ctx, dir, job.Options{Command: job.Versions})
+	defer c.host.Close()
+	s, err := c.open(ctx, dir, &plan.Plan{Command: plan.Versions})
 	if err != nil {
 		return nil, err
 	}
 	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
-	candidates := s.job.Search.Candidates
-	result := s.present(engine.Report{Searches: []engine.Searched{{
-		Result: search.Result{Verdicts: make([]search.Verdict, len(candidates))}, Subject: s.job.Subject, Held: s.job.Base, Candidates: candidates,
-	}}})
+	result := s.present(search.Answer{Searches: []search.Search{search.Untried(s.plan)}})
 	result.Steps = []string{}
-	_, err = s.close()
+	_, err = s.local.Close()
 	return result, err
 }
 
@@ -141,7 +137,7 @@ func Forget(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
 
 func cleanup(ctx context.Context, spec Spec, forget bool) (sandbox.CleanupResult, error) {
 	c := newCall(spec)
-	config := sandbox.CleanupConfig{Sources: c.sources(), Timeout: spec.Timeout, Abort: spec.Abort, Forget: forget, OnDestroy: c.onDestroy("")}
+	config := sandbox.CleanupConfig{Sources: c.host.Sources, Timeout: spec.Timeout, Abort: spec.Abort, Forget: forget, OnDestroy: c.listener("").Destroy}
 	var err error
 	if config.Sources.CacheDir, err = spec.cacheDir(); err != nil {
 		return sandbox.CleanupResult{}, err
@@ -157,6 +153,6 @@ func PruneCache(spec Spec, keep func(registry.Entry) bool) ([]registry.Entry, er
 	}
 	// The ledger is asked anew each time, since a run may end, and leave something, while we prune.
 	return registry.PruneCache(dir, func(e registry.Entry) bool {
-		return keep != nil && keep(e) || sandbox.Needed(dir)(e.Name, e.Version)
+		return keep != nil && keep(e) || ledger.Needed(dir)(e.Name, e.Version)
 	})
 }

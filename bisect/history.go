@@ -2,6 +2,7 @@ package bisect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -43,7 +47,48 @@ type history struct {
 type moduleHistory struct {
 	// LastGood is the newest set of releases that was seen to work.
 	LastGood    module.Lock  `json:"last_good,omitempty"`
-	Regressions []Remembered `json:"regressions,omitempty"`
+	Regressions []remembered `json:"regressions,omitempty"`
+}
+
+// remembered is a regression with what it takes to know its failure again.
+type remembered struct {
+	Remembered
+	// Evidence is missing in an entry that has only ever been written with its summary.
+	Evidence *finding.Finding `json:"evidence,omitempty"`
+}
+
+func remember(r *Result, today string) remembered {
+	b, evidence := r.Boundaries[0], r.Failure.Evidence
+	// A change is known by its paths, so the file need not hold values.
+	evidence.Cause, evidence.Value, evidence.Attributes = nil, "", slices.Clone(evidence.Attributes)
+	for i, a := range evidence.Attributes {
+		evidence.Attributes[i] = finding.Attribute{Path: a.Path, Forces: a.Forces}
+	}
+	return remembered{Remembered{Provider: release.Provider(r.Subject), LastGood: b.Before, FirstBad: b.After, Summary: r.Failure.Summary, Since: today}, &evidence}
+}
+
+// is reports whether tonight's regression is this one: the same failure, at the same boundary.
+func (old remembered) is(now remembered) bool {
+	// Untestable releases may make the same boundary wider on one night than on another.
+	overlaps := old.LastGood.Compare(now.FirstBad) < 0 && now.LastGood.Compare(old.FirstBad) < 0
+	if old.Provider != now.Provider || !overlaps {
+		return false
+	}
+	f := *now.Evidence
+	if old.Evidence != nil {
+		return finding.Same(*old.Evidence, f)
+	}
+	// A summary is a headline, and for a diagnostic then the first line of its message.
+	headline, message, _ := strings.Cut(old.Summary, ": ")
+	line, _, _ := strings.Cut(f.Summary, "\n")
+	sameMessage := finding.Same(finding.Finding{Kind: finding.Error, Summary: message}, finding.Finding{Kind: finding.Error, Summary: line})
+	switch f.Kind {
+	case finding.Crash:
+		return strings.HasPrefix(headline, string(finding.Crash)) && sameMessage
+	case finding.Error, finding.Warning:
+		return address.Block(strings.TrimPrefix(headline, string(f.Kind)+" on ")) == cmp.Or(address.Block(f.Address), string(f.Kind)) && sameMessage
+	}
+	return strings.HasPrefix(old.Summary, f.Headline())
 }
 
 func readHistory(path string) (*history, error) {
@@ -102,11 +147,8 @@ func (m moduleHistory) after(c *Checked, today string) moduleHistory {
 	earlier := slices.Clone(m.Regressions)
 	for i := range c.Regressions {
 		r := &c.Regressions[i]
-		now := Remembered{release.Provider(r.Subject), r.Boundaries[0].Before, r.Boundaries[0].After, r.Failure.Summary, today}
-		// Untestable releases may make the same boundary wider on one night than on another.
-		if k := slices.IndexFunc(earlier, func(old Remembered) bool {
-			return old.Provider == now.Provider && old.LastGood.Compare(now.FirstBad) < 0 && now.LastGood.Compare(old.FirstBad) < 0
-		}); k >= 0 {
+		now := remember(r.Result, today)
+		if k := slices.IndexFunc(earlier, func(old remembered) bool { return old.is(now) }); k >= 0 {
 			now.Since, r.KnownSince = earlier[k].Since, earlier[k].Since
 			earlier = slices.Delete(earlier, k, k+1)
 		}
@@ -115,7 +157,7 @@ func (m moduleHistory) after(c *Checked, today string) moduleHistory {
 	for _, old := range earlier {
 		// Only a release at or past the bad one that works shows a fix. A night that could not tell shows nothing.
 		if works := c.Working[old.Provider]; works != "" && works.Compare(old.FirstBad) >= 0 {
-			c.Fixed = append(c.Fixed, old)
+			c.Fixed = append(c.Fixed, old.Remembered)
 		} else {
 			next.Regressions = append(next.Regressions, old)
 		}

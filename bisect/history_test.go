@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -39,5 +40,40 @@ func TestHistoryFormat1Opens(t *testing.T) {
 func TestNewerHistoryIsRefused(t *testing.T) {
 	if _, err := historyOf(t, `{"format":2,"modules":{}}`); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARegressionIsKnownOnlyIfItsFailureIsTheSame(t *testing.T) {
+	refused := finding.Finding{Kind: finding.Error, Address: `a_thing.x["k"]`, Summary: "Creating thing 4711: the name is too long"}
+	updated := finding.Finding{Kind: finding.Change, Action: finding.Update, Address: "a_thing.x", Attributes: []finding.Attribute{{Path: "size", Before: "1"}}}
+	night := func(f finding.Finding) *Checked {
+		r := &Result{Subject: "h/n/p", Boundaries: []Boundary{{Before: "1.1.0", After: "1.2.0"}}, Failure: &Failure{Summary: f.Line(), Evidence: f}}
+		return &Checked{Regressions: []Regressor{{Result: r}}}
+	}
+	with := func(f finding.Finding, address, summary string) finding.Finding {
+		f.Address, f.Summary = address, summary
+		return f
+	}
+	for name, c := range map[string]struct {
+		first, second finding.Finding
+		known         bool
+	}{
+		"another id":       {refused, with(refused, refused.Address, "Creating thing 815: the name is too long"), true},
+		"another message":  {refused, with(refused, refused.Address, "Reading thing: access is not allowed"), false},
+		"another resource": {refused, with(refused, "a_thing.y", refused.Summary), false},
+		"the same change":  {updated, updated, true},
+		"another change":   {updated, with(updated, "a_thing.y", ""), false},
+		"another kind":     {refused, updated, false},
+	} {
+		for _, onlySummary := range []bool{false, true} {
+			past := moduleHistory{}.after(night(c.first), "yesterday")
+			if onlySummary {
+				past.Regressions[0].Evidence = nil
+			}
+			tonight := night(c.second)
+			if past.after(tonight, "today"); tonight.New() == c.known {
+				t.Errorf("%s, only a summary %t: new is %t", name, onlySummary, tonight.New())
+			}
+		}
 	}
 }

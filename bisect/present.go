@@ -1,182 +1,273 @@
 package bisect
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/explain"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/local"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// newResult is a result with no answer yet. Its lists are empty, not null, in JSON.
-func newResult(j *job.Job, module string, subject []release.Provider, held release.Set) *Result {
+// emptyResult is a plan's result with no answer yet.
+func emptyResult(p *plan.Plan, module string) *Result { return newResult(p, module, p.Axis, p.Base) }
+
+// newResult has lists that are empty, not null, in JSON.
+func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selection) *Result {
+	others := axis.Others(held)
 	r := &Result{
-		FormatVersion: FormatVersion, Command: string(j.Command), Module: module, Subject: string(j.Scenario.Core), Core: j.Scenario.Core,
-		Held: held.With("").Providers, Steps: describeSteps(j), State: j.StateFrom, Workspace: j.Workspace, Notes: slices.Clone(j.Notes),
-		Live: redact.Printable(j.Live), Boundaries: []Boundary{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
+		FormatVersion: FormatVersion, Command: string(p.Command), Module: module, Subject: axis.Subject(p.Scenario.Core), Lockstep: axis.Lockstep(),
+		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
+		Live: redact.Printable(p.Live), Notes: slices.Clone(p.Notes),
+		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
-	if len(subject) > 0 {
-		r.Subject, r.Lockstep = string(subject[0]), subject[1:]
-		maps.DeleteFunc(r.Held, func(p release.Provider, _ release.Version) bool { return slices.Contains(subject, p) })
-	}
-	if len(subject) > 0 || !j.Scenario.SearchCore {
+	// A module with no provider has the core for its axis, though every trial runs the same release of it.
+	if !p.Scenario.SearchCore {
 		r.CoreVersion = held.Core
 	}
 	return r
 }
 
-// presenter turns an engine's report into a result.
+// presenter is the one place that turns a command's answer into its public result.
 type presenter struct {
 	*session
-	mask *mask
+	mask *redact.Mask
 }
 
-func (s *session) present(report engine.Report) *Result {
-	p := presenter{s, s.newMask(report)}
-	if report.Check != nil {
-		return p.check(report)
+func (s *session) present(answer search.Answer) *Result {
+	p := presenter{s, local.Mask(s.local, answer)}
+	answer = answer.Masked(p.mask)
+	if answer.Check != nil {
+		return p.check(answer)
 	}
-	searched := report.Searches[0]
-	r := p.search(searched)
-	for _, left := range s.job.LeftOut {
-		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.text(left.Version), p.mask.text(left.Reason)})
+	r := p.search(answer.Searches[0])
+	for _, left := range s.plan.LeftOut {
+		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.Text(left.Version), p.mask.Text(left.Reason)})
 	}
-	switch s.job.Command {
-	case job.UpgradePath:
-		p.path(r, *report.Path)
-	case job.Explain:
+	if answer.Path != nil {
+		p.path(r, *answer.Path)
+	}
+	if s.plan.Command.Single() {
+		r.Reason, r.Newest = r.Trials[0].Reason, nil
+	}
+	if s.plan.Command == plan.Explain {
 		for _, f := range r.Trials[0].Findings {
 			if f.Kind == finding.Change {
-				r.Changes = append(r.Changes, explained(f, s.job.Scenario.Failure.Kind))
+				r.Changes = append(r.Changes, explained(f, s.plan.Scenario.Failure.Kind))
 			}
 		}
-		fallthrough
-	case job.Run:
-		r.Reason, r.Newest = r.Trials[0].Reason, nil
-		r.Failure = withoutHistory(r.Failure)
 	}
 	return r
 }
 
-// withoutHistory takes back what one trial cannot know.
-func withoutHistory(f *Failure) *Failure {
-	if f != nil {
-		f.Since, f.PointsTo = "", ""
-	}
-	return f
-}
-
-func (p presenter) search(s engine.Searched) *Result {
-	r := newResult(p.job, p.module, s.Subject, s.Held)
-	r.Outcome, r.Reason = Outcome(s.Outcome), p.mask.text(s.Why)
+func (p presenter) search(s search.Search) *Result {
+	r := newResult(p.plan, p.module, s.Axis, s.Held)
+	r.Outcome, r.Reason = Outcome(s.Outcome), s.Why
 	for i, v := range s.Candidates {
 		r.Releases = append(r.Releases, Release{v, Verdict(s.Verdicts[i])})
 	}
 	if last := r.Releases[len(r.Releases)-1]; last.Verdict != "" {
 		r.Newest = &last
 	}
-	for _, b := range s.Boundaries {
-		r.Boundaries = append(r.Boundaries, p.boundary(b, s.Subject))
-	}
+	r.Boundaries = p.boundaries(s, s.Boundaries)
 	for _, t := range s.Trials {
-		r.Trials = append(r.Trials, p.trial(t))
-		r.Notes = append(r.Notes, t.Observation.Limits...)
+		r.Trials = append(r.Trials, publicTrial(t))
 	}
 	if s.Extra != nil {
-		r.ExtraTrials = append(r.ExtraTrials, p.trial(*s.Extra))
+		r.ExtraTrials = []Trial{publicTrial(*s.Extra)}
 	}
 	if s.Confidence > 0 && s.Outcome != search.Inconclusive {
 		r.Flaky = &Flaky{s.Confidence, s.Rate}
 	}
-	if s.Untried > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("%d releases among the untestable ones were not tried: `tfbisect sweep` tries them all", s.Untried))
-	}
 	if s.Failure != nil {
-		r.Failure = new(p.failure(*s.Failure, p.job.Scenario.Failure.Kind))
-		p.explain(r, s)
-		if p.box != nil && p.spec.Excerpt {
-			addresses := []string{finding.StripKeys(s.Failure.Finding.Address)}
-			r.Configuration = p.mask.text(p.box.Excerpt(slices.DeleteFunc(addresses, func(a string) bool { return a == "" })))
-		}
+		r.Failure, r.Configuration = p.mainFailure(s), p.excerpt(s.Failure.Finding)
 	}
 	for _, g := range s.Others {
-		r.OtherFailures = append(r.OtherFailures, p.failure(g, scenario.Auto))
+		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))
 	}
-	for i, note := range r.Notes {
-		r.Notes[i] = p.mask.text(note)
-	}
-	slices.Sort(r.Notes)
-	r.Notes = slices.Compact(r.Notes)
-	if c := p.job.Command; c == job.Bisect || c == job.Sweep || c == job.Check || c == job.Reduce {
-		r.Advice, r.Repeat = p.advise(r, s), p.repeat(r)
+	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
+	if p.plan.Command.SearchesLine() || p.plan.Command == plan.Check {
+		for _, advice := range explain.Advise(p.plan, s, func(c plan.Command) []string { return p.command(c, r) }) {
+			r.Advice = append(r.Advice, Advice(advice))
+		}
+		r.Repeat = p.repeat(r)
 	}
 	return r
 }
 
-func (p presenter) boundary(b search.Boundary, subject []release.Provider) Boundary {
-	out := Boundary{Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...)}
-	if repository := p.job.Repositories[cmp.Or(subject...)]; repository != "" && b.After != p.job.Local {
-		out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.text(repository), "/"), b.Before, b.After)
+func (p presenter) notes(s search.Search) []string {
+	notes := slices.Concat(p.plan.Notes, s.Notes)
+	for _, t := range s.Trials {
+		notes = append(notes, t.Observation.Limits...)
 	}
-	out.ConfigurationChanged = slices.Equal(subject, p.job.Subject) && slices.ContainsFunc(p.job.Scenario.Overlays, func(o scenario.Overlay) bool {
-		return o.Versions.Allows(b.Before) != o.Versions.Allows(b.After)
-	})
-	return out
+	if s.Untried > 0 {
+		notes = append(notes, fmt.Sprintf("%d releases among the untestable ones were not tried: `tfbisect sweep` tries them all", s.Untried))
+	}
+	for i, note := range notes {
+		notes[i] = p.mask.Text(note)
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
 }
 
-func (p presenter) trial(t search.Trial) Trial {
-	out := Trial{
-		Version: t.Version, Verdict: Verdict(t.Verdict), Reason: p.mask.text(t.Reason), Purpose: string(t.Purpose),
-		Seconds: seconds(t.Observation.Duration), Log: p.mask.text(t.Observation.Log), Dir: t.Observation.Dir,
+func (p presenter) boundaries(s search.Search, found []search.Boundary) []Boundary {
+	all := []Boundary{}
+	for _, b := range found {
+		out := Boundary{
+			Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...),
+			ConfigurationChanged: explain.ConfigurationChanged(p.plan, s, b),
+		}
+		if repository := p.plan.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.plan.Local {
+			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
+		}
+		all = append(all, out)
 	}
-	for _, f := range t.Observation.Findings {
-		out.Findings = append(out.Findings, p.mask.finding(f))
-	}
-	return out
+	return all
 }
 
-func (p presenter) failure(g search.Group, stated scenario.FailureKind) Failure {
-	f := explained(p.mask.finding(g.Finding), stated)
-	f.Version, f.Versions, f.SetAside = g.At, g.Versions, g.SetAside
-	if g.Focus != nil && len(g.Focus.Attributes) == 1 {
-		f.Summary = p.mask.finding(*g.Focus).Line()
+// culprits needs the result's subject, boundaries and failure.
+func (p presenter) culprits(s search.Search, r *Result) []Blame {
+	all := []Blame{}
+	for _, c := range s.Culprits {
+		f := publicFailure(c.Failure, p.plan.Scenario.Failure.Kind)
+		f.Explanation = append(f.Explanation, explain.Overlays(p.plan, s, c.Boundaries)...)
+		if f.Version == r.Failure.Version && f.Summary == r.Failure.Summary {
+			f = *r.Failure
+		}
+		all = append(all, Blame{Subject: r.Subject, Boundaries: p.boundaries(s, c.Boundaries), Failure: f})
 	}
+	if len(all) > 0 || len(r.Boundaries) == 0 {
+		return all
+	}
+	only := Blame{Subject: r.Subject, Boundaries: r.Boundaries, Failure: *r.Failure}
+	for _, partner := range s.Together {
+		only.Together = append(only.Together, string(partner))
+	}
+	return []Blame{only}
+}
+
+// mainFailure is the failure that a search's verdicts are about, with what its other trials say of it.
+func (p presenter) mainFailure(s search.Search) *Failure {
+	f := publicFailure(*s.Failure, p.plan.Scenario.Failure.Kind)
+	f.Explanation = append(f.Explanation, explain.Trials(p.plan, s)...)
+	if s.Outcome == search.AlwaysBad && p.plan.Command.SearchesLine() {
+		fault, why := explain.PointsTo(f.Evidence, s.Axis)
+		f.Since, f.PointsTo = s.Candidates[slices.Index(s.Verdicts, judge.Bad)], Culprit(fault)
+		f.Explanation = append(f.Explanation, fmt.Sprintf("It is present since at least %s.", f.Since), "The evidence points to "+why)
+	}
+	return &f
+}
+
+func (p presenter) excerpt(f finding.Finding) string {
+	if p.local == nil || !p.spec.Excerpt {
+		return ""
+	}
+	var blocks []string
+	if f.Address != "" {
+		blocks = []string{address.Block(f.Address)}
+	}
+	return p.mask.Text(snapshot.Of(p.local.Box).Excerpt(blocks))
+}
+
+// explained is a failure with what its finding says by itself.
+func explained(f finding.Finding, stated scenario.FailureKind) Failure {
+	return Failure{Kind: explain.Kind(f, stated), Summary: f.Line(), Evidence: f, Explanation: explain.Finding(f)}
+}
+
+func publicFailure(g search.Group, stated scenario.FailureKind) Failure {
+	f := explained(g.Finding, stated)
+	f.Summary, f.Version, f.Versions, f.SetAside = g.Summary(), g.At, g.Versions, g.SetAside
 	return f
 }
 
-func (p presenter) path(r *Result, path engine.Path) {
+func publicTrial(t search.Judged) Trial {
+	obs := t.Observation
+	return Trial{
+		Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
+		Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
+	}
+}
+
+func (p presenter) path(r *Result, path search.Path) {
+	r.Newest = nil
 	for i, from := range path.From {
 		r.Trials[i].From = from
 	}
 	for i, updates := range path.Updates {
-		hop := Hop{From: path.Versions[i], To: path.Versions[i+1]}
-		for _, f := range updates {
-			hop.Updates = append(hop.Updates, p.mask.finding(f))
-		}
-		r.Hops = append(r.Hops, hop)
+		r.Hops = append(r.Hops, Hop{From: path.Versions[i], To: path.Versions[i+1], Updates: updates})
 	}
-	r.Newest, r.Failure = nil, withoutHistory(r.Failure)
 	if len(path.Versions) == 0 {
 		return
 	}
 	if path.Unsure != "" {
-		r.Notes = append(r.Notes, "there may be a better way, since "+p.mask.text(path.Unsure))
+		r.Notes = append(r.Notes, "there may be a better way, since "+path.Unsure)
 	}
 	last := path.Versions[len(path.Versions)-1]
-	if p.job.StateFrom != "" {
+	if p.plan.StateFrom != "" {
 		r.NextHop = last
 	}
-	if last == p.job.To {
+	if last == p.plan.To {
 		r.UpgradePath = path.Versions
 		return
 	}
 	r.Advice = []Advice{{Text: fmt.Sprintf("Upgrade to %s and apply, then ask again with --from %[1]s: only a plan was run, so the hops after it are not known.", last)}}
+}
+
+func (p presenter) check(answer search.Answer) *Result {
+	c := answer.Check
+	checked := &Checked{Status: Clean, Locked: c.Locked.Providers, Newest: c.Newest.Providers, Regressions: []Regressor{}}
+	for _, s := range answer.Searches {
+		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
+	}
+	r := newResult(p.plan, p.module, trial.Axis{}, c.Locked)
+	r.Subject, r.Outcome = "", NotReproduced
+	switch {
+	case len(checked.Regressions) > 0:
+		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
+		for _, further := range checked.Regressions[1:] {
+			r.Culprits = slices.Concat(r.Culprits, further.Culprits)
+		}
+		if checked.Unfinished = c.Unknown; c.Unknown != "" {
+			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
+		}
+	case c.Broken:
+		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
+		r.Failure = new(publicFailure(*c.Baseline.Failure, p.plan.Scenario.Failure.Kind))
+		r.Failure.Version, r.Failure.Versions = "", nil
+		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
+			return p.plan.Lock.Of(q) != "" || p.plan.LastGood.Of(q) != "" || p.plan.Scenario.Pins[q] != ""
+		}); len(unlocked) > 0 {
+			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
+			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
+		}
+	case c.Unknown != "":
+		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
+	case c.Baseline.Failure != nil:
+		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
+		r.OtherFailures = append(r.OtherFailures, explained(c.Baseline.Failure.Finding, scenario.Auto))
+	}
+	if c.Working != nil {
+		checked.Working = c.Working.Providers
+	}
+	for _, tried := range c.Tried {
+		t := publicTrial(tried.Trial)
+		t.Version, t.Releases = "", tried.Releases.Providers
+		if checked.Status == Regressed {
+			r.ExtraTrials = append(slices.Clip(r.ExtraTrials), t)
+		} else {
+			r.Trials = append(r.Trials, t)
+		}
+	}
+	r.Check = checked
+	return r
 }

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -72,56 +70,59 @@ func (c *call) approve(previews []Preview) (err error) {
 	return err
 }
 
-func preview(j *job.Job, module string) Preview {
-	frame := newResult(j, module, j.Subject, j.Base)
+func (s *session) preview() Preview {
+	frame := emptyResult(s.plan, s.module)
 	p := Preview{
-		Command: frame.Command, Module: module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held,
-		Candidates: j.Search.Candidates, Good: j.Search.Good, Bad: j.Search.BadDefaults, Steps: frame.Steps, Workspace: j.Workspace,
-		Live: frame.Live, State: j.StateFrom, PullsState: j.Pull, Applies: scenario.Applies(j.Scenario.Steps), Parallel: j.Slots, MayCollide: j.MayCollide,
+		Command: frame.Command, Module: s.module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held,
+		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
+		Live: frame.Live, State: s.plan.StateFrom, PullsState: s.plan.Pull, Applies: scenario.Applies(s.plan.Scenario.Steps), Parallel: s.plan.Slots, MayCollide: s.plan.MayCollide,
 	}
 	for _, q := range frame.Lockstep {
 		p.Subject += " and " + q.Short(p.Core)
 	}
-	if j.Search.Bad != "" {
-		p.Bad = []release.Version{j.Search.Bad}
+	if s.plan.Range.Bad != "" {
+		p.Bad = []release.Version{s.plan.Range.Bad}
 	}
-	if j.Command == job.Check {
+	if s.plan.Command == plan.Check {
 		var moves []string
-		for _, m := range j.Moves {
-			moves = append(moves, fmt.Sprintf("%s %s → %s", m.Providers[0].Short(p.Core), m.Candidates[0], m.Candidates[len(m.Candidates)-1]))
+		for _, m := range s.plan.Moves {
+			moves = append(moves, fmt.Sprintf("%s %s → %s", m.Axis.Lead().Short(p.Core), m.Locked(), m.Newest()))
 		}
 		p.Subject, p.Held = strings.Join(moves, ", "), nil
 	}
 	if p.Applies {
-		p.Resources, p.Times = j.Inventory.Resources, j.Creations()
+		p.Times = s.plan.Creations()
+		for _, r := range s.plan.Inventory.Resources {
+			p.Resources = append(p.Resources, sandbox.Resource(r))
+		}
 	}
-	if p.Applies && j.Live != "" {
+	if p.Applies && s.plan.Live != "" {
 		p.Warnings = append(p.Warnings, "the module is live ("+p.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
 	}
-	if p.Applies && j.MayCollide && j.Slots > 1 {
+	if p.Applies && s.plan.MayCollide && s.plan.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
 	}
-	for _, service := range j.Scenario.Services {
+	for _, service := range s.plan.Scenario.Services {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
 	}
-	if command := j.Scenario.Failure.Command; len(command) > 0 {
+	if command := s.plan.Scenario.Failure.Command; len(command) > 0 {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
 	}
-	p.WritesFiles, p.RunsPrograms = j.Inventory.PlanWrites, j.Inventory.PlanRuns
-	for _, hazard := range j.Inventory.Hazards {
+	p.WritesFiles, p.RunsPrograms = s.plan.Inventory.PlanWrites, s.plan.Inventory.PlanRuns
+	for _, hazard := range s.plan.Inventory.Hazards {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}
 	return p
 }
 
-func describeSteps(j *job.Job) (all []string) {
-	if j.Command == job.UpgradePath && j.StateFrom == "" {
+func describeSteps(p *plan.Plan) (all []string) {
+	if p.Command == plan.UpgradePath && p.StateFrom == "" {
 		return []string{"apply with each release of a chain", "plan with the next"}
 	}
-	for _, step := range j.Scenario.Steps {
+	for _, step := range p.Scenario.Steps {
 		text := strings.TrimSpace(string(step.Kind) + " " + step.Address)
 		if step.Version != "" {
-			text += " with " + string(step.Version)
+			text += " with " + pinnedTo(step, p.Scenario.Core)
 		}
 		if !step.Empty() || len(step.Variables) > 0 {
 			text += " after an edit"
@@ -131,69 +132,13 @@ func describeSteps(j *job.Job) (all []string) {
 	return all
 }
 
-// EventKind says what an [Event] is about.
-type EventKind string
-
-// The kinds of event.
-const (
-	// Downloading has Name, Version, Bytes and Total, and Done at the end.
-	Downloading EventKind = "download"
-	// TrialStarted has Trial, Name and Purpose.
-	TrialStarted EventKind = "trial_started"
-	// TrialEnded also has the rest of a trial's fields.
-	TrialEnded EventKind = "trial_ended"
-	// RunStarted has the id of a run on a fleet as its Text.
-	RunStarted EventKind = "run_started"
-	// Note has Text.
-	Note EventKind = "note"
-	// Destroying has a trial's id as its Name, Gone and Objects, and Done at the end.
-	Destroying EventKind = "destroying"
-	// Answered has Results, which lack only Leftovers. It comes before the last clean-up, which may be slow.
-	// Reduce and runs on a fleet do not send it.
-	Answered EventKind = "answered"
-)
-
-// Event is progress. Until it is [Answered] it never quotes a provider's message or a value, since not every secret is known yet.
-type Event struct {
-	Kind   EventKind
-	Module string
-	// Name is what is downloaded, or the release or releases that a trial tries.
-	Name string
-	Text string
-
-	Version      release.Version
-	Bytes, Total int64
-	Done         bool
-
-	// Gone counts how many of a trial's Objects have been destroyed.
-	Gone, Objects int
-	Results       []*Result
-
-	// Trial tells the trials of one module apart.
-	Trial   int
-	Purpose string
-	// Verdict is by what is known so far, and empty until there is a failure to judge by.
-	Verdict Verdict
-	// Dropped is set when the trial was stopped because its answer no longer mattered.
-	Dropped  bool
-	Duration time.Duration
-	// Ranges are where the boundaries are known to lie, with Untried candidates in them.
-	Ranges  []Boundary
-	Untried int
-	// Remaining is about how many trials are still to come.
-	Remaining int
-}
-
-func trialEvent(module string, e engine.Event) Event {
-	event := Event{
-		Kind: TrialStarted, Module: module, Name: e.Label, Text: e.Headline, Trial: e.ID, Purpose: string(e.Purpose), Verdict: Verdict(e.Verdict),
-		Dropped: e.Dropped, Duration: e.Duration, Untried: e.Left, Remaining: e.Remaining,
+// pinnedTo names a step's release, with its subject if that is not what is searched.
+func pinnedTo(step scenario.Step, core release.Core) string {
+	switch {
+	case step.Subject.IsZero():
+		return string(step.Version)
+	case step.Subject.Core:
+		return core.Title() + " " + string(step.Version)
 	}
-	if e.Done {
-		event.Kind = TrialEnded
-	}
-	for _, b := range e.Ranges {
-		event.Ranges = append(event.Ranges, Boundary{Kind: Side(b.Kind), Before: b.Before, After: b.After})
-	}
-	return event
+	return step.Subject.Providers[0].Short(core) + " " + string(step.Version)
 }

@@ -6,21 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/local"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/search"
 )
 
 // fitsFleet refuses what cannot leave this machine.
-func (spec Spec) fitsFleet(order job.Order) error {
+func (spec Spec) fitsFleet(p *plan.Plan) error {
 	switch {
-	case order.StateFrom != "" && !order.Pull:
+	case p.StateFrom != "" && !p.Pull:
 		return fmt.Errorf("state never travels to a fleet, and %s is only on this machine: run without --temporal, "+
-			"or use a module whose backend the workers can read", order.StateFrom)
-	case order.Pull && len(order.FromInit) > 0:
+			"or use a module whose backend the workers can read", p.StateFrom)
+	case p.Pull && len(p.FromInit) > 0:
 		return fmt.Errorf("the backend's %s came from -backend-config, so a worker would read another state: write that in the backend block, "+
-			"or run without --temporal", strings.Join(order.FromInit, " and "))
+			"or run without --temporal", strings.Join(p.FromInit, " and "))
 	case spec.Predicate != nil || spec.Build != "":
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")
 	case spec.Resume || spec.Keep:
@@ -35,14 +36,14 @@ type finished struct {
 	err    error
 }
 
-// runRemotely has the fleet carry out the sessions' jobs, and closes the sessions.
-func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...engine.Submitted) ([]finished, error) {
-	var jobs []engine.Submitted
+// runRemotely has the fleet carry out the sessions' plans, and closes the sessions.
+func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...remote.Submitted) ([]finished, error) {
+	var modules []remote.Submitted
 	for _, s := range sessions {
-		jobs = append(jobs, s.submitted)
-		defer s.close()
+		modules = append(modules, s.submitted)
+		defer s.local.Close()
 	}
-	id, err := c.spec.remote().Start(ctx, append(jobs, unopened...))
+	id, err := c.spec.remote().Start(ctx, append(modules, unopened...))
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ..
 func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]finished, error) {
 	names := map[string]string{}
 	for _, s := range sessions {
-		names[s.job.Dir] = s.module
+		names[s.plan.Dir] = s.module
 	}
 	name := func(dir string) string {
 		if given, ok := names[dir]; ok {
@@ -61,27 +62,27 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		}
 		return dir
 	}
-	outcomes, err := c.spec.remote().Follow(ctx, id, c.spec.Abort, func(dir string, e engine.Event) { c.emit(trialEvent(name(dir), e)) })
+	outcomes, err := c.spec.remote().Follow(ctx, id, c.spec.Abort, func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) })
 	if err != nil {
 		return nil, err
 	}
 	all := make([]finished, len(outcomes))
 	for i, o := range outcomes {
-		s := &session{call: c, module: o.Job.Dir, job: o.Job}
+		s := &session{call: c, module: o.Plan.Dir, plan: o.Plan}
 		if i < len(sessions) {
 			s = sessions[i]
 		}
 		f := &all[i]
-		switch f.result = newResult(s.job, s.module, s.job.Subject, s.job.Base); {
+		switch f.result = emptyResult(s.plan, s.module); {
 		case o.Interrupted:
 			f.err = context.Canceled
 		case o.Error != "":
-			f.err = s.newMask(o.Report).error(errors.New(o.Error))
+			f.err = local.Mask(s.local, o.Answer).Err(errors.New(o.Error))
 		default:
-			f.result = s.present(o.Report)
+			f.result = s.present(o.Answer)
 		}
 		f.result.Notes = append(f.result.Notes, o.Notes...)
-		f.result.Leftovers, f.result.Unaccounted, f.result.Seconds = o.Leftovers, o.Unaccounted, seconds(time.Since(c.began))
+		f.result.Leftovers, f.result.Unaccounted, f.result.Seconds = o.Leftovers, o.Unaccounted, c.elapsed()
 	}
 	return all, nil
 }
@@ -105,7 +106,7 @@ func Attach(ctx context.Context, spec Spec, id string, options AttachOptions) ([
 	all, err := newCall(spec).follow(ctx, id, nil)
 	var results []*Result
 	for _, f := range all {
-		if f.err != nil && f.result.Command == string(job.Check) && !errors.Is(f.err, context.Canceled) {
+		if f.err != nil && f.result.Command == string(plan.Check) && !errors.Is(f.err, context.Canceled) {
 			f.result.failCheck(f.err)
 		} else {
 			err = cmp.Or(err, f.err)

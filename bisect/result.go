@@ -60,9 +60,11 @@ type Result struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Reason says why, for an outcome other than Found.
 	Reason string `json:"reason,omitempty"`
-	// Boundaries are in version order.
+	// Boundaries are those of Failure, the gravest, in version order.
 	Boundaries []Boundary `json:"boundaries"`
 	Failure    *Failure   `json:"failure"`
+	// Culprits has an entry for each subject and boundary, the gravest first. Failures that start at the same boundary share one.
+	Culprits []Blame `json:"culprits"`
 	// OtherFailures are what else the trials met.
 	OtherFailures []Failure `json:"other_failures"`
 	// Newest is the newest candidate, if it was tried.
@@ -116,6 +118,16 @@ type Boundary struct {
 	Compare string `json:"compare,omitempty"`
 	// ConfigurationChanged is set when the overlays differ between the two, so that either may be the cause.
 	ConfigurationChanged bool `json:"configuration_changed,omitempty"`
+}
+
+// Blame is one of a result's culprits: a failure, and the releases between which it starts or ends.
+type Blame struct {
+	// Subject is what moved, named as in a [Result].
+	Subject    string     `json:"subject"`
+	Boundaries []Boundary `json:"boundaries"`
+	Failure    Failure    `json:"failure"`
+	// Together are the subjects that must also have moved for it to show.
+	Together []string `json:"together,omitempty"`
 }
 
 // Failure is one thing that went wrong, with its evidence.

@@ -9,14 +9,11 @@
 package bisect
 
 import (
-	"cmp"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -58,6 +55,9 @@ type Spec struct {
 	Build string
 	// Flaky searches for a failure that shows only some of the time.
 	Flaky bool
+	// All finds the release of every failure in the range, also where the further trials create real resources.
+	// Where they do not, and in a check, that is done anyway.
+	All bool
 	// Resume goes on from the finished trials of an interrupted search, if there is one for the same files,
 	// scenario and versions.
 	Resume bool
@@ -97,12 +97,12 @@ type Spec struct {
 }
 
 // Fleet runs trials on other machines. Only package fleet implements it.
-type Fleet interface{ Link() engine.Link }
+type Fleet interface{ Link() remote.Link }
 
-func (spec Spec) remote() engine.Remote { return engine.Reach(spec.Fleet.Link()) }
+func (spec Spec) remote() remote.Fleet { return remote.Reach(spec.Fleet.Link()) }
 
 // ErrDetached says that a run on a fleet goes on without this client. [Attach] finds it again.
-var ErrDetached = engine.ErrLeft
+var ErrDetached = remote.ErrLeft
 
 // Side is the side of the bad end that is searched, and the kind of a boundary.
 type Side string
@@ -113,60 +113,3 @@ const (
 	Fix        Side = "fix"
 	Both       Side = "both"
 )
-
-// merge lays what the caller set over the file.
-func merge(file, given scenario.Scenario) scenario.Scenario {
-	s := file
-	fileCore, _ := release.ParseCore(string(file.Core))
-	core, _ := release.ParseCore(string(cmp.Or(given.Core, file.Core)))
-	if core != fileCore {
-		s.CoreVersion = ""
-	}
-	filed, _ := release.ParseProvider(string(file.Provider), core)
-	asked, _ := release.ParseProvider(string(given.Provider), core)
-	// The file's versions mean nothing for another subject.
-	if given.Provider != "" && (file.SearchCore || file.Provider != "" && filed.Type() != asked.Type()) ||
-		given.SearchCore && !file.SearchCore || file.SearchCore && core != fileCore {
-		s.Provider, s.Lockstep, s.Good, s.Bad = "", nil, "", ""
-		s.SearchCore = file.SearchCore && given.Provider == ""
-	}
-	s.Provider, s.Core, s.CoreVersion = cmp.Or(given.Provider, s.Provider), cmp.Or(given.Core, s.Core), cmp.Or(given.CoreVersion, s.CoreVersion)
-	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
-	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
-	s.Overlays, s.Steps = either(given.Overlays, s.Overlays), either(given.Steps, s.Steps)
-	s.VarFiles = slices.Concat(s.VarFiles, given.VarFiles)
-	s.Env, s.Variables = over(s.Env, given.Env), over(s.Variables, given.Variables)
-	s.Pins = over(canonical(s.Pins, core), canonical(given.Pins, core))
-	if f := given.Failure; f.Kind != "" {
-		s.Failure = f
-	} else {
-		s.Failure.Match, s.Failure.Address = cmp.Or(f.Match, s.Failure.Match), cmp.Or(f.Address, s.Failure.Address)
-		s.Failure.Attribute, s.Failure.Name = cmp.Or(f.Attribute, s.Failure.Attribute), cmp.Or(f.Name, s.Failure.Name)
-		s.Failure.Want, s.Failure.Command = cmp.Or(f.Want, s.Failure.Want), either(f.Command, s.Failure.Command)
-	}
-	return s
-}
-
-func either[T any](first, second []T) []T {
-	if len(first) > 0 {
-		return first
-	}
-	return second
-}
-
-func over[K comparable, V any](below, above map[K]V) map[K]V {
-	all := map[K]V{}
-	maps.Copy(all, below)
-	maps.Copy(all, above)
-	return all
-}
-
-// canonical makes two spellings of one provider the same key. What is no address is left for Normalize to report.
-func canonical(pins map[release.Provider]release.Version, core release.Core) map[release.Provider]release.Version {
-	out := map[release.Provider]release.Version{}
-	for p, v := range pins {
-		parsed, _ := release.ParseProvider(string(p), core)
-		out[cmp.Or(parsed, p)] = v
-	}
-	return out
-}

@@ -16,12 +16,17 @@ func TestWhatIsGivenWinsOverTheFile(t *testing.T) {
 	pins := func(p release.Provider, v release.Version) map[release.Provider]release.Version {
 		return map[release.Provider]release.Version{p: v}
 	}
+	aws := scenario.Subject{Providers: []release.Provider{"aws"}}
 	stated := scenario.Failure{Kind: scenario.Error, Match: "a", Address: "b"}
 	for name, c := range map[string]struct{ file, given, want sc }{
-		"one end":           {sc{Provider: "aws", Good: "1", Bad: "2"}, sc{Provider: "hashicorp/aws", Bad: "3"}, sc{Provider: "hashicorp/aws", Good: "1", Bad: "3"}},
-		"another provider":  {sc{Provider: "aws", Good: "1", Bad: "2"}, sc{Provider: "null"}, sc{Provider: "null"}},
-		"the core instead":  {sc{Provider: "aws", Bad: "2"}, sc{SearchCore: true}, sc{SearchCore: true}},
-		"a provider again":  {sc{SearchCore: true, Bad: "2"}, sc{Provider: "aws"}, sc{Provider: "aws"}},
+		"one end":          {sc{Provider: "aws", Good: "1", Bad: "2"}, sc{Provider: "hashicorp/aws", Bad: "3"}, sc{Provider: "hashicorp/aws", Good: "1", Bad: "3"}},
+		"another provider": {sc{Provider: "aws", Good: "1", Bad: "2"}, sc{Provider: "null"}, sc{Provider: "null"}},
+		"the core instead": {sc{Provider: "aws", Bad: "2"}, sc{SearchCore: true}, sc{SearchCore: true}},
+		"a provider again": {sc{SearchCore: true, Bad: "2"}, sc{Provider: "aws"}, sc{Provider: "aws"}},
+		"steps stay tied": {
+			sc{Provider: "aws", Steps: []scenario.Step{{Version: "1"}, {}}, Overlays: []scenario.Overlay{{Versions: "2"}}}, sc{SearchCore: true},
+			sc{SearchCore: true, Steps: []scenario.Step{{Version: "1", Subject: aws}, {}}, Overlays: []scenario.Overlay{{Versions: "2", Subject: aws}}},
+		},
 		"the other core":    {sc{CoreVersion: "1.5.7", Bad: "2"}, sc{Core: "tofu"}, sc{Core: "tofu", Bad: "2"}},
 		"another spelling":  {sc{Pins: pins("null", "1")}, sc{Pins: pins("HashiCorp/Null", "2")}, sc{Pins: pins("registry.terraform.io/hashicorp/null", "2")}},
 		"a kind of failure": {sc{Failure: stated}, sc{Failure: scenario.Failure{Kind: scenario.Auto}}, sc{Failure: scenario.Failure{Kind: scenario.Auto}}},

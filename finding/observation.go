@@ -14,6 +14,9 @@ type Observation struct {
 	Planned bool `json:"planned,omitempty"`
 	// Stopped is set when a step failed or could not run. Otherwise every requested step succeeded.
 	Stopped bool `json:"stopped,omitempty"`
+	// Reached lists the resource blocks that the step which failed got through all the same: those that it read or
+	// planned, or with Planned those whose changes it applied. It is sorted. Cores before 0.15.3 do not say.
+	Reached []string `json:"reached,omitempty"`
 	// Obstacle says what, other than a diagnostic, stopped the trial: a timeout, a download, a refused apply.
 	Obstacle string `json:"obstacle,omitempty"`
 	// Passing is set when the obstacle may be gone on another try.

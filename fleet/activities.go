@@ -11,8 +11,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // beat sends heartbeats until stop is called, and returns once the server has the first. The context that it returns
@@ -39,7 +40,7 @@ func (s *server) beat(activityCtx context.Context, p pulse) (ctx context.Context
 			select {
 			case <-stopped:
 				return
-			case <-time.After(time.Second):
+			case <-time.After(heartbeatInterval):
 				send()
 			}
 		}
@@ -52,14 +53,16 @@ func (s *server) beat(activityCtx context.Context, p pulse) (ctx context.Context
 
 func workflowID(ctx context.Context) string { return activity.GetInfo(ctx).WorkflowExecution.ID }
 
-// resolve settles an order's releases from this worker's sources.
+// resolve settles a plan's releases from this worker's sources.
 func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, error) {
 	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id})
 	defer stop()
-	var j *job.Job
+	if err := s.refuse(what.Version); err != nil {
+		return resolved{Error: err.Error()}, nil
+	}
 	box, err := s.openSandbox(ctx, workflowID(activityCtx), what)
 	if err == nil {
-		j, err = job.Resolve(ctx, what.Order, box)
+		err = resolve.Releases(ctx, what.Plan, box)
 		_, _ = box.Close()
 	}
 	if ctx.Err() != nil {
@@ -68,7 +71,7 @@ func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, 
 	if err != nil {
 		return resolved{Error: err.Error()}, nil
 	}
-	return resolved{Job: j}, nil
+	return resolved{Plan: what.Plan, Version: s.version}, nil
 }
 
 // locate says which worker had a slot free.
@@ -76,6 +79,9 @@ func (s *server) locate(context.Context) (workerID, error) { return s.id, s.serv
 
 // trial runs one trial. It answers even when it is cancelled, so that the workflow learns what is left.
 func (s *server) trial(activityCtx context.Context, in trialInput) (trialOutput, error) {
+	if err := s.refuse(in.Version); err != nil {
+		return trialOutput{holding: holding{Worker: s.id}, Error: err.Error()}, nil
+	}
 	id := workflowID(activityCtx)
 	in.Request.TrialID = ledger.NewID()
 	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id, TrialID: in.Request.TrialID})
@@ -103,8 +109,8 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 	err := current.err
 	if err == nil {
 		if err = s.slots.Acquire(ctx, 1); err == nil {
-			s.note("trial %s of %s: %s", in.Request.TrialID, in.Order.Dir, in.Request.Releases)
-			out.Observation, err = current.box.Try(ctx, in.Request)
+			s.note("trial %s of %s: %s", in.Request.TrialID, in.Plan.Dir, in.Request.Releases)
+			out.Observation, err = current.box.Try(ctx, sandbox.Request(in.Request))
 			s.slots.Release(1)
 		}
 		out.Leftovers, out.Unaccounted = current.box.Leftovers(), current.box.Unaccounted()

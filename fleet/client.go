@@ -15,12 +15,17 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/search"
 )
 
-const runPrefix = "tfbisect-run-"
+const (
+	runPrefix = "tfbisect-run-"
+	// pollInterval is how often a client asks for progress. The end of a run is heard at once.
+	pollInterval = 3 * time.Second
+)
 
 // persist repeats a call for as long as the server is away.
 func persist(ctx context.Context, call func() error) error {
@@ -61,17 +66,17 @@ func await[T any](ctx context.Context, c *Client, id string) (result T, err erro
 type driver struct{ *Client }
 
 // Link makes the client a bisect.Fleet. Its result is of use only to that package.
-func (c *Client) Link() engine.Link { return engine.LinkTo(driver{c}) }
+func (c *Client) Link() remote.Link { return remote.LinkTo(driver{c}) }
 
 // Submit sends a module, and has a worker settle its releases.
-func (c driver) Submit(ctx context.Context, order job.Order, pack func(io.Writer) error) (engine.Submitted, error) {
+func (c driver) Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) error) (remote.Submitted, error) {
 	parts, err := c.upload(ctx, pack)
 	id := "tfbisect-resolve-" + ledger.NewID()
 	if err == nil {
-		err = c.start(ctx, id, resolveWorkflow, shipment{order, parts})
+		err = c.start(ctx, id, resolveWorkflow, shipment{Plan: p, Version: c.version, Parts: parts})
 	}
 	if err != nil {
-		return engine.Submitted{}, err
+		return remote.Submitted{}, err
 	}
 	defer time.AfterFunc(3*time.Second, func() {
 		if queue, err := c.temporal.DescribeTaskQueue(ctx, c.options.TaskQueue, enumspb.TASK_QUEUE_TYPE_WORKFLOW); err == nil && len(queue.GetPollers()) == 0 {
@@ -83,35 +88,39 @@ func (c driver) Submit(ctx context.Context, order job.Order, pack func(io.Writer
 		soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		_ = c.temporal.CancelWorkflow(soon, id, "")
-		return engine.Submitted{}, ctx.Err()
+		return remote.Submitted{}, ctx.Err()
 	}
-	if err == nil && answer.Error != "" {
+	switch {
+	case err != nil:
+	case answer.Error != "":
 		err = errors.New(answer.Error)
+	case !compatible(c.version, answer.Version):
+		err = mismatch(c.version, answer.Version)
 	}
-	return engine.Submitted{Job: answer.Job, Module: parts}, err
+	return remote.Submitted{Plan: answer.Plan, Module: parts, Version: c.version}, err
 }
 
 // Start begins a run, and returns its id.
-func (c driver) Start(ctx context.Context, jobs []engine.Submitted) (string, error) {
+func (c driver) Start(ctx context.Context, modules []remote.Submitted) (string, error) {
 	id := runPrefix + ledger.NewID()
 	// Were this cut short, a run might begin that nobody knows of.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	return id, c.start(whole, id, runWorkflow, jobs)
+	return id, c.start(whole, id, runWorkflow, modules)
 }
 
 // follower reports a run's events once each.
 type follower struct {
 	*Client
 	id      string
-	onEvent func(dir string, e engine.Event)
+	onEvent func(dir string, e search.Event)
 	// told counts each module's events so far, and outcomes holds those of the modules that have ended.
 	told     map[int]int
-	outcomes map[int]engine.Outcome
+	outcomes map[int]remote.Outcome
 }
 
 // Follow reports a run's progress until it ends.
-func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e engine.Event)) ([]engine.Outcome, error) {
+func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]remote.Outcome, error) {
 	unknown := fmt.Errorf("the server has no run %q: pass the id that the command printed, with the same --temporal and namespace", id)
 	if !strings.HasPrefix(id, runPrefix) || strings.Contains(id, "/") {
 		return nil, unknown
@@ -120,7 +129,7 @@ func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, on
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	go c.relay(ctx, following, id, leave, stop)
-	f := &follower{Client: c.Client, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]engine.Outcome{}}
+	f := &follower{Client: c.Client, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
 	running, ended := context.WithCancel(following)
 	var final runStatus
 	var err error
@@ -134,11 +143,11 @@ func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, on
 		f.poll(running)
 		select {
 		case <-running.Done():
-		case <-time.After(500 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
 	<-done
-	var all []engine.Outcome
+	var all []remote.Outcome
 	for i := 0; err == nil && i < len(final.Dirs); i++ {
 		err = f.collect(following, final, i)
 		all = append(all, f.outcomes[i])
@@ -147,7 +156,7 @@ func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, on
 		return nil, unknown
 	}
 	if following.Err() != nil {
-		return nil, engine.ErrLeft
+		return nil, remote.ErrLeft
 	}
 	return all, err
 }
@@ -157,7 +166,7 @@ func (c *Client) relay(ctx, following context.Context, id string, leave <-chan s
 	defer stop()
 	select {
 	case <-ctx.Done():
-		if errors.Is(context.Cause(ctx), engine.ErrLeft) {
+		if errors.Is(context.Cause(ctx), remote.ErrLeft) {
 			return
 		}
 		go func() { _ = persist(following, func() error { return c.temporal.CancelWorkflow(following, id, "") }) }()
@@ -184,13 +193,13 @@ func (f *follower) poll(ctx context.Context) {
 	for i := 0; ok && i < status.Started; i++ {
 		if slices.Contains(status.Done, i) {
 			_ = f.collect(ctx, status, i)
-		} else if events, ok := ask[[]engine.Event](ctx, f.Client, moduleID(f.id, i), eventsQuery, f.told[i]); ok {
+		} else if events, ok := ask[[]search.Event](ctx, f.Client, moduleID(f.id, i), eventsQuery, f.told[i]); ok {
 			f.tell(status.Dirs[i], i, events)
 		}
 	}
 }
 
-func (f *follower) tell(dir string, i int, events []engine.Event) {
+func (f *follower) tell(dir string, i int, events []search.Event) {
 	for _, e := range events {
 		f.onEvent(dir, e)
 	}
@@ -212,8 +221,8 @@ func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
 	}
 	if err != nil {
 		_, neverStarted := errors.AsType[*serviceerror.NotFound](err)
-		output.Outcome = engine.Outcome{
-			Job: &job.Job{Order: job.Order{Options: job.Options{Command: status.Command, Dir: status.Dirs[i]}}}, Error: err.Error(),
+		output.Outcome = remote.Outcome{
+			Plan: &plan.Plan{Command: status.Command, Dir: status.Dirs[i]}, Error: err.Error(),
 			Interrupted: neverStarted || temporal.IsCanceledError(err),
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -24,13 +24,13 @@ const (
 	returnTimeout = 2 * time.Minute
 )
 
-// dispatcher is the engine's trials, as activities. The server never repeats one by itself: whether that is safe
+// dispatcher is the runner of trials as activities. The server never repeats one by itself: whether that is safe
 // depends on what the lost one may have created.
 type dispatcher struct {
 	// ctx ends with the search. lasting does not, and is for what must outlive a cancellation.
 	ctx, lasting workflow.Context
 	stop         workflow.CancelFunc
-	job          *job.Job
+	plan         *plan.Plan
 	shipment     shipment
 
 	cancels map[int]workflow.CancelFunc
@@ -50,23 +50,24 @@ type dispatcher struct {
 }
 
 type ended struct {
-	engine.Finished
+	trial.Ended
 	err error
 }
 
-func newDispatcher(ctx workflow.Context, s engine.Submitted) *dispatcher {
-	d := &dispatcher{job: s.Job, shipment: shipment{s.Job.Order, s.Module}, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
+func newDispatcher(ctx workflow.Context, s remote.Submitted) *dispatcher {
+	d := &dispatcher{plan: s.Plan, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
+	d.shipment = shipment{Plan: s.Plan.ForWorker(), Version: s.Version, Parts: s.Module}
 	d.lasting, _ = workflow.NewDisconnectedContext(ctx)
 	d.ctx, d.stop = workflow.WithCancel(ctx)
 	return d
 }
 
-func (d *dispatcher) Start(id int, r sandbox.Request, pause time.Duration) {
+func (d *dispatcher) Start(id int, r trial.Request, pause time.Duration) {
 	ctx, cancel := workflow.WithCancel(d.ctx)
 	d.cancels[id] = cancel
 	d.running++
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		e := ended{Finished: engine.Finished{ID: id}}
+		e := ended{Ended: trial.Ended{ID: id}}
 		if e.err = workflow.Sleep(ctx, pause); e.err == nil {
 			e.Observation, e.err = d.try(ctx, r)
 		}
@@ -83,13 +84,13 @@ func (d *dispatcher) Cancel(id int) { d.cancels[id]() }
 // Prefetch does nothing, since it is not known which worker will get the trial.
 func (d *dispatcher) Prefetch(release.Set) {}
 
-func (d *dispatcher) Wait() (engine.Finished, error) {
+func (d *dispatcher) Wait() (trial.Ended, error) {
 	if err := workflow.Await(d.ctx, func() bool { return len(d.ended) > 0 }); err != nil || d.ctx.Err() != nil {
-		return engine.Finished{}, d.ctx.Err()
+		return trial.Ended{}, d.ctx.Err()
 	}
 	e := d.ended[0]
 	d.ended = d.ended[1:]
-	return e.Finished, e.err
+	return e.Ended, e.err
 }
 
 // on sets an activity up to run once: on one worker if p is set, which must take it within wait.
@@ -103,13 +104,13 @@ func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
 	return workflow.WithActivityOptions(ctx, options)
 }
 
-// createsReal reports whether steps of this job can leave anything outside a worker's own disk.
+// createsReal reports whether steps of this plan can leave anything outside a worker's own disk.
 func (d *dispatcher) createsReal(steps []scenario.Step) bool {
-	return scenario.Applies(steps) && slices.ContainsFunc(d.job.Inventory.Resources, func(r sandbox.Resource) bool { return !r.StateOnly })
+	return scenario.Applies(steps) && d.plan.HasRealResources()
 }
 
 // try runs a trial to its end, afresh on another worker whenever one is lost.
-func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Observation, error) {
+func (d *dispatcher) try(ctx workflow.Context, r trial.Request) (finding.Observation, error) {
 	for range maxAttempts {
 		target, err := d.place(ctx, r)
 		if err != nil {
@@ -150,12 +151,12 @@ func (d *dispatcher) try(ctx workflow.Context, r sandbox.Request) (finding.Obser
 }
 
 // place returns the worker that must run a trial, or nil if any may.
-func (d *dispatcher) place(ctx workflow.Context, r sandbox.Request) (*peer, error) {
+func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*peer, error) {
 	if err := d.turn.Lock(ctx); err != nil {
 		return nil, err
 	}
 	defer d.turn.Unlock()
-	if d.hear(ctx); d.home == nil && d.halt == "" && (d.job.Pull || r.Shared() > 0) {
+	if d.hear(ctx); d.home == nil && d.halt == "" && (d.plan.Pull || r.Shared() > 0) {
 		var id workerID
 		if err := workflow.ExecuteActivity(harmless(ctx), locateActivity).Get(ctx, &id); err != nil {
 			return nil, err

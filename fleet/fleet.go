@@ -1,4 +1,4 @@
-// Package fleet runs trials on other machines, with Temporal. It is a second driver of the same engine and search,
+// Package fleet runs trials on other machines, with Temporal. It is a second driver of the same planners,
 // over the same sandbox, and the only package that links Temporal.
 //
 // A [Client] is a bisect.Fleet for the side that asks, and [Client.Serve] makes a process a worker.
@@ -48,6 +48,8 @@ type Client struct {
 	codec    *codec
 	// pool names the namespace and task queue, and so whose credentials a worker has.
 	pool string
+	// version is this program's, as [ownVersion] gives it.
+	version string
 }
 
 // Dial connects to the fleet's server.
@@ -72,7 +74,7 @@ func Dial(ctx context.Context, options Options) (*Client, error) {
 		DataConverter: settings.DataConverter, EncodeCommonAttributes: true,
 	})
 	settings.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
-	c := &Client{options: options, codec: codec, pool: url.QueryEscape(cmp.Or(settings.Namespace, client.DefaultNamespace) + "/" + options.TaskQueue)}
+	c := &Client{options: options, codec: codec, version: ownVersion(), pool: url.QueryEscape(cmp.Or(settings.Namespace, client.DefaultNamespace) + "/" + options.TaskQueue)}
 	if c.temporal, err = client.DialContext(ctx, settings); err != nil {
 		return nil, fmt.Errorf("the Temporal server at %s cannot be reached (%w): check --temporal, and TEMPORAL_TLS and TEMPORAL_API_KEY if it needs them",
 			cmp.Or(settings.HostPort, client.DefaultHostPort), err)

@@ -2,8 +2,10 @@ package fleet
 
 import (
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -33,20 +35,24 @@ func ownQueue(pool string, id workerID) string { return pool + "@" + string(id) 
 
 // shipment is what a worker needs to open a module's sandbox.
 type shipment struct {
-	Order job.Order `json:"order"`
+	Plan *plan.Plan `json:"order"`
+	// Version is the client's.
+	Version string `json:"version,omitempty"`
 	// Parts name the workflows whose inputs, joined, are the packed module.
 	Parts []string `json:"parts"`
 }
 
 // resolved carries an error as text, as the messages below do: it is an answer, and no reason to try again.
 type resolved struct {
-	Job   *job.Job `json:"job,omitempty"`
-	Error string   `json:"error,omitempty"`
+	Plan *plan.Plan `json:"job,omitempty"`
+	// Version is the worker's.
+	Version string `json:"version,omitempty"`
+	Error   string `json:"error,omitempty"`
 }
 
 type trialInput struct {
 	shipment
-	Request sandbox.Request `json:"request"`
+	Request trial.Request `json:"request"`
 }
 
 type trialOutput struct {
@@ -74,15 +80,15 @@ type pulse struct {
 
 // moduleOutput has the events too, for a client that comes when no worker is left to ask.
 type moduleOutput struct {
-	Outcome engine.Outcome `json:"outcome"`
-	Events  []engine.Event `json:"events"`
+	Outcome remote.Outcome `json:"outcome"`
+	Events  []search.Event `json:"events"`
 }
 
 // runStatus is where a run stands, and at the end its result. Each module's result is its own workflow's,
 // since together they could be too large for one payload.
 type runStatus struct {
-	Command job.Command `json:"command"`
-	Dirs    []string    `json:"dirs"`
+	Command plan.Command `json:"command"`
+	Dirs    []string     `json:"dirs"`
 	// Started is how many modules have been, and Done lists those that have ended.
 	Started int   `json:"started"`
 	Done    []int `json:"done"`

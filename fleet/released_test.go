@@ -13,7 +13,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 )
 
@@ -37,14 +38,14 @@ func readHistory(t *testing.T, path ...string) *historypb.History {
 
 // endedRun is a fleet with one run, which has ended.
 type endedRun struct {
-	engine.Remote
+	remote.Fleet
 	output moduleOutput
 }
 
-func (r endedRun) Link() engine.Link { return engine.LinkTo(r) }
+func (r endedRun) Link() remote.Link { return remote.LinkTo(r) }
 
-func (r endedRun) Follow(context.Context, string, <-chan struct{}, func(string, engine.Event)) ([]engine.Outcome, error) {
-	return []engine.Outcome{r.output.Outcome}, nil
+func (r endedRun) Follow(context.Context, string, <-chan struct{}, func(string, search.Event)) ([]remote.Outcome, error) {
+	return []remote.Outcome{r.output.Outcome}, nil
 }
 
 // A server keeps a run's result for days, and a newer client may be the one to attach.

@@ -3,19 +3,21 @@
 package fleet
 
 import (
-	"log/slog"
+	"errors"
+	"flag"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
+	"go.temporal.io/api/temporalproto"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/internal/testing/testtemporal"
 	"github.com/tfbisect/tfbisect/release"
@@ -42,12 +44,18 @@ func serve(t *testing.T, sources testreleases.Sources, env ...string) *Client {
 	return c
 }
 
-func TestSlowWorkflowsReplay(t *testing.T) {
+var update = flag.Bool("update", false, "write the histories in testdata anew")
+
+// A run of today's code must replay as the committed one does.
+func TestSlowAFreshRunReplays(t *testing.T) {
 	t.Parallel()
 	sources := testreleases.Offer(t, map[string][]release.Version{"terraform": {"1.8.5"}, "tls": {"4.0.4", "4.0.6", "4.1.0", "4.2.0", "4.2.1"}})
 	c := serve(t, sources)
 	var id string
-	spec := bisect.Spec{Dir: "../fixtures/tls-max-path-length-upgrade", CacheDir: t.TempDir(), Fleet: c, AutoApprove: true, Parallel: 3, Find: bisect.Both}
+	spec := bisect.Spec{Dir: t.TempDir(), CacheDir: t.TempDir(), Fleet: c, AutoApprove: true, Parallel: 3, Find: bisect.Both, Env: []string{}}
+	if err := os.CopyFS(spec.Dir, os.DirFS("../fixtures/tls-max-path-length-upgrade")); err != nil {
+		t.Fatal(err)
+	}
 	spec.Scenario.Bad, spec.OnEvent = "4.2.0", func(e bisect.Event) {
 		if e.Kind == bisect.RunStarted {
 			id = e.Text
@@ -57,36 +65,44 @@ func TestSlowWorkflowsReplay(t *testing.T) {
 	if err != nil || len(result.Boundaries) != 2 {
 		t.Fatalf("%v, %+v", err, result)
 	}
-
-	replay := func(id string, edit func(*historypb.HistoryEvent)) error {
+	for name, id := range map[string]string{"run": id, "module": moduleID(id, 0)} {
 		history := &historypb.History{}
 		for events := c.temporal.GetWorkflowHistory(t.Context(), id, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 			event, err := events.Next()
 			if err != nil {
 				t.Fatal(err)
 			}
-			edit(event)
 			history.Events = append(history.Events, event)
 		}
-		replayer, _ := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DataConverter: c.codec.converter(), DisableDeadlockDetection: true})
-		registerWorkflows(replayer)
-		return replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history,
-			worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: id}})
-	}
-	// Ranging over a map would show only now and then.
-	for range 10 {
-		for _, id := range []string{id, moduleID(id, 0)} {
-			if err := replay(id, func(*historypb.HistoryEvent) {}); err != nil {
-				t.Fatalf("%s: %v", id, err)
+		if err := replay(t, history, ownVersion()); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		if *update {
+			text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
+			if err := errors.Join(err, os.WriteFile(filepath.Join("testdata", name+".history.json"), text, 0o644)); err != nil {
+				t.Fatal(err)
 			}
 		}
 	}
-	err = replay(moduleID(id, 0), func(e *historypb.HistoryEvent) {
-		if scheduled := e.GetActivityTaskScheduledEventAttributes(); scheduled != nil {
-			scheduled.ActivityType.Name = closeActivity
-		}
-	})
-	if err == nil || !strings.Contains(err.Error(), "nondeterministic") {
-		t.Errorf("a history of other decisions replays: %v", err)
+}
+
+func TestSlowAWorkerOfAnotherVersionRefusesARun(t *testing.T) {
+	t.Parallel()
+	worker := serve(t, testreleases.Offer(t, map[string][]release.Version{"terraform": {"1.8.5"}}))
+	client := *worker
+	client.version = "protocol 99"
+	const want = "the client's tfbisect (protocol 99) and a worker's (" + protocol + ") differ"
+	spec := bisect.Spec{Dir: "../fixtures/random-long-password", CacheDir: t.TempDir(), Fleet: &client, AutoApprove: true}
+	if _, err := bisect.Bisect(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("when it is asked to settle the plan: %v", err)
+	}
+	// In a mixed pool, another worker may have done that.
+	fleet := remote.Reach(client.Link())
+	id, err := fleet.Start(t.Context(), []remote.Submitted{{Plan: &plan.Plan{Command: plan.Bisect}, Version: client.version}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if outcomes, err := fleet.Follow(t.Context(), id, nil, nil); err != nil || !strings.Contains(outcomes[0].Error, want) {
+		t.Errorf("when it is given the run: %v, %+v", err, outcomes)
 	}
 }

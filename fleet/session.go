@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -27,10 +28,10 @@ type session struct {
 
 func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sandbox.Sandbox, error) {
 	sources := s.sources
-	sources.Env = slices.Concat(sources.Env, what.Order.Variables)
+	sources.Env = slices.Concat(sources.Env, what.Plan.Variables)
 	module := s.download(ctx, what.Parts)
 	defer module.Close()
-	config := what.Order.Sandbox(sources)
+	config := resolve.SandboxConfig(what.Plan, sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
 	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
 	return sandbox.Open(ctx, config)

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
@@ -62,7 +62,7 @@ func (s *server) owner(id string) string { return "fleet:" + s.pool + ":" + id }
 // Serve runs trials until ctx is cancelled. First it destroys what its ledger holds from before. When it stops it
 // cleans up, and its trials go to other workers. It returns what is left over.
 func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Leftover, error) {
-	options.Parallel = cmp.Or(options.Parallel, job.DefaultSlots())
+	options.Parallel = cmp.Or(options.Parallel, resolve.DefaultSlots())
 	s := &server{
 		Client: c, WorkerOptions: options, ready: make(chan struct{}), slots: semaphore.NewWeighted(int64(options.Parallel)), sessions: map[string]*session{},
 		sources: registry.Options{CacheDir: options.CacheDir, Mirror: options.Mirror, CoreDir: options.CoreDir}, uncertain: map[string][]string{},
@@ -89,7 +89,7 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Le
 
 	// Its own queue must answer at once, since silence there is taken for death. Trials wait for a slot inside.
 	own, pool := s.poller(ownQueue(c.options.TaskQueue, id), 1000, stop), s.poller(c.options.TaskQueue, options.Parallel, stop)
-	registerWorkflows(pool)
+	c.registerWorkflows(pool)
 	if err := own.Start(); err != nil {
 		return nil, fmt.Errorf("the worker cannot start (%w): check TEMPORAL_NAMESPACE", err)
 	}

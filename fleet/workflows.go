@@ -10,10 +10,13 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/search"
 )
 
 const (
+	// heartbeatInterval is how often a worker shows that it lives, and so how soon it hears of a cancellation.
+	heartbeatInterval = 3 * time.Second
 	// heartbeatTimeout is the silence after which a worker is taken for dead.
 	heartbeatTimeout = 15 * time.Second
 	// taskTimeout limits one decision of a workflow.
@@ -33,11 +36,11 @@ var (
 	errTooLarge = errors.New("the trials find more than a fleet can carry: narrow them with --target, leave out --include-logs, or run without --temporal")
 )
 
-func registerWorkflows(r worker.WorkflowRegistry) {
+func (c *Client) registerWorkflows(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(holdPart, workflow.RegisterOptions{Name: partWorkflow})
-	r.RegisterWorkflowWithOptions(resolveOrder, workflow.RegisterOptions{Name: resolveWorkflow})
-	r.RegisterWorkflowWithOptions(runJobs, workflow.RegisterOptions{Name: runWorkflow})
-	r.RegisterWorkflowWithOptions(runModule, workflow.RegisterOptions{Name: moduleWorkflow})
+	r.RegisterWorkflowWithOptions(resolvePlan, workflow.RegisterOptions{Name: resolveWorkflow})
+	r.RegisterWorkflowWithOptions(runModules, workflow.RegisterOptions{Name: runWorkflow})
+	r.RegisterWorkflowWithOptions(c.runModule, workflow.RegisterOptions{Name: moduleWorkflow})
 }
 
 // harmless sets an activity up to be tried again by the server, which is only right for one that creates nothing.
@@ -47,7 +50,7 @@ func harmless(ctx workflow.Context) workflow.Context {
 	})
 }
 
-func resolveOrder(ctx workflow.Context, s shipment) (answer resolved, err error) {
+func resolvePlan(ctx workflow.Context, s shipment) (answer resolved, err error) {
 	if len(s.Parts) == 0 {
 		return answer, errEmpty
 	}
@@ -57,26 +60,26 @@ func resolveOrder(ctx workflow.Context, s shipment) (answer resolved, err error)
 
 func moduleID(run string, i int) string { return fmt.Sprintf("%s/%d", run, i) }
 
-// runJobs has a child workflow for each module, and waits for them, also when it is cancelled.
-func runJobs(ctx workflow.Context, jobs []engine.Submitted) (status runStatus, err error) {
-	if len(jobs) == 0 {
+// runModules has a child workflow for each module, and waits for them, also when it is cancelled.
+func runModules(ctx workflow.Context, modules []remote.Submitted) (status runStatus, err error) {
+	if len(modules) == 0 {
 		return status, errEmpty
 	}
-	for _, j := range jobs {
-		status.Command, status.Dirs = j.Job.Command, append(status.Dirs, j.Job.Dir)
+	for _, m := range modules {
+		status.Command, status.Dirs = m.Plan.Command, append(status.Dirs, m.Plan.Dir)
 	}
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (runStatus, error) { return status, nil }); err != nil {
 		return status, err
 	}
 	children := workflow.NewSelector(ctx)
 	for {
-		for ; status.Started < len(jobs) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
+		for ; status.Started < len(modules) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
 			i := status.Started
 			child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 				WorkflowID: moduleID(workflow.GetInfo(ctx).WorkflowExecution.ID, i), WorkflowTaskTimeout: taskTimeout,
 				WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			})
-			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, jobs[i]), func(workflow.Future) { status.Done = append(status.Done, i) })
+			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, modules[i]), func(workflow.Future) { status.Done = append(status.Done, i) })
 		}
 		if len(status.Done) == status.Started {
 			return status, nil
@@ -85,32 +88,40 @@ func runJobs(ctx workflow.Context, jobs []engine.Submitted) (status runStatus, e
 	}
 }
 
-// runModule drives the engine. It completes even when it is cancelled, so that its leftovers can be read.
-func runModule(ctx workflow.Context, submitted engine.Submitted) (parcel, error) {
+// runModule drives the planners. It completes even when it is cancelled, so that its leftovers can be read.
+func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (parcel, error) {
 	var output moduleOutput
-	if submitted.Job == nil {
+	if submitted.Plan == nil {
 		return parcel{}, errEmpty
 	}
-	if err := workflow.SetQueryHandler(ctx, eventsQuery, func(from int) ([]engine.Event, error) {
+	if err := workflow.SetQueryHandler(ctx, eventsQuery, func(from int) ([]search.Event, error) {
 		return output.Events[min(max(from, 0), len(output.Events)):], nil
 	}); err != nil {
 		return parcel{}, err
 	}
-	outcome := engine.Outcome{Job: submitted.Job, Error: submitted.Error}
+	outcome := remote.Outcome{Plan: submitted.Plan, Error: submitted.Error}
+	if err := c.refuse(submitted.Version); err != nil && outcome.Error == "" {
+		if workflow.IsReplaying(ctx) {
+			// The run began elsewhere and may have created objects, so it must not end here. A panic hands it back to the server.
+			panic(err)
+		}
+		outcome.Error = err.Error()
+	}
 	if outcome.Error != "" {
 		return wrap(ctx, moduleOutput{Outcome: outcome})
 	}
 	trials := newDispatcher(ctx, submitted)
-	report, err := engine.Run(submitted.Job, trials, engine.Hooks{Event: func(e engine.Event) { output.Events = append(output.Events, e) }})
+	session := search.Session{Plan: submitted.Plan, Runner: trials, OnEvent: func(e search.Event) { output.Events = append(output.Events, e) }}
+	answer, err := session.Run()
 	if trials.overfull(ctx) {
-		trials.texts, report, err = nil, engine.Report{}, errTooLarge
+		trials.texts, answer, err = nil, search.Answer{}, errTooLarge
 	}
-	if outcome.Report = report; err != nil {
-		outcome.Report, outcome.Error, outcome.Interrupted = engine.Report{Secrets: report.Secrets}, err.Error(), ctx.Err() != nil
+	if outcome.Answer = answer; err != nil {
+		outcome.Answer, outcome.Error, outcome.Interrupted = search.Answer{Secrets: answer.Secrets}, err.Error(), ctx.Err() != nil
 	}
 	left := trials.close()
 	outcome.Leftovers, outcome.Unaccounted, outcome.Notes = left.Leftovers, left.Unaccounted, left.Notes
-	outcome.Report.Secrets = append(outcome.Report.Secrets, trials.secrets...)
+	outcome.Answer.Secrets = append(outcome.Answer.Secrets, trials.secrets...)
 	output.Outcome = outcome
 	return wrap(ctx, output)
 }

@@ -61,6 +61,9 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 			if r.Command != "versions" {
 				annotate("notice", "tfbisect "+r.Command, r, headline(r), r.Failure)
 			}
+			for _, other := range further(r) {
+				annotate("notice", "tfbisect "+r.Command, r, other.Title, &other.Failure)
+			}
 			continue
 		}
 		for _, x := range c.Regressions {

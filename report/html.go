@@ -24,7 +24,7 @@ var (
 func writeHTML(w io.Writer, results []*bisect.Result) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"css": func() template.CSS { return template.CSS(pageCSS) }, "inc": func(i int) int { return i + 1 },
-		"headline": headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "shell": Shell,
+		"headline": headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "further": further, "shell": Shell,
 		"mark": Mark, "span": span, "shown": shown, "count": count, "duration": duration, "sentence": sentence, "sentenceEnd": sentenceEnd,
 		"tiles": tiles, "windows": windows, "strip": strip, "trialName": trialName, "rest": otherAttributes,
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,
@@ -114,8 +114,9 @@ func newGridCell(c *bisect.Checked, p release.Provider) gridCell {
 		return gridCell{}
 	}
 	cell := gridCell{Sign: Mark(""), Versions: join(slices.Compact([]release.Version{locked, newest}), " → "), Note: "not seen to work"}
-	// A provider's later regression is its older one, and says how far it works.
-	for _, x := range c.Regressions {
+	// A provider's oldest regression, which comes last here, says how far it works.
+	newestFirst := func(x, y bisect.Regressor) int { return y.Boundaries[0].After.Compare(x.Boundaries[0].After) }
+	for _, x := range slices.SortedStableFunc(slices.Values(c.Regressions), newestFirst) {
 		if x.Subject != string(p) && !slices.Contains(x.Lockstep, p) {
 			continue
 		}

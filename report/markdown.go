@@ -26,7 +26,10 @@ func writeMarkdown(w io.Writer, results []*bisect.Result) error {
 
 func (d *document) result(r *bisect.Result) {
 	d.para("%s", aside(r))
-	d.boundaries(r)
+	d.boundaries(r.Boundaries)
+	if r.Flaky != nil {
+		d.para("%s", flakyText(r.Flaky))
+	}
 	switch r.Command {
 	case "sweep":
 		rows := [][]markup{{"releases", "verdict"}}
@@ -52,6 +55,11 @@ func (d *document) result(r *bisect.Result) {
 			d.failure(e.Failure)
 		}
 	}
+	for _, c := range further(r) {
+		d.heading(3, c.Title)
+		d.boundaries(c.Boundaries)
+		d.failure(c.Failure)
+	}
 	if r.Reduction != nil {
 		d.heading(3, "Reduced")
 		d.para("%s", reductionText(r.Reduction))
@@ -68,8 +76,8 @@ func (d *document) result(r *bisect.Result) {
 	d.trials(r)
 }
 
-func (d *document) boundaries(r *bisect.Result) {
-	for _, b := range r.Boundaries {
+func (d *document) boundaries(all []bisect.Boundary) {
+	for _, b := range all {
 		before, after := labels(b)
 		head, row := []markup{prose(before), prose(after)}, []markup{prose(string(b.Before)), prose(string(b.After))}
 		if len(b.Untested) > 0 {
@@ -79,9 +87,6 @@ func (d *document) boundaries(r *bisect.Result) {
 			head, row = append(head, "compare"), append(row, link(b.Compare))
 		}
 		d.table([][]markup{head, row})
-	}
-	if r.Flaky != nil {
-		d.para("%s", flakyText(r.Flaky))
 	}
 }
 
@@ -234,7 +239,7 @@ func (d *document) regression(x bisect.Regressor) {
 	}
 	d.para("**%s**", headline(x.Result))
 	d.para("%s", togetherText(x))
-	d.boundaries(x.Result)
+	d.boundaries(x.Boundaries)
 	d.failure(*x.Failure)
 	d.advice(x.Result)
 	d.folded("For a bug report", func() { d.bugForm(x.Result) })

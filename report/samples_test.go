@@ -65,6 +65,7 @@ func (s samples) found(command string, changes ...func(*bisect.Result)) *bisect.
 			{Version: "1.1.0", Verdict: bisect.Good, Purpose: "search"},
 		},
 	}
+	r.Culprits = []bisect.Blame{{Subject: r.Subject, Boundaries: r.Boundaries, Failure: *r.Failure}}
 	for _, change := range changes {
 		change(r)
 	}
@@ -124,6 +125,10 @@ func (s samples) all() map[string]sample {
 		"ambiguous": one(s.found("bisect", func(r *bisect.Result) {
 			r.Outcome, r.Boundaries[0].After, r.Boundaries[0].Untested, r.Flaky = bisect.Ambiguous, "1.4.0", versions{"1.3.0"}, &bisect.Flaky{Confidence: 0.99, Rate: 0.3}
 		}), "F", "from 1.3.0 to 1.4.0 broke it", "about 30% of the time"),
+		"two culprits": one(s.found("bisect", func(r *bisect.Result) {
+			later := []bisect.Boundary{{Kind: bisect.Regression, Before: "1.3.0", After: "1.4.0"}}
+			r.Culprits = append(r.Culprits, bisect.Blame{Subject: r.Subject, Boundaries: later, Failure: *s.replacement()})
+		}), "F", "One more failure has a release of its own.", "Another failure: example/acme 1.4.0 broke it.", "is read late"),
 		"always bad":     one(s.found("bisect", s.ends(bisect.AlwaysBad, "all fail")), "F", "since at least 1.0.0", "All fail"),
 		"not reproduced": one(s.found("bisect", s.ends(bisect.NotReproduced, "it works")), ".", "Not reproduced", "tfbisect sweep"),
 		"inconclusive":   one(s.found("bisect", s.ends(bisect.Inconclusive, "repeats disagree")), "E", "No answer: repeats disagree"),

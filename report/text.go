@@ -111,7 +111,10 @@ func (p *page) result(r *bisect.Result) {
 	if reason := aside(r); reason != "" {
 		p.line("%s", reason)
 	}
-	p.boundaries(r)
+	p.boundaries(r.Boundaries)
+	if r.Flaky != nil {
+		p.line("\n  %s", flakyText(r.Flaky))
+	}
 	if r.Command == "sweep" {
 		p.strip(r)
 	}
@@ -129,6 +132,12 @@ func (p *page) result(r *bisect.Result) {
 		}
 		p.failure(e.Failure)
 	}
+	for _, c := range further(r) {
+		p.heading(c.Title)
+		p.boundaries(c.Boundaries)
+		p.line("")
+		p.failure(c.Failure)
+	}
 	p.others(r)
 	if x := r.Reduction; x != nil {
 		p.heading("Reduced")
@@ -137,8 +146,8 @@ func (p *page) result(r *bisect.Result) {
 	p.advice(r)
 }
 
-func (p *page) boundaries(r *bisect.Result) {
-	for _, b := range r.Boundaries {
+func (p *page) boundaries(all []bisect.Boundary) {
+	for _, b := range all {
 		before, after := labels(b)
 		first, second := green, red
 		if b.Kind == bisect.Fix {
@@ -152,9 +161,6 @@ func (p *page) boundaries(r *bisect.Result) {
 		if b.Compare != "" {
 			p.line("  %-10s  %s", "compare", b.Compare)
 		}
-	}
-	if r.Flaky != nil {
-		p.line("\n  %s", flakyText(r.Flaky))
 	}
 }
 

@@ -37,21 +37,51 @@ func headline(r *bisect.Result) string {
 	case len(r.Boundaries) == 0:
 		return "No answer: " + sentenceEnd(r.Reason)
 	}
+	text := boundariesText(r.Name(), r.Boundaries)
+	switch n := len(further(r)); {
+	case n == 1:
+		text += " One more failure has a release of its own."
+	case n > 1:
+		text += fmt.Sprintf(" %d more failures have releases of their own.", n)
+	}
+	return text
+}
+
+// boundariesText says in a sentence which releases of a subject broke or fixed something.
+func boundariesText(name string, boundaries []bisect.Boundary) string {
 	var parts []string
-	for i, b := range r.Boundaries {
+	for i, b := range boundaries {
 		verb := map[bisect.Side]string{bisect.Regression: "broke", bisect.Fix: "fixed"}[b.Kind]
 		part := fmt.Sprintf("%s %s it", b.After, verb)
 		if len(b.Untested) > 0 {
 			part = fmt.Sprintf("a release from %s to %s %s it", b.Untested[0], b.After, verb)
 		}
 		if i == 0 && len(b.Untested) > 0 {
-			part = strings.Replace(part, "a release", "A release of "+r.Name(), 1)
+			part = strings.Replace(part, "a release", "A release of "+name, 1)
 		} else if i == 0 {
-			part = r.Name() + " " + part
+			part = name + " " + part
 		}
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, "; ") + "."
+}
+
+// culprit is a failure that has boundaries of its own, with a sentence about them.
+type culprit struct {
+	Title string
+	bisect.Blame
+}
+
+// further lists the culprits after the gravest. A check has a whole result for each, and a sweep shows them as windows.
+func further(r *bisect.Result) (all []culprit) {
+	if r.Check != nil || r.Command == "sweep" || len(r.Culprits) == 0 {
+		return nil
+	}
+	for _, c := range r.Culprits[1:] {
+		name := (&bisect.Result{Subject: c.Subject, Core: r.Core}).Name()
+		all = append(all, culprit{"Another failure: " + boundariesText(name, c.Boundaries), c})
+	}
+	return all
 }
 
 func checkHeadline(r *bisect.Result) string {
@@ -231,6 +261,9 @@ func mentions(r *bisect.Result) (all []mention) {
 		return nil
 	}
 	for _, f := range r.OtherFailures {
+		if slices.ContainsFunc(further(r), func(c culprit) bool { return finding.Same(c.Failure.Evidence, f.Evidence) }) {
+			continue
+		}
 		a := mention{text: strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": ")}
 		if f.SetAside {
 			a.note = " (set aside)"

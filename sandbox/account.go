@@ -22,12 +22,12 @@ const (
 	whyKilled   = "its creation began, and the core was killed before it was in any state"
 )
 
-func (t *trial) stateFile() ledger.StateFile {
+func (t *workdir) stateFile() ledger.StateFile {
 	return ledger.StateFile{Path: t.statePath(), WorkDir: t.workDir(), TrialDir: t.dir}
 }
 
 // accounting runs an apply so that whatever it creates is at all times in a state, in the notes or in the entry.
-func (t *trial) accounting(ctx context.Context, apply func() (tfcli.Result, error)) (tfcli.Result, error) {
+func (t *workdir) accounting(ctx context.Context, apply func() (tfcli.Result, error)) (tfcli.Result, error) {
 	file := t.stateFile()
 	before, err := file.Restore()
 	if err = errors.Join(err, file.KeepCopy()); err != nil {
@@ -69,7 +69,7 @@ func lostState(f finding.Finding) bool {
 
 // account moves into the entry what the notes of an apply know and the state does not, and then clears the notes.
 // With saved, the core says that it has saved every object that it created.
-func (t *trial) account(result tfcli.Result, saved bool) error {
+func (t *workdir) account(result tfcli.Result, saved bool) error {
 	file := t.stateFile()
 	state, path, err := file.Read()
 	if err != nil {
@@ -92,7 +92,7 @@ func (t *trial) account(result tfcli.Result, saved bool) error {
 }
 
 // accountAfterKill takes in the notes of an apply that was never accounted for, as when tfbisect itself was killed.
-func (t *trial) accountAfterKill() error {
+func (t *workdir) accountAfterKill() error {
 	if len(ledger.LastNotes(t.dir)) == 0 {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (t *trial) accountAfterKill() error {
 }
 
 // tally is [ledger.Tally] without the objects that exist only in state.
-func (t *trial) tally(state tfstate.State) (created, begun []ledger.Object) {
+func (t *workdir) tally(state tfstate.State) (created, begun []ledger.Object) {
 	created, begun = ledger.Tally(ledger.LastNotes(t.dir), state)
 	stateOnly := func(o ledger.Object) bool {
 		config, n, r := t.block(o.Address)
@@ -110,9 +110,9 @@ func (t *trial) tally(state tfstate.State) (created, begun []ledger.Object) {
 }
 
 // block finds an object's resource block in the files that the trial now has. It is nil if there is none.
-func (t *trial) block(object string) (*module.Tree, *module.Node, *module.Resource) {
+func (t *workdir) block(object string) (*module.Tree, *module.Node, *module.Resource) {
 	if t.variant != nil {
-		t.config = t.variant.tree
+		t.config = t.variant.Tree
 	} else if t.config == nil {
 		config, err := module.LoadInstalled(t.workDir(), t.s.cfg.Scenario.Core)
 		if err != nil {
@@ -124,7 +124,7 @@ func (t *trial) block(object string) (*module.Tree, *module.Node, *module.Resour
 	return t.config, n, r
 }
 
-func (t *trial) noteUnaccounted(object ledger.Object, result tfcli.Result) {
+func (t *workdir) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 	cause, _ := errorAbout(object.Address, result.Findings)
 	// An object that was there first is somebody else's, and nobody must be sent to delete it.
 	if tfcli.NameInUse(cause.Text()) {
@@ -145,7 +145,7 @@ func (t *trial) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 }
 
 // wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.
-func (t *trial) wasInState(address string) {
+func (t *workdir) wasInState(address string) {
 	t.entry.Unaccounted = slices.DeleteFunc(t.entry.Unaccounted, func(o ledger.Object) bool { return o.Address == address })
 	t.s.orphans.remove(t.entry.TrialID, address)
 }
@@ -161,7 +161,7 @@ func errorAbout(object string, findings []finding.Finding) (finding.Finding, boo
 }
 
 // noteAbandoned lists the objects that will outlive their place in the state, however they come to leave it.
-func (t *trial) noteAbandoned(state tfstate.State) {
+func (t *workdir) noteAbandoned(state tfstate.State) {
 	for _, i := range state.Instances {
 		if i.Data || module.StateOnly(i.Provider) || slices.Contains(t.entry.Imported, i.Address) {
 			continue
@@ -179,7 +179,7 @@ func (t *trial) noteAbandoned(state tfstate.State) {
 }
 
 // noteForgotten adds what a destroy's own plan says that it only forgets.
-func (t *trial) noteForgotten(result tfcli.Result) {
+func (t *workdir) noteForgotten(result tfcli.Result) {
 	for _, change := range result.Changes {
 		known := slices.ContainsFunc(t.entry.Abandoned, func(o ledger.Object) bool { return o.Address == change.Address })
 		config, n, r := t.block(change.Address)

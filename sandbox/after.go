@@ -23,7 +23,7 @@ import (
 const skipStatus = 125
 
 // judgeable adds what comes after the last step: the output or the command that the scenario's failure is about.
-func (t *trial) judgeable(ctx context.Context, steps int, obs *finding.Observation) error {
+func (t *workdir) judgeable(ctx context.Context, steps int, obs *finding.Observation) error {
 	failure := t.s.cfg.Scenario.Failure
 	if failure.Kind != scenario.Output && failure.Kind != scenario.Exec {
 		return nil
@@ -52,11 +52,11 @@ func (t *trial) judgeable(ctx context.Context, steps int, obs *finding.Observati
 	return err
 }
 
-func (t *trial) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
+func (t *workdir) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
 	output, inState := outputs[name]
 	_, inPlan := t.planned[name]
 	switch {
-	case !t.variant.tree.HasOutput(name):
+	case !t.variant.Tree.HasOutput(name):
 		return fmt.Errorf("the module has no output %q: check the failure's name", name)
 	case slices.Contains(t.unknown, name), t.planned != nil && !inState && !inPlan:
 		return obstacle{reason: "output " + name + " is not known until apply"}
@@ -69,7 +69,7 @@ func (t *trial) output(name string, outputs map[string]tfstate.Output, f *findin
 	return nil
 }
 
-func (t *trial) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output, f *finding.Finding) error {
+func (t *workdir) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output, f *finding.Finding) error {
 	file := filepath.Join(t.temp, "outputs.json")
 	text, err := json.Marshal(outputs)
 	if err != nil {
@@ -120,7 +120,7 @@ func (t *trial) execute(ctx context.Context, templates []scenario.Template, outp
 }
 
 // askMarks reads from the providers' schemas what they mark sensitive in the module's resource types.
-func (t *trial) askMarks(ctx context.Context, w ledger.Writer) error {
+func (t *workdir) askMarks(ctx context.Context, w ledger.Writer) error {
 	if result, err := t.prepare(ctx, w, false); err != nil || result.Failed {
 		return err
 	}
@@ -129,7 +129,7 @@ func (t *trial) askMarks(ctx context.Context, w ledger.Writer) error {
 		return err
 	}
 	var types []string
-	for _, m := range t.variant.tree.Modules {
+	for _, m := range t.variant.Tree.Modules {
 		for _, r := range m.Resources {
 			types = append(types, r.Type)
 		}

@@ -13,21 +13,21 @@ import (
 )
 
 // record notes that the state is about to be written as w says.
-func (t *trial) record(w ledger.Writer) error {
+func (t *workdir) record(w ledger.Writer) error {
 	t.entry.Writers = append(t.entry.Writers, w)
-	t.entry.Acting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.entry.Acting, t.variant.acting))))
+	t.entry.Acting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.entry.Acting, t.variant.Acting))))
 	if t.onRecord {
 		return t.entry.Save(t.dir)
 	}
 	return nil
 }
 
-func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
+func (t *workdir) apply(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
 	if t.borrowed {
 		return tfcli.Result{}, errors.New("refusing to apply or destroy with a state that is not the trial's own")
 	}
 	run := func() (tfcli.Result, error) { return t.session.Apply(ctx, options) }
-	if len(t.entry.Imported) > 0 || t.variant.tree.Imports() {
+	if len(t.entry.Imported) > 0 || t.variant.Tree.Imports() {
 		planned, err := t.guardImports(ctx, options, t.entry.Imported)
 		if err != nil || planned.Failed {
 			planned.Planned = false
@@ -40,7 +40,7 @@ func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Option
 		}
 	}
 	// A removed block may make this apply forget objects, which the clean-up must still find.
-	if t.variant.tree.Forgets() {
+	if t.variant.Tree.Forgets() {
 		if err := t.checkpoint(); err != nil {
 			return tfcli.Result{}, err
 		}
@@ -56,7 +56,7 @@ func (t *trial) apply(ctx context.Context, w ledger.Writer, options tfcli.Option
 }
 
 // checkpoint keeps the state as it is, so that what the next command forgets can still be destroyed.
-func (t *trial) checkpoint() error {
+func (t *workdir) checkpoint() error {
 	if !t.onRecord {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 // destroyed once, however many releases are tried against it.
 type baseline struct {
 	key   string
-	trial *trial
+	trial *workdir
 	obs   finding.Observation
 	err   error
 	// failedAt is when it failed in a way that may pass. Only trials that began before then share the failure.
@@ -95,7 +95,7 @@ func (s *Sandbox) createBaseline(r Request, key string) *baseline {
 }
 
 // lend gives t a copy of the baseline's files, state and id.
-func (b *baseline) lend(t *trial) (finding.Observation, error) {
+func (b *baseline) lend(t *workdir) (finding.Observation, error) {
 	obs := b.obs
 	obs.Findings = slices.Clone(obs.Findings)
 	if b.trial == nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/registry"
@@ -161,7 +162,7 @@ func reopen(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 		sources.Env = os.Environ()
 	}
 	// Today's variables could aim the destroy elsewhere, also where the run took a default.
-	today := slices.DeleteFunc(slices.Clone(sources.Env), func(pair string) bool { return selects(pair) || strings.HasPrefix(pair, "TF_VAR_") })
+	today := slices.DeleteFunc(slices.Clone(sources.Env), func(pair string) bool { return environ.Selects(pair) || strings.HasPrefix(pair, "TF_VAR_") })
 	sources.Env = slices.Concat(today, record.Selectors, record.Variables, record.SourceEnv)
 	sources.Mirror, sources.CoreDir = cmp.Or(sources.Mirror, record.Mirror), cmp.Or(sources.CoreDir, record.CoreDir)
 	s, err := assemble(context.WithoutCancel(ctx), Config{

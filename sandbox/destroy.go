@@ -18,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -31,7 +32,7 @@ const (
 
 // destroyAll destroys what the state holds, and then what any step forgot. An object that was forgotten may be
 // what keeps the others from going, so after a failure it goes round once more.
-func (t *trial) destroyAll(ctx context.Context) (err error) {
+func (t *workdir) destroyAll(ctx context.Context) (err error) {
 	if err := t.accountAfterKill(); err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (t *trial) destroyAll(ctx context.Context) (err error) {
 }
 
 // importUnsaved imports the objects that a killed core had created but not yet saved, and reports whether it got any.
-func (t *trial) importUnsaved(ctx context.Context) bool {
+func (t *workdir) importUnsaved(ctx context.Context) bool {
 	before := len(t.entry.Unsaved)
 	state, _ := tfstate.Read(t.statePath())
 	for _, object := range slices.Clone(t.entry.Unsaved) {
@@ -100,7 +101,7 @@ func (t *trial) importUnsaved(ctx context.Context) bool {
 var needsNoImport = regexp.MustCompile(`non-existent remote object|already managed by`)
 
 // unsavedError names the objects that exist and could not be imported, unless the user has dealt with them.
-func (t *trial) unsavedError() error {
+func (t *workdir) unsavedError() error {
 	var lost []string
 	for _, o := range t.entry.Unsaved {
 		lost = append(lost, fmt.Sprintf("%s (id %s)", o.Address, o.ID))
@@ -118,7 +119,7 @@ func (t *trial) unsavedError() error {
 	return fmt.Errorf("the core did not save %s, and importing that fails: try `tfbisect cleanup`, or delete it by hand and run `tfbisect cleanup --forget`", strings.Join(lost, ", "))
 }
 
-func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Result, error) {
+func (t *workdir) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Result, error) {
 	if err := t.connect(ctx, true); err != nil {
 		return tfcli.Result{}, err
 	}
@@ -130,7 +131,7 @@ func (t *trial) prepareToDestroy(ctx context.Context, w ledger.Writer) (tfcli.Re
 }
 
 // remaining lists what the state holds that is ours and more than an entry in it.
-func (t *trial) remaining(imported []string) (addresses []string, err error) {
+func (t *workdir) remaining(imported []string) (addresses []string, err error) {
 	state, err := t.stateFile().Restore()
 	if state.Encrypted {
 		return []string{unknownObjects}, nil
@@ -146,7 +147,7 @@ func (t *trial) remaining(imported []string) (addresses []string, err error) {
 
 // destroyState tries the last step that wrote the state, then each earlier one, then other releases: the bug may
 // be just that a release cannot destroy.
-func (t *trial) destroyState(ctx context.Context, writers []ledger.Writer, imported []string) error {
+func (t *workdir) destroyState(ctx context.Context, writers []ledger.Writer, imported []string) error {
 	if left, err := t.remaining(imported); err != nil || len(left) == 0 {
 		return err
 	}
@@ -190,7 +191,7 @@ func (t *trial) destroyState(ctx context.Context, writers []ledger.Writer, impor
 	return first
 }
 
-func (t *trial) destroyOnce(ctx context.Context, w ledger.Writer, imported []string, noRefresh bool) error {
+func (t *workdir) destroyOnce(ctx context.Context, w ledger.Writer, imported []string, noRefresh bool) error {
 	held, _ := t.remaining(imported)
 	before, _ := os.ReadFile(t.statePath())
 	result, err := t.prepareToDestroy(ctx, w)
@@ -212,7 +213,7 @@ func (t *trial) destroyOnce(ctx context.Context, w ledger.Writer, imported []str
 }
 
 // watchedDestroy runs a destroy of total objects, reports its progress, and keeps on record what it only forgets.
-func (t *trial) watchedDestroy(ctx context.Context, total int, imported []string, noRefresh bool) (tfcli.Result, error) {
+func (t *workdir) watchedDestroy(ctx context.Context, total int, imported []string, noRefresh bool) (tfcli.Result, error) {
 	state, _, _ := t.stateFile().Read()
 	t.noteAbandoned(state)
 	// On a full disk the destroy must go on all the same: the state has not changed since these last succeeded.
@@ -242,7 +243,7 @@ func (t *trial) watchedDestroy(ctx context.Context, total int, imported []string
 }
 
 // destroyOwn forgets what was imported, and destroys the rest.
-func (t *trial) destroyOwn(ctx context.Context, imported []string, noRefresh bool) (tfcli.Result, error) {
+func (t *workdir) destroyOwn(ctx context.Context, imported []string, noRefresh bool) (tfcli.Result, error) {
 	options := tfcli.Options{VarFile: t.varFile, Destroy: true, NoRefresh: noRefresh}
 	if len(imported) == 0 {
 		return t.session.Apply(ctx, options)
@@ -267,15 +268,15 @@ func (t *trial) destroyOwn(ctx context.Context, imported []string, noRefresh boo
 }
 
 // otherReleases lists w with the subject at other releases: the neighbours, then ever farther ones, then the newest.
-func (t *trial) otherReleases(ctx context.Context, w ledger.Writer) (others []ledger.Writer) {
-	subject := t.entry.Subject
+func (t *workdir) otherReleases(ctx context.Context, w ledger.Writer) (others []ledger.Writer) {
+	axis := trial.AxisOf(t.entry.Subject...)
 	var listing registry.Listing
-	if len(subject) == 0 {
+	if axis.Kind == trial.Core {
 		listing, _ = t.s.registry.CoreReleases(ctx)
 	} else {
-		listing, _ = t.s.registry.ProviderReleases(ctx, subject[0])
+		listing, _ = t.s.registry.ProviderReleases(ctx, axis.Lead())
 	}
-	current := versionOf(w.Releases, subject)
+	current := axis.Point(w.Releases)
 	all := slices.DeleteFunc(slices.Clone(listing.Releases), func(r registry.Release) bool {
 		return r.Unavailable != "" || r.Version.Prerelease() || r.Version == current
 	})
@@ -288,12 +289,12 @@ func (t *trial) otherReleases(ctx context.Context, w ledger.Writer) (others []le
 		order = append(order, max(0, at-distance), min(len(all)-1, at+distance-1))
 	}
 	order = slices.Insert(order, min(len(order), maxOtherReleases-1), len(all)-1)
-	steps := w.Layers[len(t.s.layersAt(nil, current)):]
+	overlays := t.s.cfg.Scenario.Overlays
+	steps := w.Layers[len(trial.Overlays(overlays, axis, w.Releases)):]
 	for i, index := range order {
 		if v := all[index].Version; !slices.Contains(order[:i], index) && len(others) < maxOtherReleases {
-			others = append(others, ledger.Writer{
-				Releases: withVersion(w.Releases, subject, v), Layers: append(t.s.layersAt(nil, v), steps...), Variables: w.Variables,
-			})
+			releases := axis.Move(w.Releases, v)
+			others = append(others, ledger.Writer{Releases: releases, Layers: append(trial.Overlays(overlays, axis, releases), steps...), Variables: w.Variables})
 		}
 	}
 	return others

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,18 +16,6 @@ func steersCore(name string) bool {
 		"TF_WORKSPACE", "TF_DATA_DIR", "TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_INPUT", "TF_IN_AUTOMATION", "TF_REATTACH_PROVIDERS",
 		"TF_APPEND_USER_AGENT", "TF_DISABLE_PLUGIN_TLS", "TF_SKIP_PROVIDER_VERIFY", "TF_TEMP_LOG_PATH", "PLUGIN_UNIX_SOCKET_DIR",
 	}, name) || strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG") || strings.HasPrefix(name, "TF_PLUGIN_CACHE_")
-}
-
-var selector = regexp.MustCompile(`^(KUBECONFIG|(AWS|GOOGLE|GCLOUD|GCP|CLOUDSDK|ARM|AZURE|KUBE|HELM|VAULT|CONSUL|NOMAD|OS|OCI|ALICLOUD|IBMCLOUD|` +
-	`GITHUB|GITLAB|CLOUDFLARE|DD|DATADOG|SNOWFLAKE|DATABRICKS|VSPHERE|DOCKER|TFE)_(\w+_)?(PROFILE|REGION(_NAME)?|ZONE|PROJECT(_ID|_NAME)?|` +
-	`(SUBSCRIPTION|TENANT|ACCOUNT)_ID|ENVIRONMENT|ENDPOINT\w*|(AUTH|BASE)_URL|HOST(NAME)?|ADDR|SERVER|CTX\w*|CONTEXT|NAMESPACE|CLOUD|OWNER|CONFIG_(PATHS?|NAME)))=`)
-
-// selects reports whether a NAME=value says where a provider acts, as opposed to who it is. A destroy in another
-// place would find nothing, or someone else's objects of the same name.
-func selects(pair string) bool { return selector.MatchString(pair) }
-
-func selectors(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !selects(pair) })
 }
 
 func baseEnv(cfg Config) (map[string]string, error) {

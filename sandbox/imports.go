@@ -13,7 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-func (t *trial) importObject(ctx context.Context, w ledger.Writer, step scenario.Step) (tfcli.Result, error) {
+func (t *workdir) importObject(ctx context.Context, w ledger.Writer, step scenario.Step) (tfcli.Result, error) {
 	before, err := tfstate.Read(t.statePath())
 	if err != nil {
 		return tfcli.Result{}, err
@@ -40,7 +40,7 @@ func (t *trial) importObject(ctx context.Context, w ledger.Writer, step scenario
 }
 
 // followImports plans, notes the further objects that are not ours, and lists what the plan would do to any of them.
-func (t *trial) followImports(ctx context.Context, options tfcli.Options, imported []string) (result tfcli.Result, endangered []string, err error) {
+func (t *workdir) followImports(ctx context.Context, options tfcli.Options, imported []string) (result tfcli.Result, endangered []string, err error) {
 	if result, err = t.session.Plan(ctx, options, t.planFile()); err != nil || result.Failed {
 		return result, nil, err
 	}
@@ -59,7 +59,7 @@ func (t *trial) followImports(ctx context.Context, options tfcli.Options, import
 }
 
 // guardImports plans, and refuses a plan that would change an object which the trial only imported.
-func (t *trial) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
+func (t *workdir) guardImports(ctx context.Context, options tfcli.Options, imported []string) (tfcli.Result, error) {
 	result, endangered, err := t.followImports(ctx, options, imported)
 	if err == nil && len(endangered) > 0 {
 		err = obstacle{planned: true, reason: "not applied, since it would " + strings.Join(endangered, " and ") +

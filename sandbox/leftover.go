@@ -10,7 +10,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // Leftover is what one trial created and could not destroy.
@@ -36,7 +35,7 @@ type Leftover struct {
 const unknownObjects = "whatever its state holds, which tfbisect cannot read"
 
 // describe says what is on record for the trial. It changes nothing.
-func (t *trial) describe() Leftover {
+func (t *workdir) describe() Leftover {
 	left := Leftover{Module: t.s.cfg.Dir, TrialID: t.entry.TrialID, Addresses: []string{}}
 	objects, unaccounted := slices.Concat(t.entry.Unsaved, t.entry.Abandoned), slices.Clone(t.entry.Unaccounted)
 	if !t.entry.Destroyed {
@@ -94,8 +93,9 @@ func reader(run *ledger.Run) (*Sandbox, error) {
 	record, err := run.Record()
 	config := Config{Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: registry.Options{Env: record.Variables}, Owner: record.Owner}
 	s := &Sandbox{cfg: config, run: run, root: record.Root}
-	if s.env, _ = baseEnv(config); err == nil {
-		_, _ = s.readSnapshot()
+	s.env, _ = baseEnv(config)
+	if s.holdFiles(); err == nil {
+		s.files.LearnSecrets()
 	}
 	return s, err
 }
@@ -104,7 +104,7 @@ func leftoversOf(run *ledger.Run) (all []Leftover) {
 	s, recordErr := reader(run)
 	for _, dir := range run.Open() {
 		entry, err := ledger.Load(dir)
-		left := (&trial{s: s, dir: dir, entry: entry}).describe()
+		left := (&workdir{s: s, dir: dir, entry: entry}).describe()
 		left.Owner = s.cfg.Owner
 		if err = errors.Join(recordErr, err); err != nil {
 			left.Reason = err.Error()
@@ -127,26 +127,4 @@ func OwnedLeftovers(cacheDir string, accept func(owner string) bool) (all []Left
 		}
 	}
 	return all
-}
-
-// Needed returns a test for whether a clean-up may need a release, which is named as in a [registry.Entry].
-func Needed(cacheDir string) func(name string, v release.Version) bool {
-	needed, unknown := map[[2]string]bool{}, false
-	for _, run := range ledger.All(cacheDir) {
-		record, recordErr := run.Record()
-		for _, dir := range run.Open() {
-			entry, err := ledger.Load(dir)
-			unknown = unknown || err != nil || recordErr != nil
-			if entry.Destroyed {
-				continue
-			}
-			for _, w := range entry.Writers {
-				needed[[2]string{string(record.Scenario.Core), string(w.Releases.Core)}] = true
-				for p, v := range w.Releases.Providers {
-					needed[[2]string{string(p), string(v)}] = true
-				}
-			}
-		}
-	}
-	return func(name string, v release.Version) bool { return unknown || needed[[2]string{name, string(v)}] }
 }

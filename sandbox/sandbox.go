@@ -22,6 +22,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -35,7 +36,7 @@ const DefaultTimeout = time.Hour
 type Config struct {
 	// Dir is the module's folder: absolute, with symlinks resolved. It is only ever read.
 	Dir string
-	// Packed, if set, is what [Sandbox.Pack] wrote on another machine, and is read in place of Dir.
+	// Packed, if set, holds the files of a module on another machine, and is read in place of Dir.
 	Packed io.Reader
 	// Scenario must be normalised. Its steps say which files trials may need; a [Request] says which steps to run.
 	Scenario scenario.Scenario
@@ -78,7 +79,9 @@ func (s State) exists() bool { return s.Pull || len(s.Data) > 0 }
 
 // Sandbox runs trials of one module. It is safe for concurrent use.
 type Sandbox struct {
+	holder
 	cfg      Config
+	files    *snapshot.Snapshot
 	registry *registry.Client
 	run      *ledger.Run
 	// root is the module's folder inside a copy, and temp the run's short temporary folder.
@@ -91,9 +94,7 @@ type Sandbox struct {
 	match *regexp.Regexp
 	// lifetime ends the work that trials share.
 	lifetime context.Context
-	notes    []string
 
-	variants  variants
 	services  services
 	state     existingState
 	baselines baselines
@@ -121,7 +122,7 @@ func Open(ctx context.Context, cfg Config) (*Sandbox, error) {
 		err = s.attach()
 	}
 	if err == nil {
-		err = s.snapshot()
+		err = s.takeSnapshot()
 	}
 	if err != nil {
 		_, closeErr := s.Close()
@@ -178,7 +179,7 @@ func (s *Sandbox) record() ledger.Record {
 	record := ledger.Record{
 		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
-		Selectors: selectors(s.cfg.Sources.Env), Variables: environ.Variables(s.cfg.Sources.Env), SourceEnv: sourceEnv(s.cfg.Sources.Env),
+		Selectors: environ.Selectors(s.cfg.Sources.Env), Variables: environ.Variables(s.cfg.Sources.Env), SourceEnv: sourceEnv(s.cfg.Sources.Env),
 	}
 	record.ProviderSources, record.CoreSource = s.registry.Sources()
 	return record
@@ -189,6 +190,7 @@ func (s *Sandbox) attach() (err error) {
 	if s.run.Dir, err = filepath.EvalSymlinks(s.run.Dir); err != nil {
 		return err
 	}
+	s.holdFiles()
 	s.copies = regexp.MustCompile(regexp.QuoteMeta(filepath.ToSlash(s.run.Dir)) + `/(?:trials/\w+/fs|variant-\w+|snapshot)`)
 	return os.Mkdir(s.temp, 0o700)
 }

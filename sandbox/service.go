@@ -73,7 +73,7 @@ func (s *Sandbox) serve(ctx context.Context, revive bool) (map[string]string, er
 func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*service, error) {
 	dir := s.cfg.Dir
 	if _, err := os.Stat(dir); err != nil || s.cfg.Packed != nil {
-		dir = s.inSnapshot(".")
+		dir = s.files.Path(".")
 	}
 	v := &service{mark: procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}, exited: make(chan struct{})}
 	v.cmd = command(spec.Command, dir, append(pairs(s.env), v.mark.Env(), "TMPDIR="+s.temp))

@@ -25,7 +25,7 @@ type Destroying struct {
 }
 
 // finish cleans up after a trial: in the background, unless the next trial would meet its objects.
-func (s *Sandbox) finish(t *trial) {
+func (s *Sandbox) finish(t *workdir) {
 	ownNames := s.cfg.Scenario.UsesTrialID()
 	// The answer lists what is unaccounted for, and of that a destroy may yet take something back.
 	if !t.onRecord || s.cfg.CleanFirst || t.hiddenByEncryption || !ownNames && !s.cfg.AnswerFirst {
@@ -61,7 +61,7 @@ func (s *Sandbox) awaitCleanup() bool {
 }
 
 // settle destroys what a trial created and deletes its files, or else leaves it on record.
-func (s *Sandbox) settle(t *trial) {
+func (s *Sandbox) settle(t *workdir) {
 	if t.onRecord {
 		left := t.destroyAndRecord()
 		// What is only unaccounted for does not change how a search ends, unless the user has cut the clean-up short.
@@ -80,7 +80,7 @@ func (s *Sandbox) settle(t *trial) {
 }
 
 // destroyAndRecord destroys all that it can, brings the ledger up to date, and returns what is left.
-func (t *trial) destroyAndRecord() Leftover {
+func (t *workdir) destroyAndRecord() Leftover {
 	var err error
 	if !t.s.aborted() {
 		err = t.destroyAll(context.WithoutCancel(t.s.lifetime))
@@ -108,7 +108,7 @@ func (t *trial) destroyAndRecord() Leftover {
 
 // saveForTheUser keeps the entry of a trial that has only objects left which no command can destroy. The files that
 // tell what is secret are about to go, so it is masked now.
-func (t *trial) saveForTheUser() error {
+func (t *workdir) saveForTheUser() error {
 	for _, objects := range [][]ledger.Object{t.entry.Unaccounted, t.entry.Abandoned} {
 		for i, o := range objects {
 			objects[i].Address, objects[i].ID = t.s.shownAddress(o.Address), t.s.Redact(o.ID)

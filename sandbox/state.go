@@ -51,6 +51,15 @@ func (s *Sandbox) loadState(releases release.Set) error {
 	return e.err
 }
 
+// stateData returns the existing state, or nil if there is none.
+func (s *Sandbox) stateData(releases release.Set) ([]byte, error) {
+	if !s.cfg.State.exists() {
+		return nil, nil
+	}
+	err := s.loadState(releases)
+	return s.state.data, s.safe(err)
+}
+
 func (s *Sandbox) providersOnlyIn(state tfstate.State, releases release.Set) (map[release.Provider]release.Version, error) {
 	extra := map[release.Provider]release.Version{}
 	lock := module.Lock(s.cfg.Locked)
@@ -82,7 +91,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 		return nil, err
 	}
 	defer t.discard()
-	if err := tree.Clone(s.snapshotDir(), t.copyDir()); err != nil {
+	if err := tree.Clone(s.files.FilesDir(), t.copyDir()); err != nil {
 		return nil, err
 	}
 	config, err := module.Load(t.workDir(), s.cfg.Scenario.Core)
@@ -99,7 +108,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 	}
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
 	const record = "terraform.tfstate"
-	recorded, err := os.ReadFile(filepath.Join(s.original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")), record))
+	recorded, err := os.ReadFile(filepath.Join(s.files.Original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")), record))
 	if backend := config.Root().Backend; backend != nil && backend.Type == "cloud" {
 		err = errors.Join(err, t.selectWorkspace())
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // runSteps runs the request's steps from first on, and stops at one that fails.
-func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding.Observation) error {
+func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *finding.Observation) error {
 	for i := first; i < len(r.Steps); i++ {
 		step := r.Steps[i]
 		result, err := t.runStep(ctx, r, i)
@@ -44,8 +44,8 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 			f.Step, f.Setup = i, setup
 			// Cores print warnings at the end, so one may as well have come from the last resource.
 			f.Applying = result.Planned && step.Kind != scenario.Plan
-			if n, resource := t.variant.tree.Find(f.Address); resource != nil {
-				f.Provider = t.variant.tree.ProviderOf(n, resource)
+			if n, resource := t.variant.Tree.Find(f.Address); resource != nil {
+				f.Provider = t.variant.Tree.ProviderOf(n, resource)
 			}
 			f.Matched = t.s.match != nil && f.Matches(t.s.match)
 			if f.Kind == finding.Change {
@@ -57,6 +57,7 @@ func (t *trial) runSteps(ctx context.Context, r Request, first int, obs *finding
 		}
 		if result.Failed {
 			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
+			obs.Reached = result.Reached(obs.Planned)
 			if _, explained := obs.Blocker(); !explained {
 				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), passing: true}
 			}
@@ -74,7 +75,7 @@ func (s *Sandbox) refusesState(f finding.Finding) bool {
 	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && stateUnread.MatchString(f.Summary)
 }
 
-func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {
+func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {
 	step, w := r.Steps[i], t.s.writer(r, i)
 	if result, err := t.prepare(ctx, w, step.Kind != scenario.Validate && step.Kind != scenario.Forget); err != nil || result.Failed {
 		return result, err
@@ -85,7 +86,7 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 	case scenario.Validate:
 		return t.session.Validate(ctx, options, t.planFile())
 	case scenario.Plan:
-		return t.plan(ctx, options, r.Brief || step.Setup)
+		return t.plan(ctx, options, r.Brief || step.Setup) //nolint:staticcheck // Programs that set Brief still get what it promises.
 	case scenario.Apply, scenario.Destroy:
 		return t.apply(ctx, w, options)
 	case scenario.Forget:
@@ -108,7 +109,7 @@ func (t *trial) runStep(ctx context.Context, r Request, i int) (tfcli.Result, er
 	return t.session.Refresh(ctx, options)
 }
 
-func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
+func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
 	result, err := t.session.Plan(ctx, options, t.planFile())
 	if err != nil || result.Failed {
 		return result, err
@@ -121,7 +122,7 @@ func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tf
 			return result, err
 		}
 		if plan != nil {
-			result.Changes = tfplan.Changes(plan, t.variant.tree, t.s.unmirror)
+			result.Changes = tfplan.Changes(plan, t.variant.Tree, t.s.unmirror)
 			t.planned, t.unknown = tfplan.Outputs(plan)
 		}
 	}
@@ -130,7 +131,7 @@ func (t *trial) plan(ctx context.Context, options tfcli.Options, brief bool) (tf
 }
 
 // show reads the saved plan, and learns its secrets. It is nil for a core that cannot show one.
-func (t *trial) show(ctx context.Context) (*tfjson.Plan, error) {
+func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
 	plan, result, err := t.session.Show(ctx, t.planFile())
 	if err != nil {
 		return nil, err

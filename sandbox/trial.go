@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/procs"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -25,8 +26,8 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// trial is one private folder, and the commands run in it.
-type trial struct {
+// workdir is one trial's private folder, and the commands run in it.
+type workdir struct {
 	s         *Sandbox
 	dir, temp string
 	mark      procs.Mark
@@ -43,7 +44,7 @@ type trial struct {
 	// forgetUnsaved is set when the user has dealt with the objects that cannot be imported.
 	forgetUnsaved bool
 
-	variant *variant
+	variant *snapshot.Variant
 	// config is the variant's tree, or for a trial that was read from the ledger that of its own files.
 	config *module.Tree
 	// loaded names the releases and files that the folder is ready to run with.
@@ -59,19 +60,19 @@ type trial struct {
 	unknown []string
 }
 
-func (s *Sandbox) trialAt(dir string) (*trial, error) {
+func (s *Sandbox) trialAt(dir string) (*workdir, error) {
 	name := filepath.Base(dir)
-	t := &trial{s: s, dir: dir, temp: filepath.Join(s.temp, name), mark: procs.Mark{Run: s.run.ID, Owner: name}}
+	t := &workdir{s: s, dir: dir, temp: filepath.Join(s.temp, name), mark: procs.Mark{Run: s.run.ID, Owner: name}}
 	t.entry.TrialID = name
 	return t, errors.Join(os.MkdirAll(t.copyDir(), 0o700), os.MkdirAll(t.temp, 0o700))
 }
 
-func (s *Sandbox) newTrial() (*trial, error) { return s.trialAt(s.run.TrialDir(ledger.NewID())) }
+func (s *Sandbox) newTrial() (*workdir, error) { return s.trialAt(s.run.TrialDir(ledger.NewID())) }
 
-func (t *trial) copyDir() string   { return filepath.Join(t.dir, "fs") }
-func (t *trial) workDir() string   { return filepath.Join(t.copyDir(), t.s.root) }
-func (t *trial) planFile() string  { return filepath.Join(t.temp, "plan") }
-func (t *trial) cliConfig() string { return filepath.Join(t.temp, "cli.tfrc") }
+func (t *workdir) copyDir() string   { return filepath.Join(t.dir, "fs") }
+func (t *workdir) workDir() string   { return filepath.Join(t.copyDir(), t.s.root) }
+func (t *workdir) planFile() string  { return filepath.Join(t.temp, "plan") }
+func (t *workdir) cliConfig() string { return filepath.Join(t.temp, "cli.tfrc") }
 
 // stateName is where the core keeps a workspace's state when there is no backend.
 func stateName(workspace string) string {
@@ -81,14 +82,14 @@ func stateName(workspace string) string {
 	return filepath.Join("terraform.tfstate.d", workspace, "terraform.tfstate")
 }
 
-func (t *trial) statePath() string { return filepath.Join(t.workDir(), stateName(t.s.cfg.Workspace)) }
+func (t *workdir) statePath() string { return filepath.Join(t.workDir(), stateName(t.s.cfg.Workspace)) }
 
 // write puts a file into the trial's module.
-func (t *trial) write(name string, content []byte) error {
+func (t *workdir) write(name string, content []byte) error {
 	return tree.WriteFile(t.copyDir(), filepath.Join(t.s.root, name), content)
 }
 
-func (t *trial) selectWorkspace() error {
+func (t *workdir) selectWorkspace() error {
 	if t.s.cfg.Workspace == "default" {
 		return nil
 	}
@@ -96,7 +97,7 @@ func (t *trial) selectWorkspace() error {
 }
 
 // connect learns the addresses of the services.
-func (t *trial) connect(ctx context.Context, revive bool) (err error) {
+func (t *workdir) connect(ctx context.Context, revive bool) (err error) {
 	if t.placeholders, err = t.s.serve(ctx, revive); err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (t *trial) connect(ctx context.Context, revive bool) (err error) {
 	return nil
 }
 
-func (t *trial) env() map[string]string {
+func (t *workdir) env() map[string]string {
 	env := maps.Clone(t.s.env)
 	for name, value := range t.s.cfg.Scenario.Env {
 		env[name] = value.Expand(t.placeholders)
@@ -133,7 +134,7 @@ func installFailure(ctx context.Context, err error) error {
 	return obstacle{reason: err.Error(), passing: !errors.Is(err, registry.ErrUnavailable)}
 }
 
-func (t *trial) useCore(ctx context.Context, v release.Version) error {
+func (t *workdir) useCore(ctx context.Context, v release.Version) error {
 	if t.session == nil || t.session.Core.Version != v {
 		path, err := t.s.registry.InstallCore(ctx, v)
 		if err != nil {
@@ -178,7 +179,7 @@ func (s *Sandbox) plugins(ctx context.Context, releases release.Set) ([]tfcli.Pl
 
 // buildDir is where the run keeps a local build.
 func (s *Sandbox) buildDir(p release.Provider, v release.Version) string {
-	return filepath.Join(s.run.Dir, "builds", p.Host(), p.Namespace(), p.Type(), string(v))
+	return filepath.Join(s.files.BuildsDir(), p.Host(), p.Namespace(), p.Type(), string(v))
 }
 
 // UseBuild makes an executable stand for one release of a provider. It is copied, so that rebuilding it changes
@@ -188,8 +189,8 @@ func (s *Sandbox) UseBuild(p release.Provider, v release.Version, executable str
 }
 
 // prepare makes the folder ready to run a command as w says. A failed result is the failure of init.
-func (t *trial) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (tfcli.Result, error) {
-	v, err := t.s.variant(t.s.lifetime, w.Layers, w.Releases.Core)
+func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (tfcli.Result, error) {
+	v, err := t.s.files.Variant(t.s.lifetime, w.Layers, w.Releases.Core)
 	if err != nil {
 		return tfcli.Result{}, err
 	}
@@ -209,7 +210,7 @@ func (t *trial) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (
 	if downloads.Wait(); err != nil || pluginErr != nil {
 		return tfcli.Result{}, cmp.Or(err, pluginErr)
 	}
-	want := releases.String() + " " + v.key
+	want := releases.String() + " " + v.Key
 	if t.loaded == want {
 		return tfcli.Result{}, nil
 	}
@@ -221,19 +222,19 @@ func (t *trial) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (
 	return result, err
 }
 
-func (t *trial) switchTo(v *variant) error {
+func (t *workdir) switchTo(v *snapshot.Variant) error {
 	t.variant = v
-	if t.entry.Variant == v.key {
+	if t.entry.Variant == v.Key {
 		return nil
 	}
 	fresh := t.entry.Variant == ""
-	if err := tree.Switch(t.s.variantDir(t.entry.Variant), v.dir, t.copyDir()); err != nil {
+	if err := tree.Switch(t.s.files.VariantDir(t.entry.Variant), v.Dir, t.copyDir()); err != nil {
 		return err
 	}
-	t.entry.Variant = v.key
+	t.entry.Variant = v.Key
 	// Terraform 0.11 replaces the installed modules with its own.
-	if t.session != nil && !t.session.Core.SharesModules() && len(v.tree.Nodes) > 1 {
-		if err := tree.Copy(filepath.Join(v.dir, t.s.root, modulesDir), t.copyDir(), filepath.Join(t.s.root, modulesDir)); err != nil {
+	if t.session != nil && !t.session.Core.SharesModules() && len(v.Tree.Nodes) > 1 {
+		if err := tree.Copy(filepath.Join(v.Dir, t.s.root, modulesDir), t.copyDir(), filepath.Join(t.s.root, modulesDir)); err != nil {
 			return err
 		}
 	}
@@ -256,7 +257,7 @@ func (t *trial) switchTo(v *variant) error {
 }
 
 // rewrite takes something more out of the trial's own files.
-func (t *trial) rewrite(remove module.Removal) error {
+func (t *workdir) rewrite(remove module.Removal) error {
 	config, err := module.LoadInstalled(t.workDir(), t.s.cfg.Scenario.Core)
 	if err != nil {
 		return err
@@ -264,10 +265,10 @@ func (t *trial) rewrite(remove module.Removal) error {
 	return config.Rewrite(t.copyDir(), remove)
 }
 
-func (t *trial) writeVariables(own map[string]scenario.Value, needed bool) error {
-	inputs := t.s.scenarioInputs
+func (t *workdir) writeVariables(own map[string]scenario.Value, needed bool) error {
+	inputs := t.s.files.Inputs
 	if needed {
-		inputs = t.s.checkedInputs
+		inputs = t.s.files.CheckedInputs
 	}
 	given, err := inputs(t.variant, own, t.placeholders)
 	if t.varFile = ""; err != nil || len(given) == 0 {
@@ -282,7 +283,7 @@ func (t *trial) writeVariables(own map[string]scenario.Value, needed bool) error
 }
 
 // discard deletes a trial that has nothing left to destroy.
-func (t *trial) discard() {
+func (t *workdir) discard() {
 	_ = tree.Delete(t.temp)
 	_ = tree.Delete(t.dir)
 }

@@ -15,66 +15,35 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Request is one trial.
-type Request struct {
-	// Releases are what the steps run with, unless they are pinned.
-	Releases release.Set `json:"releases"`
-	// Subject is what a step's version and an overlay's versions refer to: these providers, or if none the core.
-	Subject []release.Provider `json:"subject,omitempty"`
-	// Steps are run in order, until one fails.
-	Steps []scenario.Step `json:"steps"`
-	// Partial says that the steps are only the first of the scenario's, so that outputs are not judged.
-	Partial bool `json:"partial,omitempty"`
-	// Brief leaves the attributes out of changes, which saves a command.
-	Brief bool `json:"brief,omitempty"`
-	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
-	TrialID string `json:"trial_id,omitempty"`
-	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
-	MarksOnly bool `json:"marks_only,omitempty"`
-}
+// Request is one trial. Its Steps run in order, until one fails, with its Releases. A step's version and an overlay's
+// versions refer to the providers in Subject, or if there are none to the core, unless they name a subject of their own.
+// With Partial the steps are only the first of the scenario's, so that outputs are not judged.
+type Request trial.Request
 
 // Shared counts the first steps that are run once for all requests that begin with them: pinned steps that create
 // something, after which the candidate only plans.
-func (r Request) Shared() int {
-	if n := scenario.Pinned(r.Steps); scenario.Applies(r.Steps[:n]) && n < len(r.Steps) && !scenario.Applies(r.Steps[n:]) {
-		return n
-	}
-	return 0
-}
+func (r Request) Shared() int { return trial.Request(r).Shared() }
 
 // Creates reports whether the trial itself, apart from what it shares, may change real objects.
-func (r Request) Creates() bool { return !r.MarksOnly && scenario.Applies(r.Steps[r.Shared():]) }
+func (r Request) Creates() bool { return trial.Request(r).Creates() }
 
 // ReleasesAt returns what step i runs with.
-func (r Request) ReleasesAt(i int) release.Set {
-	return withVersion(r.Releases, r.Subject, r.Steps[i].Version)
-}
+func (r Request) ReleasesAt(i int) release.Set { return trial.Request(r).ReleasesAt(i) }
 
 // writer says how step i is run.
 func (s *Sandbox) writer(r Request, i int) ledger.Writer {
-	step, releases := r.Steps[i], r.ReleasesAt(i)
-	return ledger.Writer{Releases: releases, Layers: s.layersAt(r.Steps[:i+1], versionOf(releases, r.Subject)), Variables: step.Variables}
+	releases := r.ReleasesAt(i)
+	overlays := trial.Overlays(s.cfg.Scenario.Overlays, trial.AxisOf(r.Subject...), releases)
+	return ledger.Writer{Releases: releases, Layers: append(overlays, stepLayers(r.Steps[:i+1])...), Variables: r.Steps[i].Variables}
 }
 
-func versionOf(releases release.Set, subject []release.Provider) release.Version {
-	if len(subject) == 0 {
-		return releases.Core
-	}
-	return releases.Providers[subject[0]]
-}
-
-func withVersion(releases release.Set, subject []release.Provider, v release.Version) release.Set {
-	if v == "" {
-		return releases
-	}
-	if releases = releases.With(v, subject...); len(subject) == 0 {
-		releases.Core = v
-	}
-	return releases
+func stepLayers(steps []scenario.Step) []scenario.Layer {
+	return scenario.Scenario{Steps: steps}.Layers()
 }
 
 // Try runs one trial, and destroys what it created. Cancelling ctx stops a plan at once, and an apply gracefully.
@@ -158,7 +127,7 @@ const (
 )
 
 // report learns the trial's secrets, and takes out of the observation what differs from trial to trial.
-func (t *trial) report(obs finding.Observation) finding.Observation {
+func (t *workdir) report(obs finding.Observation) finding.Observation {
 	s := t.s
 	if !s.cfg.State.exists() {
 		if state, err := tfstate.Read(t.statePath()); err == nil {
@@ -190,12 +159,12 @@ func (t *trial) report(obs finding.Observation) finding.Observation {
 	}
 	obs.Log = shorten(obs.Log, maxLog)
 	if text := strings.Join(said, "\n"); strings.TrimSpace(text) != "" && t.variant != nil {
-		obs.Quotes = quotes(text, t.variant.quotable, t.marks.Plain, s.state.marks.Plain)
+		obs.Quotes = quotes(text, t.variant.Quotable, t.marks.Plain, s.state.marks.Plain)
 	}
 	return obs
 }
 
-func (t *trial) anonymous(text string) string {
+func (t *workdir) anonymous(text string) string {
 	return strings.ReplaceAll(text, t.entry.TrialID, "${"+scenario.TrialID+"}")
 }
 

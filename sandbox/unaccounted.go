@@ -62,7 +62,7 @@ func (s *Sandbox) shownAddress(address string) string {
 }
 
 // collision is the obstacle for an apply that failed on an object which another trial may have left in its way.
-func (t *trial) collision(findings []finding.Finding) error {
+func (t *workdir) collision(findings []finding.Finding) error {
 	for _, f := range findings {
 		if f.Kind != finding.Error || !tfcli.MayBeConflict(f.Text()) || strings.Contains(f.Text(), t.entry.TrialID) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -101,17 +102,40 @@ func (d *decoder) layer(a hcl.Attributes) Layer {
 	return l
 }
 
+// subject reads "core", a provider, or a list of providers in lockstep.
+func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
+	if a == nil {
+		return s
+	}
+	var names []string
+	if _, diags := hcl.ExprList(a.Expr); diags.HasErrors() {
+		names = []string{d.string(a)}
+	} else {
+		names = d.strings(a)
+	}
+	if slices.Equal(names, []string{coreSubject}) {
+		return Subject{Core: true}
+	}
+	for _, name := range names {
+		s.Providers = append(s.Providers, d.provider(a, name))
+	}
+	return s
+}
+
+// coreSubject is how a file names the core as a subject.
+const coreSubject = "core"
+
 func (d *decoder) overlay(block *hcl.Block) Overlay {
-	a := d.content(block.Body, []string{"versions", "dir", "remove"}).Attributes
-	o := Overlay{Versions: release.Constraint(d.string(d.quoted(a["versions"]))), Layer: d.layer(a)}
+	a := d.content(block.Body, []string{"versions", "subject", "dir", "remove"}).Attributes
+	o := Overlay{Versions: release.Constraint(d.string(d.quoted(a["versions"]))), Subject: d.subject(a["subject"]), Layer: d.layer(a)}
 	d.check(block.DefRange, "Invalid overlay", o.check())
 	return o
 }
 
 func (d *decoder) step(block *hcl.Block) Step {
-	a := d.content(block.Body, []string{"version", "dir", "remove", "variables", "target", "refresh", "setup", "address", "id"}).Attributes
+	a := d.content(block.Body, []string{"version", "subject", "dir", "remove", "variables", "target", "refresh", "setup", "address", "id"}).Attributes
 	s := Step{
-		Kind: StepKind(block.Labels[0]), Version: d.version(a["version"]), Layer: d.layer(a),
+		Kind: StepKind(block.Labels[0]), Version: d.version(a["version"]), Subject: d.subject(a["subject"]), Layer: d.layer(a),
 		Variables: d.variables(a["variables"]), Target: d.strings(a["target"]),
 		NoRefresh: !d.bool(a["refresh"], true), Setup: d.bool(a["setup"], false),
 		Address: d.string(a["address"]), ID: d.template(a["id"]),

@@ -53,9 +53,20 @@ type Layer struct {
 // Empty reports whether the layer changes nothing.
 func (l Layer) Empty() bool { return l.Dir == "" && len(l.Remove) == 0 }
 
-// Overlay lies over the module while the step's release fits Versions.
+// Subject is what the versions of a step or an overlay refer to. The zero value is whatever is searched.
+type Subject struct {
+	Core bool `json:"core,omitempty"`
+	// Providers are one provider, or several in lockstep.
+	Providers []release.Provider `json:"providers,omitempty"`
+}
+
+// IsZero reports whether the subject names nothing.
+func (s Subject) IsZero() bool { return !s.Core && len(s.Providers) == 0 }
+
+// Overlay lies over the module while the step's release of Subject fits Versions.
 type Overlay struct {
 	Versions release.Constraint `json:"versions"`
+	Subject  Subject            `json:"subject,omitzero"`
 	Layer
 }
 
@@ -80,8 +91,9 @@ func stepKinds() []StepKind {
 // Step is one command of a trial.
 type Step struct {
 	Kind StepKind `json:"kind"`
-	// Version pins the step to this release, instead of the candidate.
+	// Version pins the step to this release of Subject.
 	Version release.Version `json:"version,omitempty"`
+	Subject Subject         `json:"subject,omitzero"`
 	// Layer lies over the module from this step on.
 	Layer
 	// Variables hold for this step only.

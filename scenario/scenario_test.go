@@ -45,7 +45,7 @@ func TestLoad(t *testing.T) {
 		Services:  []Service{{"api", []string{"./api"}}},
 		Env:       map[string]Template{"PROXY": "${service.api.url}", "KEPT": "$${trial.id}"},
 		Variables: map[string]Value{"name": JSON(`"n-${trial.id}"`), "big": JSON("9007199254740993")},
-		Overlays:  []Overlay{{">= 6.0.0", Layer{Remove: []string{"old.tf"}}}},
+		Overlays:  []Overlay{{Versions: ">= 6.0.0", Layer: Layer{Remove: []string{"old.tf"}}}},
 		Steps:     []Step{{Kind: Apply, Version: "5.30.0"}, {Kind: Plan, NoRefresh: true}},
 		Failure:   Failure{Kind: Output, Name: "o", Want: new(`[1,"a"]`)},
 	}

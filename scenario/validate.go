@@ -36,10 +36,14 @@ func (s Scenario) Normalize() (Scenario, error) {
 	if s.Provider != "" {
 		s.Provider = provider(s.Provider)
 	}
-	s.Lockstep = slices.Clone(s.Lockstep)
-	for i, p := range s.Lockstep {
-		s.Lockstep[i] = provider(p)
+	providers := func(given []release.Provider) []release.Provider {
+		all := slices.Clone(given)
+		for i, p := range all {
+			all[i] = provider(p)
+		}
+		return all
 	}
+	s.Lockstep = providers(s.Lockstep)
 	s.CoreVersion, s.Good, s.Bad = version(s.CoreVersion), version(s.Good), version(s.Bad)
 	pins := map[release.Provider]release.Version{}
 	for _, p := range slices.Sorted(maps.Keys(s.Pins)) {
@@ -52,9 +56,12 @@ func (s Scenario) Normalize() (Scenario, error) {
 	s.Steps = slices.Clone(s.Steps)
 	for i := range s.Steps {
 		s.Steps[i].Version = version(s.Steps[i].Version)
+		s.Steps[i].Subject.Providers = providers(s.Steps[i].Subject.Providers)
 		errs = append(errs, s.Steps[i].check())
 	}
-	for _, o := range s.Overlays {
+	s.Overlays = slices.Clone(s.Overlays)
+	for i, o := range s.Overlays {
+		s.Overlays[i].Subject.Providers = providers(o.Subject.Providers)
 		errs = append(errs, o.check())
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
@@ -127,7 +134,7 @@ func (o Overlay) check() error {
 	if o.Empty() {
 		return errors.New("an overlay needs dir or remove")
 	}
-	return errors.Join(o.Versions.Validate(), o.Layer.check())
+	return errors.Join(o.Versions.Validate(), o.Subject.check(), o.Layer.check())
 }
 
 func (s Step) check() error {
@@ -142,8 +149,17 @@ func (s Step) check() error {
 		return fmt.Errorf("step %q takes no address or id: to narrow it, write target = [...]", s.Kind)
 	case strings.HasPrefix(s.Address, "-"):
 		return fmt.Errorf("%q is not a resource address", s.Address)
+	case !s.Subject.IsZero() && s.Version == "":
+		return errors.New("a step's subject says what its version refers to: add version, or leave subject out")
 	}
-	return s.Layer.check()
+	return errors.Join(s.Subject.check(), s.Layer.check())
+}
+
+func (s Subject) check() error {
+	if s.Core && len(s.Providers) > 0 {
+		return errors.New("a subject is either the core or providers: keep one")
+	}
+	return nil
 }
 
 func unknownKind[K ~string](what string, kind K, kinds []K) error {

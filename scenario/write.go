@@ -41,6 +41,7 @@ func (s Scenario) HCL() []byte {
 	for _, o := range s.Overlays {
 		w.block("overlay", func() {
 			w.text("versions", string(o.Versions))
+			w.subject(o.Subject)
 			w.layer(o.Layer)
 		})
 	}
@@ -84,6 +85,11 @@ func (w *writer) block(header string, body func()) {
 	w.WriteString("}\n")
 }
 
+func (w *writer) subject(s Subject) {
+	w.flag("subject", s.Core, quote(coreSubject))
+	w.list("subject", plain(s.Providers))
+}
+
 func (w *writer) layer(l Layer) {
 	w.text("dir", l.Dir)
 	w.list("remove", plain(l.Remove))
@@ -110,6 +116,7 @@ func (w *writer) variables(values map[string]Value) {
 
 func (w *writer) step(s Step) {
 	w.text("version", string(s.Version))
+	w.subject(s.Subject)
 	w.layer(s.Layer)
 	w.variables(s.Variables)
 	w.list("target", plain(s.Target))

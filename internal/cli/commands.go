@@ -51,6 +51,7 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
 }
 
 func (a *app) searchFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.spec.All, "all", false, "find the release of every failure in the range, also where more trials create real resources")
 	cmd.Flags().BoolVar(&a.spec.Resume, "resume", false, "go on from an interrupted search of the same module, scenario and versions")
 	a.subjectFlags(cmd)
 	a.trialFlags(cmd)
@@ -99,6 +100,7 @@ Exit codes:
 		},
 	}
 	cmd.Flags().BoolVar(&options.Recursive, "recursive", false, "check every root module below the folders")
+	cmd.Flags().BoolVar(&a.spec.All, "all", false, "changes nothing, since a check always finds the release of every failure")
 	cmd.Flags().BoolVar(&options.IgnoreConstraints, "ignore-constraints", false, "try the newest releases of all, whatever the modules allow")
 	cmd.Flags().StringVar(&options.History, "history", "", "a `file` that carries results from night to night, so that only new regressions exit 2")
 	a.subjectFlags(cmd)

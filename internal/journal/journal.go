@@ -1,4 +1,4 @@
-// Package journal keeps a search's finished trials on disk until it ends, so that an interrupted one can go on.
+// Package journal keeps a search's table of trials on disk until it ends, so that an interrupted one can go on.
 package journal
 
 import (
@@ -13,17 +13,35 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // Format is the version of a journal, which its first line gives. Each further line is one trial.
-const Format = 1
+const Format = 2
 
 // maxAge is how long an interrupted search is kept. By then the remote APIs have moved on.
 const maxAge = 14 * 24 * time.Hour
 
 type header struct {
 	Format int `json:"format"`
+}
+
+// row is one trial of the scenario.
+type row struct {
+	Selection trial.Selection `json:"selection"`
+	// Steps is how many of the scenario's steps it ran.
+	Steps       int                 `json:"steps"`
+	Purpose     trial.Purpose       `json:"purpose"`
+	Observation finding.Observation `json:"observation"`
+	// Probe stands for the first three in format 1, which knows only the axis that is searched.
+	Probe *struct {
+		Version release.Version `json:"version"`
+		Steps   int             `json:"steps"`
+		Purpose trial.Purpose   `json:"purpose"`
+	} `json:"probe,omitempty"`
 }
 
 // Journal is the open journal of one search. The nil Journal keeps nothing.
@@ -34,7 +52,7 @@ type Journal struct {
 
 // Open opens the journal for the search with this fingerprint, and with resume returns the trials that it holds.
 // It returns nil when the same search is running in another process.
-func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record, error) {
+func Open(cacheDir, fingerprint string, p *plan.Plan, resume bool) (*Journal, []*trial.Trial, error) {
 	dir := filepath.Join(cacheDir, "journals")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
@@ -45,10 +63,10 @@ func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record,
 	if free, err := j.lock.TryLock(); !free {
 		return nil, nil, err
 	}
-	var records []engine.Record
+	var trials []*trial.Trial
 	var err error
 	if resume {
-		records, err = read(path)
+		trials, err = read(path, p)
 	}
 	if err == nil {
 		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -56,8 +74,8 @@ func Open(cacheDir, fingerprint string, resume bool) (*Journal, []engine.Record,
 	if err != nil {
 		return nil, nil, errors.Join(err, j.lock.Close())
 	}
-	j.Replace(records)
-	return j, records, nil
+	j.Replace(trials)
+	return j, trials, nil
 }
 
 var journalName = regexp.MustCompile(`^[0-9a-f]{32}\.jsonl$`)
@@ -87,7 +105,7 @@ func hasHeader(path string) bool {
 	return lines.Decode(&h) == nil && h.Format > 0
 }
 
-func read(path string) (records []engine.Record, err error) {
+func read(path string, p *plan.Plan) (trials []*trial.Trial, err error) {
 	src, _ := os.ReadFile(path)
 	lines := json.NewDecoder(bytes.NewReader(src))
 	var h header
@@ -96,30 +114,36 @@ func read(path string) (records []engine.Record, err error) {
 	}
 	// A kill may have cut the last line short.
 	for {
-		var r engine.Record
+		var r row
 		if lines.Decode(&r) != nil {
-			return records, nil
+			return trials, nil
 		}
-		records = append(records, r)
+		if r.Probe != nil {
+			r.Selection, r.Steps, r.Purpose = p.At(r.Probe.Version), r.Probe.Steps, r.Probe.Purpose
+		}
+		if r.Steps > 0 && r.Steps <= len(p.Scenario.Steps) {
+			trials = append(trials, &trial.Trial{Request: p.FirstSteps(r.Selection, r.Steps), Purpose: r.Purpose, After: len(trials), Observation: r.Observation})
+		}
 	}
 }
 
-// Add appends a trial. A journal is a convenience, so failing to write it does not stop the search.
-func (j *Journal) Add(r engine.Record) {
+// Add appends a trial of the scenario. A journal is a convenience, so failing to write it does not stop the search.
+func (j *Journal) Add(t *trial.Trial) {
 	if j != nil {
+		r := row{Selection: t.Request.Releases, Steps: len(t.Request.Steps), Purpose: t.Purpose, Observation: t.Observation}
 		r.Observation.Halt = ""
 		_ = json.NewEncoder(j.file).Encode(r)
 	}
 }
 
 // Replace makes these the journal's only trials.
-func (j *Journal) Replace(records []engine.Record) {
+func (j *Journal) Replace(trials []*trial.Trial) {
 	if j == nil {
 		return
 	}
 	_ = os.Truncate(j.file.Name(), 0)
 	_ = json.NewEncoder(j.file).Encode(header{Format})
-	for _, r := range records {
+	for _, r := range trials {
 		j.Add(r)
 	}
 }

@@ -7,7 +7,16 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/scenario"
 )
+
+var searched = &plan.Plan{
+	Axis: trial.AxisOf("h/n/p"), Base: trial.Selection{Core: "1.8.5"},
+	Scenario: scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}},
+}
 
 func seeded(t *testing.T, content string) string {
 	t.Helper()
@@ -24,23 +33,23 @@ func TestFormat1Opens(t *testing.T) {
 	cache := seeded(t, `{"format":1}
 {"probe":{"id":1,"version":"1.2.0","steps":2,"purpose":"end"},"observation":{"findings":[{"kind":"error","step":0,"summary":"Refused"}],"completed":0,"stopped":true}}
 {"probe":{"id":2,"vers`)
-	j, records, err := Open(cache, "search", true)
-	if err != nil || len(records) != 1 || records[0].Probe.Version != "1.2.0" || records[0].Observation.Findings[0].Summary != "Refused" {
+	j, records, err := Open(cache, "search", searched, true)
+	if err != nil || len(records) != 1 || records[0].Request.Releases.String() != "core=1.8.5 h/n/p=1.2.0" || records[0].Observation.Findings[0].Summary != "Refused" {
 		t.Fatalf("%v, %+v", err, records)
 	}
-	if other, _, err := Open(cache, "search", false); other != nil || err != nil {
+	if other, _, err := Open(cache, "search", searched, false); other != nil || err != nil {
 		t.Errorf("a second search got the same journal: %v", err)
 	}
 	j.Add(records[0])
 	j.Close(true)
-	j, records, err = Open(cache, "search", true)
-	if j.Close(false); err != nil || len(records) != 2 {
+	j, records, err = Open(cache, "search", searched, true)
+	if j.Close(false); err != nil || len(records) != 2 || records[1].Key() != records[0].Key() || len(records[1].Request.Steps) != 2 {
 		t.Errorf("after one more trial: %v, %+v", err, records)
 	}
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	if _, _, err := Open(seeded(t, `{"format":2}`), "search", true); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
+	if _, _, err := Open(seeded(t, `{"format":3}`), "search", searched, true); err == nil || !strings.Contains(err.Error(), "newer tfbisect") {
 		t.Errorf("got %v", err)
 	}
 }

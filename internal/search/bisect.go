@@ -6,24 +6,25 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // The directions away from the bad end.
 const older, newer = -1, 1
 
 func (a *assessment) sides() []int {
-	return map[Find][]int{Regression: {older}, Fix: {newer}, Both: {older, newer}}[a.cfg.Find]
+	return map[plan.Side][]int{plan.Regression: {older}, plan.Fix: {newer}, plan.Both: {older, newer}}[a.Find]
 }
-
-func (a *assessment) newest() int { return len(a.cfg.Candidates) - 1 }
 
 // badEnds lists the releases to take for the bad end, in turn.
 func (a *assessment) badEnds() []int {
 	if a.bad != none {
 		return []int{a.bad}
 	}
-	ends := slices.DeleteFunc(a.indexes(a.cfg.BadDefaults...), func(i int) bool {
-		return i == a.good || a.good != none && a.cfg.Find == Regression && i < a.good
+	ends := slices.DeleteFunc(a.indexes(a.BadDefaults), func(i int) bool {
+		return i == a.good || a.good != none && a.Find == plan.Regression && i < a.good
 	})
 	switch {
 	case len(ends) > 0:
@@ -49,18 +50,22 @@ func (a *assessment) bisect() conclusion {
 			c, untestable = a.from(end, last)
 		}
 		if !c.done && !last {
-			a.explore(c.view, ends[n+1], End)
+			a.explore(c.view, ends[n+1], trial.End)
 		}
-		// What one end shows in every release is worth more than another end's showing nothing.
-		if !c.done || c.outcome == Found || c.outcome == Ambiguous || kept.outcome != AlwaysBad && (kept.outcome != Inconclusive || !kept.failing()) {
+		if !c.done || c.found() {
 			kept = c
-		}
-		if !c.done || c.outcome == Found || c.outcome == Ambiguous {
 			break
 		}
+		// What one end shows in every release is worth more than another end's showing nothing.
+		if kept.outcome != AlwaysBad && (kept.outcome != Inconclusive || !kept.failing()) {
+			kept = c
+		}
 	}
-	if a.cfg.TryNewest || a.cfg.Find != Regression {
-		if kept.outcome != NotReproduced && kept.outcome != Inconclusive && !a.explore(kept.view, a.newest(), Newest) {
+	if a.all && !a.flaky && kept.found() {
+		a.attributeOthers(kept)
+	}
+	if a.TryNewest || a.Find != plan.Regression {
+		if kept.outcome != NotReproduced && kept.outcome != Inconclusive && !a.explore(kept.view, a.newest(), trial.Newest) {
 			kept.done = false
 		}
 	}
@@ -68,56 +73,50 @@ func (a *assessment) bisect() conclusion {
 }
 
 // failing reports whether the bad end showed the failure.
-func (c conclusion) failing() bool { return c.view.criterion != nil && c.view.verdict(c.badEnd) == Bad }
-
-// explore reports whether a release has a verdict, and asks for one if not.
-func (a *assessment) explore(v view, index int, purpose Purpose) bool {
-	if v.verdict(index) != unknown {
-		return true
-	}
-	a.want(v, index, purpose)
-	return false
+func (c conclusion) failing() bool {
+	return c.view.Failure != nil && c.view.verdict(c.badEnd) == judge.Bad
 }
 
 // maxSilent is how often a bad end may pass before a flaky failure is taken not to be there.
 // One that shows 30% of the time stays hidden that long once in a thousand searches.
 const maxSilent = 20
 
-// witnesses are the runs of the bad end that the failure is learnt from. With environment, they show trouble that
-// stayed with this release while the good end worked.
-func (a *assessment) witnesses(end int) (runs []*run, environment bool) {
-	for _, r := range a.byIndex[end] {
-		if !Troubled(r.obs) && (r.Steps == a.cfg.Steps || r.obs.Stopped) && (len(runs) == 0 || a.cfg.Flaky && len(runs) < maxSilent) {
-			runs = append(runs, r)
+// witnesses are the trials of a release that the failure is learnt from. With ownTrouble, they show trouble that
+// stayed with this release while a control worked.
+func (l *line) witnesses(index int) (trials []*trial.Trial, ownTrouble bool) {
+	for _, t := range l.byIndex[index] {
+		whole := len(t.Request.Steps) == l.question.Steps || t.Observation.Stopped
+		if whole && !judge.Troubled(t.Observation) && (len(trials) == 0 || l.flaky && len(trials) < maxSilent) {
+			trials = append(trials, t)
 		}
 	}
-	if t := a.under(a.nothing()).tally(end); len(runs) == 0 && t.voids > maxVoids {
-		return []*run{t.last}, true
+	if spoilt := l.blank().tally(index).streak(); len(trials) == 0 && spoilt.ownTrouble() {
+		return []*trial.Trial{spoilt.last}, true
 	}
-	return runs, false
+	return trials, false
 }
 
 // from searches from one bad end. It also reports whether that end cannot be tested.
 func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
-	blank := a.under(a.nothing())
+	blank := a.blank()
 	c = conclusion{view: blank, badEnd: end}
-	runs, environment := a.witnesses(end)
-	if len(runs) == 0 {
-		a.want(blank, end, End)
+	trials, ownTrouble := a.witnesses(end)
+	if len(trials) == 0 {
+		a.want(blank, end, trial.End)
 	}
-	endsKnown := (a.good == none || a.explore(blank, a.good, End)) && len(runs) > 0
-	if len(runs) == 0 {
+	endsKnown := (a.good == none || a.explore(blank, a.good, trial.End)) && len(trials) > 0
+	if len(trials) == 0 {
 		a.speculate(blank, end)
 		return c, false
 	}
 	var views []view
-	for _, suspect := range a.suspects(runs, environment) {
-		if v := a.under(suspect); v.verdict(end) == Bad {
+	for _, suspect := range a.suspects(trials, ownTrouble) {
+		if v := a.under(suspect); v.verdict(end) == judge.Bad {
 			views = append(views, v)
 		}
 	}
 	if !endsKnown {
-		if len(views) > 0 && !views[0].tentative {
+		if len(views) > 0 && !views[0].Tentative {
 			c.view = views[0]
 		}
 		a.speculate(c.view, end)
@@ -126,24 +125,23 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 	// The gravest failure for which some release is good. Among equals, a whole replacement, and then one that is
 	// already known to have such a release.
 	slices.SortStableFunc(views, func(x, y view) int {
-		if x.sample == nil || gravity(*x.sample) != gravity(*y.sample) {
+		if x.Sample == nil || judge.Gravity(*x.Sample) != judge.Gravity(*y.Sample) {
 			return 0
 		}
-		parts := func(v view) int { return min(max(len(v.sample.Attributes), 1), 2) }
-		return cmp.Or(parts(y)-parts(x), a.distanceToGood(x, end)-a.distanceToGood(y, end))
+		return cmp.Or(judge.WholeFirst(x.Failure, y.Failure), a.distanceToGood(x, end)-a.distanceToGood(y, end))
 	})
 	var fallback *conclusion
 	for _, v := range views {
 		next := a.pursue(v, end, last)
 		for _, other := range views {
-			if other.criterion != v.criterion && !other.tentative {
-				next.passedOver = append(next.passedOver, other.criterion)
+			if other.Failure != v.Failure && !other.Tentative {
+				next.passedOver = append(next.passedOver, other.Failure)
 			}
 		}
 		switch {
-		case !next.done || next.outcome == Found || next.outcome == Ambiguous:
+		case !next.done || next.found():
 			return next, false
-		case v.tentative && (next.outcome != Inconclusive || a.good == none):
+		case v.Tentative && (next.outcome != Inconclusive || a.good == none):
 		case fallback == nil:
 			fallback = &next
 		}
@@ -151,20 +149,20 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 	if fallback != nil {
 		return *fallback, false
 	}
-	return a.clean(c, runs)
+	return a.clean(c, trials)
 }
 
 // clean concludes from a bad end that shows no failure.
-func (a *assessment) clean(c conclusion, runs []*run) (_ conclusion, untestable bool) {
-	version := a.cfg.Candidates[c.badEnd]
+func (a *assessment) clean(c conclusion, trials []*trial.Trial) (_ conclusion, untestable bool) {
+	version := a.Candidates[c.badEnd]
 	// What is looked for may show at the good end, if the two were mixed up.
-	if a.good != none && !a.comparesOutput() {
+	if a.good != none && !a.question.ComparesOutput() {
 		if others, _ := a.witnesses(a.good); len(others) > 0 {
 			for _, suspect := range a.suspects(others, false) {
-				if v := a.under(suspect); !v.tentative && v.verdict(a.good) == Bad && v.verdict(c.badEnd) == Good && !runs[0].obs.Stopped {
+				if v := a.under(suspect); !v.Tentative && v.verdict(a.good) == judge.Bad && v.verdict(c.badEnd) == judge.Good && !trials[0].Observation.Stopped {
 					c.view = v
 					c.done, c.outcome = true, NotReproduced
-					c.why = fmt.Sprintf("%s does not fail, but %s, given as good, does: are --good and --bad swapped?", version, a.cfg.Good)
+					c.why = fmt.Sprintf("%s does not fail, but %s, given as good, does: are --good and --bad swapped?", version, a.Good)
 					return c, false
 				}
 			}
@@ -173,13 +171,13 @@ func (a *assessment) clean(c conclusion, runs []*run) (_ conclusion, untestable 
 	switch t := c.view.tally(c.badEnd); {
 	case t.good == 0:
 		c.done, c.outcome, untestable = true, Inconclusive, true
-		c.why = fmt.Sprintf("the bad end, %s, cannot be tested: %s", version, c.view.reason(runs[0], false))
-	case a.cfg.Flaky && t.good+t.untestable < maxSilent:
-		a.want(c.view, c.badEnd, End)
+		c.why = fmt.Sprintf("the bad end, %s, cannot be tested: %s", version, c.view.Reason(trials[0]))
+	case a.flaky && t.good+t.untestable < maxSilent:
+		a.want(c.view, c.badEnd, trial.End)
 	default:
 		c.done, c.outcome, c.why = true, NotReproduced, fmt.Sprintf("%s does not fail", version)
 		// Releases that were tried meanwhile may fail all the same, and must not pass for good.
-		c.view, _ = a.sweepView()
+		c.view, _, _ = a.sweepView()
 	}
 	return c, untestable
 }
@@ -188,11 +186,11 @@ func (a *assessment) clean(c conclusion, runs []*run) (_ conclusion, untestable 
 func (a *assessment) speculate(v view, end int) {
 	for _, side := range a.sides() {
 		if a.onSide(a.good, end, side) {
-			a.split(v, a.good, end, Narrow)
+			a.split(v, a.good, end, trial.Narrow)
 			continue
 		}
 		for _, rung := range a.ladder(end, side) {
-			a.explore(v, rung, End)
+			a.explore(v, rung, trial.End)
 		}
 	}
 }
@@ -217,32 +215,17 @@ func (a *assessment) ladder(end, side int) []int {
 }
 
 func (a *assessment) hints(end, side int) []int {
-	return slices.DeleteFunc(a.indexes(a.cfg.GoodHints...), func(i int) bool { return !a.onSide(i, end, side) })
-}
-
-// bracket finds the good release nearest the bad end on one side, and the bad one nearest to that.
-// Without a good one, bad is the farthest.
-func (v view) bracket(end, side int) boundary {
-	b := boundary{good: none, bad: end}
-	for i := end + side; i >= 0 && i < len(v.cfg.Candidates) && b.good == none; i += side {
-		switch v.verdict(i) {
-		case Good:
-			b.good = i
-		case Bad:
-			b.bad = i
-		}
-	}
-	return b
+	return slices.DeleteFunc(a.indexes(a.GoodHints), func(i int) bool { return !a.onSide(i, end, side) })
 }
 
 func (a *assessment) distanceToGood(v view, end int) int {
 	// A release that is good on a side not searched still shows that the failure is no old drift.
-	best := 3 * len(a.cfg.Candidates)
+	best := 3 * len(a.Candidates)
 	for _, side := range []int{older, newer} {
 		if b := v.bracket(end, side); b.good != none && slices.Contains(a.sides(), side) {
 			best = min(best, (b.good-end)*side)
 		} else if b.good != none {
-			best = min(best, 2*len(a.cfg.Candidates))
+			best = min(best, 2*len(a.Candidates))
 		}
 	}
 	return best
@@ -257,12 +240,12 @@ func (a *assessment) pursue(v view, end int, last bool) conclusion {
 	}
 	if a.good != none {
 		switch v.verdict(a.good) {
-		case Bad:
-			c.outcome, c.why = AlwaysBad, fmt.Sprintf("%s, given as good, fails too", a.cfg.Good)
+		case judge.Bad:
+			c.outcome, c.why = AlwaysBad, fmt.Sprintf("%s, given as good, fails too", a.Good)
 			return c
-		case Untestable:
-			c.outcome, c.why = Inconclusive, fmt.Sprintf("the good end, %s, cannot be tested: %s", a.cfg.Good, v.reason(v.tally(a.good).last, false))
-			if _, tooNew := v.tally(a.good).last.obs.WithClass(finding.StateTooNew); tooNew {
+		case judge.Untestable:
+			c.outcome, c.why = Inconclusive, fmt.Sprintf("the good end, %s, cannot be tested: %s", a.Good, v.lastReason(a.good))
+			if v.stateTooNew(a.good) {
 				c.why += olderState
 			}
 			return c
@@ -271,13 +254,13 @@ func (a *assessment) pursue(v view, end int, last bool) conclusion {
 	for _, side := range a.sides() {
 		b := v.bracket(end, side)
 		switch {
-		case a.cfg.Flaky && !v.tentative:
+		case a.flaky && !v.Tentative:
 			a.weigh(&c, side)
 		case b.good == none:
 			a.seekGood(&c, b, side, last)
 		default:
 			c.boundaries = append(c.boundaries, b)
-			c.done = a.split(v, b.good, b.bad, Narrow) == 0 && a.confirmed(v, b) && c.done
+			c.done = a.narrow(v, b) && c.done
 		}
 	}
 	switch {
@@ -308,12 +291,12 @@ func (a *assessment) seekGood(c *conclusion, b boundary, side int, last bool) {
 	v, far := c.view, a.farEnd(side)
 	rungs := a.ladder(c.badEnd, side)
 	// What may be no failure at all is only worth a long look when nothing else can say what to expect.
-	if hints := a.hints(c.badEnd, side); v.tentative && (len(hints) > 0 || a.good != none || !last || v.sample.Action == finding.Create) {
+	if hints := a.hints(c.badEnd, side); v.Tentative && (len(hints) > 0 || a.good != none || !last || v.Sample.Action == finding.Create) {
 		rungs, far = hints, b.bad
 	}
 	climbed := true
 	for _, rung := range rungs {
-		climbed = a.explore(v, rung, End) && climbed
+		climbed = a.explore(v, rung, trial.End) && climbed
 	}
 	if !climbed {
 		a.keepOpen(c.badEnd, far)
@@ -326,25 +309,25 @@ func (a *assessment) seekGood(c *conclusion, b boundary, side int, last bool) {
 	// The far end is untestable. Find where that begins, then make sure that it is not just a patch.
 	wall, tried := far, 0
 	for i := far; i != b.bad; i -= side {
-		if v.verdict(i) == Untestable {
+		if v.verdict(i) == judge.Untestable {
 			wall, tried = i, tried+1
 		}
 	}
-	left := a.split(v, b.bad, wall, Narrow)
+	left := a.split(v, b.bad, wall, trial.Narrow)
 	if left == 0 && tried < maxBeyond {
-		left = a.split(v, wall, far, Narrow)
+		left = a.split(v, wall, far, trial.Narrow)
 	}
 	if left > 0 {
 		c.done = false
 		return
 	}
 	for i := wall; i != far; i += side {
-		if v.verdict(i) == unknown {
+		if v.verdict(i) == judge.Unknown {
 			c.untried++
 		}
 	}
-	if _, tooNew := v.tally(wall).last.obs.WithClass(finding.StateTooNew); tooNew && side == older {
+	if v.stateTooNew(wall) && side == older {
 		c.outcome = Inconclusive
-		c.why = fmt.Sprintf("%s fails, and %s cannot read the state%s", a.cfg.Candidates[b.bad], a.cfg.Candidates[wall], olderState)
+		c.why = fmt.Sprintf("%s fails, and %s cannot read the state%s", a.Candidates[b.bad], a.Candidates[wall], olderState)
 	}
 }

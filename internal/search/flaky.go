@@ -3,6 +3,9 @@ package search
 import (
 	"fmt"
 	"math"
+
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 const (
@@ -10,8 +13,8 @@ const (
 	sureEnough = 0.995
 	// priorFails says that a failure which someone has noticed is unlikely to be very rare.
 	priorFails = 2
-	// maxFlakyRuns bounds what a failure that hardly ever shows may cost.
-	maxFlakyRuns = 500
+	// maxFlakyTrials bounds what a failure that hardly ever shows may cost.
+	maxFlakyTrials = 500
 )
 
 // weigh searches one side for a failure that shows only some of the time.
@@ -24,22 +27,22 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	if a.onSide(a.good, c.badEnd, side) {
 		far = a.good
 	}
-	var line, passes []int
+	var testable, passes []int
 	fails, least := 0, 0
 	for i := c.badEnd; i != far+side; i += side {
-		if t := v.tally(i); v.verdict(i) != Untestable {
+		if t := v.tally(i); v.verdict(i) != judge.Untestable {
 			if fails += t.bad; t.bad > 0 {
-				least = len(line)
+				least = len(testable)
 			}
-			line, passes = append(line, i), append(passes, t.good)
+			testable, passes = append(testable, i), append(passes, t.good)
 		}
 	}
-	// chance[k] is the probability that line[k] is the last bad release.
-	chance, total, passed := make([]float64, len(line)), 0.0, 0
+	// chance[k] is the probability that testable[k] is the last bad release.
+	chance, total, passed := make([]float64, len(testable)), 0.0, 0
 	// rates[k] is then the probability that a bad release fails next time.
-	rates := make([]float64, len(line))
+	rates := make([]float64, len(testable))
 	var base, rate float64
-	for k := range line {
+	for k := range testable {
 		if passed += passes[k]; k < least {
 			continue
 		}
@@ -57,23 +60,23 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	if c.rate = rate; c.confidence == 0 || sure < c.confidence {
 		c.confidence = sure
 	}
-	if least+1 < len(line) {
-		c.boundaries = append(c.boundaries, boundary{good: line[least+1], bad: line[least]})
+	if least+1 < len(testable) {
+		c.boundaries = append(c.boundaries, boundary{good: testable[least+1], bad: testable[least]})
 	}
 	// One failure alone may have been something else, so it must show again.
-	if again := v.tally(line[least]).bad >= 2 || least+1 == len(line); sure >= sureEnough && again {
+	if again := v.tally(testable[least]).bad >= 2 || least+1 == len(testable); sure >= sureEnough && again {
 		return
 	}
 	c.done = false
-	if len(a.runs) >= maxFlakyRuns {
+	if len(a.trials) >= maxFlakyTrials {
 		a.stop = fmt.Sprintf("after %d trials the failure, which shows about %.0f%% of the time, is still not pinned down: "+
-			"narrow the range with --good and --bad", len(a.runs), 100*rate)
+			"narrow the range with --good and --bad", len(a.trials), 100*rate)
 		return
 	}
 	// Try the release whose outcome says most about k. One that is known to be bad says something too: the more
 	// often it fails, the more a pass elsewhere means.
 	best, most, failing, noise := least, 0.0, 0.0, 0.0
-	for k := len(line) - 1; k >= least && sure < sureEnough; k-- {
+	for k := len(testable) - 1; k >= least && sure < sureEnough; k-- {
 		failing += chance[k] / total * rates[k]
 		noise += chance[k] / total * entropy(rates[k])
 		if information := entropy(failing) - noise; information > most {
@@ -81,9 +84,9 @@ func (a *assessment) weigh(c *conclusion, side int) {
 		}
 	}
 	a.keepOpen(c.badEnd, far)
-	a.want(v, line[best], Narrow)
-	for v.tally(line[best]).voids == 0 && len(a.wants) < a.free {
-		a.push(line[best], v.steps(), Narrow, 0)
+	a.want(v, testable[best], trial.Narrow)
+	for v.tally(testable[best]).spoilt == 0 && a.room() > 0 {
+		a.add(a.wish(testable[best], v.Steps(), trial.Narrow))
 	}
 }
 

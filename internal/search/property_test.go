@@ -8,7 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // scan is the answer of trying every release, from the bad end outwards.
@@ -34,10 +38,11 @@ func scan(letters string, end int, sides []int) string {
 	return outcome + boundaries
 }
 
-func racing(letters string, rng *rand.Rand) *driver {
-	d := line(letters)
-	d.slots, d.pick = 1+rng.IntN(6), rng.IntN
-	return d
+// racing has trials end in any order, and gives the plan up to six slots.
+func racing(letters string, p *plan.Plan, rng *rand.Rand) *world {
+	w := line(letters)
+	p.Slots, w.Pick = 1+rng.IntN(6), rng.IntN
+	return w
 }
 
 func TestOneWindowAgreesWithALinearScan(t *testing.T) {
@@ -53,15 +58,15 @@ func TestOneWindowAgreesWithALinearScan(t *testing.T) {
 				letters[i] = "us"[rng.IntN(2)]
 			}
 		}
-		side := []search.Find{search.Regression, search.Fix, search.Both}[rng.IntN(3)]
-		cfg := with(string(letters), bad(end), find(side))
+		side := []plan.Side{plan.Regression, plan.Fix, plan.Both}[rng.IntN(3)]
+		p := with(string(letters), bad(end), find(side))
 		if g := rng.IntN(n); letters[g] == '.' && rng.IntN(2) == 0 {
-			cfg.Good = version(g)
+			p.Range.Good = version(g)
 		}
-		d := racing(string(letters), rng)
-		want := scan(string(letters), end, map[search.Find][]int{search.Regression: {-1}, search.Fix: {1}, search.Both: {-1, 1}}[side])
-		if got := answer(d.run(cfg)); got != want {
-			t.Fatalf("%s, bad %d, good %q, %s, %d slots: got %q, want %q", letters, end, cfg.Good, side, d.slots, got, want)
+		w := racing(string(letters), p, rng)
+		want := scan(string(letters), end, map[plan.Side][]int{plan.Regression: {-1}, plan.Fix: {1}, plan.Both: {-1, 1}}[side])
+		if got := answer(w.run(t, p)); got != want {
+			t.Fatalf("%s, bad %d, good %q, %s, %d slots: got %q, want %q", letters, end, p.Range.Good, side, p.Slots, got, want)
 		}
 	}
 }
@@ -75,29 +80,32 @@ func TestNoBoundaryIsEverWrong(t *testing.T) {
 		for i := range letters {
 			letters[i] = "...BBBus"[rng.IntN(8)]
 		}
-		cfg := with(string(letters), find([]search.Find{"", search.Fix, search.Both}[rng.IntN(3)]))
-		cfg.Failure.Kind, cfg.Failure.Match, cfg.TryNewest, cfg.Sweep = "error", "bug", rng.IntN(2) == 0, rng.IntN(8) == 0
+		p := with(string(letters), find([]plan.Side{"", plan.Fix, plan.Both}[rng.IntN(3)]))
+		p.Scenario.Failure.Kind, p.Scenario.Failure.Match, p.Range.TryNewest = "error", "bug", rng.IntN(2) == 0
+		if rng.IntN(8) == 0 {
+			p.Command = plan.Sweep
+		}
 		for _, o := range []func(int) option{good, bad, locked} {
 			if rng.IntN(3) == 0 {
-				o(rng.IntN(len(letters)))(&cfg)
+				o(rng.IntN(len(letters)))(p)
 			}
 		}
-		if cfg.Good == cfg.Bad {
-			cfg.Good = ""
+		if p.Range.Good == p.Range.Bad {
+			p.Range.Good = ""
 		}
-		d := racing(string(letters), rng)
-		r := d.run(cfg)
+		w := racing(string(letters), p, rng)
+		r := w.run(t, p)
 		if outcomes[r.Outcome]++; r.Outcome == "" || r.Outcome == search.AlwaysBad && r.Failure == nil {
-			t.Fatalf("%s %+v: ended with %+v", letters, cfg, r)
+			t.Fatalf("%s %+v: ended with %+v", letters, p, r)
 		}
 		for _, b := range r.Boundaries {
 			got := string(letters[index(b.Before) : index(b.After)+1])
 			runs := func(i int) int {
-				return len(slices.DeleteFunc(slices.Clone(d.probes), func(p search.Probe) bool { return index(p.Version) != i }))
+				return len(slices.DeleteFunc(slices.Clone(w.Ended), func(c fakerunner.Call) bool { return pointOf(c.Request) != i }))
 			}
-			if strings.NewReplacer("u", "", "s", "").Replace(got) != map[search.Find]string{search.Regression: ".B", search.Fix: "B."}[b.Kind] ||
+			if strings.NewReplacer("u", "", "s", "").Replace(got) != map[plan.Side]string{plan.Regression: ".B", plan.Fix: "B."}[b.Kind] ||
 				len(got) > 2 && r.Outcome != search.Ambiguous || runs(index(b.Before)) < 2 || runs(index(b.After)) < 2 {
-				t.Fatalf("%s %+v: %s", letters, cfg, answer(r))
+				t.Fatalf("%s %+v: %s", letters, p, answer(r))
 			}
 		}
 	}
@@ -110,9 +118,8 @@ func TestOneAtATimeKeepsToTheBound(t *testing.T) {
 	for n := 2; n <= 34; n++ {
 		for first := 1; first < n; first++ {
 			letters := strings.Repeat(".", first) + strings.Repeat("B", n-first)
-			d := line(letters)
-			if d.run(with(letters, good(0), bad(n-1))); len(d.probes) > bits.Len(uint(n-1))+4 {
-				t.Fatalf("%s took %d trials", letters, len(d.probes))
+			if r := line(letters).run(t, with(letters, good(0), bad(n-1))); len(r.Trials) > bits.Len(uint(n-1))+4 {
+				t.Fatalf("%s took %d trials", letters, len(r.Trials))
 			}
 		}
 	}
@@ -121,20 +128,20 @@ func TestOneAtATimeKeepsToTheBound(t *testing.T) {
 type simulation struct{ wrong, withheld, trials int }
 
 // simulate searches 64 releases, whose bad ones fail with the given probability.
-func simulate(searches int, rate float64, flaky bool) (s simulation) {
+func simulate(t *testing.T, searches int, rate float64, flaky bool) (s simulation) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	cfg := with(strings.Repeat(".", 64), good(0), bad(63))
-	cfg.Flaky = flaky
+	p := with(strings.Repeat(".", 64), good(0), bad(63))
+	p.Flaky = flaky
 	for range searches {
 		first := 1 + rng.IntN(63)
-		d := &driver{slots: 1, letter: func(p search.Probe, _ int) byte {
-			if index(p.Version) >= first && rng.Float64() < rate {
+		w := &world{letter: func(i, _ int) byte {
+			if i >= first && rng.Float64() < rate {
 				return 'B'
 			}
 			return '.'
 		}}
-		r := d.run(cfg)
-		if s.trials += len(d.probes); len(r.Boundaries) == 0 {
+		r := w.run(t, p)
+		if s.trials += len(r.Trials); len(r.Boundaries) == 0 {
 			s.withheld++
 		} else if r.Boundaries[0].After != version(first) {
 			s.wrong++
@@ -148,8 +155,12 @@ func checkSimulations(t *testing.T, searches int) {
 		rate            float64
 		flaky           bool
 		wrong, withheld float64
-	}{{0.3, true, 0.01, 0.01}, {1, true, 0, 0}, {1, false, 0, 0}, {0.3, false, 0.1, 1}} {
-		s, n := simulate(searches, c.rate, c.flaky), float64(searches)
+	}{
+		{0.3, true, 0.01, 0.01}, {1, true, 0, 0}, {1, false, 0, 0},
+		// Without --flaky, a search that meets a pass of a bad release should give no answer, and one that meets none the right one.
+		{0.3, false, 0.1, 0.97}, {0.9, false, 0.05, 0.5},
+	} {
+		s, n := simulate(t, searches, c.rate, c.flaky), float64(searches)
 		t.Logf("failure rate %.0f%%, --flaky %v: %d of %d wrong, %d without an answer, %.1f trials on average",
 			100*c.rate, c.flaky, s.wrong, searches, s.withheld, float64(s.trials)/n)
 		if float64(s.wrong) > c.wrong*n || float64(s.withheld) > c.withheld*n {
@@ -163,10 +174,87 @@ func TestFlakySimulation(t *testing.T) { checkSimulations(t, 300) }
 func TestFlakySearchEstimatesTheRate(t *testing.T) {
 	const letters = "........BBBBBBBB"
 	rng := rand.New(rand.NewPCG(7, 8))
-	d := &driver{slots: 3, letter: func(p search.Probe, _ int) byte { return []byte{'.', letters[index(p.Version)]}[rng.IntN(2)] }}
-	cfg := with(letters)
-	cfg.Flaky = true
-	if r := d.run(cfg); answer(r) != "found regression 7-8" || r.Confidence < 0.99 || r.Rate < 0.25 || r.Rate > 0.75 {
+	w := &world{letter: func(i, _ int) byte { return []byte{'.', letters[i]}[rng.IntN(2)] }}
+	p := with(letters, slots(3))
+	p.Flaky = true
+	if r := w.run(t, p); answer(r) != "found regression 7-8" || r.Confidence < 0.99 || r.Rate < 0.25 || r.Rate > 0.75 {
 		t.Errorf("%s, confidence %.3f, rate %.2f", answer(r), r.Confidence, r.Rate)
+	}
+}
+
+// bug is a failure on a resource of its own, from one release on. An error stops the apply, so that no change shows.
+type bug struct {
+	name    string
+	from    int
+	isError bool
+}
+
+// observeBugs is what a release shows. The resources do not depend on each other, and the one called d drifts.
+func observeBugs(bugs []bug, drifts bool, r trial.Request) finding.Observation {
+	var failed, reached string
+	planned := finding.Observation{Completed: len(r.Steps)}
+	if drifts {
+		planned.Findings = []finding.Finding{change("a_thing.d", finding.Update, "stamp")}
+	}
+	for _, b := range bugs {
+		switch present := pointOf(r) >= b.from; {
+		case present && b.isError:
+			failed += b.name
+		case present:
+			planned.Findings = append(planned.Findings, change("a_thing."+b.name, finding.Update, "size"))
+			fallthrough
+		default:
+			reached += b.name
+		}
+	}
+	if failed != "" {
+		return errorsOn(failed, reached)
+	}
+	if len(r.Steps) < steps {
+		planned.Findings = nil
+	}
+	return planned
+}
+
+// Every failure that any release shows gets the release that it starts in, drift gets none, and the pin has none.
+func TestEveryFailureGetsItsOwnRelease(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	several := 0
+	for range 1000 {
+		n := 2 + rng.IntN(30)
+		var bugs []bug
+		firstError := n
+		for i, from := range rng.Perm(n - 1)[:min(n-1, 1+rng.IntN(4))] {
+			bugs = append(bugs, bug{name: string("pqrs"[i]), from: from + 1, isError: rng.IntN(2) == 0})
+			if bugs[i].isError {
+				firstError = min(firstError, from+1)
+			}
+		}
+		var want []string
+		oldest := n
+		for _, b := range bugs {
+			if b.isError || b.from < firstError {
+				want, oldest = append(want, fmt.Sprintf("%s regression %d-%d", b.name, b.from-1, b.from)), min(oldest, b.from-1)
+			}
+		}
+		drifts := rng.IntN(2) == 0
+		p := with(strings.Repeat(".", n), good(0), bad(n-1), all, slots(1+rng.IntN(6)))
+		runner := &fakerunner.Runner{Pick: rng.IntN, Observe: func(r trial.Request) finding.Observation { return observeBugs(bugs, drifts, r) }}
+		s := carryOut(t, p, runner).Searches[0]
+		if got := culprits(s); got != strings.Join(want, ", ") || s.Outcome != search.Found {
+			t.Fatalf("%+v, drift %t, %d slots: %s with %q, want %q", bugs, drifts, p.Slots, s.Outcome, got, want)
+		}
+		if pinned := s.LastSound; pinned != version(oldest) && (pinned != "" || s.Boundaries[0].Before != version(oldest)) {
+			t.Fatalf("%+v: would pin %q after %s", bugs, pinned, answer(s))
+		}
+		if limit := 2 + len(want)*(plan.Halvings(n)+3); p.Slots == 1 && len(s.Trials) > limit {
+			t.Fatalf("%+v: %d trials, more than %d", bugs, len(s.Trials), limit)
+		}
+		if len(want) > 1 {
+			several++
+		}
+	}
+	if several < 300 {
+		t.Errorf("only %d ranges had several failures", several)
 	}
 }

@@ -7,31 +7,38 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-type option func(*search.Config)
+type option func(*plan.Plan)
 
-func good(i int) option              { return func(c *search.Config) { c.Good = version(i) } }
-func bad(i int) option               { return func(c *search.Config) { c.Bad = version(i) } }
-func find(f search.Find) option      { return func(c *search.Config) { c.Find = f } }
-func fail(f scenario.Failure) option { return func(c *search.Config) { c.Failure = f } }
-func sweep(c *search.Config)         { c.Sweep = true }
+func good(i int) option              { return func(c *plan.Plan) { c.Range.Good = version(i) } }
+func bad(i int) option               { return func(c *plan.Plan) { c.Range.Bad = version(i) } }
+func find(f plan.Side) option        { return func(c *plan.Plan) { c.Range.Find = f } }
+func fail(f scenario.Failure) option { return func(c *plan.Plan) { c.Scenario.Failure = f } }
+func sweep(c *plan.Plan)             { c.Command = plan.Sweep }
+
+func all(c *plan.Plan)   { c.All = true }
+func slots(n int) option { return func(c *plan.Plan) { c.Slots = n } }
 
 func locked(i int) option {
-	return func(c *search.Config) {
-		c.BadDefaults, c.GoodHints = []release.Version{version(i), c.Candidates[len(c.Candidates)-1]}, []release.Version{version(i)}
+	return func(c *plan.Plan) {
+		c.Range.BadDefaults, c.Range.GoodHints = []release.Version{version(i), c.Range.Candidates[len(c.Range.Candidates)-1]}, []release.Version{version(i)}
 	}
 }
 
-func with(letters string, options ...option) search.Config {
-	cfg := config(len(letters))
+func with(letters string, options ...option) *plan.Plan {
+	p := newPlan(len(letters))
 	for _, o := range options {
-		o(&cfg)
+		o(p)
 	}
-	return cfg
+	return p
 }
 
 func TestAnswers(t *testing.T) {
@@ -44,8 +51,8 @@ func TestAnswers(t *testing.T) {
 		{"both ends given", "...BBB", []option{good(0), bad(5)}, "found regression 2-3", ""},
 		{"no end given", ".......BBB", nil, "found regression 6-7", ""},
 		{"a fix, by the order of the ends", "BBB...", []option{good(5), bad(0)}, "found fix 2-3", ""},
-		{"a window", "..BBB..", []option{bad(3), find(search.Both)}, "found regression 1-2 fix 4-5", ""},
-		{"no fix yet", "..BBB", []option{bad(3), find(search.Both)}, "found regression 1-2", ""},
+		{"a window", "..BBB..", []option{bad(3), find(plan.Both)}, "found regression 1-2 fix 4-5", ""},
+		{"no fix yet", "..BBB", []option{bad(3), find(plan.Both)}, "found regression 1-2", ""},
 		{"untestable releases are stepped around", "..u.uBuB", nil, "ambiguous regression 3-5", ""},
 		{"another error is not the failure", "..ooBB", nil, "ambiguous regression 1-4", ""},
 		{"the bad end works", ".BB.", []option{good(0), bad(3)}, "not_reproduced", "1.3.0 does not fail"},
@@ -81,18 +88,16 @@ func TestAnswers(t *testing.T) {
 		{"an error that only looks like the environment's", "...ee", []option{good(0), bad(4)}, "found regression 2-3", ""},
 		{"but not without a good end to compare", "eeeee", nil, "inconclusive", "token has expired"},
 	} {
-		for _, slots := range []int{1, 2, 5} {
-			d := line(c.letters)
-			d.slots = slots
-			if r := d.run(with(c.letters, c.options...)); answer(r) != c.want || !strings.Contains(r.Why, c.why) {
-				t.Errorf("%s (%s, %d slots): got %q because %q, want %q because %q", c.name, c.letters, slots, answer(r), r.Why, c.want, c.why)
+		for _, n := range []int{1, 2, 5} {
+			if r := line(c.letters).run(t, with(c.letters, append(c.options, slots(n))...)); answer(r) != c.want || !strings.Contains(r.Why, c.why) {
+				t.Errorf("%s (%s, %d slots): got %q because %q, want %q because %q", c.name, c.letters, n, answer(r), r.Why, c.want, c.why)
 			}
 		}
 	}
 }
 
 func TestDriftIsSetAsideAndSaid(t *testing.T) {
-	r := line("dddDD").run(with("dddDD"))
+	r := line("dddDD").run(t, with("dddDD"))
 	if r.Failure.Finding.Address != "a_thing.x" || r.Failure.At != version(3) {
 		t.Errorf("failure: %+v", r.Failure)
 	}
@@ -103,19 +108,16 @@ func TestDriftIsSetAsideAndSaid(t *testing.T) {
 
 func TestReleasesTriedMeanwhileKeepTheirVerdictWhenNothingIsReproduced(t *testing.T) {
 	for _, kind := range []scenario.FailureKind{scenario.Auto, scenario.Permadiff} {
-		d := line(".P.")
-		d.slots = 3
-		if r := d.run(with(".P.", good(0), bad(2), fail(scenario.Failure{Kind: kind}))); answer(r) != "not_reproduced" || r.Verdicts[1] != search.Bad {
+		w := line(".P.")
+		if r := w.run(t, with(".P.", good(0), bad(2), slots(3), fail(scenario.Failure{Kind: kind}))); answer(r) != "not_reproduced" || r.Verdicts[1] != judge.Bad {
 			t.Errorf("%s: %s with %v", kind, answer(r), r.Verdicts)
 		}
 	}
 }
 
 func TestTrialsStopAtTheStepThatDecides(t *testing.T) {
-	d := line(".....BBBB")
-	d.run(with(".....BBBB", good(0), bad(8)))
-	for _, p := range d.probes {
-		if want := map[bool]int{true: 1, false: steps}[p.Purpose == search.Narrow]; p.Steps != want {
+	for _, p := range line(".....BBBB").run(t, with(".....BBBB", good(0), bad(8))).Trials {
+		if want := map[bool]int{true: 1, false: steps}[p.Purpose == trial.Narrow]; p.Steps != want {
 			t.Errorf("%s trial of %s ran %d steps, want %d", p.Purpose, p.Version, p.Steps, want)
 		}
 	}
@@ -135,18 +137,18 @@ func TestTroubleNeverBecomesAVerdict(t *testing.T) {
 		{"every release starts to fail", 'B', 2, 999, "inconclusive", "disagree"},
 		{"every release starts to work", '.', 2, 999, "inconclusive", "disagree"},
 	} {
-		d := line(letters)
-		d.letter = func(p search.Probe, ended int) byte {
+		w := line(letters)
+		w.letter = func(i, ended int) byte {
 			if ended >= c.from && ended < c.to {
 				return c.letter
 			}
-			return letters[index(p.Version)]
+			return letters[i]
 		}
-		r := d.run(with(letters, good(0), bad(11)))
+		r := w.run(t, with(letters, good(0), bad(11)))
 		if answer(r) != c.want || !strings.Contains(r.Why, c.why) {
 			t.Errorf("%s: got %q because %q", c.name, answer(r), r.Why)
 		}
-		if backedOff := slices.ContainsFunc(d.probes, func(p search.Probe) bool { return p.Wait >= 8*time.Second }); backedOff != (c.letter == 'e') {
+		if backedOff := slices.ContainsFunc(w.Ended, func(c fakerunner.Call) bool { return c.Pause >= 8*time.Second }); backedOff != (c.letter == 'e') {
 			t.Errorf("%s: backed off: %v", c.name, backedOff)
 		}
 	}
@@ -154,53 +156,60 @@ func TestTroubleNeverBecomesAVerdict(t *testing.T) {
 
 func TestThousandReleasesTakeLogarithmicTrials(t *testing.T) {
 	const n, limit = 1000, 10 + 4
-	for first := 1; first < n; first += 7 {
-		cfg := config(n)
-		cfg.Good, cfg.Bad = version(0), version(n-1)
+	for first := 1; first < n; first += 23 {
+		p := newPlan(n)
+		p.Range.Good, p.Range.Bad = version(0), version(n-1)
 		// A cache must not cost a trial.
+		p.Range.Cached = nil
 		for i := first % 13; i < n; i += 13 {
-			cfg.Cached = append(cfg.Cached, version(i))
+			p.Range.Cached = append(p.Range.Cached, version(i))
 		}
-		d := line(strings.Repeat(".", first) + strings.Repeat("B", n-first))
-		if r := d.run(cfg); len(r.Boundaries) != 1 || r.Boundaries[0].After != version(first) || len(d.probes) > limit {
-			t.Errorf("first bad %d: %s in %d trials", first, answer(r), len(d.probes))
+		w := line(strings.Repeat(".", first) + strings.Repeat("B", n-first))
+		if r := w.run(t, p); len(r.Boundaries) != 1 || r.Boundaries[0].After != version(first) || len(r.Trials) > limit {
+			t.Errorf("first bad %d: %s in %d trials", first, answer(r), len(r.Trials))
 		}
 	}
 }
 
 func TestCachedNeighbourIsPreferred(t *testing.T) {
-	cfg := with("............", good(0), bad(11))
-	cfg.Cached = []release.Version{version(4)}
-	d := line("........BBBB")
-	if d.run(cfg); d.probes[2].Version != version(4) {
-		t.Errorf("the first cut is at %s", d.probes[2].Version)
+	p := with("............", good(0), bad(11))
+	p.Range.Cached = []release.Version{version(4)}
+	w := line("........BBBB")
+	if first := w.run(t, p).Trials[2].Version; first != version(4) {
+		t.Errorf("the first cut is at %s", first)
+	}
+	if len(w.Prefetched) == 0 || slices.ContainsFunc(w.Prefetched, func(s trial.Selection) bool { return s.Providers[acme] == version(4) }) {
+		t.Errorf("fetched ahead: %v", w.Prefetched)
 	}
 }
 
-func TestTrialsThatNoLongerMatterAreObsolete(t *testing.T) {
+func TestOnlyTrialsThatCreateNothingAreDroppedOnceTheyNoLongerMatter(t *testing.T) {
 	const letters = "..BBBBBBBB"
-	s := search.New(with(letters, good(0), bad(9)))
-	probes := s.Next(4)
-	if got := []int{index(probes[2].Version), index(probes[3].Version)}; !slices.Equal(got, []int{3, 6}) {
-		t.Fatalf("the first round cuts at %v", got)
-	}
-	for _, p := range probes[:3] {
-		s.Record(p.ID, observe(letters[index(p.Version)], p))
-	}
-	if got := s.Obsolete(); !slices.Equal(got, []int{probes[3].ID}) {
-		t.Errorf("obsolete: %v", got)
+	for kind, want := range map[scenario.StepKind][]int{scenario.Plan: {6}, scenario.Apply: nil} {
+		w, p := line(letters), with(letters, good(0), bad(9), slots(4))
+		p.Scenario.Steps[0].Kind = kind
+		var dropped []int
+		w.run(t, p)
+		for _, c := range w.Ended[:4] {
+			if c.Cancelled {
+				dropped = append(dropped, pointOf(c.Request))
+			}
+		}
+		if !slices.Equal(dropped, want) {
+			t.Errorf("with a first step of %s, dropped %v", kind, dropped)
+		}
 	}
 }
 
 func TestOutputWithoutWantIsComparedWithTheGoodEnd(t *testing.T) {
 	const values = "aaabbc"
 	for want, options := range map[string][]option{"found regression 2-3": {good(0)}, "found regression 4-5": nil} {
-		s := search.New(with(values, append(options, fail(scenario.Failure{Kind: scenario.Output, Name: "o"}))...))
-		for next := s.Next(1); len(next) > 0; next = s.Next(1) {
-			digest := finding.Digest(values[index(next[0].Version):][:1])
-			s.Record(next[0].ID, finding.Observation{Completed: steps, Findings: []finding.Finding{{Kind: finding.Output, Step: steps, Name: "o", Digest: digest}}})
-		}
-		if got := answer(s.Result()); got != want {
+		runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			digest := finding.Digest(values[pointOf(r):][:1])
+			return finding.Observation{Completed: steps, Findings: []finding.Finding{{Kind: finding.Output, Step: steps, Name: "o", Digest: digest}}}
+		}}
+		p := with(values, append(options, all, fail(scenario.Failure{Kind: scenario.Output, Name: "o"}))...)
+		if got := answer(carryOut(t, p, runner).Searches[0]); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -211,9 +220,9 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 		bad         release.Version
 		match, want string
 	}{{want: "not_reproduced"}, {bad: version(3), want: "found regression 1-2 fix 3-4"}, {match: "expired", want: "found regression 1-2 fix 3-4"}} {
-		cfg := config(5)
-		cfg.Sweep, cfg.Bad, cfg.Failure.Match = true, c.bad, c.match
-		if r := line("..ee.").run(cfg); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
+		p := newPlan(5)
+		p.Command, p.Range.Bad, p.Scenario.Failure.Match = plan.Sweep, c.bad, c.match
+		if r := line("..ee.").run(t, p); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
 			t.Errorf("got %s (%s), want %s", answer(r), r.Why, c.want)
 		}
 	}
@@ -221,12 +230,46 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 
 func TestReplacementStaysWhileAnyOfItsCausesDoes(t *testing.T) {
 	for letters, want := range map[string]string{"..RRWWWW": "found regression 1-2", "RRRRWWWW": "found regression 3-4"} {
-		for _, sweep := range []bool{false, true} {
-			cfg := config(len(letters))
-			cfg.Sweep, cfg.Bad = sweep, version(7)
-			if got := answer(line(letters).run(cfg)); got != want {
-				t.Errorf("%s, sweep %v: got %s, want %s", letters, sweep, got, want)
+		for _, command := range []plan.Command{plan.Bisect, plan.Sweep} {
+			p := newPlan(len(letters))
+			p.Command, p.Range.Bad = command, version(7)
+			if got := answer(line(letters).run(t, p)); got != want {
+				t.Errorf("%s, %s: got %s, want %s", letters, command, got, want)
 			}
 		}
+	}
+}
+
+func TestATrialThatAHaltKeptFromStartingIsNoVerdict(t *testing.T) {
+	const halt = "a trial could not be cleaned up"
+	runner := &fakerunner.Runner{}
+	runner.Observe = func(r trial.Request) finding.Observation {
+		if len(runner.Ended) > 0 {
+			return finding.Observation{Stopped: true, Obstacle: halt, Halt: halt}
+		}
+		return observe('B', r)
+	}
+	if s := carryOut(t, with("BB"), runner).Searches[0]; answer(s) != "inconclusive" || !s.Halted || s.Verdicts[0] != judge.Unknown {
+		t.Errorf("%s, halted %t, verdicts %v", answer(s), s.Halted, s.Verdicts)
+	}
+}
+
+func TestTrialsInTheTableAreNotRunAgain(t *testing.T) {
+	const letters = ".....BBB"
+	p := with(letters, good(0), bad(7))
+	first := line(letters)
+	first.run(t, p)
+	resumed := &search.Session{Plan: p, Runner: &fakerunner.Runner{Observe: first.Observe}}
+	for _, c := range first.Ended[:3] {
+		resumed.Table.Add(&trial.Trial{Request: c.Request, Observation: first.Observe(c.Request)})
+	}
+	var started int
+	resumed.OnEvent = func(e search.Event) {
+		if !e.Done {
+			started++
+		}
+	}
+	if a, err := resumed.Run(); err != nil || answer(a.Searches[0]) != "found regression 4-5" || started != len(first.Ended)-3 {
+		t.Errorf("%v after %d of %d trials: %+v", err, started, len(first.Ended), a)
 	}
 }

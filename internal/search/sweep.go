@@ -5,136 +5,130 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// sweep tries every candidate, and finds every boundary.
-func (a *assessment) sweep() conclusion {
-	v, passedOver := a.sweepView()
+// sweepAll tries every candidate, and finds every boundary.
+func (a *assessment) sweepAll() conclusion {
+	v, parts, passedOver := a.sweepView()
 	c := conclusion{view: v, badEnd: a.bad, passedOver: passedOver}
 	if !a.steady(v) {
 		return c
 	}
 	c.done = true
-	for i := range a.cfg.Candidates {
-		c.done = a.explore(v, i, End) && c.done
-	}
-	for _, r := range a.wants {
-		if r.Purpose == End {
-			r.Purpose = Narrow
-		}
-	}
-	counts, previous := map[Verdict]int{}, none
-	for i := range a.cfg.Candidates {
-		verdict := v.verdict(i)
-		if counts[verdict]++; verdict != Good && verdict != Bad {
-			continue
-		}
-		if previous != none && v.verdict(previous) != verdict {
-			b := boundary{good: previous, bad: i}
-			if verdict == Good {
-				b = boundary{good: i, bad: previous}
-			}
-			c.boundaries = append(c.boundaries, b)
-		}
-		previous = i
+	// Any step may show a failure that is not known yet.
+	v.minSteps = a.question.Steps
+	counts := map[judge.Verdict]int{}
+	for i := range a.Candidates {
+		c.done = a.explore(v, i, trial.Narrow) && c.done
+		counts[v.verdict(i)]++
 	}
 	if !c.done {
-		c.boundaries = nil
 		return c
 	}
+	c.boundaries = v.changes()
 	for _, b := range c.boundaries {
 		c.done = a.confirmed(v, b) && c.done
 	}
 	switch {
 	case len(c.boundaries) > 0:
 		c.outcome = outcomeOf(c.boundaries)
-	case counts[Bad] > 0:
+	case counts[judge.Bad] > 0:
 		c.outcome = AlwaysBad
-	case counts[Good] > 0 && counts[Untestable] > 0:
-		c.outcome, c.why = NotReproduced, fmt.Sprintf("no release that can be tested fails, but %d cannot be", counts[Untestable])
-	case counts[Good] > 0:
+	case counts[judge.Good] > 0 && counts[judge.Untestable] > 0:
+		c.outcome, c.why = NotReproduced, fmt.Sprintf("no release that can be tested fails, but %d cannot be", counts[judge.Untestable])
+	case counts[judge.Good] > 0:
 		c.outcome, c.why = NotReproduced, "no release fails"
 	default:
-		last := v.tally(a.newest()).last
-		c.outcome, c.why = Inconclusive, fmt.Sprintf("no release can be tested. In %s: %s", last.Version, v.reason(last, false))
+		c.outcome, c.why = Inconclusive, fmt.Sprintf("no release can be tested. In %s: %s", a.Newest(), v.lastReason(a.newest()))
+	}
+	if c.done && c.found() && len(parts) > 1 {
+		a.attributeWindows(parts)
 	}
 	return c
 }
 
 // sweepView settles on the failure: the one stated, the one at the bad end, or else any that some release lacks.
-func (a *assessment) sweepView() (view, []*criterion) {
-	if a.comparesOutput() {
-		reference := a.outputOf(a.good)
-		for i := 0; reference == nil && i < len(a.cfg.Candidates); i++ {
-			reference = a.outputOf(i)
-		}
-		if reference == nil {
-			return a.under(a.nothing()), nil
-		}
-		return a.under(a.criteria(reference.Digest, func() []*criterion { return []*criterion{differsFrom(*reference)} })[0]), nil
+// It also lists each distinct failure that comes and goes, and those that were not taken.
+func (l *line) sweepView() (v view, parts, passedOver []*judge.Failure) {
+	q := l.question
+	if q.ComparesOutput() {
+		return l.outputView(), nil, nil
 	}
-	var atBadEnd []*run
-	var environment bool
-	if a.bad != none {
-		atBadEnd, environment = a.witnesses(a.bad)
-	}
-	samples := a.atoms(atBadEnd, environment)
-	learntAtEnd := slices.ContainsFunc(samples, func(f finding.Finding) bool { return !learnt(f).tentative })
-	if !learntAtEnd || !a.auto() {
-		samples = append(a.atoms(a.runs, false), a.atoms(a.ownTrouble(), true)...)
-	}
-	var comesAndGoes, everywhere []*criterion
+	samples, learntAtEnd := l.sweepSamples()
+	var everywhere []*judge.Failure
 	var accepted []finding.Finding
-	for _, f := range samples {
-		c := a.criteria(fmt.Sprint(f.Step, f.Address, f.Action, f.Attributes, f.Text()), func() []*criterion { return []*criterion{learnt(f)} })[0]
+	for _, sample := range samples {
+		f := l.rememberOne(fmt.Sprint(sample.Step, sample.Address, sample.Action, sample.Attributes, sample.Text()), func() *judge.Failure { return q.Like(sample) })
 		// That old releases lack an argument is no failure. That a new one drops it is.
-		onlyIfNew := c.tentative || f.Class == finding.Unsupported
-		switch someGood, goodFirst := a.under(c).history(); {
+		onlyIfNew := f.Tentative || sample.Class == finding.Unsupported
+		switch someGood, goodFirst := l.under(f).history(); {
 		case goodFirst || someGood && !onlyIfNew:
-			comesAndGoes, accepted = append(comesAndGoes, c), append(accepted, f)
+			parts, accepted = append(parts, f), append(accepted, sample)
 		case !onlyIfNew:
-			everywhere = append(everywhere, c)
+			everywhere = append(everywhere, f)
 		}
 	}
-	if len(comesAndGoes) == 0 {
-		comesAndGoes, everywhere = everywhere, nil
+	if !q.Open() {
+		stated := q.AsStated(accepted)
+		return l.under(stated), slices.DeleteFunc(parts, func(f *judge.Failure) bool { return !stated.Fits(*f.Sample) }), nil
 	}
-	combined := a.stated(accepted)
-	switch {
-	case !a.auto():
-		everywhere = nil
-	case learntAtEnd && len(comesAndGoes) > 0:
-		return a.under(comesAndGoes[0]), append(comesAndGoes[1:], everywhere...)
-	default:
-		combined.fits = func(f finding.Finding) bool {
-			return slices.ContainsFunc(comesAndGoes, func(c *criterion) bool { return c.fits(f) })
-		}
+	if len(parts) == 0 {
+		parts, everywhere = everywhere, nil
 	}
-	combined.catchUp(a.runs)
-	return a.under(combined), everywhere
+	if learntAtEnd && len(parts) > 0 {
+		return l.under(parts[0]), parts, slices.Concat(parts[1:], everywhere)
+	}
+	anyPart := q.Matching(func(found finding.Finding) bool {
+		return slices.ContainsFunc(parts, func(f *judge.Failure) bool { return f.Fits(found) })
+	})
+	return l.under(anyPart), parts, everywhere
 }
 
-// ownTrouble lists the runs whose trouble stayed with their release while another worked, as far as the user has said
-// that the failure is there, or reads like that.
-func (a *assessment) ownTrouble() (all []*run) {
-	for i := range a.cfg.Candidates {
-		if i == a.bad || a.cfg.Failure.Match != "" {
-			if runs, environment := a.witnesses(i); environment {
-				all = append(all, runs...)
-			}
+// outputView compares an output with the good end's, or else with the oldest release's that has it.
+func (l *line) outputView() view {
+	trials := slices.Concat(l.byIndex...)
+	if l.good != none {
+		trials = slices.Concat(l.byIndex[l.good], trials)
+	}
+	reference := l.question.Output(trials)
+	if reference == nil {
+		return l.blank()
+	}
+	return l.under(l.rememberOne(reference.Digest, func() *judge.Failure { return l.question.DiffersFrom(*reference) }))
+}
+
+// sweepSamples lists the findings that the failure may be: the bad end's if that plainly fails, and else any release's.
+func (l *line) sweepSamples() (samples []finding.Finding, learntAtEnd bool) {
+	q := l.question
+	if l.bad != none && q.Open() {
+		samples = q.Distinct(l.witnesses(l.bad))
+	}
+	if slices.ContainsFunc(samples, func(f finding.Finding) bool { return !q.Like(f).Tentative }) {
+		return samples, true
+	}
+	// Trouble that stays with one release counts only where the user has said that the failure is there, or reads like that.
+	var troubled []*trial.Trial
+	for i := range l.Candidates {
+		if i != l.bad && q.Stated.Match == "" {
+			continue
+		}
+		if trials, ownTrouble := l.witnesses(i); ownTrouble {
+			troubled = append(troubled, trials...)
 		}
 	}
-	return all
+	return append(q.Distinct(l.trials, false), q.Distinct(troubled, true)...), false
 }
 
 // history reports whether some release is good, and whether the oldest testable one is.
 func (v view) history() (someGood, goodFirst bool) {
 	seenBad := false
-	for i := range v.cfg.Candidates {
+	for i := range v.Candidates {
 		switch v.verdict(i) {
-		case Good:
+		case judge.Good:
 			return true, !seenBad
-		case Bad:
+		case judge.Bad:
 			seenBad = true
 		}
 	}

@@ -2,12 +2,21 @@ package search_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
+
+const acme release.Provider = "example.com/example/acme"
 
 // The fake scenario applies, then plans.
 const steps = 2
@@ -19,12 +28,21 @@ func index(v release.Version) (i int) {
 	return i
 }
 
-func config(n int) search.Config {
-	cfg := search.Config{Steps: steps}
+func versions(n int) (all []release.Version) {
 	for i := range n {
-		cfg.Candidates = append(cfg.Candidates, version(i))
+		all = append(all, version(i))
 	}
-	return cfg
+	return all
+}
+
+// newPlan is a bisect of n releases of a provider with real resources, so that only the gravest failure is searched for.
+func newPlan(n int) *plan.Plan {
+	return &plan.Plan{
+		Command: plan.Bisect, Axis: trial.AxisOf(acme), Slots: 1, Base: trial.Selection{Core: "1.8.5"},
+		Range:     plan.Range{Candidates: versions(n), Cached: versions(n)},
+		Scenario:  scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}, Failure: scenario.Failure{Kind: scenario.Auto}},
+		Inventory: snapshot.Inventory{Resources: []snapshot.Resource{{Address: "a_thing.x"}}},
+	}
 }
 
 func failing(summary string, class finding.Class) finding.Observation {
@@ -41,13 +59,25 @@ func change(address string, action finding.Action, paths ...string) finding.Find
 	return f
 }
 
+// errorsOn is an apply that fails on the named resources, and gets through those that it reached.
+func errorsOn(names, reached string) finding.Observation {
+	obs := finding.Observation{Stopped: true, Planned: true}
+	for _, name := range names {
+		obs.Findings = append(obs.Findings, finding.Finding{Kind: finding.Error, Summary: "it is refused", Address: "a_thing." + string(name), Applying: true})
+	}
+	for _, name := range reached {
+		obs.Reached = append(obs.Reached, "a_thing."+string(name))
+	}
+	return obs
+}
+
 // observe gives what a release shows, by its letter.
-func observe(letter byte, p search.Probe) finding.Observation {
+func observe(letter byte, r trial.Request) finding.Observation {
 	planned := func(findings ...finding.Finding) finding.Observation {
-		if p.Steps < steps {
+		if len(r.Steps) < steps {
 			findings = nil
 		}
-		return finding.Observation{Completed: p.Steps, Findings: findings}
+		return finding.Observation{Completed: len(r.Steps), Findings: findings}
 	}
 	drift := change("a_thing.drifting", finding.Replace, "stamp")
 	switch letter {
@@ -65,6 +95,12 @@ func observe(letter byte, p search.Probe) finding.Observation {
 		return failing("token has expired", finding.Environment)
 	case 'C':
 		return finding.Observation{Stopped: true, Findings: []finding.Finding{{Kind: finding.Crash, Summary: "panic: boom", Address: "a_thing.x"}}}
+	case 'x', 'y':
+		return errorsOn(string(letter), "")
+	case 'X':
+		return errorsOn("x", "y")
+	case '2':
+		return errorsOn("xy", "")
 	case 'P':
 		return planned(change("a_thing.x", finding.Update, "size"))
 	case 'd':
@@ -83,48 +119,55 @@ func observe(letter byte, p search.Probe) finding.Observation {
 	return planned()
 }
 
-// driver runs a search against a fake.
-type driver struct {
-	slots int
-	// pick chooses which of n trials in flight ends next. Without it that is the oldest.
-	pick func(n int) int
-	// letter says what a trial sees, given how many have ended.
-	letter func(p search.Probe, ended int) byte
-	probes []search.Probe
+// world is a fake runner in which a letter says what each trial sees.
+type world struct {
+	fakerunner.Runner
+	// letter is given the provider's release, and how many trials have ended.
+	letter func(release, ended int) byte
 }
 
-func line(letters string) *driver {
-	return &driver{slots: 1, letter: func(p search.Probe, _ int) byte { return letters[index(p.Version)] }}
+func line(letters string) *world { return &world{letter: func(i, _ int) byte { return letters[i] }} }
+
+func pointOf(r trial.Request) int { return index(r.Releases.Providers[acme]) }
+
+// run gives a plan's first search.
+func (w *world) run(t testing.TB, p *plan.Plan) search.Search {
+	t.Helper()
+	w.Observe = func(r trial.Request) finding.Observation { return observe(w.letter(pointOf(r), len(w.Ended)), r) }
+	return carryOut(t, p, &w.Runner).Searches[0]
 }
 
-func (d *driver) run(cfg search.Config) search.Result {
-	s := search.New(cfg)
-	var flying []search.Probe
-	for {
-		flying = append(flying, s.Next(d.slots-len(flying))...)
-		if len(flying) == 0 {
-			return s.Result()
-		}
-		if len(flying) > d.slots || len(d.probes) > 5000 {
-			panic("the search exceeds its slots, or does not end")
-		}
-		i := 0
-		if d.pick != nil {
-			i = d.pick(len(flying))
-		}
-		p := flying[i]
-		flying = append(flying[:i], flying[i+1:]...)
-		obs := observe(d.letter(p, len(d.probes)), p)
-		d.probes = append(d.probes, p)
-		s.Record(p.ID, obs)
+func carryOut(t testing.TB, p *plan.Plan, runner *fakerunner.Runner) search.Answer {
+	t.Helper()
+	answer, err := (&search.Session{Plan: p, Runner: runner}).Run()
+	if err != nil || runner.MostAtOnce > p.Slots {
+		t.Fatalf("%v, with %d trials at once in %d slots", err, runner.MostAtOnce, p.Slots)
 	}
+	return answer
 }
 
-// answer writes a result as "found regression 3-4".
-func answer(r search.Result) string {
-	parts := []string{string(r.Outcome)}
-	for _, b := range r.Boundaries {
+func spans(boundaries []search.Boundary) (parts []string) {
+	for _, b := range boundaries {
 		parts = append(parts, fmt.Sprintf("%s %d-%d", b.Kind, index(b.Before), index(b.After)))
 	}
-	return strings.Join(parts, " ")
+	return parts
+}
+
+// answer writes a search as "found regression 3-4".
+func answer(s search.Search) string {
+	return strings.Join(append([]string{string(s.Outcome)}, spans(s.Boundaries)...), " ")
+}
+
+// culprits writes each failure with its own boundaries, as "a_thing.x regression 3-4", in the order of the alphabet.
+func culprits(s search.Search) string {
+	all := s.Culprits
+	if len(all) == 0 && len(s.Boundaries) > 0 {
+		all = []search.Culprit{{Boundaries: s.Boundaries, Failure: *s.Failure}}
+	}
+	var parts []string
+	for _, c := range all {
+		parts = append(parts, strings.TrimPrefix(c.Failure.Finding.Address, "a_thing.")+" "+strings.Join(spans(c.Boundaries), " "))
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, ", ")
 }

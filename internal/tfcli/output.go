@@ -112,6 +112,7 @@ type event struct {
 }
 
 func (o *output) message(m message) {
+	o.seen.work.note(m)
 	switch m.Type {
 	case "diagnostic":
 		if m.Diagnostic != nil {

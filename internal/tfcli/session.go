@@ -74,6 +74,8 @@ type Result struct {
 	ChangesKnown bool
 	// Unsaved is the state, if the core could write it nowhere and printed it.
 	Unsaved []byte
+
+	work work
 }
 
 func (s *Session) terraform() (*tfexec.Terraform, error) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cli"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -81,10 +81,10 @@ func TestTrialsRunTogetherOnlyWhenTheyCannotCollide(t *testing.T) {
 	}{
 		{[]string{"--var", "name=fixed"}, func(n int) bool { return n == 1 }},
 		{[]string{"--var", "name=fixed", "--parallel", "5"}, func(n int) bool { return n == 5 }},
-		{[]string{"--var", "name=fixed", "--plan-only"}, func(n int) bool { return n == job.DefaultSlots() }},
-		{[]string{"--var", "name=fixed", "--upgrade-from", "1.0.0"}, func(n int) bool { return n == job.DefaultSlots() }},
-		{[]string{"--var", "name=fixed", "--state", "-"}, func(n int) bool { return n == min(2, job.DefaultSlots()) }},
-		{[]string{byTrial}, func(n int) bool { return n == job.DefaultSlots() }},
+		{[]string{"--var", "name=fixed", "--plan-only"}, func(n int) bool { return n == resolve.DefaultSlots() }},
+		{[]string{"--var", "name=fixed", "--upgrade-from", "1.0.0"}, func(n int) bool { return n == resolve.DefaultSlots() }},
+		{[]string{"--var", "name=fixed", "--state", "-"}, func(n int) bool { return n == min(2, resolve.DefaultSlots()) }},
+		{[]string{byTrial}, func(n int) bool { return n == resolve.DefaultSlots() }},
 	} {
 		w.stdin = state("x", "v")
 		got := decode[struct {

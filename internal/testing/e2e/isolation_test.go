@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"
@@ -89,14 +89,14 @@ func TestStateIsPulledWithTheUsersBackendConfig(t *testing.T) {
 }
 
 // noFleet refuses whatever gets as far as being sent to it.
-type noFleet struct{ engine.Remote }
+type noFleet struct{ remote.Fleet }
 
 var errNoFleet = errors.New("it was submitted")
 
-func (f noFleet) Link() engine.Link { return engine.LinkTo(f) }
+func (f noFleet) Link() remote.Link { return remote.LinkTo(f) }
 
-func (noFleet) Submit(context.Context, job.Order, func(io.Writer) error) (engine.Submitted, error) {
-	return engine.Submitted{}, errNoFleet
+func (noFleet) Submit(context.Context, *plan.Plan, func(io.Writer) error) (remote.Submitted, error) {
+	return remote.Submitted{}, errNoFleet
 }
 
 func TestLiveModuleIsAppliedOnlyWithItsOwnFlag(t *testing.T) {

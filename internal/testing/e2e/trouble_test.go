@@ -82,7 +82,7 @@ func TestResumeAfterAKillRepeatsNoFinishedTrial(t *testing.T) {
 		w.until("the third trial", reached.Load)
 		p.signal(os.Kill)
 		p.wait()
-		w.run("cleanup").exits(0)
+		w.run("cleanup", "--forget").exits(0)
 		w.troubled(func(int32, call) fault { return fault{} })
 	}
 	repeated := func() int {

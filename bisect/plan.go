@@ -1,0 +1,135 @@
+package bisect
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// fill puts into a plan all that the spec and the module's tfbisect.hcl say.
+func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
+	if p.Dir, err = resolve.Folder(dir); err != nil {
+		return err
+	}
+	var file scenario.Scenario
+	if !spec.NoFile {
+		if file, err = scenario.Load(dir); err != nil {
+			return err
+		}
+	}
+	p.Scenario = merge(file, spec.Scenario)
+	if sc := p.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && root.UsesOpenTofu(p.Dir) {
+		spec.Scenario.Core = release.OpenTofu
+		p.Scenario = merge(file, spec.Scenario)
+	}
+	if spec.Predicate != nil || p.Command == plan.UpgradePath {
+		p.Scenario.Failure = scenario.Failure{}
+	}
+	p.Predicate, p.PlanOnly, p.UpgradeFrom, p.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
+	p.Workspace, p.Target, p.NoRefresh = spec.Workspace, spec.Target, spec.NoRefresh
+	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
+	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run
+	return nil
+}
+
+func (spec Spec) givenState() (*resolve.Given, error) {
+	switch {
+	case spec.State != nil:
+		data, err := textfile.ReadAll(spec.State, "the given state", textfile.MaxState)
+		return &resolve.Given{Name: "the given state", Data: data}, err
+	case spec.StateFile != "":
+		data, err := textfile.Read(spec.StateFile, textfile.MaxState)
+		if err != nil {
+			err = fmt.Errorf("the state cannot be read (%w): pass --state a file made with `terraform state pull > state.json`", err)
+		}
+		return &resolve.Given{Name: spec.StateFile, Data: data}, err
+	}
+	return nil, nil
+}
+
+// merge lays what the caller set over the file.
+func merge(file, given scenario.Scenario) scenario.Scenario {
+	s := file
+	fileCore, _ := release.ParseCore(string(file.Core))
+	core, _ := release.ParseCore(string(cmp.Or(given.Core, file.Core)))
+	if core != fileCore {
+		s.CoreVersion = ""
+	}
+	filed, _ := release.ParseProvider(string(file.Provider), core)
+	asked, _ := release.ParseProvider(string(given.Provider), core)
+	// The file's ends mean nothing for another subject.
+	if given.Provider != "" && (file.SearchCore || file.Provider != "" && filed.Type() != asked.Type()) ||
+		given.SearchCore && !file.SearchCore || file.SearchCore && core != fileCore {
+		s = tiedToSubject(s)
+		s.Provider, s.Lockstep, s.Good, s.Bad = "", nil, "", ""
+		s.SearchCore = file.SearchCore && given.Provider == ""
+	}
+	s.Provider, s.Core, s.CoreVersion = cmp.Or(given.Provider, s.Provider), cmp.Or(given.Core, s.Core), cmp.Or(given.CoreVersion, s.CoreVersion)
+	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
+	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
+	s.Overlays, s.Steps = either(given.Overlays, s.Overlays), either(given.Steps, s.Steps)
+	s.VarFiles = slices.Concat(s.VarFiles, given.VarFiles)
+	s.Env, s.Variables = over(s.Env, given.Env), over(s.Variables, given.Variables)
+	s.Pins = over(canonical(s.Pins, core), canonical(given.Pins, core))
+	if f := given.Failure; f.Kind != "" {
+		s.Failure = f
+	} else {
+		s.Failure.Match, s.Failure.Address = cmp.Or(f.Match, s.Failure.Match), cmp.Or(f.Address, s.Failure.Address)
+		s.Failure.Attribute, s.Failure.Name = cmp.Or(f.Attribute, s.Failure.Attribute), cmp.Or(f.Name, s.Failure.Name)
+		s.Failure.Want, s.Failure.Command = cmp.Or(f.Want, s.Failure.Want), either(f.Command, s.Failure.Command)
+	}
+	return s
+}
+
+// tiedToSubject makes the scenario's overlays and pinned steps name its subject, so that they keep their meaning
+// when another is searched.
+func tiedToSubject(s scenario.Scenario) scenario.Scenario {
+	subject := scenario.Subject{Core: s.SearchCore}
+	if s.Provider != "" {
+		subject.Providers = append([]release.Provider{s.Provider}, s.Lockstep...)
+	}
+	s.Overlays, s.Steps = slices.Clone(s.Overlays), slices.Clone(s.Steps)
+	for i, o := range s.Overlays {
+		if o.Subject.IsZero() {
+			s.Overlays[i].Subject = subject
+		}
+	}
+	for i, step := range s.Steps {
+		if step.Version != "" && step.Subject.IsZero() {
+			s.Steps[i].Subject = subject
+		}
+	}
+	return s
+}
+
+func either[T any](first, second []T) []T {
+	if len(first) > 0 {
+		return first
+	}
+	return second
+}
+
+func over[K comparable, V any](below, above map[K]V) map[K]V {
+	all := map[K]V{}
+	maps.Copy(all, below)
+	maps.Copy(all, above)
+	return all
+}
+
+// canonical makes two spellings of one provider the same key. What is no address is left for Normalize to report.
+func canonical(pins map[release.Provider]release.Version, core release.Core) map[release.Provider]release.Version {
+	out := map[release.Provider]release.Version{}
+	for p, v := range pins {
+		parsed, _ := release.ParseProvider(string(p), core)
+		out[cmp.Or(parsed, p)] = v
+	}
+	return out
+}

@@ -1,0 +1,137 @@
+package bisect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// repeat is the shortest search that shows the answer again.
+func (p presenter) repeat(r *Result) []string {
+	if p.spec.Predicate != nil || r.Failure == nil {
+		return nil
+	}
+	if p.plan.Command == plan.Sweep && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
+		return p.command(plan.Sweep, r)
+	}
+	good, bad := p.plan.Range.Good, cmp.Or(p.plan.Range.Bad, r.Failure.Version)
+	if len(r.Boundaries) > 0 {
+		good, bad = r.Boundaries[0].Before, r.Boundaries[0].After
+		if r.Boundaries[0].Kind == Fix {
+			good, bad = bad, good
+		}
+	}
+	// Each further culprit is a regression, and the ends must take them all in.
+	for _, c := range r.Culprits[min(1, len(r.Culprits)):] {
+		good = slices.MinFunc([]release.Version{good, c.Boundaries[0].Before}, release.Version.Compare)
+		bad = slices.MaxFunc([]release.Version{bad, c.Boundaries[0].After}, release.Version.Compare)
+	}
+	command := p.command(plan.Bisect, r)
+	if good != "" {
+		command = append(command, "--good", string(good))
+	}
+	command = append(command, "--bad", string(bad))
+	if len(r.Boundaries) != 1 && p.plan.Find != "" {
+		command = append(command, "--find", string(p.plan.Find))
+	}
+	return command
+}
+
+// command spells out the spec as flags, but for the ends. It never approves: that is for whoever runs it.
+func (p presenter) command(name plan.Command, r *Result) []string {
+	spec, sc := p.spec, p.spec.Scenario
+	args := []string{"tfbisect", string(name)}
+	if dir := p.module; strings.HasPrefix(dir, "-") {
+		args = append(args, "./"+dir)
+	} else if dir != "." {
+		args = append(args, dir)
+	}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				args = append(args, flag, p.mask.Text(value))
+			}
+		}
+	}
+	set := func(flag string, on bool) {
+		if on {
+			args = append(args, flag)
+		}
+	}
+	if set("--search-core", r.Subject == string(r.Core)); r.Subject != string(r.Core) {
+		add("--provider", r.Name())
+	}
+	for _, q := range r.Lockstep {
+		add("--lockstep", q.Short(r.Core))
+	}
+	if r.Core != release.Terraform {
+		add("--core", string(r.Core))
+	}
+	add("--core-version", string(r.CoreVersion))
+	for _, q := range slices.Sorted(maps.Keys(r.Held)) {
+		add("--pin", q.Short(r.Core)+"="+string(r.Held[q]))
+	}
+	if add("--state", spec.StateFile); spec.State != nil {
+		add("--state", "-")
+	}
+	set("--plan-only", p.plan.PlanOnly)
+	add("--upgrade-from", string(p.plan.UpgradeFrom))
+	set("--allow-live-apply", p.plan.AllowLiveApply)
+	if p.plan.Workspace != "default" {
+		add("--workspace", p.plan.Workspace)
+	}
+	add("--target", p.plan.Target...)
+	set("--refresh=false", p.plan.NoRefresh)
+	add("--var-file", sc.VarFiles...)
+	for _, name := range slices.Sorted(maps.Keys(sc.Variables)) {
+		add("--var", name+"="+p.value(name, sc.Variables[name].Text))
+	}
+	for _, name := range slices.Sorted(maps.Keys(sc.Env)) {
+		add("--env", name+"="+p.value(name, sc.Env[name]))
+	}
+	add("--fail-on", string(sc.Failure.Kind))
+	add("--match", sc.Failure.Match)
+	add("--address", sc.Failure.Address)
+	add("--attribute", sc.Failure.Attribute)
+	add("--output", sc.Failure.Name)
+	if sc.Failure.Want != nil {
+		args = append(args, "--want", p.mask.Text(*sc.Failure.Want))
+	}
+	for _, arg := range sc.Failure.Command {
+		add("--exec", string(arg))
+	}
+	add("--versions", string(p.plan.Versions))
+	set("--prereleases", p.plan.Prereleases)
+	set("--flaky", p.plan.Flaky)
+	set("--all", p.plan.All)
+	add("--build", p.plan.Build)
+	add("--mirror", spec.Mirror)
+	add("--core-dir", spec.CoreDir)
+	return args
+}
+
+// value hides a secret that is too short to be masked wherever it stands.
+func (p presenter) value(name string, t scenario.Template) string {
+	if redact.Credential(name) || slices.Contains(p.plan.Inventory.Sensitive, name) {
+		return finding.Masked
+	}
+	return string(t)
+}
+
+// givenValues lists the values of variables and of the environment that a command to repeat the search would show.
+func (spec Spec) givenValues() (values []string) {
+	for _, v := range spec.Scenario.Variables {
+		values = append(values, string(v.Text))
+	}
+	for _, text := range spec.Scenario.Env {
+		values = append(values, string(text))
+	}
+	return values
+}

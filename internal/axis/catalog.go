@@ -1,0 +1,87 @@
+package axis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Catalog lists the axes of one module.
+type Catalog struct {
+	Registry *registry.Client
+	// Plan must have its core and its inventory before a provider is listed.
+	Plan *plan.Plan
+	// CoreConstraint is what the module asks of the core.
+	CoreConstraint release.Constraint
+}
+
+// List lists an axis. Of providers in lockstep, only the releases that all have are usable.
+func (c Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
+	if a.Kind == trial.Core {
+		return c.core(ctx)
+	}
+	merged, err := c.provider(ctx, a.Lead())
+	if err != nil {
+		return merged, err
+	}
+	for _, p := range a.Lockstep() {
+		partner, err := c.provider(ctx, p)
+		if err != nil {
+			return merged, err
+		}
+		merged.narrowTo(partner)
+		merged.Constraint = merged.Constraint.And(partner.Constraint)
+	}
+	return merged, nil
+}
+
+// oldestCore is the first Terraform that tfbisect can drive.
+const oldestCore release.Version = "0.11.14"
+
+func (c Catalog) core(ctx context.Context) (Listing, error) {
+	all, err := c.Registry.CoreReleases(ctx)
+	l := convert(c.Plan.Scenario.Core.Title(), all, func(rel registry.Release) string {
+		if rel.Version.Compare(oldestCore) < 0 {
+			return "older than " + string(oldestCore) + ", the first that tfbisect can drive"
+		}
+		return ""
+	})
+	l.Locked, l.Constraint = cmp.Or(c.Plan.Scenario.CoreVersion, c.Plan.CoreFile), c.CoreConstraint
+	return l, err
+}
+
+func (c Catalog) provider(ctx context.Context, p release.Provider) (Listing, error) {
+	all, err := c.Registry.ProviderReleases(ctx, p)
+	// A provider that has never been released may still have a local build.
+	onlyBuilt := c.Plan.Build != "" && p == c.Plan.Axis.Lead() && errors.Is(err, registry.ErrUnknownProvider)
+	if err != nil && !onlyBuilt {
+		return Listing{}, err
+	}
+	core := tfcli.Core{Name: c.Plan.Scenario.Core, Version: c.Plan.Base.Core}
+	l := convert(p.Short(core.Name), all, func(rel registry.Release) string {
+		if !c.Plan.Scenario.SearchCore && !core.Speaks(rel.Protocols) {
+			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
+		}
+		return ""
+	})
+	l.Locked, l.Constraint = c.Plan.Lock.Of(p), c.Plan.Inventory.Providers[p].Constraint
+	return l, nil
+}
+
+// Repository is the address of an axis's source code, if that is known.
+func (c Catalog) Repository(ctx context.Context, a trial.Axis) string {
+	switch {
+	case a.Kind == trial.Provider:
+		return c.Registry.Repository(ctx, a.Lead())
+	case c.Plan.Scenario.Core == release.OpenTofu:
+		return "https://github.com/opentofu/opentofu"
+	}
+	return "https://github.com/hashicorp/terraform"
+}

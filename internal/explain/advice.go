@@ -1,0 +1,212 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Advice is one thing to do, perhaps with configuration to paste or a command to run.
+type Advice struct {
+	Text    string
+	HCL     string
+	Command []string
+}
+
+type adviser struct {
+	plan *plan.Plan
+	search.Search
+	command func(plan.Command) []string
+	// newest is the newest candidate, and newestVerdict its verdict.
+	newest        release.Version
+	newestVerdict judge.Verdict
+}
+
+// Advise says what to do about a search's answer. To upgrade comes before to pin. Command spells out another command
+// on the same module and axis, without the ends.
+func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) []Advice {
+	last := len(s.Candidates) - 1
+	a := adviser{plan: p, Search: s, command: command, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
+	switch s.Outcome {
+	case search.Inconclusive:
+		return nil
+	case search.NotReproduced:
+		return a.unreproduced()
+	}
+	all := a.upgrade()
+	all = append(all, a.pinBack(len(all) > 0)...)
+	return append(all, a.searchFurther()...)
+}
+
+// newestWorks reports whether the newest published release lacks the failure.
+func (a adviser) newestWorks() bool { return a.newestVerdict == judge.Good && a.newest != a.plan.Local }
+
+func (a adviser) upgrade() []Advice {
+	var fix release.Version
+	for _, b := range a.Boundaries {
+		if b.Kind == plan.Fix {
+			fix = b.After
+		}
+	}
+	switch {
+	case fix != "" && fix == a.plan.Local:
+		return []Advice{{Text: "The local build fixes it."}}
+	case a.newestWorks():
+		newest := "the newest release"
+		if a.plan.Versions != "" {
+			newest += " that --versions allows"
+		}
+		text := fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, a.newest)
+		return []Advice{{Text: text + a.caveat(a.newest), HCL: a.pin(">= " + string(a.soundFrom(cmp.Or(fix, a.newest))))}}
+	case fix != "":
+		return []Advice{{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + a.caveat(fix), HCL: a.pin(string(fix))}}
+	}
+	return nil
+}
+
+func (a adviser) pinBack(alternative bool) []Advice {
+	regression, regressed := search.Regression(a.Boundaries)
+	if !regressed {
+		return nil
+	}
+	pinned := cmp.Or(a.LastSound, regression.Before)
+	if own := a.ownFailure(pinned); own != nil && own.Finding.Address != "" && address.Block(own.Finding.Address) == address.Block(a.Failure.Finding.Address) {
+		return []Advice{{Text: fmt.Sprintf("Do not pin %s: it lacks this failure, but fails on the same resource in another way (%s). "+
+			"`tfbisect sweep` shows whether any release has neither.", pinned, own.Summary())}}
+	}
+	text := "Pin the last good release."
+	if alternative {
+		text = "Or pin the last good release."
+	}
+	if a.LastSound != "" {
+		text += fmt.Sprintf(" That is %s, since another failure starts after it.", pinned)
+	}
+	return []Advice{{Text: text + a.caveat(pinned), HCL: a.pin(string(pinned))}}
+}
+
+func (a adviser) searchFurther() (all []Advice) {
+	say := func(text string) { all = append(all, Advice{Text: text}) }
+	f := a.Failure.Finding
+	if a.Outcome == search.AlwaysBad && !a.newestWorks() && a.plan.Range.Good != "" {
+		say("If an earlier release did work, leave out --good and let the search look for it.")
+	}
+	if a.Outcome == search.AlwaysBad && a.Axis.Kind == trial.Provider && f.Kind != finding.Exec && !a.Axis.Has(f.Provider) {
+		say("The failure is not about this provider's resources. If the core has moved too, search that with --search-core.")
+	}
+	if a.Outcome == search.Ambiguous && a.plan.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
+		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
+	}
+	if a.plan.Command != plan.Bisect {
+		return all
+	}
+	if len(a.Boundaries) > 0 && !a.plan.AttributesAll() && !a.plan.Flaky && slices.ContainsFunc(a.Others, a.separate) {
+		say("The bad end has other failures too. To find where each starts, which creates resources again, pass --all.")
+	}
+	if a.newestVerdict == judge.Unknown {
+		say("The newest release was not tried, since that creates resources: --find both looks for a fix too.")
+	}
+	return all
+}
+
+// separate reports whether another failure of the bad end was seen to start elsewhere than the one that was searched for.
+func (a adviser) separate(other search.Group) bool {
+	return other.SetAside && !slices.Equal(other.Versions, a.Failure.Versions) && !slices.Contains(other.Versions, a.plan.Range.Good)
+}
+
+// failsOtherwise reports whether another error on the failure's resource is what hides a boundary.
+func (a adviser) failsOtherwise() bool {
+	f := a.Failure.Finding
+	return slices.ContainsFunc(a.Others, func(other search.Group) bool {
+		hides := slices.ContainsFunc(a.Boundaries, func(b search.Boundary) bool {
+			return len(b.Untested) > 0 && slices.Contains(other.Versions, b.Untested[0])
+		})
+		return hides && other.Finding.Kind == finding.Error && f.Kind == finding.Error && other.Finding.Class == "" && finding.SameResource(other.Finding, f)
+	})
+}
+
+// ownFailure is a failure of a release that is good as far as the one searched for goes: one that has a culprit of its
+// own, or a grave one that the failing release does not share.
+func (a adviser) ownFailure(v release.Version) *search.Group {
+	for i, c := range a.Culprits {
+		if slices.Contains(c.Failure.Versions, v) {
+			return &a.Culprits[i].Failure
+		}
+	}
+	for i, other := range a.Others {
+		if judge.Grave(other.Finding) && slices.Contains(other.Versions, v) && !slices.Contains(other.Versions, a.Failure.At) {
+			return &a.Others[i]
+		}
+	}
+	return nil
+}
+
+func (a adviser) caveat(v release.Version) string {
+	if f := a.ownFailure(v); f != nil {
+		return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary())
+	}
+	return ""
+}
+
+// soundFrom is the oldest good release, from the fix on, after which no release was seen to fail in any grave way.
+func (a adviser) soundFrom(fix release.Version) release.Version {
+	from := a.newest
+	for i, v := range slices.Backward(a.Candidates) {
+		if v.Compare(fix) < 0 || a.Verdicts[i] == judge.Bad || a.ownFailure(v) != nil {
+			break
+		}
+		if a.Verdicts[i] == judge.Good {
+			from = v
+		}
+	}
+	return from
+}
+
+func (a adviser) unreproduced() (all []Advice) {
+	p := a.plan
+	if f := p.Scenario.Failure; f.Match+f.Address+f.Attribute != "" && len(a.Others) > 0 {
+		all = append(all, Advice{Text: "Something else did show, and does not fit --match, --address or --attribute: check their spelling."})
+	}
+	if p.Command == plan.Bisect && p.Range.Bad == "" && !slices.Contains(p.Range.BadDefaults, a.newest) && a.newestVerdict != judge.Good {
+		all = append(all, Advice{
+			Text:    "The module's constraint kept the search from newer releases. If you pinned back from one, name it as the bad end:",
+			Command: append(a.command(plan.Bisect), "--bad", string(a.newest)),
+		})
+	}
+	if p.Command == plan.Bisect {
+		command := a.command(plan.Sweep)
+		if good, bad := p.Range.Good, p.Range.Bad; good != "" && bad != "" && p.Versions == "" {
+			ends := []release.Version{good, bad}
+			slices.SortFunc(ends, release.Version.Compare)
+			command = append(command, "--versions", fmt.Sprintf(">= %s, <= %s", ends[0], ends[1]))
+		}
+		all = append(all, Advice{Text: "A bad window with good releases on both sides is common. A sweep tries them all:", Command: command})
+	}
+	if p.StateFrom == "" && scenario.Pinned(p.Scenario.Steps) == 0 {
+		all = append(all,
+			Advice{Text: "If it takes state from an older release to fail, pass --upgrade-from VERSION."},
+			Advice{Text: "If it takes your real state, pass --state FILE."})
+	}
+	return append(all, Advice{Text: "If it shows only some of the time, pass --flaky. A warning counts only with --fail-on warning."})
+}
+
+// pin is the configuration that holds the axis to a constraint.
+func (a adviser) pin(constraint string) string {
+	if a.Axis.Kind == trial.Core {
+		return fmt.Sprintf("terraform {\n  required_version = %q\n}\n", constraint)
+	}
+	text := "terraform {\n  required_providers {\n"
+	for _, provider := range a.Axis.Providers {
+		text += fmt.Sprintf("    %s = {\n      source  = %q\n      version = %q\n    }\n",
+			cmp.Or(a.plan.Inventory.Providers[provider].LocalName, provider.Type()), provider.Short(a.plan.Scenario.Core), constraint)
+	}
+	return text + "  }\n}\n"
+}

@@ -1,0 +1,202 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// Verdict is what a trial, or all of a release's trials, say about a failure.
+type Verdict string
+
+// The verdicts.
+const (
+	Good       Verdict = "good"
+	Bad        Verdict = "bad"
+	Untestable Verdict = "untestable"
+	// Unknown is for a release that was not tried, or not as far as the step at which the failure shows.
+	Unknown Verdict = ""
+	// Spoilt is for a trial that met trouble which may pass. It says nothing about the release.
+	Spoilt Verdict = "spoilt"
+)
+
+// Public is the verdict as a result has it, which does not tell a spoilt trial from an untestable one.
+func (v Verdict) Public() Verdict {
+	if v == Spoilt {
+		return Untestable
+	}
+	return v
+}
+
+// Troubled reports whether a trial met trouble that may pass, and so is worth repeating.
+func Troubled(obs finding.Observation) bool {
+	_, found := obs.WithClass(finding.Environment)
+	return found || obs.Passing
+}
+
+// Failure is one thing that may be wrong. It gives any trial a verdict. The trials that it has studied tell it where
+// the failure shows, and so how far a trial must get to be good.
+type Failure struct {
+	// Sample is the finding that it was learnt from, if it was.
+	Sample *finding.Finding
+	// Tentative is set when the sample is a failure only if an earlier release lacks it.
+	Tentative bool
+
+	fits  func(finding.Finding) bool
+	steps int
+	// found holds, for each trial that was studied, its first finding that fits.
+	found map[*trial.Trial]*finding.Finding
+	// point is the latest place in the scenario at which the failure has first shown in any trial.
+	point *finding.Finding
+	// sightings has an entry for each resource block on which the failure has shown.
+	sightings []sighting
+}
+
+// sighting is the failure on one resource block.
+type sighting struct {
+	finding.Finding
+	block string
+	// beside are the errors on other blocks that came with it, and that therefore do not keep it from showing.
+	beside []finding.Finding
+}
+
+// Fits reports whether a finding is this failure.
+func (f *Failure) Fits(found finding.Finding) bool { return counts(found) && f.fits(found) }
+
+// counts reports whether a finding can make a release bad at all.
+func counts(f finding.Finding) bool {
+	return !f.Setup && f.Class != finding.CannotLoad && f.Class != finding.StateTooNew && !copyPathOnly(f)
+}
+
+// copyPathOnly reports whether a change comes only from the trial's running in another folder than the user does.
+func copyPathOnly(f finding.Finding) bool {
+	telling := f.Telling()
+	return len(telling) > 0 && !slices.ContainsFunc(telling, func(a finding.Attribute) bool { return !a.CopyPath })
+}
+
+// Study looks for the failure in the trials that it has not seen yet.
+func (f *Failure) Study(trials ...*trial.Trial) {
+	for _, t := range trials {
+		if _, studied := f.found[t]; studied {
+			continue
+		}
+		found := f.search(t.Observation)
+		f.found[t] = found
+		if found == nil {
+			continue
+		}
+		if f.point == nil || found.Step > f.point.Step || found.Step == f.point.Step && found.Applying && !f.point.Applying {
+			f.point = found
+		}
+		f.sight(*found, t.Observation)
+	}
+}
+
+func (f *Failure) search(obs finding.Observation) *finding.Finding {
+	// With a plugin that cannot load, nothing else that the trial saw can be trusted.
+	if _, unloaded := obs.WithClass(finding.CannotLoad); unloaded {
+		return nil
+	}
+	for i := range obs.Findings {
+		// A large plan has thousands of changes, each a suspect, and only one with the same address can fit.
+		elsewhere := f.Sample != nil && f.Sample.Kind == finding.Change && obs.Findings[i].Address != f.Sample.Address
+		if !elsewhere && f.Fits(obs.Findings[i]) {
+			return &obs.Findings[i]
+		}
+	}
+	return nil
+}
+
+func (f *Failure) sight(found finding.Finding, obs finding.Observation) {
+	block := address.Block(found.Address)
+	i := slices.IndexFunc(f.sightings, func(s sighting) bool { return s.block == block })
+	if i < 0 {
+		i = len(f.sightings)
+		f.sightings = append(f.sightings, sighting{Finding: found, block: block})
+	}
+	if found.Kind != finding.Error {
+		return
+	}
+	for _, other := range obs.Findings {
+		if s := &f.sightings[i]; other.Kind == finding.Error && !finding.SameResource(found, other) && !s.cameWith(other) {
+			s.beside = append(s.beside, other)
+		}
+	}
+}
+
+func (s sighting) cameWith(other finding.Finding) bool {
+	return slices.ContainsFunc(s.beside, func(b finding.Finding) bool {
+		return b.Step == other.Step && b.Applying == other.Applying && finding.Same(b, other)
+	})
+}
+
+// In is the finding by which a trial that was studied shows the failure. It is nil if there is none.
+func (f *Failure) In(t *trial.Trial) *finding.Finding { return f.found[t] }
+
+// Placed reports whether it is known at which step the failure shows.
+func (f *Failure) Placed() bool { return f.point != nil }
+
+// Steps is how many steps a trial needs to show the failure.
+func (f *Failure) Steps() int {
+	if f.point == nil {
+		return f.steps
+	}
+	return min(f.point.Step+1, f.steps)
+}
+
+// Verdict judges a trial that was studied.
+func (f *Failure) Verdict(t *trial.Trial) Verdict {
+	obs := &t.Observation
+	switch {
+	case f.In(t) != nil:
+		return Bad
+	case !obs.Stopped && len(t.Request.Steps) == f.steps:
+		return Good
+	case f.point != nil && f.point.Step < f.steps && obs.Passed(*f.point):
+		return Good
+	case Troubled(*obs):
+		return Spoilt
+	case !obs.Stopped:
+		return Unknown
+	case f.crashMended(*obs) || f.failsElsewhere(*obs):
+		return Good
+	}
+	return Untestable
+}
+
+// crashMended reports whether the resource that crashes in other trials gets an ordinary error in this one.
+func (f *Failure) crashMended(obs finding.Observation) bool {
+	blocker, blocked := obs.Blocker()
+	if !blocked || f.point == nil || f.point.Kind != finding.Crash || obs.Obstacle != "" {
+		return false
+	}
+	ordinary := blocker.Kind == finding.Error && blocker.Class == "" && blocker.Address != "" && !blocker.Setup
+	return ordinary && slices.ContainsFunc(f.sightings, func(s sighting) bool { return finding.SameResource(s.Finding, blocker) })
+}
+
+// failsElsewhere reports whether the failure is an error that had its chance to show, in a trial that errors on other
+// resources stopped at the same point. The core goes on with whatever does not depend on those.
+func (f *Failure) failsElsewhere(obs finding.Observation) bool {
+	if f.point == nil || f.point.Kind != finding.Error || obs.Obstacle != "" || obs.Completed != f.point.Step || obs.Planned != f.point.Applying {
+		return false
+	}
+	var errors []finding.Finding
+	for _, other := range obs.Findings {
+		switch {
+		case other.Kind == finding.Crash, other.Kind == finding.Error && other.Class != "" && other.Class != finding.Unsupported:
+			return false
+		case other.Kind == finding.Error:
+			errors = append(errors, other)
+		}
+	}
+	hidden := func(s sighting) bool {
+		if slices.ContainsFunc(errors, func(e finding.Finding) bool { return finding.SameResource(s.Finding, e) }) {
+			return true
+		}
+		_, reached := slices.BinarySearch(obs.Reached, s.block)
+		return !reached && slices.ContainsFunc(errors, func(e finding.Finding) bool { return !s.cameWith(e) })
+	}
+	return len(errors) > 0 && len(f.sightings) > 0 && !slices.ContainsFunc(f.sightings, hidden)
+}

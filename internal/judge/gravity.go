@@ -1,0 +1,124 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// The ranks of gravity. A lower one is graver.
+const (
+	crashes  = 0
+	errs     = 1
+	destroys = 2
+	updates  = 4
+	// A value that merely becomes unknown is most likely another change's effect.
+	onlyUnknown = 3
+	// A plan from empty state or after an edit is expected to have changes.
+	expected = 10
+	harmless = 20
+)
+
+// Gravity ranks a finding. The gravest has the lowest rank.
+func Gravity(f finding.Finding) int {
+	switch f.Kind {
+	case finding.Crash:
+		return crashes
+	case finding.Error:
+		return errs
+	case finding.Change:
+		rank := updates
+		if Grave(f) {
+			rank = destroys
+		}
+		if telling := f.Telling(); len(telling) > 0 && telling[0].After == finding.Unknown {
+			rank += onlyUnknown
+		}
+		if f.Basis == "" {
+			rank += expected
+		}
+		return rank
+	}
+	return harmless
+}
+
+// Grave reports whether a finding is anything but a change that leaves its object in place.
+func Grave(f finding.Finding) bool {
+	return f.Kind != finding.Change || f.Action == finding.Replace || f.Action == finding.Delete
+}
+
+// Unwanted reports whether a finding is worth a mention though nobody asked about it.
+func Unwanted(f finding.Finding) bool { return Gravity(f) < expected }
+
+// Distinct lists the distinct failures that some trials show, the gravest first. A change counts once for each
+// attribute. Trouble in the environment counts only with ownTrouble, which says that it stays with these trials' release.
+func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []finding.Finding) {
+	narrowed := newFilter(q.Stated)
+	narrowed.Kind = scenario.Auto
+	byPlace := map[place][]finding.Finding{}
+	for _, t := range trials {
+		for _, whole := range t.Observation.Findings {
+			for _, f := range whole.Split() {
+				if !counts(f) || !narrowed.ofKind(f) || !narrowed.narrows(f) || f.Class == finding.Environment && !ownTrouble {
+					continue
+				}
+				at := placeOf(f)
+				if !slices.ContainsFunc(byPlace[at], func(g finding.Finding) bool { return finding.Same(f, g) }) {
+					all = append(all, f)
+					byPlace[at] = append(byPlace[at], f)
+				}
+			}
+		}
+	}
+	// The core reports errors in no fixed order.
+	slices.SortStableFunc(all, func(a, b finding.Finding) int {
+		return cmp.Or(Gravity(a)-Gravity(b), a.Step-b.Step, strings.Compare(a.Address, b.Address))
+	})
+	return withWholeReplacements(all, byPlace)
+}
+
+// place is the plan and the resource that a change is in. All other findings share the zero place.
+type place struct {
+	step    int
+	address string
+}
+
+func placeOf(f finding.Finding) place {
+	if f.Kind != finding.Change {
+		return place{}
+	}
+	return place{f.Step, f.Address}
+}
+
+// withWholeReplacements puts a replacement that several attributes force before its parts. A release that drops
+// only some of them still replaces the resource, so one part alone is the failure only if no release is free of all.
+func withWholeReplacements(parts []finding.Finding, byPlace map[place][]finding.Finding) (all []finding.Finding) {
+	for _, f := range parts {
+		if f.Action == finding.Replace {
+			whole := f
+			whole.Attributes = slices.Clone(f.Attributes)
+			for _, other := range byPlace[placeOf(f)] {
+				if other.Action == finding.Replace && !slices.Equal(other.Attributes, f.Attributes) {
+					whole.Attributes = append(whole.Attributes, other.Attributes...)
+				}
+			}
+			delete(byPlace, placeOf(f))
+			if len(whole.Attributes) > 1 {
+				all = append(all, whole)
+			}
+		}
+		all = append(all, f)
+	}
+	return all
+}
+
+// WholeFirst orders two failures of equal gravity: a replacement that several attributes force comes before one that
+// a single attribute does.
+func WholeFirst(x, y *Failure) int {
+	whole := func(f *Failure) int { return min(max(len(f.Sample.Attributes), 1), 2) }
+	return whole(y) - whole(x)
+}

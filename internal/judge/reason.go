@@ -1,0 +1,75 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// Reason says why a trial has its verdict.
+func (f *Failure) Reason(t *trial.Trial) string {
+	return f.reason(t, finding.Finding.Line, t.Observation.Obstacle)
+}
+
+// Headline is the reason without any message or value, and so can be shown before all secrets are known.
+func (f *Failure) Headline(t *trial.Trial) string {
+	return f.reason(t, finding.Finding.Headline, unquoted(t.Observation.Obstacle))
+}
+
+// unquoted is an obstacle without what it goes on to quote.
+func unquoted(obstacle string) string {
+	own, _, _ := strings.Cut(obstacle, ": ")
+	return own
+}
+
+var stoppedBy = map[finding.Class]string{
+	finding.CannotLoad:  "the plugin does not load",
+	finding.StateTooNew: "the state is too new for it",
+	finding.Unsupported: "it does not support the configuration",
+	finding.Configuring: "the provider cannot be configured",
+	finding.Environment: "trouble in the environment",
+	"":                  "stopped by another failure",
+}
+
+func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, obstacle string) string {
+	if found := f.In(t); found != nil {
+		return describe(*found)
+	}
+	blocker, blocked := t.Observation.Blocker()
+	if trouble, ok := t.Observation.WithClass(finding.Environment); ok {
+		blocker = trouble
+	}
+	switch good := f.Verdict(t) == Good; {
+	case good && f.crashMended(t.Observation):
+		return "no crash, but an " + describe(blocker)
+	case good && f.failsElsewhere(t.Observation):
+		return "only another " + describe(blocker)
+	case good:
+		return ""
+	case obstacle != "" || !blocked:
+		return obstacle
+	case blocker.Setup:
+		return fmt.Sprintf("set-up step %d failed: %s", blocker.Step+1, describe(blocker))
+	}
+	return stoppedBy[blocker.Class] + ": " + describe(blocker)
+}
+
+// Gist says what a trial saw, when there is no failure to judge it by. It quotes no message or value.
+func Gist(obs finding.Observation) string {
+	if f, ok := obs.Blocker(); ok {
+		return f.Headline()
+	}
+	if i := slices.IndexFunc(obs.Findings, func(f finding.Finding) bool { return f.Basis != "" }); i >= 0 {
+		return obs.Findings[i].Headline()
+	}
+	return unquoted(obs.Obstacle)
+}
+
+// OwnFault reports whether a trial that stopped did so for a reason that is plainly its release's own.
+func OwnFault(obs finding.Observation) bool {
+	f, ok := obs.Blocker()
+	return !ok || f.Class == finding.CannotLoad || f.Class == finding.StateTooNew || f.Class == finding.Unsupported
+}

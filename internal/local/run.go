@@ -1,0 +1,93 @@
+package local
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// RunOptions say how a plan is carried out.
+type RunOptions struct {
+	// Resume starts from the journal of an interrupted search.
+	Resume bool
+	// Slots, if set, limits the trials of this and other modules together.
+	Slots *semaphore.Weighted
+}
+
+// Run carries out the module's plan, whose releases must be settled. The last trials may not be destroyed yet when it
+// returns. It also reports whether a journal is left for a later call to resume from.
+func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
+	s := &m.session
+	log, err := m.openJournal(o.Resume)
+	if err != nil {
+		return answer, false, err
+	}
+	resumable = len(s.Table.Rows) > 0
+	s.OnTrial = func(t *trial.Trial) {
+		if t.Variant == "" && !judge.Troubled(t.Observation) {
+			log.Add(t)
+			resumable = true
+		}
+	}
+	trials := newPool(ctx, m.Box, o.Slots)
+	s.Runner = trials
+	if answer, err = s.Run(); err != nil {
+		m.stop()
+		err = Mask(m, answer).Err(err)
+	}
+	trials.close()
+	if err == nil && log != nil {
+		if resumable = answer.Searches[0].Halted; resumable {
+			log.Replace(testable(s.Plan, answer.Searches[0]))
+		}
+	}
+	resumable = resumable && log != nil
+	log.Close(resumable)
+	return answer, resumable, err
+}
+
+// testable lists the trials that got a verdict. Whatever halted the search may be why the others did not.
+func testable(p *plan.Plan, halted search.Search) (trials []*trial.Trial) {
+	for _, t := range halted.Trials {
+		if t.Verdict != judge.Untestable {
+			trials = append(trials, &trial.Trial{Request: p.FirstSteps(p.At(t.Version), t.Steps), Purpose: t.Purpose, Observation: t.Observation})
+		}
+	}
+	return trials
+}
+
+// openJournal puts the trials that are resumed from into the table. A command that cannot be resumed gets nil.
+func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
+	p := m.session.Plan
+	if p.Command != plan.Bisect && p.Command != plan.Sweep {
+		return nil, nil
+	}
+	files, err := snapshot.Of(m.Box).Fingerprint(p.At(p.Range.Newest()))
+	if err != nil {
+		return nil, err
+	}
+	name, err := journal.Fingerprint(p, files)
+	if err != nil {
+		return nil, err
+	}
+	log, restored, err := journal.Open(m.Box.Registry().CacheDir(), name, p, resume)
+	for _, t := range restored {
+		m.session.Table.Add(t)
+	}
+	switch {
+	case !resume || err != nil:
+	case len(restored) > 0:
+		m.hear.Note(fmt.Sprintf("resuming after %d finished trials", len(restored)))
+	default:
+		m.hear.Note("no search was interrupted with the same module, scenario and versions: starting afresh")
+	}
+	return log, err
+}

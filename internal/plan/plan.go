@@ -1,0 +1,171 @@
+// Package plan has the one type that says what is to be done with a module. Package bisect starts a [Plan] from a
+// spec, package resolve completes it, and the planners, the runners and the reports all read it.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Command is what is to be done.
+type Command string
+
+// The commands.
+const (
+	Bisect      Command = "bisect"
+	Sweep       Command = "sweep"
+	Check       Command = "check"
+	UpgradePath Command = "upgrade-path"
+	Run         Command = "run"
+	Explain     Command = "explain"
+	Versions    Command = "versions"
+	Reduce      Command = "reduce"
+)
+
+// SearchesLine reports whether the command looks for boundaries along the plan's one axis.
+func (c Command) SearchesLine() bool { return c == Bisect || c == Sweep || c == Reduce }
+
+// Single reports whether the command runs one trial.
+func (c Command) Single() bool { return c == Run || c == Explain }
+
+// Plan is plain data. Its JSON travels to a fleet, whose server keeps it, so a field's name never changes.
+type Plan struct {
+	// What the user asks for.
+
+	Command Command `json:"command"`
+	// Dir is absolute, with symlinks resolved, and the scenario is normalised and has steps, once the folder has been read.
+	Dir      string            `json:"dir"`
+	Scenario scenario.Scenario `json:"scenario"`
+	// Predicate, if set, says in place of the scenario's failure which findings make a release bad.
+	Predicate func(finding.Finding) bool `json:"-"`
+
+	PlanOnly       bool            `json:"plan_only,omitempty"`
+	UpgradeFrom    release.Version `json:"upgrade_from,omitempty"`
+	AllowLiveApply bool            `json:"allow_live_apply,omitempty"`
+	Workspace      string          `json:"workspace,omitempty"`
+	Target         []string        `json:"target,omitempty"`
+	NoRefresh      bool            `json:"no_refresh,omitempty"`
+
+	Find              Side               `json:"find,omitempty"`
+	Versions          release.Constraint `json:"versions,omitempty"`
+	Prereleases       bool               `json:"prereleases,omitempty"`
+	Flaky             bool               `json:"flaky,omitempty"`
+	All               bool               `json:"all,omitempty"`
+	IgnoreConstraints bool               `json:"ignore_constraints,omitempty"`
+	// Version is the one release that run and explain use. From and To are the ends of an upgrade path.
+	Version release.Version `json:"version,omitempty"`
+	From    release.Version `json:"from,omitempty"`
+	To      release.Version `json:"to,omitempty"`
+	// LastGood is what check compares with where the lock file is silent.
+	LastGood module.Lock `json:"last_good,omitempty"`
+	// Build is the path of a locally built provider, to be the newest candidate.
+	Build string `json:"build,omitempty"`
+
+	Parallel int           `json:"parallel,omitempty"`
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	Logs     bool          `json:"logs,omitempty"`
+	// ShowsArguments is set when the result will show values of the module's arguments, whatever the trials say.
+	ShowsArguments bool `json:"shows_arguments,omitempty"`
+
+	// What the module's folder says.
+
+	// Live is why the module counts as live, if it does.
+	Live string `json:"live,omitempty"`
+	// NoState is set when the module is live and has no state to plan against, so that trials plan from empty state.
+	NoState bool `json:"no_state,omitempty"`
+	// StateFrom says where existing state comes from, if trials have any. With Pull that is the backend.
+	StateFrom string      `json:"state_from,omitempty"`
+	Pull      bool        `json:"pull,omitempty"`
+	Lock      module.Lock `json:"lock,omitempty"`
+	// FromInit names the settings that the backend got from -backend-config, which other machines do not know.
+	FromInit []string `json:"-"`
+	// Earlier holds the lock file's past, the latest first.
+	Earlier []module.Lock `json:"earlier,omitempty"`
+	// CoreFile is the version in .terraform-version.
+	CoreFile release.Version `json:"core_file,omitempty"`
+	// Variables are the TF_VAR_* of the user's environment.
+	Variables []string `json:"variables,omitempty"`
+
+	// What the sources of releases say.
+
+	// Axis is what is searched, and Range the part of it that is.
+	Axis  trial.Axis `json:"subject,omitzero"`
+	Range Range      `json:"search"`
+	// Base holds every release that is not searched.
+	Base      trial.Selection    `json:"base"`
+	LeftOut   []LeftOut          `json:"left_out,omitempty"`
+	Moves     []Move             `json:"moves,omitempty"`
+	Inventory snapshot.Inventory `json:"inventory"`
+	// Repositories has the source of each axis, for links, under the axis's lead.
+	Repositories map[release.Provider]string `json:"repositories,omitempty"`
+	// Local is the version that stands for a local build.
+	Local release.Version `json:"local,omitempty"`
+	// Slots is how many trials run at once. MayCollide is set when it would not be safe to run more unasked.
+	Slots      int  `json:"slots"`
+	MayCollide bool `json:"may_collide,omitempty"`
+	// RealNames is set when real objects are created whose names do not differ from trial to trial.
+	RealNames bool     `json:"real_names,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+}
+
+// LeftOut is a release that is no candidate.
+type LeftOut struct {
+	Version string `json:"version"`
+	Reason  string `json:"reason"`
+}
+
+// Move is an axis on which check finds newer releases.
+type Move struct {
+	Axis trial.Axis `json:"providers"`
+	// Candidates run from the locked release to the newest.
+	Candidates []release.Version `json:"candidates"`
+}
+
+// Locked is the release that the move starts from.
+func (m Move) Locked() release.Version { return m.Candidates[0] }
+
+// Newest is the release that it ends at.
+func (m Move) Newest() release.Version { return m.Candidates[len(m.Candidates)-1] }
+
+// At is the selection with the plan's axis at one point.
+func (p *Plan) At(point release.Version) trial.Selection { return p.Axis.Move(p.Base, point) }
+
+// Request is a trial of the whole scenario.
+func (p *Plan) Request(s trial.Selection) trial.Request {
+	return p.FirstSteps(s, len(p.Scenario.Steps))
+}
+
+// FirstSteps is a trial of the scenario's first n steps.
+func (p *Plan) FirstSteps(s trial.Selection, n int) trial.Request {
+	steps := p.Scenario.Steps
+	return trial.Request{Releases: s, Subject: p.Axis.Providers, Steps: steps[:n], Partial: n < len(steps)}
+}
+
+// Question says which findings may be the failure.
+func (p *Plan) Question() judge.Question {
+	return judge.Question{Stated: p.Scenario.Failure, Predicate: p.Predicate, Steps: len(p.Scenario.Steps)}
+}
+
+// HasRealResources reports whether an apply of the module creates anything outside the state.
+func (p *Plan) HasRealResources() bool {
+	return slices.ContainsFunc(p.Inventory.Resources, func(r snapshot.Resource) bool { return !r.StateOnly })
+}
+
+// AttributesAll reports whether every failure gets its own release. Unasked it does only where the further trials
+// create nothing outside the state.
+func (p *Plan) AttributesAll() bool {
+	return p.All || !p.HasRealResources() || !p.Request(p.Base).Creates()
+}
+
+// ForWorker is the part of the plan that opening a sandbox takes, which a fleet sends along with every trial.
+func (p *Plan) ForWorker() *Plan {
+	return &Plan{Dir: p.Dir, Scenario: p.Scenario, Pull: p.Pull, Workspace: p.Workspace, Timeout: p.Timeout, Logs: p.Logs, Lock: p.Lock, Variables: p.Variables}
+}

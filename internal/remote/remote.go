@@ -1,0 +1,58 @@
+// Package remote is what package bisect needs of a fleet, without linking Temporal.
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// Fleet carries out plans on other machines.
+type Fleet interface {
+	// Submit sends a module, and has a worker settle its plan's releases.
+	Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) error) (Submitted, error)
+	// Start begins a run of the modules, and returns its id.
+	Start(ctx context.Context, modules []Submitted) (id string, err error)
+	// Follow reports a run's events from the first on, and returns an outcome for each module. Cancelling ctx cancels
+	// the run and waits for its clean-up. Closing leave only stops following, with [ErrLeft].
+	Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]Outcome, error)
+}
+
+// Link lets a Fleet pass through public packages without its methods and types becoming theirs.
+type Link struct{ fleet Fleet }
+
+// LinkTo wraps a fleet.
+func LinkTo(f Fleet) Link { return Link{f} }
+
+// Reach unwraps one.
+func Reach(l Link) Fleet { return l.fleet }
+
+// Submitted is a plan whose module the workers can fetch.
+type Submitted struct {
+	Plan *plan.Plan `json:"job"`
+	// Module names the parts of the packed module.
+	Module []string `json:"module"`
+	// Version is the client's, which the workers must share.
+	Version string `json:"version,omitempty"`
+	// Error is set for a module of a check that could not be sent. It becomes the outcome's.
+	Error string `json:"error,omitempty"`
+}
+
+// Outcome is how the work on one module ended.
+type Outcome struct {
+	Plan        *plan.Plan            `json:"job"`
+	Answer      search.Answer         `json:"report"`
+	Leftovers   []sandbox.Leftover    `json:"leftovers,omitempty"`
+	Unaccounted []sandbox.Unaccounted `json:"unaccounted,omitempty"`
+	Notes       []string              `json:"notes,omitempty"`
+	// Error is why there is no answer. Interrupted is set if that is because the run was cancelled.
+	Error       string `json:"error,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+}
+
+// ErrLeft says that a remote run goes on without its client.
+var ErrLeft = errors.New("the run goes on without this client")

@@ -1,0 +1,187 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/axis"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// findCandidates lists the axis's releases, checks those that the user named, and chooses the ends.
+func (r *resolver) findCandidates(ctx context.Context) error {
+	// A module with no provider is run with its core, which need not be in any listing.
+	if r.Axis.Kind == trial.Core && !r.Scenario.SearchCore {
+		r.Version, r.Range.Candidates = r.Base.Core, []release.Version{r.Base.Core}
+		return nil
+	}
+	all, err := r.catalog.List(ctx, r.Axis)
+	if err != nil {
+		return err
+	}
+	if err := r.addBuild(&all); err != nil {
+		return err
+	}
+	floor, err := r.floor(all)
+	if err != nil {
+		return err
+	}
+	named := r.named()
+	for _, v := range named {
+		if err := all.Require(v); err != nil {
+			return err
+		}
+		if v.Compare(floor) < 0 {
+			return fmt.Errorf("%s is older than %s, with which the scenario sets up: name that release or a later one", v, floor)
+		}
+	}
+	candidates := r.sift(all, append(named, r.Local), floor)
+	if len(candidates.Releases) == 0 {
+		return fmt.Errorf("no release of %s is a candidate: see why with `tfbisect versions`, and loosen --versions", all.Name)
+	}
+	newest := cmp.Or(r.Local, candidates.Newest(all.Constraint), r.Range.Newest())
+	if r.Prereleases && all.Constraint.Allows(r.Range.Newest()) {
+		newest = r.Range.Newest()
+	}
+	if r.Command.Single() {
+		r.Version = cmp.Or(r.Version, r.Local, r.Scenario.Pins[r.Axis.Lead()], all.Locked, newest)
+		r.Range.Candidates = []release.Version{r.Version}
+		return all.Require(r.Version)
+	}
+	if err := r.chooseEnds(all.Locked, newest); err != nil {
+		return err
+	}
+	r.Repositories[r.Axis.Lead()] = r.catalog.Repository(ctx, r.Axis)
+	return nil
+}
+
+// named lists the releases that the user gave to the command.
+func (r *resolver) named() []release.Version {
+	given := []release.Version{r.From, r.To, r.Version}
+	if r.Command.SearchesLine() {
+		given = []release.Version{r.Scenario.Good, r.Scenario.Bad}
+	}
+	return slices.DeleteFunc(given, func(v release.Version) bool { return v == "" })
+}
+
+// pinnedOnAxis lists the releases of the searched axis that some steps are pinned to.
+func pinnedOnAxis(steps []scenario.Step) (all []release.Version) {
+	for _, step := range steps {
+		if step.Version != "" && step.Subject.IsZero() {
+			all = append(all, step.Version)
+		}
+	}
+	return all
+}
+
+func (r *resolver) setUpSteps() []scenario.Step {
+	return r.Scenario.Steps[:scenario.Pinned(r.Scenario.Steps)]
+}
+
+// floor is the newest release with which the scenario sets up. No older one can be expected to read its state.
+func (r *resolver) floor(all axis.Listing) (floor release.Version, _ error) {
+	for _, v := range pinnedOnAxis(r.Scenario.Steps) {
+		if err := all.Require(v); err != nil {
+			return "", fmt.Errorf("%w\nA step is pinned to it. If that is a release of something else, give the step a subject", err)
+		}
+	}
+	for _, v := range pinnedOnAxis(r.setUpSteps()) {
+		if v.Compare(floor) > 0 {
+			floor = v
+		}
+	}
+	return floor, nil
+}
+
+// addBuild files a local build as the release after the newest.
+func (r *resolver) addBuild(all *axis.Listing) error {
+	if r.Build == "" {
+		return nil
+	}
+	if info, err := os.Stat(r.Build); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("the local build %s is not a file: pass the provider's executable", r.Build)
+	}
+	var major, minor, patch int
+	if n := len(all.Releases); n > 0 {
+		_, _ = fmt.Sscanf(string(all.Releases[n-1].Version.Base()), "%d.%d.%d", &major, &minor, &patch)
+	}
+	r.Local = release.Version(fmt.Sprintf("%d.%d.%d-local", major, minor, patch+1))
+	all.Releases = append(all.Releases, axis.Release{Version: r.Local, Cached: true})
+	return r.box.UseBuild(r.Axis.Lead(), r.Local, r.Build)
+}
+
+// sift sorts the releases into the plan's candidates, which it also returns, and those left out.
+func (r *resolver) sift(all axis.Listing, named []release.Version, floor release.Version) (candidates axis.Listing) {
+	r.LeftOut, r.Notes = all.Skipped, append(r.Notes, all.Warnings...)
+	for _, rel := range all.Releases {
+		v, why := rel.Version, rel.Unusable
+		switch {
+		case why != "" || slices.Contains(named, v):
+		case v.Prerelease() && !r.Prereleases:
+			why = "a prerelease: pass --prereleases, or name it"
+		case !r.Versions.Allows(v):
+			why = "outside --versions " + string(r.Versions)
+		case floor != "" && v.Compare(floor) < 0:
+			why = "older than " + string(floor) + ", with which the scenario sets up"
+		case r.To != "" && (v.Compare(r.From) < 0 || v.Compare(r.To) > 0):
+			why = "not between --from and --to"
+		}
+		if why != "" {
+			r.LeftOut = append(r.LeftOut, plan.LeftOut{Version: string(v), Reason: why})
+			continue
+		}
+		candidates.Releases = append(candidates.Releases, rel)
+		r.Range.Candidates = append(r.Range.Candidates, v)
+		if rel.Cached {
+			r.Range.Cached = append(r.Range.Cached, v)
+		}
+	}
+	return candidates
+}
+
+// maxHints is how many releases that are thought to work are tried before a search for one.
+const maxHints = 3
+
+// chooseEnds takes the locked release, and then the newest that the module allows, for the bad end unless one is given.
+func (r *resolver) chooseEnds(locked, newestAllowed release.Version) error {
+	ends := &r.Range
+	ends.Good, ends.Bad, ends.Find = r.Scenario.Good, r.Scenario.Bad, r.Find
+	// The newest that is allowed may be the good end itself, as after a pin.
+	goodIsNewest := ends.Good != "" && ends.Good.Compare(newestAllowed) >= 0 && ends.Find != plan.Fix
+	if goodIsNewest || locked.Compare(newestAllowed) > 0 {
+		newestAllowed = ends.Newest()
+	}
+	ends.BadDefaults = r.amongCandidates(locked, newestAllowed)
+	if r.Command != plan.Sweep && ends.Bad == "" && ends.Good == ends.Newest() {
+		ends.BadDefaults = r.amongCandidates(locked)
+		if len(ends.BadDefaults) == 0 || locked == ends.Good || ends.Find == plan.Regression {
+			return fmt.Errorf("%s, given as good, is the newest candidate: to find the release that fixed something, name an older one with --bad", ends.Good)
+		}
+		ends.Find = cmp.Or(ends.Find, plan.Fix)
+	}
+	hints := []release.Version{locked}
+	for _, lock := range r.Earlier {
+		hints = append(hints, lock.Of(r.Axis.Lead()))
+	}
+	// The release that set up is known to read its own state.
+	hints = r.amongCandidates(append(hints, pinnedOnAxis(r.setUpSteps())...)...)
+	ends.GoodHints = hints[:min(len(hints), maxHints)]
+	ends.TryNewest = !r.Request(r.Base).Creates()
+	return nil
+}
+
+// amongCandidates keeps the versions that are candidates, each once.
+func (r *resolver) amongCandidates(versions ...release.Version) (kept []release.Version) {
+	for _, v := range versions {
+		if slices.Contains(r.Range.Candidates, v) && !slices.Contains(kept, v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,218 @@
+// Package resolve completes a plan: first from the module's folder alone, and then with the releases that its
+// sources have. On a fleet the client does the first, and a worker the second.
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Given is a state that the user handed in.
+type Given struct {
+	Name string
+	Data []byte
+}
+
+// folderReader settles the part of a plan that needs nothing but the user's files.
+type folderReader struct{ *plan.Plan }
+
+// ReadFolder settles what trials will do in the module. It returns the state that they plan against, if that is at hand.
+func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (state []byte, err error) {
+	o := folderReader{p}
+	if p.Scenario, err = p.Scenario.Normalize(); err != nil {
+		return nil, err
+	}
+	if err := o.normalize(); err != nil {
+		return nil, err
+	}
+	if err := o.checkFolder(); err != nil {
+		return nil, err
+	}
+	p.CoreFile, p.Variables = root.CoreVersion(p.Dir, p.Scenario.Core), environ.Variables(env)
+	if p.Lock, err = module.ReadLock(p.Dir); err != nil {
+		return nil, err
+	}
+	if p.Command == plan.Bisect && p.Scenario.Good == "" || p.Command == plan.Reduce {
+		p.Earlier = root.EarlierLocks(p.Dir, env)
+	}
+	home, err := root.FindState(p.Dir, p.Scenario, p.Workspace, env)
+	if err != nil {
+		return nil, err
+	}
+	p.Live, p.FromInit = home.Live, home.FromInit
+	// The survey reads the whole repository, which is only worth it where something may be applied.
+	if p.Live == "" && given == nil && !p.PlanOnly && p.Command != plan.Versions {
+		p.Live = survey.Sign(p.Dir)
+	}
+	if state, err = o.choose(home, given); err != nil {
+		return nil, err
+	}
+	if p.StateFrom != "" {
+		p.Workspace = home.Workspace
+	}
+	p.Workspace = cmp.Or(p.Workspace, "default")
+	for i := range p.Scenario.Steps {
+		step := &p.Scenario.Steps[i]
+		step.NoRefresh = step.NoRefresh || p.NoRefresh
+		if len(p.Target) > 0 {
+			step.Target = p.Target
+		}
+	}
+	return state, nil
+}
+
+func (o folderReader) normalize() (err error) {
+	for _, v := range []*release.Version{&o.UpgradeFrom, &o.Version, &o.From, &o.To} {
+		if *v != "" {
+			if *v, err = release.ParseVersion(string(*v)); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case !slices.Contains([]plan.Side{"", plan.Regression, plan.Fix, plan.Both}, o.Find):
+		return fmt.Errorf("--find %q is not known: use regression, fix or both", o.Find)
+	case o.Parallel < 0 || o.Timeout < 0:
+		return errors.New("--parallel and --timeout cannot be negative")
+	case o.Workspace != "" && !root.ValidWorkspace(o.Workspace):
+		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
+	case o.Command == plan.UpgradePath && (o.To == "" || o.From == ""):
+		return errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
+	case o.Command == plan.UpgradePath && o.From.Compare(o.To) >= 0:
+		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
+	}
+	return o.Versions.Validate()
+}
+
+// Folder resolves the path of a module's folder.
+func Folder(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	real, err := filepath.EvalSymlinks(abs)
+	if err != nil {
+		return "", fmt.Errorf("there is no folder %s: pass the module's folder, as in `tfbisect bisect ./infra`", dir)
+	}
+	if info, err := os.Stat(real); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder: pass the module's folder, %s", dir, filepath.Dir(dir))
+	}
+	return real, nil
+}
+
+const terragruntRecipe = `%s is a Terragrunt folder, and its inputs are not in the module. Render them first:
+
+  terragrunt init
+  terragrunt state pull > /tmp/state.json
+  terragrunt render --json | jq .inputs > /tmp/inputs.tfvars.json
+  dir=$(terragrunt info print | jq -r .working_dir)
+  cp -R "$dir" /tmp/module && rm /tmp/module/terragrunt.hcl
+  tfbisect %s /tmp/module --state /tmp/state.json --var-file /tmp/inputs.tfvars.json
+
+Both files in /tmp may hold secrets: delete them afterwards`
+
+func (o folderReader) checkFolder() error {
+	if _, err := os.Stat(filepath.Join(o.Dir, "terragrunt.hcl")); err == nil {
+		return fmt.Errorf(terragruntRecipe, o.Dir, o.Command)
+	}
+	has := func(l scenario.Layer) bool { return module.HasConfig(filepath.Join(o.Dir, l.Dir), o.Scenario.Core) }
+	switch {
+	case has(scenario.Layer{}) || slices.ContainsFunc(o.Scenario.Layers(), has):
+		return nil
+	case module.HasConfig(o.Dir, release.OpenTofu):
+		return fmt.Errorf("%s has only .tofu files: pass --core opentofu", o.Dir)
+	case o.Command == plan.Check:
+		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)
+	}
+	return fmt.Errorf("%s has no .tf files: run tfbisect in a module's folder, or pass one, as in `tfbisect %s ./infra`", o.Dir, o.Command)
+}
+
+// choose picks the steps and the state, and guards a live module against applies.
+func (o folderReader) choose(home root.State, given *Given) (state []byte, err error) {
+	applyStep, planStep := scenario.Step{Kind: scenario.Apply}, scenario.Step{Kind: scenario.Plan}
+	steps := slices.Clone(o.Scenario.Steps)
+	ownSteps := len(steps) > 0 && o.Command != plan.UpgradePath
+	fromEmpty := o.PlanOnly || o.AllowLiveApply || o.Live == ""
+	switch {
+	case o.Command == plan.Versions:
+		o.Scenario.Steps = append(steps[:scenario.Pinned(steps):scenario.Pinned(steps)], scenario.Step{Kind: scenario.Validate})
+		for i := range o.Scenario.Steps {
+			o.Scenario.Steps[i].Kind = scenario.Validate
+		}
+		o.Scenario.Variables = nil
+		return nil, nil
+	case given != nil && (o.PlanOnly || o.UpgradeFrom != ""), o.PlanOnly && (o.UpgradeFrom != "" || o.Command == plan.UpgradePath):
+		return nil, errors.New("--state, --plan-only and --upgrade-from each say what a trial starts from: keep one")
+	case o.PlanOnly:
+		steps = []scenario.Step{planStep}
+	case o.UpgradeFrom != "":
+		applyStep.Version = o.UpgradeFrom
+		steps = []scenario.Step{applyStep, planStep}
+	case ownSteps:
+	case given != nil || !fromEmpty:
+		steps = []scenario.Step{planStep}
+	default:
+		steps = []scenario.Step{applyStep, planStep}
+	}
+	o.Scenario.Steps = steps
+	imports := slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Import })
+	switch applies := scenario.Applies(steps); {
+	case applies && given != nil:
+		return nil, fmt.Errorf("nothing is ever applied or destroyed with existing state: leave out --state, or the steps of %s that apply", scenario.FileName)
+	case applies && !o.AllowLiveApply && o.Live != "":
+		return nil, fmt.Errorf("this module is live (%s), and the scenario applies it. Applying it from empty state can take over "+
+			"your real objects, and the clean-up would then delete them. Pass --allow-live-apply if that cannot happen here, "+
+			"say with other names or another account; or use --plan-only, or --state FILE", o.Live)
+	case given != nil:
+		o.StateFrom, state = given.Name, given.Data
+	case fromEmpty || imports || !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }):
+	case home.Absent && (o.Command == plan.Check || ownSteps):
+		o.NoState = true
+	case home.Absent:
+		return nil, fmt.Errorf("this module is live (%s), but it has no state in its usual place to plan against. Pass --state FILE, or "+
+			"--plan-only to plan from empty state. Applying it from empty state can take over your real objects, and the clean-up would "+
+			"then delete them: pass --allow-live-apply if that cannot happen here, say with other names or another account", o.Live)
+	case home.Path == "":
+		o.StateFrom, o.Pull = "the "+home.Backend+" backend", true
+	default:
+		o.StateFrom = module.Relative(o.Dir, home.Path)
+		if state, err = textfile.Read(home.Path, textfile.MaxState); err != nil {
+			return nil, fmt.Errorf("this module is live (%s), but the state of workspace %q cannot be read (%w): pass --workspace NAME, "+
+				"--state FILE, or --plan-only", o.Live, home.Workspace, err)
+		}
+	}
+	if o.StateFrom != "" && !o.Pull {
+		if _, err := tfstate.Parse(state, o.StateFrom); err != nil {
+			return nil, err
+		}
+	}
+	return state, o.checkFailure()
+}
+
+// checkFailure refuses a failure that these steps can never show, which would make every release good.
+func (o folderReader) checkFailure() error {
+	steps, kind := o.Scenario.Steps, o.Scenario.Failure.Kind
+	isPlan := func(s scenario.Step) bool { return s.Kind == scenario.Plan }
+	applied := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply && s.Version == "" })
+	switch {
+	case o.Command == plan.UpgradePath:
+	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
+		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
+	case (kind == scenario.Diff || kind == scenario.Replace) && !slices.ContainsFunc(steps, isPlan):
+		return fmt.Errorf(`failure %q shows only in a plan: add step "plan" {} to %s`, kind, scenario.FileName)
+	}
+	return nil
+}

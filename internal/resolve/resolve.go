@@ -1,0 +1,169 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/axis"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// SandboxConfig configures a sandbox for a plan whose folder has been read, apart from a state that is at hand.
+func SandboxConfig(p *plan.Plan, sources registry.Options) sandbox.Config {
+	return sandbox.Config{
+		Dir: p.Dir, Scenario: p.Scenario, State: sandbox.State{Pull: p.Pull}, Workspace: p.Workspace, Sources: sources,
+		Timeout: p.Timeout, Logs: p.Logs, Locked: p.Lock,
+	}
+}
+
+// resolver settles a plan's releases.
+type resolver struct {
+	*plan.Plan
+	box     *sandbox.Sandbox
+	catalog axis.Catalog
+}
+
+// Releases settles the core, the axis that is searched, its candidates and ends, and the release of every other provider.
+func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
+	p.Repositories = map[release.Provider]string{}
+	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p}}
+	err := r.resolve(ctx)
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), errors.New(box.Redact(err.Error())))
+}
+
+func (r *resolver) resolve(ctx context.Context) (err error) {
+	if r.catalog.CoreConstraint, err = snapshot.Of(r.box).CoreConstraint(); err != nil {
+		return err
+	}
+	r.Base.Providers = map[release.Provider]release.Version{}
+	if r.Base.Core, err = r.chooseCore(ctx); err != nil {
+		return err
+	}
+	if r.Inventory, err = snapshot.Of(r.box).Inspect(ctx, r.Base.Core); err != nil {
+		return err
+	}
+	r.checkTargets()
+	if r.NoState {
+		r.Notes = append(r.Notes, fmt.Sprintf("the module is live (%s) and has no state to plan against, so trials only plan, from empty state", redact.Printable(r.Live)))
+	}
+	if err := r.resolvePins(); err != nil {
+		return err
+	}
+	if r.Axis, err = r.chooseAxis(); err != nil {
+		return err
+	}
+	if err := r.resolveSubjects(ctx); err != nil {
+		return err
+	}
+	for _, p := range r.providers() {
+		if !r.Axis.Has(p) || r.Command == plan.Check {
+			if r.Base.Providers[p], err = r.hold(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
+	if r.Command == plan.Check {
+		err = r.findMoves(ctx)
+	} else {
+		err = r.findCandidates(ctx)
+	}
+	r.chooseSlots()
+	return err
+}
+
+// checkTargets notes a target that names no resource block, which the core accepts in silence.
+func (r *resolver) checkTargets() {
+	var addresses []string
+	for _, resource := range r.Inventory.Resources {
+		addresses = append(addresses, resource.Address)
+	}
+	for _, target := range r.Target {
+		bare := address.Block(target)
+		if !finding.IsData(target) && !slices.ContainsFunc(addresses, func(a string) bool { return finding.Within(a, bare) }) {
+			r.Inventory.Hazards = append(r.Inventory.Hazards, fmt.Sprintf("--target %s names no resource of the module.%s", target, textfile.DidYouMean(bare, addresses)))
+		}
+	}
+}
+
+func (r *resolver) providers() []release.Provider {
+	return slices.Sorted(maps.Keys(r.Inventory.Providers))
+}
+
+func (r *resolver) short(providers ...release.Provider) string {
+	var names []string
+	for _, p := range providers {
+		names = append(names, p.Short(r.Scenario.Core))
+	}
+	return strings.Join(names, ", ")
+}
+
+// chooseCore takes the version that is asked for, else .terraform-version's, else the one on PATH, else the newest.
+func (r *resolver) chooseCore(ctx context.Context) (release.Version, error) {
+	sc, client := r.Scenario, r.box.Registry()
+	v := cmp.Or(sc.CoreVersion, r.CoreFile)
+	if v != "" && !sc.SearchCore && !r.catalog.CoreConstraint.Allows(v) {
+		return "", fmt.Errorf("the module requires %s %s, which %s is not: pass another --core-version", sc.Core.Title(), r.catalog.CoreConstraint, v)
+	}
+	if v == "" {
+		if onPath, ok := client.CoreOnPath(ctx); ok && r.catalog.CoreConstraint.Allows(onPath) {
+			v = onPath
+		}
+	}
+	if v == "" || sc.SearchCore {
+		all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
+		if err != nil {
+			return "", err
+		}
+		if v = all.Newest(r.catalog.CoreConstraint); v == "" && sc.SearchCore {
+			v = all.Newest("")
+		}
+		if v == "" {
+			return "", fmt.Errorf("no release of %s fits %q: check --core-dir, or pass --core-version", sc.Core.Title(), r.catalog.CoreConstraint)
+		}
+	}
+	if sc.SearchCore || r.Command == plan.Versions {
+		return v, nil
+	}
+	if _, err := client.InstallCore(ctx, v); err != nil {
+		return "", fmt.Errorf("%s %s cannot be installed: %w", sc.Core.Title(), v, err)
+	}
+	return v, nil
+}
+
+// hold picks the one release of a provider that is not searched: its pin, else the locked one, else the newest allowed.
+func (r *resolver) hold(ctx context.Context, p release.Provider) (release.Version, error) {
+	all, err := r.catalog.List(ctx, trial.AxisOf(p))
+	if err != nil {
+		return "", err
+	}
+	constraint := all.Constraint
+	lastGood := r.LastGood.Of(p)
+	if !constraint.Allows(lastGood) {
+		lastGood = ""
+	}
+	v := cmp.Or(r.Scenario.Pins[p], all.Locked, lastGood, all.Newest(constraint))
+	if v == "" {
+		return "", fmt.Errorf("no release of %s that can run here fits %q: choose one with --pin %[1]s=VERSION", r.short(p), constraint)
+	}
+	if err := all.Require(v); err != nil {
+		return "", fmt.Errorf("%w\nTo hold it at another release, pass --pin %s=VERSION", err, r.short(p))
+	}
+	return v, nil
+}

@@ -1,0 +1,158 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// inModule finds what the user means by a provider's name among those that the module has.
+func (r *resolver) inModule(p release.Provider) (release.Provider, error) {
+	all := r.providers()
+	if slices.Contains(all, p) {
+		return p, nil
+	}
+	// A bare name, such as github, was read as hashicorp's.
+	alike := slices.DeleteFunc(slices.Clone(all), func(q release.Provider) bool {
+		bare := p.Namespace() == "hashicorp" && (q.Type() == p.Type() || r.Inventory.Providers[q].LocalName == p.Type())
+		return p.Host() != r.Scenario.Core.Host() || !bare && (q.Namespace() != p.Namespace() || q.Type() != p.Type())
+	})
+	if len(alike) == 1 {
+		return alike[0], nil
+	}
+	return "", fmt.Errorf("the module does not use %s, only: %s.%s", r.short(p), cmp.Or(r.short(all...), "no provider"),
+		textfile.DidYouMean(r.short(p), strings.Split(r.short(all...), ", ")))
+}
+
+// withPartner is a provider's axis: google and google-beta move together unless one is pinned.
+func (r *resolver) withPartner(p release.Provider) trial.Axis {
+	partner := map[string]string{"google": "google-beta", "google-beta": "google"}[p.Type()]
+	twin := release.Provider(p.Host() + "/hashicorp/" + partner)
+	if _, used := r.Inventory.Providers[twin]; used && p.Namespace() == "hashicorp" && r.Scenario.Pins[twin] == "" {
+		return trial.AxisOf(p, twin)
+	}
+	return trial.AxisOf(p)
+}
+
+// inLockstep adds the named providers to an axis.
+func (r *resolver) inLockstep(a trial.Axis, names []release.Provider) (trial.Axis, error) {
+	for _, name := range names {
+		p, err := r.inModule(name)
+		if err != nil {
+			return a, fmt.Errorf("lockstep: %w", err)
+		}
+		if !a.Has(p) {
+			a.Providers = append(a.Providers, p)
+		}
+	}
+	return a, nil
+}
+
+// resolvePins gives each pin the address that its provider has in the module. One pin may serve all the modules of a
+// check, so there a module need not use it.
+func (r *resolver) resolvePins() error {
+	pins := map[release.Provider]release.Version{}
+	for _, name := range slices.Sorted(maps.Keys(r.Scenario.Pins)) {
+		p, err := r.inModule(name)
+		if err != nil && r.Command != plan.Check {
+			return fmt.Errorf("cannot pin: %w", err)
+		}
+		pins[p] = r.Scenario.Pins[name]
+	}
+	r.Scenario.Pins = pins
+	return nil
+}
+
+// needsSubject reports whether anything refers to the axis: a search, a version to run, or a step or an overlay.
+func (r *resolver) needsSubject() bool {
+	sc := r.Scenario
+	return r.Command != plan.Check && (!r.Command.Single() || r.Version != "") ||
+		slices.ContainsFunc(sc.Overlays, func(o scenario.Overlay) bool { return o.Subject.IsZero() }) ||
+		slices.ContainsFunc(sc.Steps, func(s scenario.Step) bool { return s.Version != "" && s.Subject.IsZero() })
+}
+
+func (r *resolver) chooseAxis() (a trial.Axis, err error) {
+	sc, all := r.Scenario, r.providers()
+	free := slices.DeleteFunc(slices.Clone(all), func(p release.Provider) bool { return sc.Pins[p] != "" || slices.Contains(sc.Lockstep, p) })
+	switch needed := r.needsSubject(); {
+	case sc.SearchCore && r.Build != "":
+		return a, errors.New("a local build can stand for a provider, not for the core")
+	case sc.SearchCore:
+		return trial.Axis{Kind: trial.Core}, nil
+	case sc.Provider != "":
+		p, err := r.inModule(sc.Provider)
+		if err != nil {
+			return a, fmt.Errorf("%w Name one with --provider", err)
+		}
+		a = r.withPartner(p)
+	case len(all) == 0 && !needed:
+		return trial.Axis{Kind: trial.Core}, nil
+	case len(all) == 0:
+		return a, errors.New("the module uses no provider: pass --search-core to search the releases of the core")
+	case len(free) > 0 && (len(r.withPartner(free[0]).Providers) == len(free) || !needed):
+		a = r.withPartner(free[0])
+	case !needed || len(all) == 1:
+		a = trial.AxisOf(all[0])
+	default:
+		return a, fmt.Errorf("the module uses several providers (%s): name the suspect, as in --provider %s, or let `tfbisect check` find it",
+			r.short(all...), r.short(all[0]))
+	}
+	return r.inLockstep(a, sc.Lockstep)
+}
+
+// resolveSubjects checks the subjects that steps and overlays name. Afterwards a step has one only if it is not the
+// axis that is searched.
+func (r *resolver) resolveSubjects(ctx context.Context) error {
+	// Overlays are laid by the sandbox, which knows the providers only by the releases that a trial has.
+	all := trial.Selection{}.With("", r.providers()...)
+	for _, o := range r.Scenario.Overlays {
+		for _, p := range trial.Named(o.Subject, r.Axis, all).Providers {
+			if _, used := all.Providers[p]; !used {
+				return fmt.Errorf("an overlay is for releases of %s, which the module does not use: give its subject as one of %s", r.short(p), r.short(r.providers()...))
+			}
+		}
+	}
+	r.Scenario.Steps = slices.Clone(r.Scenario.Steps)
+	for i, step := range r.Scenario.Steps {
+		if step.Subject.IsZero() {
+			continue
+		}
+		subject, err := r.resolveSubject(ctx, step)
+		if err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+		r.Scenario.Steps[i].Subject = subject
+	}
+	return nil
+}
+
+func (r *resolver) resolveSubject(ctx context.Context, step scenario.Step) (none scenario.Subject, err error) {
+	a := trial.Axis{Kind: trial.Core}
+	if !step.Subject.Core {
+		lead, err := r.inModule(step.Subject.Providers[0])
+		if err != nil {
+			return none, err
+		}
+		if a, err = r.inLockstep(r.withPartner(lead), step.Subject.Providers[1:]); err != nil {
+			return none, err
+		}
+	}
+	listing, err := r.catalog.List(ctx, a)
+	if err != nil {
+		return none, err
+	}
+	if err := listing.Require(step.Version); err != nil || a.Equal(r.Axis) {
+		return none, err
+	}
+	return scenario.Subject{Core: step.Subject.Core, Providers: a.Providers}, nil
+}

@@ -1,0 +1,138 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Answer is all that a command found out. Its findings may still hold what another release marks sensitive.
+// It travels from a fleet as JSON, which the server keeps, so a field's name never changes.
+type Answer struct {
+	// Searches has one entry, but for a check one for each regression.
+	Searches []Search `json:"searches"`
+	Check    *Checked `json:"check,omitempty"`
+	Path     *Path    `json:"path,omitempty"`
+	// Sensitive is what any release that was tried marks.
+	Sensitive trial.Marks `json:"sensitive,omitempty"`
+	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// Outcome is how a search ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Found         Outcome = "found"
+	Ambiguous     Outcome = "ambiguous"
+	AlwaysBad     Outcome = "always_bad"
+	NotReproduced Outcome = "not_reproduced"
+	Inconclusive  Outcome = "inconclusive"
+)
+
+// Search is the answer for one failure along one axis.
+type Search struct {
+	Axis trial.Axis `json:"subject,omitzero"`
+	// Held has every other axis where the trials had it.
+	Held       trial.Selection   `json:"held"`
+	Candidates []release.Version `json:"candidates"`
+	// Verdicts has one for each candidate.
+	Verdicts []judge.Verdict `json:"verdicts"`
+	Trials   []Judged        `json:"trials"`
+
+	Outcome Outcome `json:"outcome"`
+	Why     string  `json:"why,omitempty"`
+	// Halted is set when the search gave up because of trouble around it, so that it is worth resuming.
+	Halted     bool       `json:"halted,omitempty"`
+	Boundaries []Boundary `json:"boundaries,omitempty"`
+	// Failure is the one that the verdicts are about, as the release at a boundary shows it.
+	Failure *Group  `json:"failure,omitempty"`
+	Others  []Group `json:"others,omitempty"`
+	// Culprits has each failure with its own boundaries, if the search told several apart.
+	Culprits []Culprit `json:"culprits,omitempty"`
+	// LastSound is the release to pin, if an older failure spoils the last one that lacks this.
+	LastSound release.Version `json:"last_sound,omitempty"`
+	// Together are the providers that must also have moved for the failure to show.
+	Together []release.Provider `json:"together,omitempty"`
+	// Extra is the trial that explains the failure, if one was run. Its verdict is bad if the failure showed in it.
+	Extra *Judged `json:"extra,omitempty"`
+
+	// Untried counts the candidates beyond the untestable ones that an always_bad leaves open.
+	Untried int `json:"untried,omitempty"`
+	// Notes say what else the answer leaves open.
+	Notes []string `json:"notes,omitempty"`
+	// Confidence and Rate are a flaky search's.
+	Confidence float64 `json:"confidence,omitempty"`
+	Rate       float64 `json:"rate,omitempty"`
+}
+
+// Untried is the plan's range before any trial.
+func Untried(p *plan.Plan) Search {
+	return Search{Axis: p.Axis, Held: p.Base, Candidates: p.Range.Candidates, Verdicts: make([]judge.Verdict, len(p.Range.Candidates))}
+}
+
+// Boundary is where the verdict changes.
+type Boundary struct {
+	Kind          plan.Side
+	Before, After release.Version
+	Untested      []release.Version
+}
+
+// Regression returns the first of some boundaries that is one.
+func Regression(boundaries []Boundary) (Boundary, bool) {
+	i := slices.IndexFunc(boundaries, func(b Boundary) bool { return b.Kind == plan.Regression })
+	if i < 0 {
+		return Boundary{}, false
+	}
+	return boundaries[i], true
+}
+
+// Culprit is a failure with the releases between which it starts or ends.
+type Culprit struct {
+	Boundaries []Boundary `json:"boundaries"`
+	Failure    Group      `json:"failure"`
+}
+
+// Group is a failure and the releases that it was seen in.
+type Group struct {
+	// Finding is whole, as At showed it. Focus is the part of it that was learnt, if one was.
+	Finding  finding.Finding   `json:"finding"`
+	Focus    *finding.Finding  `json:"focus,omitempty"`
+	At       release.Version   `json:"at"`
+	Versions []release.Version `json:"versions"`
+	// SetAside is set for what the bad end shows too, and was not taken for the failure.
+	SetAside bool `json:"set_aside,omitempty"`
+}
+
+// Sample is the finding by which the failure is known again.
+func (g Group) Sample() finding.Finding { return *cmp.Or(g.Focus, &g.Finding) }
+
+// Summary is the failure in a line.
+func (g Group) Summary() string {
+	if g.Focus != nil && len(g.Focus.Attributes) == 1 {
+		return g.Focus.Line()
+	}
+	return g.Finding.Line()
+}
+
+// Judged is a trial with its verdict on the final failure.
+type Judged struct {
+	Version release.Version `json:"version"`
+	// Steps is how many steps it was asked to run.
+	Steps       int                 `json:"steps"`
+	Purpose     trial.Purpose       `json:"purpose"`
+	Verdict     judge.Verdict       `json:"verdict"`
+	Reason      string              `json:"reason,omitempty"`
+	Observation finding.Observation `json:"observation"`
+}
+
+func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
+	f.Study(t)
+	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation}
+}

@@ -1,0 +1,186 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// attributeOthers finds the release in which each further failure starts, once the gravest has its boundary. Those
+// failures are what else the bad end shows, and what a boundary's older releases show, since a later failure may
+// hide an earlier one.
+func (a *assessment) attributeOthers(main conclusion) {
+	i := slices.IndexFunc(main.boundaries, func(b boundary) bool { return b.good < b.bad })
+	// An output, a command and a predicate each stand for one failure, whatever findings make them.
+	if kind := a.question.Stated.Kind; i < 0 || a.question.Predicate != nil || kind == scenario.Output || kind == scenario.Exec {
+		return
+	}
+	first := main.boundaries[i]
+	known := []boundary{first}
+	sources := append([]int{main.badEnd}, olderSide(first)...)
+	for n := 0; n < len(sources); n++ {
+		for _, v := range a.furtherFailures(main, first, sources[:n+1]) {
+			c, attributed := a.attribute(v, sources[n], a.floor(main, first, v))
+			if !attributed || c.done && slices.Contains(known, c.boundaries[0]) {
+				continue
+			}
+			a.others = append(a.others, c)
+			if !c.done {
+				continue
+			}
+			known = append(known, c.boundaries[0])
+			for _, index := range olderSide(c.boundaries[0]) {
+				if !slices.Contains(sources, index) {
+					sources = append(sources, index)
+				}
+			}
+		}
+	}
+}
+
+// olderSide lists the releases of a regression's boundary that are not its bad one, the newest first.
+func olderSide(b boundary) (indexes []int) {
+	for i := b.bad - 1; i >= b.good; i-- {
+		indexes = append(indexes, i)
+	}
+	return indexes
+}
+
+// furtherFailures lists the failures that the last of the sources shows, and none of the sources before it does.
+func (a *assessment) furtherFailures(main conclusion, first boundary, sources []int) (all []view) {
+	source, earlier := sources[len(sources)-1], sources[:len(sources)-1]
+	trials, _ := a.witnesses(source)
+	if len(trials) == 0 {
+		return nil
+	}
+	shown := a.remember(fmt.Sprint("shown by ", trials[0].Row), func() (failures []*judge.Failure) {
+		for _, sample := range a.question.Distinct(trials, false) {
+			failures = append(failures, a.question.Like(sample))
+		}
+		return failures
+	})
+	stated := a.question.AsStated(nil)
+	mainFinding := main.view.firstIn(first.bad)
+	for _, f := range shown {
+		sample := *f.Sample
+		switch {
+		// Where a plan is expected to have changes, a newer release may just show more of them.
+		case f.Tentative && !main.view.Tentative:
+		// What an older release does not support, or cannot be configured for, did not start anywhere.
+		case sample.Class != "" && source != main.badEnd:
+		// A stated failure covers every wording of it on one resource.
+		case cmp.Or(a.question.Stated.Kind, scenario.Auto) != scenario.Auto && (!stated.Fits(sample) || finding.SameResource(sample, *mainFinding)):
+		default:
+			v := a.under(f)
+			v.minSteps = main.view.Steps()
+			if !slices.ContainsFunc(earlier, func(i int) bool { return v.verdict(i) == judge.Bad }) {
+				all = append(all, v)
+			}
+		}
+	}
+	return all
+}
+
+// firstIn is the finding by which a bad release first showed the failure.
+func (v view) firstIn(index int) *finding.Finding {
+	for _, t := range v.byIndex[index] {
+		if f := v.In(t); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// floor is the oldest release of the range in which further failures are attributed: the good end, or a release that
+// was thought to work and does. Without either, a grave failure is followed however far back it goes, since it spoils
+// the pin. Any other may be old drift, and counts only if it starts after the last good release.
+func (a *assessment) floor(main conclusion, first boundary, further view) int {
+	if a.onSide(a.good, main.badEnd, older) {
+		return a.good
+	}
+	for _, hint := range a.hints(main.badEnd, older) {
+		if main.view.verdict(hint) == judge.Good {
+			return hint
+		}
+	}
+	if judge.Grave(*further.Sample) && !further.Tentative {
+		return none
+	}
+	return first.good
+}
+
+// attribute searches for where a failure that one release shows starts, no further back than floor. It reports false
+// if the failure has no boundary there.
+func (a *assessment) attribute(v view, end, floor int) (c conclusion, attributed bool) {
+	if v.verdict(end) != judge.Bad || floor != none && (floor >= end || v.verdict(floor) == judge.Bad) {
+		return c, false
+	}
+	rungs := []int{floor}
+	if floor == none {
+		rungs = a.ladder(end, older)
+	}
+	c = conclusion{view: v, badEnd: end}
+	b := v.bracket(end, older)
+	if b.good == none && !slices.ContainsFunc(rungs, func(i int) bool { return v.verdict(i) == judge.Unknown }) {
+		return c, false
+	}
+	pursued := a.aside(v, func() {
+		if b.good != none {
+			c.boundaries = []boundary{b}
+			c.done, c.outcome = a.narrow(v, b), outcomeOf(c.boundaries)
+			return
+		}
+		for _, rung := range rungs {
+			a.explore(v, rung, trial.End)
+		}
+	})
+	return c, pursued
+}
+
+// aside asks for the trials of a further failure. Whatever would stop that search costs a note, and not the answer
+// for the gravest failure. It reports whether the search goes on.
+func (a *assessment) aside(v view, search func()) bool {
+	wished, opened := len(a.wishes), len(a.open)
+	if a.steady(v) {
+		search()
+	}
+	if needsTrials := len(a.open) > opened; needsTrials && a.stop == "" {
+		a.stop = a.halt
+	}
+	if a.stop == "" {
+		return true
+	}
+	a.unsettled = append(a.unsettled, fmt.Sprintf("it is not known where another failure (%s) starts: %s", v.Sample.Headline(), a.stop))
+	a.wishes, a.stop, a.resumable = a.wishes[:wished], "", false
+	return false
+}
+
+// attributeWindows gives each failure of a sweep its own boundaries. Unless all failures are asked for, no trial is
+// spent on that, and only the boundaries that happen to be confirmed count.
+func (a *assessment) attributeWindows(parts []*judge.Failure) {
+	for _, f := range parts {
+		v := a.under(f)
+		c := conclusion{view: v, badEnd: a.bad, done: true}
+		confirm := func() {
+			for _, b := range v.changes() {
+				if v.tally(b.good).confirmed() && v.tally(b.bad).confirmed() {
+					c.boundaries = append(c.boundaries, b)
+				} else if a.all {
+					c.done = a.confirmed(v, b) && c.done
+				}
+			}
+		}
+		if !a.aside(v, confirm) || c.done && len(c.boundaries) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(a.others, func(o conclusion) bool { return o.done && c.done && slices.Equal(o.boundaries, c.boundaries) }) {
+			c.outcome = outcomeOf(c.boundaries)
+			a.others = append(a.others, c)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package search_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+func TestCulprits(t *testing.T) {
+	stateOnly := func(p *plan.Plan) { p.Inventory.Resources[0].StateOnly = true }
+	onlyPlans := func(p *plan.Plan) { p.Scenario.Steps[0].Kind = scenario.Validate }
+	for _, c := range []struct {
+		name, letters string
+		options       []option
+		want          string
+	}{
+		{"errors that were seen together do not hide each other", "..xx22", []option{good(0), all}, "x regression 1-2, y regression 3-4"},
+		{"nor does one hide a resource that was reached", "..XXyy", []option{good(0), all}, "x regression 1-2, y regression 3-4"},
+		{"but it may hide one that was not", "..xxyy", []option{good(0), all}, "x regression 1-2, y regression 1-4"},
+		{"unasked, only the gravest where trials create real resources", "..xx22", []option{good(0)}, "y regression 3-4"},
+		{"all where the resources exist only in state", "..xx22", []option{good(0), stateOnly}, "x regression 1-2, y regression 3-4"},
+		{"all where trials only plan", "..xx22", []option{good(0), onlyPlans}, "x regression 1-2, y regression 3-4"},
+		{"a failure that the good end has is outside the range", "..xx22", []option{good(2), all}, "y regression 3-4"},
+		{"so is one that the locked release has", "..xx22", []option{bad(5), locked(3), all}, "y regression 3-4"},
+		{"without a good end an error is followed to its start", "..xx22", []option{all}, "x regression 1-2, y regression 3-4"},
+		{"but a change is not, since it may be drift", "..PPyy", []option{all}, "y regression 3-4"},
+		{"a change that an error hides", "..PPyy", []option{good(0), all}, "x regression 1-2, y regression 3-4"},
+		{"failures that start together share an entry", "...22", []option{good(0), all}, "x regression 2-3"},
+		{"a stated kind covers several resources", "..xx22", []option{good(0), all, fail(scenario.Failure{Kind: scenario.Error})}, "x regression 1-2, y regression 3-4"},
+		{"and every wording on one", "..ooBB", []option{good(0), all, fail(scenario.Failure{Kind: scenario.Error})}, "x regression 1-2"},
+		{"an address rules the others out", "..xx22", []option{good(0), all, fail(scenario.Failure{Address: "a_thing.y"})}, "y regression 3-4"},
+		{"what old releases lack starts nowhere", ".sss.y", []option{good(0), all}, "y regression 4-5"},
+		{"a sweep has each failure's windows", ".x22y.", []option{sweep, all}, "x regression 0-1 fix 3-4, y regression 1-2 fix 4-5"},
+	} {
+		for _, n := range []int{1, 2, 5} {
+			if got := culprits(line(c.letters).run(t, with(c.letters, append(c.options, slots(n))...))); got != c.want {
+				t.Errorf("%s (%s, %d slots): got %q, want %q", c.name, c.letters, n, got, c.want)
+			}
+		}
+	}
+}
+
+func TestTroubleWithAFurtherFailureCostsOnlyANote(t *testing.T) {
+	const letters = "..PPPPPPyy"
+	p := with(letters, good(0), bad(9))
+	gravestAlone := len(line(letters).run(t, p).Trials)
+	p.All = true
+	w := &world{letter: func(i, ended int) byte {
+		if ended >= gravestAlone {
+			return 'e'
+		}
+		return letters[i]
+	}}
+	if s := w.run(t, p); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") {
+		t.Errorf("%s with %q, notes %q", s.Outcome, culprits(s), s.Notes)
+	}
+}

@@ -1,0 +1,90 @@
+package search
+
+import (
+	"cmp"
+
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// task is a wish for one trial that trouble has not spoilt.
+type task struct {
+	wish
+	// control may be nil.
+	control *control
+	// tries, if set, limits how often the trial is run.
+	tries int
+	// describe, if set, adds to the event of each trial that ends.
+	describe func(*trial.Trial, *Event)
+}
+
+// batch is the planner of tasks that do not depend on each other.
+type batch struct {
+	session *Session
+	tasks   []task
+}
+
+// gather runs the tasks that the table has no answer to, and returns each task's trial. That is a spoilt one if the
+// trouble did not pass.
+func (s *Session) gather(slots int, tasks ...task) ([]*trial.Trial, error) {
+	b := batch{s, tasks}
+	if err := s.drive(b, slots); err != nil {
+		return nil, err
+	}
+	trials := make([]*trial.Trial, len(tasks))
+	for i, t := range tasks {
+		sound, spoilt := s.outcome(t.wish)
+		trials[i] = cmp.Or(sound, spoilt.last)
+	}
+	return trials, nil
+}
+
+// one is gather for a single task.
+func (s *Session) one(t task) (*trial.Trial, error) {
+	trials, err := s.gather(1, t)
+	if err != nil {
+		return nil, err
+	}
+	return trials[0], nil
+}
+
+// outcome finds the first trial in the table that answers a wish. If there is none, it says how many were spoilt.
+func (s *Session) outcome(w wish) (sound *trial.Trial, spoilt streak) {
+	for _, t := range s.Table.Of(w.key) {
+		switch {
+		case judge.Troubled(t.Observation):
+			spoilt = streak{spoilt.length + 1, t}
+		case t.Observation.Stopped || len(t.Request.Steps) == len(w.request.Steps):
+			return t, streak{}
+		}
+	}
+	return nil, spoilt
+}
+
+// open reports whether a task may get another trial.
+func (b batch) open(t task) (streak, bool) {
+	sound, spoilt := b.session.outcome(t.wish)
+	return spoilt, sound == nil && !spoilt.ownTrouble() && (t.tries == 0 || spoilt.length < t.tries)
+}
+
+func (b batch) plan(r *round) {
+	for _, t := range b.tasks {
+		if spoilt, open := b.open(t); open {
+			r.attempt(t.wish, spoilt, t.control)
+		}
+	}
+}
+
+func (batch) ahead() []trial.Selection { return nil }
+
+func (b batch) describe(ended *trial.Trial, e *Event) {
+	e.Headline = judge.Gist(ended.Observation)
+	for _, t := range b.tasks {
+		if len(b.session.Table.Of(t.key)) == 0 {
+			e.Remaining++
+		}
+		if t.describe != nil && t.key == ended.Key() {
+			t.describe(ended, e)
+		}
+	}
+}

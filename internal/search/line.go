@@ -1,0 +1,189 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// line is the planner of a search along one axis, with every other axis held. It names candidates by their index.
+type line struct {
+	session *Session
+	axis    trial.Axis
+	// held is a selection that has every other axis where the line holds it.
+	held trial.Selection
+	plan.Range
+	question     judge.Question
+	sweep, flaky bool
+	// all is set when every failure in the range gets its boundary, and not only the gravest.
+	all       bool
+	good, bad int
+
+	selections []trial.Selection
+	keys       []trial.Key
+	index      map[trial.Key]int
+	cached     []bool
+	// trials are those of the table's first rows that lie on the line, and at holds the index of each.
+	rows    int
+	trials  []*trial.Trial
+	at      map[*trial.Trial]int
+	byIndex [][]*trial.Trial
+	// halt says why no further trial should create anything, if the last one said so.
+	halt string
+	// failures keeps each failure from round to round, so that it studies each trial only once.
+	failures map[string][]*judge.Failure
+}
+
+// none is the index of no candidate.
+const none = -1
+
+func (s *Session) newLine(axis trial.Axis, held trial.Selection, r plan.Range, q judge.Question) *line {
+	n := len(r.Candidates)
+	l := &line{
+		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Plan.Command == plan.Sweep, flaky: s.Plan.Flaky,
+		index: make(map[trial.Key]int, n), cached: make([]bool, n), at: map[*trial.Trial]int{}, byIndex: make([][]*trial.Trial, n),
+		failures: map[string][]*judge.Failure{},
+	}
+	for i, v := range r.Candidates {
+		selection := axis.Move(held, v)
+		key := trial.KeyOf(selection, "")
+		l.selections, l.keys = append(l.selections, selection), append(l.keys, key)
+		l.index[key] = i
+	}
+	for _, i := range l.indexes(r.Cached) {
+		l.cached[i] = true
+	}
+	l.good, l.bad = slices.Index(r.Candidates, r.Good), slices.Index(r.Candidates, r.Bad)
+	if l.Find == "" {
+		l.Find = plan.Regression
+		if l.bad != none && l.bad < l.good {
+			l.Find = plan.Fix
+		}
+	}
+	return l
+}
+
+// indexes has the index of each version that is a candidate.
+func (l *line) indexes(versions []release.Version) (all []int) {
+	for _, v := range versions {
+		if i := slices.Index(l.Candidates, v); i != none {
+			all = append(all, i)
+		}
+	}
+	return all
+}
+
+func (l *line) version(t *trial.Trial) release.Version { return l.Candidates[l.at[t]] }
+
+func (l *line) newest() int { return len(l.Candidates) - 1 }
+
+// catchUp takes in the table's new trials, whichever planner asked for them.
+func (l *line) catchUp() {
+	rows := l.session.Table.Rows
+	for _, t := range rows[l.rows:] {
+		i, onLine := l.index[t.Key()]
+		if !onLine {
+			continue
+		}
+		l.halt = t.Observation.Halt
+		// A trial that the halt kept from starting says nothing about its release.
+		if l.halt == "" || t.Observation.Obstacle != l.halt {
+			l.trials, l.byIndex[i] = append(l.trials, t), append(l.byIndex[i], t)
+			l.at[t] = i
+		}
+	}
+	l.rows = len(rows)
+}
+
+// remember returns the failures that build made the first time that it was given this key.
+func (l *line) remember(key string, build func() []*judge.Failure) []*judge.Failure {
+	if _, known := l.failures[key]; !known {
+		l.failures[key] = build()
+	}
+	return l.failures[key]
+}
+
+func (l *line) rememberOne(key string, build func() *judge.Failure) *judge.Failure {
+	return l.remember(key, func() []*judge.Failure { return []*judge.Failure{build()} })[0]
+}
+
+// blank is the view before any failure is known: what runs to the end is good.
+func (l *line) blank() view { return l.under(l.rememberOne("nothing", l.question.Nothing)) }
+
+// suspects lists what the failure may be, given some trials of one release.
+func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure {
+	var good []*trial.Trial
+	if l.good != none {
+		good = l.byIndex[l.good]
+	}
+	key := fmt.Sprint(ownTrouble, l.question.Output(good) != nil, trials[0].Row, len(trials))
+	return l.remember(key, func() []*judge.Failure { return l.question.Suspects(trials, good, ownTrouble) })
+}
+
+// wish is a trial of a candidate that runs the scenario's first steps.
+func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
+	request := l.session.Plan.FirstSteps(l.selections[index], steps)
+	return wish{request: request, key: l.keys[index], purpose: purpose, label: string(l.Candidates[index])}
+}
+
+func (l *line) plan(r *round) {
+	a := l.assess(r)
+	r.obsolete = func(key trial.Key) bool { return !a.matters(l.index[key]) }
+}
+
+func (l *line) ahead() (selections []trial.Selection) {
+	if !slices.Contains(l.cached, false) {
+		return nil
+	}
+	r := l.session.newRound(1)
+	l.assess(r)
+	for _, w := range r.wishes {
+		// Of two equally good cuts, the search then takes the one that is being fetched.
+		if i := l.index[w.key]; !l.cached[i] && len(l.byIndex[i]) == 0 {
+			l.cached[i] = true
+			selections = append(selections, w.request.Releases)
+		}
+	}
+	return selections
+}
+
+// confirmations is how many trials confirm a boundary.
+const confirmations = 2
+
+func (l *line) describe(t *trial.Trial, e *Event) {
+	a := l.assess(l.session.newRound(0))
+	v := a.view
+	if v.Placed() || a.done || judge.Troubled(t.Observation) {
+		e.Verdict, e.Headline = v.Verdict(t).Public(), v.Headline(t)
+	} else {
+		e.Headline = judge.Gist(t.Observation)
+	}
+	// Once the gravest failure has its boundary, the trials are for the next.
+	searching := a.conclusion
+	if i := slices.IndexFunc(a.others, func(c conclusion) bool { return !c.done }); i >= 0 {
+		searching = a.others[i]
+	}
+	for _, b := range searching.boundaries {
+		left := 0
+		for i := min(b.good, b.bad) + 1; i < max(b.good, b.bad); i++ {
+			if searching.view.verdict(i) == judge.Unknown {
+				left++
+			}
+		}
+		shown := l.public(b)
+		shown.Untested = nil
+		e.Ranges = append(e.Ranges, shown)
+		e.Left += left
+		e.Remaining += plan.Halvings(left+1) + confirmations
+	}
+	switch {
+	case searching.done:
+		e.Remaining = 0
+	case len(searching.boundaries) == 0 || l.flaky:
+		e.Remaining = max(1, l.session.Plan.Estimate(l.Range)-len(l.trials))
+	}
+}

@@ -1,0 +1,68 @@
+package search
+
+import (
+	"cmp"
+
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// split asks for trials that cut the candidates strictly between i and j into even parts, as many as slots are free.
+// It returns how many of those candidates have no verdict yet.
+func (a *assessment) split(v view, i, j int, purpose trial.Purpose) (left int) {
+	type gap struct{ from, to, cuts int }
+	var gaps []gap
+	from, end := min(i, j), max(i, j)
+	if end-from > 1 {
+		a.keepOpen(from+1, end-1)
+	}
+	for k := from + 1; k <= end; k++ {
+		open := k < end && v.verdict(k) == judge.Unknown
+		if open {
+			left++
+		}
+		if open && v.tally(k).spoilt > 0 {
+			a.want(v, k, purpose)
+		} else if open && !a.underWay(k) {
+			continue
+		}
+		if k-from > 1 {
+			gaps = append(gaps, gap{from: from, to: k})
+		}
+		from = k
+	}
+	for range min(a.room(), left) {
+		best := none
+		for k, g := range gaps {
+			if g.cuts < g.to-g.from-1 && (best == none || (g.to-g.from)*(gaps[best].cuts+1) > (gaps[best].to-gaps[best].from)*(g.cuts+1)) {
+				best = k
+			}
+		}
+		if best != none {
+			gaps[best].cuts++
+		}
+	}
+	for _, g := range gaps {
+		for c := 1; c <= g.cuts; c++ {
+			at := g.from + (2*c*(g.to-g.from)+g.cuts+1)/(2*(g.cuts+1))
+			if g.cuts == 1 {
+				at = a.preferCached(g.from, g.to, at)
+			}
+			a.want(v, at, purpose)
+		}
+	}
+	return left
+}
+
+// preferCached moves a cut to a release that needs no download, as far as that cannot cost a further trial.
+func (a *assessment) preferCached(from, to, at int) int {
+	half, best := 1<<(plan.Halvings(to-from)-1), none
+	distance := func(k int) int { return max(k-at, at-k) }
+	for k := max(from+1, to-half); k <= min(to-1, from+half); k++ {
+		if a.cached[k] && (best == none || distance(k) < distance(best)) {
+			best = k
+		}
+	}
+	return cmp.Or(max(best, 0), at)
+}

@@ -1,0 +1,196 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Path is a chain of upgrades.
+type Path struct {
+	// Versions has both ends. With existing state it may stop short, at the farthest release that is safe.
+	Versions []release.Version `json:"versions,omitempty"`
+	// Updates holds the in-place updates of each hop.
+	Updates [][]finding.Finding `json:"updates,omitempty"`
+	// From holds, for each trial of the search, the release that it upgraded from.
+	From []release.Version `json:"from"`
+	// Unsure says why a hop could not be judged, if one could not.
+	Unsure string `json:"unsure,omitempty"`
+}
+
+// chain is a way to reach a release.
+type chain struct {
+	versions []release.Version
+	updates  [][]finding.Finding
+}
+
+func (c chain) last() release.Version { return c.versions[len(c.versions)-1] }
+
+type upgrader struct {
+	*Session
+	found Search
+	path  Path
+	// noise is what the first release's own plan shows, which no upgrade is to blame for.
+	noise []finding.Finding
+	// reached are the releases that some safe chain ends in.
+	reached []release.Version
+}
+
+// upgradePath searches breadth first, so the first chain to arrive is a shortest one. Each chain is really applied,
+// as a baseline, and the next hops are judged by their plans against it.
+func (s *Session) upgradePath() (Answer, error) {
+	p := s.Plan
+	u := &upgrader{Session: s, found: Untried(p)}
+	safe, err := u.walk()
+	found := &u.found
+	switch {
+	case len(safe.versions) > 1:
+		found.Outcome, u.path.Versions, u.path.Updates = Found, safe.versions, safe.updates
+	case u.path.Unsure != "":
+		found.Outcome, found.Why = Inconclusive, u.path.Unsure
+	default:
+		found.Outcome, found.Why = AlwaysBad, fmt.Sprintf("no chain of upgrades leads from %s to %s without an error or a replacement", p.From, p.To)
+		if len(u.reached) > 1 {
+			found.Why += fmt.Sprintf(". The farthest release that one does lead to is %s", slices.MaxFunc(u.reached, release.Version.Compare))
+		}
+	}
+	return Answer{Searches: []Search{*found}, Path: &u.path}, err
+}
+
+func (u *upgrader) walk() (chain, error) {
+	p := u.Plan
+	start := chain{versions: []release.Version{p.From}}
+	own, err := u.one(u.task(start, p.From))
+	if err == nil {
+		err = setupFailure(own)
+	}
+	if err != nil {
+		return chain{}, err
+	}
+	u.noise = slices.DeleteFunc(slices.Clone(own.Observation.Findings), func(f finding.Finding) bool { return f.Kind != finding.Change })
+	u.reached = []release.Version{p.From}
+	for queue := []chain{start}; len(queue) > 0; queue = queue[1:] {
+		direct, applied, err := u.hops(queue[0], p.To)
+		if err != nil {
+			return chain{}, err
+		}
+		if len(direct) > 0 && p.StateFrom != "" {
+			return direct[0], nil
+		}
+		if len(direct) > 0 {
+			// The last hop is applied too, and must leave nothing to replace.
+			if after, _, err := u.hops(direct[0], p.To); err != nil || len(after) > 0 {
+				return direct[0], err
+			}
+		}
+		if !applied {
+			// Its plan was safe and its apply is not, but it may yet be reached another way.
+			u.reached = slices.DeleteFunc(u.reached, func(v release.Version) bool { return v == queue[0].last() })
+			continue
+		}
+		var open []release.Version
+		for _, v := range slices.Backward(p.Range.Candidates) {
+			if v != p.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(u.reached, v) {
+				open = append(open, v)
+			}
+		}
+		// With existing state the farthest safe release is the answer, so the rest need no trial.
+		for batch := range slices.Chunk(open, p.Slots) {
+			safe, _, err := u.hops(queue[0], batch...)
+			if err != nil || len(safe) > 0 && p.StateFrom != "" {
+				return append(safe, chain{})[0], err
+			}
+			for _, c := range safe {
+				u.reached, queue = append(u.reached, c.last()), append(queue, c)
+			}
+		}
+	}
+	return chain{}, nil
+}
+
+// task applies each release of a chain in turn, unless there is existing state, and then plans with one more.
+func (u *upgrader) task(from chain, to release.Version) task {
+	request := u.Plan.Request(u.Plan.At(to))
+	planStep := request.Steps[len(request.Steps)-1]
+	request.Steps, request.Partial = nil, true
+	if u.Plan.StateFrom == "" {
+		for _, v := range from.versions {
+			apply := planStep
+			apply.Kind, apply.Version = scenario.Apply, v
+			request.Steps = append(request.Steps, apply)
+		}
+	}
+	request.Steps = append(request.Steps, planStep)
+	return task{wish: newWish(request, fmt.Sprint("after ", from.versions), trial.Hop, fmt.Sprintf("%s → %s", from.last(), to))}
+}
+
+func (u *upgrader) isNew(f finding.Finding) bool {
+	return !slices.ContainsFunc(u.noise, func(n finding.Finding) bool { return finding.Same(n, f) })
+}
+
+// unsafe reports whether a finding rules an upgrade out.
+func (u *upgrader) unsafe(f finding.Finding) bool {
+	return f.Kind == finding.Error || f.Kind == finding.Crash || f.Kind == finding.Change && f.Action != finding.Update && u.isNew(f)
+}
+
+// hops plans each target against the end of a chain, and returns the chains that are safe.
+// It also reports whether the chain itself could be applied.
+func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, applied bool, err error) {
+	var tasks []task
+	for _, v := range targets {
+		tasks = append(tasks, u.task(from, v))
+	}
+	trials, err := u.gather(u.Plan.Slots, tasks...)
+	for i, t := range trials {
+		source, to, done := from.last(), targets[i], t.Observation.Completed
+		applied = done >= len(t.Request.Steps)-1
+		if !applied && done > 0 {
+			// What failed is the apply of an earlier hop, so it is that hop which is judged.
+			source, to = from.versions[done-1], from.versions[done]
+			t = edited(t, func(f finding.Finding) (finding.Finding, bool) {
+				f.Setup = false
+				return f, true
+			})
+		}
+		if u.judgeHop(t, source, to) {
+			updates := slices.DeleteFunc(slices.Clone(t.Observation.Findings), func(f finding.Finding) bool { return f.Action != finding.Update || !u.isNew(f) })
+			safe = append(safe, chain{append(slices.Clip(from.versions), to), append(slices.Clip(from.updates), updates)})
+		}
+	}
+	return safe, applied, err
+}
+
+// edited is a copy of a trial with the findings that edit keeps, as it returns them.
+func edited(t *trial.Trial, edit func(finding.Finding) (_ finding.Finding, keep bool)) *trial.Trial {
+	c := *t
+	c.Observation.Findings = nil
+	for _, f := range t.Observation.Findings {
+		if f, keep := edit(f); keep {
+			c.Observation.Findings = append(c.Observation.Findings, f)
+		}
+	}
+	return &c
+}
+
+// judgeHop adds one upgrade's trial to the answer, and reports whether the upgrade is safe.
+func (u *upgrader) judgeHop(t *trial.Trial, source, to release.Version) bool {
+	failure := judge.Question{Steps: len(t.Request.Steps), Predicate: u.unsafe}.Gravest(t)
+	hop := judged(failure, t, to)
+	hop.Purpose = trial.Hop
+	u.found.Trials, u.path.From = append(u.found.Trials, hop), append(u.path.From, source)
+	if at := slices.Index(u.found.Candidates, to); u.found.Verdicts[at] != judge.Good || source == to {
+		u.found.Verdicts[at] = hop.Verdict
+	}
+	switch last := to == u.Plan.To; {
+	case hop.Verdict == judge.Bad && last && u.found.Failure == nil:
+		u.found.Failure = &Group{Finding: *failure.In(t), At: to, Versions: []release.Version{to}}
+	case hop.Verdict == judge.Untestable && (last || judge.Troubled(t.Observation) || t.Observation.Halt != ""):
+		u.path.Unsure = fmt.Sprintf("the hop from %s to %s cannot be tested: %s", source, to, hop.Reason)
+	}
+	return hop.Verdict == judge.Good
+}

@@ -1,0 +1,243 @@
+// Package snapshot copies a module once, so that all trials see the same files, and makes from that copy the variants
+// that trials run in. It also says what the module holds. It runs no command itself.
+package snapshot
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Snapshot is a module's files as they were when a run began. It is safe for concurrent use.
+type Snapshot struct {
+	// Dir is the module's own folder, and RunDir the folder that all copies lie in.
+	Dir, RunDir string
+	Scenario    scenario.Scenario
+	Workspace   string
+	// Env is the user's environment, and TrialEnv what trials get of it.
+	Env      []string
+	TrialEnv map[string]string
+	// Secrets is told of each secret that the files hold.
+	Secrets *redact.Redactor
+	Host
+
+	// notes name the files that trials do not see.
+	notes    []string
+	variants variants
+}
+
+// Host is what a snapshot needs of the sandbox that holds it.
+type Host struct {
+	// FetchModules has a core fetch the variant's remote modules, and returns the tree with them in it.
+	FetchModules func(ctx context.Context, v *Variant, core release.Version) (*module.Tree, error)
+	// State returns the existing state, if there is one. The releases read it from its backend if no trial has yet.
+	State func(release.Set) ([]byte, error)
+	// Redact masks the secrets in a text, and Safe those in an error.
+	Redact func(string) string
+	Safe   func(error) error
+}
+
+// Holder lets a public type hold a snapshot without the snapshot's methods becoming public.
+type Holder struct{ snapshot *Snapshot }
+
+// Hold wraps a snapshot, for embedding.
+func Hold(s *Snapshot) Holder { return Holder{s} }
+
+func (h Holder) held() *Snapshot { return h.snapshot }
+
+// Of returns the snapshot of a sandbox.
+func Of(h interface{ held() *Snapshot }) *Snapshot { return h.held() }
+
+// Root is the module's folder inside a copy.
+func (s *Snapshot) Root() string { return tree.Inside(s.Dir) }
+
+// FilesDir holds the files as they were copied, each under its absolute path.
+func (s *Snapshot) FilesDir() string { return filepath.Join(s.RunDir, "snapshot") }
+
+// BuildsDir holds the local builds of providers.
+func (s *Snapshot) BuildsDir() string { return filepath.Join(s.RunDir, "builds") }
+
+// Original is the absolute path of a file that the scenario names.
+func (s *Snapshot) Original(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.Dir, name)
+}
+
+// Path is where the snapshot has a file that the scenario names.
+func (s *Snapshot) Path(name string) string {
+	return filepath.Join(s.FilesDir(), tree.Inside(s.Original(name)))
+}
+
+// Take copies what trials need. The folders in except are left out, wherever they lie.
+func (s *Snapshot) Take(except ...string) error {
+	selection := &tree.Selection{}
+	for _, dir := range except {
+		if real, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
+			selection.Except = append(selection.Except, real)
+		}
+	}
+	if data := environ.Get(s.Env, "TF_DATA_DIR"); data != "" {
+		selection.Except = append(selection.Except, s.Original(data))
+	}
+	selection.Except = slices.DeleteFunc(selection.Except, func(path string) bool { return path == s.Dir })
+	needed, mentioned, err := s.paths()
+	if err != nil {
+		return err
+	}
+	for _, path := range needed {
+		if err := selection.Add(path); err != nil {
+			return fmt.Errorf("%w: move what the module does not need out of its folder", err)
+		}
+	}
+	for _, path := range mentioned {
+		// The module's own state is never brought along, whatever mentions it.
+		// A trial would take these for its own state, and destroy what they hold.
+		ownState := strings.HasPrefix(path, filepath.Join(s.Dir, "terraform.tfstate")) || path == filepath.Join(s.Dir, "errored.tfstate")
+		if !ownState && !selection.TryAdd(path) {
+			s.notes = append(s.notes, "the module mentions "+path+", which is too large to copy: trials do not see it")
+		}
+	}
+	if err := selection.Write(s.FilesDir()); err != nil {
+		return err
+	}
+	for _, path := range selection.Unreadable {
+		s.notes = append(s.notes, path+" cannot be read: trials do not see it")
+	}
+	return nil
+}
+
+// paths lists what trials need, and what they may need since some string names it.
+func (s *Snapshot) paths() (needed, mentioned []string, err error) {
+	sc := s.Scenario
+	roots := []string{s.Dir}
+	for _, layer := range sc.Layers() {
+		if layer.Dir != "" {
+			roots = append(roots, s.Original(layer.Dir))
+		}
+	}
+	needed = slices.Clone(roots)
+	for _, name := range sc.VarFiles {
+		needed = append(needed, s.Original(name))
+	}
+	for _, path := range needed {
+		if _, err := os.Stat(path); err != nil {
+			return nil, nil, fmt.Errorf("%s does not exist: check the scenario and --var-file", path)
+		}
+	}
+	values, err := s.givenStrings()
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, dir := range roots {
+		t, err := module.Load(dir, sc.Core)
+		if err != nil {
+			return nil, nil, err
+		}
+		found := t.Mentions(s.Dir, values)
+		needed, mentioned = append(needed, t.Sources()...), append(mentioned, found...)
+		if i == 0 {
+			continue
+		}
+		// A layer's files will lie in the module's folder, and call modules from there.
+		for _, path := range found {
+			if called, err := module.Load(path, sc.Core); err == nil {
+				mentioned = slices.Concat(mentioned, called.Sources(), called.Mentions(called.Root().Dir, nil))
+			}
+		}
+	}
+	return needed, mentioned, nil
+}
+
+// givenStrings lists the values of variables and of the environment, any of which may be a path.
+func (s *Snapshot) givenStrings() (values []string, err error) {
+	sc, in := s.Scenario, module.Inputs{}
+	files := module.AutoVarFiles(s.Dir)
+	for _, name := range sc.VarFiles {
+		files = append(files, s.Original(name))
+	}
+	for _, path := range files {
+		if err := in.AddFile(path); err != nil {
+			return nil, fmt.Errorf("a file of variables cannot be read; mend this first:\n%w", err)
+		}
+	}
+	for name := range in {
+		values = append(values, in.Strings(name)...)
+	}
+	for _, v := range sc.Variables {
+		values = append(values, string(v.Text))
+	}
+	for _, step := range sc.Steps {
+		for _, v := range step.Variables {
+			values = append(values, string(v.Text))
+		}
+	}
+	for _, t := range sc.Failure.Command {
+		values = append(values, string(t))
+	}
+	for _, t := range sc.Env {
+		values = append(values, string(t))
+	}
+	for name, value := range s.TrialEnv {
+		if strings.HasPrefix(name, "TF_VAR_") || strings.HasPrefix(value, "../") && name != "_" {
+			values = append(values, value)
+		}
+	}
+	return values, nil
+}
+
+// Unpack takes the files from what [Snapshot.Pack] wrote.
+func (s *Snapshot) Unpack(r io.Reader) error { return tree.Unpack(r, s.FilesDir()) }
+
+// Pack writes the files for another machine. It holds the module and its files of variables, and never a state.
+func (s *Snapshot) Pack(w io.Writer) error {
+	if err := filepath.WalkDir(s.FilesDir(), func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".tfstate") {
+			return fmt.Errorf("the module reads %s, and state never leaves this machine: run it here, or keep that state in a backend", s.Redact(path))
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return tree.Pack(s.FilesDir(), w)
+}
+
+// Fingerprint changes when any file that trials see does, or the local build, or the account or region that the
+// environment chooses, or the existing state, which it reads with the given releases.
+func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
+	state, err := s.State(releases)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	sum.Write(state)
+	fmt.Fprintf(sum, "%q", slices.Sorted(slices.Values(environ.Selectors(s.Env))))
+	// People often send tfbisect's own output to a log in the module's folder, and the list of modules has no fixed order.
+	ignored := func(name string) bool {
+		return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" || name == filepath.Base(module.ManifestPath)
+	}
+	for _, dir := range []string{s.FilesDir(), s.ModuleStore(), s.BuildsDir()} {
+		files, err := tree.Fingerprint(dir, ignored)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		fmt.Fprintln(sum, files)
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}

@@ -1,0 +1,53 @@
+package trial
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Request is one trial to run. Its fields are public, as those of sandbox.Request.
+type Request struct {
+	// Releases are what the steps run with, unless they are pinned.
+	Releases Selection `json:"releases"`
+	// Subject is what a step's version and an overlay's versions refer to, unless they name their own: these
+	// providers, or if none the core.
+	Subject []release.Provider `json:"subject,omitempty"`
+	// Steps are run in order, until one fails.
+	Steps []scenario.Step `json:"steps"`
+	// Partial says that the steps are only the first of the scenario's, so that outputs are not judged.
+	Partial bool `json:"partial,omitempty"`
+	// Brief leaves the attributes out of changes, which saves a command.
+	//
+	// Deprecated: an observation without them cannot be judged against another failure.
+	Brief bool `json:"brief,omitempty"`
+	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
+	TrialID string `json:"trial_id,omitempty"`
+	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
+	MarksOnly bool `json:"marks_only,omitempty"`
+}
+
+// Shared counts the first steps that are run once for all requests that begin with them: pinned steps that create
+// something, after which the candidate only plans. A step that pins another subject still runs with the candidate,
+// so it is not shared.
+func (r Request) Shared() int {
+	n := scenario.Pinned(r.Steps)
+	pinsAnother := slices.ContainsFunc(r.Steps[:n], func(s scenario.Step) bool { return !s.Subject.IsZero() })
+	if !pinsAnother && scenario.Applies(r.Steps[:n]) && n < len(r.Steps) && !scenario.Applies(r.Steps[n:]) {
+		return n
+	}
+	return 0
+}
+
+// Creates reports whether the trial itself, apart from what it shares, may change real objects.
+func (r Request) Creates() bool { return !r.MarksOnly && scenario.Applies(r.Steps[r.Shared():]) }
+
+// ReleasesAt returns what step i runs with.
+func (r Request) ReleasesAt(i int) Selection {
+	step := r.Steps[i]
+	if step.Version == "" {
+		return r.Releases
+	}
+	return Named(step.Subject, AxisOf(r.Subject...), r.Releases).Move(r.Releases, step.Version)
+}

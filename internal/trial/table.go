@@ -1,0 +1,99 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+// Purpose says why a trial is run.
+type Purpose string
+
+// The purposes of a trial.
+const (
+	End     Purpose = "end"
+	Narrow  Purpose = "search"
+	Confirm Purpose = "confirm"
+	Retry   Purpose = "retry"
+	Control Purpose = "control"
+	Newest  Purpose = "newest"
+	Compare Purpose = "compare"
+	Settle  Purpose = "second apply"
+	Fresh   Purpose = "fresh apply"
+	Hop     Purpose = "hop"
+	Single  Purpose = "run"
+	Reduce  Purpose = "reduce"
+	Verify  Purpose = "verify"
+)
+
+// Trial is a request, and once it has ended what it saw.
+type Trial struct {
+	ID      int
+	Request Request
+	// Variant is empty when the request runs the scenario, or its first steps, in the user's module. Otherwise it
+	// names what is run in place of that. Only trials of one variant can be compared.
+	Variant string
+	Purpose Purpose
+	// After is how many trials the table held when this one started, and Row is its own place there.
+	After, Row  int
+	Observation finding.Observation
+}
+
+// Key is the same for trials that repeat each other, and differs for others.
+type Key string
+
+// KeyOf is the key of a variant's trials at one selection.
+func KeyOf(s Selection, variant string) Key { return Key(s.String() + " " + variant) }
+
+// Key is the key that the table files the trial under.
+func (t *Trial) Key() Key { return KeyOf(t.Request.Releases, t.Variant) }
+
+// Table is every finished trial of a command, in the order in which they ended. The zero value is empty.
+type Table struct {
+	Rows  []*Trial
+	byKey map[Key][]*Trial
+}
+
+// Add appends a trial that has ended.
+func (t *Table) Add(ended *Trial) {
+	if t.byKey == nil {
+		t.byKey = map[Key][]*Trial{}
+	}
+	key := ended.Key()
+	ended.Row = len(t.Rows)
+	t.Rows = append(t.Rows, ended)
+	t.byKey[key] = append(t.byKey[key], ended)
+}
+
+// Of lists the trials with one key.
+func (t *Table) Of(key Key) []*Trial { return t.byKey[key] }
+
+// Since is the first trial with a key that started after another had ended. It is nil if there is none.
+func (t *Table) Since(key Key, earlier *Trial) *Trial {
+	for _, later := range t.Of(key) {
+		if later.After > earlier.Row {
+			return later
+		}
+	}
+	return nil
+}
+
+// Runner runs trials in the background: in this process, on a fleet, or as a fake. Once a command has
+// its answer, the runner's owner stops whatever is still running.
+type Runner interface {
+	// Start begins a trial after a pause.
+	Start(id int, r Request, pause time.Duration)
+	// Cancel asks that a trial be dropped. It still ends, one way or the other.
+	Cancel(id int)
+	// Prefetch says that a selection may soon be needed.
+	Prefetch(Selection)
+	// Wait returns the next trial to end. An error ends the command.
+	Wait() (Ended, error)
+}
+
+// Ended is a runner's word that a trial is over.
+type Ended struct {
+	ID          int
+	Cancelled   bool
+	Observation finding.Observation
+}
