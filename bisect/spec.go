@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -97,9 +98,9 @@ type Spec struct {
 }
 
 // Fleet runs trials on other machines. Only package fleet implements it.
-type Fleet interface{ Link() remote.Link }
+type Fleet interface{ Link() engine.Link }
 
-func (spec Spec) remote() remote.Fleet { return remote.Reach(spec.Fleet.Link()) }
+func (spec Spec) remote() remote.Fleet { return engine.Reach(spec.Fleet.Link()) }
 
 // ErrDetached says that a run on a fleet goes on without this client. [Attach] finds it again.
 var ErrDetached = remote.ErrLeft

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
+	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/remote"
@@ -66,7 +67,7 @@ func await[T any](ctx context.Context, c *Client, id string) (result T, err erro
 type driver struct{ *Client }
 
 // Link makes the client a bisect.Fleet. Its result is of use only to that package.
-func (c *Client) Link() remote.Link { return remote.LinkTo(driver{c}) }
+func (c *Client) Link() engine.Link { return engine.LinkTo(driver{c}) }
 
 // Submit sends a module, and has a worker settle its releases.
 func (c driver) Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) error) (remote.Submitted, error) {

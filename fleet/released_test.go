@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -42,7 +43,7 @@ type endedRun struct {
 	output moduleOutput
 }
 
-func (r endedRun) Link() remote.Link { return remote.LinkTo(r) }
+func (r endedRun) Link() engine.Link { return engine.LinkTo(r) }
 
 func (r endedRun) Follow(context.Context, string, <-chan struct{}, func(string, search.Event)) ([]remote.Outcome, error) {
 	return []remote.Outcome{r.output.Outcome}, nil

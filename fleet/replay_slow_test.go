@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/api/temporalproto"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -97,7 +98,7 @@ func TestSlowAWorkerOfAnotherVersionRefusesARun(t *testing.T) {
 		t.Errorf("when it is asked to settle the plan: %v", err)
 	}
 	// In a mixed pool, another worker may have done that.
-	fleet := remote.Reach(client.Link())
+	fleet := engine.Reach(client.Link())
 	id, err := fleet.Start(t.Context(), []remote.Submitted{{Plan: &plan.Plan{Command: plan.Bisect}, Version: client.version}})
 	if err != nil {
 		t.Fatal(err)

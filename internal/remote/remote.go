@@ -22,15 +22,6 @@ type Fleet interface {
 	Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]Outcome, error)
 }
 
-// Link lets a Fleet pass through public packages without its methods and types becoming theirs.
-type Link struct{ fleet Fleet }
-
-// LinkTo wraps a fleet.
-func LinkTo(f Fleet) Link { return Link{f} }
-
-// Reach unwraps one.
-func Reach(l Link) Fleet { return l.fleet }
-
 // Submitted is a plan whose module the workers can fetch.
 type Submitted struct {
 	Plan *plan.Plan `json:"job"`

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
@@ -93,7 +94,7 @@ type noFleet struct{ remote.Fleet }
 
 var errNoFleet = errors.New("it was submitted")
 
-func (f noFleet) Link() remote.Link { return remote.LinkTo(f) }
+func (f noFleet) Link() engine.Link { return engine.LinkTo(f) }
 
 func (noFleet) Submit(context.Context, *plan.Plan, func(io.Writer) error) (remote.Submitted, error) {
 	return remote.Submitted{}, errNoFleet
