@@ -3,7 +3,7 @@
 # Passed to go test, as in: make test ARGS='-run TestCases/main' PKGS=./fixtures
 ARGS ?=
 PKGS ?= ./...
-SLOW_PKGS ?= $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*slow' .)))
+SLOW_PKGS ?= $(sort $(dir $(shell grep -rl --exclude-dir=testdata --include='*_test.go' '^//go:build.*slow' .)))
 
 MICROMAMBA := $(shell command -v micromamba)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
