@@ -134,7 +134,7 @@ func (a adviser) failsOtherwise() bool {
 }
 
 // ownFailure is a failure of a release that is good as far as the one searched for goes: one that has a culprit of its
-// own, or a grave one that the failing release does not share.
+// own, an error or a crash, or a grave change that the failing release does not share.
 func (a adviser) ownFailure(v release.Version) *search.Group {
 	for i, c := range a.Culprits {
 		if slices.Contains(c.Failure.Versions, v) {
@@ -142,7 +142,8 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 		}
 	}
 	for i, other := range a.Others {
-		if judge.Grave(other.Finding) && slices.Contains(other.Versions, v) && !slices.Contains(other.Versions, a.Failure.At) {
+		drift := other.Finding.Kind == finding.Change && slices.Contains(other.Versions, a.Failure.At)
+		if judge.Grave(other.Finding) && slices.Contains(other.Versions, v) && !drift {
 			return &a.Others[i]
 		}
 	}

@@ -90,7 +90,12 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if f.point == nil || found.Step > f.point.Step || found.Step == f.point.Step && found.Applying && !f.point.Applying {
 			f.point = found
 		}
-		f.sight(*found, t.Observation)
+		for _, each := range t.Observation.Findings {
+			// A stated error may show on several resources at once, and a release is good only if it got to them all.
+			if each.Kind != finding.Change && f.Fits(each) {
+				f.sight(each, t.Observation)
+			}
+		}
 	}
 }
 

@@ -138,6 +138,9 @@ func (m Move) Newest() release.Version { return m.Candidates[len(m.Candidates)-1
 // At is the selection with the plan's axis at one point.
 func (p *Plan) At(point release.Version) trial.Selection { return p.Axis.Move(p.Base, point) }
 
+// OnAxis reports whether a selection has every other axis where the base has it.
+func (p *Plan) OnAxis(s trial.Selection) bool { return p.At(p.Axis.Point(s)).String() == s.String() }
+
 // Request is a trial of the whole scenario.
 func (p *Plan) Request(s trial.Selection) trial.Request {
 	return p.FirstSteps(s, len(p.Scenario.Steps))

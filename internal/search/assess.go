@@ -69,6 +69,9 @@ func (a *assessment) keepOpen(i, j int) { a.open = append(a.open, [2]int{min(i, 
 
 func (a *assessment) underWay(index int) bool { return a.busy(a.keys[index]) }
 
+// thenResume ends the reason for which a search stops, if it can go on later.
+const thenResume = ". Mend that, then go on with --resume"
+
 // want asks for one more trial of a release, unless one is under way. It stops the search if trouble does not pass.
 func (a *assessment) want(v view, index int, purpose trial.Purpose) {
 	a.keepOpen(index, index)
@@ -86,12 +89,11 @@ func (a *assessment) want(v view, index int, purpose trial.Purpose) {
 		return
 	}
 	cause := fmt.Sprintf("%s failed %d times in a row (%s)", a.Candidates[index], maxSpoilt, v.Reason(spoilt.last))
-	const advice = ". Mend that, then go on with --resume"
 	a.resumable = true
 	if stuck == noControl {
-		a.stop = cause + advice + ". If this error is itself the regression, pass --good with a release that works"
+		a.stop = cause + thenResume + ". If this error is itself the regression, pass --good with a release that works"
 	} else {
-		a.stop = fmt.Sprintf("%s, and the good end, %s, now fails too%s", cause, c.label, advice)
+		a.stop = fmt.Sprintf("%s, and the good end, %s, now fails too%s", cause, c.label, thenResume)
 	}
 }
 
@@ -143,7 +145,7 @@ func (a *assessment) steady(v view) bool {
 		case tried != t.last:
 		case t.good+t.bad > 0 && (t.lapses >= 2 || t.streak().ownTrouble()):
 			a.resumable = true
-			a.stop = fmt.Sprintf("%s could be tested earlier and no longer can (%s): something has changed. Mend that, then go on with --resume", a.version(tried), v.Reason(tried))
+			a.stop = fmt.Sprintf("%s could be tested earlier and no longer can (%s): something has changed%s", a.version(tried), v.Reason(tried), thenResume)
 			return false
 		case t.good > 0 && t.bad > 0 && !a.flaky:
 			a.disagree(v, tried)

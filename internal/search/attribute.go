@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
@@ -25,7 +26,7 @@ func (a *assessment) attributeOthers(main conclusion) {
 	sources := append([]int{main.badEnd}, olderSide(first)...)
 	for n := 0; n < len(sources); n++ {
 		for _, v := range a.furtherFailures(main, first, sources[:n+1]) {
-			c, attributed := a.attribute(v, sources[n], a.floor(main, first, v))
+			c, attributed := a.attribute(main, first, v, sources[n])
 			if !attributed || c.done && slices.Contains(known, c.boundaries[0]) {
 				continue
 			}
@@ -69,6 +70,7 @@ func (a *assessment) furtherFailures(main conclusion, first boundary, sources []
 	for _, f := range shown {
 		sample := *f.Sample
 		switch {
+		case main.view.Sample != nil && finding.Same(*main.view.Sample, sample) && len(main.view.Sample.Attributes) == len(sample.Attributes):
 		// Where a plan is expected to have changes, a newer release may just show more of them.
 		case f.Tentative && !main.view.Tentative:
 		// What an older release does not support, or cannot be configured for, did not start anywhere.
@@ -99,24 +101,30 @@ func (v view) firstIn(index int) *finding.Finding {
 // floor is the oldest release of the range in which further failures are attributed: the good end, or a release that
 // was thought to work and does. Without either, a grave failure is followed however far back it goes, since it spoils
 // the pin. Any other may be old drift, and counts only if it starts after the last good release.
-func (a *assessment) floor(main conclusion, first boundary, further view) int {
+// It reports false with a release that must be tried before that can be said.
+func (a *assessment) floor(main conclusion, first boundary, further view) (index int, settled bool) {
 	if a.onSide(a.good, main.badEnd, older) {
-		return a.good
+		return a.good, true
 	}
 	for _, hint := range a.hints(main.badEnd, older) {
-		if main.view.verdict(hint) == judge.Good {
-			return hint
+		if verdict := main.view.verdict(hint); verdict == judge.Good || verdict == judge.Unknown {
+			return hint, verdict == judge.Good
 		}
 	}
 	if judge.Grave(*further.Sample) && !further.Tentative {
-		return none
+		return none, true
 	}
-	return first.good
+	return first.good, true
 }
 
-// attribute searches for where a failure that one release shows starts, no further back than floor. It reports false
-// if the failure has no boundary there.
-func (a *assessment) attribute(v view, end, floor int) (c conclusion, attributed bool) {
+// attribute searches for where a failure that one release shows starts, no further back than its floor. It reports
+// false if the failure has no boundary there.
+func (a *assessment) attribute(main conclusion, first boundary, v view, end int) (c conclusion, attributed bool) {
+	c = conclusion{view: v, badEnd: end}
+	floor, settled := a.floor(main, first, v)
+	if !settled {
+		return c, a.aside(v, func() { a.want(main.view, floor, trial.End) })
+	}
 	if v.verdict(end) != judge.Bad || floor != none && (floor >= end || v.verdict(floor) == judge.Bad) {
 		return c, false
 	}
@@ -124,7 +132,6 @@ func (a *assessment) attribute(v view, end, floor int) (c conclusion, attributed
 	if floor == none {
 		rungs = a.ladder(end, older)
 	}
-	c = conclusion{view: v, badEnd: end}
 	b := v.bracket(end, older)
 	if b.good == none && !slices.ContainsFunc(rungs, func(i int) bool { return v.verdict(i) == judge.Unknown }) {
 		return c, false
@@ -155,27 +162,30 @@ func (a *assessment) aside(v view, search func()) bool {
 	if a.stop == "" {
 		return true
 	}
-	a.unsettled = append(a.unsettled, fmt.Sprintf("it is not known where another failure (%s) starts: %s", v.Sample.Headline(), a.stop))
+	// The search as a whole ends with an answer, so there is nothing to resume.
+	why, _, _ := strings.Cut(a.stop, thenResume)
+	a.unsettled = append(a.unsettled, fmt.Sprintf("it is not known where another failure (%s) starts: %s", v.Sample.Headline(), why))
 	a.wishes, a.stop, a.resumable = a.wishes[:wished], "", false
 	return false
 }
 
 // attributeWindows gives each failure of a sweep its own boundaries. Unless all failures are asked for, no trial is
-// spent on that, and only the boundaries that happen to be confirmed count.
+// spent on that, and a failure counts only if its boundaries happen to be confirmed.
 func (a *assessment) attributeWindows(parts []*judge.Failure) {
 	for _, f := range parts {
 		v := a.under(f)
-		c := conclusion{view: v, badEnd: a.bad, done: true}
+		c := conclusion{view: v, badEnd: a.bad, done: true, boundaries: v.changes()}
+		unconfirmed := func(b boundary) bool { return !v.tally(b.good).confirmed() || !v.tally(b.bad).confirmed() }
+		if !a.all && slices.ContainsFunc(c.boundaries, unconfirmed) {
+			a.unsettled = append(a.unsettled, fmt.Sprintf("one failure (%s) is no culprit of its own, since confirming its boundaries creates resources again: pass --all", f.Sample.Headline()))
+			continue
+		}
 		confirm := func() {
-			for _, b := range v.changes() {
-				if v.tally(b.good).confirmed() && v.tally(b.bad).confirmed() {
-					c.boundaries = append(c.boundaries, b)
-				} else if a.all {
-					c.done = a.confirmed(v, b) && c.done
-				}
+			for _, b := range c.boundaries {
+				c.done = a.confirmed(v, b) && c.done
 			}
 		}
-		if !a.aside(v, confirm) || c.done && len(c.boundaries) == 0 {
+		if len(c.boundaries) == 0 || !a.aside(v, confirm) {
 			continue
 		}
 		if !slices.ContainsFunc(a.others, func(o conclusion) bool { return o.done && c.done && slices.Equal(o.boundaries, c.boundaries) }) {

@@ -1,10 +1,14 @@
 package search_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -32,6 +36,7 @@ func TestCulprits(t *testing.T) {
 		{"and every wording on one", "..ooBB", []option{good(0), all, fail(scenario.Failure{Kind: scenario.Error})}, "x regression 1-2"},
 		{"an address rules the others out", "..xx22", []option{good(0), all, fail(scenario.Failure{Address: "a_thing.y"})}, "y regression 3-4"},
 		{"what old releases lack starts nowhere", ".sss.y", []option{good(0), all}, "y regression 4-5"},
+		{"a sweep gives no half of a window", ".x22y.", []option{sweep}, "x regression 0-1 fix 4-5"},
 		{"a sweep has each failure's windows", ".x22y.", []option{sweep, all}, "x regression 0-1 fix 3-4, y regression 1-2 fix 4-5"},
 	} {
 		for _, n := range []int{1, 2, 5} {
@@ -53,7 +58,42 @@ func TestTroubleWithAFurtherFailureCostsOnlyANote(t *testing.T) {
 		}
 		return letters[i]
 	}}
-	if s := w.run(t, p); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") {
+	if s := w.run(t, p); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") || strings.Contains(s.Notes[0], "--resume") {
 		t.Errorf("%s with %q, notes %q", s.Outcome, culprits(s), s.Notes)
+	}
+}
+
+func TestCulpritsDoNotDependOnTheOrderOfTrials(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 12))
+	for _, c := range []struct {
+		letters string
+		locked  int
+		want    string
+	}{{"..xxxxx2", 3, "y regression 6-7"}, {"...PPPPD", 1, "drifting regression 6-7, x regression 2-3"}} {
+		for range 60 {
+			p := with(c.letters, bad(7), locked(c.locked))
+			p.Scenario.Steps[0].Kind = scenario.Validate
+			if got := culprits(racing(c.letters, p, rng).run(t, p)); got != c.want {
+				t.Fatalf("%s, %d slots: got %q, want %q", c.letters, p.Slots, got, c.want)
+			}
+		}
+	}
+}
+
+func TestAStatedErrorMustHaveHadItsChanceOnEveryResource(t *testing.T) {
+	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		switch i := pointOf(r); {
+		case i >= 4:
+			return errorsOn("pq", "x")
+		case i >= 2:
+			obs := errorsOn("x", "p")
+			obs.Findings[0].Summary = "something else"
+			return obs
+		}
+		return observe('.', r)
+	}}
+	p := with("......", good(0), fail(scenario.Failure{Kind: scenario.Error, Match: "refused"}))
+	if got := answer(carryOut(t, p, runner).Searches[0]); got != "ambiguous regression 1-4" {
+		t.Error(got)
 	}
 }

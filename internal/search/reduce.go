@@ -58,8 +58,24 @@ func (r *Reducer) Minimize(whole reduce.Module) (reduce.Module, error) {
 	r.resources = len(whole.Resources())
 	options := reduce.Options{Address: r.found.Failure.Finding.Address, State: r.session.Plan.StateFrom != ""}
 	return reduce.Reduce(whole, options, func(m reduce.Module) (bool, error) {
+		if !r.keepsSubjects(m.Scenario) {
+			return false, nil
+		}
 		return r.shows(m, trial.Reduce, r.budget-LastPair)
 	})
+}
+
+// keepsSubjects reports whether a smaller module still has each provider that a step or an overlay names.
+func (r *Reducer) keepsSubjects(sc scenario.Scenario) bool {
+	p := r.session.Plan
+	var named []release.Provider
+	for _, step := range sc.Steps {
+		named = append(named, step.Subject.Providers...)
+	}
+	for _, o := range sc.Overlays {
+		named = append(named, trial.Named(o.Subject, p.Axis, p.Base).Providers...)
+	}
+	return !slices.ContainsFunc(named, func(q release.Provider) bool { return sc.Pins[q] == "" && !p.Axis.Has(q) })
 }
 
 // Verify reports whether a module shows the boundary, in trials of its own.

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -77,5 +78,15 @@ func TestReduceGivesUpWhenTroubleStays(t *testing.T) {
 	r, whole := reducing(t, 100, func(n int) bool { return n >= 3 })
 	if _, err := r.Minimize(whole); err == nil || !strings.Contains(err.Error(), "trouble in the environment") {
 		t.Errorf("%v after %d trials", err, r.Trials)
+	}
+}
+
+func TestReduceKeepsAProviderThatAStepNames(t *testing.T) {
+	r, whole := reducing(t, 100, func(int) bool { return false })
+	whole.Files["more.tf"] = reduce.File{Text: `resource "other_thing" "o" {}`}
+	whole.Scenario.Pins = map[release.Provider]release.Version{other: version(1)}
+	whole.Scenario.Steps = []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan, Version: version(0), Subject: scenario.Subject{Providers: []release.Provider{other}}}}
+	if best, err := r.Minimize(whole); err != nil || best.Scenario.Pins[other] == "" || slices.Contains(best.Resources(), "a_thing.z") {
+		t.Errorf("%v with %v, pins %v", err, best.Resources(), best.Scenario.Pins)
 	}
 }

@@ -172,7 +172,8 @@ func (s *Session) land(p planner) error {
 	}
 	if !dropped {
 		s.Table.Add(f.Trial)
-		if err := setupFailure(f.Trial); err != nil && f.Variant == "" {
+		// With another axis moved, the same step may be what that axis breaks.
+		if err := setupFailure(f.Trial); err != nil && f.Variant == "" && s.Plan.OnAxis(f.Request.Releases) {
 			return err
 		}
 		if s.OnTrial != nil {

@@ -37,7 +37,7 @@ func TestRealResourcesAreCreatedForEveryFailureOnlyWithAll(t *testing.T) {
 	w := newWorld(t, 5, files{"main.tf": requires + thing + apart})
 	w.refuses(testcloud.OpCreate, "Cannot be made", map[string]release.Version{"x": "1.1.0", "y": "1.3.0"})
 	gravest := w.json(0, "bisect", "--good", "1.0.0")
-	if len(gravest.Culprits) != 1 || !strings.Contains(fmt.Sprint(gravest.Advice), "pass --all") {
+	if len(gravest.Culprits) != 1 || !strings.Contains(fmt.Sprint(gravest.Advice), "pass --all") || !strings.Contains(gravest.Advice[0].Text, "has a failure of its own") {
 		t.Errorf("blamed %s, with advice %v", blamed(gravest), gravest.Advice)
 	}
 	all := w.json(0, "bisect", "--good", "1.0.0", "--all")
