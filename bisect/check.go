@@ -58,12 +58,21 @@ type Checked struct {
 	Newest map[release.Provider]release.Version `json:"newest"`
 	// Working is the newest set of versions that was tried and works.
 	Working map[release.Provider]release.Version `json:"working"`
-	// Regressions has one entry for each provider's release that is to blame. The result itself repeats the first.
+	// Modules has the same three for remote modules, by the addresses of their calls.
+	Modules ModuleVersions `json:"modules,omitzero"`
+	// Regressions has one entry for each release that is to blame. The result itself repeats the first.
 	Regressions []Regressor `json:"regressions"`
 	// Unfinished says why the check stopped after those regressions, before the newest releases of the rest were judged.
 	Unfinished string `json:"unfinished,omitempty"`
 	// Fixed are the regressions in the history that no longer show.
 	Fixed []Remembered `json:"fixed,omitempty"`
+}
+
+// ModuleVersions are the versions of remote modules that a check compared.
+type ModuleVersions struct {
+	Locked  map[string]release.Version `json:"locked,omitempty"`
+	Newest  map[string]release.Version `json:"newest,omitempty"`
+	Working map[string]release.Version `json:"working,omitempty"`
 }
 
 // Regressor is one regression that a check found.
@@ -80,7 +89,7 @@ func (c *Checked) New() bool {
 	return slices.ContainsFunc(c.Regressions, func(r Regressor) bool { return r.KnownSince == "" })
 }
 
-// Check tries each module's locked releases against the newest. Where those fail, it finds the provider to blame
+// Check tries each module's locked releases against the newest. Where those fail, it finds the provider or the remote module to blame
 // and bisects it. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
 func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, error) {
 	given := either(options.Dirs, []string{cmp.Or(spec.Dir, ".")})
@@ -107,6 +116,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	for i, dir := range dirs {
 		opening.Go(func() error {
 			p := &plan.Plan{Command: plan.Check, IgnoreConstraints: options.IgnoreConstraints, LastGood: past.lastGood(dir)}
+			p.LastGoodModules = past.Modules[historyKey(dir)].LastGoodModules
 			if opened[i], all[i].err = c.open(ctx, dir, p); all[i].err != nil {
 				core, _ := release.ParseCore(string(spec.Scenario.Core))
 				all[i].result = emptyResult(&plan.Plan{Command: plan.Check, Scenario: scenario.Scenario{Core: core}}, dir)

@@ -16,7 +16,8 @@ import (
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
-// Bisect finds the release where a failure starts, or ends.
+// Bisect finds the release where a failure starts, or ends. If the spec names no subject, it searches whatever
+// moved: providers, remote modules, the core and the repository's own commits.
 func Bisect(ctx context.Context, spec Spec) (*Result, error) {
 	return execute(ctx, spec, &plan.Plan{Command: plan.Bisect})
 }

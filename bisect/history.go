@@ -29,6 +29,7 @@ var ErrHistoryNotSaved = errors.New("the history cannot be saved")
 
 // Remembered is a regression that an earlier check found.
 type Remembered struct {
+	// Provider is the subject, which may also be a module call's address.
 	Provider release.Provider `json:"provider"`
 	LastGood release.Version  `json:"last_good"`
 	FirstBad release.Version  `json:"first_bad"`
@@ -46,8 +47,9 @@ type history struct {
 
 type moduleHistory struct {
 	// LastGood is the newest set of releases that was seen to work.
-	LastGood    module.Lock  `json:"last_good,omitempty"`
-	Regressions []remembered `json:"regressions,omitempty"`
+	LastGood        module.Lock                `json:"last_good,omitempty"`
+	LastGoodModules map[string]release.Version `json:"last_good_modules,omitempty"`
+	Regressions     []remembered               `json:"regressions,omitempty"`
 }
 
 // remembered is a regression with what it takes to know its failure again.
@@ -55,16 +57,33 @@ type remembered struct {
 	Remembered
 	// Evidence is missing in an entry that has only ever been written with its summary.
 	Evidence *finding.Finding `json:"evidence,omitempty"`
+	// Also are the other kinds of failure that start in the same release.
+	Also []finding.Finding `json:"also,omitempty"`
 }
 
 func remember(r *Result, today string) remembered {
-	b, evidence := r.Boundaries[0], r.Failure.Evidence
-	// A change is known by its paths, so the file need not hold values.
-	evidence.Cause, evidence.Value, evidence.Attributes = nil, "", slices.Clone(evidence.Attributes)
-	for i, a := range evidence.Attributes {
-		evidence.Attributes[i] = finding.Attribute{Path: a.Path, Forces: a.Forces}
+	b := r.Boundaries[0]
+	now := remembered{
+		Remembered: Remembered{Provider: release.Provider(r.Subject), LastGood: b.Before, FirstBad: b.After, Summary: r.Failure.Summary, Since: today},
+		Evidence:   new(withoutValues(r.Failure.Evidence)),
 	}
-	return remembered{Remembered{Provider: release.Provider(r.Subject), LastGood: b.Before, FirstBad: b.After, Summary: r.Failure.Summary, Since: today}, &evidence}
+	for _, c := range r.Culprits {
+		for _, effect := range c.Brings {
+			if !finding.Same(*now.Evidence, effect.Evidence) {
+				now.Also = append(now.Also, withoutValues(effect.Evidence))
+			}
+		}
+	}
+	return now
+}
+
+// withoutValues keeps what a finding is known by. For a change that is its paths.
+func withoutValues(f finding.Finding) finding.Finding {
+	f.Cause, f.Value, f.Attributes = nil, "", slices.Clone(f.Attributes)
+	for i, a := range f.Attributes {
+		f.Attributes[i] = finding.Attribute{Path: a.Path, Forces: a.Forces}
+	}
+	return f
 }
 
 // is reports whether tonight's regression is this one: the same failure, at the same boundary.
@@ -76,7 +95,11 @@ func (old remembered) is(now remembered) bool {
 	}
 	f := *now.Evidence
 	if old.Evidence != nil {
-		return finding.Same(*old.Evidence, f)
+		known := append(slices.Clip(old.Also), *old.Evidence)
+		isNew := func(tonight finding.Finding) bool {
+			return !slices.ContainsFunc(known, func(k finding.Finding) bool { return finding.Same(k, tonight) })
+		}
+		return !isNew(f) && !slices.ContainsFunc(now.Also, isNew)
 	}
 	// A summary is a headline, and for a diagnostic then the first line of its message.
 	headline, message, _ := strings.Cut(old.Summary, ": ")
@@ -140,9 +163,9 @@ func (h *history) update(results []*Result) error {
 }
 
 func (m moduleHistory) after(c *Checked, today string) moduleHistory {
-	next := moduleHistory{LastGood: m.LastGood}
+	next := moduleHistory{LastGood: m.LastGood, LastGoodModules: m.LastGoodModules}
 	if c.Working != nil {
-		next.LastGood = c.Working
+		next.LastGood, next.LastGoodModules = c.Working, c.Modules.Working
 	}
 	earlier := slices.Clone(m.Regressions)
 	for i := range c.Regressions {
@@ -156,7 +179,7 @@ func (m moduleHistory) after(c *Checked, today string) moduleHistory {
 	}
 	for _, old := range earlier {
 		// Only a release at or past the bad one that works shows a fix. A night that could not tell shows nothing.
-		if works := c.Working[old.Provider]; works != "" && works.Compare(old.FirstBad) >= 0 {
+		if works := cmp.Or(c.Working[old.Provider], c.Modules.Working[string(old.Provider)]); works != "" && works.Compare(old.FirstBad) >= 0 {
 			c.Fixed = append(c.Fixed, old.Remembered)
 		} else {
 			next.Regressions = append(next.Regressions, old)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/root"
@@ -24,6 +25,9 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 		if file, err = scenario.Load(dir); err != nil {
 			return err
 		}
+	}
+	if p.Since = spec.Since; p.Since != "" {
+		file = withoutSubject(file)
 	}
 	p.Scenario = merge(file, spec.Scenario)
 	if sc := p.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && root.UsesOpenTofu(p.Dir) {
@@ -65,13 +69,13 @@ func merge(file, given scenario.Scenario) scenario.Scenario {
 	}
 	filed, _ := release.ParseProvider(string(file.Provider), core)
 	asked, _ := release.ParseProvider(string(given.Provider), core)
-	// The file's ends mean nothing for another subject.
-	if given.Provider != "" && (file.SearchCore || file.Provider != "" && filed.Type() != asked.Type()) ||
-		given.SearchCore && !file.SearchCore || file.SearchCore && core != fileCore {
-		s = tiedToSubject(s)
-		s.Provider, s.Lockstep, s.Good, s.Bad = "", nil, "", ""
-		s.SearchCore = file.SearchCore && given.Provider == ""
+	namesAnother := given.Provider != "" && (file.SearchCore || file.Module != "" || file.Provider != "" && filed.Type() != asked.Type()) ||
+		given.SearchCore && !file.SearchCore || given.Module != "" && address.Call(given.Module) != address.Call(file.Module) && (file.Module != "" || file.Provider != "" || file.SearchCore)
+	if namesAnother || file.SearchCore && core != fileCore {
+		s = withoutSubject(s)
+		s.SearchCore = file.SearchCore && !namesAnother
 	}
+	s.Module = cmp.Or(given.Module, s.Module)
 	s.Provider, s.Core, s.CoreVersion = cmp.Or(given.Provider, s.Provider), cmp.Or(given.Core, s.Core), cmp.Or(given.CoreVersion, s.CoreVersion)
 	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
 	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
@@ -89,10 +93,10 @@ func merge(file, given scenario.Scenario) scenario.Scenario {
 	return s
 }
 
-// tiedToSubject makes the scenario's overlays and pinned steps name its subject, so that they keep their meaning
-// when another is searched.
-func tiedToSubject(s scenario.Scenario) scenario.Scenario {
-	subject := scenario.Subject{Core: s.SearchCore}
+// withoutSubject readies a file's scenario for a search of something else. Its ends mean nothing there, and its
+// overlays and pinned steps keep their meaning by naming its subject themselves.
+func withoutSubject(s scenario.Scenario) scenario.Scenario {
+	subject := scenario.Subject{Core: s.SearchCore, Module: s.Module}
 	if s.Provider != "" {
 		subject.Providers = append([]release.Provider{s.Provider}, s.Lockstep...)
 	}
@@ -107,6 +111,7 @@ func tiedToSubject(s scenario.Scenario) scenario.Scenario {
 			s.Steps[i].Subject = subject
 		}
 	}
+	s.Provider, s.Lockstep, s.Module, s.SearchCore, s.Good, s.Bad = "", nil, "", false, "", ""
 	return s
 }
 

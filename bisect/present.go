@@ -27,12 +27,12 @@ func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selectio
 	others := axis.Others(held)
 	r := &Result{
 		FormatVersion: FormatVersion, Command: string(p.Command), Module: module, Subject: axis.Subject(p.Scenario.Core), Lockstep: axis.Lockstep(),
-		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
+		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
 		Live: redact.Printable(p.Live), Notes: slices.Clone(p.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
-	if !p.Scenario.SearchCore {
+	if !p.Scenario.SearchCore && (p.Comparison == nil || axis.Kind != trial.Core) {
 		r.CoreVersion = held.Core
 	}
 	return r
@@ -49,6 +49,9 @@ func (s *session) present(answer search.Answer) *Result {
 	answer = answer.Masked(p.mask)
 	if answer.Check != nil {
 		return p.check(answer)
+	}
+	if answer.Compared != nil {
+		return p.comparison(answer)
 	}
 	r := p.search(answer.Searches[0])
 	for _, left := range s.plan.LeftOut {
@@ -73,9 +76,7 @@ func (s *session) present(answer search.Answer) *Result {
 func (p presenter) search(s search.Search) *Result {
 	r := newResult(p.plan, p.module, s.Axis, s.Held)
 	r.Outcome, r.Reason = Outcome(s.Outcome), s.Why
-	for i, v := range s.Candidates {
-		r.Releases = append(r.Releases, Release{v, Verdict(s.Verdicts[i])})
-	}
+	r.Releases = publicReleases(s.Candidates, s.Verdicts)
 	if last := r.Releases[len(r.Releases)-1]; last.Verdict != "" {
 		r.Newest = &last
 	}
@@ -98,6 +99,7 @@ func (p presenter) search(s search.Search) *Result {
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
 	if p.plan.Command.SearchesLine() || p.plan.Command == plan.Check {
 		for _, advice := range explain.Advise(p.plan, s, func(c plan.Command) []string { return p.command(c, r) }) {
+			advice.Text, advice.HCL = p.mask.Text(advice.Text), p.mask.Text(advice.HCL)
 			r.Advice = append(r.Advice, Advice(advice))
 		}
 		r.Repeat = p.repeat(r)
@@ -127,33 +129,12 @@ func (p presenter) boundaries(s search.Search, found []search.Boundary) []Bounda
 			Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...),
 			ConfigurationChanged: explain.ConfigurationChanged(p.plan, s, b),
 		}
-		if repository := p.plan.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.plan.Local {
+		if repository := p.plan.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.plan.Local && (s.Axis.Kind == trial.Core || s.Axis.Kind == trial.Provider) {
 			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
 		}
 		all = append(all, out)
 	}
 	return all
-}
-
-// culprits needs the result's subject, boundaries and failure.
-func (p presenter) culprits(s search.Search, r *Result) []Blame {
-	all := []Blame{}
-	for _, c := range s.Culprits {
-		f := publicFailure(c.Failure, p.plan.Scenario.Failure.Kind)
-		f.Explanation = append(f.Explanation, explain.Overlays(p.plan, s, c.Boundaries)...)
-		if f.Version == r.Failure.Version && f.Summary == r.Failure.Summary {
-			f = *r.Failure
-		}
-		all = append(all, Blame{Subject: r.Subject, Boundaries: p.boundaries(s, c.Boundaries), Failure: f})
-	}
-	if len(all) > 0 || len(r.Boundaries) == 0 {
-		return all
-	}
-	only := Blame{Subject: r.Subject, Boundaries: r.Boundaries, Failure: *r.Failure}
-	for _, partner := range s.Together {
-		only.Together = append(only.Together, string(partner))
-	}
-	return []Blame{only}
 }
 
 // mainFailure is the failure that a search's verdicts are about, with what its other trials say of it.
@@ -190,6 +171,13 @@ func publicFailure(g search.Group, stated scenario.FailureKind) Failure {
 	return f
 }
 
+func publicReleases(candidates []release.Version, verdicts []judge.Verdict) (all []Release) {
+	for i, v := range candidates {
+		all = append(all, Release{v, Verdict(verdicts[i])})
+	}
+	return all
+}
+
 func publicTrial(t search.Judged) Trial {
 	obs := t.Observation
 	return Trial{
@@ -221,53 +209,4 @@ func (p presenter) path(r *Result, path search.Path) {
 		return
 	}
 	r.Advice = []Advice{{Text: fmt.Sprintf("Upgrade to %s and apply, then ask again with --from %[1]s: only a plan was run, so the hops after it are not known.", last)}}
-}
-
-func (p presenter) check(answer search.Answer) *Result {
-	c := answer.Check
-	checked := &Checked{Status: Clean, Locked: c.Locked.Providers, Newest: c.Newest.Providers, Regressions: []Regressor{}}
-	for _, s := range answer.Searches {
-		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
-	}
-	r := newResult(p.plan, p.module, trial.Axis{}, c.Locked)
-	r.Subject, r.Outcome = "", NotReproduced
-	switch {
-	case len(checked.Regressions) > 0:
-		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
-		for _, further := range checked.Regressions[1:] {
-			r.Culprits = slices.Concat(r.Culprits, further.Culprits)
-		}
-		if checked.Unfinished = c.Unknown; c.Unknown != "" {
-			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
-		}
-	case c.Broken:
-		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
-		r.Failure = new(publicFailure(*c.Baseline.Failure, p.plan.Scenario.Failure.Kind))
-		r.Failure.Version, r.Failure.Versions = "", nil
-		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
-			return p.plan.Lock.Of(q) != "" || p.plan.LastGood.Of(q) != "" || p.plan.Scenario.Pins[q] != ""
-		}); len(unlocked) > 0 {
-			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
-			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
-		}
-	case c.Unknown != "":
-		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
-	case c.Baseline.Failure != nil:
-		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
-		r.OtherFailures = append(r.OtherFailures, explained(c.Baseline.Failure.Finding, scenario.Auto))
-	}
-	if c.Working != nil {
-		checked.Working = c.Working.Providers
-	}
-	for _, tried := range c.Tried {
-		t := publicTrial(tried.Trial)
-		t.Version, t.Releases = "", tried.Releases.Providers
-		if checked.Status == Regressed {
-			r.ExtraTrials = append(slices.Clip(r.ExtraTrials), t)
-		} else {
-			r.Trials = append(r.Trials, t)
-		}
-	}
-	r.Check = checked
-	return r
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -17,12 +18,17 @@ import (
 type Preview struct {
 	Command string `json:"command"`
 	Module  string `json:"module"`
-	// Subject names what is searched, as people write it.
+	// Subject names what is searched, as people write it. It is empty for a bisect that searches whatever moved.
 	Subject     string                               `json:"subject"`
 	Core        release.Core                         `json:"core"`
 	CoreVersion release.Version                      `json:"core_version,omitempty"`
 	Held        map[release.Provider]release.Version `json:"held"`
-	Candidates  []release.Version                    `json:"candidates"`
+	HeldModules map[string]release.Version           `json:"held_modules,omitempty"`
+	// Moved is set for a bisect with no subject. It lists what moved since the commit Since, the first that the present
+	// is compared with.
+	Moved      []Move            `json:"moved,omitempty"`
+	Since      release.Version   `json:"since,omitempty"`
+	Candidates []release.Version `json:"candidates"`
 	// Good is empty when the search will look for one. Bad lists what will be tried as the bad end, in turn.
 	Good      release.Version   `json:"good,omitempty"`
 	Bad       []release.Version `json:"bad,omitempty"`
@@ -73,7 +79,7 @@ func (c *call) approve(previews []Preview) (err error) {
 func (s *session) preview() Preview {
 	frame := emptyResult(s.plan, s.module)
 	p := Preview{
-		Command: frame.Command, Module: s.module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held,
+		Command: frame.Command, Module: s.module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held, HeldModules: frame.HeldModules,
 		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
 		Live: frame.Live, State: s.plan.StateFrom, PullsState: s.plan.Pull, Applies: scenario.Applies(s.plan.Scenario.Steps), Parallel: s.plan.Slots, MayCollide: s.plan.MayCollide,
 	}
@@ -86,9 +92,20 @@ func (s *session) preview() Preview {
 	if s.plan.Command == plan.Check {
 		var moves []string
 		for _, m := range s.plan.Moves {
-			moves = append(moves, fmt.Sprintf("%s %s → %s", m.Axis.Lead().Short(p.Core), m.Locked(), m.Newest()))
+			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
 		}
-		p.Subject, p.Held = strings.Join(moves, ", "), nil
+		p.Subject, p.Held, p.HeldModules = strings.Join(moves, ", "), nil, nil
+	}
+	if c := s.plan.Comparison; c != nil {
+		now := newResult(s.plan, s.module, trial.Axis{Kind: trial.Git}, s.plan.Base)
+		p.Subject, p.Candidates, p.Bad = "", []release.Version{}, nil
+		p.CoreVersion, p.Held, p.HeldModules = now.CoreVersion, now.Held, now.HeldModules
+		if len(c.Thens) > 0 {
+			p.Since = c.Thens[0].Commit
+			for _, m := range c.Between(c.Thens[0].Selection, s.plan.Base) {
+				p.Moved = append(p.Moved, Move{Subject: m.Axis.Subject(p.Core), From: m.From(), To: m.To()})
+			}
+		}
 	}
 	if p.Applies {
 		p.Times = s.plan.Creations()
@@ -137,6 +154,8 @@ func pinnedTo(step scenario.Step, core release.Core) string {
 	switch {
 	case step.Subject.IsZero():
 		return string(step.Version)
+	case step.Subject.Module != "":
+		return step.Subject.Module + " " + string(step.Version)
 	case step.Subject.Core:
 		return core.Title() + " " + string(step.Version)
 	}

@@ -15,7 +15,7 @@ import (
 
 // repeat is the shortest search that shows the answer again.
 func (p presenter) repeat(r *Result) []string {
-	if p.spec.Predicate != nil || r.Failure == nil {
+	if p.spec.Predicate != nil || r.Failure == nil || p.plan.Comparison != nil {
 		return nil
 	}
 	if p.plan.Command == plan.Sweep && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
@@ -65,7 +65,18 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 			args = append(args, flag)
 		}
 	}
-	if set("--search-core", r.Subject == string(r.Core)); r.Subject != string(r.Core) {
+	switch _, isModule := p.plan.Inventory.Call(r.Subject); {
+	case r.Subject == "":
+		add("--since", p.plan.Since)
+		for _, q := range slices.Sorted(maps.Keys(sc.Pins)) {
+			add("--pin", string(q)+"="+string(sc.Pins[q]))
+		}
+		add("--core-version", string(sc.CoreVersion))
+	case r.Subject == string(r.Core):
+		set("--search-core", true)
+	case isModule:
+		add("--module", r.Subject)
+	default:
 		add("--provider", r.Name())
 	}
 	for _, q := range r.Lockstep {

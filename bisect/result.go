@@ -43,13 +43,16 @@ type Result struct {
 	Command       string `json:"command"`
 	// Module is the module's folder, as it was given.
 	Module string `json:"module"`
-	// Subject is what was searched: a provider's address, or a core's name.
+	// Subject is what was searched: a provider's address, a core's name, a module call's address, or git.
+	// Where several were, it is the gravest culprit's, and with none it may be empty.
 	Subject  string             `json:"subject"`
 	Lockstep []release.Provider `json:"lockstep,omitempty"`
 	Core     release.Core       `json:"core"`
 	// CoreVersion and Held are the releases that every trial had in common.
 	CoreVersion release.Version                      `json:"core_version,omitempty"`
 	Held        map[release.Provider]release.Version `json:"held"`
+	// HeldModules are the versions of the remote modules, by the addresses of their calls.
+	HeldModules map[string]release.Version `json:"held_modules,omitempty"`
 	// Steps says what a trial did, and State which existing state it started from, if any.
 	Steps     []string `json:"steps"`
 	State     string   `json:"state,omitempty"`
@@ -63,6 +66,10 @@ type Result struct {
 	// Boundaries are those of Failure, the gravest, in version order.
 	Boundaries []Boundary `json:"boundaries"`
 	Failure    *Failure   `json:"failure"`
+	// Moved lists what differs between the two states that a bisect with no subject compared. Those are the commit
+	// Since and the present, or without Since the present and what init -upgrade would give.
+	Moved []Move          `json:"moved,omitempty"`
+	Since release.Version `json:"since,omitempty"`
 	// Culprits has an entry for each subject and boundary, the gravest first. Failures that start at the same boundary share one.
 	Culprits []Blame `json:"culprits"`
 	// OtherFailures are what else the trials met.
@@ -128,6 +135,28 @@ type Blame struct {
 	Failure    Failure    `json:"failure"`
 	// Together are the subjects that must also have moved for it to show.
 	Together []string `json:"together,omitempty"`
+	// Releases are the subject's candidates, with their verdicts on this failure.
+	Releases []Release `json:"releases"`
+	// Brings is every error and change that starts with it, the gravest first, and Deprecations the warnings of that
+	// kind which the last good release already gives. Each has at most 50 entries.
+	Brings       []Effect `json:"brings,omitempty"`
+	Deprecations []Effect `json:"deprecations,omitempty"`
+}
+
+// Effect is one diagnostic or change, on all the resources that have it alike.
+type Effect struct {
+	Summary   string          `json:"summary"`
+	Addresses []string        `json:"addresses,omitempty"`
+	Evidence  finding.Finding `json:"evidence"`
+}
+
+// Move is one thing that moved.
+type Move struct {
+	Subject string          `json:"subject"`
+	From    release.Version `json:"from"`
+	To      release.Version `json:"to"`
+	// Cleared is set when a trial with it moved, and the culprits held back, showed no new failure.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
 // Failure is one thing that went wrong, with its evidence.
@@ -176,8 +205,10 @@ type Trial struct {
 	// From is the release that an upgrade started from, and Releases the providers of a trial that moves several.
 	From     release.Version                      `json:"from,omitempty"`
 	Releases map[release.Provider]release.Version `json:"releases,omitempty"`
-	Verdict  Verdict                              `json:"verdict"`
-	Reason   string                               `json:"reason,omitempty"`
+	// Selection has, in a search of several subjects, the point of each that was not where the present has it.
+	Selection map[string]release.Version `json:"selection,omitempty"`
+	Verdict   Verdict                    `json:"verdict"`
+	Reason    string                     `json:"reason,omitempty"`
 	// Purpose says why it was run, such as "end", "search" or "confirm".
 	Purpose  string            `json:"purpose"`
 	Findings []finding.Finding `json:"findings,omitempty"`

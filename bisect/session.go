@@ -84,6 +84,9 @@ func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, er
 	if s.local, err = c.host.Open(ctx, p, state, c.listener(s.module)); err != nil {
 		return nil, err
 	}
+	if err := resolve.ReadHistory(ctx, p, s.local.Box); err != nil {
+		return nil, s.abandon(err)
+	}
 	p.ShowsArguments = spec.Excerpt || p.Command == plan.Reduce || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
 		s.submitted, err = spec.remote().Submit(ctx, p, snapshot.Of(s.local.Box).Pack)

@@ -47,6 +47,9 @@ type Spec struct {
 	Target    []string
 	NoRefresh bool
 
+	// Since is a git ref or a date. A bisect then searches whatever has moved since, and no subject may be named.
+	// Without it, a bisect that names no subject finds the commits to compare with by itself.
+	Since string
 	// Find is by default a regression, or a fix when the bad end is older than the good one.
 	Find Side
 	// Versions limits the candidates. Prereleases count only if Prereleases is set or they are named.

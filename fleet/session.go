@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -34,7 +35,11 @@ func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sa
 	config := resolve.SandboxConfig(what.Plan, sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
 	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
-	return sandbox.Open(ctx, config)
+	box, err := sandbox.Open(ctx, config)
+	if err == nil {
+		snapshot.Of(box).Bound(what.Plan.Bounds)
+	}
+	return box, err
 }
 
 // join returns a module's session, which the caller must leave with users.Done. It is nil if the worker is stopping.

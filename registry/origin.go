@@ -27,16 +27,22 @@ type originRegistry struct {
 // discover finds a host's provider API. The disco package would do it with no context, log to the standard logger,
 // and send the token wherever the answer points.
 func (r *originRegistry) discover(ctx context.Context, p release.Provider) (endpoint, error) {
-	host, err := svchost.ForComparison(p.Host())
+	absent := errorOf(ErrUnknownProvider, "%s is not a provider registry: check the provider's source, or pass --mirror", p.Host())
+	return r.service(ctx, p.Host(), providersService, absent)
+}
+
+// service finds the one API that this originRegistry is used for, or returns absent if the host does not have it.
+func (r *originRegistry) service(ctx context.Context, hostname, service string, absent error) (endpoint, error) {
+	host, err := svchost.ForComparison(hostname)
 	if err != nil {
 		return endpoint{}, err
 	}
 	return r.endpoints.do(ctx, host, func() (endpoint, error) {
 		root := &url.URL{Scheme: "https", Host: host.String(), Path: "/.well-known/"}
 		if services, ok := r.c.config.services[host]; ok {
-			base, err := resolveLink(root, services[providersService])
+			base, err := resolveLink(root, services[service])
 			if err != nil {
-				return endpoint{}, fmt.Errorf("the host block for %s in the CLI configuration needs a URL for %q", p.Host(), providersService)
+				return endpoint{}, fmt.Errorf("the host block for %s in the CLI configuration needs a URL for %q", hostname, service)
 			}
 			return endpoint{base, host}, nil // the user has said that this URL is that host
 		}
@@ -45,9 +51,9 @@ func (r *originRegistry) discover(ctx context.Context, p release.Provider) (endp
 		if err != nil && !isNotFound(err) {
 			return endpoint{}, err
 		}
-		link, ok := services[providersService].(string)
+		link, ok := services[service].(string)
 		if !ok {
-			return endpoint{}, errorOf(ErrUnknownProvider, "%s is not a provider registry: check the provider's source, or pass --mirror", p.Host())
+			return endpoint{}, absent
 		}
 		base, err := resolveLink(final, link)
 		if err != nil {

@@ -60,6 +60,7 @@ type Client struct {
 	cache   *cache
 	methods []method
 	cores   source
+	modules originRegistry
 
 	listings memo[string, Listing]
 	installs memo[artifact, string]
@@ -83,7 +84,7 @@ func Open(opts Options) (*Client, error) {
 		return nil, err
 	}
 	c.tokens = newTokenStore(core, c.env, c.config)
-	c.web = newFetcher(c.env)
+	c.web, c.modules.c = newFetcher(c.env), c
 	if c.methods, err = c.providerMethods(opts.Mirror); err != nil {
 		return nil, err
 	}

@@ -110,9 +110,15 @@ func ParseVersion(s string) (Version, error) {
 	return Version(v.String()), nil
 }
 
+// tagPrefix is what a git tag may have before its version, as in vpc/v1.2.0.
+var tagPrefix = regexp.MustCompile(`^.*?[/_@-]([vV]?\d+(?:\.\d+){0,2}(?:[-+].+)?)$`)
+
 // parsed takes what is no version for 0.0.0, so that comparing never fails.
 func (v Version) parsed() *version.Version {
 	p, err := version.NewSemver(string(v))
+	if err != nil {
+		p, err = version.NewSemver(strings.ToLower(tagPrefix.ReplaceAllString(string(v), "$1")))
+	}
 	if err != nil {
 		return version.Must(version.NewSemver("0.0.0"))
 	}
@@ -166,11 +172,16 @@ func (c Constraint) And(d Constraint) Constraint {
 type Set struct {
 	Core      Version              `json:"core"`
 	Providers map[Provider]Version `json:"providers"`
+	// Modules holds remote module calls, such as module.app.module.ids, at a registry's version or a git ref. A call
+	// that is left out gets what init would give it.
+	Modules map[string]Version `json:"modules,omitempty"`
+	// Commit is the commit of the repository that the module's own files come from, in a search of its history.
+	Commit Version `json:"commit,omitempty"`
 }
 
 // With returns a copy of the set in which the given providers are at v.
 func (s Set) With(v Version, providers ...Provider) Set {
-	out := Set{Core: s.Core, Providers: make(map[Provider]Version, len(s.Providers))}
+	out := Set{Core: s.Core, Providers: make(map[Provider]Version, len(s.Providers)), Modules: maps.Clone(s.Modules), Commit: s.Commit}
 	maps.Copy(out.Providers, s.Providers)
 	for _, p := range providers {
 		out.Providers[p] = v
@@ -186,6 +197,12 @@ func (s Set) String() string {
 	parts := []string{"core=" + string(s.Core)}
 	for _, p := range s.Sorted() {
 		parts = append(parts, string(p)+"="+string(s.Providers[p]))
+	}
+	for _, call := range slices.Sorted(maps.Keys(s.Modules)) {
+		parts = append(parts, call+"="+string(s.Modules[call]))
+	}
+	if s.Commit != "" {
+		parts = append(parts, "git="+string(s.Commit))
 	}
 	return strings.Join(parts, " ")
 }

@@ -24,7 +24,8 @@ var (
 func writeHTML(w io.Writer, results []*bisect.Result) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"css": func() template.CSS { return template.CSS(pageCSS) }, "inc": func(i int) int { return i + 1 },
-		"headline": headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "further": further, "shell": Shell,
+		"headline": headline, "aside": aside, "effort": effort, "exhibits": exhibits, "others": others, "further": further, "culpritLines": culpritLines, "movedRows": movedRows, "movedTitle": movedTitle,
+		"toDo": toDo, "mainToDo": mainToDo, "axisOf": axisOf, "point": point, "culprits": culprits, "shell": Shell,
 		"mark": Mark, "span": span, "shown": shown, "count": count, "duration": duration, "sentence": sentence, "sentenceEnd": sentenceEnd,
 		"tiles": tiles, "windows": windows, "strip": strip, "trialName": trialName, "rest": otherAttributes,
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,
@@ -57,7 +58,7 @@ func strip(r *bisect.Result) (all []window) {
 			all = append(all, w)
 		} else {
 			for _, t := range rest[:w.Size] {
-				all = append(all, window{t, string(t.Version), 1})
+				all = append(all, window{t, point(t.Version), 1})
 			}
 		}
 		rest = rest[w.Size:]

@@ -91,6 +91,10 @@ func writeJUnit(w io.Writer, results []*bisect.Result) error {
 // answerCase passes only if the module was seen to work. It fails if it was seen not to, and is otherwise an error.
 func answerCase(r *bisect.Result) junitCase {
 	c := junitCase{Name: redact.Printable(strings.TrimSpace(r.Command + " " + r.Name()))}
+	// Which subject is to blame differs from run to run, and the case's name must not.
+	if compared(r) {
+		c.Name = r.Command
+	}
 	problem := &junitProblem{redact.Printable(gist(r)), plain(func(p *page) { p.answer(r) })}
 	switch {
 	case r.Check != nil:

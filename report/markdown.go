@@ -26,6 +26,10 @@ func writeMarkdown(w io.Writer, results []*bisect.Result) error {
 
 func (d *document) result(r *bisect.Result) {
 	d.para("%s", aside(r))
+	d.moved(r)
+	if listsCulprits(r) {
+		d.heading(3, culprits(r)[0].Title)
+	}
 	d.boundaries(r.Boundaries)
 	if r.Flaky != nil {
 		d.para("%s", flakyText(r.Flaky))
@@ -47,7 +51,7 @@ func (d *document) result(r *bisect.Result) {
 			d.failure(bisect.Failure{Evidence: f})
 		}
 	}
-	if r.Failure != nil && len(r.Changes) == 0 && r.Command != "upgrade-path" {
+	if r.Failure != nil && len(r.Changes) == 0 && r.Command != "upgrade-path" && r.Subject != gitSubject && r.Subject != "" {
 		d.bugForm(r)
 	} else {
 		for _, e := range exhibits(r) {
@@ -55,10 +59,12 @@ func (d *document) result(r *bisect.Result) {
 			d.failure(e.Failure)
 		}
 	}
+	d.lists(mainToDo(r))
 	for _, c := range further(r) {
 		d.heading(3, c.Title)
 		d.boundaries(c.Boundaries)
 		d.failure(c.Failure)
+		d.lists(toDo(c.Blame))
 	}
 	if r.Reduction != nil {
 		d.heading(3, "Reduced")
@@ -79,7 +85,7 @@ func (d *document) result(r *bisect.Result) {
 func (d *document) boundaries(all []bisect.Boundary) {
 	for _, b := range all {
 		before, after := labels(b)
-		head, row := []markup{prose(before), prose(after)}, []markup{prose(string(b.Before)), prose(string(b.After))}
+		head, row := []markup{prose(before), prose(after)}, []markup{prose(point(b.Before)), prose(point(b.After))}
 		if len(b.Untested) > 0 {
 			head, row = slices.Insert(head, 1, "untestable"), slices.Insert(row, 1, prose(span(b.Untested)))
 		}
@@ -94,7 +100,7 @@ func (d *document) boundaries(all []bisect.Boundary) {
 func (d *document) bugForm(r *bisect.Result) {
 	f := r.Failure
 	d.heading(3, "Versions")
-	d.list(append([]string{strings.TrimSpace(r.Name() + " " + string(f.Version))}, held(r.Core, r.CoreVersion, r.Held)...))
+	d.list(append([]string{strings.TrimSpace(r.Name() + " " + string(f.Version))}, held(r.Core, r.CoreVersion, r.Held, r.HeldModules)...))
 	if r.Newest == nil {
 		d.para("The newest release was not tried.")
 	} else {
@@ -188,7 +194,11 @@ func (d *document) trials(r *bisect.Result) {
 		return
 	}
 	rows := [][]markup{{"trial", "release", "verdict", "purpose", "reason"}}
-	for i, t := range r.Trials {
+	trials := r.Trials
+	if compared(r) {
+		trials = slices.Concat(trials, r.ExtraTrials)
+	}
+	for i, t := range trials {
 		rows = append(rows, []markup{prose(fmt.Sprint(i + 1)), prose(trialName(r, t)), prose(string(t.Verdict)), prose(t.Purpose), prose(firstLine(t.Reason))})
 	}
 	d.folded("Trials", func() {
@@ -241,6 +251,7 @@ func (d *document) regression(x bisect.Regressor) {
 	d.para("%s", togetherText(x))
 	d.boundaries(x.Boundaries)
 	d.failure(*x.Failure)
+	d.lists(mainToDo(x.Result))
 	d.advice(x.Result)
 	d.folded("For a bug report", func() { d.bugForm(x.Result) })
 }

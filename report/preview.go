@@ -25,6 +25,8 @@ func (p *page) preview(v bisect.Preview) {
 		p.line("%s: no newer releases to try", p.paint(bold, v.Module))
 	case v.Command == "check":
 		p.line("%s: %s", p.paint(bold, v.Module), v.Subject)
+	case v.Subject == "":
+		p.line("%s: searching whatever moved", p.paint(bold, v.Module))
 	case n == 1:
 		p.line("%s %s", p.paint(bold, v.Subject), v.Candidates[0])
 	default:
@@ -34,15 +36,20 @@ func (p *page) preview(v bisect.Preview) {
 	if v.Live != "" && !v.Applies {
 		row("live", v.Live+", so nothing is applied")
 	}
-	if v.Command == "bisect" || v.Command == "reduce" {
+	label := "moved"
+	for _, m := range v.Moved {
+		row(label, fmt.Sprintf("%s %s → %s", subjectName(&bisect.Result{Core: v.Core}, m.Subject), point(m.From), point(m.To)))
+		label = ""
+	}
+	if (v.Command == "bisect" || v.Command == "reduce") && v.Subject != "" {
 		good := "good " + string(v.Good)
 		if v.Good == "" {
 			good = "a good one to be found"
 		}
 		row("ends", "bad "+join(v.Bad, ", or else ")+"; "+good)
 	}
-	if same := held(v.Core, v.CoreVersion, v.Held); len(same) > 0 {
-		row("held", strings.Join(same, ", "))
+	if same := held(v.Core, v.CoreVersion, v.Held, v.HeldModules); len(same) > 0 {
+		row(map[bool]string{true: "now", false: "held"}[v.Subject == ""], strings.Join(same, ", "))
 	}
 	if v.PullsState {
 		row("reads", "the state, once, with `state pull`; it takes no lock and writes nothing")

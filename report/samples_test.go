@@ -128,7 +128,7 @@ func (s samples) all() map[string]sample {
 		"two culprits": one(s.found("bisect", func(r *bisect.Result) {
 			later := []bisect.Boundary{{Kind: bisect.Regression, Before: "1.3.0", After: "1.4.0"}}
 			r.Culprits = append(r.Culprits, bisect.Blame{Subject: r.Subject, Boundaries: later, Failure: *s.replacement()})
-		}), "F", "One more failure has a release of its own.", "Another failure: example/acme 1.4.0 broke it.", "is read late"),
+		}), "F", "example/acme 1.2.0 broke it: error on", "example/acme 1.4.0 broke it.", "is read late"),
 		"always bad":     one(s.found("bisect", s.ends(bisect.AlwaysBad, "all fail")), "F", "since at least 1.0.0", "All fail"),
 		"not reproduced": one(s.found("bisect", s.ends(bisect.NotReproduced, "it works")), ".", "Not reproduced", "tfbisect sweep"),
 		"inconclusive":   one(s.found("bisect", s.ends(bisect.Inconclusive, "repeats disagree")), "E", "No answer: repeats disagree"),

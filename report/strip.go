@@ -67,12 +67,12 @@ type window struct {
 
 func windows(rest []tile) (all []window) {
 	for len(rest) > 0 {
-		w := window{rest[0], string(rest[0].Version), 1}
+		w := window{rest[0], point(rest[0].Version), 1}
 		for w.Size < len(rest) && rest[w.Size].Sign == w.Sign {
 			w.Size++
 		}
 		if w.Size > 1 {
-			w.Span += " to " + string(rest[w.Size-1].Version)
+			w.Span += " to " + point(rest[w.Size-1].Version)
 		}
 		all, rest = append(all, w), rest[w.Size:]
 	}

@@ -107,9 +107,19 @@ func (p *page) answer(r *bisect.Result) {
 }
 
 func (p *page) result(r *bisect.Result) {
-	p.line("%s", p.paint(bold, headline(r)))
+	opening := culpritLines(r)
+	if len(opening) == 0 {
+		opening = []string{headline(r)}
+	}
+	for _, line := range opening {
+		p.line("%s", p.paint(bold, line))
+	}
 	if reason := aside(r); reason != "" {
 		p.line("%s", reason)
+	}
+	p.moved(r)
+	if listsCulprits(r) {
+		p.heading(culprits(r)[0].Title)
 	}
 	p.boundaries(r.Boundaries)
 	if r.Flaky != nil {
@@ -125,18 +135,20 @@ func (p *page) result(r *bisect.Result) {
 		}
 	}
 	for _, e := range exhibits(r) {
-		if e.Title == "" {
+		if e.Title == "" || listsCulprits(r) {
 			p.line("")
 		} else {
 			p.heading(e.Title)
 		}
 		p.failure(e.Failure)
 	}
+	p.lists(mainToDo(r))
 	for _, c := range further(r) {
 		p.heading(c.Title)
 		p.boundaries(c.Boundaries)
 		p.line("")
 		p.failure(c.Failure)
+		p.lists(toDo(c.Blame))
 	}
 	p.others(r)
 	if x := r.Reduction; x != nil {
@@ -153,11 +165,11 @@ func (p *page) boundaries(all []bisect.Boundary) {
 		if b.Kind == bisect.Fix {
 			first, second = red, green
 		}
-		p.line("\n  %-10s  %s", before, p.paint(first, string(b.Before)))
+		p.line("\n  %-10s  %s", before, p.paint(first, point(b.Before)))
 		if len(b.Untested) > 0 {
 			p.line("  %-10s  %s", "untestable", p.paint(yellow, span(b.Untested)))
 		}
-		p.line("  %-10s  %s", after, p.paint(second, string(b.After)))
+		p.line("  %-10s  %s", after, p.paint(second, point(b.After)))
 		if b.Compare != "" {
 			p.line("  %-10s  %s", "compare", b.Compare)
 		}

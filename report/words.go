@@ -30,6 +30,10 @@ func headline(r *bisect.Result) string {
 		return "The plan changes no resource."
 	case r.Command == "run" || r.Command == "explain":
 		return fmt.Sprintf("%s %s is %s.", r.Name(), r.Trials[0].Version, r.Trials[0].Verdict)
+	case r.Subject == "" && r.Outcome == bisect.AlwaysBad:
+		return "Nothing that moved is to blame."
+	case r.Subject == "" && r.Outcome == bisect.NotReproduced:
+		return "Not reproduced: " + sentenceEnd(r.Reason)
 	case r.Outcome == bisect.AlwaysBad:
 		return fmt.Sprintf("No release of %s is to blame: the failure is present since at least %s.", r.Name(), r.Failure.Since)
 	case r.Outcome == bisect.NotReproduced:
@@ -40,15 +44,18 @@ func headline(r *bisect.Result) string {
 	text := boundariesText(r.Name(), r.Boundaries)
 	switch n := len(further(r)); {
 	case n == 1:
-		text += " One more failure has a release of its own."
+		text += " One more failure has a culprit of its own."
 	case n > 1:
-		text += fmt.Sprintf(" %d more failures have releases of their own.", n)
+		text += fmt.Sprintf(" %d more failures have culprits of their own.", n)
 	}
 	return text
 }
 
 // boundariesText says in a sentence which releases of a subject broke or fixed something.
 func boundariesText(name string, boundaries []bisect.Boundary) string {
+	if name == gitSubject {
+		return commitText(boundaries[0])
+	}
 	var parts []string
 	for i, b := range boundaries {
 		verb := map[bisect.Side]string{bisect.Regression: "broke", bisect.Fix: "fixed"}[b.Kind]
@@ -66,30 +73,12 @@ func boundariesText(name string, boundaries []bisect.Boundary) string {
 	return strings.Join(parts, "; ") + "."
 }
 
-// culprit is a failure that has boundaries of its own, with a sentence about them.
-type culprit struct {
-	Title string
-	bisect.Blame
-}
-
-// further lists the culprits after the gravest. A check has a whole result for each, and a sweep shows them as windows.
-func further(r *bisect.Result) (all []culprit) {
-	if r.Check != nil || r.Command == "sweep" || len(r.Culprits) == 0 {
-		return nil
-	}
-	for _, c := range r.Culprits[1:] {
-		name := (&bisect.Result{Subject: c.Subject, Core: r.Core}).Name()
-		all = append(all, culprit{"Another failure: " + boundariesText(name, c.Boundaries), c})
-	}
-	return all
-}
-
 func checkHeadline(r *bisect.Result) string {
 	switch c := r.Check; {
-	case c.Status == bisect.Clean && len(moves(r, c.Locked, c.Newest)) == 0:
+	case c.Status == bisect.Clean && len(checkMoves(r)) == 0:
 		return "It works, and no provider has a newer release to try."
 	case c.Status == bisect.Clean:
-		return "The newest releases work: " + strings.Join(moves(r, c.Locked, c.Newest), ", ") + "."
+		return "The newest releases work: " + strings.Join(checkMoves(r), ", ") + "."
 	}
 	return sentence(r.Reason)
 }
@@ -123,12 +112,19 @@ func pathHeadline(r *bisect.Result) string {
 	return fmt.Sprintf("For %s, %s", r.Name(), sentenceEnd(r.Reason))
 }
 
-// moves lists the providers that differ between two sets, as "hashicorp/aws 5.0.0 → 5.1.0".
-func moves(r *bisect.Result, from, to map[release.Provider]release.Version) (all []string) {
-	for _, p := range slices.Sorted(maps.Keys(to)) {
-		if from[p] != to[p] {
-			all = append(all, fmt.Sprintf("%s %s → %s", p.Short(r.Core), from[p], to[p]))
+// checkMoves lists the providers and modules that a check moved, as "hashicorp/aws 5.0.0 → 5.1.0".
+func checkMoves(r *bisect.Result) (all []string) {
+	c := r.Check
+	add := func(name string, from, to release.Version) {
+		if from != to {
+			all = append(all, fmt.Sprintf("%s %s → %s", name, from, to))
 		}
+	}
+	for _, p := range slices.Sorted(maps.Keys(c.Newest)) {
+		add(p.Short(r.Core), c.Locked[p], c.Newest[p])
+	}
+	for _, call := range slices.Sorted(maps.Keys(c.Modules.Newest)) {
+		add(call, c.Modules.Locked[call], c.Modules.Newest[call])
 	}
 	return all
 }
@@ -142,11 +138,18 @@ func releases(core release.Core, set map[release.Provider]release.Version) (all 
 }
 
 // held lists what all trials had in common, the core first.
-func held(core release.Core, version release.Version, providers map[release.Provider]release.Version) []string {
-	if version == "" {
-		return releases(core, providers)
+func held(core release.Core, version release.Version, providers map[release.Provider]release.Version, modules map[string]release.Version) (all []string) {
+	if version != "" {
+		all = []string{core.Title() + " " + string(version)}
 	}
-	return append([]string{core.Title() + " " + string(version)}, releases(core, providers)...)
+	return slices.Concat(all, releases(core, providers), moduleVersions(modules))
+}
+
+func moduleVersions(modules map[string]release.Version) (all []string) {
+	for _, call := range slices.Sorted(maps.Keys(modules)) {
+		all = append(all, call+" "+string(modules[call]))
+	}
+	return all
 }
 
 // labels names the two sides of a boundary.
@@ -174,16 +177,22 @@ func trialName(r *bisect.Result, t bisect.Trial) string {
 	switch {
 	case t.From != "":
 		return fmt.Sprintf("%s → %s", t.From, t.Version)
+	case len(t.Selection) > 0:
+		var points []string
+		for _, subject := range slices.Sorted(maps.Keys(t.Selection)) {
+			points = append(points, subjectName(r, subject)+" "+point(t.Selection[subject]))
+		}
+		return strings.Join(points, ", ")
 	case t.Version == "":
 		return cmp.Or(strings.Join(releases(r.Core, t.Releases), ", "), "the module")
 	}
-	return string(t.Version)
+	return point(t.Version)
 }
 
 // span names some releases briefly.
 func span(versions []release.Version) string {
 	if len(versions) > 4 {
-		return fmt.Sprintf("%d releases from %s to %s", len(versions), versions[0], versions[len(versions)-1])
+		return fmt.Sprintf("%d releases from %s to %s", len(versions), point(versions[0]), point(versions[len(versions)-1]))
 	}
 	return join(versions, ", ")
 }
@@ -191,7 +200,7 @@ func span(versions []release.Version) string {
 func join(versions []release.Version, separator string) string {
 	parts := make([]string, len(versions))
 	for i, v := range versions {
-		parts[i] = string(v)
+		parts[i] = point(v)
 	}
 	return strings.Join(parts, separator)
 }
@@ -247,7 +256,7 @@ func exhibits(r *bisect.Result) (all []exhibit) {
 		if r.Command == "upgrade-path" {
 			title = "What blocks the direct upgrade"
 		}
-		all = append(all, exhibit{strings.TrimSuffix(title+" in "+string(f.Version), " in "), *f})
+		all = append(all, exhibit{strings.TrimSuffix(title+" in "+point(f.Version), " in "), *f})
 	}
 	return all
 }
@@ -261,7 +270,7 @@ func mentions(r *bisect.Result) (all []mention) {
 		return nil
 	}
 	for _, f := range r.OtherFailures {
-		if slices.ContainsFunc(further(r), func(c culprit) bool { return finding.Same(c.Failure.Evidence, f.Evidence) }) {
+		if isCulprits(r, f.Evidence) {
 			continue
 		}
 		a := mention{text: strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": ")}
@@ -314,12 +323,15 @@ func leftoversText(r *bisect.Result) string {
 // effort says what was run, and with what.
 func effort(r *bisect.Result) string {
 	text := count(len(r.Trials), "trial")
+	if compared(r) {
+		text = count(len(r.Trials)+len(r.ExtraTrials), "trial")
+	}
 	// A search within a check has no time of its own.
 	if r.Seconds > 0 {
 		text += " in " + duration(r.Seconds)
 	}
 	text += ": " + scenarioText(r.Steps, r.State, r.Workspace) + "."
-	if same := held(r.Core, r.CoreVersion, r.Held); len(same) > 0 {
+	if same := held(r.Core, r.CoreVersion, r.Held, r.HeldModules); len(same) > 0 {
 		text += " Held: " + strings.Join(same, ", ") + "."
 	}
 	return text

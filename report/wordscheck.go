@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -40,7 +41,7 @@ func tally(results []*bisect.Result) string {
 }
 
 func fixedText(r *bisect.Result, old bisect.Remembered) string {
-	return fmt.Sprintf("what %s %s broke, first seen on %s, works with %s", old.Provider.Short(r.Core), old.FirstBad, old.Since, r.Check.Working[old.Provider])
+	return fmt.Sprintf("what %s %s broke, first seen on %s, works with %s", old.Provider.Short(r.Core), old.FirstBad, old.Since, cmp.Or(r.Check.Working[old.Provider], r.Check.Modules.Working[string(old.Provider)]))
 }
 
 // tone is the verdict whose colour and sign a module's standing borrows.
@@ -55,7 +56,7 @@ func tone(c *bisect.Checked) bisect.Verdict {
 }
 
 func workingText(r *bisect.Result) string {
-	return "The newest versions that work: " + strings.Join(releases(r.Core, r.Check.Working), ", ") + "."
+	return "The newest versions that work: " + strings.Join(held(r.Core, "", r.Check.Working, r.Check.Modules.Working), ", ") + "."
 }
 
 // regressionText is a regression in one line.

@@ -74,7 +74,7 @@ func (s *Sandbox) createBaseline(r Request, key string) *baseline {
 		b.trial = nil
 		return b
 	}
-	b.trial.entry.Subject = r.Subject
+	b.trial.entry.Subject, b.trial.entry.Module = r.Subject, r.Module
 	if b.err = b.trial.connect(s.lifetime, false); b.err == nil {
 		b.err = b.trial.runSteps(s.lifetime, r, 0, &b.obs)
 	}

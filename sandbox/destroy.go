@@ -269,11 +269,13 @@ func (t *workdir) destroyOwn(ctx context.Context, imported []string, noRefresh b
 
 // otherReleases lists w with the subject at other releases: the neighbours, then ever farther ones, then the newest.
 func (t *workdir) otherReleases(ctx context.Context, w ledger.Writer) (others []ledger.Writer) {
-	axis := trial.AxisOf(t.entry.Subject...)
+	axis := trial.Searched(t.entry.Subject, t.entry.Module)
 	var listing registry.Listing
-	if axis.Kind == trial.Core {
+	// Another version of a module would be another configuration, which cannot be trusted to destroy this one's objects.
+	switch axis.Kind {
+	case trial.Core:
 		listing, _ = t.s.registry.CoreReleases(ctx)
-	} else {
+	case trial.Provider:
 		listing, _ = t.s.registry.ProviderReleases(ctx, axis.Lead())
 	}
 	current := axis.Point(w.Releases)

@@ -1,15 +1,15 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -56,7 +56,7 @@ type holder = snapshot.Holder
 func (s *Sandbox) holdFiles() {
 	s.files = &snapshot.Snapshot{
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
-		Host: snapshot.Host{FetchModules: s.fetchModules, State: s.stateData, Redact: s.Redact, Safe: s.safe},
+		Host: snapshot.Host{Get: s.get, State: s.stateData, Redact: s.Redact, Safe: s.safe},
 	}
 	s.holder = snapshot.Hold(s.files)
 }
@@ -70,43 +70,79 @@ func (s *Sandbox) takeSnapshot() error {
 
 const modulesDir = ".terraform/modules"
 
-// fetchModules has the core fetch what the run does not have yet. It works in a scratch copy, since the core
-// may link to folders of the user's, and the variant must get copies of those.
-func (s *Sandbox) fetchModules(ctx context.Context, v *snapshot.Variant, core release.Version) (*module.Tree, error) {
+// get lends a snapshot a scratch folder, and a core to fetch modules there.
+func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(copyDir string, get snapshot.Getter) error) error {
 	t, err := s.newTrial()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer t.discard()
-	store, installed := s.files.ModuleStore(), filepath.Join(s.root, modulesDir)
-	if err := errors.Join(os.MkdirAll(store, 0o700), tree.Clone(v.Dir, t.copyDir()), tree.Copy(store, t.copyDir(), installed)); err != nil {
-		return nil, err
-	}
-	scratch, err := module.Load(t.workDir(), s.cfg.Scenario.Core)
-	if err != nil {
-		return nil, err
-	}
-	if err := scratch.Rewrite(t.copyDir(), module.Constraints|module.Backends); err != nil {
-		return nil, err
-	}
 	if err := t.useCore(ctx, core); err != nil {
-		return nil, err
+		return err
 	}
 	if !t.session.Core.SharesModules() {
-		return v.Tree, nil
+		return prepare(t.copyDir(), nil)
 	}
-	result, err := t.session.Get(ctx)
+	return prepare(t.copyDir(), func() (string, error) {
+		result, err := t.session.Get(ctx)
+		if result.Failed {
+			return describe(result), err
+		}
+		return "", err
+	})
+}
+
+// admit readies a request for the files that its steps run in, which may be another commit's or hold another version
+// of a module. It adds the providers that only those files need, and refuses what goes beyond the snapshot's bounds.
+func (s *Sandbox) admit(ctx context.Context, r Request) (Request, error) {
+	for i, step := range r.Steps {
+		w := s.writer(r, i)
+		v, err := s.files.Variant(s.lifetime, w.Layers, w.Releases)
+		if err == nil {
+			err = s.files.Admit(v, w.Releases, step)
+		}
+		if err == nil && v.Moved {
+			r.Releases, err = s.withMissingProviders(ctx, r.Releases, v)
+		}
+		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
+			inner, _ := errors.AsType[obstacle](err)
+			return r, obstacle{reason: untestable.Error(), passing: inner.passing || tfcli.Environmental(untestable.Error())}
+		}
+		if err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+// withMissingProviders gives each provider that a variant needs and the releases lack its locked release, or else the
+// newest that the variant allows.
+func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set, v *snapshot.Variant) (release.Set, error) {
+	needs, err := v.Tree.Providers()
 	if err != nil {
-		return nil, err
+		return releases, obstacle{reason: err.Error()}
 	}
-	// The core also checks the configuration. Only a module that is missing afterwards is our concern.
-	if fetched, err := module.LoadInstalled(t.workDir(), s.cfg.Scenario.Core); result.Failed && (err != nil || fetched.Incomplete) {
-		return nil, fmt.Errorf("the module's remote modules cannot be fetched; check that `%s get` works in its folder "+
-			"without asking for a password or passphrase:\n%s",
-			s.cfg.Scenario.Core.Command(), describe(result))
+	for p, need := range needs {
+		version := releases.Providers[p]
+		for _, lock := range append([]module.Lock{s.cfg.Locked}, s.files.Bounds().Locks...) {
+			version = cmp.Or(version, lock.Of(p))
+		}
+		if version == "" {
+			if version, err = s.newestRelease(ctx, p, need.Constraint); err != nil {
+				return releases, obstacle{reason: err.Error(), passing: tfcli.Environmental(err.Error())}
+			}
+		}
+		releases = releases.With(version, p)
 	}
-	if err := errors.Join(tree.Copy(filepath.Join(t.copyDir(), installed), store, "."), tree.Copy(store, v.Dir, installed)); err != nil {
-		return nil, err
+	return releases, nil
+}
+
+func (s *Sandbox) newestRelease(ctx context.Context, p release.Provider, allowed release.Constraint) (release.Version, error) {
+	listing, err := s.registry.ProviderReleases(ctx, p)
+	for _, r := range slices.Backward(listing.Releases) {
+		if r.Unavailable == "" && !r.Version.Prerelease() && allowed.Allows(r.Version) {
+			return r.Version, nil
+		}
 	}
-	return module.LoadInstalled(filepath.Join(v.Dir, s.root), s.cfg.Scenario.Core)
+	return "", cmp.Or(err, fmt.Errorf("no release of %s that can run here fits %q", p, allowed))
 }

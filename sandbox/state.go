@@ -16,7 +16,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
-	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -91,7 +90,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 		return nil, err
 	}
 	defer t.discard()
-	if err := tree.Clone(s.files.FilesDir(), t.copyDir()); err != nil {
+	if err := s.files.Clone(t.copyDir()); err != nil {
 		return nil, err
 	}
 	config, err := module.Load(t.workDir(), s.cfg.Scenario.Core)

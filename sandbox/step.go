@@ -44,9 +44,7 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 			f.Step, f.Setup = i, setup
 			// Cores print warnings at the end, so one may as well have come from the last resource.
 			f.Applying = result.Planned && step.Kind != scenario.Plan
-			if n, resource := t.variant.Tree.Find(f.Address); resource != nil {
-				f.Provider = t.variant.Tree.ProviderOf(n, resource)
-			}
+			f.Provider = t.variant.Tree.ProviderBehind(f)
 			f.Matched = t.s.match != nil && f.Matches(t.s.match)
 			if f.Kind == finding.Change {
 				f.Basis = t.s.basis(r, i)
@@ -72,7 +70,7 @@ var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|load
 
 // refusesState reports whether the core cannot read the user's state, which no provider's release could change.
 func (s *Sandbox) refusesState(f finding.Finding) bool {
-	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && stateUnread.MatchString(f.Summary)
+	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && !s.files.Bounds().CoreMoves && stateUnread.MatchString(f.Summary)
 }
 
 func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {

@@ -190,7 +190,7 @@ func (s *Sandbox) UseBuild(p release.Provider, v release.Version, executable str
 
 // prepare makes the folder ready to run a command as w says. A failed result is the failure of init.
 func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (tfcli.Result, error) {
-	v, err := t.s.files.Variant(t.s.lifetime, w.Layers, w.Releases.Core)
+	v, err := t.s.files.Variant(t.s.lifetime, w.Layers, w.Releases)
 	if err != nil {
 		return tfcli.Result{}, err
 	}

@@ -38,7 +38,7 @@ func (r Request) ReleasesAt(i int) release.Set { return trial.Request(r).Release
 // writer says how step i is run.
 func (s *Sandbox) writer(r Request, i int) ledger.Writer {
 	releases := r.ReleasesAt(i)
-	overlays := trial.Overlays(s.cfg.Scenario.Overlays, trial.AxisOf(r.Subject...), releases)
+	overlays := trial.Overlays(s.cfg.Scenario.Overlays, trial.Searched(r.Subject, r.Module), releases)
 	return ledger.Writer{Releases: releases, Layers: append(overlays, stepLayers(r.Steps[:i+1])...), Variables: r.Steps[i].Variables}
 }
 
@@ -79,6 +79,9 @@ func (s *Sandbox) try(ctx context.Context, r Request, began time.Time) (obs find
 			return obs, err
 		}
 	}
+	if r, err = s.admit(ctx, r); err != nil {
+		return obs, err
+	}
 	if r.Creates() {
 		// With fixed names, a baseline's objects would stand in this trial's way.
 		if !s.cfg.Scenario.UsesTrialID() {
@@ -92,7 +95,7 @@ func (s *Sandbox) try(ctx context.Context, r Request, began time.Time) (obs find
 	if err != nil {
 		return obs, err
 	}
-	t.entry.Subject, t.borrowed = r.Subject, s.cfg.State.exists()
+	t.entry.Subject, t.entry.Module, t.borrowed = r.Subject, r.Module, s.cfg.State.exists()
 	defer func() {
 		obs = t.report(obs)
 		s.finish(t)

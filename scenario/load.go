@@ -44,7 +44,7 @@ func parse(src []byte, name string, exists func(string) bool) (Scenario, error) 
 
 func (d *decoder) scenario(body hcl.Body) Scenario {
 	top := d.content(body,
-		[]string{"provider", "lockstep", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files"},
+		[]string{"provider", "lockstep", "module", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files"},
 		hcl.BlockHeaderSchema{Type: "service", LabelNames: []string{"name"}},
 		hcl.BlockHeaderSchema{Type: "overlay"},
 		hcl.BlockHeaderSchema{Type: "step", LabelNames: []string{"kind"}},
@@ -67,6 +67,7 @@ func (d *decoder) scenario(body hcl.Body) Scenario {
 	for _, p := range d.strings(a["lockstep"]) {
 		s.Lockstep = append(s.Lockstep, d.provider(a["lockstep"], p))
 	}
+	s.Module = d.string(a["module"])
 	s.SearchCore = d.bool(a["search_core"], false)
 	if s.Core = release.Core(d.string(a["core"])); s.Core != "" {
 		_, err := release.ParseCore(string(s.Core))
@@ -102,7 +103,7 @@ func (d *decoder) layer(a hcl.Attributes) Layer {
 	return l
 }
 
-// subject reads "core", a provider, or a list of providers in lockstep.
+// subject reads "core", a module call's address, a provider, or a list of providers in lockstep.
 func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
 	if a == nil {
 		return s
@@ -115,6 +116,9 @@ func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
 	}
 	if slices.Equal(names, []string{coreSubject}) {
 		return Subject{Core: true}
+	}
+	if len(names) == 1 && strings.HasPrefix(names[0], "module.") {
+		return Subject{Module: names[0]}
 	}
 	for _, name := range names {
 		s.Providers = append(s.Providers, d.provider(a, name))

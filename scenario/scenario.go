@@ -13,10 +13,12 @@ const FileName = "tfbisect.hcl"
 
 // Scenario holds all that tfbisect.hcl can say. Every field is optional.
 type Scenario struct {
-	// Provider is what is searched. It may be left out when the module has one provider.
+	// Provider is what is searched. With no subject, a bisect searches whatever moved.
 	Provider release.Provider `json:"provider,omitempty"`
 	// Lockstep providers take the same version as Provider.
 	Lockstep []release.Provider `json:"lockstep,omitempty"`
+	// Module is a call of a remote module, such as vpc or module.app.module.ids, whose versions are searched instead.
+	Module string `json:"module,omitempty"`
 	// SearchCore searches the releases of Terraform or OpenTofu instead of a provider's.
 	SearchCore  bool            `json:"search_core,omitempty"`
 	Core        release.Core    `json:"core,omitempty"`
@@ -58,10 +60,12 @@ type Subject struct {
 	Core bool `json:"core,omitempty"`
 	// Providers are one provider, or several in lockstep.
 	Providers []release.Provider `json:"providers,omitempty"`
+	// Module is a call of a remote module.
+	Module string `json:"module,omitempty"`
 }
 
 // IsZero reports whether the subject names nothing.
-func (s Subject) IsZero() bool { return !s.Core && len(s.Providers) == 0 }
+func (s Subject) IsZero() bool { return !s.Core && len(s.Providers) == 0 && s.Module == "" }
 
 // Overlay lies over the module while the step's release of Subject fits Versions.
 type Overlay struct {

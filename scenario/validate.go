@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -43,7 +44,7 @@ func (s Scenario) Normalize() (Scenario, error) {
 		}
 		return all
 	}
-	s.Lockstep = providers(s.Lockstep)
+	s.Lockstep, s.Module = providers(s.Lockstep), address.Call(s.Module)
 	s.CoreVersion, s.Good, s.Bad = version(s.CoreVersion), version(s.Good), version(s.Bad)
 	pins := map[release.Provider]release.Version{}
 	for _, p := range slices.Sorted(maps.Keys(s.Pins)) {
@@ -57,11 +58,12 @@ func (s Scenario) Normalize() (Scenario, error) {
 	for i := range s.Steps {
 		s.Steps[i].Version = version(s.Steps[i].Version)
 		s.Steps[i].Subject.Providers = providers(s.Steps[i].Subject.Providers)
+		s.Steps[i].Subject.Module = address.Call(s.Steps[i].Subject.Module)
 		errs = append(errs, s.Steps[i].check())
 	}
 	s.Overlays = slices.Clone(s.Overlays)
 	for i, o := range s.Overlays {
-		s.Overlays[i].Subject.Providers = providers(o.Subject.Providers)
+		s.Overlays[i].Subject.Providers, s.Overlays[i].Subject.Module = providers(o.Subject.Providers), address.Call(o.Subject.Module)
 		errs = append(errs, o.check())
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
@@ -84,6 +86,8 @@ func (s Scenario) checkWhole() error {
 	switch {
 	case s.SearchCore && (s.Provider != "" || len(s.Lockstep) > 0):
 		return errors.New("either a provider or the core is searched: leave out --search-core, or --provider and --lockstep")
+	case s.Module != "" && (s.SearchCore || s.Provider != "" || len(s.Lockstep) > 0):
+		return errors.New("either a module or something else is searched: leave out --module, or --search-core, --provider and --lockstep")
 	case s.Good != "" && s.Good == s.Bad:
 		return fmt.Errorf("%s is given as both the good and the bad release: change --good or --bad", s.Good)
 	case len(s.Steps) > 0 && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Version == "" && !step.Setup }):
@@ -156,8 +160,8 @@ func (s Step) check() error {
 }
 
 func (s Subject) check() error {
-	if s.Core && len(s.Providers) > 0 {
-		return errors.New("a subject is either the core or providers: keep one")
+	if s.Core && len(s.Providers) > 0 || s.Module != "" && (s.Core || len(s.Providers) > 0) {
+		return errors.New("a subject is the core, a module or providers: keep one")
 	}
 	return nil
 }

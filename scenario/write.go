@@ -18,6 +18,7 @@ func (s Scenario) HCL() []byte {
 	var w writer
 	w.text("provider", string(s.Provider))
 	w.list("lockstep", plain(s.Lockstep))
+	w.text("module", s.Module)
 	w.flag("search_core", s.SearchCore, "true")
 	w.text("core", string(s.Core))
 	w.text("core_version", string(s.CoreVersion))
@@ -87,6 +88,7 @@ func (w *writer) block(header string, body func()) {
 
 func (w *writer) subject(s Subject) {
 	w.flag("subject", s.Core, quote(coreSubject))
+	w.text("subject", s.Module)
 	w.list("subject", plain(s.Providers))
 }
 

@@ -18,6 +18,8 @@ import (
 // newest that the module allows, or the spec's local build. If it does not work, the failure names the first bad
 // release and shows the evidence. Being unable to tell, or leaving resources behind, fails the test too.
 //
+// With no subject in the spec it tries all the module's providers and remote modules, and names each culprit.
+//
 // Calling Guard approves what the trials create, unless the spec has an Approve of its own. Progress goes to the
 // test's log. The search stops early enough to clean up before the test's deadline. Tests that call Guard may be
 // parallel, as far as the names of their resources allow.

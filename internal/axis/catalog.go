@@ -20,12 +20,19 @@ type Catalog struct {
 	Plan *plan.Plan
 	// CoreConstraint is what the module asks of the core.
 	CoreConstraint release.Constraint
+	// Env is the environment that git runs in.
+	Env []string
 }
 
 // List lists an axis. Of providers in lockstep, only the releases that all have are usable.
 func (c Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
-	if a.Kind == trial.Core {
+	switch a.Kind {
+	case trial.Core:
 		return c.core(ctx)
+	case trial.Module:
+		return c.module(ctx, a.Call)
+	case trial.Git:
+		return c.commits(), nil
 	}
 	merged, err := c.provider(ctx, a.Lead())
 	if err != nil {
@@ -75,11 +82,21 @@ func (c Catalog) provider(ctx context.Context, p release.Provider) (Listing, err
 	return l, nil
 }
 
+func (c Catalog) commits() Listing {
+	l := Listing{Name: "git"}
+	for _, point := range c.Plan.History.Points {
+		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
+	}
+	return l
+}
+
 // Repository is the address of an axis's source code, if that is known.
 func (c Catalog) Repository(ctx context.Context, a trial.Axis) string {
 	switch {
 	case a.Kind == trial.Provider:
 		return c.Registry.Repository(ctx, a.Lead())
+	case a.Kind != trial.Core:
+		return ""
 	case c.Plan.Scenario.Core == release.OpenTofu:
 		return "https://github.com/opentofu/opentofu"
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -97,4 +98,14 @@ func (l Listing) Require(v release.Version) error {
 		near = append(near, string(e.Version))
 	}
 	return fmt.Errorf("%s has no release %s. The nearest are %s; `tfbisect versions` lists them all", l.Name, v, strings.Join(near, ", "))
+}
+
+// Spelt is a version as the listing has it, which for a git tag may differ from the canonical form.
+func (l Listing) Spelt(v release.Version) release.Version {
+	if _, _, isNumber := modsource.Number(v); isNumber {
+		if i, ok := l.find(v); ok {
+			return l.Releases[i].Version
+		}
+	}
+	return v
 }

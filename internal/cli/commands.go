@@ -33,17 +33,24 @@ func (a *app) moduleCommand(use, short, long, codes, example string, run action)
 }
 
 func (a *app) bisectCommand() *cobra.Command {
-	cmd := a.moduleCommand("bisect [DIR]", "Find the release where a failure starts or ends",
-		`Find the release where a failure starts or ends.
+	cmd := a.moduleCommand("bisect [DIR]", "Find what broke the module, and in which release or commit",
+		`Find what broke the module, and in which release or commit.
+
+With no subject it compares the present with the git history, and searches whatever moved:
+providers, remote modules, the core and your own commits. --provider, --module or --search-core
+names one thing to search.
 
 In a module with a backend or local state, each trial plans against a copy of that state and
 creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
 The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, exitCodes,
 		`  tfbisect bisect
+  tfbisect bisect --since 2026-03-05
+  tfbisect bisect --module vpc --good 5.8.1
   tfbisect bisect --provider hashicorp/aws --good 5.30.0 --bad 5.42.0
   tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
 	a.endFlags(cmd)
+	cmd.Flags().StringVar(&a.spec.Since, "since", "", "search whatever moved since a git `ref or date` at which the module worked")
 	text(cmd, &a.spec.Find, "find", "`regression|fix|both`: which side of the bad end to search (default: regression, or fix if --bad is older than --good)", "regression", "fix", "both")
 	cmd.Flags().BoolVar(&a.spec.Flaky, "flaky", false, "the failure shows only some of the time: repeat trials until the answer is sure")
 	a.searchFlags(cmd)
@@ -82,7 +89,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Use: "check [DIR...]", Short: "Nightly: do newer releases break what the lock file holds?",
 		Long: `Try each module's locked releases against the newest that its constraints allow.
 
-If those fail, find the provider to blame, bisect it, and report the newest versions that work.
+If those fail, find the provider or remote module to blame, bisect it, and report the newest versions that work.
 
 Exit codes:
   0    all is clean, or every regression is already in the history

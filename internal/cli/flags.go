@@ -45,9 +45,10 @@ func (v textValue[S]) Set(s string) error {
 // subjectFlags say what is searched, and where its releases come from.
 func (f *flags) subjectFlags(cmd *cobra.Command) {
 	set, sc := cmd.Flags(), &f.spec.Scenario
-	text(cmd, &sc.Provider, "provider", "the `provider` to search, such as hashicorp/aws (default: the module's only one)")
+	text(cmd, &sc.Provider, "provider", "the `provider` to search, such as hashicorp/aws (default: for bisect whatever moved, else the module's only one)")
 	set.StringSliceVar(&f.lockstep, "lockstep", nil, "a `provider` that moves with it (repeatable)")
 	if cmd.Name() != "check" {
+		set.StringVar(&sc.Module, "module", "", "search the versions of a remote module: its `call`, such as vpc or module.app.module.ids")
 		set.BoolVar(&sc.SearchCore, "search-core", false, "search the releases of the core, not of a provider")
 	}
 	text(cmd, &f.spec.Versions, "versions", "limit the candidates to a `constraint`, such as '>= 5.0, < 6.0'")

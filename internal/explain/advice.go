@@ -7,7 +7,9 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/history"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -42,9 +44,36 @@ func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) 
 	case search.NotReproduced:
 		return a.unreproduced()
 	}
+	if s.Axis.Kind == trial.Git {
+		return a.ownChange()
+	}
 	all := a.upgrade()
 	all = append(all, a.pinBack(len(all) > 0)...)
 	return append(all, a.searchFurther()...)
+}
+
+// ownChange names the user's commits that are culprits. They get no pin.
+func (a adviser) ownChange() (all []Advice) {
+	culprits := a.Culprits
+	if len(culprits) == 0 && len(a.Boundaries) > 0 {
+		culprits = []search.Culprit{{Boundaries: a.Boundaries}}
+	}
+	for _, c := range culprits {
+		b := c.Boundaries[0]
+		advice := Advice{Text: "This is your own change, which is not committed yet. If it is not meant, mend it:", Command: []string{"git", "diff", "HEAD"}}
+		if i := slices.IndexFunc(a.plan.History.Points, func(c history.Commit) bool { return c.ID == b.After }); b.After != trial.WorkingTree && i >= 0 {
+			advice.Text = fmt.Sprintf("This is your own change, in the commit %q. If it is not meant, mend or revert it:", a.plan.History.Points[i].Title)
+			advice.Command = []string{"git", "show", a.Axis.Short(b.After)}
+		}
+		if len(b.Untested) > 0 {
+			advice = Advice{Text: "This is your own change, in one of several commits that cannot be tried apart:", Command: []string{"git", "diff", a.Axis.Short(b.Before)}}
+			if b.After != trial.WorkingTree {
+				advice.Command = append(advice.Command, a.Axis.Short(b.After))
+			}
+		}
+		all = append(all, advice)
+	}
+	return all
 }
 
 // newestWorks reports whether the newest published release lacks the failure.
@@ -66,7 +95,11 @@ func (a adviser) upgrade() []Advice {
 			newest += " that --versions allows"
 		}
 		text := fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, a.newest)
-		return []Advice{{Text: text + a.caveat(a.newest), HCL: a.pin(">= " + string(a.soundFrom(cmp.Or(fix, a.newest))))}}
+		pin := ">= " + string(a.soundFrom(cmp.Or(fix, a.newest)))
+		if a.Axis.Kind == trial.Module {
+			pin = string(a.newest)
+		}
+		return []Advice{{Text: text + a.caveat(a.newest), HCL: a.pin(pin)}}
 	case fix != "":
 		return []Advice{{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + a.caveat(fix), HCL: a.pin(string(fix))}}
 	}
@@ -95,12 +128,11 @@ func (a adviser) pinBack(alternative bool) []Advice {
 
 func (a adviser) searchFurther() (all []Advice) {
 	say := func(text string) { all = append(all, Advice{Text: text}) }
-	f := a.Failure.Finding
 	if a.Outcome == search.AlwaysBad && !a.newestWorks() && a.plan.Range.Good != "" {
 		say("If an earlier release did work, leave out --good and let the search look for it.")
 	}
-	if a.Outcome == search.AlwaysBad && a.Axis.Kind == trial.Provider && f.Kind != finding.Exec && !a.Axis.Has(f.Provider) {
-		say("The failure is not about this provider's resources. If the core has moved too, search that with --search-core.")
+	if a.Outcome == search.AlwaysBad && a.plan.Comparison == nil {
+		all = append(all, a.otherAxis()...)
 	}
 	if a.Outcome == search.Ambiguous && a.plan.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
@@ -108,13 +140,32 @@ func (a adviser) searchFurther() (all []Advice) {
 	if a.plan.Command != plan.Bisect {
 		return all
 	}
-	if len(a.Boundaries) > 0 && !a.plan.AttributesAll() && !a.plan.Flaky && slices.ContainsFunc(a.Others, a.separate) {
+	if len(a.Boundaries) > 0 && a.plan.Comparison == nil && !a.plan.AttributesAll() && !a.plan.Flaky && slices.ContainsFunc(a.Others, a.separate) {
 		say("The bad end has other failures too. To find where each starts, which creates resources again, pass --all.")
 	}
 	if a.newestVerdict == judge.Unknown {
 		say("The newest release was not tried, since that creates resources: --find both looks for a fix too.")
 	}
 	return all
+}
+
+// otherAxis says what to search when the failure is at every point of the axis that was.
+func (a adviser) otherAxis() []Advice {
+	f, core := a.Failure.Finding, a.plan.Scenario.Core
+	_, held := a.Held.Providers[f.Provider]
+	switch {
+	case f.Kind == finding.Exec:
+	case held && !a.Axis.Has(f.Provider):
+		return []Advice{{Text: fmt.Sprintf("The failure is on a resource of %s: search that with --provider %[1]s, or name no subject to search whatever moved.", f.Provider.Short(core))}}
+	case a.Axis.Kind == trial.Provider && !a.Axis.Has(f.Provider):
+		return []Advice{{Text: "The failure is not about this provider's resources. If the core has moved too, search that with --search-core, or name no subject to search whatever moved."}}
+	}
+	for _, call := range a.plan.Inventory.Calls {
+		if in := trial.ModuleAxis(call.Address); in.Covers(f) && !in.Equal(a.Axis) {
+			return []Advice{{Text: fmt.Sprintf("The failure is inside %s: search that with --module %[1]s, or name no subject to search whatever moved.", call.Address)}}
+		}
+	}
+	return nil
 }
 
 // separate reports whether another failure of the bad end was seen to start elsewhere than the one that was searched for.
@@ -204,10 +255,27 @@ func (a adviser) pin(constraint string) string {
 	if a.Axis.Kind == trial.Core {
 		return fmt.Sprintf("terraform {\n  required_version = %q\n}\n", constraint)
 	}
+	if a.Axis.Kind == trial.Module {
+		return a.modulePin(release.Version(constraint))
+	}
 	text := "terraform {\n  required_providers {\n"
 	for _, provider := range a.Axis.Providers {
 		text += fmt.Sprintf("    %s = {\n      source  = %q\n      version = %q\n    }\n",
 			cmp.Or(a.plan.Inventory.Providers[provider].LocalName, provider.Type()), provider.Short(a.plan.Scenario.Core), constraint)
 	}
 	return text + "  }\n}\n"
+}
+
+// modulePin is the lines of a module block that hold it at a version.
+func (a adviser) modulePin(v release.Version) string {
+	call, _ := a.plan.Inventory.Call(a.Axis.Call)
+	calls, _ := address.Parse(call.Address)
+	text := fmt.Sprintf("module %q {\n", calls.Calls[len(calls.Calls)-1])
+	if call.Nested {
+		text = "# This call is inside a remote module, so it is for that module's authors to change.\n" + text
+	}
+	if source := modsource.Parse(call.Source, a.plan.Scenario.Core); source.Kind == modsource.Git {
+		return text + fmt.Sprintf("  source = %q\n  # ...\n}\n", source.At(v))
+	}
+	return text + fmt.Sprintf("  source  = %q\n  version = %q\n  # ...\n}\n", call.Source, v)
 }

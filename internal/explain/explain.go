@@ -85,6 +85,11 @@ func Trials(p *plan.Plan, s search.Search) []string {
 	for _, other := range s.Together {
 		out.say("It shows only together with %s %s.", other.Short(p.Scenario.Core), s.Held.Providers[other])
 	}
+	for _, partner := range s.Partners {
+		if partner.Kind != trial.Provider {
+			out.say("It shows only together with %s.", partner.Label(p.Scenario.Core, partner.Point(s.Held)))
+		}
+	}
 	return out
 }
 

@@ -39,6 +39,8 @@ func PointsTo(f finding.Finding, searched trial.Axis) (Fault, string) {
 		return TheConfiguration, fmt.Sprintf("the scenario's command: exit code %d is a shell's for a program that it cannot find or run.", f.Status)
 	case f.Kind == finding.Exec || f.Kind == finding.Output:
 		return TheConfiguration, "the scenario or the configuration, since no release gives what is expected. If those are right, it is a long-standing bug."
+	case ofAnotherProvider(searched, f.Provider) && f.Provider != module.Builtin:
+		return TheProvider, fmt.Sprintf("something that was not searched: the failure is on a resource of %s, which was held at one release.", f.Provider)
 	case f.InCore:
 		return TheCore, "the core: it is the core that crashes."
 	case f.Kind == finding.Crash || strings.HasPrefix(f.Summary, "Provider produced"):
@@ -63,8 +65,6 @@ func PointsTo(f finding.Finding, searched trial.Axis) (Fault, string) {
 		return TheCore, "the core: it has long behaved this way."
 	case f.Kind == finding.Error && !f.Applying:
 		return TheConfiguration, "the configuration: every release refuses it when planning."
-	case ofAnotherProvider(searched, f.Provider):
-		return TheProvider, fmt.Sprintf("another provider, %s, which was held at one release: search it with --provider.", f.Provider)
 	}
 	return TheProvider, "a long-standing bug in the provider."
 }

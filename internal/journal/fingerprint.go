@@ -70,7 +70,9 @@ func Fingerprint(p *plan.Plan, files string) (string, error) {
 		Variables: slices.Sorted(slices.Values(p.Variables)), Axis: p.Axis, Base: p.Base, Inventory: p.Inventory, Local: p.Local,
 		MayCollide: p.MayCollide, RealNames: p.RealNames,
 	}
-	in.Inventory.PlanRuns = false
+	// Each row has its whole selection, so what only says where a search starts from need not be the same.
+	in.Inventory.PlanRuns, in.Inventory.Calls = false, nil
+	in.Base = trial.Selection{Core: p.Base.Core, Providers: p.Axis.Others(p.Base).Providers}
 	s, r := &in.Search, p.Range
 	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints
 	s.Find, s.TryNewest = r.Find, r.TryNewest

@@ -157,6 +157,8 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 	switch {
 	case f.In(t) != nil:
 		return Bad
+	case f.lacksResource(obs):
+		return Untestable
 	case !obs.Stopped && len(t.Request.Steps) == f.steps:
 		return Good
 	case f.point != nil && f.point.Step < f.steps && obs.Passed(*f.point):
@@ -169,6 +171,20 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 		return Good
 	}
 	return Untestable
+}
+
+// lacksResource reports whether a trial would delete the resource that the failure is about. Its files, an earlier
+// commit's say, then do not have that resource, and so cannot show whether it works.
+func (f *Failure) lacksResource(obs *finding.Observation) bool {
+	if f.Sample == nil || f.Sample.Address == "" || f.Sample.Action == finding.Delete {
+		return false
+	}
+	for i := range obs.Findings {
+		if found := &obs.Findings[i]; found.Action == finding.Delete && found.Address == f.Sample.Address && found.Basis == finding.SameConfig {
+			return true
+		}
+	}
+	return false
 }
 
 // crashMended reports whether the resource that crashes in other trials gets an ordinary error in this one.

@@ -66,6 +66,9 @@ func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []findin
 				if !counts(f) || !narrowed.ofKind(f) || !narrowed.narrows(f) || f.Class == finding.Environment && !ownTrouble {
 					continue
 				}
+				if q.Ignore != nil && q.Ignore(f) {
+					continue
+				}
 				at := placeOf(f)
 				if !slices.ContainsFunc(byPlace[at], func(g finding.Finding) bool { return finding.Same(f, g) }) {
 					all = append(all, f)

@@ -18,6 +18,8 @@ type Question struct {
 	Predicate func(finding.Finding) bool
 	// Only, if set, is the one failure that is looked for.
 	Only *finding.Finding
+	// Ignore, if set, says which findings are not to be learnt as a failure.
+	Ignore func(finding.Finding) bool
 	// Steps is how many steps a whole trial has.
 	Steps int
 }

@@ -43,6 +43,8 @@ func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, 
 		blocker = trouble
 	}
 	switch good := f.Verdict(t) == Good; {
+	case f.lacksResource(&t.Observation):
+		return "it does not have " + f.Sample.Address + ", and would delete it"
 	case good && f.crashMended(t.Observation):
 		return "no crash, but an " + describe(blocker)
 	case good && f.failsElsewhere(t.Observation):

@@ -62,6 +62,8 @@ type Entry struct {
 	Format  int                `json:"format"`
 	TrialID string             `json:"trial_id"`
 	Subject []release.Provider `json:"subject,omitempty"`
+	// Module is the module call that was searched in place of Subject, if one was.
+	Module string `json:"module,omitempty"`
 	// Writers are the steps that may have written state, in order.
 	Writers []Writer `json:"writers"`
 	// Variant names the files that the trial's folder now has.

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -26,6 +27,7 @@ type RunOptions struct {
 // returns. It also reports whether a journal is left for a later call to resume from.
 func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
 	s := &m.session
+	snapshot.Of(m.Box).Bound(s.Plan.Bounds)
 	log, err := m.openJournal(o.Resume)
 	if err != nil {
 		return answer, false, err
@@ -45,8 +47,8 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	}
 	trials.close()
 	if err == nil && log != nil {
-		if resumable = answer.Searches[0].Halted; resumable {
-			log.Replace(testable(s.Plan, answer.Searches[0]))
+		if resumable = slices.ContainsFunc(answer.Searches, func(s search.Search) bool { return s.Halted }); resumable {
+			log.Replace(sound(s.Table, answer.Searches))
 		}
 	}
 	resumable = resumable && log != nil
@@ -54,11 +56,13 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	return answer, resumable, err
 }
 
-// testable lists the trials that got a verdict. Whatever halted the search may be why the others did not.
-func testable(p *plan.Plan, halted search.Search) (trials []*trial.Trial) {
-	for _, t := range halted.Trials {
-		if t.Verdict != judge.Untestable {
-			trials = append(trials, &trial.Trial{Request: p.FirstSteps(p.At(t.Version), t.Steps), Purpose: t.Purpose, Observation: t.Observation})
+// sound lists the trials of the scenario that ran to their end, or that a search gave a verdict. Whatever halted the
+// search may be why the others stopped.
+func sound(table trial.Table, searches []search.Search) (trials []*trial.Trial) {
+	for _, t := range table.Rows {
+		hasVerdict := func(s search.Search) bool { return s.Decided(t) }
+		if t.Variant == "" && (!t.Observation.Stopped || slices.ContainsFunc(searches, hasVerdict)) {
+			trials = append(trials, t)
 		}
 	}
 	return trials
@@ -70,7 +74,12 @@ func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
 	if p.Command != plan.Bisect && p.Command != plan.Sweep {
 		return nil, nil
 	}
-	files, err := snapshot.Of(m.Box).Fingerprint(p.At(p.Range.Newest()))
+	// Only the newest core is sure to read the state.
+	newest := p.Base
+	if p.Comparison == nil {
+		newest = p.At(p.Range.Newest())
+	}
+	files, err := snapshot.Of(m.Box).Fingerprint(newest)
 	if err != nil {
 		return nil, err
 	}

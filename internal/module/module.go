@@ -3,11 +3,15 @@
 package module
 
 import (
+	"cmp"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -91,12 +95,18 @@ type requirement struct {
 type providerBlock struct {
 	name string
 	body hcl.Body
+	at   hcl.Range
 }
 
 type call struct {
 	name string
 	// source is empty when it is not a literal, which only the core can resolve.
 	source string
+	// declared and constraint are the source and the version as the module's own files have them, without a pin.
+	declared   string
+	constraint release.Constraint
+	// pinned is the version that a pin gives a registry's module.
+	pinned release.Constraint
 	bodies []hcl.Body
 }
 
@@ -107,7 +117,11 @@ func (m *Module) read(f *file) {
 	}
 	for _, block := range blocks(f.body, "provider", 1) {
 		name := block.Labels[0]
-		m.providers = append(m.providers, providerBlock{name, block.Body})
+		at := block.DefRange
+		if body, ok := block.Body.(*hclsyntax.Body); ok {
+			at = f.extents[body]
+		}
+		m.providers = append(m.providers, providerBlock{name, block.Body, at})
 		if a := attribute(block.Body, "version"); a != nil {
 			m.legacy[name] = f.merge(m.legacy[name], f.loosen(a.Expr))
 		}
@@ -235,7 +249,20 @@ func (m *Module) readCall(f *file, block *hcl.Block) {
 		if path, ok := absoluteSource(c.source); ok {
 			f.edits = append(f.edits, edit{absoluteSources, a.Expr.Range(), path})
 		}
+		if git := modsource.Parse(c.source, release.Terraform); git.Kind == modsource.Git {
+			f.edits = append(f.edits, edit{moduleVersions, a.Expr.Range(), strconv.Quote(git.At(""))})
+		}
 	}
+	version := attribute(block.Body, "version")
+	if version != nil {
+		f.edits = append(f.edits, edit{moduleVersions, version.Expr.Range(), `""`})
+	}
+	constraint := release.Constraint(strings.TrimSpace(literalOf(block.Body, "version")))
+	if filepath.Base(f.path) == pinFile {
+		c.pinned = constraint
+		return
+	}
+	c.declared, c.constraint = c.source, cmp.Or(constraint, c.constraint)
 }
 
 func (m *Module) call(name string) *call {

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -128,5 +131,34 @@ func Twin(p release.Provider) release.Provider {
 	if core, ok := other[p.Host()]; ok {
 		return release.Provider(core.Host() + "/" + p.Namespace() + "/" + p.Type())
 	}
+	return p
+}
+
+var providerFunction = regexp.MustCompile(`provider::([\w-]+)::`)
+
+// ProviderBehind is the provider of the resource, the provider block or the function that a finding is about. It is
+// empty if there is none.
+func (t *Tree) ProviderBehind(f finding.Finding) release.Provider {
+	if n, r := t.Find(f.Address); r != nil {
+		return t.ProviderOf(n, r)
+	}
+	in, name := t.Root().Module, ""
+	if m := providerFunction.FindStringSubmatch(f.Text()); m != nil {
+		name = m[1]
+	}
+	for _, m := range t.Modules {
+		if f.Source != nil && Relative(t.Root().Dir, m.Dir) == path.Dir(f.Source.File) {
+			in = m
+		}
+	}
+	for _, block := range in.providers {
+		if name == "" && f.Source != nil && block.at.Filename == f.Source.File && block.at.Start.Line <= f.Source.Line && f.Source.Line <= block.at.End.Line {
+			name = block.name
+		}
+	}
+	if name == "" {
+		return ""
+	}
+	p, _ := t.provider(in, name)
 	return p
 }

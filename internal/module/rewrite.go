@@ -33,6 +33,8 @@ const (
 	AllButBackend
 	// absoluteSources are always rewritten, to the copy's own folders.
 	absoluteSources
+	// moduleVersions are the versions and git refs of module calls, which only a [Gist] leaves out.
+	moduleVersions
 )
 
 type edit struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/history"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
@@ -66,6 +67,10 @@ type Plan struct {
 	To      release.Version `json:"to,omitempty"`
 	// LastGood is what check compares with where the lock file is silent.
 	LastGood module.Lock `json:"last_good,omitempty"`
+	// LastGoodModules is the same for remote modules that are not installed.
+	LastGoodModules map[string]release.Version `json:"last_good_modules,omitempty"`
+	// Since is the ref or the date that a bisect compares the present with.
+	Since string `json:"since,omitempty"`
 	// Build is the path of a locally built provider, to be the newest candidate.
 	Build string `json:"build,omitempty"`
 
@@ -89,6 +94,8 @@ type Plan struct {
 	FromInit []string `json:"-"`
 	// Earlier holds the lock file's past, the latest first.
 	Earlier []module.Lock `json:"earlier,omitempty"`
+	// History is read for a bisect that names no subject.
+	History history.History `json:"history,omitzero"`
 	// CoreFile is the version in .terraform-version.
 	CoreFile release.Version `json:"core_file,omitempty"`
 	// Variables are the TF_VAR_* of the user's environment.
@@ -100,11 +107,16 @@ type Plan struct {
 	Axis  trial.Axis `json:"subject,omitzero"`
 	Range Range      `json:"search"`
 	// Base holds every release that is not searched.
-	Base      trial.Selection    `json:"base"`
-	LeftOut   []LeftOut          `json:"left_out,omitempty"`
+	Base    trial.Selection `json:"base"`
+	LeftOut []LeftOut       `json:"left_out,omitempty"`
+	// Moves lead from the base to what init -upgrade would give.
 	Moves     []Move             `json:"moves,omitempty"`
 	Inventory snapshot.Inventory `json:"inventory"`
-	// Repositories has the source of each axis, for links, under the axis's lead.
+	// Comparison is set for a bisect that searches whatever moved. Base is then the present.
+	Comparison *Comparison `json:"comparison,omitempty"`
+	// Bounds are set when trials may have other files than the working tree with its installed modules, or another core.
+	Bounds *snapshot.Bounds `json:"bounds,omitempty"`
+	// Repositories has the source of providers, for links, and that of the core under the empty address.
 	Repositories map[release.Provider]string `json:"repositories,omitempty"`
 	// Local is the version that stands for a local build.
 	Local release.Version `json:"local,omitempty"`
@@ -122,19 +134,6 @@ type LeftOut struct {
 	Reason  string `json:"reason"`
 }
 
-// Move is an axis on which check finds newer releases.
-type Move struct {
-	Axis trial.Axis `json:"providers"`
-	// Candidates run from the locked release to the newest.
-	Candidates []release.Version `json:"candidates"`
-}
-
-// Locked is the release that the move starts from.
-func (m Move) Locked() release.Version { return m.Candidates[0] }
-
-// Newest is the release that it ends at.
-func (m Move) Newest() release.Version { return m.Candidates[len(m.Candidates)-1] }
-
 // At is the selection with the plan's axis at one point.
 func (p *Plan) At(point release.Version) trial.Selection { return p.Axis.Move(p.Base, point) }
 
@@ -149,7 +148,7 @@ func (p *Plan) Request(s trial.Selection) trial.Request {
 // FirstSteps is a trial of the scenario's first n steps.
 func (p *Plan) FirstSteps(s trial.Selection, n int) trial.Request {
 	steps := p.Scenario.Steps
-	return trial.Request{Releases: s, Subject: p.Axis.Providers, Steps: steps[:n], Partial: n < len(steps)}
+	return trial.Request{Releases: s, Subject: p.Axis.Providers, Module: p.Axis.Call, Steps: steps[:n], Partial: n < len(steps)}
 }
 
 // Question says which findings may be the failure.
@@ -170,5 +169,8 @@ func (p *Plan) AttributesAll() bool {
 
 // ForWorker is the part of the plan that opening a sandbox takes, which a fleet sends along with every trial.
 func (p *Plan) ForWorker() *Plan {
-	return &Plan{Dir: p.Dir, Scenario: p.Scenario, Pull: p.Pull, Workspace: p.Workspace, Timeout: p.Timeout, Logs: p.Logs, Lock: p.Lock, Variables: p.Variables}
+	return &Plan{
+		Dir: p.Dir, Scenario: p.Scenario, Pull: p.Pull, Workspace: p.Workspace, Timeout: p.Timeout, Logs: p.Logs, Lock: p.Lock,
+		Variables: p.Variables, Bounds: p.Bounds,
+	}
 }

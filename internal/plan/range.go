@@ -84,12 +84,15 @@ func (p *Plan) Creations() int {
 		trials = 1 + min(len(p.Moves), 1)
 		for _, m := range p.Moves {
 			// The ends are known by then, and one trial finds which provider is to blame.
-			trials += p.Estimate(Range{Candidates: m.Candidates, Good: m.Locked(), Bad: m.Newest()}) - 1
+			trials += p.Estimate(Range{Candidates: m.Candidates, Good: m.From(), Bad: m.To()}) - 1
 		}
 	case UpgradePath:
 		if p.StateFrom == "" {
 			return len(p.Range.Candidates)
 		}
+	}
+	if p.Comparison != nil {
+		trials = p.estimateComparison()
 	}
 	const explaining = 1
 	switch {

@@ -28,6 +28,7 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	if err := r.addBuild(&all); err != nil {
 		return err
 	}
+	r.spell(all)
 	floor, err := r.floor(all)
 	if err != nil {
 		return err
@@ -52,13 +53,36 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	if r.Command.Single() {
 		r.Version = cmp.Or(r.Version, r.Local, r.Scenario.Pins[r.Axis.Lead()], all.Locked, newest)
 		r.Range.Candidates = []release.Version{r.Version}
+		// A module's ref may be a branch, which no listing has.
+		if r.Version == all.Locked && r.Axis.Kind == trial.Module {
+			return nil
+		}
 		return all.Require(r.Version)
 	}
 	if err := r.chooseEnds(all.Locked, newest); err != nil {
 		return err
 	}
-	r.Repositories[r.Axis.Lead()] = r.catalog.Repository(ctx, r.Axis)
+	r.noteRepository(ctx, r.Axis)
 	return nil
+}
+
+func (r *resolver) noteRepository(ctx context.Context, a trial.Axis) {
+	if repository := r.catalog.Repository(ctx, a); repository != "" {
+		r.Repositories[a.Lead()] = repository
+	}
+}
+
+// spell writes the versions that the user gave as the listing does.
+func (r *resolver) spell(all axis.Listing) {
+	given := []*release.Version{&r.Scenario.Good, &r.Scenario.Bad, &r.Version, &r.From, &r.To}
+	for i, step := range r.Scenario.Steps {
+		if step.Subject.IsZero() {
+			given = append(given, &r.Scenario.Steps[i].Version)
+		}
+	}
+	for _, v := range given {
+		*v = all.Spelt(*v)
+	}
 }
 
 // named lists the releases that the user gave to the command.

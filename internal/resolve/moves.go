@@ -3,47 +3,31 @@ package resolve
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tfbisect/tfbisect/internal/axis"
+	"github.com/tfbisect/tfbisect/internal/modsource"
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// findMoves lists the providers that have newer releases than the ones held.
-func (r *resolver) findMoves(ctx context.Context) error {
-	var seen []release.Provider
+// providerAxes lists the axes of the providers that are not pinned.
+func (r *resolver) providerAxes() (axes []trial.Axis) {
 	for _, p := range slices.Concat(r.Axis.Providers, r.providers()) {
-		if slices.Contains(seen, p) || r.Scenario.Pins[p] != "" {
-			continue
-		}
-		a := r.axisInCheck(p)
-		seen = append(seen, a.Providers...)
-		all, err := r.catalog.List(ctx, a)
-		if err != nil {
-			return err
-		}
-		constraint := r.Versions
-		if !r.IgnoreConstraints {
-			constraint = constraint.And(all.Constraint)
-		}
-		move := plan.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
-		for _, rel := range all.Releases {
-			wanted := constraint.Allows(rel.Version) && (r.Prereleases || !rel.Version.Prerelease())
-			if wanted && rel.Unusable == "" && rel.Version.Compare(move.Locked()) > 0 {
-				move.Candidates = append(move.Candidates, rel.Version)
-			}
-		}
-		if len(move.Candidates) > 1 {
-			r.Moves = append(r.Moves, move)
-			r.Repositories[a.Lead()] = r.catalog.Repository(ctx, a)
+		if r.Scenario.Pins[p] == "" && !slices.ContainsFunc(axes, func(a trial.Axis) bool { return a.Has(p) }) {
+			axes = append(axes, r.axisOfProvider(p))
 		}
 	}
-	return nil
+	return axes
 }
 
-// axisInCheck is the axis that a provider moves along. Providers that the lock file has apart are not in step, and
+// axisOfProvider is the axis that a provider moves along. Providers that the lock file has apart are not in step, and
 // moving one to the other's release would be a move too.
-func (r *resolver) axisInCheck(p release.Provider) trial.Axis {
+func (r *resolver) axisOfProvider(p release.Provider) trial.Axis {
 	a := r.withPartner(p)
 	if r.Axis.Has(p) {
 		a = r.Axis
@@ -54,4 +38,79 @@ func (r *resolver) axisInCheck(p release.Provider) trial.Axis {
 		return trial.AxisOf(p)
 	}
 	return a
+}
+
+// moduleAxes lists the axes of the calls that are held at a version, and that wanted accepts.
+func (r *resolver) moduleAxes(wanted func(module.Call) bool) (axes []trial.Axis) {
+	for _, call := range r.Inventory.Calls {
+		if r.Base.Modules[call.Address] != "" && wanted(call) {
+			axes = append(axes, trial.ModuleAxis(call.Address))
+		}
+	}
+	return axes
+}
+
+// floats reports whether a call allows more than one version.
+func (r *resolver) floats(call module.Call) bool {
+	_, err := release.ParseVersion(strings.TrimPrefix(string(call.Constraint), "="))
+	return err != nil && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry
+}
+
+// maxListings is how many axes are listed at once.
+const maxListings = 8
+
+// listAll lists several axes. A module that cannot be listed costs a note, since it may well be installed.
+func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listing, error) {
+	listings, errs := make([]axis.Listing, len(axes)), make([]error, len(axes))
+	var listing errgroup.Group
+	listing.SetLimit(maxListings)
+	for i, a := range axes {
+		listing.Go(func() error {
+			listings[i], errs[i] = r.catalog.List(ctx, a)
+			return nil
+		})
+	}
+	_ = listing.Wait()
+	for i, err := range errs {
+		if err != nil && axes[i].Kind != trial.Module {
+			return nil, err
+		}
+		if err != nil {
+			r.Notes = append(r.Notes, r.box.Redact(err.Error()))
+		}
+	}
+	return listings, nil
+}
+
+// findMoves lists the providers and the remote modules that have newer releases than the ones held.
+func (r *resolver) findMoves(ctx context.Context) error {
+	axes := append(r.providerAxes(), r.moduleAxes(func(c module.Call) bool { return r.floats(c) || r.IgnoreConstraints && !c.Nested })...)
+	listings, err := r.listAll(ctx, axes)
+	for i, all := range listings {
+		r.addMove(ctx, axes[i], all)
+	}
+	return err
+}
+
+// addMove adds the move to the newest release that is allowed, if that is newer than the one held.
+func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
+	constraint := r.Versions
+	if !r.IgnoreConstraints {
+		constraint = constraint.And(all.Constraint)
+	}
+	move := plan.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
+	// A branch or a commit is not older than any tag.
+	if !slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return rel.Version == move.From() }) && a.Kind == trial.Module {
+		return
+	}
+	for _, rel := range all.Releases {
+		wanted := constraint.Allows(rel.Version) && (r.Prereleases || !rel.Version.Prerelease())
+		if wanted && rel.Unusable == "" && rel.Version.Compare(move.From()) > 0 {
+			move.Candidates = append(move.Candidates, rel.Version)
+		}
+	}
+	if len(move.Candidates) > 1 {
+		r.Moves = append(r.Moves, move)
+		r.noteRepository(ctx, a)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/axis"
+	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
@@ -40,7 +41,7 @@ type resolver struct {
 // Releases settles the core, the axis that is searched, its candidates and ends, and the release of every other provider.
 func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
 	p.Repositories = map[release.Provider]string{}
-	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p}}
+	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p, Env: snapshot.Of(box).Env}}
 	err := r.resolve(ctx)
 	if err == nil {
 		return nil
@@ -66,26 +67,59 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if err := r.resolvePins(); err != nil {
 		return err
 	}
+	r.holdModules()
 	if r.Axis, err = r.chooseAxis(); err != nil {
 		return err
 	}
 	if err := r.resolveSubjects(ctx); err != nil {
 		return err
 	}
-	for _, p := range r.providers() {
-		if !r.Axis.Has(p) || r.Command == plan.Check {
-			if r.Base.Providers[p], err = r.hold(ctx, p); err != nil {
-				return err
-			}
+	switch {
+	case r.compares():
+		err = r.compareWithPast(ctx)
+	case r.Command == plan.Check:
+		if err = r.holdProviders(ctx, trial.Axis{}); err == nil {
+			err = r.findMoves(ctx)
+		}
+	default:
+		if err = r.holdProviders(ctx, r.Axis); err == nil {
+			err = r.findCandidates(ctx)
 		}
 	}
-	if r.Command == plan.Check {
-		err = r.findMoves(ctx)
-	} else {
-		err = r.findCandidates(ctx)
+	if err != nil {
+		return err
 	}
+	r.bound(ctx)
 	r.chooseSlots()
-	return err
+	return ctx.Err()
+}
+
+// holdProviders gives each provider its release in the base, but for those of one axis.
+func (r *resolver) holdProviders(ctx context.Context, except trial.Axis) (err error) {
+	for _, p := range r.providers() {
+		if except.Has(p) {
+			continue
+		}
+		if r.Base.Providers[p], err = r.hold(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdModules gives each remote module its version in the base: the installed one, else the last that a check saw
+// work, else the one that init gives.
+func (r *resolver) holdModules() {
+	installed := snapshot.Of(r.box).HasInstalledModules()
+	for _, call := range r.Inventory.Calls {
+		v, lastGood := call.Version, r.LastGoodModules[call.Address]
+		if !installed && lastGood != "" && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry && call.Constraint.Allows(lastGood) {
+			v = lastGood
+		}
+		if v != "" {
+			r.Base = trial.ModuleAxis(call.Address).Move(r.Base, v)
+		}
+	}
 }
 
 // checkTargets notes a target that names no resource block, which the core accepts in silence.

@@ -75,18 +75,33 @@ func (r *resolver) resolvePins() error {
 
 // needsSubject reports whether anything refers to the axis: a search, a version to run, or a step or an overlay.
 func (r *resolver) needsSubject() bool {
-	sc := r.Scenario
-	return r.Command != plan.Check && (!r.Command.Single() || r.Version != "") ||
-		slices.ContainsFunc(sc.Overlays, func(o scenario.Overlay) bool { return o.Subject.IsZero() }) ||
-		slices.ContainsFunc(sc.Steps, func(s scenario.Step) bool { return s.Version != "" && s.Subject.IsZero() })
+	searches := r.Command != plan.Check && !r.Command.Single() && !r.compares()
+	return searches || r.Version != "" || r.HasVersionsOfAxis()
+}
+
+// moduleAxis finds a call of a remote module.
+func (r *resolver) moduleAxis(call string) (trial.Axis, error) {
+	var all []string
+	for _, c := range r.Inventory.Calls {
+		all = append(all, c.Address)
+	}
+	if !slices.Contains(all, call) {
+		return trial.Axis{}, fmt.Errorf("%s is no call of a module from a registry or from git. Those are: %s.%s For a module in your own repository, pass --since",
+			call, cmp.Or(strings.Join(all, ", "), "none"), textfile.DidYouMean(call, all))
+	}
+	return trial.ModuleAxis(call), nil
 }
 
 func (r *resolver) chooseAxis() (a trial.Axis, err error) {
 	sc, all := r.Scenario, r.providers()
 	free := slices.DeleteFunc(slices.Clone(all), func(p release.Provider) bool { return sc.Pins[p] != "" || slices.Contains(sc.Lockstep, p) })
 	switch needed := r.needsSubject(); {
-	case sc.SearchCore && r.Build != "":
-		return a, errors.New("a local build can stand for a provider, not for the core")
+	case (sc.SearchCore || sc.Module != "") && r.Build != "":
+		return a, errors.New("a local build can stand for a provider, not for the core or a module")
+	case sc.Module != "" && r.Command == plan.Reduce:
+		return a, errors.New("reduce keeps to a boundary of a provider or the core, not of a module: leave out --module")
+	case sc.Module != "":
+		return r.moduleAxis(sc.Module)
 	case sc.SearchCore:
 		return trial.Axis{Kind: trial.Core}, nil
 	case sc.Provider != "":
@@ -104,7 +119,7 @@ func (r *resolver) chooseAxis() (a trial.Axis, err error) {
 	case !needed || len(all) == 1:
 		a = trial.AxisOf(all[0])
 	default:
-		return a, fmt.Errorf("the module uses several providers (%s): name the suspect, as in --provider %s, or let `tfbisect check` find it",
+		return a, fmt.Errorf("the module uses several providers (%s): name the suspect, as in --provider %s, or let a plain `tfbisect bisect` find it",
 			r.short(all...), r.short(all[0]))
 	}
 	return r.inLockstep(a, sc.Lockstep)
@@ -116,6 +131,11 @@ func (r *resolver) resolveSubjects(ctx context.Context) error {
 	// Overlays are laid by the sandbox, which knows the providers only by the releases that a trial has.
 	all := trial.Selection{}.With("", r.providers()...)
 	for _, o := range r.Scenario.Overlays {
+		if o.Subject.Module != "" {
+			if _, err := r.moduleAxis(o.Subject.Module); err != nil {
+				return fmt.Errorf("an overlay's subject: %w", err)
+			}
+		}
 		for _, p := range trial.Named(o.Subject, r.Axis, all).Providers {
 			if _, used := all.Providers[p]; !used {
 				return fmt.Errorf("an overlay is for releases of %s, which the module does not use: give its subject as one of %s", r.short(p), r.short(r.providers()...))
@@ -127,32 +147,40 @@ func (r *resolver) resolveSubjects(ctx context.Context) error {
 		if step.Subject.IsZero() {
 			continue
 		}
-		subject, err := r.resolveSubject(ctx, step)
-		if err != nil {
+		if err := r.resolveStep(ctx, &r.Scenario.Steps[i]); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
-		r.Scenario.Steps[i].Subject = subject
 	}
 	return nil
 }
 
-func (r *resolver) resolveSubject(ctx context.Context, step scenario.Step) (none scenario.Subject, err error) {
-	a := trial.Axis{Kind: trial.Core}
-	if !step.Subject.Core {
-		lead, err := r.inModule(step.Subject.Providers[0])
-		if err != nil {
-			return none, err
-		}
-		if a, err = r.inLockstep(r.withPartner(lead), step.Subject.Providers[1:]); err != nil {
-			return none, err
-		}
+func (r *resolver) resolveStep(ctx context.Context, step *scenario.Step) error {
+	a, err := r.axisOf(step.Subject)
+	if err != nil {
+		return err
 	}
 	listing, err := r.catalog.List(ctx, a)
 	if err != nil {
-		return none, err
+		return err
 	}
-	if err := listing.Require(step.Version); err != nil || a.Equal(r.Axis) {
-		return none, err
+	step.Version, step.Subject.Providers = listing.Spelt(step.Version), a.Providers
+	// A comparison moves every axis, so there a step's subject is never the only one that is searched.
+	if a.Equal(r.Axis) && !r.compares() {
+		step.Subject = scenario.Subject{}
 	}
-	return scenario.Subject{Core: step.Subject.Core, Providers: a.Providers}, nil
+	return listing.Require(step.Version)
+}
+
+func (r *resolver) axisOf(subject scenario.Subject) (trial.Axis, error) {
+	switch {
+	case subject.Core:
+		return trial.Axis{Kind: trial.Core}, nil
+	case subject.Module != "":
+		return r.moduleAxis(subject.Module)
+	}
+	lead, err := r.inModule(subject.Providers[0])
+	if err != nil {
+		return trial.Axis{}, err
+	}
+	return r.inLockstep(r.withPartner(lead), subject.Providers[1:])
 }

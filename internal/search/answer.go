@@ -14,10 +14,11 @@ import (
 // Answer is all that a command found out. Its findings may still hold what another release marks sensitive.
 // It travels from a fleet as JSON, which the server keeps, so a field's name never changes.
 type Answer struct {
-	// Searches has one entry, but for a check one for each regression.
-	Searches []Search `json:"searches"`
-	Check    *Checked `json:"check,omitempty"`
-	Path     *Path    `json:"path,omitempty"`
+	// Searches has one entry, but for a check one for each regression, and for a comparison one for each axis with a culprit.
+	Searches []Search  `json:"searches"`
+	Check    *Checked  `json:"check,omitempty"`
+	Compared *Compared `json:"compared,omitempty"`
+	Path     *Path     `json:"path,omitempty"`
 	// Sensitive is what any release that was tried marks.
 	Sensitive trial.Marks `json:"sensitive,omitempty"`
 	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
@@ -60,6 +61,10 @@ type Search struct {
 	LastSound release.Version `json:"last_sound,omitempty"`
 	// Together are the providers that must also have moved for the failure to show.
 	Together []release.Provider `json:"together,omitempty"`
+	// Partners are the axes that must, those of the providers included.
+	Partners []trial.Axis `json:"partners,omitempty"`
+	// Effects are what else the first boundary means for the module.
+	Effects Effects `json:"effects,omitzero"`
 	// Extra is the trial that explains the failure, if one was run. Its verdict is bad if the failure showed in it.
 	Extra *Judged `json:"extra,omitempty"`
 
@@ -70,6 +75,11 @@ type Search struct {
 	// Confidence and Rate are a flaky search's.
 	Confidence float64 `json:"confidence,omitempty"`
 	Rate       float64 `json:"rate,omitempty"`
+}
+
+// Decided reports whether a trial of the table is one of the search's, and was good or bad.
+func (s Search) Decided(t *trial.Trial) bool {
+	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.row == t.Row && j.Verdict != judge.Untestable })
 }
 
 // Untried is the plan's range before any trial.
@@ -97,6 +107,9 @@ func Regression(boundaries []Boundary) (Boundary, bool) {
 type Culprit struct {
 	Boundaries []Boundary `json:"boundaries"`
 	Failure    Group      `json:"failure"`
+	// Verdicts are those of the search's candidates on this failure.
+	Verdicts []judge.Verdict `json:"verdicts"`
+	Effects  Effects         `json:"effects,omitzero"`
 }
 
 // Group is a failure and the releases that it was seen in.
@@ -130,9 +143,11 @@ type Judged struct {
 	Verdict     judge.Verdict       `json:"verdict"`
 	Reason      string              `json:"reason,omitempty"`
 	Observation finding.Observation `json:"observation"`
+	// row is its place in the table.
+	row int
 }
 
 func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
 	f.Study(t)
-	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation}
+	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, row: t.Row}
 }

@@ -39,7 +39,7 @@ func (l *line) searches() []Search {
 		culprits = further
 	}
 	for _, s := range culprits {
-		all[0].Culprits = append(all[0].Culprits, Culprit{s.Boundaries, *s.Failure})
+		all[0].Culprits = append(all[0].Culprits, Culprit{Boundaries: s.Boundaries, Failure: *s.Failure, Verdicts: s.Verdicts, Effects: s.Effects})
 	}
 	if !l.sweep {
 		all[0].LastSound = l.lastSound(a)
@@ -75,7 +75,7 @@ func (l *line) conclude(c conclusion) Search {
 	}
 	g := grouping{failure: v.Failure, passedOver: c.passedOver, several: l.sweep, version: l.version}
 	if len(c.boundaries) > 0 {
-		g.at = l.Candidates[c.boundaries[0].bad]
+		g.at, s.Effects = l.Candidates[c.boundaries[0].bad], l.effects(c.boundaries[0])
 	} else if c.badEnd != none {
 		g.at = l.Candidates[c.badEnd]
 	}

@@ -20,7 +20,9 @@ type line struct {
 	question     judge.Question
 	sweep, flaky bool
 	// all is set when every failure in the range gets its boundary, and not only the gravest.
-	all       bool
+	all bool
+	// named is set when the progress must say which axis a trial is on.
+	named     bool
 	good, bad int
 
 	selections []trial.Selection
@@ -127,7 +129,11 @@ func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure
 // wish is a trial of a candidate that runs the scenario's first steps.
 func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 	request := l.session.Plan.FirstSteps(l.selections[index], steps)
-	return wish{request: request, key: l.keys[index], purpose: purpose, label: string(l.Candidates[index])}
+	label := l.axis.Short(l.Candidates[index])
+	if l.named {
+		label = l.axis.Label(l.session.Plan.Scenario.Core, l.Candidates[index])
+	}
+	return wish{request: request, key: l.keys[index], purpose: purpose, label: label}
 }
 
 func (l *line) plan(r *round) {
@@ -175,7 +181,7 @@ func (l *line) describe(t *trial.Trial, e *Event) {
 			}
 		}
 		shown := l.public(b)
-		shown.Untested = nil
+		shown.Before, shown.After, shown.Untested = release.Version(l.axis.Short(shown.Before)), release.Version(l.axis.Short(shown.After)), nil
 		e.Ranges = append(e.Ranges, shown)
 		e.Left += left
 		e.Remaining += plan.Halvings(left+1) + confirmations

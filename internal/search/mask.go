@@ -18,8 +18,13 @@ func (a Answer) Masked(m Mask) Answer {
 	if a.Check != nil {
 		c := *a.Check
 		c.Baseline, c.Unknown = c.Baseline.masked(m), m.Text(c.Unknown)
-		c.Tried = each(c.Tried, m, func(t TriedSet, m Mask) TriedSet { return TriedSet{t.Releases, t.Trial.masked(m)} })
+		c.Tried = each(c.Tried, m, TriedSet.masked)
 		out.Check = &c
+	}
+	if a.Compared != nil {
+		c := *a.Compared
+		c.Now, c.Unknown, c.Tried = c.Now.masked(m), m.Text(c.Unknown), each(c.Tried, m, TriedSet.masked)
+		out.Compared = &c
 	}
 	if a.Path != nil {
 		p := *a.Path
@@ -45,7 +50,8 @@ func (s Search) masked(m Mask) Search {
 	s.Why = m.Text(s.Why)
 	s.Notes = each(s.Notes, m, func(note string, m Mask) string { return m.Text(note) })
 	s.Trials, s.Others = each(s.Trials, m, Judged.masked), each(s.Others, m, Group.masked)
-	s.Culprits = each(s.Culprits, m, func(c Culprit, m Mask) Culprit { return Culprit{c.Boundaries, c.Failure.masked(m)} })
+	s.Culprits = each(s.Culprits, m, Culprit.masked)
+	s.Effects = s.Effects.masked(m)
 	if s.Failure != nil {
 		s.Failure = new(s.Failure.masked(m))
 	}
@@ -68,4 +74,19 @@ func (j Judged) masked(m Mask) Judged {
 	j.Reason, obs.Findings = m.Text(j.Reason), maskFindings(obs.Findings, m)
 	obs.Log, obs.Obstacle, obs.Halt, obs.Quotes = m.Text(obs.Log), m.Text(obs.Obstacle), m.Text(obs.Halt), nil
 	return j
+}
+
+func (t TriedSet) masked(m Mask) TriedSet { return TriedSet{t.Releases, t.Trial.masked(m)} }
+
+func (c Culprit) masked(m Mask) Culprit {
+	c.Failure, c.Effects = c.Failure.masked(m), c.Effects.masked(m)
+	return c
+}
+
+func (e Effects) masked(m Mask) Effects {
+	return Effects{each(e.Brings, m, Alike.masked), each(e.Deprecations, m, Alike.masked)}
+}
+
+func (a Alike) masked(m Mask) Alike {
+	return Alike{m.Finding(a.Finding), each(a.Addresses, m, func(address string, m Mask) string { return finding.RewriteKeys(address, m.Text) })}
 }

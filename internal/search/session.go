@@ -75,6 +75,9 @@ func (s *Session) answer() (Answer, error) {
 	p := s.Plan
 	var found Search
 	var err error
+	if p.Comparison != nil {
+		return s.whatMoved()
+	}
 	switch p.Command {
 	case plan.Check:
 		return s.check()

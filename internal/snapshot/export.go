@@ -30,7 +30,7 @@ type Exported struct {
 // Export copies what trials see, which includes the given state. No trial may be running.
 func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byte) (Exported, error) {
 	e := Exported{Dir: filepath.Join(s.RunDir, "export"), State: state}
-	v, err := s.Variant(ctx, nil, core)
+	v, err := s.Variant(ctx, nil, release.Set{Core: core})
 	if err != nil {
 		return e, s.Safe(err)
 	}
@@ -41,7 +41,7 @@ func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byt
 }
 
 func (s *Snapshot) loosenedCopy(dir string) error {
-	if err := tree.Clone(s.FilesDir(), dir); err != nil {
+	if err := s.Clone(dir); err != nil {
 		return err
 	}
 	for _, layer := range append(s.Scenario.Layers(), scenario.Layer{}) {

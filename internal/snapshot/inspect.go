@@ -19,6 +19,8 @@ import (
 type Inventory struct {
 	Providers map[release.Provider]Requirement `json:"providers"`
 	Resources []Resource                       `json:"resources,omitempty"`
+	// Calls are those of remote modules that have versions.
+	Calls []module.Call `json:"calls,omitempty"`
 	// Sensitive names the variables that are declared so.
 	Sensitive []string `json:"sensitive,omitempty"`
 	// Hazards say what trials can touch that the sandbox does not protect.
@@ -27,6 +29,15 @@ type Inventory struct {
 	PlanWrites bool `json:"plan_writes,omitempty"`
 	// PlanRuns is set when even a plan may run a program that the module names.
 	PlanRuns bool `json:"plan_runs,omitempty"`
+}
+
+// Call finds a call by its address.
+func (inv Inventory) Call(address string) (module.Call, bool) {
+	i := slices.IndexFunc(inv.Calls, func(c module.Call) bool { return c.Address == address })
+	if i < 0 {
+		return module.Call{}, false
+	}
+	return inv.Calls[i], true
 }
 
 // Requirement is what the module tree asks of one provider.
@@ -71,7 +82,7 @@ func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory
 			choices = append(choices, []scenario.Layer{o.Layer})
 		}
 		for _, overlay := range choices {
-			v, err := s.Variant(ctx, append(overlay, scenario.Scenario{Steps: sc.Steps[:i+1]}.Layers()...), core)
+			v, err := s.Variant(ctx, append(overlay, scenario.Scenario{Steps: sc.Steps[:i+1]}.Layers()...), release.Set{Core: core})
 			if err != nil {
 				return inv, err
 			}
@@ -109,6 +120,16 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 		old := inv.Providers[p]
 		inv.Providers[p] = Requirement{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
 	}
+	for _, c := range v.Tree.Calls() {
+		if _, known := inv.Call(c.Address); !known {
+			inv.Calls = append(inv.Calls, c)
+		}
+	}
+	return s.addEffects(inv, v)
+}
+
+// addEffects adds what a trial of the variant may do, which is what the user approves.
+func (s *Snapshot) addEffects(inv *Inventory, v *Variant) error {
 	index := map[string]int{}
 	for i, r := range inv.Resources {
 		index[r.Address] = i
@@ -116,6 +137,7 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 	for _, m := range v.Tree.Managed() {
 		if i, ok := index[m.Address]; ok {
 			inv.Resources[i].StateOnly = inv.Resources[i].StateOnly && m.StateOnly
+			inv.Resources[i].Repeated = inv.Resources[i].Repeated || m.Repeated
 		} else {
 			inv.Resources = append(inv.Resources, Resource(m))
 		}

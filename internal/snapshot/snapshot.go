@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
@@ -37,20 +39,26 @@ type Snapshot struct {
 	Host
 
 	// notes name the files that trials do not see.
-	notes    []string
+	notes []string
+	// covered are the files and folders that were copied.
+	covered  []string
+	bounds   atomic.Pointer[Bounds]
 	variants variants
 }
 
 // Host is what a snapshot needs of the sandbox that holds it.
 type Host struct {
-	// FetchModules has a core fetch the variant's remote modules, and returns the tree with them in it.
-	FetchModules func(ctx context.Context, v *Variant, core release.Version) (*module.Tree, error)
+	// Get lends prepare an empty folder for a copy, and a core to fetch the remote modules of that copy.
+	Get func(ctx context.Context, core release.Version, prepare func(copyDir string, get Getter) error) error
 	// State returns the existing state, if there is one. The releases read it from its backend if no trial has yet.
 	State func(release.Set) ([]byte, error)
 	// Redact masks the secrets in a text, and Safe those in an error.
 	Redact func(string) string
 	Safe   func(error) error
 }
+
+// Getter runs the core's get, and says why it failed if it did. It is nil for a core whose modules cannot be shared.
+type Getter func() (failure string, err error)
 
 // Holder lets a public type hold a snapshot without the snapshot's methods becoming public.
 type Holder struct{ snapshot *Snapshot }
@@ -93,9 +101,8 @@ func (s *Snapshot) Take(except ...string) error {
 			selection.Except = append(selection.Except, real)
 		}
 	}
-	if data := environ.Get(s.Env, "TF_DATA_DIR"); data != "" {
-		selection.Except = append(selection.Except, s.Original(data))
-	}
+	dataDir := s.Original(cmp.Or(environ.Get(s.Env, "TF_DATA_DIR"), ".terraform"))
+	selection.Except = append(selection.Except, dataDir)
 	selection.Except = slices.DeleteFunc(selection.Except, func(path string) bool { return path == s.Dir })
 	needed, mentioned, err := s.paths()
 	if err != nil {
@@ -110,7 +117,11 @@ func (s *Snapshot) Take(except ...string) error {
 		// The module's own state is never brought along, whatever mentions it.
 		// A trial would take these for its own state, and destroy what they hold.
 		ownState := strings.HasPrefix(path, filepath.Join(s.Dir, "terraform.tfstate")) || path == filepath.Join(s.Dir, "errored.tfstate")
-		if !ownState && !selection.TryAdd(path) {
+		switch {
+		case ownState:
+		case selection.TryAdd(path):
+			needed = append(needed, path)
+		default:
 			s.notes = append(s.notes, "the module mentions "+path+", which is too large to copy: trials do not see it")
 		}
 	}
@@ -120,8 +131,15 @@ func (s *Snapshot) Take(except ...string) error {
 	for _, path := range selection.Unreadable {
 		s.notes = append(s.notes, path+" cannot be read: trials do not see it")
 	}
-	return nil
+	s.covered = needed
+	return s.takeInstalled(dataDir)
 }
+
+// Covered lists the files and folders that [Snapshot.Take] copied.
+func (s *Snapshot) Covered() []string { return s.covered }
+
+// ownDir lies among the files, so that it travels with them, and holds what does not come from the working tree.
+const ownDir = ".tfbisect-snapshot"
 
 // paths lists what trials need, and what they may need since some string names it.
 func (s *Snapshot) paths() (needed, mentioned []string, err error) {
@@ -208,6 +226,9 @@ func (s *Snapshot) Unpack(r io.Reader) error { return tree.Unpack(r, s.FilesDir(
 // Pack writes the files for another machine. It holds the module and its files of variables, and never a state.
 func (s *Snapshot) Pack(w io.Writer) error {
 	if err := filepath.WalkDir(s.FilesDir(), func(path string, _ fs.DirEntry, err error) error {
+		if path == filepath.Join(s.FilesDir(), ownDir) {
+			return filepath.SkipDir
+		}
 		if strings.HasSuffix(path, ".tfstate") {
 			return fmt.Errorf("the module reads %s, and state never leaves this machine: run it here, or keep that state in a backend", s.Redact(path))
 		}
@@ -230,7 +251,7 @@ func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
 	fmt.Fprintf(sum, "%q", slices.Sorted(slices.Values(environ.Selectors(s.Env))))
 	// People often send tfbisect's own output to a log in the module's folder, and the list of modules has no fixed order.
 	ignored := func(name string) bool {
-		return filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" || name == filepath.Base(module.ManifestPath)
+		return strings.HasPrefix(name, ownDir) || filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" || name == filepath.Base(module.ManifestPath)
 	}
 	for _, dir := range []string{s.FilesDir(), s.ModuleStore(), s.BuildsDir()} {
 		files, err := tree.Fingerprint(dir, ignored)
@@ -241,3 +262,6 @@ func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
+
+// Clone copies the working tree's files to a folder that is empty or not there.
+func (s *Snapshot) Clone(dest string) error { return tree.Clone(s.FilesDir(), dest, ownDir) }

@@ -26,21 +26,22 @@ import (
 type Variant struct {
 	Key, Dir string
 	Tree     *module.Tree
+	// Moved is set when it has the files of another commit, or a remote module at another version than init gives.
+	Moved bool
 	// Quotable are the values of arguments, as far as they are known without a plan.
 	Quotable []finding.Quote
 	// Acting are the resource blocks that do more than write state.
 	Acting []string
 	// inputs are the values that variables get from the environment and from files that the core reads unasked.
 	inputs module.Inputs
+	// commit is the one whose files it has, if they are not the working tree's.
+	commit release.Version
 }
 
 type variants struct {
 	mu    sync.Mutex
 	byKey map[string]*Variant
 }
-
-// ModuleStore holds the remote modules that the run has fetched.
-func (s *Snapshot) ModuleStore() string { return filepath.Join(s.RunDir, "modules") }
 
 // VariantDir is the folder of the variant with this key. The empty key has none.
 func (s *Snapshot) VariantDir(key string) string {
@@ -50,17 +51,45 @@ func (s *Snapshot) VariantDir(key string) string {
 	return filepath.Join(s.RunDir, "variant-"+key)
 }
 
-// Variant returns the variant with these layers. If it has to be made, the given core fetches its remote modules.
-func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, core release.Version) (*Variant, error) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", layers))
+// Variant returns the variant with these layers, at the commit and the module versions of a selection. If it has to
+// be made, the selection's core fetches its remote modules.
+func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at release.Set) (*Variant, error) {
+	name := fmt.Sprintf("%q", layers)
+	plain, err := s.variant(ctx, name, &Variant{}, layers, at.Core, func(module.Call) release.Version { return "" })
+	if err != nil {
+		return nil, err
+	}
+	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
+	moved := &Variant{Moved: true}
+	if s.hasRevision(at.Commit) {
+		moved.commit = at.Commit
+	} else if len(at.Modules) == 0 || !slices.ContainsFunc(plain.Tree.Calls(), differs) {
+		return plain, nil
+	}
+	name += release.Set{Modules: at.Modules, Commit: moved.commit}.String()
+	v, err := s.variant(ctx, name, moved, layers, at.Core, s.pinning(plain, at.Modules))
+	if err != nil && ctx.Err() == nil {
+		return nil, Untestable{err}
+	}
+	return v, err
+}
+
+// Untestable is an error that rules out one commit or one version of a module, and not the others.
+type Untestable struct{ error }
+
+func (u Untestable) Unwrap() error { return u.error }
+
+// variant builds v, unless there is a variant with this name already.
+func (s *Snapshot) variant(ctx context.Context, name string, v *Variant, layers []scenario.Layer, core release.Version, pin func(module.Call) release.Version) (*Variant, error) {
+	sum := sha256.Sum256([]byte(name))
 	key := hex.EncodeToString(sum[:6])
 	s.variants.mu.Lock()
 	defer s.variants.mu.Unlock()
-	if v, ok := s.variants.byKey[key]; ok {
-		return v, nil
+	if known, ok := s.variants.byKey[key]; ok {
+		return known, nil
 	}
-	v := &Variant{Key: key, Dir: s.VariantDir(key)}
-	if err := s.build(ctx, v, layers, core); err != nil {
+	v.Key, v.Dir = key, s.VariantDir(key)
+	if err := s.build(ctx, v, layers, core, pin); err != nil {
 		return nil, err
 	}
 	if err := s.learn(v); err != nil {
@@ -73,14 +102,14 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, core re
 	return v, nil
 }
 
-func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version) (err error) {
+func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version, pin func(module.Call) release.Version) (err error) {
 	root, name, built := filepath.Join(v.Dir, s.Root()), s.Scenario.Core, v.Dir+".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
 		v.Tree, err = module.LoadInstalled(root, name)
 		return err
 	}
-	if err := errors.Join(tree.Delete(v.Dir), tree.Clone(s.FilesDir(), v.Dir), s.lay(v.Dir, layers)); err != nil {
+	if err := errors.Join(tree.Delete(v.Dir), s.cloneAt(v.commit, v.Dir), s.lay(v.Dir, layers)); err != nil {
 		return err
 	}
 	// Each round brings in the modules that the last one called by an absolute path.
@@ -97,7 +126,7 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Laye
 	}
 	const isolate = module.Constraints | module.Backends
 	if v.Tree.Remote {
-		if v.Tree, err = s.FetchModules(ctx, v, core); err != nil {
+		if v.Tree, err = s.fetchModules(ctx, v, core, pin); err != nil {
 			return err
 		}
 	}
@@ -202,7 +231,14 @@ func (s *Snapshot) allInputs(v *Variant) (module.Inputs, error) {
 func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
 	in, root := module.Inputs{}, v.Tree.Root().Module
 	for _, name := range s.Scenario.VarFiles {
-		if err := in.AddFile(s.Path(name)); err != nil {
+		path := s.Path(name)
+		// A file that the commit did not have yet is taken as it is now.
+		if then := filepath.Join(v.Dir, tree.Inside(s.Original(name))); v.commit != "" {
+			if _, err := os.Stat(then); err == nil {
+				path = then
+			}
+		}
+		if err := in.AddFile(path); err != nil {
 			return nil, err
 		}
 	}

@@ -159,23 +159,27 @@ func placeNew(from string, info fs.FileInfo, root *os.Root, name string) error {
 	return nil
 }
 
-// Clone copies a copy as it is, links included, to a folder that is empty or not there.
-func Clone(src, dest string) error {
+// Clone copies a copy as it is, links included, to a folder that is empty or not there. It leaves out the
+// entries of src itself that are named in except.
+func Clone(src, dest string, except ...string) error {
 	root, err := create(dest)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return cloneInto(src, root)
+	return cloneInto(src, root, except...)
 }
 
 // cloneInto has a root for each folder, since one that is given a path opens every folder on the way.
-func cloneInto(src string, root *os.Root) error {
+func cloneInto(src string, root *os.Root, except ...string) error {
 	entries, err := os.ReadDir(src)
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
+		if slices.Contains(except, e.Name()) {
+			continue
+		}
 		from := filepath.Join(src, e.Name())
 		info, err := e.Info()
 		if err == nil {

@@ -3,9 +3,13 @@
 package trial
 
 import (
+	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -20,13 +24,23 @@ type Kind int
 const (
 	Core Kind = iota
 	Provider
+	// Module is a call of a remote module.
+	Module
+	// Git is the repository's own files.
+	Git
 )
 
-// Axis is something that can move. Its points are releases. The zero value is the core.
+// WorkingTree is the last point of the git axis, when the files differ from the last commit's.
+const WorkingTree release.Version = "working tree"
+
+// Axis is something that can move. Its points are ordered by their place in a range, since commits have no other
+// order. The zero value is the core.
 type Axis struct {
 	Kind Kind
 	// Providers are one provider and then those in lockstep with it.
 	Providers []release.Provider
+	// Call is a module call's address, without instance keys.
+	Call string
 }
 
 // AxisOf is the axis of some providers in lockstep. Without any it is the core, as in a [Request] and the ledger.
@@ -37,19 +51,35 @@ func AxisOf(providers ...release.Provider) Axis {
 	return Axis{Kind: Provider, Providers: providers}
 }
 
+// ModuleAxis is the axis of a module call.
+func ModuleAxis(call string) Axis { return Axis{Kind: Module, Call: call} }
+
 // Point is where a selection lies on the axis.
 func (a Axis) Point(s Selection) release.Version {
-	if a.Kind == Core {
-		return s.Core
+	switch a.Kind {
+	case Provider:
+		return s.Providers[a.Providers[0]]
+	case Module:
+		return s.Modules[a.Call]
+	case Git:
+		return s.Commit
 	}
-	return s.Providers[a.Providers[0]]
+	return s.Core
 }
 
 // Move returns a copy of the selection that lies at another point of the axis.
 func (a Axis) Move(s Selection, point release.Version) Selection {
 	s = s.With(point, a.Providers...)
-	if a.Kind == Core {
+	switch a.Kind {
+	case Core:
 		s.Core = point
+	case Module:
+		if s.Modules == nil {
+			s.Modules = map[string]release.Version{}
+		}
+		s.Modules[a.Call] = point
+	case Git:
+		s.Commit = point
 	}
 	return s
 }
@@ -60,24 +90,41 @@ func (a Axis) Others(s Selection) Selection {
 	for _, p := range a.Providers {
 		delete(s.Providers, p)
 	}
+	delete(s.Modules, a.Call)
 	return s
 }
 
-// Subject names the axis in a result: a provider's address, or the core's name.
+// Subject names the axis in a result: a provider's address, the core's name, a module call's address, or git.
 func (a Axis) Subject(core release.Core) string {
-	if a.Kind == Core {
-		return string(core)
+	switch a.Kind {
+	case Provider:
+		return string(a.Providers[0])
+	case Module:
+		return a.Call
+	case Git:
+		return "git"
 	}
-	return string(a.Providers[0])
+	return string(core)
 }
 
-// Lead is the provider that the axis is named after. The core has none.
-func (a Axis) Lead() release.Provider {
-	if a.Kind == Core {
-		return ""
+// shortHash is how much of a commit's hash people are shown.
+const shortHash = 10
+
+// Short is a point as people write it.
+func (a Axis) Short(point release.Version) string {
+	if a.Kind == Git && point != WorkingTree {
+		return string(point[:min(len(point), shortHash)])
 	}
-	return a.Providers[0]
+	return string(point)
 }
+
+// Label names a point with its axis, as in "aws 5.1.0".
+func (a Axis) Label(core release.Core, point release.Version) string {
+	return path.Base(a.Subject(core)) + " " + a.Short(point)
+}
+
+// Lead is the provider that the axis is named after. Other kinds have none.
+func (a Axis) Lead() release.Provider { return cmp.Or(a.Providers...) }
 
 // Lockstep lists the providers that move with the lead.
 func (a Axis) Lockstep() []release.Provider { return a.Providers[min(1, len(a.Providers)):] }
@@ -86,16 +133,34 @@ func (a Axis) Lockstep() []release.Provider { return a.Providers[min(1, len(a.Pr
 func (a Axis) Has(p release.Provider) bool { return slices.Contains(a.Providers, p) }
 
 // Equal reports whether two axes are named after the same thing.
-func (a Axis) Equal(b Axis) bool { return a.Kind == b.Kind && a.Lead() == b.Lead() }
+func (a Axis) Equal(b Axis) bool { return a.Kind == b.Kind && a.Lead() == b.Lead() && a.Call == b.Call }
 
-// MarshalJSON writes the list of providers, which is how journals' fingerprints and fleets' payloads have an axis.
-func (a Axis) MarshalJSON() ([]byte, error) { return json.Marshal(a.Providers) }
+// Covers reports whether a finding is about a resource of the axis's providers, or one inside its module.
+func (a Axis) Covers(f finding.Finding) bool {
+	return a.Has(f.Provider) || a.Kind == Module && finding.Within(address.Block(f.Address), a.Call)
+}
+
+// MarshalJSON writes the core and providers as a list of providers, which is how journals' fingerprints and fleets'
+// payloads have them, and any other axis as its subject.
+func (a Axis) MarshalJSON() ([]byte, error) {
+	if a.Kind == Core || a.Kind == Provider {
+		return json.Marshal(a.Providers)
+	}
+	return json.Marshal(a.Subject(""))
+}
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (a *Axis) UnmarshalJSON(text []byte) error {
 	var providers []release.Provider
-	err := json.Unmarshal(text, &providers)
-	*a = AxisOf(providers...)
+	if json.Unmarshal(text, &providers) == nil {
+		*a = AxisOf(providers...)
+		return nil
+	}
+	var subject string
+	err := json.Unmarshal(text, &subject)
+	if *a = (Axis{Kind: Git}); subject != a.Subject("") {
+		*a = ModuleAxis(subject)
+	}
 	return err
 }
 
@@ -104,6 +169,9 @@ func (a *Axis) UnmarshalJSON(text []byte) error {
 func Named(subject scenario.Subject, searched Axis, s Selection) Axis {
 	if subject.IsZero() {
 		return searched
+	}
+	if subject.Module != "" {
+		return ModuleAxis(subject.Module)
 	}
 	providers := slices.Clone(subject.Providers)
 	for i, p := range providers {

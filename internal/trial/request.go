@@ -14,6 +14,8 @@ type Request struct {
 	// Subject is what a step's version and an overlay's versions refer to, unless they name their own: these
 	// providers, or if none the core.
 	Subject []release.Provider `json:"subject,omitempty"`
+	// Module, if set, is the module call that they refer to in place of Subject.
+	Module string `json:"module,omitempty"`
 	// Steps are run in order, until one fails.
 	Steps []scenario.Step `json:"steps"`
 	// Partial says that the steps are only the first of the scenario's, so that outputs are not judged.
@@ -49,5 +51,13 @@ func (r Request) ReleasesAt(i int) Selection {
 	if step.Version == "" {
 		return r.Releases
 	}
-	return Named(step.Subject, AxisOf(r.Subject...), r.Releases).Move(r.Releases, step.Version)
+	return Named(step.Subject, Searched(r.Subject, r.Module), r.Releases).Move(r.Releases, step.Version)
+}
+
+// Searched is the axis that a request, or the ledger, names with these two fields.
+func Searched(subject []release.Provider, module string) Axis {
+	if module != "" {
+		return ModuleAxis(module)
+	}
+	return AxisOf(subject...)
 }

@@ -1,0 +1,147 @@
+package bisect
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/explain"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// culprits needs the result's subject, boundaries and failure.
+func (p presenter) culprits(s search.Search, r *Result) []Blame {
+	found := s.Culprits
+	if len(found) == 0 && len(s.Boundaries) > 0 {
+		found = []search.Culprit{{Boundaries: s.Boundaries, Failure: *s.Failure, Verdicts: s.Verdicts, Effects: s.Effects}}
+	}
+	all := []Blame{}
+	for _, c := range found {
+		f := publicFailure(c.Failure, p.plan.Scenario.Failure.Kind)
+		f.Explanation = append(f.Explanation, explain.Overlays(p.plan, s, c.Boundaries)...)
+		if f.Version == r.Failure.Version && f.Summary == r.Failure.Summary {
+			f = *r.Failure
+		}
+		all = append(all, Blame{
+			Subject: r.Subject, Boundaries: p.boundaries(s, c.Boundaries), Failure: f, Together: p.together(s),
+			Releases: publicReleases(s.Candidates, c.Verdicts), Brings: publicEffects(c.Effects.Brings), Deprecations: publicEffects(c.Effects.Deprecations),
+		})
+	}
+	return all
+}
+
+func (p presenter) together(s search.Search) (subjects []string) {
+	for _, provider := range s.Together {
+		subjects = append(subjects, string(provider))
+	}
+	for _, partner := range s.Partners {
+		if partner.Kind != trial.Provider {
+			subjects = append(subjects, partner.Subject(p.plan.Scenario.Core))
+		}
+	}
+	return subjects
+}
+
+func publicEffects(groups []search.Alike) (all []Effect) {
+	for _, g := range groups {
+		all = append(all, Effect{Summary: explain.Alike(g), Addresses: g.Addresses, Evidence: g.Finding})
+	}
+	return all
+}
+
+// comparison is the result of a bisect that names no subject. It is that of the gravest culprit, with what the
+// searches of the other axes add.
+func (p presenter) comparison(answer search.Answer) *Result {
+	c, core := answer.Compared, p.plan.Scenario.Core
+	var r *Result
+	if len(answer.Searches) == 0 {
+		r = p.withoutSearch(c)
+	}
+	several := len(answer.Searches) > 1
+	for _, s := range answer.Searches {
+		one := p.search(s)
+		for i := range one.Advice {
+			if several {
+				one.Advice[i].Text = one.Name() + ": " + one.Advice[i].Text
+			}
+		}
+		if r == nil {
+			r = one
+			continue
+		}
+		r.add(one)
+	}
+	r.Since = c.Since
+	for _, m := range c.Moves {
+		r.Moved = append(r.Moved, Move{Subject: m.Axis.Subject(core), From: m.From, To: m.To, Cleared: m.Cleared})
+	}
+	for _, tried := range c.Tried {
+		t := publicTrial(tried.Trial)
+		t.Releases, t.Selection = tried.Releases.Providers, p.differences(tried.Releases)
+		r.ExtraTrials = append(r.ExtraTrials, t)
+	}
+	r.Notes = append(r.Notes, explain.LeftOpen(p.plan, *c, len(r.Culprits) > 0, r.Reason)...)
+	r.Notes = slices.Compact(slices.Sorted(slices.Values(r.Notes)))
+	if r.Failure != nil && p.spec.Predicate == nil {
+		r.Repeat = p.command(plan.Bisect, &Result{Core: core})
+	}
+	return r
+}
+
+// add takes in the result of another axis.
+func (r *Result) add(other *Result) {
+	if other.Outcome == Ambiguous {
+		r.Outcome = Ambiguous
+	}
+	r.Culprits, r.Notes = append(r.Culprits, other.Culprits...), append(r.Notes, other.Notes...)
+	for _, advice := range other.Advice {
+		if advice.HCL == "" || !slices.ContainsFunc(r.Advice, func(a Advice) bool { return a.HCL == advice.HCL }) {
+			r.Advice = append(r.Advice, advice)
+		}
+	}
+	for _, t := range slices.Concat(other.Trials, other.ExtraTrials) {
+		t.Selection = map[string]release.Version{other.Subject: t.Version}
+		r.ExtraTrials = append(r.ExtraTrials, t)
+	}
+}
+
+// withoutSearch is the result when no axis was searched, and the present is all that there is to show.
+func (p presenter) withoutSearch(c *search.Compared) *Result {
+	r := newResult(p.plan, p.module, trial.Axis{Kind: trial.Git}, p.plan.Base)
+	now := publicTrial(c.Now.Trials[0])
+	now.Version, now.Releases = "", p.plan.Base.Providers
+	r.Subject, r.Trials = "", []Trial{now}
+	outcome, reason, advice := explain.NoCulprit(p.plan, *c)
+	r.Outcome, r.Reason = Outcome(outcome), reason
+	for _, a := range advice {
+		r.Advice = append(r.Advice, Advice(a))
+	}
+	for _, g := range c.Now.Others {
+		g.At, g.Versions = "", nil
+		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))
+	}
+	if g := c.Now.Failure; g != nil {
+		r.Failure = new(explained(g.Finding, p.plan.Scenario.Failure.Kind))
+	}
+	return r
+}
+
+// differences names the points of a selection that are not the base's.
+func (p presenter) differences(s trial.Selection) map[string]release.Version {
+	axes := []trial.Axis{{Kind: trial.Core}, {Kind: trial.Git}}
+	for provider := range s.Providers {
+		axes = append(axes, trial.AxisOf(provider))
+	}
+	for call := range s.Modules {
+		axes = append(axes, trial.ModuleAxis(call))
+	}
+	all := map[string]release.Version{}
+	for _, a := range axes {
+		if a.Point(s) != a.Point(p.plan.Base) {
+			all[a.Subject(p.plan.Scenario.Core)] = a.Point(s)
+		}
+	}
+	return all
+}

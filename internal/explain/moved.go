@@ -1,0 +1,59 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// Alike says in a line what happens to all the resources of a group.
+func Alike(g search.Alike) string {
+	f, n := g.Finding, len(g.Addresses)
+	if n < 2 {
+		return f.Line()
+	}
+	f.Address = fmt.Sprintf("%d resources", n)
+	return strings.Replace(f.Line(), " resources is ", " resources are ", 1)
+}
+
+// NoCulprit says how a comparison ended in which no axis could be searched, and what to try next.
+func NoCulprit(p *plan.Plan, c search.Compared) (search.Outcome, string, []Advice) {
+	if c.Now.Outcome == search.NotReproduced && c.Unknown == "" {
+		reason := "the module works as it is, and nothing that it uses has a newer release that it allows"
+		if c.Upgraded {
+			reason = "the module works as it is, and with the newest releases that it allows"
+		}
+		advice := []Advice{{Text: "If you have pinned back from a release that fails, name it, as in --provider NAME --bad VERSION."}}
+		if p.StateFrom == "" {
+			advice = append(advice, Advice{Text: "If it takes your real state to fail, pass --state FILE."})
+		}
+		return search.NotReproduced, reason, advice
+	}
+	advice := []Advice{{Text: "To search one thing through all its releases, name it with --provider, --module or --search-core."}}
+	switch {
+	case c.Unknown != "":
+		return search.Inconclusive, c.Unknown, advice
+	case c.Now.Outcome == search.Inconclusive:
+		return search.Inconclusive, "the module cannot be tested as it is: " + c.Now.Trials[0].Reason, nil
+	case c.Since == "":
+		return search.Inconclusive, "the failure names no provider that can be searched, and there is no earlier state to compare with", advice
+	}
+	advice = append(advice, Advice{Text: "If the module did work at some commit or date, pass it as --since."})
+	return search.AlwaysBad, "the failure shows at commit " + trial.Axis{Kind: trial.Git}.Short(c.Since) + " too, with the versions of that time", advice
+}
+
+// LeftOpen lists what a comparison's answer does not cover. Reason is the one that the result gives.
+func LeftOpen(p *plan.Plan, c search.Compared, found bool, reason string) (notes []string) {
+	if c.Unknown != "" && c.Unknown != reason {
+		notes = append(notes, c.Unknown)
+	}
+	// A past that was cut short matters only if the answer did not come from it.
+	if fromPast := found && c.Since != ""; p.History.Cut != "" && !fromPast && c.Now.Outcome != search.NotReproduced {
+		notes = append(notes, "more might be learnt from earlier commits, but "+redact.Printable(p.History.Cut))
+	}
+	return notes
+}

@@ -1,0 +1,59 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// maxInspected is how many other revisions and module versions are read for the approval. Each may take a download.
+const maxInspected = 24
+
+// bound adds to the inventory what trials with other files may create, so that the approval shows it, and makes that
+// the limit for all trials.
+func (r *resolver) bound(ctx context.Context) {
+	b := &snapshot.Bounds{Live: r.AllowLiveApply}
+	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
+	if r.Comparison != nil {
+		for _, then := range r.Comparison.Thens {
+			ends, moves = append(ends, then.Selection), append(moves, r.Comparison.Between(then.Selection, r.Base)...)
+		}
+	} else if r.Axis.Kind == trial.Module && len(r.Range.Candidates) > 0 {
+		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {
+			ends = append(ends, r.At(v))
+		}
+		moves = append(moves, plan.Move{Axis: r.Axis, Candidates: r.Range.Candidates})
+	}
+	if len(r.Inventory.Calls) == 0 && r.Comparison == nil {
+		return
+	}
+	selections := ends
+	for _, m := range moves {
+		b.CoreMoves = b.CoreMoves || m.Axis.Kind == trial.Core
+		if m.Axis.Kind == trial.Module && !r.IgnoreConstraints && !slices.Contains(b.Constraining, m.Axis.Call) {
+			b.Constraining = append(b.Constraining, m.Axis.Call)
+		}
+		for _, point := range slices.Backward(m.Candidates) {
+			if m.Axis.Kind == trial.Module || m.Axis.Kind == trial.Git {
+				selections = append(selections, m.Axis.Move(r.Base, point))
+			}
+		}
+	}
+	for _, then := range r.History.Thens {
+		b.Locks = append(b.Locks, then.Lock)
+	}
+	// Where trials only plan there is seldom anything to approve, and reading them all would be time lost.
+	if !scenario.Applies(r.Scenario.Steps) {
+		selections = selections[:1]
+	}
+	for _, s := range selections[:min(len(selections), maxInspected)] {
+		// What cannot be read now is untestable later, with the reason.
+		_ = snapshot.Of(r.box).InspectAlso(ctx, &r.Inventory, s)
+	}
+	b.Approved = snapshot.Inventory{Resources: r.Inventory.Resources, Hazards: r.Inventory.Hazards}
+	r.Bounds = b
+}

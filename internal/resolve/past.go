@@ -1,0 +1,197 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/axis"
+	"github.com/tfbisect/tfbisect/internal/history"
+	"github.com/tfbisect/tfbisect/internal/modsource"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// ReadHistory reads the module's past into a plan that names no subject, and lets its sandbox run earlier commits.
+func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err error) {
+	if !p.NamesNoSubject() {
+		if p.Since != "" {
+			return errors.New("--since makes a bisect search whatever moved, so it goes with nothing that names a subject or a version: " +
+				"leave out --provider, --module, --search-core, --good, --bad, --versions, --find, --flaky, --build and --upgrade-from")
+		}
+		return nil
+	}
+	files := snapshot.Of(box)
+	p.History, err = history.Read(ctx, history.Options{
+		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision,
+	})
+	if err != nil && ctx.Err() == nil && !strings.HasPrefix(err.Error(), "--since") {
+		err = fmt.Errorf("--since needs the module's history, but %w", err)
+	}
+	return err
+}
+
+// compares reports whether the plan searches whatever moved. With one provider, no remote module and no past, that
+// provider is all that can have.
+func (r *resolver) compares() bool {
+	return r.NamesNoSubject() && (len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
+}
+
+// freeProviders counts the axes of the providers that are not pinned.
+func (r *resolver) freeProviders() (n int) {
+	for _, p := range r.providers() {
+		if pair := r.withPartner(p).Providers; r.Scenario.Pins[p] == "" && p == slices.Min(pair) {
+			n++
+		}
+	}
+	return n
+}
+
+// declaration is what an earlier commit's files asked for.
+type declaration struct {
+	history.Then
+	needs map[release.Provider]module.Need
+	calls []module.Call
+}
+
+// compareWithPast makes the base the present, and works out where each axis stood in each earlier state.
+func (r *resolver) compareWithPast(ctx context.Context) error {
+	if err := r.holdProviders(ctx, trial.Axis{}); err != nil {
+		return err
+	}
+	// If the past explains nothing, an only provider is searched as it would be if it were named.
+	if r.freeProviders() == 1 {
+		if err := r.findCandidates(ctx); err != nil {
+			return err
+		}
+	}
+	if points := r.History.Points; len(points) > 0 {
+		r.Base.Commit = points[len(points)-1].ID
+	}
+	var past []declaration
+	for _, then := range r.History.Thens {
+		// Files that cannot be read ask for nothing, and a trial will say what is wrong with them.
+		needs, calls, _ := snapshot.Of(r.box).Declared(then.ID)
+		past = append(past, declaration{then, needs, calls})
+	}
+	axes := r.axesToCompare(past)
+	listings, err := r.listAll(ctx, axes)
+	if err != nil {
+		return err
+	}
+	r.Comparison = &plan.Comparison{}
+	for _, d := range past {
+		then := plan.Then{Commit: d.ID, Selection: r.Base}
+		for i, a := range axes {
+			then.Selection = a.Move(then.Selection, r.usable(a, listings[i], r.pointAt(d, a, listings[i])))
+		}
+		same := func(known plan.Then) bool { return known.Selection.String() == then.Selection.String() }
+		if !same(plan.Then{Selection: r.Base}) && !slices.ContainsFunc(r.Comparison.Thens, same) {
+			r.Comparison.Thens = append(r.Comparison.Thens, then)
+		}
+	}
+	for i, a := range axes {
+		r.addLine(ctx, a, listings[i])
+	}
+	if r.Since != "" && len(r.Comparison.Thens) == 0 {
+		r.Notes = append(r.Notes, "nothing has moved since "+redact.Printable(r.Since))
+	}
+	return nil
+}
+
+func (r *resolver) axesToCompare(past []declaration) (axes []trial.Axis) {
+	if len(r.History.Points) > 1 {
+		axes = append(axes, trial.Axis{Kind: trial.Git})
+	}
+	// A core that was chosen in another way than by the version file did not move with it.
+	if r.Scenario.CoreVersion == "" && r.History.Core == r.Base.Core && slices.ContainsFunc(past, func(d declaration) bool { return d.Core != "" && d.Core != r.Base.Core }) {
+		axes = append(axes, trial.Axis{Kind: trial.Core})
+	}
+	return slices.Concat(axes, r.providerAxes(), r.moduleAxes(func(now module.Call) bool {
+		return r.floats(now) || len(past) == 0 && !now.Nested || slices.ContainsFunc(past, func(d declaration) bool {
+			then, called := r.callAt(d, now)
+			return called && (then.Source != now.Source || then.Constraint != now.Constraint)
+		})
+	}))
+}
+
+// callAt finds an earlier commit's call of the same module.
+func (r *resolver) callAt(d declaration, now module.Call) (module.Call, bool) {
+	then, called := snapshot.Inventory{Calls: d.calls}.Call(now.Address)
+	return then, called && modsource.Parse(then.Source, r.Scenario.Core).SameModule(modsource.Parse(now.Source, r.Scenario.Core))
+}
+
+// pointAt is where an axis stood at an earlier commit. Where that recorded only a constraint, it is taken to stand
+// where it does now if the constraint allows that, and else at the newest release that it allows.
+func (r *resolver) pointAt(d declaration, a trial.Axis, all axis.Listing) release.Version {
+	now := a.Point(r.Base)
+	var recorded release.Version
+	var allowed release.Constraint
+	switch a.Kind {
+	case trial.Git:
+		return d.Point
+	case trial.Core:
+		recorded = d.Core
+	case trial.Provider:
+		recorded, allowed = d.Lock.Of(a.Lead()), d.needs[a.Lead()].Constraint
+	case trial.Module:
+		call, _ := r.Inventory.Call(a.Call)
+		if then, called := r.callAt(d, call); called {
+			recorded, allowed = then.Version, then.Constraint
+		}
+	}
+	if recorded != "" || allowed.Allows(now) {
+		return cmp.Or(recorded, now)
+	}
+	exact, _ := release.ParseVersion(strings.TrimPrefix(string(allowed), "="))
+	return cmp.Or(exact, all.Newest(allowed), now)
+}
+
+// usable replaces an earlier release of a provider or the core that cannot be had with the nearest toward the present.
+func (r *resolver) usable(a trial.Axis, all axis.Listing, then release.Version) release.Version {
+	now := a.Point(r.Base)
+	if a.Kind == trial.Git || a.Kind == trial.Module || then == now || all.Require(then) == nil {
+		return then
+	}
+	nearest := now
+	for _, rel := range all.Releases {
+		if rel.Unusable == "" && rel.Version.Compare(then)*rel.Version.Compare(nearest) < 0 {
+			nearest = rel.Version
+		}
+	}
+	if note := fmt.Sprintf("%s %s, which an earlier commit had, cannot be used here, so %s stands for it", all.Name, then, nearest); !slices.Contains(r.Notes, note) {
+		r.Notes = append(r.Notes, note)
+	}
+	return nearest
+}
+
+// addLine adds an axis to the comparison, and its move to what init -upgrade would give.
+func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) {
+	line := plan.Line{Axis: a}
+	named := []release.Version{a.Point(r.Base)}
+	for _, then := range r.Comparison.Thens {
+		named = append(named, a.Point(then.Selection))
+	}
+	for _, rel := range all.Releases {
+		if rel.Unusable != "" || a.Kind != trial.Git && rel.Version.Prerelease() && !r.Prereleases && !slices.Contains(named, rel.Version) {
+			continue
+		}
+		line.Range.Candidates = append(line.Range.Candidates, rel.Version)
+		if rel.Cached {
+			line.Range.Cached = append(line.Range.Cached, rel.Version)
+		}
+	}
+	r.Comparison.Lines = append(r.Comparison.Lines, line)
+	r.noteRepository(ctx, a)
+	if call, _ := r.Inventory.Call(a.Call); a.Kind == trial.Provider || r.floats(call) {
+		r.addMove(ctx, a, all)
+	}
+}

@@ -1,0 +1,259 @@
+package search
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// TriedSet is a trial that may differ from another on several axes.
+type TriedSet struct {
+	Releases trial.Selection `json:"releases"`
+	Trial    Judged          `json:"trial"`
+}
+
+// blamer is the planner that finds which of several moves are behind the failures at their end.
+type blamer struct {
+	*Session
+	question judge.Question
+	// start is where the moves start from, and startName what the progress calls it.
+	start     trial.Selection
+	startName string
+	moves     []plan.Move
+	// all is set when every failure gets its culprit, and not only the gravest.
+	all bool
+	// lines, if set, has the points that lie beyond the moves.
+	lines []plan.Line
+
+	// found has, for each axis that was searched with success, the gravest failure's search and then the others'.
+	found [][]Search
+	tried []TriedSet
+	// ceiling is the end of the moves, with each culprit held before its failures start.
+	ceiling trial.Selection
+	// working is the ceiling, once a trial has shown that it has no failure which the start lacks.
+	working *trial.Selection
+	// unknown says why there is none, and stuck is then the search that gave no boundary, if that is why.
+	unknown string
+	stuck   *Search
+}
+
+func (s *Session) newBlamer(start trial.Selection, name string, moves []plan.Move) *blamer {
+	return &blamer{Session: s, question: s.Plan.Question(), start: start, startName: name, moves: moves}
+}
+
+// findCulprits starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
+// blame, searches it, and holds it at its last good point.
+func (b *blamer) findCulprits(end trial.Selection) error {
+	for b.ceiling = end; ; {
+		verdict, failure, t, err := b.compare(b.question, b.ceiling)
+		switch {
+		case err != nil:
+			return err
+		case verdict == judge.Good:
+			b.working = new(b.ceiling)
+			b.pinAtCeiling()
+			return nil
+		case verdict != judge.Bad:
+			return b.untestable(failure, t)
+		case len(b.found) > 0 && !b.all:
+			b.unknown = fmt.Sprintf("there is another failure (%s). To find where it starts, which creates resources again, pass --all", failure.In(t).Line())
+			return nil
+		}
+		if err := b.pursue(failure, t); err != nil || b.unknown != "" {
+			return err
+		}
+	}
+}
+
+// untestable says which of the two ends kept them from being compared.
+func (b *blamer) untestable(failure *judge.Failure, end *trial.Trial) error {
+	selection, t := b.ceiling, end
+	if judged(failure, end, "").Verdict == judge.Bad {
+		start, err := b.one(b.task(b.start))
+		if err != nil {
+			return err
+		}
+		selection, t = b.start, start
+	}
+	b.unknown = fmt.Sprintf("%s cannot be tested: %s", b.label(selection), judged(failure, t, "").Reason)
+	return nil
+}
+
+// pinAtCeiling makes each culprit's pin also avoid the other failures on its axis.
+func (b *blamer) pinAtCeiling() {
+	for _, searches := range b.found {
+		for i, s := range searches {
+			if works := s.Axis.Point(b.ceiling); works != s.Boundaries[0].Before {
+				searches[i].LastSound = works
+			}
+		}
+	}
+}
+
+func (b *blamer) task(selection trial.Selection) task {
+	t := task{wish: newWish(b.Plan.Request(selection), "", trial.Compare, b.label(selection))}
+	if len(b.moved(selection)) > 0 {
+		works := func(t *trial.Trial) bool { return !t.Observation.Stopped }
+		t.control = &control{newWish(b.Plan.Request(b.start), "", trial.Control, b.startName), works}
+	}
+	return t
+}
+
+// maxNamed is how many moves a label names.
+const maxNamed = 3
+
+func (b *blamer) label(selection trial.Selection) string {
+	var names []string
+	for _, m := range b.moved(selection) {
+		names = append(names, m.Axis.Label(b.Plan.Scenario.Core, m.Axis.Point(selection)))
+	}
+	switch {
+	case len(names) == 0:
+		return b.startName
+	case len(names) > maxNamed:
+		names = append(names[:maxNamed-1], fmt.Sprintf("%d more", len(names)-maxNamed+1))
+	}
+	return strings.Join(names, " + ")
+}
+
+func (b *blamer) moved(selection trial.Selection) []plan.Move {
+	return slices.DeleteFunc(slices.Clone(b.moves), func(m plan.Move) bool { return m.Axis.Point(selection) == m.From() })
+}
+
+// only is the start with some axes moved to where the ceiling has them.
+func (b *blamer) only(moves ...plan.Move) trial.Selection {
+	selection := b.start
+	for _, m := range moves {
+		selection = m.Axis.Move(selection, m.Axis.Point(b.ceiling))
+	}
+	return selection
+}
+
+// compare judges a selection against the start, as [judge.Question.Compare] does, and also returns its trial.
+func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Verdict, *judge.Failure, *trial.Trial, error) {
+	wanted := b.task(selection)
+	wanted.describe = func(t *trial.Trial, e *Event) {
+		if start, _ := b.outcome(b.task(b.start).wish); start != nil {
+			e.Verdict, _ = q.Compare(start, t, false)
+		}
+	}
+	trials, err := b.gather(b.Plan.Slots, b.task(b.start), wanted)
+	if err != nil {
+		return "", nil, nil, err
+	}
+	start, t := trials[0], trials[1]
+	_, spoilt := b.outcome(wanted.wish)
+	verdict, failure := q.Compare(start, t, spoilt.ownTrouble())
+	// A failure that does not show here is absent only if the trial got as far as it.
+	if q.Only != nil && verdict != judge.Bad {
+		failure = b.sought(q)
+		verdict = judged(failure, t, "").Verdict
+	}
+	tried := judged(failure, t, "")
+	if verdict == judge.Good && tried.Verdict == judge.Bad {
+		tried.Verdict, tried.Reason = judge.Good, "nothing that is new since "+b.startName
+	}
+	if !slices.ContainsFunc(b.tried, func(known TriedSet) bool { return known.Releases.String() == selection.String() }) && len(b.moved(selection)) > 0 {
+		tried.Purpose = trial.Compare
+		b.tried = append(b.tried, TriedSet{selection, tried})
+	}
+	return verdict, failure, t, nil
+}
+
+// sought is the question's one failure, with all that the table shows of it.
+func (b *blamer) sought(q judge.Question) *judge.Failure {
+	failure := q.Like(*q.Only)
+	for _, t := range b.Table.Rows {
+		if t.Variant == "" {
+			failure.Study(t)
+		}
+	}
+	return failure
+}
+
+// pursue finds the axis behind a failure of the ceiling, searches it, and lowers the ceiling.
+func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
+	q := b.question
+	q.Only = failure.Sample
+	shown := *failure.In(t)
+	g := groupTest{blamer: b, question: q}
+	blamed, err := g.blame(b.likelyFirst(shown))
+	if err != nil {
+		return err
+	}
+	if blamed.inseparable != "" {
+		b.unknown = fmt.Sprintf("%s fails (%s), but %s", b.label(b.ceiling), shown.Line(), blamed.inseparable)
+		return nil
+	}
+	l := b.newLine(blamed.culprit.Axis, b.only(blamed.beside...), b.rangeOf(blamed.culprit), q)
+	// A further failure might not need what is held beside this one, and would then be blamed on that too.
+	l.all = b.all && len(blamed.beside) == 0
+	l.named = b.lines != nil
+	if err := b.drive(l, b.Plan.Slots); err != nil {
+		return err
+	}
+	searches := l.searches()
+	if len(searches[0].Boundaries) == 0 {
+		b.unknown, b.stuck = fmt.Sprintf("%s fails (%s), but no release can be blamed: %s", b.label(b.ceiling), shown.Line(), searches[0].Why), &searches[0]
+		return nil
+	}
+	if blamed.needed {
+		for _, m := range blamed.beside {
+			searches[0].Together, searches[0].Partners = append(searches[0].Together, m.Axis.Providers...), append(searches[0].Partners, m.Axis)
+		}
+	}
+	b.found, b.ceiling = append(b.found, searches), heldBefore(b.ceiling, searches)
+	return nil
+}
+
+// heldBefore moves a selection to the last point before all the regressions that one line has found.
+func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
+	oldest := math.MaxInt
+	for _, s := range searches {
+		oldest = min(oldest, slices.Index(s.Candidates, s.Boundaries[0].Before))
+	}
+	return searches[0].Axis.Move(selection, searches[0].Candidates[oldest])
+}
+
+// rangeOf runs from where a move starts to the ceiling. Where it is cheap it goes on to the newest release, which may have a fix.
+func (b *blamer) rangeOf(m plan.Move) plan.Range {
+	bad := m.Axis.Point(b.ceiling)
+	r := plan.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
+	for _, l := range b.lines {
+		if !l.Axis.Equal(m.Axis) {
+			continue
+		}
+		r.Cached = l.Range.Cached
+		from, to := slices.Index(l.Range.Candidates, r.Good), slices.Index(l.Range.Candidates, bad)
+		if upward := 0 <= from && from < to; upward && m.Axis.Kind != trial.Git && m.Axis.Kind != trial.Core && bad == m.To() {
+			r.Candidates, r.TryNewest = l.Range.Candidates[from:], !b.Plan.Request(b.start).Creates()
+		}
+	}
+	return r
+}
+
+// suspects are moves in the order in which they are tried. The first few are the likely ones.
+type suspects struct {
+	moves  []plan.Move
+	likely int
+}
+
+// likelyFirst lists what has moved at the ceiling, starting with the provider and the module calls that a finding is
+// about. Providers come before modules, since a newer module may need a newer provider, and seldom the reverse.
+func (b *blamer) likelyFirst(f finding.Finding) (s suspects) {
+	var rest []plan.Move
+	for _, m := range b.moved(b.ceiling) {
+		if m.Axis.Covers(f) {
+			s.moves = append(s.moves, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	return suspects{append(s.moves, rest...), len(s.moves)}
+}

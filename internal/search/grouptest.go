@@ -1,0 +1,124 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// groupTest finds the moves that make one failure show. It moves ever more of the suspects, in a fixed order, and
+// halves its way to the one with which the failure appears.
+type groupTest struct {
+	*blamer
+	question judge.Question
+}
+
+// blamed is a move with which the failure appears, once some others have been made.
+type blamed struct {
+	culprit plan.Move
+	beside  []plan.Move
+	// needed is set when the culprit was seen not to fail without each of those.
+	needed bool
+	// inseparable, if set, says in place of all that why some moves cannot be told apart.
+	inseparable string
+}
+
+func (g groupTest) try(moves ...[]plan.Move) (judge.Verdict, error) {
+	verdict, _, _, err := g.compare(g.question, g.only(slices.Concat(moves...)...))
+	return verdict, err
+}
+
+// blame needs the failure to show with all the suspects moved, and not with none.
+func (g groupTest) blame(s suspects) (blamed, error) {
+	first, err := g.tip(nil, s)
+	if err != nil || first.inseparable != "" {
+		return first, err
+	}
+	// Each round finds one more move that is needed, among those that were made before the last one found.
+	needed := []plan.Move{first.culprit}
+	for rest := first.beside; len(rest) > 0; {
+		verdict, err := g.try(needed)
+		if err != nil || verdict != judge.Bad && verdict != judge.Good {
+			return first, err
+		}
+		if verdict == judge.Bad {
+			break
+		}
+		next, err := g.tip(needed, suspects{moves: rest})
+		if err != nil || next.inseparable != "" {
+			return first, err
+		}
+		needed, rest = append(needed, next.culprit), next.beside
+	}
+	// A dependency can be pinned, and the user's own commit cannot.
+	if needed[0].Axis.Kind == trial.Git && len(needed) > 1 {
+		needed[0], needed[1] = needed[1], needed[0]
+	}
+	return blamed{culprit: needed[0], beside: needed[1:], needed: true}, nil
+}
+
+// tip finds a suspect with which the failure appears, given that the fixed moves are always made. The suspects that
+// were made before it come back beside it.
+func (g groupTest) tip(fixed []plan.Move, s suspects) (blamed, error) {
+	// The failure is absent with the first good suspects moved, and shows with the first bad.
+	good, bad := 0, len(s.moves)
+	var untestable []int
+	for bad-good > 1 {
+		cut := (good + bad) / 2
+		if good < s.likely && s.likely < bad {
+			cut = s.likely
+		}
+		if cut = nearestCut(cut, good, bad, untestable); cut == none {
+			return g.oneByOne(fixed, s.moves[:good], s.moves[good:bad])
+		}
+		switch verdict, err := g.try(fixed, s.moves[:cut]); {
+		case err != nil:
+			return blamed{}, err
+		case verdict == judge.Good:
+			good = cut
+		case verdict == judge.Bad:
+			bad = cut
+		default:
+			untestable = append(untestable, cut)
+		}
+	}
+	return blamed{culprit: s.moves[good], beside: s.moves[:good]}, nil
+}
+
+// nearestCut is the place strictly between good and bad that is nearest to wanted and has not been ruled out.
+func nearestCut(wanted, good, bad int, ruledOut []int) int {
+	for distance := range bad - good {
+		for _, cut := range []int{wanted - distance, wanted + distance} {
+			if good < cut && cut < bad && !slices.Contains(ruledOut, cut) {
+				return cut
+			}
+		}
+	}
+	return none
+}
+
+// oneByOne tells apart suspects that cannot be tested in the usual order: each by itself, and then all but each.
+func (g groupTest) oneByOne(fixed, made, left []plan.Move) (blamed, error) {
+	for _, m := range left {
+		if verdict, err := g.try(fixed, made, []plan.Move{m}); err != nil || verdict == judge.Bad {
+			return blamed{culprit: m, beside: made}, err
+		}
+	}
+	var names []string
+	for i, m := range left {
+		others := slices.Concat(made, left[:i], left[i+1:])
+		if verdict, err := g.try(fixed, others); err != nil || verdict == judge.Good {
+			return blamed{culprit: m, beside: others}, err
+		}
+		names = append(names, m.Axis.Label(g.Plan.Scenario.Core, m.Axis.Point(g.ceiling)))
+	}
+	_, failure, t, err := g.compare(g.question, g.only(slices.Concat(fixed, made, left[:1])...))
+	if err != nil {
+		return blamed{}, err
+	}
+	return blamed{inseparable: fmt.Sprintf("%s cannot be tried apart: %s", strings.Join(names, " and "), judged(failure, t, "").Reason)}, nil
+}

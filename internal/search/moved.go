@@ -1,0 +1,289 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Compared is what a bisect that names no subject found beyond its searches.
+type Compared struct {
+	// Now judges the present by itself.
+	Now Search `json:"now"`
+	// Since is the oldest commit that the present was compared with, and Upgraded is set if the moves lead from the
+	// present to what init -upgrade would give.
+	Since    release.Version `json:"since,omitempty"`
+	Upgraded bool            `json:"upgraded,omitempty"`
+	Moves    []Moved         `json:"moves,omitempty"`
+	Tried    []TriedSet      `json:"tried,omitempty"`
+	// Unknown says what kept a failure from getting a culprit.
+	Unknown string `json:"unknown,omitempty"`
+}
+
+// Moved is one axis on which two states differ.
+type Moved struct {
+	Axis trial.Axis      `json:"axis,omitzero"`
+	From release.Version `json:"from"`
+	To   release.Version `json:"to"`
+	// Cleared is set when a trial with it at To showed no failure that the earlier state lacks.
+	Cleared bool `json:"cleared,omitempty"`
+}
+
+// comparer is the planner of a bisect that names no subject.
+type comparer struct {
+	*Session
+	Compared
+	now *trial.Trial
+	// found are the searches that gave a boundary, and without the last search that gave none.
+	found   []Search
+	without *Search
+	// ceiling is the present, with each culprit held before its failures start.
+	ceiling trial.Selection
+}
+
+// whatMoved compares the present with the past. If that explains nothing it searches the provider of whatever fails,
+// and then compares the present with what init -upgrade would give.
+func (s *Session) whatMoved() (Answer, error) {
+	p := s.Plan
+	c := &comparer{Session: s, ceiling: p.Base}
+	var err error
+	if c.now, err = s.one(task{wish: newWish(p.Request(p.Base), "", trial.End, "now")}); err != nil {
+		return Answer{}, err
+	}
+	c.Now = alone(p.Question(), p.Axis, c.now)
+	for _, stage := range []func() error{c.compareWithPast, c.searchSuspects, c.compareWithUpgrade} {
+		if c.halted() {
+			break
+		}
+		if err := stage(); err != nil {
+			return Answer{}, err
+		}
+	}
+	answer := Answer{Searches: c.found, Compared: &c.Compared}
+	if len(c.found) == 0 && c.without != nil {
+		answer.Searches = []Search{*c.without}
+	}
+	slices.SortStableFunc(c.found, func(x, y Search) int { return judge.Gravity(x.Failure.Finding) - judge.Gravity(y.Failure.Finding) })
+	for i := range answer.Searches {
+		if err := s.explain(&answer.Searches[i]); err != nil {
+			return Answer{}, err
+		}
+	}
+	return answer, nil
+}
+
+func (c *comparer) halted() bool { return c.without != nil && c.without.Halted }
+
+// satisfied reports whether no further failure is to be attributed.
+func (c *comparer) satisfied() bool { return len(c.found) > 0 && !c.Plan.AttributesAll() || c.halted() }
+
+// question leaves out what is no failure of the present. Earlier files, held against today's state, plan changes and
+// meet errors that the user does not have.
+func (c *comparer) question() judge.Question {
+	q := c.Plan.Question()
+	q.Ignore = func(f finding.Finding) bool {
+		like := q.Like(f)
+		if like.Tentative && f.Action == finding.Create {
+			return true
+		}
+		like.Study(c.now)
+		verdict := like.Verdict(c.now)
+		return verdict == judge.Good || verdict != judge.Bad && f.Class != "" && f.Class != finding.Environment
+	}
+	return q
+}
+
+// remaining lists the failures that the ceiling still shows. Sure is unset if its trial cannot tell.
+func (c *comparer) remaining() (failures []finding.Finding, sure bool, err error) {
+	wanted := task{wish: newWish(c.Plan.Request(c.ceiling), "", trial.Compare, "now, without the culprits")}
+	t, err := c.one(wanted)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, f := range c.question().Shown(t) {
+		failures = append(failures, *f.In(t))
+	}
+	return failures, len(failures) > 0 || !t.Observation.Stopped, nil
+}
+
+// compareWithPast goes back from one earlier state to the next for as long as a failure remains.
+func (c *comparer) compareWithPast() error {
+	q := c.question()
+	for i, then := range c.Plan.Comparison.Thens {
+		failures, sure, err := c.remaining()
+		// Some findings are failures only if an earlier state lacks them, which is asked of the latest alone.
+		inDoubt := i == 0 && len(q.Suspects([]*trial.Trial{c.now}, nil, false)) > 0 && (q.Open() || q.ComparesOutput())
+		if err != nil || c.satisfied() || sure && len(failures) == 0 && !inDoubt {
+			return err
+		}
+		if err := c.compareWith(then); err != nil {
+			return err
+		}
+		// What cannot read the state now could not at any earlier commit either.
+		if t, _ := c.outcome(newWish(c.Plan.Request(then.Selection), "", "", "")); t != nil {
+			if _, tooNew := t.Observation.WithClass(finding.StateTooNew); tooNew {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// compareWith looks for culprits between an earlier state and the ceiling. If that state cannot be tested, perhaps
+// half of it can: its files with today's releases, or its releases with today's files.
+func (c *comparer) compareWith(then plan.Then) error {
+	all := c.Plan.Comparison
+	starts := []trial.Selection{then.Selection, then.Selection, then.Selection}
+	for _, m := range all.Between(then.Selection, c.ceiling) {
+		half := 1
+		if m.Axis.Kind == trial.Git || m.Axis.Kind == trial.Module {
+			half = 2
+		}
+		starts[half] = m.Axis.Move(starts[half], m.To())
+	}
+	name := "then (" + trial.Axis{Kind: trial.Git}.Short(then.Commit) + ")"
+	for i, start := range starts {
+		moves := all.Between(start, c.ceiling)
+		if len(moves) == 0 || i > 0 && start.String() == then.Selection.String() {
+			continue
+		}
+		b := c.newBlamer(start, []string{name, "the files of " + name, "the releases of " + name}[i], moves)
+		b.question, b.all, b.lines = c.question(), c.Plan.AttributesAll(), all.Lines
+		if err := b.findCulprits(c.ceiling); err != nil {
+			return err
+		}
+		if i == 0 {
+			c.Since, c.Unknown = then.Commit, b.unknown
+			c.list(all.Between(then.Selection, c.Plan.Base))
+		}
+		if c.take(b); b.working != nil || len(b.found) > 0 || c.halted() {
+			break
+		}
+	}
+	return nil
+}
+
+// list makes these the moves that the answer shows.
+func (c *comparer) list(moves []plan.Move) {
+	var listed []Moved
+	for _, m := range moves {
+		listed = append(listed, Moved{Axis: m.Axis, From: m.From(), To: m.To()})
+	}
+	c.Moves = listed
+}
+
+// take adds what one blamer found.
+func (c *comparer) take(b *blamer) {
+	if start, _ := c.outcome(b.task(b.start).wish); start != nil && !c.Upgraded {
+		// Against the failures that were found, or else against those that remain.
+		q := c.question()
+		if len(b.found) > 0 {
+			q.Only = new(b.found[0][0].Failure.Sample())
+		}
+		tried := judged(q.Gravest(start), start, "")
+		tried.Purpose = trial.Compare
+		c.Tried = append(c.Tried, TriedSet{b.start, tried})
+	}
+	c.Tried, c.ceiling, c.without = append(c.Tried, b.tried...), b.ceiling, cmp.Or(b.stuck, c.without)
+	for _, searches := range b.found {
+		c.found, c.Unknown = append(c.found, searches[0]), b.unknown
+	}
+	if b.working == nil {
+		return
+	}
+	for i, m := range c.Moves {
+		blamed := slices.ContainsFunc(c.found, func(s Search) bool { return s.Axis.Equal(m.Axis) || slices.ContainsFunc(s.Partners, m.Axis.Equal) })
+		c.Moves[i].Cleared = !blamed && m.Axis.Point(b.start) == m.From && m.Axis.Point(*b.working) == m.To
+	}
+}
+
+// searchSuspects searches the provider of each failure that remains, and then the remote modules that it is in.
+// Once the past has given a culprit, a change that it did not explain is taken for drift.
+func (c *comparer) searchSuspects() error {
+	p := c.Plan
+	if len(c.found) == 0 && len(p.Range.Candidates) > 0 {
+		l := c.newLine(p.Axis, p.Base, p.Range, p.Question())
+		l.all = p.AttributesAll()
+		return c.search(l)
+	}
+	explained := len(c.found) > 0 && c.Since != ""
+	var searched []trial.Axis
+	for !c.satisfied() {
+		failures, _, err := c.remaining()
+		if err != nil {
+			return err
+		}
+		if trouble, ok := c.now.Observation.WithClass(finding.Environment); ok && len(c.found) == 0 {
+			failures = append(failures, trouble)
+		}
+		failures = slices.DeleteFunc(failures, func(f finding.Finding) bool { return explained && !judge.Grave(f) })
+		suspect, ok := c.nextSuspect(failures, searched)
+		if !ok {
+			return nil
+		}
+		searched = append(searched, suspect.Axis)
+		q := c.question()
+		ignored := q.Ignore
+		q.Ignore = func(f finding.Finding) bool { return !suspect.Axis.Covers(f) || ignored(f) }
+		suspect.Range.Bad, suspect.Range.TryNewest = suspect.Axis.Point(c.ceiling), !p.Request(p.Base).Creates()
+		l := c.newLine(suspect.Axis, c.ceiling, suspect.Range, q)
+		l.all, l.named = p.AttributesAll(), true
+		if err := c.search(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparer) nextSuspect(failures []finding.Finding, searched []trial.Axis) (plan.Line, bool) {
+	for _, f := range failures {
+		for _, l := range c.Plan.Comparison.Lines {
+			listed := slices.Contains(l.Range.Candidates, l.Axis.Point(c.ceiling))
+			if listed && l.Axis.Covers(f) && !slices.ContainsFunc(searched, l.Axis.Equal) {
+				return l, true
+			}
+		}
+	}
+	return plan.Line{}, false
+}
+
+func (c *comparer) search(l *line) error {
+	if err := c.drive(l, c.Plan.Slots); err != nil {
+		return err
+	}
+	searches := l.searches()
+	if len(searches[0].Boundaries) > 0 {
+		c.found, c.ceiling = append(c.found, searches[0]), heldBefore(c.ceiling, searches)
+	} else if c.without == nil || searches[0].Halted {
+		c.without = &searches[0]
+	}
+	return nil
+}
+
+// compareWithUpgrade takes the present for the earlier state, if nothing else has given a culprit and it works.
+func (c *comparer) compareWithUpgrade() error {
+	p := c.Plan
+	// An only provider's own search has tried its newest release.
+	moves := slices.DeleteFunc(slices.Clone(p.Moves), func(m plan.Move) bool { return len(p.Range.Candidates) > 0 && m.Axis.Equal(p.Axis) })
+	if len(c.found) > 0 || c.now.Observation.Stopped || len(moves) == 0 {
+		return nil
+	}
+	b := c.newBlamer(p.Base, "now", p.Moves)
+	b.all, b.lines = p.AttributesAll(), p.Comparison.Lines
+	if err := b.findCulprits(p.Upgraded()); err != nil {
+		return err
+	}
+	if len(b.found) == 0 && c.Now.Outcome == AlwaysBad {
+		c.Tried = append(c.Tried, b.tried...)
+		return nil
+	}
+	c.Upgraded, c.Since, c.Unknown, c.without = true, "", b.unknown, nil
+	c.list(p.Moves)
+	c.take(b)
+	return nil
+}
