@@ -28,14 +28,15 @@ endef
 build:
 	go build -o bin/ ./cmd/tfbisect
 
-DEMO := bin/tfbisect bisect fixtures/random-long-password --bad 3.5.0 --find both --auto-approve
+DEMO := bin/tfbisect bisect bin/demo/app --auto-approve
 
 demo: build
+	@rm -rf bin/demo
+	go run ./internal/testing/testhistory/replay fixtures/moved-weekly-bump bin/demo/app
 ifeq ($(MICROMAMBA),)
 	$(DEMO)
 else
-	@rm -rf bin/demo
-	go run ./internal/testing/testreleases/fetch -offer bin/demo terraform=1.8.5 random=3.1.0,3.4.2,3.4.3,3.5.0,3.5.1,3.6.0,3.7.2,3.9.0
+	go run ./internal/testing/testreleases/fetch -offer bin/demo terraform=1.8.5 archive=2.2.0,2.3.0,2.4.0,2.4.1,2.4.2,2.7.1,2.8.0 random=3.6.0,3.7.2,3.9.0 null=3.2.1,3.2.4,3.3.0
 	$(DEMO) --mirror bin/demo/mirror --core-dir bin/demo/cores
 endif
 

@@ -129,6 +129,17 @@ func (s samples) all() map[string]sample {
 			later := []bisect.Boundary{{Kind: bisect.Regression, Before: "1.3.0", After: "1.4.0"}}
 			r.Culprits = append(r.Culprits, bisect.Blame{Subject: r.Subject, Boundaries: later, Failure: *s.replacement()})
 		}), "F", "example/acme 1.2.0 broke it: error on", "example/acme 1.4.0 broke it.", "is read late"),
+		"what moved": one(s.found("bisect", func(r *bisect.Result) {
+			const before, after = "0123456789abcdef0123456789abcdef01234567", "fedcba9876543210fedcba9876543210fedcba98"
+			r.Since, r.HeldModules = before, map[string]release.Version{"module.vpc": release.Version("main" + s.extra)}
+			r.Moved = []bisect.Move{{Subject: "git", From: before, To: after}, {Subject: "module.vpc", From: "v1.0.0", To: release.Version("main" + s.extra), Cleared: true}}
+			r.Culprits = append(r.Culprits, bisect.Blame{
+				Subject: "git", Boundaries: []bisect.Boundary{{Kind: bisect.Regression, Before: before, After: after}}, Failure: *s.replacement(),
+				Releases:     []bisect.Release{{Version: before, Verdict: bisect.Good}, {Version: after, Verdict: bisect.Bad}},
+				Brings:       []bisect.Effect{{Summary: "2 resources are replaced" + s.extra, Addresses: []string{"a.b" + s.extra, "a.c"}}},
+				Deprecations: []bisect.Effect{{Summary: "warning: Deprecated" + s.extra}},
+			})
+		}), "F", "Your commit fedcba9876 broke it: 2 resources are replaced", "What moved since commit 0123456789", "cleared", "Deprecated in 0123456789 already"),
 		"always bad":     one(s.found("bisect", s.ends(bisect.AlwaysBad, "all fail")), "F", "since at least 1.0.0", "All fail"),
 		"not reproduced": one(s.found("bisect", s.ends(bisect.NotReproduced, "it works")), ".", "Not reproduced", "tfbisect sweep"),
 		"inconclusive":   one(s.found("bisect", s.ends(bisect.Inconclusive, "repeats disagree")), "E", "No answer: repeats disagree"),

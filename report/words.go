@@ -331,7 +331,11 @@ func effort(r *bisect.Result) string {
 		text += " in " + duration(r.Seconds)
 	}
 	text += ": " + scenarioText(r.Steps, r.State, r.Workspace) + "."
-	if same := held(r.Core, r.CoreVersion, r.Held, r.HeldModules); len(same) > 0 {
+	// What moved differs from trial to trial.
+	same := slices.DeleteFunc(held(r.Core, r.CoreVersion, r.Held, r.HeldModules), func(text string) bool {
+		return slices.ContainsFunc(r.Moved, func(m bisect.Move) bool { return strings.HasPrefix(text, subjectName(r, m.Subject)+" ") })
+	})
+	if len(same) > 0 {
 		text += " Held: " + strings.Join(same, ", ") + "."
 	}
 	return text

@@ -134,6 +134,9 @@ func (a adviser) searchFurther() (all []Advice) {
 	if a.Outcome == search.AlwaysBad && a.plan.Comparison == nil {
 		all = append(all, a.otherAxis()...)
 	}
+	if a.Outcome == search.AlwaysBad && a.plan.NamesNoSubject() && a.plan.Since == "" && a.plan.History.Cut == "" {
+		say("Your own commits were tried only as far back as versions moved. If the module did work at some commit or date, pass it as --since.")
+	}
 	if a.Outcome == search.Ambiguous && a.plan.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
 	}

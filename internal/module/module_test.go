@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -175,4 +176,29 @@ func TestRoots(t *testing.T) {
 	t.Parallel()
 	dir := lay(t, files{"a/main.tf": `module "m" { source = "../m" }`, "a/tfbisect.hcl": `step "plan" { dir = "two" }`, "a/two/x.tf": "", "m/x.tf": "", ".terraform/x.tf": ""})
 	equal(t, []string{filepath.Join(dir, "a")}, Roots(dir))
+}
+
+func TestTheProviderBehindAFinding(t *testing.T) {
+	dir := t.TempDir()
+	text := "terraform {\n  required_providers {\n    cloud = { source = \"example/acme\" }\n  }\n}\nprovider \"cloud\" {\n  region = 1\n}\ndata \"tls_key\" \"k\" {}\n"
+	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tree, err := Load(dir, release.Terraform)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		f    finding.Finding
+		want string
+	}{
+		{finding.Finding{Address: "data.tls_key.k[0]"}, "hashicorp/tls"},
+		{finding.Finding{Source: &finding.Source{File: "main.tf", Line: 7}}, "example/acme"},
+		{finding.Finding{Detail: `Call to function "provider::cloud::parse" failed`}, "example/acme"},
+		{finding.Finding{Source: &finding.Source{File: "main.tf", Line: 2}}, ""},
+	} {
+		if got := tree.ProviderBehind(c.f).Short(release.Terraform); got != c.want {
+			t.Errorf("%+v: got %q", c.f, got)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // TriedSet is a trial that may differ from another on several axes.
@@ -60,7 +62,7 @@ func (b *blamer) findCulprits(end trial.Selection) error {
 			b.pinAtCeiling()
 			return nil
 		case verdict != judge.Bad:
-			return b.untestable(failure, t)
+			return errors.Join(b.untestable(failure, t), b.findRestAt(end))
 		case len(b.found) > 0 && !b.all:
 			b.unknown = fmt.Sprintf("there is another failure (%s). To find where it starts, which creates resources again, pass --all", failure.In(t).Line())
 			return nil
@@ -69,6 +71,44 @@ func (b *blamer) findCulprits(end trial.Selection) error {
 			return err
 		}
 	}
+}
+
+// findRestAt goes on when the culprits cannot be held back, as when the module uses what their new releases added.
+// The failures that the end of the moves shows by itself can still be attributed, one by one.
+func (b *blamer) findRestAt(end trial.Selection) error {
+	if len(b.found) == 0 || !b.all || !b.question.Open() {
+		return nil
+	}
+	held, unknown, ignored := b.ceiling, b.unknown, b.question.Ignore
+	defer func() { b.ceiling, b.unknown = held, unknown }()
+	b.question.Ignore = func(f finding.Finding) bool { return b.explains(f) || ignored != nil && ignored(f) }
+	for {
+		b.ceiling, b.unknown = end, ""
+		verdict, failure, t, err := b.compare(b.question, end)
+		if err != nil || verdict != judge.Bad {
+			return err
+		}
+		if err := b.pursue(failure, t); err != nil || b.unknown != "" {
+			return err
+		}
+		held = heldBefore(held, b.found[len(b.found)-1])
+	}
+}
+
+// explains reports whether a finding starts at a boundary that has been found.
+func (b *blamer) explains(f finding.Finding) bool {
+	like := b.question.Like(f)
+	for _, s := range slices.Concat(b.found...) {
+		is := func(want judge.Verdict, point release.Version) bool {
+			trials := b.Table.Of(trial.KeyOf(s.Axis.Move(s.Held, point), ""))
+			like.Study(trials...)
+			return slices.ContainsFunc(trials, func(t *trial.Trial) bool { return like.Verdict(t) == want })
+		}
+		if finding.Same(s.Failure.Sample(), f) || is(judge.Bad, s.Boundaries[0].After) && is(judge.Good, s.Boundaries[0].Before) {
+			return true
+		}
+	}
+	return false
 }
 
 // untestable says which of the two ends kept them from being compared.

@@ -54,7 +54,8 @@ func (g groupTest) blame(s suspects) (blamed, error) {
 		}
 		needed, rest = append(needed, next.culprit), next.beside
 	}
-	// A dependency can be pinned, and the user's own commit cannot.
+	// The likeliest is the culprit, unless that is the user's own commit, which cannot be pinned.
+	slices.Reverse(needed)
 	if needed[0].Axis.Kind == trial.Git && len(needed) > 1 {
 		needed[0], needed[1] = needed[1], needed[0]
 	}

@@ -157,7 +157,8 @@ func (c *comparer) compareWith(then plan.Then) error {
 		if err := b.findCulprits(c.ceiling); err != nil {
 			return err
 		}
-		if i == 0 {
+		// An earlier state that adds nothing to the answer, as in going back after drift, is not what it speaks of.
+		if c.Since == "" || len(b.found) > 0 || len(c.found) == 0 && b.working != nil && i == 0 {
 			c.Since, c.Unknown = then.Commit, b.unknown
 			c.list(all.Between(then.Selection, c.Plan.Base))
 		}
@@ -198,7 +199,8 @@ func (c *comparer) take(b *blamer) {
 	}
 	for i, m := range c.Moves {
 		blamed := slices.ContainsFunc(c.found, func(s Search) bool { return s.Axis.Equal(m.Axis) || slices.ContainsFunc(s.Partners, m.Axis.Equal) })
-		c.Moves[i].Cleared = !blamed && m.Axis.Point(b.start) == m.From && m.Axis.Point(*b.working) == m.To
+		tried := m.Axis.Point(b.start) == m.From && m.Axis.Point(*b.working) == m.To
+		c.Moves[i].Cleared = !blamed && (m.Cleared || tried)
 	}
 }
 
@@ -206,13 +208,16 @@ func (c *comparer) take(b *blamer) {
 // Once the past has given a culprit, a change that it did not explain is taken for drift.
 func (c *comparer) searchSuspects() error {
 	p := c.Plan
+	var searched []trial.Axis
 	if len(c.found) == 0 && len(p.Range.Candidates) > 0 {
 		l := c.newLine(p.Axis, p.Base, p.Range, p.Question())
 		l.all = p.AttributesAll()
-		return c.search(l)
+		if err := c.search(l); err != nil || len(c.found) > 0 {
+			return err
+		}
+		searched = append(searched, p.Axis)
 	}
-	explained := len(c.found) > 0 && c.Since != ""
-	var searched []trial.Axis
+	explained := len(c.found) > 0
 	for !c.satisfied() {
 		failures, _, err := c.remaining()
 		if err != nil {
@@ -258,6 +263,10 @@ func (c *comparer) search(l *line) error {
 	}
 	searches := l.searches()
 	if len(searches[0].Boundaries) > 0 {
+		// The move of this axis may be innocent, but it would read as if the axis were.
+		for i, m := range c.Moves {
+			c.Moves[i].Cleared = m.Cleared && !m.Axis.Equal(l.axis)
+		}
 		c.found, c.ceiling = append(c.found, searches[0]), heldBefore(c.ceiling, searches)
 	} else if c.without == nil || searches[0].Halted {
 		c.without = &searches[0]

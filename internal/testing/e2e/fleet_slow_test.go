@@ -22,6 +22,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/internal/testing/testtemporal"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // pool is a world with a Temporal server. Only its workers have the releases and the cloud's credentials.
@@ -179,8 +180,24 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	client.wait().exits(0).says("1.2.0 broke it", "was creating acme_thing.y").hides("left over")
 	contains(t, back.stderr.String(), "destroyed what trial")
 	p.holds()
+	// What was being created at the kill stays on record until a person has looked for it.
+	if _, err := bisect.Forget(t.Context(), bisect.Spec{CacheDir: lost.cache, Env: p.env}); err != nil {
+		t.Error(err)
+	}
 	workers[0].isClean()
 	workers[1].isClean()
+}
+
+func TestSlowFleetSearchesWhatMoved(t *testing.T) {
+	w := bumped(t)
+	p := newPool(w)
+	worker := p.worker("")
+	w.refuses(testcloud.OpPlan, "Cannot be planned", map[string]release.Version{"1.2.0": "1.0.0", "edited": "1.0.0"})
+	r := p.client.json(0, p.remote("bisect", "--plan-only", "--since", "start")...)
+	if got := subjects(r); got != "git edit, module.app v1.2.0" {
+		t.Errorf("blamed %s", got)
+	}
+	worker.isClean()
 }
 
 func TestSlowFleetListsWhatALostWorkerHolds(t *testing.T) {

@@ -69,7 +69,7 @@ func (s *Server) PublishProvider(p Provider) {
 
 func (s *Server) routeProviders(mux *http.ServeMux) {
 	mux.Handle("GET /.well-known/terraform.json", s.api(false, func(*http.Request) any {
-		return object{"providers.v1": "/v1/providers/"}
+		return object{"providers.v1": "/v1/providers/", "modules.v1": "/v1/modules/"}
 	}))
 	for pattern, document := range map[string]func(*http.Request, []providerRelease) any{
 		"/v1/providers/{namespace}/{type}":                                details,

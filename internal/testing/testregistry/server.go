@@ -1,4 +1,4 @@
-// Package testregistry serves, on loopback, a provider registry, a network mirror and the release sites of Terraform and
+// Package testregistry serves, on loopback, a registry of providers and modules, a network mirror and the release sites of Terraform and
 // OpenTofu. What it serves has real checksums and signatures, and any reply can be made to fail.
 package testregistry
 
@@ -28,6 +28,7 @@ type Server struct {
 	files     map[string]string // a URL's path to a file in dir
 	providers map[string][]providerRelease
 	cores     []coreRelease
+	modules   map[string][]string // a module's NAMESPACE/NAME/SYSTEM to its versions
 	token     string
 	faults    []*injection
 	requests  []Request
@@ -42,10 +43,11 @@ type Request struct {
 // New starts an empty server, which stops when the test ends.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, dir: t.TempDir(), files: map[string]string{}, providers: map[string][]providerRelease{}}
+	s := &Server{t: t, dir: t.TempDir(), files: map[string]string{}, providers: map[string][]providerRelease{}, modules: map[string][]string{}}
 	mux := http.NewServeMux()
 	s.routeProviders(mux)
 	s.routeCores(mux)
+	s.routeModules(mux)
 	mux.HandleFunc("GET /", s.serveFile)
 	s.plain, s.secure = httptest.NewServer(s.observe(mux)), httptest.NewUnstartedServer(s.observe(mux))
 	s.secure.Config.ErrorLog = log.New(io.Discard, "", 0) // some tests mean the handshake to fail
@@ -73,8 +75,8 @@ func (s *Server) MirrorURL() string { return s.secure.URL + "/mirror/" }
 
 // Config is a CLI configuration that puts the server in the place of both public registries.
 func (s *Server) Config() string {
-	const block = "host %q {\n  services = { \"providers.v1\" = \"%s/v1/providers/\" }\n}\n"
-	return fmt.Sprintf(block+block, "registry.terraform.io", s.URL(), "registry.opentofu.org", s.URL())
+	services := fmt.Sprintf(`{ "providers.v1" = "%s/v1/providers/", "modules.v1" = "%[1]s/v1/modules/" }`, s.URL())
+	return fmt.Sprintf("host %q {\n  services = %s\n}\nhost %q {\n  services = %[2]s\n}\n", "registry.terraform.io", services, "registry.opentofu.org")
 }
 
 // Env points tfbisect, or a core, at the server for all its downloads. Append it to the rest of the environment.
