@@ -24,6 +24,8 @@ const (
 	Change  Kind = "change"
 	Output  Kind = "output"
 	Exec    Kind = "exec"
+	// Timeout is a step that outlasted the time allowed.
+	Timeout Kind = "timeout"
 )
 
 // Class says what an error is about. An ordinary error has none.
@@ -31,8 +33,10 @@ type Class string
 
 // The classes of error.
 const (
-	// CannotLoad is a plugin that the core could not start or talk to.
+	// CannotLoad is a plugin that is missing, or was built for another protocol or platform.
 	CannotLoad Class = "cannot_load"
+	// NoSchema is a plugin that fits the core and the platform, and yet does not start or give its schema.
+	NoSchema Class = "no_schema"
 	// StateTooNew is a state that a later release wrote.
 	StateTooNew Class = "state_too_new"
 	// Unsupported is a type, argument or syntax that the release does not know.
@@ -84,6 +88,9 @@ type Finding struct {
 	Address  string           `json:"address,omitempty"`
 	Provider release.Provider `json:"provider,omitempty"`
 	Source   *Source          `json:"source,omitempty"`
+	// InFlight lists the resources that were being worked on at a crash or a timeout, if there were several. Any of them
+	// may be the cause, and Address is merely the first.
+	InFlight []string `json:"in_flight,omitempty"`
 
 	// Summary and Detail are a diagnostic's, a crash's panic line and stack, or a command's status and output.
 	Summary string `json:"summary,omitempty"`
@@ -99,6 +106,8 @@ type Finding struct {
 	Reason     string      `json:"reason,omitempty"`
 	Basis      Basis       `json:"basis,omitempty"`
 	Attributes []Attribute `json:"attributes,omitempty"`
+	// UsesPath is set when what changes is computed from the module's own path, which is another in a trial's copy.
+	UsesPath bool `json:"uses_path,omitempty"`
 	// Cause leads from the attribute that forces a replacement back to where it starts.
 	Cause []Link `json:"cause,omitempty"`
 
@@ -122,6 +131,9 @@ type Attribute struct {
 	Drifted bool `json:"drifted,omitempty"`
 	// CopyPath is set when the values differ only because the trial runs in a copy of the module.
 	CopyPath bool `json:"copy_path,omitempty"`
+	// Follows is set when the configuration does not set this path, and the provider gives it a new value along with
+	// another change of the resource.
+	Follows bool `json:"follows,omitempty"`
 }
 
 // Source is a place in the module, relative to its folder.
@@ -163,16 +175,36 @@ func (f Finding) Headline() string {
 	case Exec:
 		return fmt.Sprintf("the command exits %d", f.Status)
 	}
-	if f.Address == "" {
+	switch {
+	case len(f.InFlight) > 0:
+		return fmt.Sprintf("%s with %s in flight", f.Kind, firstFew(f.InFlight))
+	case f.Address == "":
 		return string(f.Kind)
 	}
 	return string(f.Kind) + " on " + f.Address
 }
 
+// Addresses lists what the finding may be about: the resources in flight, or else its one address, which may be empty.
+func (f Finding) Addresses() []string {
+	if len(f.InFlight) > 0 {
+		return f.InFlight
+	}
+	return []string{f.Address}
+}
+
+// firstFew keeps a list short enough for a headline.
+func firstFew(items []string) string {
+	const few = 3
+	if len(items) > few {
+		return strings.Join(items[:few], ", ") + ", ..."
+	}
+	return strings.Join(items, ", ")
+}
+
 // Line is the headline with the gist of the message or the paths that change.
 func (f Finding) Line() string {
 	switch f.Kind {
-	case Error, Warning, Crash:
+	case Error, Warning, Crash, Timeout:
 		summary, _, _ := strings.Cut(f.Summary, "\n")
 		return f.Headline() + ": " + summary
 	case Output:
@@ -182,13 +214,10 @@ func (f Finding) Line() string {
 	for _, a := range f.Telling() {
 		paths = append(paths, a.Path)
 	}
-	if len(paths) > 3 {
-		paths = append(paths[:3], "...")
-	}
 	if len(paths) == 0 {
 		return f.Headline()
 	}
-	return f.Headline() + " (" + strings.Join(paths, ", ") + ")"
+	return f.Headline() + " (" + firstFew(paths) + ")"
 }
 
 // Matches reports whether a diagnostic's summary, its detail or both together fit a pattern.

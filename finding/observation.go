@@ -81,6 +81,10 @@ func (o Observation) Rewrite(edit func(string) string) Observation {
 // Rewrite returns a copy with edit applied to every message and value, and to the keys in addresses and paths.
 func (f Finding) Rewrite(edit func(string) string) Finding {
 	f.Address = RewriteKeys(f.Address, edit)
+	f.InFlight = slices.Clone(f.InFlight)
+	for i, address := range f.InFlight {
+		f.InFlight[i] = RewriteKeys(address, edit)
+	}
 	f.Summary, f.Detail, f.Value = edit(f.Summary), edit(f.Detail), edit(f.Value)
 	f.Attributes, f.Cause = slices.Clone(f.Attributes), slices.Clone(f.Cause)
 	for i := range f.Attributes {

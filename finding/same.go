@@ -46,13 +46,25 @@ func Same(a, b Finding) bool {
 	case Crash:
 		// Which of the resources in flight a crash is reported on is chance, so the address does not count.
 		return sameCrash(a, b)
+	case Timeout:
+		return SameResource(a, b)
 	}
 	return SameResource(a, b) && sameMessage(a, b)
 }
 
 // SameResource reports whether two findings may be about one resource block. One without an address may be about any.
 func SameResource(a, b Finding) bool {
-	x, y := address.Block(a.Address), address.Block(b.Address)
+	for _, x := range a.Addresses() {
+		for _, y := range b.Addresses() {
+			if sameBlock(address.Block(x), address.Block(y), a.Source, b.Source) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func sameBlock(x, y string, xAt, yAt *Source) bool {
 	if x == "" || y == "" || x == y {
 		return true
 	}
@@ -60,7 +72,7 @@ func SameResource(a, b Finding) bool {
 	first, _ := address.Parse(x)
 	second, _ := address.Parse(y)
 	return (x == second.InModule() || y == first.InModule()) &&
-		(a.Source == nil || b.Source == nil || path.Dir(a.Source.File) == path.Dir(b.Source.File))
+		(xAt == nil || yAt == nil || path.Dir(xAt.File) == path.Dir(yAt.File))
 }
 
 func samePaths(a, b Finding) bool {

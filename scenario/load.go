@@ -137,11 +137,11 @@ func (d *decoder) overlay(block *hcl.Block) Overlay {
 }
 
 func (d *decoder) step(block *hcl.Block) Step {
-	a := d.content(block.Body, []string{"version", "subject", "dir", "remove", "variables", "target", "refresh", "setup", "address", "id"}).Attributes
+	a := d.content(block.Body, []string{"version", "subject", "dir", "remove", "variables", "target", "refresh", "setup", "may_fail", "address", "id"}).Attributes
 	s := Step{
 		Kind: StepKind(block.Labels[0]), Version: d.version(a["version"]), Subject: d.subject(a["subject"]), Layer: d.layer(a),
 		Variables: d.variables(a["variables"]), Target: d.strings(a["target"]),
-		NoRefresh: !d.bool(a["refresh"], true), Setup: d.bool(a["setup"], false),
+		NoRefresh: !d.bool(a["refresh"], true), Setup: d.bool(a["setup"], false), MayFail: d.bool(a["may_fail"], false),
 		Address: d.string(a["address"]), ID: d.template(a["id"]),
 	}
 	d.check(block.DefRange, "Invalid step", s.check())

@@ -106,6 +106,8 @@ type Step struct {
 	NoRefresh bool             `json:"no_refresh,omitempty"`
 	// Setup keeps the step from being judged.
 	Setup bool `json:"setup,omitempty"`
+	// MayFail lets the trial go on if the step fails. Its errors are then not the failure.
+	MayFail bool `json:"may_fail,omitempty"`
 	// Address is what an import or forget step acts on, and ID what is imported.
 	Address string   `json:"address,omitempty"`
 	ID      Template `json:"id,omitempty"`
@@ -138,11 +140,12 @@ const (
 	Replace   FailureKind = "replace"
 	Output    FailureKind = "output"
 	Exec      FailureKind = "exec"
+	Timeout   FailureKind = "timeout"
 )
 
 // FailureKinds lists every kind of failure.
 func FailureKinds() []FailureKind {
-	return []FailureKind{Auto, Error, Crash, Warning, Permadiff, Diff, Replace, Output, Exec}
+	return []FailureKind{Auto, Error, Crash, Warning, Permadiff, Diff, Replace, Output, Exec, Timeout}
 }
 
 // Failure is what is looked for. The zero value learns it at the bad end.

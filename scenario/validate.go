@@ -90,8 +90,8 @@ func (s Scenario) checkWhole() error {
 		return errors.New("either a module or something else is searched: leave out --module, or --search-core, --provider and --lockstep")
 	case s.Good != "" && s.Good == s.Bad:
 		return fmt.Errorf("%s is given as both the good and the bad release: change --good or --bad", s.Good)
-	case len(s.Steps) > 0 && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Version == "" && !step.Setup }):
-		return errors.New("no step would be judged: add one that has neither version nor setup")
+	case len(s.Steps) > 0 && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Version == "" && !step.Setup && !step.MayFail }):
+		return errors.New("no step would be judged: add one that has none of version, setup and may_fail")
 	}
 	return nil
 }
@@ -185,6 +185,8 @@ func (k FailureKind) attributes() []string {
 		return []string{"name", "want"}
 	case Exec:
 		return []string{"command"}
+	case Timeout:
+		return []string{"address"}
 	}
 	return []string{"match", "address", "attribute"}
 }

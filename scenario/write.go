@@ -124,6 +124,7 @@ func (w *writer) step(s Step) {
 	w.list("target", plain(s.Target))
 	w.flag("refresh", s.NoRefresh, "false")
 	w.flag("setup", s.Setup, "true")
+	w.flag("may_fail", s.MayFail, "true")
 	w.text("address", s.Address)
 	w.flag("id", s.ID != "", revive(quote(string(s.ID))))
 }
