@@ -1,60 +1,18 @@
 package tfcli
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
 )
 
-// anyOf is a test for some patterns. They are compiled on first use, since that takes as long as the rest of the start.
-func anyOf(patterns ...string) func(text string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|")) })
-	return func(text string) bool { return compiled().MatchString(text) }
-}
-
 var (
-	cannotLoad = anyOf(`failed to load plugin schemas`, `incompatible API version with plugin`, `unrecognized remote plugin message`,
-		`failed to instantiate provider`, `could not load plugin`, `required plugins are not installed`, `inconsistent dependency lock file`,
-		`incompatible provider version`, `failed to (install|query available) provider`, `could not satisfy plugin requirements`,
-		`no suitable version installed`, `plugin exited before we could connect`, `backend initialization required`, `^module not installed`)
-	stateTooNew = anyOf(`managed by newer provider version`, `state snapshot was created by .* newer than`, `unsupported checkable object kind`,
-		`written by a future terraform version`, `unsupported state file format`, `state version is newer`)
-	unsupported = anyOf(`^invalid (ephemeral )?(resource type|data source)`, `^unsupported (argument|block type|attribute|terraform core version)`,
-		`^missing required argument`, `^(call to )?unknown (provider )?function`, `^function not found in provider`, `^insufficient \S+ blocks`,
-		`invalid or unknown key`, `provider doesn't support (resource|data source)`, `unknown root level key`, `^error (parsing|loading) (.*\.tf(\.json)?:|modules?:)`,
-		`^invalid provider (local name|source|configuration alias)`, `^invalid resource instance data`)
-	// A plugin that goes away without a panic was most likely killed from outside.
-	pluginGone = anyOf(`plugin did not respond`, `^request cancelled`, `transport is closing`, `connection is shut down`, `rpc error: code = (unavailable|canceled)`)
-	nameInUse  = anyOf(
-		`already ?_?exists?`, `AlreadyOwnedByYou`, `you already own it`, `name is not available`, `AlreadyTaken`,
-		`already (in use|taken)`, `name that is still in use`, `\.Duplicate\b`)
-	conflict    = anyOf(`conflict`, `\b409\b`, `duplicate`, `\bexists\b`, `\bin ?use\b`, `must be unique`, `\btaken\b`)
-	environment = anyOf(
-		// Credentials.
-		`expired ?token`, `token (has |is |was )?expired`, `(credentials?|session|security token|access token)\b[^.]{0,50}\bexpired`, `requestexpired`,
-		`invalid_grant`, `InvalidClientTokenId`, `UnrecognizedClientException`, `no valid credential`, `could not find default credentials`,
-		`\bunauthenticated($|[^\w ]| desc =)`, `InvalidAuthenticationToken`, `ExpiredAuthenticationToken`,
-		`\bunauthorized\b`, `AuthFailure`, `authentication (failed|required)`, `(invalid|bad) (authentication )?credentials`, `please run .?az login`,
-		// Throttling and quotas.
-		`throttl(ing|ed) ?(exception|error)`, `\bthrottling: `, `RequestThrottled`, `(is|was|are|were|been|being) throttled`, `due to throttling`,
-		`rate.?(limit.?)?exceeded`, `rate.?limit(ed| reached)`, `too.?many.?requests`, `SlowDown`, `LimitExceeded`, `RESOURCE_EXHAUSTED`,
-		`quota\b[^.]{0,80}(exceeded|reached|exhausted)`, `exceed(s|ed|ing)[^.]{0,60}quota`, `quota_?exceeded`, `insufficient\w* ?(quota|capacity)`,
-		// The disk, the memory, the network and the server.
-		`no space left on device`, `not enough space on the disk`, `disk quota`, `too many open files`, `cannot allocate memory`, `out of memory`,
-		`connection (refused|reset)`, `no such host`, `network is unreachable`, `no route to host`, `i/o timeout`, `TLS handshake timeout`,
-		`temporary failure in name resolution`, `server misbehaving`, `Client\.Timeout exceeded`, `": (unexpected )?EOF`,
-		`service ?unavailable`, `bad gateway`, `gateway time-?out`, `(status ?(code)?|HTTP(/[\d.]+)?|error|code)[:= ]+(401|429|502|503|504)\b`)
-	// The core and the providers' validators judge the configuration alone, and quote names and values in which any word may stand.
-	validation = anyOf(`^provider produced`, `^duplicate `, `^conflicting configuration`, `^reference to `, `^incorrect attribute`, `^value for unconfigurable`,
-		`^invalid (attribute|value|index|reference|combination|configuration for|(count|for_each) argument|template|string)`,
-		`^(resource|module output value) (pre|post)condition failed`, `^(\S+: )?expected .{1,200} to (be|not|contain|match)\b`)
 	// The name of an attribute or a resource, such as allow_unauthorized or aws_api_gateway.bad_gateway.
-	snakeName  = regexp.MustCompile(`\b[a-z][a-z0-9]*(_[a-z0-9]+)+(\.[\w-]+)*`)
-	snakeCode  = regexp.MustCompile(`^(invalid_grant|too_many_requests)$|_(exceeded|already_exists)$|^already_exists$`)
-	ourWarning = anyOf(`^resource targeting is in effect`, `^applied changes may be incomplete`, `^incomplete lock file information`)
+	snakeName = regexp.MustCompile(`\b[a-z][a-z0-9]*(_[a-z0-9]+)+(\.[\w-]+)*`)
+	snakeCode = regexp.MustCompile(`^(invalid_grant|too_many_requests)$|_(exceeded|already_exists)$|^already_exists$`)
 
 	blockHeader  = regexp.MustCompile(`^(resource|data|ephemeral) "([^"]+)" "([^"]+)"`)
 	addressInner = `((?:module\.[\w-]+(?:\[[^\]]+\])?\.)*(?:data\.)?[a-z][a-z0-9]*_[\w-]+\.[\w-]+(?:\[[^\]]+\])?)`
@@ -80,8 +38,10 @@ func complete(f finding.Finding, block string) finding.Finding {
 		return f
 	}
 	switch text := f.Text(); {
-	case cannotLoad(text):
+	case mismatch(text):
 		f.Class = finding.CannotLoad
+	case noSchema(text) && !Environmental(text):
+		f.Class = finding.NoSchema
 	case stateTooNew(text):
 		f.Class = finding.StateTooNew
 	case unsupported(text):
@@ -150,14 +110,33 @@ func findCrash(text string) (finding.Finding, bool) {
 	}, true
 }
 
-// absorb puts the crash first, in place of the errors that only say that the plugin has gone.
+// absorb puts the crash first, in place of the errors that only say that the plugin has gone. Each resource that the
+// plugin was working on gets such an error, in no fixed order, and any of them may have caused the crash.
 func absorb(crash finding.Finding, findings []finding.Finding) []finding.Finding {
-	rest := slices.DeleteFunc(findings, func(f finding.Finding) bool {
+	var rest []finding.Finding
+	sources := map[string]*finding.Source{}
+	for _, f := range findings {
 		gone := f.Kind == finding.Error && (pluginGone(f.Text()) || f.Summary == "Plugin error" || strings.Contains(f.Text(), "unexpected EOF"))
-		if gone && crash.Address == "" {
-			crash.Address, crash.Source = f.Address, f.Source
+		if gone {
+			sources[f.Address] = f.Source
+		} else if !strings.HasSuffix(f.Summary, "plugin crashed!") {
+			rest = append(rest, f)
 		}
-		return gone || strings.HasSuffix(f.Summary, "plugin crashed!")
-	})
+	}
+	crash = about(crash, slices.DeleteFunc(slices.Sorted(maps.Keys(sources)), func(address string) bool { return address == "" }))
+	if len(crash.InFlight) == 0 {
+		crash.Source = sources[crash.Address]
+	}
 	return append([]finding.Finding{crash}, rest...)
+}
+
+// about gives a crash or a timeout the sorted addresses of the resources that were in flight.
+func about(f finding.Finding, inFlight []string) finding.Finding {
+	if len(inFlight) > 0 {
+		f.Address = inFlight[0]
+	}
+	if len(inFlight) > 1 {
+		f.InFlight = inFlight
+	}
+	return f
 }

@@ -1,6 +1,8 @@
 package tfcli
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +25,7 @@ func TestErrorClasses(t *testing.T) {
 			"googleapi: Error 409: Your previous request succeeded and you already own it.",
 			"write x: no space left on device", "dial tcp: lookup api.example: no such host", `Get "https://api.example": EOF`,
 			"Error loading zone: googleapi: Error 503: backend", "Plugin did not respond",
+			"Failed to load plugin schemas|too many open files",
 		},
 		"": {
 			"creating Stage: BadRequestException: throttling_burst_limit must be positive",
@@ -37,9 +40,13 @@ func TestErrorClasses(t *testing.T) {
 			"error parsing ARN: not enough sections",
 			"Plugin error|rpc error: code = ResourceExhausted desc = grpc: received message larger than max",
 		},
-		finding.CannotLoad:  {"Failed to load plugin schemas", "x|Incompatible API version with\nplugin. Plugin version: 4"},
-		finding.StateTooNew: {"Resource instance managed by newer provider version", `Error acquiring the state lock|unsupported checkable object kind "check"`},
-		finding.Unsupported: {"Invalid resource type", "Unsupported block type", "Error parsing my dir/main.tf: At 1:1: x"},
+		finding.CannotLoad: {
+			"Failed to load plugin schemas|failed to instantiate provider: fork/exec p: exec format error",
+			"Failed to load plugin schemas|Incompatible API version with\nplugin. Plugin version: 4",
+		},
+		finding.NoSchema:    {"Failed to load plugin schemas|Plugin did not respond to the plugin.(*GRPCProvider).GetResourceIdentitySchemas call"},
+		finding.StateTooNew: {`failed to decode identity: unsupported attribute "region"`, "Resource instance managed by newer provider version", `Error acquiring the state lock|unsupported checkable object kind "check"`},
+		finding.Unsupported: {"Invalid resource type", "Unsupported block type", "Missing newline after argument", "Optional object type attributes are experimental", "Error parsing my dir/main.tf: At 1:1: x"},
 		finding.Configuring: {"Invalid provider configuration|It needs a region."},
 	} {
 		for _, message := range messages {
@@ -63,5 +70,40 @@ func TestAddressOfADiagnostic(t *testing.T) {
 		if got := complete(finding.Finding{Kind: finding.Error, Detail: c.detail}, c.block).Address; got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+}
+
+// The messages come from public issues, which the file names, and are model-labelled. Most bugs among them read just
+// like trouble, which is why wording is only a hint.
+func TestPassingTroubleInRealMessagesIsNoticed(t *testing.T) {
+	t.Parallel()
+	src, err := os.ReadFile("testdata/messages.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const label, source, message = 0, 3, 4
+	troubles := 0
+	for line := range strings.Lines(string(src)) {
+		if row := strings.Split(line, "\t"); row[label] == "trouble" {
+			troubles++
+			if class := complete(finding.Finding{Kind: finding.Error, Summary: row[message]}, "").Class; class != finding.Environment {
+				t.Errorf("%s is of class %q: %s", row[source], class, row[message])
+			}
+		}
+	}
+	if troubles == 0 {
+		t.Error("no message was read")
+	}
+}
+
+func TestCrashBelongsToEveryResourceInFlight(t *testing.T) {
+	t.Parallel()
+	gone := func(address string) finding.Finding {
+		return finding.Finding{Kind: finding.Error, Address: address, Summary: "Plugin did not respond"}
+	}
+	other := finding.Finding{Kind: finding.Error, Address: "z_y.c", Summary: "Refused"}
+	got := absorb(finding.Finding{Kind: finding.Crash}, []finding.Finding{gone("x_y.b"), other, gone(""), gone("x_y.a")})
+	if len(got) != 2 || !slices.Equal(got[0].Addresses(), []string{"x_y.a", "x_y.b"}) || got[0].Headline() != "crash with x_y.a, x_y.b in flight" {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -76,9 +76,20 @@ func (o *output) Write(p []byte) (int, error) {
 
 func (o *output) textLine(line string) {
 	o.notice(line)
+	if !o.seen.Interrupted {
+		o.running().noteText(line)
+	}
 	if p, ok := textProgress(line); ok && o.onProgress != nil {
 		o.onProgress(p)
 	}
+}
+
+// running is what the command is at work on. It stays as it is from an interrupt on, since that ends every operation.
+func (o *output) running() running {
+	if o.seen.running == nil {
+		o.seen.running = running{}
+	}
+	return o.seen.running
 }
 
 // notice looks for what a core says on getting a signal.
@@ -113,6 +124,9 @@ type event struct {
 
 func (o *output) message(m message) {
 	o.seen.work.note(m)
+	if !o.seen.Interrupted {
+		o.running().note(m)
+	}
 	switch m.Type {
 	case "diagnostic":
 		if m.Diagnostic != nil {

@@ -75,7 +75,8 @@ type Result struct {
 	// Unsaved is the state, if the core could write it nowhere and printed it.
 	Unsaved []byte
 
-	work work
+	work    work
+	running running
 }
 
 func (s *Session) terraform() (*tfexec.Terraform, error) {
