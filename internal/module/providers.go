@@ -156,9 +156,14 @@ func (t *Tree) ProviderBehind(f finding.Finding) release.Provider {
 			name = block.name
 		}
 	}
+	if m := unloadedProvider.FindStringSubmatch(f.Text()); m != nil && f.Class == finding.NoSchema {
+		return release.Provider(m[1])
+	}
 	if name == "" {
 		return ""
 	}
 	p, _ := t.provider(in, name)
 	return p
 }
+
+var unloadedProvider = regexp.MustCompile(`provider "?([\w.:-]+/[\w-]+/[\w-]+)`)

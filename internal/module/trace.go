@@ -115,6 +115,13 @@ func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin {
 	return t.found
 }
 
+// UsesPath reports whether an expression of resource r is computed from the absolute path at which the module lies.
+func (n *Node) UsesPath(r *Resource, expr hcl.Expression) bool {
+	t := tracer{seen: map[string]bool{}}
+	t.expression(n, r.bodies, expr, nil)
+	return t.usesPath
+}
+
 // Dependencies lists what the depends_on of a resource, and of each module call above it, names.
 func (n *Node) Dependencies(r *Resource) []Origin {
 	t := tracer{seen: map[string]bool{}, wholeModules: true}
@@ -140,11 +147,14 @@ type tracer struct {
 	seen  map[string]bool
 	// wholeModules makes a reference to a module mean its resources, as in depends_on, and not its outputs.
 	wholeModules bool
+	// usesPath is set once it has met path.cwd or abspath().
+	usesPath bool
 }
 
 // expression traces expr. The scope holds the bodies whose count and for_each it may refer to.
 func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via []Hop) {
 	for _, part := range spread("", expr) {
+		t.usesPath = t.usesPath || callsAbspath(part.Expr)
 		for _, s := range literals(part.Expr) {
 			t.found = append(t.found, Origin{Literal: s, Via: via})
 		}
@@ -152,6 +162,17 @@ func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via 
 			t.reference(n, scope, names(traversal), via)
 		}
 	}
+}
+
+func callsAbspath(expr hcl.Expression) (found bool) {
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		_ = hclsyntax.VisitAll(native, func(n hclsyntax.Node) hcl.Diagnostics {
+			call, isCall := n.(*hclsyntax.FunctionCallExpr)
+			found = found || isCall && call.Name == "abspath"
+			return nil
+		})
+	}
+	return found
 }
 
 // passOn are the functions whose result holds their arguments, as opposed to what those name.
@@ -224,6 +245,8 @@ func (t *tracer) reference(n *Node, scope []hcl.Body, ref []string, via []Hop) {
 	}
 	address := ref[0] + "." + ref[1]
 	switch ref[0] {
+	case "path":
+		t.usesPath = t.usesPath || ref[1] == "cwd"
 	case "each":
 		t.hop(n, nil, n.Qualify("for_each"), lastAttribute(scope, "for_each"), nil, via)
 	case "local":

@@ -55,6 +55,7 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 		}
 	}
 	causes := newCauses(plan, source)
+	derived := newDerivation(source, causes.pending)
 	var changes []finding.Finding
 	for _, rc := range plan.ResourceChanges {
 		act, ok := action(rc)
@@ -73,6 +74,10 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 			a.CopyPath = a.Before != a.After && unmirror(a.Before) == unmirror(a.After)
 			a.Drifted = slices.ContainsFunc(drift[rc.Address], func(d finding.Attribute) bool { return related(d.Path, a.Path) })
 		}
+		if source != nil && act == finding.Update {
+			derived.markFollowers(rc, f.Attributes)
+		}
+		f.UsesPath = source != nil && derived.usesPath(rc)
 		if act == finding.Replace {
 			f.Cause = causes.of(rc)
 		}

@@ -22,7 +22,7 @@ func create(dir string) (*os.Root, error) {
 	return os.OpenRoot(dir)
 }
 
-// copyFile keeps mode and time, which end up in archives and their hashes, but lets the owner write.
+// copyFile keeps mode and time, which end up in archives and their hashes, but lets the owner read.
 func copyFile(src string, root *os.Root, name string) error {
 	in, err := os.Open(src)
 	if err != nil {
@@ -45,7 +45,7 @@ func writeNew(root *os.Root, name string, mode fs.FileMode, content io.Reader) e
 		return err
 	}
 	_, err = io.Copy(out, content)
-	return errors.Join(err, out.Chmod(mode.Perm()|0o600), out.Close())
+	return errors.Join(err, out.Chmod(mode.Perm()|0o400), out.Close())
 }
 
 // walk calls visit with the path, relative to dir, of everything below it.
@@ -282,7 +282,7 @@ func WriteFile(dir, name string, content []byte) error {
 	defer root.Close()
 	mode := fs.FileMode(0o600)
 	if info, err := root.Stat(name); err == nil {
-		mode = info.Mode()
+		mode |= info.Mode()
 	}
 	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
 		return err
