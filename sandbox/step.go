@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// runSteps runs the request's steps from first on, and stops at one that fails.
+// runSteps runs the request's steps from first on, and stops at one that fails and may not.
 func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *finding.Observation) error {
 	for i := first; i < len(r.Steps); i++ {
 		step := r.Steps[i]
@@ -23,10 +24,10 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 		if err != nil {
 			return err
 		}
-		// What a core says on being interrupted is about the interrupt.
 		if result.Failed && result.TimedOut {
-			return obstacle{reason: fmt.Sprintf("step %d (%s) took longer than %s: raise --timeout if that is normal", i+1, step.Kind, t.s.cfg.Timeout)}
+			return t.timedOut(r, i, result, obs)
 		}
+		// What a core says on being interrupted is about the interrupt.
 		if result.Failed && result.Interrupted {
 			return obstacle{reason: fmt.Sprintf("step %d (%s) was interrupted from outside", i+1, step.Kind), passing: true}
 		}
@@ -39,20 +40,11 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 			return fmt.Errorf("the state cannot be read by the core: get it anew with `%s state pull`, or pass the --core-version that wrote it\n  %s",
 				t.s.cfg.Scenario.Core.Command(), f.Text())
 		}
-		setup := step.Setup || i < scenario.Pinned(r.Steps)
-		for _, f := range result.Findings {
-			f.Step, f.Setup = i, setup
-			// Cores print warnings at the end, so one may as well have come from the last resource.
-			f.Applying = result.Planned && step.Kind != scenario.Plan
-			f.Provider = t.variant.Tree.ProviderBehind(f)
-			f.Matched = t.s.match != nil && f.Matches(t.s.match)
-			if f.Kind == finding.Change {
-				f.Basis = t.s.basis(r, i)
-			}
-			if !setup || f.Kind == finding.Error || f.Kind == finding.Crash {
-				obs.Findings = append(obs.Findings, f)
-			}
+		if result.Failed && step.MayFail && attempted(result) {
+			obs.Completed = i + 1
+			continue
 		}
+		t.observe(r, i, result, obs)
 		if result.Failed {
 			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
 			obs.Reached = result.Reached(obs.Planned)
@@ -64,6 +56,46 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 		obs.Completed = i + 1
 	}
 	return nil
+}
+
+// attempted reports whether a step that failed got as far as trying. A release that could not even load, or read the
+// configuration or the state, has not left what the later steps are meant to meet, and must not pass for good.
+func attempted(result tfcli.Result) bool {
+	refusals := []finding.Class{finding.CannotLoad, finding.NoSchema, finding.StateTooNew, finding.Unsupported}
+	return !result.Killed && !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return slices.Contains(refusals, f.Class) })
+}
+
+// observe adds what step i showed to the observation.
+func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Observation) {
+	step := r.Steps[i]
+	setup := step.Setup || i < scenario.Pinned(r.Steps)
+	for _, f := range result.Findings {
+		f.Step, f.Setup = i, setup
+		// Cores print warnings at the end, so one may as well have come from the last resource.
+		f.Applying = result.Planned && step.Kind != scenario.Plan
+		f.Address = t.variant.Tree.FullAddress(f)
+		f.Provider = t.variant.Tree.ProviderBehind(f)
+		f.Matched = t.s.match != nil && f.Matches(t.s.match)
+		if f.Kind == finding.Change {
+			f.Basis = t.s.basis(r, i)
+		}
+		if !setup || f.Kind == finding.Error || f.Kind == finding.Crash {
+			obs.Findings = append(obs.Findings, f)
+		}
+	}
+}
+
+// timedOut observes that step i took too long, and returns the obstacle which that is unless a hang is looked for.
+func (t *workdir) timedOut(r Request, i int, result tfcli.Result, obs *finding.Observation) error {
+	timeout := result.Timeout()
+	timeout.Summary = fmt.Sprintf("step %d (%s) took longer than %s", i+1, r.Steps[i].Kind, t.s.cfg.Timeout)
+	result.Findings = []finding.Finding{timeout}
+	t.observe(r, i, result, obs)
+	reason := timeout.Summary
+	if timeout.Address != "" {
+		reason += ", with " + strings.Join(timeout.Addresses(), ", ") + " still running"
+	}
+	return obstacle{reason: reason + ": raise --timeout if that is normal, or pass --fail-on timeout if the hang is the failure"}
 }
 
 var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|loading state)|failed to (load|read) state)`)
@@ -155,7 +187,7 @@ func (s *Sandbox) basis(r Request, i int) finding.Basis {
 			straight = false
 		case scenario.Apply, scenario.Import:
 			covered := len(step.Target) == 0 || len(plan.Target) > 0 && !slices.ContainsFunc(plan.Target, func(a string) bool { return !slices.Contains(step.Target, a) })
-			if !covered || !maps.Equal(step.Variables, plan.Variables) || len(stepLayers(r.Steps[j+1:i+1])) > 0 {
+			if !covered || step.MayFail || !maps.Equal(step.Variables, plan.Variables) || len(stepLayers(r.Steps[j+1:i+1])) > 0 {
 				return ""
 			}
 			if straight && step.Kind == scenario.Apply && s.writer(r, j).Releases.String() == s.writer(r, i).Releases.String() {

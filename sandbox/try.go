@@ -132,8 +132,10 @@ const (
 // report learns the trial's secrets, and takes out of the observation what differs from trial to trial.
 func (t *workdir) report(obs finding.Observation) finding.Observation {
 	s := t.s
+	var own tfstate.State
 	if !s.cfg.State.exists() {
 		if state, err := tfstate.Read(t.statePath()); err == nil {
+			own = state
 			t.marks.AddState(state)
 		}
 	}
@@ -150,8 +152,12 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	}
 	obs = obs.Rewrite(func(text string) string { return t.anonymous(s.Redact(text)) })
 	said := []string{obs.Log}
+	steady := withoutGenerated(own)
 	for i := range obs.Findings {
 		f := &obs.Findings[i]
+		if f.Kind == finding.Error || f.Kind == finding.Warning {
+			f.Summary, f.Detail = steady(f.Summary), steady(f.Detail)
+		}
 		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
 		for j := range f.Attributes {
 			a := &f.Attributes[j]
