@@ -93,7 +93,11 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		for _, each := range t.Observation.Findings {
 			// A stated error may show on several resources at once, and a release is good only if it got to them all.
 			if each.Kind != finding.Change && f.Fits(each) {
-				f.sight(each, t.Observation)
+				for _, at := range each.Addresses() {
+					one := each
+					one.Address, one.InFlight = at, nil
+					f.sight(one, t.Observation)
+				}
 			}
 		}
 	}
@@ -187,14 +191,21 @@ func (f *Failure) lacksResource(obs *finding.Observation) bool {
 	return false
 }
 
-// crashMended reports whether the resource that crashes in other trials gets an ordinary error in this one.
+// crashMended reports whether the resource that crashes in other trials gets an ordinary error in this one. If several
+// were in flight, each must have got such an error or have got through, since any of them may be the one.
 func (f *Failure) crashMended(obs finding.Observation) bool {
 	blocker, blocked := obs.Blocker()
-	if !blocked || f.point == nil || f.point.Kind != finding.Crash || obs.Obstacle != "" {
+	if !blocked || f.point == nil || f.point.Kind != finding.Crash || blocker.Kind == finding.Crash || obs.Obstacle != "" {
 		return false
 	}
-	ordinary := blocker.Kind == finding.Error && blocker.Class == "" && blocker.Address != "" && !blocker.Setup
-	return ordinary && slices.ContainsFunc(f.sightings, func(s sighting) bool { return finding.SameResource(s.Finding, blocker) })
+	errs := func(s sighting) bool {
+		return slices.ContainsFunc(obs.Findings, func(e finding.Finding) bool {
+			ordinary := e.Kind == finding.Error && e.Class == "" && e.Address != "" && !e.Setup
+			return ordinary && finding.SameResource(s.Finding, e)
+		})
+	}
+	open := func(s sighting) bool { return !errs(s) && !slices.Contains(obs.Reached, s.block) }
+	return slices.ContainsFunc(f.sightings, errs) && !slices.ContainsFunc(f.sightings, open)
 }
 
 // failsElsewhere reports whether the failure is an error that had its chance to show, in a trial that errors on other

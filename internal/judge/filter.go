@@ -25,7 +25,8 @@ func (t filter) narrows(f finding.Finding) bool {
 	if t.Match != "" && !f.Matched && !f.Matches(t.match) {
 		return false
 	}
-	if t.Address != "" && !t.address.MatchString(f.Address) && !t.address.MatchString(finding.StripKeys(f.Address)) {
+	named := func(a string) bool { return t.address.MatchString(a) || t.address.MatchString(finding.StripKeys(a)) }
+	if t.Address != "" && !slices.ContainsFunc(f.Addresses(), named) {
 		return false
 	}
 	return t.Attribute == "" || slices.ContainsFunc(f.Attributes, func(a finding.Attribute) bool {
@@ -49,7 +50,7 @@ var listIndex = regexp.MustCompile(`\[\d+\]`)
 
 func (t filter) ofKind(f finding.Finding) bool {
 	switch t.Kind {
-	case scenario.Error, scenario.Crash, scenario.Warning:
+	case scenario.Error, scenario.Crash, scenario.Warning, scenario.Timeout:
 		return string(f.Kind) == string(t.Kind)
 	case scenario.Permadiff:
 		return f.Kind == finding.Change && f.Basis == finding.AfterApply

@@ -28,7 +28,7 @@ func Gravity(f finding.Finding) int {
 	switch f.Kind {
 	case finding.Crash:
 		return crashes
-	case finding.Error:
+	case finding.Error, finding.Timeout:
 		return errs
 	case finding.Change:
 		rank := updates
@@ -38,12 +38,18 @@ func Gravity(f finding.Finding) int {
 		if telling := f.Telling(); len(telling) > 0 && telling[0].After == finding.Unknown {
 			rank += onlyUnknown
 		}
-		if f.Basis == "" {
+		if Expected(f) {
 			rank += expected
 		}
 		return rank
 	}
 	return harmless
+}
+
+// Expected reports whether a change may be no failure at all: its plan starts from empty state or follows an edit, or
+// it may come from comparing the copy's path with the one that the state was made at.
+func Expected(f finding.Finding) bool {
+	return f.Kind == finding.Change && (f.Basis == "" || f.UsesPath && f.Basis == finding.SameConfig)
 }
 
 // Grave reports whether a finding is anything but a change that leaves its object in place.
@@ -67,6 +73,10 @@ func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []findin
 					continue
 				}
 				if q.Ignore != nil && q.Ignore(f) {
+					continue
+				}
+				// Releases differ in how many of a change's effects they show. It is the change itself that is a suspect.
+				if f.Action == finding.Update && len(f.Attributes) == 1 && f.Attributes[0].Follows && q.Stated.Attribute == "" {
 					continue
 				}
 				at := placeOf(f)

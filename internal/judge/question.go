@@ -63,19 +63,21 @@ func (q Question) Like(sample finding.Finding) *Failure {
 		return f.Kind == sample.Kind && sameStep && (finding.Same(sample, f) || worsens(sample, f))
 	})
 	failure.Sample, failure.point = &sample, &sample
-	failure.Tentative = sample.Kind == finding.Output || sample.Kind == finding.Change && sample.Basis == ""
+	failure.Tentative = sample.Kind == finding.Output || Expected(sample)
 	return failure
 }
 
-// worsens reports whether f replaces a resource because of the very attribute that sample only updates.
-// Such a release is not the one to pin.
+// worsens reports whether f replaces a resource, and changes the very attribute that sample only updates. The update is
+// then a milder form of the same change, and the release with the replacement is not the one to pin.
 func worsens(sample, f finding.Finding) bool {
 	if sample.Action != finding.Update || f.Action != finding.Replace || sample.Address != f.Address {
 		return false
 	}
-	return slices.ContainsFunc(f.Attributes, func(forcing finding.Attribute) bool {
-		return forcing.Forces && slices.ContainsFunc(sample.Attributes, func(a finding.Attribute) bool {
-			return finding.Within(a.Path, forcing.Path) || finding.Within(forcing.Path, a.Path)
+	return slices.ContainsFunc(f.Attributes, func(changed finding.Attribute) bool {
+		// A replacement makes every computed attribute unknown, which says nothing of any one of them.
+		telling := changed.Forces || changed.After != finding.Unknown
+		return telling && slices.ContainsFunc(sample.Attributes, func(a finding.Attribute) bool {
+			return finding.Within(a.Path, changed.Path) || finding.Within(changed.Path, a.Path)
 		})
 	})
 }
@@ -85,12 +87,18 @@ func (q Question) DiffersFrom(output finding.Finding) *Failure {
 	return q.Matching(func(f finding.Finding) bool { return f.Kind == finding.Output && !finding.Same(output, f) })
 }
 
+// Unfit reports whether an error says that a release cannot take on the configuration at all. That is a failure where
+// the bad end shows it. In any other release it only keeps the failure from showing.
+func Unfit(f finding.Finding) bool {
+	return f.Class == finding.Unsupported || f.Class == finding.NoSchema
+}
+
 // AsStated is the failure as the scenario or the predicate states it. Trouble in the environment, and without a match
-// an unknown type or argument, are not what anyone means by it, unless they are among the accepted.
+// an error that is [Unfit], are not what anyone means by it, unless they are among the accepted.
 func (q Question) AsStated(accepted []finding.Finding) *Failure {
 	stated := newFilter(q.Stated)
 	return q.Matching(func(f finding.Finding) bool {
-		doubtful := f.Class == finding.Environment || f.Class == finding.Unsupported && stated.Match == "" && q.Predicate == nil
+		doubtful := f.Class == finding.Environment || Unfit(f) && stated.Match == "" && q.Predicate == nil
 		if doubtful && !slices.ContainsFunc(accepted, func(a finding.Finding) bool { return finding.Same(a, f) }) {
 			return false
 		}

@@ -27,6 +27,7 @@ func unquoted(obstacle string) string {
 
 var stoppedBy = map[finding.Class]string{
 	finding.CannotLoad:  "the plugin does not load",
+	finding.NoSchema:    "the plugin gives no schema",
 	finding.StateTooNew: "the state is too new for it",
 	finding.Unsupported: "it does not support the configuration",
 	finding.Configuring: "the provider cannot be configured",
@@ -73,5 +74,5 @@ func Gist(obs finding.Observation) string {
 // OwnFault reports whether a trial that stopped did so for a reason that is plainly its release's own.
 func OwnFault(obs finding.Observation) bool {
 	f, ok := obs.Blocker()
-	return !ok || f.Class == finding.CannotLoad || f.Class == finding.StateTooNew || f.Class == finding.Unsupported
+	return !ok || f.Class == finding.CannotLoad || f.Class == finding.StateTooNew || Unfit(f)
 }

@@ -85,7 +85,7 @@ func (a *assessment) want(v view, index int, purpose trial.Purpose) {
 		c = a.controlFor(v, index)
 	}
 	stuck := a.attempt(a.wish(index, steps, purpose), spoilt, c)
-	if stuck == noImpasse {
+	if stuck == noImpasse || a.scout(v, index) {
 		return
 	}
 	cause := fmt.Sprintf("%s failed %d times in a row (%s)", a.Candidates[index], maxSpoilt, v.Reason(spoilt.last))
@@ -95,6 +95,24 @@ func (a *assessment) want(v view, index int, purpose trial.Purpose) {
 	} else {
 		a.stop = fmt.Sprintf("%s, and the good end, %s, now fails too%s", cause, c.label, thenResume)
 	}
+}
+
+// scout looks for a release that works, to be the control for one that keeps meeting trouble. It reports false once it
+// has tried its few, or if a release was given as good or has been good: then it is the world that has changed. With
+// several slots these releases have been tried anyway, and no answer may depend on that.
+func (a *assessment) scout(v view, spoilt int) (looking bool) {
+	if control := a.shouldWork(v, spoilt); control != none && (control == a.good || v.verdict(control) == judge.Good) {
+		return false
+	}
+	end := a.badEnds()[0]
+	for _, rung := range slices.Concat(a.ladder(end, older), a.ladder(end, newer)) {
+		if rung != spoilt && v.tally(rung).last == nil {
+			looking = true
+			a.keepOpen(rung, rung)
+			a.attempt(a.wish(rung, a.question.Steps, trial.Control), streak{}, nil)
+		}
+	}
+	return looking
 }
 
 func (a *assessment) controlFor(v view, spoilt int) *control {

@@ -72,7 +72,7 @@ func (a *assessment) furtherFailures(main conclusion, first boundary, sources []
 		switch {
 		case main.view.Sample != nil && finding.Same(*main.view.Sample, sample) && len(main.view.Sample.Attributes) == len(sample.Attributes):
 		// Where a plan is expected to have changes, a newer release may just show more of them.
-		case f.Tentative && !main.view.Tentative:
+		case f.Tentative && (main.view.Sample == nil || !judge.Expected(*main.view.Sample)):
 		// What an older release does not support, or cannot be configured for, did not start anywhere.
 		case sample.Class != "" && source != main.badEnd:
 		// A stated failure covers every wording of it on one resource.

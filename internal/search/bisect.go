@@ -61,6 +61,9 @@ func (a *assessment) bisect() conclusion {
 			kept = c
 		}
 	}
+	if a.anySide && kept.outcome == AlwaysBad {
+		kept = a.seekFix(kept)
+	}
 	if a.all && !a.flaky && kept.found() {
 		a.attributeOthers(kept)
 	}
@@ -70,6 +73,20 @@ func (a *assessment) bisect() conclusion {
 		}
 	}
 	return kept
+}
+
+// seekFix goes on from a failure that no older release lacks. If a newer one does, the answer is the fix.
+func (a *assessment) seekFix(c conclusion) conclusion {
+	b := c.view.bracket(c.badEnd, newer)
+	if b.good == none {
+		c.done = a.explore(c.view, a.newest(), trial.Newest)
+		return c
+	}
+	c.boundaries, c.outcome, c.why, c.untried = []boundary{b}, "", "", 0
+	if c.done = a.narrow(c.view, b); c.done {
+		c.outcome = outcomeOf(c.boundaries)
+	}
+	return c
 }
 
 // failing reports whether the bad end showed the failure.

@@ -252,8 +252,11 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 	return nil
 }
 
-// heldBefore moves a selection to the last point before all the regressions that one line has found.
+// heldBefore moves a selection to the last point before all the regressions that one line has found, or to its fix.
 func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
+	if b := searches[0].Boundaries[0]; b.Kind == plan.Fix {
+		return searches[0].Axis.Move(selection, b.After)
+	}
 	oldest := math.MaxInt
 	for _, s := range searches {
 		oldest = min(oldest, slices.Index(s.Candidates, s.Boundaries[0].Before))

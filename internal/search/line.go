@@ -21,6 +21,8 @@ type line struct {
 	sweep, flaky bool
 	// all is set when every failure in the range gets its boundary, and not only the gravest.
 	all bool
+	// anySide is set when nobody has said on which side to search, so that a fix will do if there is no regression.
+	anySide bool
 	// named is set when the progress must say which axis a trial is on.
 	named     bool
 	good, bad int
@@ -61,7 +63,7 @@ func (s *Session) newLine(axis trial.Axis, held trial.Selection, r plan.Range, q
 	}
 	l.good, l.bad = slices.Index(r.Candidates, r.Good), slices.Index(r.Candidates, r.Bad)
 	if l.Find == "" {
-		l.Find = plan.Regression
+		l.Find, l.anySide = plan.Regression, l.good == none && !l.flaky
 		if l.bad != none && l.bad < l.good {
 			l.Find = plan.Fix
 		}

@@ -62,7 +62,7 @@ func (l *line) sweepView() (v view, parts, passedOver []*judge.Failure) {
 	for _, sample := range samples {
 		f := l.rememberOne(fmt.Sprint(sample.Step, sample.Address, sample.Action, sample.Attributes, sample.Text()), func() *judge.Failure { return q.Like(sample) })
 		// That old releases lack an argument is no failure. That a new one drops it is.
-		onlyIfNew := f.Tentative || sample.Class == finding.Unsupported
+		onlyIfNew := f.Tentative || judge.Unfit(sample)
 		switch someGood, goodFirst := l.under(f).history(); {
 		case goodFirst || someGood && !onlyIfNew:
 			parts, accepted = append(parts, f), append(accepted, sample)
