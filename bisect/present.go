@@ -142,9 +142,8 @@ func (p presenter) mainFailure(s search.Search) *Failure {
 	f := publicFailure(*s.Failure, p.plan.Scenario.Failure.Kind)
 	f.Explanation = append(f.Explanation, explain.Trials(p.plan, s)...)
 	if s.Outcome == search.AlwaysBad && p.plan.Command.SearchesLine() {
-		fault, why := explain.PointsTo(f.Evidence, s.Axis)
-		f.Since, f.PointsTo = s.Candidates[slices.Index(s.Verdicts, judge.Bad)], Culprit(fault)
-		f.Explanation = append(f.Explanation, fmt.Sprintf("It is present since at least %s.", f.Since), "The evidence points to "+why)
+		f.Since, f.PointsTo = s.Candidates[slices.Index(s.Verdicts, judge.Bad)], Culprit(explain.AtFault(f.Evidence))
+		f.Explanation = append(f.Explanation, explain.Everywhere(p.plan, s)...)
 	}
 	return &f
 }
@@ -155,7 +154,9 @@ func (p presenter) excerpt(f finding.Finding) string {
 	}
 	var blocks []string
 	if f.Address != "" {
-		blocks = []string{address.Block(f.Address)}
+		for _, at := range f.Addresses() {
+			blocks = append(blocks, address.Block(at))
+		}
 	}
 	return p.mask.Text(snapshot.Of(p.local.Box).Excerpt(blocks))
 }

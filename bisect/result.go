@@ -169,22 +169,25 @@ type Failure struct {
 	// Versions are the releases that it was seen in.
 	Versions    []release.Version `json:"versions,omitempty"`
 	Explanation []string          `json:"explanation,omitempty"`
-	// Since and PointsTo are set when the failure is in every release tried.
+	// Since is set when the search found no release that lacks the failure. So is PointsTo, if the failure itself shows
+	// which program is at fault, as a crash does.
 	Since    release.Version `json:"since,omitempty"`
 	PointsTo Culprit         `json:"points_to,omitempty"`
 	// SetAside is set when the bad end shows it too, and it was not taken for the failure.
 	SetAside bool `json:"set_aside,omitempty"`
 }
 
-// Culprit is what the evidence points to when no release is to blame.
+// Culprit is what a failure with no boundary shows to be at fault.
 type Culprit string
 
 // The culprits.
 const (
-	TheProvider      Culprit = "provider"
+	TheProvider Culprit = "provider"
+	TheCore     Culprit = "core"
+	// Deprecated: no trial can show it, so no result has it.
 	TheConfiguration Culprit = "configuration"
-	TheRemoteAPI     Culprit = "remote_api"
-	TheCore          Culprit = "core"
+	// Deprecated: no trial can show it, so no result has it.
+	TheRemoteAPI Culprit = "remote_api"
 )
 
 // Release is a candidate and its verdict.

@@ -35,7 +35,7 @@ func headline(r *bisect.Result) string {
 	case r.Subject == "" && r.Outcome == bisect.NotReproduced:
 		return "Not reproduced: " + sentenceEnd(r.Reason)
 	case r.Outcome == bisect.AlwaysBad:
-		return fmt.Sprintf("No release of %s is to blame: the failure is present since at least %s.", r.Name(), r.Failure.Since)
+		return fmt.Sprintf("No boundary in %s: the failure is present since at least %s.", r.Name(), r.Failure.Since)
 	case r.Outcome == bisect.NotReproduced:
 		return fmt.Sprintf("Not reproduced with %s: %s", r.Name(), sentenceEnd(r.Reason))
 	case len(r.Boundaries) == 0:

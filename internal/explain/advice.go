@@ -40,7 +40,7 @@ func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) 
 	a := adviser{plan: p, Search: s, command: command, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
 	switch s.Outcome {
 	case search.Inconclusive:
-		return nil
+		return a.overlay()
 	case search.NotReproduced:
 		return a.unreproduced()
 	}
@@ -128,9 +128,10 @@ func (a adviser) pinBack(alternative bool) []Advice {
 
 func (a adviser) searchFurther() (all []Advice) {
 	say := func(text string) { all = append(all, Advice{Text: text}) }
-	if a.Outcome == search.AlwaysBad && !a.newestWorks() && a.plan.Range.Good != "" {
-		say("If an earlier release did work, leave out --good and let the search look for it.")
+	if a.Outcome == search.AlwaysBad && a.plan.Command.SearchesLine() {
+		all = a.widen()
 	}
+	all = append(all, a.overlay()...)
 	if a.Outcome == search.AlwaysBad && a.plan.Comparison == nil {
 		all = append(all, a.otherAxis()...)
 	}
@@ -197,7 +198,9 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 	}
 	for i, other := range a.Others {
 		drift := other.Finding.Kind == finding.Change && slices.Contains(other.Versions, a.Failure.At)
-		if judge.Grave(other.Finding) && slices.Contains(other.Versions, v) && !drift {
+		// Any release that gets as far as a plan replaces a tainted resource.
+		tainted := other.Finding.Reason == "replace_because_tainted"
+		if judge.Grave(other.Finding) && slices.Contains(other.Versions, v) && !drift && !tainted {
 			return &a.Others[i]
 		}
 	}
@@ -245,6 +248,7 @@ func (a adviser) unreproduced() (all []Advice) {
 		}
 		all = append(all, Advice{Text: "A bad window with good releases on both sides is common. A sweep tries them all:", Command: command})
 	}
+	all = append(all, a.applying()...)
 	if p.StateFrom == "" && scenario.Pinned(p.Scenario.Steps) == 0 {
 		all = append(all,
 			Advice{Text: "If it takes state from an older release to fail, pass --upgrade-from VERSION."},

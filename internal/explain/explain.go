@@ -51,6 +51,10 @@ func Finding(f finding.Finding) []string {
 		out.say("The replacement is forced by %s. The other attributes that become unknown are its effects.", enumerate(forcing))
 	case len(forcing) > 0:
 		out.say("The replacement is forced by %s.", enumerate(forcing))
+	case f.Kind == finding.Exec && (f.Status == 126 || f.Status == 127):
+		out.say("Exit code %d is a shell's for a program that it cannot find or run.", f.Status)
+	case len(f.InFlight) > 0:
+		out.say("It may come from any of the resources that were in flight: %s.", enumerate(f.InFlight))
 	case f.Action == finding.Create && f.Basis != "":
 		out.say("The provider reports %s as gone when it reads it back, or it was never saved.", f.Address)
 	}
