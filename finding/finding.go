@@ -134,6 +134,8 @@ type Attribute struct {
 	// Follows is set when the configuration does not set this path, and the provider gives it a new value along with
 	// another change of the resource.
 	Follows bool `json:"follows,omitempty"`
+	// Shared is set, in a result's evidence, when the good release at the boundary changes this path too.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Source is a place in the module, relative to its folder.

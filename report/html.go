@@ -28,6 +28,7 @@ func writeHTML(w io.Writer, results []*bisect.Result) error {
 		"toDo": toDo, "mainToDo": mainToDo, "axisOf": axisOf, "point": point, "culprits": culprits, "shell": Shell,
 		"mark": Mark, "span": span, "shown": shown, "count": count, "duration": duration, "sentence": sentence, "sentenceEnd": sentenceEnd,
 		"tiles": tiles, "windows": windows, "strip": strip, "trialName": trialName, "rest": otherAttributes,
+		"evident": evident, "remark": remark, "structure": structure,
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,
 		"unaccountedText": unaccountedText, "unaccountedList": unaccountedList,
 		"isCheck": isCheck, "tally": tally, "standing": standing, "standingMark": standingMark, "tone": tone, "grid": newGrid,
@@ -68,7 +69,7 @@ func strip(r *bisect.Result) (all []window) {
 
 // otherAttributes are those that say less about a change than its telling ones.
 func otherAttributes(f finding.Finding) []finding.Attribute {
-	telling := f.Telling()
+	telling := evident(f)
 	return slices.DeleteFunc(slices.Clone(f.Attributes), func(a finding.Attribute) bool { return slices.Contains(telling, a) })
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -106,9 +107,12 @@ func (d *document) bugForm(r *bisect.Result) {
 	} else {
 		d.para("The newest candidate, %s, was tried and is %s.", r.Newest.Version, r.Newest.Verdict)
 	}
-	if address := f.Evidence.Address; address != "" {
+	if f.Evidence.Address != "" {
 		d.heading(3, "Affected resources")
-		d.para("- %s%s, as %s", code(f.Evidence.Type()), markup(map[bool]string{true: " (data source)"}[finding.IsData(address)]), code(address))
+		for _, address := range f.Evidence.Addresses() {
+			kind := finding.Finding{Address: address}.Type()
+			d.para("- %s%s, as %s", code(cmp.Or(kind, "module")), markup(map[bool]string{true: " (data source)"}[finding.IsData(address)]), code(address))
+		}
 	}
 	if r.Configuration != "" {
 		d.heading(3, "Configuration")
@@ -119,10 +123,29 @@ func (d *document) bugForm(r *bisect.Result) {
 	d.heading(3, "Actual behavior")
 	d.failure(*f)
 	d.heading(3, "Steps to reproduce")
-	d.para("With %s %s: %s.", r.Name(), f.Version, scenarioText(r.Steps, r.State, r.Workspace))
+	d.para("With %s %s: %s.", r.Name(), f.Version, scenarioText(r.Steps, withoutFolders(r.State), r.Workspace))
 	if r.Repeat != nil {
-		d.fenced("sh", Shell(r.Repeat))
+		d.fenced("sh", Shell(portable(r.Repeat, r.Module)))
 	}
+}
+
+// portable is a command as it would be run on another machine. A bug form is made public, and the folders of this one
+// are nobody's business.
+func portable(command []string, module string) (words []string) {
+	for _, word := range command {
+		if word == module && filepath.IsAbs(word) {
+			word = "."
+		}
+		words = append(words, withoutFolders(word))
+	}
+	return words
+}
+
+func withoutFolders(word string) string {
+	if filepath.IsAbs(word) {
+		return filepath.Base(word)
+	}
+	return word
 }
 
 func expected(r *bisect.Result) string {
@@ -167,7 +190,7 @@ func (d *document) advice(r *bisect.Result) {
 			d.fenced("hcl", a.HCL)
 		}
 		if a.Command != nil {
-			d.fenced("sh", Shell(a.Command))
+			d.fenced("sh", Shell(portable(a.Command, r.Module)))
 		}
 	}
 }

@@ -206,9 +206,9 @@ func (p *page) evidence(indent string, f finding.Finding) {
 	switch f.Kind {
 	case finding.Change:
 		p.line("%s%s", indent, p.paint(red, f.Headline()))
-		telling := f.Telling()
+		telling := evident(f)
 		for _, a := range telling[:min(len(telling), maxLines)] {
-			p.line("%s  %s: %s → %s%s", indent, a.Path, shown(a.Before), shown(a.After), map[bool]string{true: "  # forces replacement"}[a.Forces])
+			p.attribute(indent+"  ", a, maxLines)
 		}
 		if rest := len(f.Attributes) - min(len(telling), maxLines); rest > 0 {
 			p.line("%s  %s", indent, p.paint(faint, "and "+count(rest, "more attribute")))
@@ -221,7 +221,7 @@ func (p *page) evidence(indent string, f finding.Finding) {
 			p.line("%s%s", indent, p.paint(red, line))
 		}
 		if f.Address != "" {
-			p.line("%swith %s%s", indent, f.Address, p.where(f.Source))
+			p.line("%swith %s%s", indent, strings.Join(f.Addresses(), ", "), p.where(f.Source))
 		} else if f.Source != nil {
 			p.line("%sat %s", indent, f.Source.String())
 		}
@@ -233,6 +233,22 @@ func (p *page) evidence(indent string, f finding.Finding) {
 		if rest := len(lines) - maxLines; rest > 0 {
 			p.line("%s%s", indent, p.paint(faint, "and "+count(rest, "more line")))
 		}
+	}
+}
+
+func (p *page) attribute(indent string, a finding.Attribute, maxLines int) {
+	comment := strings.TrimSuffix("  # "+remark(a), "  # ")
+	inside := structure(a)
+	if inside == nil {
+		p.line("%s%s: %s → %s%s", indent, a.Path, shown(a.Before), shown(a.After), comment)
+		return
+	}
+	p.line("%s%s:%s", indent, a.Path, comment)
+	for _, leaf := range inside[:min(len(inside), maxLines)] {
+		p.line("%s  %s: %s → %s", indent, leaf.Path, shown(leaf.Before), shown(leaf.After))
+	}
+	if rest := len(inside) - maxLines; rest > 0 {
+		p.line("%s  %s", indent, p.paint(faint, "and "+count(rest, "more value")))
 	}
 }
 

@@ -80,7 +80,34 @@ func (l *line) conclude(c conclusion) Search {
 		g.at = l.Candidates[c.badEnd]
 	}
 	s.Failure, s.Others = g.of(slices.Concat(l.byIndex...))
+	if s.Failure != nil && len(c.boundaries) > 0 {
+		s.Failure.Finding = withShared(s.Failure.Finding, l.byIndex[c.boundaries[0].good])
+	}
 	return s
+}
+
+// withShared marks the attributes of a change that a good release's trials change too, and puts the others first.
+func withShared(f finding.Finding, good []*trial.Trial) finding.Finding {
+	shared := map[string]bool{}
+	for _, t := range good {
+		for _, other := range t.Observation.Findings {
+			if other.Address == f.Address && other.Step == f.Step {
+				for _, a := range other.Attributes {
+					shared[a.Path] = !slices.ContainsFunc(f.Attributes, func(b finding.Attribute) bool { return b.Path == a.Path && b.Forces && !a.Forces })
+				}
+			}
+		}
+	}
+	var own, rest []finding.Attribute
+	for _, a := range f.Attributes {
+		if a.Shared = shared[a.Path]; a.Shared {
+			rest = append(rest, a)
+		} else {
+			own = append(own, a)
+		}
+	}
+	f.Attributes = append(own, rest...)
+	return f
 }
 
 func (l *line) public(b boundary) Boundary {

@@ -1,0 +1,44 @@
+package report
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+func TestEvidenceShowsWhatIsNewFirstAndDocumentsByStructure(t *testing.T) {
+	t.Parallel()
+	document := func(path, before, after string) finding.Attribute {
+		return finding.Attribute{Path: path, Before: strconv.Quote(before), After: strconv.Quote(after)}
+	}
+	f := finding.Finding{Kind: finding.Change, Address: "x_y.a", Action: finding.Update, Attributes: []finding.Attribute{
+		{Path: "tags", Before: "1", After: "2", Shared: true},
+		document("policy", `{"Statement":[{"Action":"a","Sid":""}],"Version":1}`, `{"Version":1,"Statement":[{"Action":["a"],"Sid":""}]}`),
+		document("values", "a:\n  b: 1\n  c: x\n", "a:\n  b: \"1\"\n  c: x\n"),
+		document("spacing", `{"a":1}`, `{"a": 1}`),
+		document("note", "to do: this", "to do: that"),
+	}}
+	const want = `x_y.a is updated
+  policy:
+    Statement[0].Action: "a" → (absent)
+    Statement[0].Action[0]: (absent) → "a"
+  values:
+    a.b: 1 → "1"
+  spacing: "{\"a\":1}" → "{\"a\": 1}"
+  note: "to do: this" → "to do: that"
+  tags: 1 → 2  # with the good release too`
+	if diff := cmp.Diff(want, plain(func(p *page) { p.evidence("", f) })); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBugFormsCommandNamesNoFolderOfThisMachine(t *testing.T) {
+	t.Parallel()
+	got := portable([]string{"tfbisect", "bisect", "/home/me/infra", "--state", "/home/me/state.json", "--bad", "1.0.0"}, "/home/me/infra")
+	if diff := cmp.Diff([]string{"tfbisect", "bisect", ".", "--state", "state.json", "--bad", "1.0.0"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
