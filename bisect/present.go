@@ -158,7 +158,7 @@ func (p presenter) excerpt(f finding.Finding) string {
 			blocks = append(blocks, address.Block(at))
 		}
 	}
-	return p.mask.Text(snapshot.Of(p.local.Box).Excerpt(blocks))
+	return p.mask.Text(snapshot.Of(p.local.Box).Excerpt(blocks, f.Source))
 }
 
 // explained is a failure with what its finding says by itself.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -83,7 +84,13 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 		argv = append(argv, arg.Expand(t.placeholders))
 	}
 	var printed tfcli.Capped
-	cmd := command(argv, t.workDir(), append(pairs(t.env()), "TFBISECT_OUTPUTS="+file))
+	// A command that runs the core must get the one that set up this folder and wrote its state.
+	env, core := t.env(), t.session.Core
+	env["PATH"] = filepath.Dir(core.Path) + string(filepath.ListSeparator) + environ.Get(pairs(env), "PATH")
+	if argv[0] == core.Name.Command() {
+		argv[0] = core.Path
+	}
+	cmd := command(argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("the failure's command cannot be started: %w", err)

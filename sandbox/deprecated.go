@@ -18,7 +18,7 @@ func (s *Sandbox) CoreConstraint() (release.Constraint, error) { return s.files.
 // Excerpt returns the source of the resource blocks behind some addresses, with secrets masked.
 //
 // Deprecated: set bisect.Spec.Excerpt.
-func (s *Sandbox) Excerpt(addresses []string) string { return s.files.Excerpt(addresses) }
+func (s *Sandbox) Excerpt(addresses []string) string { return s.files.Excerpt(addresses, nil) }
 
 // Arguments lists the values of the module's arguments, as far as they are known without a plan. None is masked.
 //

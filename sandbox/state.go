@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -26,6 +27,8 @@ type existingState struct {
 	data      []byte
 	encrypted bool
 	marks     tfplan.Marks
+	// addresses are those of its objects.
+	addresses map[string]bool
 	// providers holds a release of each provider that only the state needs, such as for a resource since removed.
 	providers map[release.Provider]release.Version
 }
@@ -42,7 +45,10 @@ func (s *Sandbox) loadState(releases release.Set) error {
 		if state, e.err = tfstate.Parse(e.data, "the state"); e.err != nil {
 			return
 		}
-		e.encrypted = state.Encrypted
+		e.encrypted, e.addresses = state.Encrypted, map[string]bool{}
+		for _, address := range state.Managed() {
+			e.addresses[address] = true
+		}
 		e.marks.AddState(state)
 		s.secrets.Add(e.marks.Secrets...)
 		e.providers, e.err = s.providersOnlyIn(state, releases)
@@ -141,6 +147,12 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 		return nil, cmp.Or(err, failed(result))
 	case len(data) == 0:
 		return nil, fmt.Errorf("the backend holds no state for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", s.cfg.Workspace)
+	}
+	if state, err := tfstate.Parse(data, "the state"); err == nil && state.Empty() {
+		// A backend that has no workspaces fails to list them.
+		if names, _, _ := t.session.Workspaces(ctx); len(names) > 1 {
+			return nil, root.EmptyWorkspace(s.cfg.Workspace, slices.DeleteFunc(names, func(name string) bool { return name == s.cfg.Workspace }))
+		}
 	}
 	return data, nil
 }

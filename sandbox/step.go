@@ -76,7 +76,7 @@ func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Ob
 		f.Address = t.variant.Tree.FullAddress(f)
 		f.Provider = t.variant.Tree.ProviderBehind(f)
 		f.Matched = t.s.match != nil && f.Matches(t.s.match)
-		if f.Kind == finding.Change {
+		if f.Kind == finding.Change && !t.s.isNew(f) {
 			f.Basis = t.s.basis(r, i)
 		}
 		if !setup || f.Kind == finding.Error || f.Kind == finding.Crash {
@@ -175,6 +175,12 @@ func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
 		t.marks.Complete = t.session.Core.MarksSensitive()
 	}
 	return plan, nil
+}
+
+// isNew reports whether a change creates what the user's state never had. That is an edit not yet applied, whereas
+// creating what the state has means that the provider no longer finds it.
+func (s *Sandbox) isNew(f finding.Finding) bool {
+	return f.Action == finding.Create && s.cfg.State.exists() && !s.state.encrypted && !s.state.addresses[f.Address]
 }
 
 // basis says what the plan at step i comes after.

@@ -161,7 +161,7 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
 		for j := range f.Attributes {
 			a := &f.Attributes[j]
-			a.Path, a.Before, a.After = t.anonymous(a.Path), shorten(a.Before, maxValue), shorten(a.After, maxValue)
+			a.Path, a.Before, a.After = t.anonymous(a.Path), shortenValue(a.Before), shortenValue(a.After)
 			said = append(said, a.Before, a.After)
 		}
 		said = append(said, f.Summary, f.Detail, f.Value)
@@ -186,6 +186,15 @@ func quotes(text string, sources ...[]finding.Quote) (found []finding.Quote) {
 		}
 	}
 	return found
+}
+
+// shortenValue leaves more of what may be a JSON or YAML document, whose structure can be compared only if it is whole.
+func shortenValue(value string) string {
+	mayBeDocument := strings.HasPrefix(value, `"{`) || strings.HasPrefix(value, `"[`) || strings.Contains(value, `\n`)
+	if mayBeDocument && len(value) <= maxText {
+		return value
+	}
+	return shorten(value, maxValue)
 }
 
 func shorten(text string, limit int) string {

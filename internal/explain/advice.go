@@ -136,7 +136,8 @@ func (a adviser) searchFurther() (all []Advice) {
 		all = append(all, a.otherAxis()...)
 	}
 	if a.Outcome == search.AlwaysBad && a.plan.NamesNoSubject() && a.plan.Since == "" && a.plan.History.Cut == "" {
-		say("Your own commits were tried only as far back as versions moved. If the module did work at some commit or date, pass it as --since.")
+		say("Your own commits were tried only as far back as versions moved. If the module did work at some commit or date, pass it as --since. " +
+			"Untracked files, links, submodules and modules at a branch are in every trial as they are now.")
 	}
 	if a.Outcome == search.Ambiguous && a.plan.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
@@ -210,6 +211,9 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 func (a adviser) caveat(v release.Version) string {
 	if f := a.ownFailure(v); f != nil {
 		return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary())
+	}
+	if a.Held.Commit != a.plan.Base.Commit {
+		return fmt.Sprintf(" But mind that %s was seen to work only with the files of commit %s, not with today's.", v, trial.Axis{Kind: trial.Git}.Short(a.Held.Commit))
 	}
 	return ""
 }

@@ -54,7 +54,7 @@ func Finding(f finding.Finding) []string {
 	case f.Kind == finding.Exec && (f.Status == 126 || f.Status == 127):
 		out.say("Exit code %d is a shell's for a program that it cannot find or run.", f.Status)
 	case len(f.InFlight) > 0:
-		out.say("It may come from any of the resources that were in flight: %s.", enumerate(f.InFlight))
+		out.say("It may come from any of the %d resources that were in flight.", len(f.InFlight))
 	case f.Action == finding.Create && f.Basis != "":
 		out.say("The provider reports %s as gone when it reads it back, or it was never saved.", f.Address)
 	}

@@ -35,6 +35,9 @@ type Then struct {
 	Core release.Version `json:"core,omitempty"`
 }
 
+// Declaring names, for Store, the commit's own files. Those of its point may have other versions written in them.
+func (t Then) Declaring() release.Version { return t.ID + "-declaring" }
+
 // History is a module's past.
 type History struct {
 	// Points are the oldest then, and each later commit at which the module's files changed in more than versions.
@@ -135,7 +138,7 @@ func (r *reader) states() ([]*state, error) {
 			break
 		}
 		var s *state
-		if s, err = r.commit(c, paths); err == nil && !s.exists {
+		if s, err = r.commit(c, paths, now); err == nil && !s.exists {
 			if r.base != "" {
 				err = fmt.Errorf("the module has no files at commit %.10s: pass a later --since", c.ID)
 			}
@@ -162,6 +165,8 @@ func (r *reader) history(states []*state) (History, error) {
 		thens = []int{len(states) - 1}
 	} else if len(thens) < MaxThens && r.shallow() {
 		h.Cut = deepen
+	} else if len(states) > MaxCommits {
+		h.Cut = fmt.Sprintf("only the last %d commits that touch the module were read", MaxCommits)
 	}
 	if len(thens) == 0 {
 		return h, nil
@@ -173,11 +178,16 @@ func (r *reader) history(states []*state) (History, error) {
 		if isPoint {
 			h.Points = append(h.Points, s.Commit)
 		}
-		if isThen {
-			h.Thens = slices.Insert(h.Thens, 0, Then{Commit: s.Commit, Point: h.Points[len(h.Points)-1].ID, Lock: s.lock, Core: s.core})
+		// The last point runs with the working tree's files, so that the present is never anything but itself.
+		if isPoint && slices.ContainsFunc(states[:i], func(later *state) bool { return later.rest != s.rest }) {
+			if err := r.store(s.ID, states[0], s); err != nil {
+				return h, err
+			}
 		}
-		if isPoint || isThen {
-			if err := r.store(states[0], s); err != nil {
+		if isThen {
+			then := Then{Commit: s.Commit, Point: h.Points[len(h.Points)-1].ID, Lock: s.lock, Core: s.core}
+			h.Thens = slices.Insert(h.Thens, 0, then)
+			if err := r.store(then.Declaring(), states[0], s); err != nil {
 				return h, err
 			}
 		}

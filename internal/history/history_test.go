@@ -68,7 +68,8 @@ func TestRead(t *testing.T) {
 	}{
 		"nothing moved":          {[]commit{edit}, "", "[] []"},
 		"a lock file":            {[]commit{{Lock: locked("2.0.0")}}, "", "[start] [start]"},
-		"only a module's ref":    {[]commit{{Write: files{"main.tf": calling("v2.0.0")}}}, "", "[start+main.tf] [start]"},
+		"only a module's ref":    {[]commit{{Write: files{"main.tf": calling("v2.0.0")}}}, "", "[start] [start]"},
+		"a ref that is dropped":  {[]commit{{Tag: "a", Write: files{"main.tf": strings.ReplaceAll(calling("v1.0.0"), "?ref=v1.0.0", "")}}}, "", "[start+main.tf a] [start]"},
 		"the core":               {[]commit{{Tag: "a", Write: files{".tool-versions": "go 1\nterraform 1.5.7\n"}}, {Write: files{".terraform-version": "1.9.0"}}}, "", "[start] [a1.5.7 start]"},
 		"edits between moves":    {[]commit{{Tag: "a", Lock: locked("2.0.0")}, edit, {Lock: locked("3.0.0")}}, "", "[start+data.txt edit] [edit start]"},
 		"prose is no point":      {[]commit{{Write: files{"README.md": "x", ".github/ci.yml": "x"}}, edit}, "start", "[start+data.txt edit] [start]"},

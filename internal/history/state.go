@@ -93,10 +93,17 @@ type state struct {
 	core           release.Version
 }
 
-func (r *reader) commit(c Commit, paths []string) (*state, error) {
+func (r *reader) commit(c Commit, paths []string, now *state) (*state, error) {
 	files, err := r.files(c.ID, paths)
 	if err != nil {
 		return nil, err
+	}
+	// A file that git has since stopped tracking is the user's local one, which is the same for every commit.
+	for name := range files {
+		if _, tracked := now.files[name]; !tracked && r.own(name) {
+			info, err := os.Lstat(r.absolute(name))
+			r.opaque[name] = err == nil && info.Mode().IsRegular()
+		}
 	}
 	return r.stateOf(c, files)
 }
@@ -209,7 +216,7 @@ func (r *reader) coreOf(files map[string]entry) release.Version {
 }
 
 // store hands over what turns the working tree into a state, unless there is nothing to change.
-func (r *reader) store(now, s *state) error {
+func (r *reader) store(as release.Version, now, s *state) error {
 	var diff Diff
 	var ids []string
 	for name, e := range s.files {
@@ -231,5 +238,5 @@ func (r *reader) store(now, s *state) error {
 	for i, f := range diff.Write {
 		diff.Write[i].Content = r.blobs[f.ID]
 	}
-	return r.Store(s.ID, diff)
+	return r.Store(as, diff)
 }

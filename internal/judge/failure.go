@@ -6,6 +6,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // Verdict is what a trial, or all of a release's trials, say about a failure.
@@ -46,6 +47,8 @@ type Failure struct {
 
 	fits  func(finding.Finding) bool
 	steps int
+	// present is as in [Question].
+	present release.Version
 	// found holds, for each trial that was studied, its first finding that fits.
 	found map[*trial.Trial]*finding.Finding
 	// point is the latest place in the scenario at which the failure has first shown in any trial.
@@ -83,6 +86,9 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 			continue
 		}
 		found := f.search(t.Observation)
+		if found != nil && f.present != "" && t.Request.Releases.Commit != f.present && !SameValues(*f.Sample, *found) {
+			found = nil
+		}
 		f.found[t] = found
 		if found == nil {
 			continue

@@ -58,7 +58,7 @@ func Grave(f finding.Finding) bool {
 }
 
 // Unwanted reports whether a finding is worth a mention though nobody asked about it.
-func Unwanted(f finding.Finding) bool { return Gravity(f) < expected }
+func Unwanted(f finding.Finding) bool { return Gravity(f) < expected || f.Basis != "" }
 
 // Distinct lists the distinct failures that some trials show, the gravest first. A change counts once for each
 // attribute. Trouble in the environment counts only with ownTrouble, which says that it stays with these trials' release.

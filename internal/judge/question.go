@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -22,6 +23,9 @@ type Question struct {
 	Ignore func(finding.Finding) bool
 	// Steps is how many steps a whole trial has.
 	Steps int
+	// Present, if set, is the commit whose failures are asked about, in trials that all start from one state. Another
+	// commit shows the same change only if it plans the same values: otherwise it is another edit of that attribute.
+	Present release.Version
 }
 
 // Open reports whether the failure is left to be learnt from the trials.
@@ -62,7 +66,7 @@ func (q Question) Like(sample finding.Finding) *Failure {
 		sameStep := f.Kind != finding.Change || f.Step == sample.Step
 		return f.Kind == sample.Kind && sameStep && (finding.Same(sample, f) || worsens(sample, f))
 	})
-	failure.Sample, failure.point = &sample, &sample
+	failure.Sample, failure.point, failure.present = &sample, &sample, q.Present
 	failure.Tentative = sample.Kind == finding.Output || Expected(sample)
 	return failure
 }
@@ -80,6 +84,16 @@ func worsens(sample, f finding.Finding) bool {
 			return finding.Within(a.Path, changed.Path) || finding.Within(changed.Path, a.Path)
 		})
 	})
+}
+
+// SameValues reports whether two findings agree on the new value of each attribute for which both know one.
+func SameValues(a, b finding.Finding) bool {
+	differs := func(x finding.Attribute) bool {
+		return slices.ContainsFunc(b.Attributes, func(y finding.Attribute) bool {
+			return x.Path == y.Path && x.After != y.After && x.After != finding.Unknown && y.After != finding.Unknown
+		})
+	}
+	return !slices.ContainsFunc(a.Attributes, differs)
 }
 
 // DiffersFrom is the failure of an output that is not the given one.

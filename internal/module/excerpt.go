@@ -2,50 +2,116 @@ package module
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/finding"
 )
 
 // maxExcerpt is how many blocks a bug report can hold and still be read.
-const maxExcerpt = 12
+const maxExcerpt = 20
 
-// Excerpt returns the source of the blocks with the given addresses, which have no instance keys, and of the
-// resources that they refer to. With no address it takes the first blocks of the tree.
-func (t *Tree) Excerpt(addresses []string) string {
-	queue := slices.Clone(addresses)
-	if len(queue) == 0 {
+// Excerpt returns the source of the resource blocks with the given addresses, which have no instance keys, or else of
+// the block that a place is in. With them come the resources, locals and variables that they need. With neither an
+// address nor a place it takes the first resources of the tree.
+func (t *Tree) Excerpt(addresses []string, at *finding.Source) string {
+	e := excerpt{tree: t, seen: map[hcl.Range]bool{}}
+	for _, address := range addresses {
+		e.addResource(address)
+	}
+	for _, n := range t.Nodes {
+		if len(e.queue) == 0 && at != nil {
+			e.addBlock(n, func(b *hclsyntax.Block) bool {
+				return b.Range().Filename == at.File && b.Range().Start.Line <= at.Line && at.Line <= b.Range().End.Line
+			})
+		}
+	}
+	if len(e.queue) == 0 {
 		for _, n := range t.Nodes {
 			for _, r := range n.Resources {
-				queue = append(queue, n.Qualify(r.Address()))
+				e.addResource(n.Qualify(r.Address()))
 			}
 		}
 	}
 	var parts []string
-	seen := map[*Resource]bool{}
-	for ; len(queue) > 0 && len(parts) < maxExcerpt; queue = queue[1:] {
-		n, r := t.Find(queue[0])
-		if r == nil || seen[r] {
-			continue
+	for i := 0; i < len(e.queue) && i < maxExcerpt; i++ {
+		parts = append(parts, e.queue[i].text)
+		e.addNeeds(e.queue[i])
+	}
+	return strings.Join(parts, "\n")
+}
+
+// excerpt gathers pieces of source, each once, in the order in which they are first needed.
+type excerpt struct {
+	tree  *Tree
+	queue []piece
+	seen  map[hcl.Range]bool
+}
+
+// piece is a block or a local, and the module that it is in.
+type piece struct {
+	in     *Node
+	syntax hclsyntax.Node
+	text   string
+}
+
+func (e *excerpt) add(n *Node, syntax hclsyntax.Node, format string) {
+	at := syntax.Range()
+	for _, f := range n.files {
+		if !e.seen[at] && Relative(e.tree.Root().Dir, f.path) == at.Filename {
+			e.seen[at] = true
+			source := strings.ReplaceAll(uncommented(at.SliceBytes(f.src)), "\r\n", "\n")
+			e.queue = append(e.queue, piece{n, syntax, "# " + at.Filename + "\n" + fmt.Sprintf(format, source) + "\n"})
 		}
-		seen[r] = true
-		if body, ok := r.bodies[0].(*hclsyntax.Body); ok {
-			for _, f := range n.files {
-				if Relative(t.Root().Dir, f.path) == r.Range.Filename {
-					source := uncommented(f.extents[body].SliceBytes(f.src))
-					parts = append(parts, "# "+r.Range.Filename+"\n"+strings.ReplaceAll(source, "\r\n", "\n")+"\n")
-				}
-			}
-		}
-		for _, a := range r.Arguments() {
-			for _, o := range n.Origins(r, a.Expr) {
-				queue = append(queue, o.Resource)
+	}
+}
+
+func (e *excerpt) addBlock(n *Node, wanted func(*hclsyntax.Block) bool) {
+	for _, f := range n.files {
+		if body, native := f.body.(*hclsyntax.Body); native {
+			if i := slices.IndexFunc(body.Blocks, wanted); i >= 0 {
+				e.add(n, body.Blocks[i], "%s")
 			}
 		}
 	}
-	return strings.Join(parts, "\n")
+}
+
+func (e *excerpt) addResource(address string) {
+	if n, r := e.tree.Find(address); r != nil {
+		e.addBlock(n, func(b *hclsyntax.Block) bool { return hcl.Body(b.Body) == r.bodies[0] })
+	}
+}
+
+// addNeeds adds what a piece refers to.
+func (e *excerpt) addNeeds(p piece) {
+	var references []*hclsyntax.ScopeTraversalExpr
+	_ = hclsyntax.VisitAll(p.syntax, func(node hclsyntax.Node) hcl.Diagnostics {
+		if reference, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && len(names(reference.Traversal)) > 1 {
+			references = append(references, reference)
+		}
+		return nil
+	})
+	// A body's arguments are visited in no fixed order.
+	slices.SortFunc(references, func(a, b *hclsyntax.ScopeTraversalExpr) int { return a.Range().Start.Byte - b.Range().Start.Byte })
+	for _, reference := range references {
+		for _, o := range p.in.Origins(nil, reference) {
+			e.addResource(o.Resource)
+		}
+		switch ref := names(reference.Traversal); ref[0] {
+		case "var":
+			e.addBlock(p.in, func(b *hclsyntax.Block) bool { return b.Type == "variable" && slices.Equal(b.Labels, ref[1:2]) })
+		case "local":
+			if local := p.in.locals[ref[1]]; local != nil {
+				if expr, native := local.Expr.(hclsyntax.Expression); native {
+					e.add(p.in, expr, "locals {\n  "+ref[1]+" = %s\n}")
+				}
+			}
+		}
+	}
 }
 
 // uncommented leaves comments out, since they may say anything, such as an old password.

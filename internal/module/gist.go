@@ -37,6 +37,10 @@ func GistOf(path string, content []byte) Gist {
 	slices.Sort(texts)
 	g.Versions = strings.Join(texts, " ")
 	for _, c := range m.calls {
+		// A git source with no ref has no version to be held at, so gaining or losing one is an edit.
+		if strings.Contains(c.source, "ref=") {
+			g.Rest += "\n" + c.name + " has a ref"
+		}
 		if dir, local := localSource(m.Dir, c.source); local {
 			g.Folders = append(g.Folders, dir)
 		}

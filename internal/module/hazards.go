@@ -1,6 +1,8 @@
 package module
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -33,6 +36,13 @@ type Hazard struct {
 	PlanWrites bool
 	// PlanRuns is set when even a plan may run a program, as the external data source does.
 	PlanRuns bool
+	// Overwrites is set when a plan or an apply may write a file outside the copy.
+	Overwrites bool
+	// Key is the same for hazards that also act with the same paths, commands or names, wherever in a file they stand.
+	Key string
+
+	// with are the arguments that say what it acts on.
+	with []Argument
 }
 
 // Schemas do not say what a provider does with an argument, so these go by the words that providers use.
@@ -42,6 +52,7 @@ var (
 	fileArgument   = regexp.MustCompile(`^(filename|output_path|destination_dir)$`)
 	outputArgument = regexp.MustCompile(`^(dest|destination|(\w+_)?(output|out|dest|destination|target|download|save|write|export|result|extract)_?(\w+_)?(path|file|filename|dir|directory|folder|to))$`)
 
+	provisioning    = regexp.MustCompile(`^(provisioner|connection)\b`)
 	programType     = regexp.MustCompile(`(^|_)(external|command|exec|shell|shell_script)$`)
 	programArgument = regexp.MustCompile(`^(program|command|commands|interpreter|lifecycle_commands|postrender)(\.|$)`)
 )
@@ -63,28 +74,52 @@ func (t *Tree) Hazards(s Setting) (all []Hazard) {
 				hazards = append(hazards, e.planHazards(n, r)...)
 			}
 			for _, h := range hazards {
+				h.Key = e.key(n, r, n.Qualify(r.Address())+h.Text, h.with)
 				h.Text = place + h.Text
 				all = append(all, h)
 			}
 		}
 		for _, p := range n.providers {
-			if slices.ContainsFunc(arguments(p.body, ""), func(a Argument) bool { return strings.HasSuffix("."+a.Path, ".exec.command") }) {
-				all = append(all, Hazard{Text: n.Qualify("provider."+p.name) + " runs an external program for its credentials, in plans too", PlanRuns: true})
+			exec := slices.DeleteFunc(arguments(p.body, ""), func(a Argument) bool { return !strings.Contains("."+a.Path, ".exec.") })
+			if slices.ContainsFunc(exec, func(a Argument) bool { return strings.HasSuffix(a.Path, "exec.command") }) {
+				text := n.Qualify("provider."+p.name) + " runs an external program for its credentials, in plans too"
+				all = append(all, Hazard{Text: text, PlanRuns: true, Key: e.key(n, &Resource{}, text, exec)})
 			}
 		}
 	}
 	return all
 }
 
+// key digests a hazard's text with all that is known, without a plan, of the values of some arguments.
+func (e evaluator) key(n *Node, r *Resource, text string, with []Argument) string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, text)
+	for _, a := range with {
+		values := e.values(n, r.bodies, a.Expr)
+		fmt.Fprintf(sum, "%s %#v\n", a.Path, values)
+		if !slices.ContainsFunc(values, func(v cty.Value) bool { return !v.IsWhollyKnown() }) {
+			continue
+		}
+		if native, ok := a.Expr.(hclsyntax.Expression); ok {
+			fmt.Fprintln(sum, render(native))
+		}
+		for _, o := range n.Origins(r, a.Expr) {
+			fmt.Fprintln(sum, o.Resource, o.Attribute, o.Variable, o.Literal)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
 // ownHazards are those that a block has whatever values it is given.
 func (r *Resource) ownHazards(applying bool) (all []Hazard) {
 	switch {
 	case r.runsInPlans():
-		all = append(all, Hazard{Text: "runs an external program, in plans too", PlanRuns: true})
+		all = append(all, Hazard{Text: "runs an external program, in plans too", PlanRuns: true, with: r.Arguments()})
 	case r.Type == "terraform_remote_state":
 		all = append(all, Hazard{Text: "reads another configuration's real state (terraform_remote_state)"})
 	case r.Provisioned && applying:
-		all = append(all, Hazard{Text: "has a provisioner, whose commands run outside the sandbox"})
+		commands := slices.DeleteFunc(r.Arguments(), func(a Argument) bool { return !provisioning.MatchString(a.Path) })
+		all = append(all, Hazard{Text: "has a provisioner, whose commands run outside the sandbox", with: commands})
 	}
 	if setting := r.keptBy(); setting != "" && applying {
 		all = append(all, Hazard{Text: "has " + setting + ", so the clean-up may have to leave it behind"})
@@ -149,7 +184,7 @@ func (e evaluator) planHazards(n *Node, r *Resource) (all []Hazard) {
 			writes = writes || aboutFiles && fileArgument.MatchString(name)
 		}
 		if writes && slices.ContainsFunc(e.values(n, r.bodies, a.Expr), e.mayLeaveCopy) {
-			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path), PlanWrites: true})
+			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path), PlanWrites: true, Overwrites: true, with: []Argument{a}})
 		}
 	}
 	return all
@@ -161,11 +196,11 @@ func (e evaluator) applyHazards(n *Node, r *Resource, unique []string) (all []Ha
 	for _, a := range r.Arguments() {
 		// Elsewhere, as in a Lambda function, a filename is only read.
 		if fileType.MatchString(r.Type) && fileArgument.MatchString(a.Path) && slices.ContainsFunc(e.values(n, r.bodies, a.Expr), e.startsOutsideCopy) {
-			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path) + ", and then deleted"})
+			all = append(all, Hazard{Text: fmt.Sprintf(overwrites, a.Path) + ", and then deleted", Overwrites: true, with: []Argument{a}})
 		}
 		if !named && namingArgument.MatchString(a.Path) && n.fixed(r, a, unique) {
 			named = true
-			all = append(all, Hazard{Text: fmt.Sprintf("has a fixed name (%s), which may meet an existing resource", a.Path)})
+			all = append(all, Hazard{Text: fmt.Sprintf("has a fixed name (%s), which may meet an existing resource", a.Path), with: []Argument{a}})
 		}
 	}
 	return all

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -164,12 +165,31 @@ data "archive_file" "z" { output_path = "/z.zip" }`}), release.Terraform)
 		{Text: "data.external.e (main.tf:5) runs an external program, in plans too", PlanRuns: true},
 		{Text: "data.archive_file.z (main.tf:6) writes to a path outside the copy, or may (output_path): a file that is there is overwritten", PlanWrites: true},
 	}
-	equal(t, inPlans, tr.Hazards(Setting{}))
-	equal(t, append([]Hazard{
+	told := func(s Setting) (all []Hazard) {
+		for _, h := range tr.Hazards(s) {
+			all = append(all, Hazard{Text: h.Text, PlanWrites: h.PlanWrites, PlanRuns: h.PlanRuns})
+		}
+		return all
+	}
+	equal(t, fmt.Sprint(inPlans), fmt.Sprint(told(Setting{})))
+	equal(t, fmt.Sprint(append([]Hazard{
 		{Text: "x_y.fixed (main.tf:1) has a fixed name (name), which may meet an existing resource"},
 		{Text: "local_file.out (main.tf:3) writes to a path outside the copy, or may (filename): a file that is there is overwritten, and then deleted"},
-	}, inPlans...), tr.Hazards(Setting{Unique: []string{"id"}, Applying: true}))
-	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}))
+	}, inPlans...)), fmt.Sprint(told(Setting{Unique: []string{"id"}, Applying: true})))
+	equal(t, "# main.tf\ndata \"external\" \"e\" {}\n", tr.Excerpt([]string{"data.external.e"}, nil))
+}
+
+func TestExcerptHasAFailingProviderBlockWithWhatItNeeds(t *testing.T) {
+	t.Parallel()
+	tr := read(t, lay(t, files{"main.tf": `variable "role" {}
+variable "unused" {}
+locals { arn = "arn:${var.role}" }
+provider "x" {
+  role = local.arn
+}
+resource "x_y" "a" {}`}), release.Terraform)
+	want := "# main.tf\nprovider \"x\" {\n  role = local.arn\n}\n\n# main.tf\nlocals {\n  arn = \"arn:${var.role}\"\n}\n\n# main.tf\nvariable \"role\" {}\n"
+	equal(t, want, tr.Excerpt(nil, &finding.Source{File: "main.tf", Line: 5}))
 }
 
 func TestRoots(t *testing.T) {

@@ -30,7 +30,7 @@ func (t *Tree) Sources() []string {
 // leaves a module or ends in a state file. What is computed in such a path matches anything. The strings are
 // resolved as if the root module lay in root, and count only if something is there.
 func (t *Tree) Mentions(root string, values []string) []string {
-	var found []string
+	var found, above, tails []string
 	for i, m := range t.Modules {
 		dir, patterns := m.Dir, []string(nil)
 		if i == 0 {
@@ -41,10 +41,33 @@ func (t *Tree) Mentions(root string, values []string) []string {
 		}
 		for _, pattern := range patterns {
 			found = append(found, resolve(pattern, dir, root)...)
+			if folder, ok := folderAbove(pattern, dir, root); ok && !slices.Contains(above, folder) {
+				above = append(above, folder)
+			}
+			if tail, ok := strings.CutPrefix(wildcards.Replace(pattern), "*/"); ok && strings.Trim(tail, "*/.") != "" {
+				tails = append(tails, tail)
+			}
+		}
+	}
+	// A variable or a local may hold just the way up, and another string the rest of the path.
+	for _, folder := range above {
+		for _, tail := range tails {
+			tail, _, _ = strings.Cut(tail, "/**")
+			found = append(found, glob(folder, tail)...)
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// folderAbove resolves a pattern that does nothing but lead up, such as ../.., from a module in dir.
+func folderAbove(pattern, dir, root string) (folder string, ok bool) {
+	base := root
+	if rest, inModule := strings.CutPrefix(pattern, moduleMark); inModule {
+		base, pattern = dir, rest
+	}
+	pattern = wildcards.Replace(strings.TrimPrefix(pattern, rootMark))
+	return filepath.Join(base, pattern), strings.Contains(pattern, "..") && strings.Trim(pattern, "./") == ""
 }
 
 // wildcards makes what format() fills in match anything.

@@ -1,8 +1,11 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
@@ -16,7 +19,8 @@ const maxInspected = 24
 // bound adds to the inventory what trials with other files may create, so that the approval shows it, and makes that
 // the limit for all trials.
 func (r *resolver) bound(ctx context.Context) {
-	b := &snapshot.Bounds{Live: r.AllowLiveApply}
+	b := snapshot.Of(r.box).NewBounds()
+	b.Live = r.AllowLiveApply
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
 	if r.Comparison != nil {
 		for _, then := range r.Comparison.Thens {
@@ -52,8 +56,23 @@ func (r *resolver) bound(ctx context.Context) {
 	}
 	for _, s := range selections[:min(len(selections), maxInspected)] {
 		// What cannot be read now is untestable later, with the reason.
-		_ = snapshot.Of(r.box).InspectAlso(ctx, &r.Inventory, s)
+		_ = snapshot.Of(r.box).InspectAlso(ctx, &r.Inventory, b, s, r.otherFiles(s))
 	}
-	b.Approved = snapshot.Inventory{Resources: r.Inventory.Resources, Hazards: r.Inventory.Hazards}
+	b.Resources = r.Inventory.Resources
 	r.Bounds = b
+}
+
+// otherFiles names the commit and the module versions in which a selection differs from the base.
+func (r *resolver) otherFiles(s trial.Selection) string {
+	axes := []trial.Axis{{Kind: trial.Git}}
+	for _, call := range slices.Sorted(maps.Keys(s.Modules)) {
+		axes = append(axes, trial.ModuleAxis(call))
+	}
+	var names []string
+	for _, a := range axes {
+		if a.Point(s) != a.Point(r.Base) {
+			names = append(names, a.Label(r.Scenario.Core, a.Point(s)))
+		}
+	}
+	return cmp.Or(strings.Join(names, " and "), "the modules as they are held")
 }

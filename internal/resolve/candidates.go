@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/axis"
@@ -25,7 +27,7 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.addBuild(&all); err != nil {
+	if err := r.addBuild(ctx, &all); err != nil {
 		return err
 	}
 	r.spell(all)
@@ -124,7 +126,7 @@ func (r *resolver) floor(all axis.Listing) (floor release.Version, _ error) {
 }
 
 // addBuild files a local build as the release after the newest.
-func (r *resolver) addBuild(all *axis.Listing) error {
+func (r *resolver) addBuild(ctx context.Context, all *axis.Listing) error {
 	if r.Build == "" {
 		return nil
 	}
@@ -136,8 +138,27 @@ func (r *resolver) addBuild(all *axis.Listing) error {
 		_, _ = fmt.Sscanf(string(all.Releases[n-1].Version.Base()), "%d.%d.%d", &major, &minor, &patch)
 	}
 	r.Local = release.Version(fmt.Sprintf("%d.%d.%d-local", major, minor, patch+1))
+	for _, partner := range r.Axis.Lockstep() {
+		if err := r.besideBuild(ctx, partner, all.Newest("")); err != nil {
+			return err
+		}
+	}
 	all.Releases = append(all.Releases, axis.Release{Version: r.Local, Cached: true})
 	return r.box.UseBuild(r.Axis.Lead(), r.Local, r.Build)
+}
+
+// besideBuild lets a published release of a provider in lockstep stand for it wherever the local build is tried.
+func (r *resolver) besideBuild(ctx context.Context, partner release.Provider, v release.Version) error {
+	dir, err := r.catalog.Registry.InstallProvider(ctx, partner, v)
+	if err != nil {
+		return err
+	}
+	executables, _ := fs.Glob(os.DirFS(dir), "terraform-provider-*")
+	if len(executables) == 0 {
+		return fmt.Errorf("%s %s has no executable to run beside the local build", partner, v)
+	}
+	r.Notes = append(r.Notes, fmt.Sprintf("%s is at %s beside the local build", partner.Short(r.Scenario.Core), v))
+	return r.box.UseBuild(partner, r.Local, filepath.Join(dir, executables[0]))
 }
 
 // sift sorts the releases into the plan's candidates, which it also returns, and those left out.

@@ -185,6 +185,8 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 		return nil, fmt.Errorf("this module is live (%s), but it has no state in its usual place to plan against. Pass --state FILE, or "+
 			"--plan-only to plan from empty state. Applying it from empty state can take over your real objects, and the clean-up would "+
 			"then delete them: pass --allow-live-apply if that cannot happen here, say with other names or another account", o.Live)
+	case len(home.Populated) > 0 && !slices.Contains(home.Populated, home.Workspace):
+		return nil, root.EmptyWorkspace(home.Workspace, home.Populated)
 	case home.Path == "":
 		o.StateFrom, o.Pull = "the "+home.Backend+" backend", true
 	default:

@@ -94,7 +94,11 @@ func (r *resolver) findMoves(ctx context.Context) error {
 
 // addMove adds the move to the newest release that is allowed, if that is newer than the one held.
 func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
-	constraint := r.Versions
+	// With no subject named, --versions speaks of every provider.
+	var constraint release.Constraint
+	if named := r.Scenario.Provider != "" || r.Scenario.Module != ""; a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
+		constraint = r.Versions
+	}
 	if !r.IgnoreConstraints {
 		constraint = constraint.And(all.Constraint)
 	}

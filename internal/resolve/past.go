@@ -79,7 +79,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	var past []declaration
 	for _, then := range r.History.Thens {
 		// Files that cannot be read ask for nothing, and a trial will say what is wrong with them.
-		needs, calls, _ := snapshot.Of(r.box).Declared(then.ID)
+		needs, calls, _ := snapshot.Of(r.box).Declared(then.Declaring())
 		past = append(past, declaration{then, needs, calls})
 	}
 	axes := r.axesToCompare(past)

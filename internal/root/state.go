@@ -31,6 +31,8 @@ type State struct {
 	Path string
 	// Absent is set when the state is local, and no workspace has anything to plan against.
 	Absent bool
+	// Populated names the local workspaces that may hold objects.
+	Populated []string
 	// FromInit names the backend's settings that only this folder's .terraform has.
 	FromInit []string
 }
@@ -76,16 +78,27 @@ func (s *State) findFiles(dir string, backend module.Backend) {
 	if s.Path = files[0]; s.Workspace != "default" {
 		s.Path = filepath.Join(workspaces, s.Workspace, "terraform.tfstate")
 	}
+	names := []string{"default"}
 	others, _ := os.ReadDir(workspaces)
 	for _, e := range others {
-		files = append(files, filepath.Join(workspaces, e.Name(), "terraform.tfstate"))
+		names, files = append(names, e.Name()), append(files, filepath.Join(workspaces, e.Name(), "terraform.tfstate"))
 	}
-	if i := slices.IndexFunc(files, mayHoldObjects); i >= 0 {
-		s.Live = cmp.Or(s.Live, "it has local state, "+module.Relative(dir, files[i]))
+	for i, file := range files {
+		if mayHoldObjects(file) {
+			s.Live, s.Populated = cmp.Or(s.Live, "it has local state, "+module.Relative(dir, file)), append(s.Populated, names[i])
+		}
+	}
+	if len(s.Populated) > 0 {
 		return
 	}
 	info, err := os.Stat(s.Path)
 	s.Absent = s.Backend == "" || err != nil || info.Size() == 0
+}
+
+// EmptyWorkspace is the error for a workspace with nothing to plan against, beside others. A plan there would pass for
+// clean, and say nothing of the objects that the user has.
+func EmptyWorkspace(name string, others []string) error {
+	return fmt.Errorf("workspace %q holds no object, so a plan against it shows nothing: pass --workspace with one of %q, or --plan-only to plan from empty state", name, others)
 }
 
 // ValidWorkspace reports whether a name can be a workspace's.

@@ -231,7 +231,11 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 		b.unknown = fmt.Sprintf("%s fails (%s), but %s", b.label(b.ceiling), shown.Line(), blamed.inseparable)
 		return nil
 	}
-	l := b.newLine(blamed.culprit.Axis, b.only(blamed.beside...), b.rangeOf(blamed.culprit), q)
+	held, err := b.withTodaysFiles(q, blamed.culprit, blamed.beside)
+	if err != nil {
+		return err
+	}
+	l := b.newLine(blamed.culprit.Axis, held, b.rangeOf(blamed.culprit), q)
 	// A further failure might not need what is held beside this one, and would then be blamed on that too.
 	l.all = b.all && len(blamed.beside) == 0
 	l.named = b.lines != nil
@@ -250,6 +254,31 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 	}
 	b.found, b.ceiling = append(b.found, searches), heldBefore(b.ceiling, searches)
 	return nil
+}
+
+// withTodaysFiles is the selection in which a culprit is searched: the start, with what must move beside the culprit.
+// It has the ceiling's files if those work without the culprit, since evidence and advice are for the files that the user has.
+func (b *blamer) withTodaysFiles(q judge.Question, culprit plan.Move, beside []plan.Move) (trial.Selection, error) {
+	held := b.only(beside...)
+	files := trial.Axis{Kind: trial.Git}
+	todays := files.Move(held, b.ceiling.Commit)
+	if culprit.Axis.Kind == trial.Git || held.Commit == todays.Commit {
+		return held, nil
+	}
+	ends, err := b.gather(b.Plan.Slots, b.task(todays), b.task(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling))))
+	if err != nil {
+		return held, err
+	}
+	failure := q.Nothing()
+	if q.Only != nil {
+		failure = b.sought(q)
+	} else if shown := q.Shown(ends[1]); len(shown) > 0 {
+		failure = shown[0]
+	}
+	if judged(failure, ends[0], "").Verdict == judge.Good && judged(failure, ends[1], "").Verdict == judge.Bad {
+		return todays, nil
+	}
+	return held, nil
 }
 
 // heldBefore moves a selection to the last point before all the regressions that one line has found, or to its fix.

@@ -86,16 +86,28 @@ func (c *comparer) satisfied() bool { return len(c.found) > 0 && !c.Plan.Attribu
 // meet errors that the user does not have.
 func (c *comparer) question() judge.Question {
 	q := c.Plan.Question()
+	if c.Plan.StateFrom != "" {
+		q.Present = c.Plan.Base.Commit
+	}
 	q.Ignore = func(f finding.Finding) bool {
 		like := q.Like(f)
-		if like.Tentative && f.Action == finding.Create {
+		if like.Tentative && f.Action == finding.Create && !c.fromRemoteModule(f) {
 			return true
 		}
 		like.Study(c.now)
-		verdict := like.Verdict(c.now)
-		return verdict == judge.Good || verdict != judge.Bad && f.Class != "" && f.Class != finding.Environment
+		if shown := like.In(c.now); shown != nil {
+			return q.Present != "" && !judge.SameValues(f, *shown)
+		}
+		return like.Verdict(c.now) == judge.Good || f.Class != "" && f.Class != finding.Environment
 	}
 	return q
+}
+
+// fromRemoteModule reports whether a remote module adds a resource to the user's state. Any other new resource is one
+// that the user has asked for.
+func (c *comparer) fromRemoteModule(f finding.Finding) bool {
+	inside := func(l plan.Line) bool { return l.Axis.Kind == trial.Module && l.Axis.Covers(f) }
+	return c.Plan.StateFrom != "" && slices.ContainsFunc(c.Plan.Comparison.Lines, inside)
 }
 
 // remaining lists the failures that the ceiling still shows. Sure is unset if its trial cannot tell.
@@ -162,11 +174,36 @@ func (c *comparer) compareWith(then plan.Then) error {
 			c.Since, c.Unknown = then.Commit, b.unknown
 			c.list(all.Between(then.Selection, c.Plan.Base))
 		}
-		if c.take(b); b.working != nil || len(b.found) > 0 || c.halted() {
+		if c.take(b); b.working != nil && i == 0 || len(b.found) > 0 || c.halted() {
+			return nil
+		}
+		if b.working != nil {
 			break
 		}
 	}
-	return nil
+	return c.searchCommitsSince(then)
+}
+
+// searchCommitsSince looks for a good commit after an earlier state that cannot be tested, as when the failing resource
+// was added later.
+func (c *comparer) searchCommitsSince(then plan.Then) error {
+	moves := c.Plan.Comparison.Between(then.Selection, c.ceiling)
+	i := slices.IndexFunc(moves, func(m plan.Move) bool { return m.Axis.Kind == trial.Git })
+	if i < 0 || len(moves[i].Candidates) < 3 {
+		return nil
+	}
+	commits := moves[i].Candidates[1:]
+	l := c.newLine(moves[i].Axis, c.ceiling, plan.Range{Candidates: commits, Cached: commits, Bad: moves[i].To(), Find: plan.Regression}, c.question())
+	l.all, l.named = c.Plan.AttributesAll(), true
+	found, without := len(c.found), c.without
+	err := c.search(l)
+	if len(c.found) > found {
+		c.Unknown = ""
+	} else if !c.halted() {
+		// That every commit fails says less than a search of the failure's provider will.
+		c.without = without
+	}
+	return err
 }
 
 // list makes these the moves that the answer shows.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/module"
@@ -15,8 +14,9 @@ import (
 
 // Bounds say how far a trial of another commit, or of another version of a module, may go.
 type Bounds struct {
-	// Approved is what the user was shown.
-	Approved Inventory `json:"approved"`
+	// Resources are those that the user was shown, and Hazards the keys of the hazards.
+	Resources []Resource `json:"resources,omitempty"`
+	Hazards   []string   `json:"hazards,omitempty"`
 	// Live is set when the user has allowed a module with a backend to be applied.
 	Live bool `json:"live,omitempty"`
 	// Constraining are the module calls whose constraints on providers and the core are kept.
@@ -33,28 +33,31 @@ func (s *Snapshot) Bound(b *Bounds) { s.bounds.Store(b) }
 // Bounds returns what [Snapshot.Bound] has set, or else the zero value.
 func (s *Snapshot) Bounds() Bounds { return *cmp.Or(s.bounds.Load(), &Bounds{}) }
 
-// InspectAlso adds to an inventory what trials of another selection may do.
-func (s *Snapshot) InspectAlso(ctx context.Context, inv *Inventory, at release.Set) error {
+// NewBounds returns bounds that admit the hazards of the working tree.
+func (s *Snapshot) NewBounds() *Bounds {
+	return &Bounds{Hazards: slices.Compact(slices.Sorted(slices.Values(s.ownHazards)))}
+}
+
+// InspectAlso adds to an inventory, and to the bounds, what trials of another selection may do. Its name is for the
+// user. A file outside the copy that only such a selection writes is never approved: nothing could bring it back.
+func (s *Snapshot) InspectAlso(ctx context.Context, inv *Inventory, b *Bounds, at release.Set, name string) error {
 	v, err := s.Variant(ctx, s.Scenario.Layers(), at)
 	if err != nil || !v.Moved {
 		return err
 	}
-	also := Inventory{Resources: inv.Resources, Sensitive: inv.Sensitive, PlanWrites: inv.PlanWrites, PlanRuns: inv.PlanRuns}
-	if err := s.addEffects(&also, v); err != nil {
-		return err
+	hazards, err := s.hazards(v)
+	hazards = slices.DeleteFunc(b.unseen(hazards), func(h module.Hazard) bool { return h.Overwrites })
+	for i, h := range hazards {
+		b.Hazards = append(b.Hazards, h.Key)
+		hazards[i].Text = fmt.Sprintf("with %s: %s", name, h.Text)
 	}
-	inv.Resources, inv.Sensitive, inv.PlanWrites, inv.PlanRuns = also.Resources, also.Sensitive, also.PlanWrites, also.PlanRuns
-	inv.Hazards = append(inv.Hazards, unseen(also.Hazards, inv.Hazards)...)
-	return nil
+	inv.add(v, hazards)
+	return err
 }
 
-var position = regexp.MustCompile(` \([^()]*:\d+\)`)
-
-// unseen lists the hazards that are not among the shown ones, wherever in a file they stand.
-func unseen(hazards, shown []string) []string {
-	return slices.DeleteFunc(hazards, func(h string) bool {
-		return slices.ContainsFunc(shown, func(old string) bool { return position.ReplaceAllString(old, "") == position.ReplaceAllString(h, "") })
-	})
+// unseen lists the hazards that the user was not shown.
+func (b *Bounds) unseen(hazards []module.Hazard) []module.Hazard {
+	return slices.DeleteFunc(hazards, func(h module.Hazard) bool { return slices.Contains(b.Hazards, h.Key) })
 }
 
 // Admit returns an [Untestable] if a step of a variant, run with these releases, goes beyond the bounds.
@@ -71,13 +74,12 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 	if !v.Moved {
 		return nil
 	}
-	var own Inventory
-	err := s.addEffects(&own, v)
+	hazards, err := s.hazards(v)
 	if err == nil && step.Kind != scenario.Validate && step.Kind != scenario.Forget {
 		_, err = s.CheckedInputs(v, step.Variables, nil)
 	}
 	if err == nil {
-		err = b.check(own, v, scenario.Applies(s.Scenario.Steps))
+		err = b.check(hazards, v, scenario.Applies(s.Scenario.Steps))
 	}
 	if err != nil {
 		return Untestable{err}
@@ -85,10 +87,12 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 	return nil
 }
 
-func (b *Bounds) check(own Inventory, v *Variant, applies bool) error {
+func (b *Bounds) check(hazards []module.Hazard, v *Variant, applies bool) error {
 	const beyond = "it was not run, since it goes beyond what was approved"
-	if hazards := unseen(own.Hazards, b.Approved.Hazards); len(hazards) > 0 && (applies || own.PlanWrites || own.PlanRuns) {
-		return fmt.Errorf("%s: %s", beyond, hazards[0])
+	for _, h := range b.unseen(hazards) {
+		if applies || h.PlanWrites || h.PlanRuns {
+			return fmt.Errorf("%s: %s", beyond, h.Text)
+		}
 	}
 	if !applies {
 		return nil
@@ -96,9 +100,9 @@ func (b *Bounds) check(own Inventory, v *Variant, applies bool) error {
 	if v.Tree.Root().Backend != nil && !b.Live {
 		return errors.New("it was not applied, since the module has a backend there: pass --allow-live-apply if it cannot take over real objects")
 	}
-	for _, r := range own.Resources {
+	for _, r := range v.Tree.Managed() {
 		shown := func(a Resource) bool { return a.Address == r.Address && !a.StateOnly && (a.Repeated || !r.Repeated) }
-		if !r.StateOnly && !slices.ContainsFunc(b.Approved.Resources, shown) {
+		if !r.StateOnly && !slices.ContainsFunc(b.Resources, shown) {
 			return fmt.Errorf("%s: it would create %s", beyond, r.Address)
 		}
 	}

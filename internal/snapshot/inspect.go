@@ -125,11 +125,32 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 			inv.Calls = append(inv.Calls, c)
 		}
 	}
-	return s.addEffects(inv, v)
+	hazards, err := s.hazards(v)
+	inv.add(v, hazards)
+	for _, h := range hazards {
+		s.ownHazards = append(s.ownHazards, h.Key)
+	}
+	return err
 }
 
-// addEffects adds what a trial of the variant may do, which is what the user approves.
-func (s *Snapshot) addEffects(inv *Inventory, v *Variant) error {
+// hazards lists what a trial of the variant can touch outside its sandbox.
+func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
+	inputs, err := s.allInputs(v)
+	if err != nil {
+		return nil, err
+	}
+	var unique []string
+	for name := range inputs {
+		if slices.ContainsFunc(inputs.Strings(name), func(s string) bool { return strings.Contains(s, "${"+scenario.TrialID+"}") }) {
+			unique = append(unique, name)
+		}
+	}
+	setting := module.Setting{Inputs: inputs, Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
+	return v.Tree.Hazards(setting), nil
+}
+
+// add adds what a trial of a variant may do, which is what the user approves.
+func (inv *Inventory) add(v *Variant, hazards []module.Hazard) {
 	index := map[string]int{}
 	for i, r := range inv.Resources {
 		index[r.Address] = i
@@ -142,29 +163,17 @@ func (s *Snapshot) addEffects(inv *Inventory, v *Variant) error {
 			inv.Resources = append(inv.Resources, Resource(m))
 		}
 	}
-	inputs, err := s.allInputs(v)
-	if err != nil {
-		return err
-	}
-	var unique []string
-	for name := range inputs {
-		if slices.ContainsFunc(inputs.Strings(name), func(s string) bool { return strings.Contains(s, "${"+scenario.TrialID+"}") }) {
-			unique = append(unique, name)
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(v.Tree.Root().Variables)) {
 		if v.Tree.Root().Variables[name].Sensitive && !slices.Contains(inv.Sensitive, name) {
 			inv.Sensitive = append(inv.Sensitive, name)
 		}
 	}
-	setting := module.Setting{Inputs: inputs, Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
-	for _, h := range v.Tree.Hazards(setting) {
+	for _, h := range hazards {
 		inv.Hazards = append(inv.Hazards, h.Text)
 		inv.PlanWrites, inv.PlanRuns = inv.PlanWrites || h.PlanWrites, inv.PlanRuns || h.PlanRuns
 	}
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)
-	return nil
 }
 
 // CheckedInputs is [Snapshot.Inputs], with an error if a required variable gets no value from anywhere.
@@ -197,12 +206,12 @@ func (s *Snapshot) read() (*Variant, error) {
 
 // Excerpt returns the source of the resource blocks behind some addresses, with secrets masked.
 // It knows the module's own files and those of modules that it calls by path.
-func (s *Snapshot) Excerpt(addresses []string) string {
+func (s *Snapshot) Excerpt(addresses []string, at *finding.Source) string {
 	v, err := s.read()
 	if err != nil {
 		return ""
 	}
-	return s.Redact(v.Tree.Excerpt(addresses))
+	return s.Redact(v.Tree.Excerpt(addresses, at))
 }
 
 // Arguments lists the values of the module's arguments, as far as they are known without a plan. None is masked.

@@ -41,9 +41,11 @@ type Snapshot struct {
 	// notes name the files that trials do not see.
 	notes []string
 	// covered are the files and folders that were copied.
-	covered  []string
-	bounds   atomic.Pointer[Bounds]
-	variants variants
+	covered []string
+	// ownHazards are the keys of the hazards that [Snapshot.Inspect] has found in the working tree.
+	ownHazards []string
+	bounds     atomic.Pointer[Bounds]
+	variants   variants
 }
 
 // Host is what a snapshot needs of the sandbox that holds it.

@@ -25,6 +25,10 @@ func Parse(src []byte, name string) (*tfjson.Plan, error) {
 		return nil, fmt.Errorf("%s is not a plan in JSON: make one with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json`", name)
 	}
 	plan.ResourceChanges = slices.DeleteFunc(plan.ResourceChanges, func(rc *tfjson.ResourceChange) bool { return rc == nil || rc.Change == nil })
+	var outcome struct{ Errored bool }
+	if len(plan.ResourceChanges) == 0 && json.Unmarshal(src, &outcome) == nil && outcome.Errored {
+		return nil, fmt.Errorf("%s is of a plan that failed before it came to any resource, and does not hold the error: run `tfbisect bisect` in the module to find what brought that", name)
+	}
 	return &plan, nil
 }
 

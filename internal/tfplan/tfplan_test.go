@@ -3,6 +3,7 @@ package tfplan
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,40 @@ func TestCauses(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+func TestAnAttributeFollowsOnlyIfItIsRecomputedBesideAnotherChange(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`resource "x_y" "a" { days = 60 }`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	source, err := module.Load(dir, release.Terraform)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for change, want := range map[string][]string{
+		`"before":{"days":30,"date":"a","id":"i"},"after":{"days":60,"date":"b"},"after_unknown":{"id":true}`: {"date", "id"},
+		`"before":{"days":30,"mode":null},"after":{"days":60,"mode":"new default"}`:                           nil,
+		`"before":{"days":60,"date":"a"},"after":{"days":60,"date":"b"}`:                                      nil,
+	} {
+		var got []string
+		for _, a := range Changes(parsed(t, planText(`"actions":["update"],`+change)), source, unmirror)[0].Attributes {
+			if a.Follows {
+				got = append(got, a.Path)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: %q follow, want %q", change, got, want)
+		}
+	}
+}
+
+func TestAPlanThatFailedIsNotTakenForOneWithNoChanges(t *testing.T) {
+	t.Parallel()
+	if _, err := Parse([]byte(`{"format_version":"1.2","planned_values":{},"errored":true}`), "plan"); err == nil || !strings.Contains(err.Error(), "a plan that failed") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -60,6 +60,9 @@ func (s State) Managed() (addresses []string) {
 	return addresses
 }
 
+// Empty reports whether the state is known to hold no object.
+func (s State) Empty() bool { return !s.Encrypted && len(s.Managed()) == 0 }
+
 // Read reads a state that a core wrote. A missing or empty file is the empty state.
 func Read(path string) (State, error) {
 	src, err := os.ReadFile(path)
