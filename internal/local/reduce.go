@@ -7,12 +7,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -82,9 +84,12 @@ func (r *Reduction) Run() (err error) {
 		r.Trials = r.planner.Trials
 		err = errors.Join(err, r.unstage())
 	}()
-	best, stopped := r.planner.Minimize(r.whole)
+	best, stopped := r.planner.Minimize(r.whole, r.stateOptions())
 	if errors.Is(stopped, reduce.ErrNotShown) {
 		return fmt.Errorf("%w, so nothing was written: it may depend on its folder's path, or fail only some of the time", stopped)
+	}
+	if stopped == nil && r.state != nil {
+		best, stopped = r.dropState(best)
 	}
 	concealed, err := reduce.Conceal(best, r.mask.Text)
 	if err == nil {
@@ -109,6 +114,33 @@ func (r *Reduction) Run() (err error) {
 	return stopped
 }
 
+// dropState goes on without the user's state if the module fails without it, since a state is hard to hand over.
+func (r *Reduction) dropState(m reduce.Module) (reduce.Module, error) {
+	state := r.state
+	r.state = nil
+	if shown, err := r.planner.StillShows(m); !shown {
+		r.state = state
+		return m, err
+	}
+	// The providers that only the state needed can now go.
+	return r.planner.Minimize(m, reduce.Options{})
+}
+
+func (r *Reduction) stateOptions() reduce.Options {
+	options := reduce.Options{State: r.state != nil}
+	state, err := tfstate.Parse(r.state, "the state")
+	if err != nil || state.Encrypted {
+		return options
+	}
+	for _, p := range r.module.session.Plan.Base.Sorted() {
+		// An old state does not always say which provider an object has.
+		if !slices.ContainsFunc(state.Instances, func(i tfstate.Instance) bool { return i.Provider == "" || i.Provider.Type() == p.Type() }) {
+			options.NotInState = append(options.NotInState, p.Type())
+		}
+	}
+	return options
+}
+
 func (r *Reduction) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
@@ -118,7 +150,7 @@ func (r *Reduction) describe(concealed reduce.Concealed, stopped error) {
 	for _, missing := range concealed.Missing {
 		r.note("in the reduced module, %s", missing)
 	}
-	if p.StateFrom != "" {
+	if r.state != nil {
 		r.note("the reduced module needs the state from %s, which is not in it: pass --state FILE --workspace %s. "+
 			"Never apply it with that state: it would destroy all that was removed", p.StateFrom, p.Workspace)
 	} else if p.Live != "" && p.AllowLiveApply {

@@ -29,7 +29,7 @@ func (g *graph) pinned(o Options) (all []id) {
 	all = append(all, id{".", "output." + sc.Failure.Name})
 	for _, n := range g.order {
 		// Objects in existing state are still read, with their provider's settings, after their block is gone.
-		if !n.optional() && n.when == nil && (n.kind != "providers" || o.State) {
+		if !n.optional() && n.when == nil && (n.kind != "providers" || o.readsState(n.id)) {
 			all = append(all, n.id)
 		}
 	}
@@ -100,7 +100,7 @@ func (g *graph) keep(roots []id, o Options) Module {
 		maps.DeleteFunc(values, func(name string, _ scenario.Value) bool { return !kept[id{".", "var." + name}] && !g.inJSON(name) })
 	}
 	maps.DeleteFunc(m.Scenario.Pins, func(p release.Provider, _ release.Version) bool {
-		return !opaque && !o.State && !kept[providerID(p.Type())]
+		return !opaque && !o.readsState(providerID(p.Type())) && !kept[providerID(p.Type())]
 	})
 	g.dropConfig(m, dirs)
 	g.dropFiles(m, kept)

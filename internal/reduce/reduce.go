@@ -15,6 +15,8 @@ type Options struct {
 	Address string
 	// State is set when trials plan against existing state.
 	State bool
+	// NotInState lists the types of the providers of which that state holds nothing.
+	NotInState []string
 }
 
 // ErrNotShown says that the oracle refuses the module that the reduction starts from.
@@ -102,4 +104,9 @@ func minimize[T any](units []T, enough func(kept []T) bool) []T {
 		}
 	}
 	return units
+}
+
+// readsState reports whether a provider is needed for the objects in the state, whatever blocks are left.
+func (o Options) readsState(provider id) bool {
+	return o.State && !slices.ContainsFunc(o.NotInState, func(kind string) bool { return providerID(kind) == provider })
 }

@@ -54,14 +54,15 @@ func (s *Session) Reducer(found Search, budget int, stage func(reduce.Module) er
 }
 
 // Minimize returns the smallest module that it found to show the boundary, and with an error why it stopped early.
-func (r *Reducer) Minimize(whole reduce.Module) (reduce.Module, error) {
-	r.resources = len(whole.Resources())
-	options := reduce.Options{Address: r.found.Failure.Finding.Address, State: r.session.Plan.StateFrom != ""}
+// The options say what is known of the state.
+func (r *Reducer) Minimize(whole reduce.Module, options reduce.Options) (reduce.Module, error) {
+	r.resources = max(r.resources, len(whole.Resources()))
+	options.Address = r.found.Failure.Finding.Address
 	return reduce.Reduce(whole, options, func(m reduce.Module) (bool, error) {
 		if !r.keepsSubjects(m.Scenario) {
 			return false, nil
 		}
-		return r.shows(m, trial.Reduce, r.budget-LastPair)
+		return r.StillShows(m)
 	})
 }
 
@@ -80,6 +81,11 @@ func (r *Reducer) keepsSubjects(sc scenario.Scenario) bool {
 
 // Verify reports whether a module shows the boundary, in trials of its own.
 func (r *Reducer) Verify(m reduce.Module) (bool, error) { return r.shows(m, trial.Verify, r.budget) }
+
+// StillShows reports whether a module shows the boundary, and leaves enough of the budget to verify the last.
+func (r *Reducer) StillShows(m reduce.Module) (bool, error) {
+	return r.shows(m, trial.Reduce, r.budget-LastPair)
+}
 
 // shows reports whether the bad release still fails in the same way, and the good one still does not.
 func (r *Reducer) shows(m reduce.Module, purpose trial.Purpose, budget int) (bool, error) {

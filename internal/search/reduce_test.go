@@ -54,7 +54,7 @@ func reducing(t *testing.T, budget int, troubled func(n int) bool) (*search.Redu
 func TestReduce(t *testing.T) {
 	for name, troubled := range map[string]func(int) bool{"steady": func(int) bool { return false }, "trouble that passes": func(n int) bool { return n%4 == 1 }} {
 		r, whole := reducing(t, 100, troubled)
-		best, err := r.Minimize(whole)
+		best, err := r.Minimize(whole, reduce.Options{})
 		shown, verifyErr := r.Verify(best)
 		if got := strings.Join(best.Resources(), " "); got != "a_thing.b a_thing.x" || err != nil || verifyErr != nil || !shown || r.Unsure > 0 {
 			t.Errorf("%s: %s, %v, verified %t, %v, %d unsure", name, got, err, shown, verifyErr, r.Unsure)
@@ -68,7 +68,7 @@ func TestReduce(t *testing.T) {
 func TestReduceKeepsToItsBudgetThroughRetries(t *testing.T) {
 	for budget := 2; budget < 14; budget++ {
 		r, whole := reducing(t, budget, func(n int) bool { return n%3 != 2 })
-		if _, err := r.Minimize(whole); !errors.Is(err, search.ErrBudget) && !errors.Is(err, reduce.ErrNotShown) || r.Trials > budget-search.LastPair {
+		if _, err := r.Minimize(whole, reduce.Options{}); !errors.Is(err, search.ErrBudget) && !errors.Is(err, reduce.ErrNotShown) || r.Trials > budget-search.LastPair {
 			t.Errorf("a budget of %d: %v after %d trials", budget, err, r.Trials)
 		}
 	}
@@ -76,7 +76,7 @@ func TestReduceKeepsToItsBudgetThroughRetries(t *testing.T) {
 
 func TestReduceGivesUpWhenTroubleStays(t *testing.T) {
 	r, whole := reducing(t, 100, func(n int) bool { return n >= 3 })
-	if _, err := r.Minimize(whole); err == nil || !strings.Contains(err.Error(), "trouble in the environment") {
+	if _, err := r.Minimize(whole, reduce.Options{}); err == nil || !strings.Contains(err.Error(), "trouble in the environment") {
 		t.Errorf("%v after %d trials", err, r.Trials)
 	}
 }
@@ -86,7 +86,7 @@ func TestReduceKeepsAProviderThatAStepNames(t *testing.T) {
 	whole.Files["more.tf"] = reduce.File{Text: `resource "other_thing" "o" {}`}
 	whole.Scenario.Pins = map[release.Provider]release.Version{other: version(1)}
 	whole.Scenario.Steps = []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan, Version: version(0), Subject: scenario.Subject{Providers: []release.Provider{other}}}}
-	if best, err := r.Minimize(whole); err != nil || best.Scenario.Pins[other] == "" || slices.Contains(best.Resources(), "a_thing.z") {
+	if best, err := r.Minimize(whole, reduce.Options{}); err != nil || best.Scenario.Pins[other] == "" || slices.Contains(best.Resources(), "a_thing.z") {
 		t.Errorf("%v with %v, pins %v", err, best.Resources(), best.Scenario.Pins)
 	}
 }
