@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -131,12 +132,14 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	}
 	// A client that attaches later must hear of these too.
 	var unopened []remote.Submitted
+	var unchecked []Preview
 	for i, f := range all {
 		if dir, _ := filepath.Abs(dirs[i]); f.err != nil {
 			unopened = append(unopened, remote.Submitted{Plan: &plan.Plan{Command: plan.Check, Dir: dir}, Error: f.err.Error()})
+			unchecked = append(unchecked, Preview{Command: string(plan.Check), Module: dirs[i], Core: f.result.Core, Problem: redact.Printable(f.err.Error())})
 		}
 	}
-	if err := c.approveAll(ctx, sessions); err != nil {
+	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
 		return nil, err
 	}
 	var results []*Result
@@ -177,12 +180,12 @@ func (r *Result) failCheck(err error) {
 }
 
 // approveAll asks once for all modules. If they may not start, it closes their sessions.
-func (c *call) approveAll(ctx context.Context, sessions []*session) error {
+func (c *call) approveAll(ctx context.Context, sessions []*session, unchecked []Preview) error {
 	var previews []Preview
 	for _, s := range sessions {
 		previews = append(previews, s.preview())
 	}
-	err := cmp.Or(ctx.Err(), c.approve(previews))
+	err := cmp.Or(ctx.Err(), c.approve(append(previews, unchecked...)))
 	if err == nil {
 		return nil
 	}
@@ -211,7 +214,10 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 				alone.Lock()
 				defer alone.Unlock()
 			}
+			// A module's time is its own, without that of the modules before it.
+			began := time.Now()
 			result, _, err := s.run(ctx, shared)
+			result.Seconds = seconds(time.Since(began))
 			results.Lock()
 			all[i] = finished{result: result, err: err}
 			if waiting--; waiting == 0 {
@@ -222,7 +228,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			leftovers, err := s.local.Close()
 			results.Lock()
 			defer results.Unlock()
-			if result.Leftovers, result.Seconds = leftovers, s.elapsed(); err != nil {
+			if result.Leftovers, result.Seconds = leftovers, seconds(time.Since(began)); err != nil {
 				result.Notes = append(result.Notes, redact.Printable(err.Error()))
 			}
 			return nil

@@ -52,6 +52,8 @@ type Preview struct {
 	Parallel int      `json:"parallel"`
 	// MayCollide is set when trials at the same time could meet each other's resources.
 	MayCollide bool `json:"may_collide,omitempty"`
+	// Problem says why a module of a check cannot be checked. Nothing is then done with it, and such previews come last.
+	Problem string `json:"problem,omitempty"`
 }
 
 // NeedsApproval reports whether anything would be applied, the backend read, a file of the user's written or a program run.

@@ -19,6 +19,11 @@ func WritePreviews(w io.Writer, options Options, previews []bisect.Preview) erro
 }
 
 func (p *page) preview(v bisect.Preview) {
+	if v.Problem != "" {
+		p.line("%s: cannot be checked", p.paint(bold, v.Module))
+		p.block("  ", v.Problem)
+		return
+	}
 	row := func(label, text string) { p.line("  %-9s %s", label, text) }
 	switch n := len(v.Candidates); {
 	case v.Command == "check" && v.Subject == "":

@@ -277,7 +277,7 @@ func mentions(r *bisect.Result) (all []mention) {
 		if f.SetAside {
 			a.note = " (set aside)"
 		}
-		if slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
+		if f.Evidence.UsesPath || slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
 			a.note = " (the path of the trial's copy differs from yours)"
 		}
 		if !slices.Contains(all, a) {
@@ -322,10 +322,7 @@ func leftoversText(r *bisect.Result) string {
 
 // effort says what was run, and with what.
 func effort(r *bisect.Result) string {
-	text := count(len(r.Trials), "trial")
-	if compared(r) {
-		text = count(len(r.Trials)+len(r.ExtraTrials), "trial")
-	}
+	text := count(len(r.Trials)+len(r.ExtraTrials), "trial")
 	// A search within a check has no time of its own.
 	if r.Seconds > 0 {
 		text += " in " + duration(r.Seconds)
