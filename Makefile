@@ -16,10 +16,11 @@ ONLY_SLOW := -tags slow -run '^TestSlow'
 SIMULATION := ./internal/search ./internal/search/
 
 # $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
+# With any third argument, the package's dependencies come too.
 define tool
 @export $(WITH_TOOLS); command -v $(1) >/dev/null || [ -z "$(MICROMAMBA)" ] || { \
 	echo "installing $(2) in $(TOOLS)" && \
-	micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix "$(TOOLS)/$(1)" '$(2)' && \
+	micromamba create --yes --quiet $(if $(3),,--no-deps) --override-channels --channel conda-forge --prefix "$(TOOLS)/$(1)" '$(2)' && \
 	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(1) "$(TOOLS)/bin/"; }
 endef
 
@@ -47,6 +48,9 @@ test-slow:
 	$(call tool,temporal,temporalio-cli)
 	$(call tool,actionlint,actionlint)
 	$(call tool,goreleaser,goreleaser)
+	$(call tool,moto_server,moto=5.1.22,with Python)
+	$(call tool,kube-apiserver,kubernetes-server=1.34.3)
+	$(call tool,etcd,etcd=3.4.16)
 	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
 	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),$(AS_RELEASED) go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
 
