@@ -246,7 +246,7 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 		"unknown version":     {nil, []string{"--bad", "1.1.5"}, "The nearest are 1.0.0, 1.1.0, 1.2.0"},
 		"no version":          {nil, []string{"--good", "latest"}, "such as 3.5.0"},
 		"unknown core":        {nil, []string{"--core-version", "1.8.6"}, "1.8.6"},
-		"several providers":   {files{"main.tf": two}, nil, "--provider example/acme"},
+		"several providers":   {files{"main.tf": two}, []string{"--good", "1.0.0"}, "--provider example/acme"},
 		"regular expression":  {nil, []string{"--match", "a(b"}, `a\(b`},
 		"missing variable":    {files{"main.tf": requires + named}, nil, "--var name=VALUE"},
 		"undeclared variable": {files{"main.tf": requires + named}, []string{"--var", "name=a", "--var", "nmae=b"}, `Did you mean "name"?`},

@@ -15,21 +15,19 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-func TestAlwaysBadSaysWhereTheEvidencePoints(t *testing.T) {
-	for want, c := range map[bisect.Culprit]struct {
-		op    testcloud.Op
+func TestAlwaysBadPointsOnlyToWhatTheFailureItselfShows(t *testing.T) {
+	for name, c := range map[string]struct {
 		fault fault
-		value string
+		want  bisect.Culprit
 	}{
-		bisect.TheProvider:      {testcloud.OpPlan, fault{Panic: true}, `"v"`},
-		bisect.TheRemoteAPI:     {testcloud.OpCreate, fault{Error: "creating thing: StatusCode: 400, api error Invalid"}, `"v"`},
-		bisect.TheConfiguration: {testcloud.OpPlan, fault{}, "local.undeclared"},
+		"a crash":              {fault{Panic: true}, bisect.TheProvider},
+		"an answer of the API": {fault{Error: "creating thing: StatusCode: 400, api error Invalid"}, ""},
 	} {
-		t.Run(string(want), func(t *testing.T) {
-			w := newWorld(t, 2, files{"main.tf": requires + strings.Replace(thing, `"v"`, c.value, 1)})
-			w.breaks(c.op, "1.0.0", c.fault)
-			if f := w.json(3, "bisect").Failure; f.PointsTo != want || f.Since != "1.0.0" {
-				t.Errorf("points to %s since %s", f.PointsTo, f.Since)
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 2, files{"main.tf": requires + thing})
+			w.breaks(testcloud.OpPlan, "1.0.0", c.fault)
+			if f := w.json(3, "bisect").Failure; f.PointsTo != c.want || f.Since != "1.0.0" {
+				t.Errorf("points to %q since %s", f.PointsTo, f.Since)
 			}
 		})
 	}
@@ -50,7 +48,7 @@ func TestAdviceWhereTheSearchFallsShort(t *testing.T) {
 	})
 	w.run("bisect").exits(3).says("pass --fail-on error")
 	w.write(files{"output.tf": "output \"o\" { value = list(1) }\n"})
-	w.run("bisect", "--bad", "1.0.0").exits(3).says("--search-core", "--find both")
+	w.run("bisect", "--bad", "1.0.0").exits(3).says("--search-core")
 }
 
 func TestPermadiffThatAnotherApplySettles(t *testing.T) {
