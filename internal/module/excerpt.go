@@ -59,13 +59,13 @@ type piece struct {
 	text   string
 }
 
-func (e *excerpt) add(n *Node, syntax hclsyntax.Node, format string) {
+func (e *excerpt) add(n *Node, syntax hclsyntax.Node, before, after string) {
 	at := syntax.Range()
 	for _, f := range n.files {
 		if !e.seen[at] && Relative(e.tree.Root().Dir, f.path) == at.Filename {
 			e.seen[at] = true
 			source := strings.ReplaceAll(uncommented(at.SliceBytes(f.src)), "\r\n", "\n")
-			e.queue = append(e.queue, piece{n, syntax, "# " + at.Filename + "\n" + fmt.Sprintf(format, source) + "\n"})
+			e.queue = append(e.queue, piece{n, syntax, "# " + at.Filename + "\n" + before + source + after + "\n"})
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (e *excerpt) addBlock(n *Node, wanted func(*hclsyntax.Block) bool) {
 	for _, f := range n.files {
 		if body, native := f.body.(*hclsyntax.Body); native {
 			if i := slices.IndexFunc(body.Blocks, wanted); i >= 0 {
-				e.add(n, body.Blocks[i], "%s")
+				e.add(n, body.Blocks[i], "", "")
 			}
 		}
 	}
@@ -103,14 +103,56 @@ func (e *excerpt) addNeeds(p piece) {
 		}
 		switch ref := names(reference.Traversal); ref[0] {
 		case "var":
-			e.addBlock(p.in, func(b *hclsyntax.Block) bool { return b.Type == "variable" && slices.Equal(b.Labels, ref[1:2]) })
+			e.addVariable(p.in, ref[1])
 		case "local":
-			if local := p.in.locals[ref[1]]; local != nil {
-				if expr, native := local.Expr.(hclsyntax.Expression); native {
-					e.add(p.in, expr, "locals {\n  "+ref[1]+" = %s\n}")
-				}
-			}
+			e.addLocal(p.in, ref[1:])
 		}
+	}
+}
+
+// addVariable adds a variable's block, and in a called module the value that the call gives it. A sensitive one is only
+// named, since masking by value cannot find what is short or escaped.
+func (e *excerpt) addVariable(n *Node, name string) {
+	if v := n.Variables[name]; v != nil && v.Sensitive {
+		text := fmt.Sprintf("variable %q {\n  sensitive = true\n}\n", name)
+		if !slices.ContainsFunc(e.queue, func(p piece) bool { return p.text == text }) {
+			e.queue = append(e.queue, piece{in: n, syntax: &hclsyntax.Body{}, text: text})
+		}
+		return
+	}
+	e.addBlock(n, func(b *hclsyntax.Block) bool { return b.Type == "variable" && slices.Equal(b.Labels, []string{name}) })
+	if n.parent == nil {
+		return
+	}
+	if given := lastAttribute(n.via.bodies, name); given != nil {
+		e.addValue(n.parent, given.Expr, fmt.Sprintf("module %q {\n  %s = ", n.via.name, name), "\n}")
+	}
+}
+
+// addLocal adds a local, and of one that is written as an object only the item that a path of names leads to.
+func (e *excerpt) addLocal(n *Node, path []string) {
+	local := n.locals[path[0]]
+	if local == nil {
+		return
+	}
+	expr, before, after := local.Expr, "locals {\n  "+path[0]+" = ", "\n}"
+	for _, key := range path[1:] {
+		pairs, _ := hcl.ExprMap(expr)
+		i := slices.IndexFunc(pairs, func(pair hcl.KeyValuePair) bool {
+			name, _ := literal(pair.Key)
+			return name == key
+		})
+		if i < 0 {
+			break
+		}
+		expr, before, after = pairs[i].Value, before+fmt.Sprintf("{ %q = ", key), " }"+after
+	}
+	e.addValue(n, expr, before, after)
+}
+
+func (e *excerpt) addValue(n *Node, expr hcl.Expression, before, after string) {
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		e.add(n, native, before, after)
 	}
 }
 

@@ -192,6 +192,25 @@ resource "x_y" "a" {}`}), release.Terraform)
 	equal(t, want, tr.Excerpt(nil, &finding.Source{File: "main.tf", Line: 5}))
 }
 
+func TestExcerptHasWhatACallGivesAndNothingSensitiveOrUnrelated(t *testing.T) {
+	t.Parallel()
+	tr := read(t, lay(t, files{"m/main.tf": "variable \"n\" {}\nresource \"x_y\" \"a\" { n = var.n }", "main.tf": `variable "pin" {
+  sensitive = true
+  default   = "ab1"
+}
+locals { all = { size = 7, hook = "unrelated" } }
+module "m" {
+  source = "./m"
+  n      = [local.all.size, var.pin]
+}`}), release.Terraform)
+	got := tr.Excerpt([]string{"module.m.x_y.a"}, nil)
+	for text, want := range map[string]bool{"n = [local.all.size, var.pin]": true, `all = { "size" = 7 }`: true, `variable "pin"`: true, "ab1": false, "unrelated": false} {
+		if strings.Contains(got, text) != want {
+			t.Errorf("that it has %q is not %v:\n%s", text, want, got)
+		}
+	}
+}
+
 func TestRoots(t *testing.T) {
 	t.Parallel()
 	dir := lay(t, files{"a/main.tf": `module "m" { source = "../m" }`, "a/tfbisect.hcl": `step "plan" { dir = "two" }`, "a/two/x.tf": "", "m/x.tf": "", ".terraform/x.tf": ""})
