@@ -322,7 +322,11 @@ func leftoversText(r *bisect.Result) string {
 
 // effort says what was run, and with what.
 func effort(r *bisect.Result) string {
-	text := count(len(r.Trials)+len(r.ExtraTrials), "trial")
+	trials := len(r.Trials) + len(r.ExtraTrials)
+	if r.Reduction != nil {
+		trials += r.Reduction.Trials
+	}
+	text := count(trials, "trial")
 	// A search within a check has no time of its own.
 	if r.Seconds > 0 {
 		text += " in " + duration(r.Seconds)

@@ -38,6 +38,7 @@ func (m Module) digest() [sha256.Size]byte {
 	for _, name := range m.names() {
 		fmt.Fprint(sum, name, "\x00", len(m.Files[name].Text), "\x00", m.Files[name].Text)
 	}
+	fmt.Fprint(sum, m.Scenario.Pins)
 	return [sha256.Size]byte(sum.Sum(nil))
 }
 
