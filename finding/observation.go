@@ -21,6 +21,8 @@ type Observation struct {
 	Obstacle string `json:"obstacle,omitempty"`
 	// Passing is set when the obstacle may be gone on another try.
 	Passing bool `json:"passing,omitempty"`
+	// ToleratedTrouble is set when a step that may fail did, with an error that reads like trouble in the environment.
+	ToleratedTrouble bool `json:"tolerated_trouble,omitempty"`
 	// Halt says why no further trial should create anything.
 	Halt string `json:"halt,omitempty"`
 	// Limits says what this core could not tell.

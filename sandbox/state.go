@@ -27,8 +27,8 @@ type existingState struct {
 	data      []byte
 	encrypted bool
 	marks     tfplan.Marks
-	// addresses are those of its objects.
-	addresses map[string]bool
+	// providerOf has the provider of each of its objects, by address.
+	providerOf map[string]release.Provider
 	// providers holds a release of each provider that only the state needs, such as for a resource since removed.
 	providers map[release.Provider]release.Version
 }
@@ -45,9 +45,9 @@ func (s *Sandbox) loadState(releases release.Set) error {
 		if state, e.err = tfstate.Parse(e.data, "the state"); e.err != nil {
 			return
 		}
-		e.encrypted, e.addresses = state.Encrypted, map[string]bool{}
-		for _, address := range state.Managed() {
-			e.addresses[address] = true
+		e.encrypted, e.providerOf = state.Encrypted, map[string]release.Provider{}
+		for _, i := range state.Instances {
+			e.providerOf[i.Address] = i.Provider
 		}
 		e.marks.AddState(state)
 		s.secrets.Add(e.marks.Secrets...)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -41,7 +42,8 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 				t.s.cfg.Scenario.Core.Command(), f.Text())
 		}
 		if result.Failed && step.MayFail && attempted(result) {
-			obs.Completed = i + 1
+			_, troubled := finding.Observation{Findings: result.Findings}.WithClass(finding.Environment)
+			obs.Completed, obs.ToleratedTrouble = i+1, obs.ToleratedTrouble || troubled
 			continue
 		}
 		t.observe(r, i, result, obs)
@@ -61,7 +63,7 @@ func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *findi
 // attempted reports whether a step that failed got as far as trying. A release that could not even load, or read the
 // configuration or the state, has not left what the later steps are meant to meet, and must not pass for good.
 func attempted(result tfcli.Result) bool {
-	refusals := []finding.Class{finding.CannotLoad, finding.NoSchema, finding.StateTooNew, finding.Unsupported}
+	refusals := []finding.Class{finding.CannotLoad, finding.NoSchema, finding.StateTooNew, finding.Unsupported, finding.Configuring}
 	return !result.Killed && !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return slices.Contains(refusals, f.Class) })
 }
 
@@ -74,7 +76,7 @@ func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Ob
 		// Cores print warnings at the end, so one may as well have come from the last resource.
 		f.Applying = result.Planned && step.Kind != scenario.Plan
 		f.Address = t.variant.Tree.FullAddress(f)
-		f.Provider = t.variant.Tree.ProviderBehind(f)
+		f.Provider = cmp.Or(t.variant.Tree.ProviderBehind(f), t.s.state.providerOf[f.Address])
 		f.Matched = t.s.match != nil && f.Matches(t.s.match)
 		if f.Kind == finding.Change && !t.s.isNew(f) {
 			f.Basis = t.s.basis(r, i)
@@ -180,7 +182,8 @@ func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
 // isNew reports whether a change creates what the user's state never had. That is an edit not yet applied, whereas
 // creating what the state has means that the provider no longer finds it.
 func (s *Sandbox) isNew(f finding.Finding) bool {
-	return f.Action == finding.Create && s.cfg.State.exists() && !s.state.encrypted && !s.state.addresses[f.Address]
+	_, inState := s.state.providerOf[f.Address]
+	return f.Action == finding.Create && s.cfg.State.exists() && !s.state.encrypted && !inState
 }
 
 // basis says what the plan at step i comes after.

@@ -147,6 +147,9 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	if t.session != nil {
 		obs.Limits = t.session.Core.Limits()
 	}
+	if obs.ToleratedTrouble {
+		obs.Limits = append(obs.Limits, "a step with may_fail met what reads like trouble in the environment: check with --include-logs that it fails as it is meant to")
+	}
 	if s.cfg.Keep {
 		obs.Dir = t.workDir()
 	}

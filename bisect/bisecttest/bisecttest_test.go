@@ -100,7 +100,7 @@ func TestBuildThatDoesNotLoadFailsTheGuard(t *testing.T) {
 	}
 	h := &hurried{T: t, deadline: time.Now().Add(time.Hour)}
 	bisecttest.Guard(h, bisect.Spec{Dir: "testdata/consumer/module", Build: build, Mirror: sources.Mirror, CoreDir: sources.CoreDir, CacheDir: t.TempDir(), Env: cloud.Env()})
-	if len(h.errors) != 1 || !strings.Contains(h.errors[0], "1.2.1-local cannot be tested") {
+	if len(h.errors) != 1 || !strings.Contains(h.errors[0], "1.2.1-local broke it") {
 		t.Errorf("errors: %q", h.errors)
 	}
 }

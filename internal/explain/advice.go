@@ -159,7 +159,8 @@ func (a adviser) otherAxis() []Advice {
 	f, core := a.Failure.Finding, a.plan.Scenario.Core
 	_, held := a.Held.Providers[f.Provider]
 	switch {
-	case f.Kind == finding.Exec:
+	// The provider of a resource whose block is gone may not be known.
+	case f.Kind == finding.Exec, f.Provider == "" && f.Action == finding.Delete:
 	case held && !a.Axis.Has(f.Provider):
 		return []Advice{{Text: fmt.Sprintf("The failure is on a resource of %s: search that with --provider %[1]s, or name no subject to search whatever moved.", f.Provider.Short(core))}}
 	case a.Axis.Kind == trial.Provider && !a.Axis.Has(f.Provider):

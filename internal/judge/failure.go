@@ -53,6 +53,8 @@ type Failure struct {
 	found map[*trial.Trial]*finding.Finding
 	// point is the latest place in the scenario at which the failure has first shown in any trial.
 	point *finding.Finding
+	// untroubled is set once it has shown in a trial whose steps that may fail met no trouble.
+	untroubled bool
 	// sightings has an entry for each resource block on which the failure has shown.
 	sightings []sighting
 }
@@ -93,6 +95,7 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if found == nil {
 			continue
 		}
+		f.untroubled = f.untroubled || !t.Observation.ToleratedTrouble
 		if f.point == nil || found.Step > f.point.Step || found.Step == f.point.Step && found.Applying && !f.point.Applying {
 			f.point = found
 		}
@@ -169,6 +172,9 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 		return Bad
 	case f.lacksResource(obs):
 		return Untestable
+	// Trouble in a step that may fail is then not how that step is meant to fail, and may have kept the failure away.
+	case obs.ToleratedTrouble && f.untroubled:
+		return Spoilt
 	case !obs.Stopped && len(t.Request.Steps) == f.steps:
 		return Good
 	case f.point != nil && f.point.Step < f.steps && obs.Passed(*f.point):

@@ -46,6 +46,8 @@ func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, 
 	switch good := f.Verdict(t) == Good; {
 	case f.lacksResource(&t.Observation):
 		return "it does not have " + f.Sample.Address + ", and would delete it"
+	case t.Observation.ToleratedTrouble && f.Verdict(t) == Spoilt:
+		return "trouble in the environment, in a step that may fail"
 	case good && f.crashMended(t.Observation):
 		return "no crash, but an " + describe(blocker)
 	case good && f.failsElsewhere(t.Observation):

@@ -118,7 +118,20 @@ func (l *line) sweepSamples() (samples []finding.Finding, learntAtEnd bool) {
 			troubled = append(troubled, trials...)
 		}
 	}
-	return append(q.Distinct(l.trials, false), q.Distinct(troubled, true)...), false
+	var readable []*trial.Trial
+	for _, t := range l.trials {
+		readable = append(readable, withoutFollowOnErrors(t))
+	}
+	return append(q.Distinct(readable, false), q.Distinct(troubled, true)...), false
+}
+
+// withoutFollowOnErrors leaves, of a release that does not support the configuration, only the errors that say so. Its
+// other errors come from what it could not read, as an unknown each.key does from an unknown for_each.
+func withoutFollowOnErrors(t *trial.Trial) *trial.Trial {
+	if _, unsupported := t.Observation.WithClass(finding.Unsupported); !unsupported {
+		return t
+	}
+	return edited(t, func(f finding.Finding) (finding.Finding, bool) { return f, f.Kind != finding.Error || judge.Unfit(f) })
 }
 
 // history reports whether some release is good, and whether the oldest testable one is.

@@ -25,7 +25,7 @@ func TestErrorClasses(t *testing.T) {
 			"googleapi: Error 409: Your previous request succeeded and you already own it.",
 			"write x: no space left on device", "dial tcp: lookup api.example: no such host", `Get "https://api.example": EOF`,
 			"Error loading zone: googleapi: Error 503: backend", "Plugin did not respond",
-			"Failed to load plugin schemas|too many open files",
+			"Failed to load plugin schemas|too many open files", "invalid character '<' looking for beginning of value",
 		},
 		"": {
 			"creating Stage: BadRequestException: throttling_burst_limit must be positive",

@@ -1,6 +1,7 @@
 package tfplan
 
 import (
+	"regexp"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -42,18 +43,23 @@ func (d derivation) setting(at argumentPath) (all []module.Argument) {
 	return all
 }
 
+// labelling matches the attributes that only describe an object, and from which nothing else is computed.
+var labelling = regexp.MustCompile(`(^|[._])(tags?|tags_all|labels|annotations|description|comment)($|\.)`)
+
 // markFollowers marks the attributes of an update that only follow from its other changes. One that the refresh found
-// changed, or that gains or loses its value, is the provider's own doing, as when a release adds a default.
+// changed, or that gains or loses its value, is the provider's own doing, as when a release adds a default. So is one
+// that gets another known value where no argument changes that it could be computed from.
 func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.Attribute) {
-	follows := func(a finding.Attribute) bool {
-		recomputed := a.After == finding.Unknown || !a.Drifted && hasValue(a.Before) && hasValue(a.After)
-		return recomputed && len(d.setting(argumentPath{address.Block(rc.Address), finding.StripKeys(a.Path)})) == 0
+	configured := func(a finding.Attribute) bool {
+		return len(d.setting(argumentPath{address.Block(rc.Address), finding.StripKeys(a.Path)})) > 0
 	}
-	if !slices.ContainsFunc(changed, func(a finding.Attribute) bool { return !follows(a) }) {
-		return
-	}
+	hasKnown := slices.ContainsFunc(changed, func(a finding.Attribute) bool { return a.After != finding.Unknown || configured(a) })
+	hasInput := slices.ContainsFunc(changed, func(a finding.Attribute) bool {
+		return configured(a) && !labelling.MatchString(finding.StripKeys(a.Path))
+	})
 	for i, a := range changed {
-		changed[i].Follows = follows(a)
+		recomputed := hasInput && !a.Drifted && hasValue(a.Before) && hasValue(a.After)
+		changed[i].Follows = !configured(a) && (hasKnown && a.After == finding.Unknown || recomputed)
 	}
 }
 

@@ -98,7 +98,7 @@ func TestCauses(t *testing.T) {
 func TestAnAttributeFollowsOnlyIfItIsRecomputedBesideAnotherChange(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`resource "x_y" "a" { days = 60 }`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte("resource \"x_y\" \"a\" {\n  days = 60\n  tags = {}\n}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	source, err := module.Load(dir, release.Terraform)
@@ -108,6 +108,7 @@ func TestAnAttributeFollowsOnlyIfItIsRecomputedBesideAnotherChange(t *testing.T)
 	for change, want := range map[string][]string{
 		`"before":{"days":30,"date":"a","id":"i"},"after":{"days":60,"date":"b"},"after_unknown":{"id":true}`: {"date", "id"},
 		`"before":{"days":30,"mode":null},"after":{"days":60,"mode":"new default"}`:                           nil,
+		`"before":{"tags":{"a":1},"disk":"gp2"},"after":{"tags":{"a":2},"disk":"gp3"}`:                        nil,
 		`"before":{"days":60,"date":"a"},"after":{"days":60,"date":"b"}`:                                      nil,
 	} {
 		var got []string

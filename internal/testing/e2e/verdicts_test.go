@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -34,9 +35,13 @@ func TestAProviderWithNoSchemaIsTheFailureOnlyWhereTheBadEndShowsIt(t *testing.T
 }
 
 func TestAFailureThatFollowsAFailedApply(t *testing.T) {
-	w := newWorld(t, 3, files{"main.tf": requires + named, "tfbisect.hcl": "step \"apply\" {\n  may_fail = true\n}\nstep \"plan\" {}\n"})
+	w := newWorld(t, 4, files{"main.tf": requires + named, "tfbisect.hcl": "step \"apply\" {\n  may_fail = true\n}\nstep \"plan\" {}\n"})
+	var throttled atomic.Bool
 	w.cloud.OnCall(func(c call) fault {
 		switch {
+		// Were this taken for the failure that the step is meant to have, 1.2.0 would pass for good.
+		case c.Op == testcloud.OpCreate && c.Version == "1.2.0" && throttled.CompareAndSwap(false, true):
+			return fault{Error: "ThrottlingException: Rate exceeded"}
 		case c.Op == testcloud.OpCreate:
 			return fault{Error: "It never became ready", AfterCreate: true}
 		// The clean-up must still be able to destroy it.
@@ -196,4 +201,18 @@ func TestReduceDoesWithoutAStateThatTheFailureDoesNotNeed(t *testing.T) {
 		t.Errorf("the notes are %q", r.Notes)
 	}
 	written(w, out).hides("null")
+}
+
+func TestACoreThatLacksTheSyntaxIsUntestableInASweep(t *testing.T) {
+	const importing = `resource "terraform_data" "d" { for_each = { a = "a" } }
+import {
+  for_each = { a = "a" }
+  to       = terraform_data.d[each.key]
+  id       = each.value
+}
+`
+	w := newWorld(t, 0, files{"main.tf": importing}, releases{"terraform": {"1.5.7", core}})
+	if r := w.json(3, "sweep", "--search-core", "--plan-only"); r.Outcome != bisect.NotReproduced || r.Releases[0].Verdict != bisect.Untestable {
+		t.Errorf("it is %s: %+v", r.Outcome, r.Releases)
+	}
 }
