@@ -33,6 +33,16 @@ type File struct {
 
 func (m Module) names() []string { return slices.Sorted(maps.Keys(m.Files)) }
 
+// Lines counts the lines of the module's configuration files.
+func (m Module) Lines() (n int) {
+	for name, f := range m.Files {
+		if m.isConfig(name) {
+			n += len(slices.Collect(strings.Lines(f.Text)))
+		}
+	}
+	return n
+}
+
 func (m Module) digest() [sha256.Size]byte {
 	sum := sha256.New()
 	for _, name := range m.names() {

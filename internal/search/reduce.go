@@ -126,7 +126,11 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 		wanted.tries = 1
 	}
 	wanted.describe = func(t *trial.Trial, e *Event) {
-		e.Verdict, e.Headline = r.verdict(r.withoutRemoved(t)), fmt.Sprintf("with %d of %d resources", len(m.Resources()), r.resources)
+		e.Verdict = r.verdict(r.withoutRemoved(t))
+		e.Headline = fmt.Sprintf("with %d of %d resources, in %d lines", len(m.Resources()), r.resources, m.Lines())
+		if e.Verdict == judge.Untestable {
+			e.Headline += ": " + judge.Gist(t.Observation)
+		}
 	}
 	started := r.session.lastID
 	t, err := r.session.one(wanted)
