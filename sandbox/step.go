@@ -118,7 +118,7 @@ func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, 
 	case scenario.Validate:
 		return t.session.Validate(ctx, options, t.planFile())
 	case scenario.Plan:
-		return t.plan(ctx, options, r.Brief || step.Setup) //nolint:staticcheck // Programs that set Brief still get what it promises.
+		return t.plan(ctx, options, r.Brief || step.Setup)
 	case scenario.Apply, scenario.Destroy:
 		return t.apply(ctx, w, options)
 	case scenario.Forget:

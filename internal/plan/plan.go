@@ -148,7 +148,15 @@ func (p *Plan) Request(s trial.Selection) trial.Request {
 // FirstSteps is a trial of the scenario's first n steps.
 func (p *Plan) FirstSteps(s trial.Selection, n int) trial.Request {
 	steps := p.Scenario.Steps
-	return trial.Request{Releases: s, Subject: p.Axis.Providers, Module: p.Axis.Call, Steps: steps[:n], Partial: n < len(steps)}
+	return trial.Request{Releases: s, Subject: p.Axis.Providers, Module: p.Axis.Call, Steps: steps[:n], Partial: n < len(steps), Brief: p.brief()}
+}
+
+// brief reports whether no answer can depend on a change's attributes. With a large provider it takes seconds to read
+// them, and then to ask each release which of them are sensitive.
+func (p *Plan) brief() bool {
+	aboutChanges := []scenario.FailureKind{"", scenario.Auto, scenario.Permadiff, scenario.Diff, scenario.Replace}
+	listsChanges := p.Command.Single() || p.Command == UpgradePath || p.Comparison != nil
+	return !slices.Contains(aboutChanges, p.Scenario.Failure.Kind) && p.Predicate == nil && !listsChanges
 }
 
 // Question says which findings may be the failure.

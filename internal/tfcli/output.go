@@ -119,6 +119,7 @@ type event struct {
 		Addr string `json:"addr"`
 	} `json:"resource"`
 	Action string `json:"action"`
+	Reason string `json:"reason"`
 	ID     string `json:"id_value"`
 }
 
@@ -138,7 +139,12 @@ func (o *output) message(m message) {
 			"create": finding.Create, "update": finding.Update, "replace": finding.Replace, "delete": finding.Delete, "remove": finding.Forget,
 		}[m.Change.Action]
 		if ok && !finding.IsData(m.Change.Resource.Addr) {
-			o.seen.Changes = append(o.seen.Changes, finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action})
+			change := finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action}
+			// A saved plan has another word for it, which is the one that results give.
+			if m.Change.Reason == "tainted" {
+				change.Reason = "replace_because_tainted"
+			}
+			o.seen.Changes = append(o.seen.Changes, change)
 		}
 	case "log":
 		o.notice(strings.TrimSpace(m.Message))

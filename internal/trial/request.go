@@ -20,9 +20,7 @@ type Request struct {
 	Steps []scenario.Step `json:"steps"`
 	// Partial says that the steps are only the first of the scenario's, so that outputs are not judged.
 	Partial bool `json:"partial,omitempty"`
-	// Brief leaves the attributes out of changes, which saves a command.
-	//
-	// Deprecated: an observation without them cannot be judged against another failure.
+	// Brief leaves the attributes out of changes, which saves a command. No change can then be the failure.
 	Brief bool `json:"brief,omitempty"`
 	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
 	TrialID string `json:"trial_id,omitempty"`

@@ -216,3 +216,13 @@ import {
 		t.Errorf("it is %s: %+v", r.Outcome, r.Releases)
 	}
 }
+
+func TestATaintedResourcesReplacementDoesNotWithholdThePin(t *testing.T) {
+	tainted := strings.Replace(state("x", "v"), `"schema_version":0`, `"status":"tainted","schema_version":0`, 1)
+	w := newWorld(t, 2, files{"main.tf": requires + thing, "terraform.tfstate": tainted})
+	w.cloud.Put("x", "v")
+	w.breaks(testcloud.OpRead, "1.1.0", fault{Error: "Cannot be read"})
+	for _, kind := range []string{"auto", "error"} {
+		w.run("bisect", "--fail-on", kind).exits(0).says("Pin the last good release.\n")
+	}
+}
