@@ -7,7 +7,7 @@ SLOW_PKGS ?= $(sort $(dir $(shell grep -rl --exclude-dir=testdata --include='*_t
 
 MICROMAMBA := $(shell command -v micromamba)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
-WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
+WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 # The linter and the tests build as a release does, so that a cold machine compiles the dependencies once for them all.
 AS_RELEASED := env CGO_ENABLED=0 "GOFLAGS=$(strip $(shell go env GOFLAGS) -trimpath)"
 GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m -exec '$(AS_RELEASED)'
@@ -16,9 +16,9 @@ ONLY_SLOW := -tags slow -run '^TestSlow'
 SIMULATION := ./internal/search ./internal/search/
 
 # $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
-# With any third argument, the package's dependencies come too.
+# With any third argument, the package's dependencies come too, and no other build on PATH will do.
 define tool
-@export $(WITH_TOOLS); command -v $(1) >/dev/null || [ -z "$(MICROMAMBA)" ] || { \
+@export $(WITH_TOOLS); command -v $(if $(3),"$(TOOLS)/bin/$(1)",$(1)) >/dev/null || [ -z "$(MICROMAMBA)" ] || { \
 	echo "installing $(2) in $(TOOLS)" && \
 	micromamba create --yes --quiet $(if $(3),,--no-deps) --override-channels --channel conda-forge --prefix "$(TOOLS)/$(1)" '$(2)' && \
 	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(1) "$(TOOLS)/bin/"; }
