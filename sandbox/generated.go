@@ -22,7 +22,7 @@ var randomResults = []string{"b64_std", "b64_url", "id", "dec", "hex", "result"}
 func withoutGenerated(state tfstate.State) func(string) string {
 	references := map[string]string{}
 	for _, i := range state.Instances {
-		for name, value := range generated(i) {
+		for value, name := range generated(i) {
 			// Names are often put in lower or upper case on their way to the cloud.
 			references[strings.ToLower(value)] = "${" + i.Address + "." + name + "}"
 		}
@@ -40,7 +40,7 @@ func withoutGenerated(state tfstate.State) func(string) string {
 	}
 }
 
-// generated has the values, by attribute, that an instance made up: a random resource's results, or an id of letters
+// generated has the attribute of each value that an instance made up: a random resource's results, or an id of letters
 // that no argument gave. Ids with digits or hyphens never count when messages are compared.
 func generated(i tfstate.Instance) map[string]string {
 	var attributes map[string]json.RawMessage
@@ -62,11 +62,7 @@ func generated(i tfstate.Instance) map[string]string {
 	case onlyLetters.MatchString(id) && strings.Count(string(i.Attributes), `"`+id+`"`) == 1:
 		note("id")
 	}
-	values := map[string]string{}
-	for value, name := range names {
-		values[name] = value
-	}
-	return values
+	return names
 }
 
 var onlyLetters = regexp.MustCompile(`^[A-Za-z]{8,}$`)
