@@ -146,11 +146,11 @@ func TestWhatDependsOnTheCopysPathIsNoFailureButCannotHideOne(t *testing.T) {
 }
 
 func TestAFileReachedThroughAVariableIsInTheCopyWithItsMode(t *testing.T) {
-	w := newWorld(t, 1, files{"../shared.txt": "hi", "main.tf": requires + thing + `variable "top" { default = ".." }
-output "text" { value = file("${var.top}/shared.txt") }
+	w := newWorld(t, 1, files{"../common.txt": "hi", "main.tf": requires + thing + `variable "top" { default = ".." }
+output "text" { value = file("${var.top}/common.txt") }
 `})
-	w.must(os.Chmod(filepath.Join(w.dir, "../shared.txt"), 0o444))
-	script := `terraform version | grep -q v1.8.5 && ls -lL ../shared.txt | grep -q '^-r--r--r--'`
+	w.must(os.Chmod(filepath.Join(w.dir, "../common.txt"), 0o444))
+	script := `terraform version | grep -q v1.8.5 && ls -lL ../common.txt | grep -q '^-r--r--r--'`
 	w.run("run", "--plan-only", "--fail-on", "exec", "--exec", "sh", "--exec=-c", "--exec", script).says("is good")
 }
 
