@@ -31,7 +31,9 @@ type progress struct {
 	paused   bool
 	several  bool
 	parallel int
-	running  []activity
+	// nameWidth is that of the column of trials' names.
+	nameWidth int
+	running   []activity
 	// status is the range and the time left. spent and ended give a trial's mean duration.
 	status string
 	spent  time.Duration
@@ -55,9 +57,15 @@ const (
 	destroyReminder = 10 * time.Second
 )
 
+// A trial's name is a version, or where several things move also says of what.
+const (
+	versionWidth = 10
+	moveWidth    = 24
+)
+
 func newProgress(ctx context.Context, w io.Writer, options report.Options, canRedraw bool) *progress {
 	_, isTerminal := terminal(w)
-	p := &progress{w: w, options: options, live: isTerminal && canRedraw, parallel: 1}
+	p := &progress{w: w, options: options, live: isTerminal && canRedraw, parallel: 1, nameWidth: versionWidth}
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
@@ -138,7 +146,12 @@ func (p *progress) print(line string) {
 func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true }) }
 
 func (p *progress) begin(previews []bisect.Preview) {
-	p.update(func() { p.paused, p.several, p.parallel = false, len(previews) > 1, previews[0].Parallel })
+	p.update(func() {
+		p.paused, p.several, p.parallel = false, len(previews) > 1, previews[0].Parallel
+		if previews[0].Subject == "" || previews[0].Command == "check" {
+			p.nameWidth = moveWidth
+		}
+	})
 }
 
 func (p *progress) close() {
@@ -202,7 +215,7 @@ func (p *progress) untrackOrTrack(key string, done bool, text string) {
 }
 
 func (p *progress) trialEnded(name string, e bisect.Event) {
-	verdict := fmt.Sprintf("%s %-10s %-10s", report.Mark(e.Verdict), name, cmp.Or(string(e.Verdict), "ran"))
+	verdict := fmt.Sprintf("%s %-*s %-10s", report.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
 	if code, ok := map[bisect.Verdict]int{bisect.Good: 32, bisect.Bad: 31, bisect.Untestable: 33}[e.Verdict]; ok && p.options.Color {
 		verdict = fmt.Sprintf("\x1b[%dm%s\x1b[0m", code, verdict)
 	}
