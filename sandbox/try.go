@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -155,11 +156,11 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	}
 	obs = obs.Rewrite(func(text string) string { return t.anonymous(s.Redact(text)) })
 	said := []string{obs.Log}
-	steady := withoutGenerated(own)
+	steady := sync.OnceValue(func() func(string) string { return withoutGenerated(own) })
 	for i := range obs.Findings {
 		f := &obs.Findings[i]
 		if f.Kind == finding.Error || f.Kind == finding.Warning {
-			f.Summary, f.Detail = steady(f.Summary), steady(f.Detail)
+			f.Summary, f.Detail = steady()(f.Summary), steady()(f.Detail)
 		}
 		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
 		for j := range f.Attributes {
