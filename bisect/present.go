@@ -46,7 +46,23 @@ type presenter struct {
 
 func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
-	answer = answer.Masked(p.mask)
+	r := p.answer(answer.Masked(p.mask))
+	r.ExtraTrials, r.TrialsRun = unlisted(r.ExtraTrials, r.Trials), answer.Ran
+	return r
+}
+
+// unlisted leaves out of some trials those that are listed already, since one planner uses the trials of another.
+func unlisted(trials, listed []Trial) (rest []Trial) {
+	for _, t := range trials {
+		same := func(other Trial) bool { return t.Number != 0 && other.Number == t.Number }
+		if !slices.ContainsFunc(listed, same) && !slices.ContainsFunc(rest, same) {
+			rest = append(rest, t)
+		}
+	}
+	return rest
+}
+
+func (p presenter) answer(answer search.Answer) *Result {
 	if answer.Check != nil {
 		return p.check(answer)
 	}
@@ -54,19 +70,19 @@ func (s *session) present(answer search.Answer) *Result {
 		return p.comparison(answer)
 	}
 	r := p.search(answer.Searches[0])
-	for _, left := range s.plan.LeftOut {
+	for _, left := range p.plan.LeftOut {
 		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.Text(left.Version), p.mask.Text(left.Reason)})
 	}
 	if answer.Path != nil {
 		p.path(r, *answer.Path)
 	}
-	if s.plan.Command.Single() {
+	if p.plan.Command.Single() {
 		r.Reason, r.Newest = r.Trials[0].Reason, nil
 	}
-	if s.plan.Command == plan.Explain {
+	if p.plan.Command == plan.Explain {
 		for _, f := range r.Trials[0].Findings {
 			if f.Kind == finding.Change {
-				r.Changes = append(r.Changes, explained(f, s.plan.Scenario.Failure.Kind))
+				r.Changes = append(r.Changes, explained(f, p.plan.Scenario.Failure.Kind))
 			}
 		}
 	}
@@ -182,7 +198,7 @@ func publicReleases(candidates []release.Version, verdicts []judge.Verdict) (all
 func publicTrial(t search.Judged) Trial {
 	obs := t.Observation
 	return Trial{
-		Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
+		Number: t.Number, Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
 		Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
 	}
 }

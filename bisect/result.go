@@ -92,8 +92,10 @@ type Result struct {
 	LeftOut  []LeftOut `json:"left_out,omitempty"`
 	// Trials are the finished trials of the scenario in the order they ended, judged against the final failure.
 	Trials []Trial `json:"trials"`
-	// ExtraTrials are those that only explain, or that compare several providers at once.
+	// ExtraTrials are the others that only explain, or that compare several providers at once.
 	ExtraTrials []Trial `json:"extra_trials,omitempty"`
+	// TrialsRun counts all finished trials, also those that have no part in the answer and so are in neither list.
+	TrialsRun int `json:"trials_run,omitempty"`
 
 	// UpgradePath has both ends, and Hops says what each of its upgrades changes.
 	UpgradePath []release.Version `json:"upgrade_path,omitempty"`
@@ -204,6 +206,8 @@ type LeftOut struct {
 
 // Trial is one run of the scenario.
 type Trial struct {
+	// Number counts the command's trials from 1, in the order in which they ended.
+	Number  int             `json:"number,omitempty"`
 	Version release.Version `json:"version"`
 	// From is the release that an upgrade started from, and Releases the providers of a trial that moves several.
 	From     release.Version                      `json:"from,omitempty"`

@@ -19,6 +19,8 @@ type Answer struct {
 	Check    *Checked  `json:"check,omitempty"`
 	Compared *Compared `json:"compared,omitempty"`
 	Path     *Path     `json:"path,omitempty"`
+	// Ran counts the finished trials, those that no search lists included.
+	Ran int `json:"ran,omitempty"`
 	// Sensitive is what any release that was tried marks.
 	Sensitive trial.Marks `json:"sensitive,omitempty"`
 	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
@@ -79,7 +81,7 @@ type Search struct {
 
 // Decided reports whether a trial of the table is one of the search's, and was good or bad.
 func (s Search) Decided(t *trial.Trial) bool {
-	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.row == t.Row && j.Verdict != judge.Untestable })
+	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.Number == t.Row+1 && j.Verdict != judge.Untestable })
 }
 
 // Untried is the plan's range before any trial.
@@ -143,11 +145,11 @@ type Judged struct {
 	Verdict     judge.Verdict       `json:"verdict"`
 	Reason      string              `json:"reason,omitempty"`
 	Observation finding.Observation `json:"observation"`
-	// row is its place in the table.
-	row int
+	// Number is its place in the table, from 1. One trial may be judged in several searches.
+	Number int `json:"number,omitempty"`
 }
 
 func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
 	f.Study(t)
-	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, row: t.Row}
+	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, Number: t.Row + 1}
 }

@@ -14,7 +14,7 @@ type Mask interface {
 
 // Masked returns a copy of the answer with every message and value masked, which is fit to be shown.
 func (a Answer) Masked(m Mask) Answer {
-	out := Answer{Searches: each(a.Searches, m, Search.masked)}
+	out := Answer{Searches: each(a.Searches, m, Search.masked), Ran: a.Ran}
 	if a.Check != nil {
 		c := *a.Check
 		c.Baseline, c.Unknown = c.Baseline.masked(m), m.Text(c.Unknown)

@@ -65,6 +65,7 @@ func (s *Session) Run() (Answer, error) {
 	if _, quotes := errors.AsType[setupError](err); err != nil && !quotes {
 		return Answer{}, err
 	}
+	answer.Ran = len(s.Table.Rows)
 	if maskErr := s.learnSecrets(&answer); maskErr != nil {
 		return Answer{}, maskErr
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -233,4 +234,23 @@ func TestAMajorUpgradeReadsAsAListOfThingsToDo(t *testing.T) {
 	})
 	w.run("bisect").exits(0).says("All that 1.2.0 brings", "- acme_thing.x is replaced", "- 12 resources are updated (value), such as acme_thing.many[0]",
 		"Deprecated in 1.1.0 already", "Use memo in place of value.").hides("many[7] is updated")
+}
+
+func TestEachTrialIsCountedAndListedOnce(t *testing.T) {
+	w := bumped(t)
+	w.refuses(testcloud.OpPlan, "Cannot be planned", map[string]release.Version{"1.2.0": "1.0.0", "edited": "1.0.0"})
+	report := filepath.Join(t.TempDir(), "result.json")
+	out := w.run("bisect", "--plan-only", "--since", "start", "--report", report).exits(0)
+	shown := len(regexp.MustCompile(`(?m)^  [✓✗?·] `).FindAllString(out.stderr, -1))
+	out.says(fmt.Sprintf("\n%d trials in ", shown))
+	text, err := os.ReadFile(report)
+	w.must(err)
+	r := decode[*bisect.Result](ran{T: t, stdout: string(text)})
+	listed := map[int]bool{}
+	for _, trial := range slices.Concat(r.Trials, r.ExtraTrials) {
+		if listed[trial.Number] || trial.Number < 1 || trial.Number > shown {
+			t.Errorf("trial %d of %d is listed twice, or never ran", trial.Number, shown)
+		}
+		listed[trial.Number] = true
+	}
 }
