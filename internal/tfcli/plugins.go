@@ -98,7 +98,22 @@ func (p Plugin) link(root *os.Root, under string, as release.Provider) error {
 	if err := root.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return root.Symlink(p.Dir, filepath.Join(dir, runtime.GOOS+"_"+runtime.GOARCH))
+	for _, platform := range corePlatforms(runtime.GOOS, runtime.GOARCH) {
+		// On Windows, root.Symlink would make a link to a file, which cannot be opened as a folder.
+		if err := os.Symlink(p.Dir, filepath.Join(root.Name(), dir, platform)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// corePlatforms lists the platforms that a core on this machine may have been built for, and so look for providers
+// under. An emulated core starts a native provider like any other program.
+func corePlatforms(goos, goarch string) []string {
+	if (goos == "darwin" || goos == "windows") && (goarch == "amd64" || goarch == "arm64") {
+		return []string{goos + "_amd64", goos + "_arm64"}
+	}
+	return []string{goos + "_" + goarch}
 }
 
 // ExecutableName is what a core expects a provider's executable to be called.

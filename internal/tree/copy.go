@@ -167,35 +167,64 @@ func Clone(src, dest string, except ...string) error {
 		return err
 	}
 	defer root.Close()
-	return cloneInto(src, root, except...)
+	links, err := cloneInto(src, root, except...)
+	if err != nil {
+		return err
+	}
+	return makeLinks(links)
+}
+
+// link is a symlink that is yet to be made, at a path that leads through no other.
+type link struct{ path, target string }
+
+// makeLinks comes after all else, since Windows has one kind of link for files and one for folders, and chooses by
+// what the target is at that moment.
+func makeLinks(links []link) error {
+	for _, l := range links {
+		if err := os.Symlink(l.target, l.path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cloneInto has a root for each folder, since one that is given a path opens every folder on the way.
-func cloneInto(src string, root *os.Root, except ...string) error {
+func cloneInto(src string, root *os.Root, except ...string) (links []link, _ error) {
 	entries, err := os.ReadDir(src)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, e := range entries {
 		if slices.Contains(except, e.Name()) {
 			continue
 		}
-		from := filepath.Join(src, e.Name())
-		info, err := e.Info()
-		if err == nil {
-			err = placeNew(from, info, root, e.Name())
-		}
-		if err == nil && e.IsDir() {
-			var below *os.Root
-			if below, err = root.OpenRoot(e.Name()); err == nil {
-				err = errors.Join(cloneInto(from, below), below.Close())
-			}
-		}
+		more, err := cloneEntry(filepath.Join(src, e.Name()), e, root)
 		if err != nil {
-			return err
+			return nil, err
 		}
+		links = append(links, more...)
 	}
-	return nil
+	return links, nil
+}
+
+func cloneEntry(from string, e fs.DirEntry, root *os.Root) ([]link, error) {
+	if e.Type()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(from)
+		return []link{{filepath.Join(root.Name(), e.Name()), target}}, err
+	}
+	info, err := e.Info()
+	if err == nil {
+		err = placeNew(from, info, root, e.Name())
+	}
+	if err != nil || !e.IsDir() {
+		return nil, err
+	}
+	below, err := root.OpenRoot(e.Name())
+	if err != nil {
+		return nil, err
+	}
+	defer below.Close()
+	return cloneInto(from, below)
 }
 
 // Switch turns dest, which began as a clone of from, into one of to. What was added to dest since then stays,
