@@ -24,6 +24,9 @@ type cliConfig struct {
 	helper       *helperBlock
 	installation []methodBlock // nil without a provider_installation block
 	warnings     []string
+	// oci is the text of OpenTofu's blocks for OCI registries, and ociSecrets the passwords and tokens in it.
+	oci        string
+	ociSecrets []string
 }
 
 type helperBlock struct {
@@ -57,6 +60,10 @@ func loadConfig(core release.Core, env environment) (*cliConfig, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the CLI configuration %s: %w; correct it, or set TF_CLI_CONFIG_FILE to another file", path, err)
 		}
+	}
+	// Terraform knows no such blocks.
+	if core != release.OpenTofu {
+		config.oci = ""
 	}
 	return config, nil
 }
@@ -94,11 +101,7 @@ func (c *cliConfig) moduleConfig() string {
 		fmt.Fprintf(&b, "credentials %s {\n  token = %s\n}\n", quote(host.ForDisplay()), quote(c.tokens[host]))
 	}
 	if c.helper != nil {
-		args := make([]string, len(c.helper.args))
-		for i, arg := range c.helper.args {
-			args[i] = quote(arg)
-		}
-		fmt.Fprintf(&b, "credentials_helper %s {\n  args = [%s]\n}\n", quote(c.helper.name), strings.Join(args, ", "))
+		fmt.Fprintf(&b, "credentials_helper %s {\n  args = %s\n}\n", quote(c.helper.name), quoteAll(c.helper.args))
 	}
 	for _, host := range slices.Sorted(maps.Keys(c.services)) {
 		fmt.Fprintf(&b, "host %s {\n  services = {\n", quote(host.ForDisplay()))
@@ -107,8 +110,16 @@ func (c *cliConfig) moduleConfig() string {
 		}
 		b.WriteString("  }\n}\n")
 	}
-	return b.String()
+	return b.String() + c.oci
 }
 
 // quote writes a string for HCL 1, in which a bare "${" would switch off escapes.
 func quote(s string) string { return strings.ReplaceAll(strconv.Quote(s), "${", `\u0024{`) }
+
+func quoteAll(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quote(text)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

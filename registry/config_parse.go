@@ -11,6 +11,8 @@ import (
 	svchost "github.com/hashicorp/terraform-svchost"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tfbisect/tfbisect/internal/redact"
 )
 
 // maxBrackets bounds nesting, for which the parser has no limit of its own.
@@ -57,6 +59,12 @@ func (c *cliConfig) parse(data []byte) (err error) {
 				args, _ := helper.child("args").texts()
 				c.helper = &helperBlock{helper.name, args}
 			}
+		case "oci_credentials":
+			for _, repository := range block.children() {
+				c.addOCI(block.name+" "+quote(repository.name), repository)
+			}
+		case "oci_default_credentials":
+			c.addOCI(block.name, block)
 		case "provider_installation":
 			if hadInstallation {
 				return errors.New("another file has a provider_installation block already")
@@ -89,6 +97,24 @@ func (c *cliConfig) addServices(host svchost.Hostname, body setting) {
 		}
 	}
 	c.services[host] = services
+}
+
+// addOCI keeps a block by which OpenTofu gets at modules in OCI registries.
+func (c *cliConfig) addOCI(header string, body setting) {
+	c.oci += header + " {\n"
+	for _, s := range body.children() {
+		if text, ok := s.text(); ok {
+			c.oci += fmt.Sprintf("  %s = %s\n", s.name, quote(text))
+			if redact.Credential(s.name) {
+				c.ociSecrets = append(c.ociSecrets, text)
+			}
+		} else if texts, ok := s.texts(); ok {
+			c.oci += fmt.Sprintf("  %s = %s\n", s.name, quoteAll(texts))
+		} else if literal, ok := s.value.(*ast.LiteralType); ok {
+			c.oci += fmt.Sprintf("  %s = %s\n", s.name, literal.Token.Text)
+		}
+	}
+	c.oci += "}\n"
 }
 
 func (c *cliConfig) addMethods(block setting) error {

@@ -39,7 +39,10 @@ func tofuFile(v release.Version, suffix string) string {
 	return fmt.Sprintf("%s%s_%s", branding.ArtifactPrefix, v, suffix)
 }
 
-func tofuArchive(v release.Version) string { return tofuFile(v, platform+".tar.gz") }
+// tofuArchives are the names that a release's archive may have. OpenTofu 1.6.0 to 1.6.2 have only the zip.
+func tofuArchives(v release.Version) []string {
+	return []string{tofuFile(v, platform+".tar.gz"), tofuFile(v, platform+".zip")}
+}
 
 func parseTofuIndex(body []byte) (Listing, error) {
 	var index struct {
@@ -56,7 +59,7 @@ func parseTofuIndex(body []byte) (Listing, error) {
 			continue
 		}
 		var r Release
-		if !slices.Contains(entry.Files, tofuArchive(release.Version(entry.ID))) {
+		if !slices.ContainsFunc(tofuArchives(release.Version(entry.ID)), func(name string) bool { return slices.Contains(entry.Files, name) }) {
 			r.Unavailable = noBuild
 		}
 		listing.add(string(entry.ID), r)
@@ -80,49 +83,54 @@ func (s *tofuSite) list(ctx context.Context, name string) (Listing, error) {
 
 func (s *tofuSite) install(ctx context.Context, a artifact) (string, error) {
 	dir, err := s.c.cache.install(ctx, newSlot(a, s.origin()), func(scratch, dest string) error {
-		checksum, err := s.trustedChecksum(ctx, a.version)
+		name, checksum, err := s.trustedArchive(ctx, a.version)
 		if err != nil {
 			return err
 		}
-		u, err := s.fileURL(a.version, tofuArchive(a.version))
+		u, err := s.fileURL(a.version, name)
 		if err != nil {
 			return err
 		}
-		tarball, err := s.c.download(ctx, a, u, scratch)
+		packed, err := s.c.download(ctx, a, u, scratch)
 		if err != nil {
 			return err
 		}
-		if err := tarball.verifyChecksum(checksum); err != nil {
+		if err := packed.verifyChecksum(checksum); err != nil {
 			return err
 		}
-		return unpackTarball(ctx, tarball.path, dest, s.c.cache.maxSize)
+		if strings.HasSuffix(name, ".zip") {
+			return unpackZip(ctx, packed.path, dest, s.c.cache.maxSize, nil)
+		}
+		return unpackTarball(ctx, packed.path, dest, s.c.cache.maxSize)
 	})
 	return dir, s.explain(ctx, err)
 }
 
-func (s *tofuSite) trustedChecksum(ctx context.Context, v release.Version) (string, error) {
+// trustedArchive names the archive for this platform, and its checksum, from the signed list.
+func (s *tofuSite) trustedArchive(ctx context.Context, v release.Version) (name, checksum string, _ error) {
 	key, err := s.key()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	sums, err := s.file(ctx, v, "SHA256SUMS")
 	if isNotFound(err) {
-		return "", s.noSuchRelease()
+		return "", "", s.noSuchRelease()
 	} else if err != nil {
-		return "", lasting(err)
+		return "", "", lasting(err)
 	}
 	signature, err := s.file(ctx, v, "SHA256SUMS.gpgsig")
 	if err != nil {
-		return "", lasting(err)
+		return "", "", lasting(err)
 	}
 	if err := verifySignature([]string{cmp.Or(key, branding.DefaultGPGKey)}, sums, signature, pgperrors.ErrKeyExpired); err != nil {
-		return "", err
+		return "", "", err
 	}
-	checksum, err := listedChecksum(sums, tofuArchive(v))
-	if err != nil {
-		return "", errorOf(ErrUnavailable, "%s: choose another release with --core-version", noBuild)
+	for _, name := range tofuArchives(v) {
+		if checksum, err := listedChecksum(sums, name); err == nil {
+			return name, checksum, nil
+		}
 	}
-	return checksum, nil
+	return "", "", errorOf(ErrUnavailable, "%s: choose another release with --core-version", noBuild)
 }
 
 func (s *tofuSite) file(ctx context.Context, v release.Version, suffix string) ([]byte, error) {

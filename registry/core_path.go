@@ -31,10 +31,25 @@ func (c *Client) CoreOnPath(ctx context.Context) (release.Version, bool) {
 	return found.version, found.version != ""
 }
 
+// UsualCore is [Client.CoreOnPath], but with [Options.CoreDir] it is that release too, if the folder has it.
+func (c *Client) UsualCore(ctx context.Context) (release.Version, bool) {
+	v := c.askPath(ctx).version
+	if folder, only := c.cores.(coreFolder); only {
+		_, dirs, _ := folder.scan(c.core)
+		return v, dirs[v] != ""
+	}
+	return v, v != ""
+}
+
+// findOnPath is the core on PATH, if trials may run it.
 func (c *Client) findOnPath(ctx context.Context) pathCore {
 	if _, only := c.cores.(coreFolder); only {
 		return pathCore{}
 	}
+	return c.askPath(ctx)
+}
+
+func (c *Client) askPath(ctx context.Context) pathCore {
 	found, _ := c.onPath.do(ctx, c.core, func() (pathCore, error) { // it fails only when cancelled
 		for _, dir := range filepath.SplitList(c.env.get("PATH")) {
 			path := filepath.Join(dir, executableName(c.core))

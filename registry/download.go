@@ -27,7 +27,7 @@ func (c *Client) download(ctx context.Context, a artifact, u *url.URL, scratch s
 	meter := &meter{report: c.progress, state: Download{Name: a.name, Version: a.version}}
 	defer meter.finish()
 	limit := c.cache.maxSize
-	err := c.web.get(ctx, u, "", func(resp *http.Response) error {
+	err := c.web.get(ctx, c.withNetrc(u), "", func(resp *http.Response) error {
 		if resp.ContentLength > limit {
 			return tooLarge(limit)
 		}
@@ -49,7 +49,7 @@ func (c *Client) download(ctx context.Context, a artifact, u *url.URL, scratch s
 
 // releaseFile fetches a release's checksums or signature.
 func (c *Client) releaseFile(ctx context.Context, u *url.URL) ([]byte, error) {
-	body, _, err := c.web.document(ctx, u, "", maxSmallFile)
+	body, _, err := c.web.document(ctx, c.withNetrc(u), "", maxSmallFile)
 	return body, lasting(err)
 }
 

@@ -80,7 +80,7 @@ func (m *folderMirror) unpack(ctx context.Context, a artifact, zip string) (stri
 	// A zip that is rebuilt under the same name is another origin.
 	origin := fmt.Sprint(zip, " ", info.Size(), " ", info.ModTime().UnixNano())
 	return m.c.cache.install(ctx, newSlot(a, origin), func(_, dest string) error {
-		return unpackProvider(ctx, zip, dest, m.c.cache.maxSize, nil)
+		return unpackZip(ctx, zip, dest, m.c.cache.maxSize, nil)
 	})
 }
 

@@ -81,6 +81,6 @@ func (m *networkMirror) install(ctx context.Context, a artifact) (string, error)
 		if err != nil {
 			return err
 		}
-		return unpackProvider(ctx, zip.path, dest, m.c.cache.maxSize, func() error { return zip.verifyHashes(build.Hashes) })
+		return unpackZip(ctx, zip.path, dest, m.c.cache.maxSize, func() error { return zip.verifyHashes(build.Hashes) })
 	})
 }

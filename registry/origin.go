@@ -33,6 +33,10 @@ func (r *originRegistry) discover(ctx context.Context, p release.Provider) (endp
 
 // service finds the one API that this originRegistry is used for, or returns absent if the host does not have it.
 func (r *originRegistry) service(ctx context.Context, hostname, service string, absent error) (endpoint, error) {
+	hostname, err := r.c.realHost(hostname)
+	if err != nil {
+		return endpoint{}, err
+	}
 	host, err := svchost.ForComparison(hostname)
 	if err != nil {
 		return endpoint{}, err
@@ -178,7 +182,7 @@ func (r *originRegistry) install(ctx context.Context, a artifact) (string, error
 		if err := zip.verifyChecksum(checksum); err != nil {
 			return err
 		}
-		return unpackProvider(ctx, zip.path, dest, r.c.cache.maxSize, nil)
+		return unpackZip(ctx, zip.path, dest, r.c.cache.maxSize, nil)
 	})
 }
 

@@ -32,6 +32,8 @@ type Options struct {
 	// ModuleDir is where the user would run the core: it anchors terraform.d/plugins, relative paths in the CLI
 	// configuration, and a version manager's choice of core. Empty means the current folder.
 	ModuleDir string
+	// BackendHost is the host of the module's cloud or remote backend, for which localterraform.com stands in a source.
+	BackendHost string
 	// Env holds every setting, in the form of [os.Environ]. Nil means the process's own environment.
 	Env []string
 	// Progress, if set, hears about each download some ten times a second, possibly from several goroutines.
@@ -49,10 +51,11 @@ type Download struct {
 
 // Client installs releases. It is safe for concurrent use, and other processes may share its cache.
 type Client struct {
-	core      release.Core
-	env       environment
-	moduleDir string
-	progress  func(Download)
+	core        release.Core
+	env         environment
+	moduleDir   string
+	backendHost string
+	progress    func(Download)
 
 	config  *cliConfig
 	tokens  *tokenStore
@@ -73,7 +76,7 @@ func Open(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{core: core, env: newEnvironment(opts.Env), progress: opts.Progress}
+	c := &Client{core: core, env: newEnvironment(opts.Env), backendHost: opts.BackendHost, progress: opts.Progress}
 	if c.moduleDir, err = filepath.Abs(opts.ModuleDir); err != nil {
 		return nil, fmt.Errorf("locating the module: %w", err)
 	}
@@ -106,7 +109,7 @@ func (c *Client) CacheDir() string { return c.cache.dir }
 // Tokens lists the registry tokens known so far, for masking. A credentials helper's token joins them once it is used.
 func (c *Client) Tokens() []string { return c.tokens.all() }
 
-// ModuleConfig is a CLI configuration with the user's credentials, credentials_helper and host blocks and nothing else:
+// ModuleConfig is a CLI configuration with the user's blocks for credentials and hosts and nothing else:
 // what a core needs to fetch private modules or read remote state. It holds secrets.
 func (c *Client) ModuleConfig() string { return c.config.moduleConfig() }
 

@@ -38,6 +38,9 @@ func newTokenStore(core release.Core, env environment, config *cliConfig) *token
 		s.fixed[host] = token
 		s.remember(token)
 	}
+	for _, secret := range config.ociSecrets {
+		s.remember(secret)
+	}
 	for _, entry := range env {
 		name, token, _ := strings.Cut(entry, "=")
 		encoded, ok := strings.CutPrefix(name, "TF_TOKEN_")

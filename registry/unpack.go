@@ -76,9 +76,9 @@ func openZip(file string, limit int64) (*zip.ReadCloser, error) {
 	return r, nil
 }
 
-// unpackProvider unpacks a zip into dest, once verify (which may be nil) has accepted it.
+// unpackZip unpacks a zip into dest, once verify (which may be nil) has accepted it.
 // A symbolic link becomes a plain file, as it does with the cores.
-func unpackProvider(ctx context.Context, file, dest string, limit int64, verify func() error) error {
+func unpackZip(ctx context.Context, file, dest string, limit int64, verify func() error) error {
 	r, err := openZip(file, limit)
 	if err != nil {
 		return err

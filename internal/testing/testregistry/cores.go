@@ -42,6 +42,9 @@ func (s *Server) PublishCore(c Core) {
 	if c.Core == release.OpenTofu {
 		r = coreRelease{c, "/tofu/v" + c.Version + "/", stem + c.Platform + ".tar.gz", stem + "SHA256SUMS", stem + "SHA256SUMS.gpgsig"}
 	}
+	if strings.HasSuffix(c.Archive, ".zip") {
+		r.filename = stem + c.Platform + ".zip"
+	}
 	s.publishSigned(r.dir, r.filename, r.sumsName, r.signatureName, c.Archive, c.Signing)
 	s.mu.Lock()
 	defer s.mu.Unlock()
