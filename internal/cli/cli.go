@@ -60,10 +60,13 @@ type app struct {
 func Main(ctx context.Context, p Process) int {
 	a := &app{Process: p}
 	root := a.root()
-	root.SetArgs(p.Args)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	err := root.ExecuteContext(ctx)
+	args, err := respell(root, p.Args)
+	if err == nil {
+		root.SetArgs(args)
+		err = root.ExecuteContext(ctx)
+	}
 	switch {
 	case err == nil || errors.Is(err, errDryRun):
 	case errors.Is(err, bisect.ErrDetached):

@@ -84,11 +84,37 @@ func (a *app) checkReports() (report.Format, error) {
 		if _, err := report.FormatOf(path); err != nil {
 			return "", err
 		}
-		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-			return "", fmt.Errorf("the report %s has no folder to go in: create %s first", path, filepath.Dir(path))
+		if err := checkWritable(path); err != nil {
+			return "", err
 		}
 	}
 	return report.ParseFormat(cmp.Or(a.format, "text"))
+}
+
+// checkWritable leaves a report that is there as it is, and creates none.
+func checkWritable(path string) error {
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("the report %s has no folder to go in: create %s first", path, filepath.Dir(path))
+	}
+	info, missing := os.Stat(path)
+	flags := os.O_WRONLY
+	switch {
+	case missing != nil:
+		flags |= os.O_CREATE
+	// Whoever reads a pipe would take the end of this check for the end of the report.
+	case !info.Mode().IsRegular() && !info.IsDir():
+		return nil
+	}
+	file, err := os.OpenFile(path, flags, 0o644)
+	if err != nil {
+		return fmt.Errorf("the report cannot be written (%w): pass --report another file", err)
+	}
+	if err = file.Close(); missing == nil {
+		return err
+	}
+	// The path may be a link to a file that did not exist.
+	created, err := filepath.EvalSymlinks(path)
+	return cmp.Or(err, os.Remove(created))
 }
 
 // writesBugReport reports whether any output is in a format that shows the failing resources' source.
