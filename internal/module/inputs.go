@@ -101,16 +101,28 @@ func (t *Tree) Missing(in Inputs) (missing []string) {
 	return missing
 }
 
-// values lists what is known, without a plan, of the value of an expression.
-func (n *Node) values(r *Resource, expr hcl.Expression, in Inputs) (all []string) {
-	root := n.top()
+// valuer lists what is known, without a plan, of the values of expressions.
+type valuer struct {
+	in Inputs
+	// given has each part of a variable that has been listed, with whom for. Thousands of arguments may refer to one
+	// large variable, and to list it for each would take time in proportion to both.
+	given map[[3]string]bool
+}
+
+// values leaves out the values of variables that it has given for the same purpose before.
+func (v valuer) values(n *Node, r *Resource, expr hcl.Expression, purpose string) (all []string) {
 	for _, o := range n.Origins(r, expr) {
 		if o.Literal != "" {
 			all = append(all, o.Literal)
 		}
-		given := slices.Clip(in[o.Variable])
-		if v := root.Variables[o.Variable]; v != nil && v.Default != nil {
-			if value, diags := v.Default.Value(nil); !diags.HasErrors() {
+		part := [3]string{purpose, o.Variable, strings.Join(o.key, "\x00")}
+		if v.given[part] {
+			continue
+		}
+		v.given[part] = true
+		given := slices.Clip(v.in[o.Variable])
+		if declared := n.top().Variables[o.Variable]; declared != nil && declared.Default != nil {
+			if value, diags := declared.Default.Value(nil); !diags.HasErrors() {
 				given = append(given, value)
 			}
 		}

@@ -51,15 +51,17 @@ func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
 			})
 		}
 	}
+	v := valuer{in: in, given: map[[3]string]bool{}}
+	const masking = ""
 	for _, n := range t.Nodes {
 		note := func(r *Resource, owner string, args []Argument) {
 			for i, a := range args {
-				values := n.values(r, a.Expr, in)
+				key := owner + "." + a.Path
 				if credentialPath(a.Path) || pairedValue(args, i) {
-					secrets = append(secrets, values...)
+					secrets = append(secrets, v.values(n, r, a.Expr, masking)...)
 				}
-				for _, value := range values {
-					known = append(known, finding.Quote{Key: owner + "." + a.Path, Value: value})
+				for _, value := range v.values(n, r, a.Expr, key) {
+					known = append(known, finding.Quote{Key: key, Value: value})
 				}
 			}
 		}
@@ -70,7 +72,7 @@ func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
 			note(nil, "provider", arguments(p.body, ""))
 		}
 		for _, expr := range n.marked() {
-			secrets = append(secrets, n.values(nil, expr, in)...)
+			secrets = append(secrets, v.values(n, nil, expr, masking)...)
 		}
 	}
 	for _, m := range t.Modules {
