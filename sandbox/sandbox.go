@@ -167,7 +167,8 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 
 // tempDir is short, since providers listen on a socket in it, and a socket's path has room for about a hundred bytes.
 func tempDir(run *ledger.Run) string {
-	base := os.TempDir()
+	// Commands run in other folders, where a relative TMPDIR would mean another place.
+	base := absolute(os.TempDir())
 	if len(base) > 40 && runtime.GOOS != "windows" {
 		base = "/tmp"
 	}

@@ -60,6 +60,22 @@ func (t *Tree) Mentions(root string, values []string) []string {
 	return slices.Compact(found)
 }
 
+// Named lists the files and folders that the tree's strings, or the values given, seem to name by any relative path.
+func (t *Tree) Named(values []string) (found []string) {
+	root := t.Root().Dir
+	for _, value := range values {
+		found = append(found, namedFiles(value, root, root)...)
+	}
+	for _, m := range t.Modules {
+		for _, f := range m.files {
+			for _, pattern := range f.patterns() {
+				found = append(found, namedFiles(pattern, m.Dir, root)...)
+			}
+		}
+	}
+	return found
+}
+
 // folderAbove resolves a pattern that does nothing but lead up, such as ../.., from a module in dir.
 func folderAbove(pattern, dir, root string) (folder string, ok bool) {
 	base := root

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -185,10 +187,29 @@ func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, plac
 	all := maps.Clone(v.inputs)
 	maps.Copy(all, given)
 	if missing := v.Tree.Missing(all); len(missing) > 0 {
-		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s",
-			strings.Join(missing, ", var."), missing[0])
+		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
+			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
 	}
 	return given, nil
+}
+
+// suggestVarFiles names the files of variables in the module, and in its folders, that trials were not given.
+func (s *Snapshot) suggestVarFiles() string {
+	const most = 8
+	var unused []string
+	for _, pattern := range []string{"*.tfvars", "*.tfvars.json", "*/*.tfvars", "*/*.tfvars.json", "*/*/*.tfvars", "*/*/*.tfvars.json"} {
+		names, _ := fs.Glob(os.DirFS(s.Path(".")), pattern)
+		unused = append(unused, names...)
+	}
+	used := module.AutoVarFiles(s.Path("."))
+	for _, name := range s.Scenario.VarFiles {
+		used = append(used, s.Path(name))
+	}
+	unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(used, s.Path(name)) })
+	if len(unused) == 0 {
+		return ""
+	}
+	return ". The module's folder has " + strings.Join(unused[:min(len(unused), most)], ", ")
 }
 
 // LearnSecrets tells Secrets of those in the files, which otherwise happens with the first variant.

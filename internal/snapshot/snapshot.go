@@ -97,7 +97,11 @@ func (s *Snapshot) Path(name string) string {
 
 // Take copies what trials need. The folders in except are left out, wherever they lie.
 func (s *Snapshot) Take(except ...string) error {
-	selection := &tree.Selection{}
+	ignore, err := tree.Ignored(s.Dir)
+	if err != nil {
+		return err
+	}
+	selection := &tree.Selection{Ignore: ignore}
 	for _, dir := range except {
 		if real, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
 			selection.Except = append(selection.Except, real)
@@ -106,13 +110,13 @@ func (s *Snapshot) Take(except ...string) error {
 	dataDir := s.Original(cmp.Or(environ.Get(s.Env, "TF_DATA_DIR"), ".terraform"))
 	selection.Except = append(selection.Except, dataDir)
 	selection.Except = slices.DeleteFunc(selection.Except, func(path string) bool { return path == s.Dir })
-	needed, mentioned, err := s.paths()
+	needed, mentioned, err := s.paths(ignore)
 	if err != nil {
 		return err
 	}
 	for _, path := range needed {
 		if err := selection.Add(path); err != nil {
-			return fmt.Errorf("%w: move what the module does not need out of its folder", err)
+			return fmt.Errorf("%w: name what the module does not need in a .terraformignore", err)
 		}
 	}
 	for _, path := range mentioned {
@@ -144,7 +148,7 @@ func (s *Snapshot) Covered() []string { return s.covered }
 const ownDir = ".tfbisect-snapshot"
 
 // paths lists what trials need, and what they may need since some string names it.
-func (s *Snapshot) paths() (needed, mentioned []string, err error) {
+func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, mentioned []string, err error) {
 	sc := s.Scenario
 	roots := []string{s.Dir}
 	for _, layer := range sc.Layers() {
@@ -172,6 +176,10 @@ func (s *Snapshot) paths() (needed, mentioned []string, err error) {
 		}
 		found := t.Mentions(s.Dir, values)
 		needed, mentioned = append(needed, t.Sources()...), append(mentioned, found...)
+		// The user's own plan reads an ignored file all the same.
+		if ignored != nil {
+			mentioned = append(mentioned, slices.DeleteFunc(t.Named(values), func(path string) bool { return !ignored(path, true) || tree.NeverCopied(module.Relative(s.Dir, path)) })...)
+		}
 		if i == 0 {
 			continue
 		}

@@ -33,6 +33,8 @@ func Inside(abs string) string {
 type Selection struct {
 	// Except lists absolute paths that are never copied.
 	Except []string
+	// Ignore, if set, says which files and folders are copied only if they are added by name.
+	Ignore func(abs string, isDir bool) bool
 	// Unreadable lists what had to be left out.
 	Unreadable []string
 
@@ -48,13 +50,23 @@ type entry struct {
 	whole bool
 }
 
+// isConfig reports whether a core may read a file of this name unasked.
+func isConfig(name string) bool {
+	return slices.Contains([]string{".tf", ".tofu", ".tfvars"}, filepath.Ext(strings.TrimSuffix(name, ".json")))
+}
+
 // leftOut names what belongs to the user's own runs or version control, and must never reach a trial.
 func leftOut(name string) bool {
-	if ending := filepath.Ext(strings.TrimSuffix(name, ".json")); ending == ".tf" || ending == ".tofu" || ending == ".tfvars" {
+	if isConfig(name) {
 		return false
 	}
 	return strings.HasSuffix(name, ".tfstate") || strings.Contains(name, ".tfstate.") ||
 		slices.Contains([]string{".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".terraform.lock.hcl"}, name)
+}
+
+// NeverCopied reports whether a relative path leads through something that must never reach a trial.
+func NeverCopied(way string) bool {
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(way), "/"), leftOut)
 }
 
 // Add selects a file or folder, and the target of every symlink on the way to it or inside it.
@@ -108,16 +120,16 @@ func (s *Selection) follow(path string, links int) (string, bool) {
 		if !filepath.IsAbs(target) {
 			target = at + string(filepath.Separator) + target
 		}
-		link := entry{mode: info.Mode(), target: filepath.Clean(target)}
+		symlink := entry{mode: info.Mode(), target: filepath.Clean(target)}
 		var ok bool
 		at, ok = s.follow(target, links+1)
 		// A ".." after another link leads elsewhere than its spelling says.
-		if ok && link.target != at {
-			if spelt, _ := filepath.EvalSymlinks(link.target); spelt != at {
-				link.target = at
+		if ok && symlink.target != at {
+			if spelt, _ := filepath.EvalSymlinks(symlink.target); spelt != at {
+				symlink.target = at
 			}
 		}
-		if s.entries[next] = link; !ok {
+		if s.entries[next] = symlink; !ok {
 			return at, false
 		}
 	}
@@ -146,10 +158,10 @@ func (s *Selection) add(real string) error {
 }
 
 // addLinked selects a link that was met in a folder. What is left out does not come in under another name.
-func (s *Selection) addLinked(link string) error {
-	real, ok := s.follow(link, 0)
-	way, err := filepath.Rel(filepath.Dir(link), real)
-	if !ok || err == nil && slices.ContainsFunc(strings.Split(way, string(filepath.Separator)), leftOut) {
+func (s *Selection) addLinked(path string) error {
+	real, ok := s.follow(path, 0)
+	way, err := filepath.Rel(filepath.Dir(path), real)
+	if !ok || err == nil && NeverCopied(way) {
 		return nil
 	}
 	return s.add(real)
@@ -160,8 +172,13 @@ func (s *Selection) addChildren(dir string) error {
 	if err != nil {
 		s.Unreadable = append(s.Unreadable, dir)
 	}
+	// An ignored folder is here because it was named, and is then needed whole.
+	sifts := s.Ignore != nil && !s.Ignore(dir, true)
 	for _, child := range children {
 		path := filepath.Join(dir, child.Name())
+		if sifts && !isConfig(child.Name()) && s.Ignore(path, child.IsDir()) {
+			continue
+		}
 		add := s.add
 		if child.Type()&fs.ModeSymlink != 0 {
 			add = s.addLinked
@@ -183,6 +200,7 @@ func (s *Selection) Write(dest string) error {
 		return err
 	}
 	defer root.Close()
+	var links []link
 	for _, path := range slices.Sorted(maps.Keys(s.entries)) {
 		e, name := s.entries[path], Inside(path)
 		switch {
@@ -190,9 +208,8 @@ func (s *Selection) Write(dest string) error {
 			err = root.MkdirAll(name, e.mode.Perm()|0o700)
 		case e.target != "":
 			var target string
-			if target, err = filepath.Rel(filepath.Dir(name), Inside(e.target)); err == nil {
-				err = root.Symlink(target, name)
-			}
+			target, err = filepath.Rel(filepath.Dir(name), Inside(e.target))
+			links = append(links, link{filepath.Join(dest, name), target})
 		default:
 			if err = copyFile(path, root, name); errors.Is(err, fs.ErrPermission) {
 				s.Unreadable, err = append(s.Unreadable, path), nil
@@ -202,5 +219,5 @@ func (s *Selection) Write(dest string) error {
 			return fmt.Errorf("copying %s: %w", path, err)
 		}
 	}
-	return nil
+	return makeLinks(links)
 }
