@@ -120,6 +120,7 @@ linters:
             - github.com/tfbisect/tfbisect/scenario
             - github.com/tfbisect/tfbisect/internal/address
             - github.com/tfbisect/tfbisect/internal/backoff
+            - github.com/tfbisect/tfbisect/internal/corefile
             - github.com/tfbisect/tfbisect/internal/history
             - github.com/tfbisect/tfbisect/internal/judge
             - github.com/tfbisect/tfbisect/internal/module

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -13,11 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/remote"
-	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -98,7 +95,11 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if err != nil {
 		return nil, err
 	}
-	if len(dirs) > 1 && (spec.State != nil || spec.StateFile != "") {
+	deployments, err := spec.deployments(dirs)
+	if err != nil {
+		return nil, err
+	}
+	if len(deployments) > 1 && (spec.State != nil || spec.StateFile != "") {
 		return nil, errors.New("one state cannot be that of several modules: leave out --state, and each live module uses its own")
 	}
 	past, err := readHistory(options.History)
@@ -110,17 +111,19 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if options.Recursive {
 		c.survey.Tops = given
 	}
-	all := make([]finished, len(dirs))
-	opened := make([]*session, len(dirs))
+	all := make([]finished, len(deployments))
+	opened := make([]*session, len(deployments))
 	var opening errgroup.Group
 	opening.SetLimit(8)
-	for i, dir := range dirs {
+	for i, d := range deployments {
 		opening.Go(func() error {
-			p := &plan.Plan{Command: plan.Check, IgnoreConstraints: options.IgnoreConstraints, LastGood: past.lastGood(dir)}
-			p.LastGoodModules = past.Modules[historyKey(dir)].LastGoodModules
-			if opened[i], all[i].err = c.open(ctx, dir, p); all[i].err != nil {
+			known := past.Modules[historyKey(d.dir, d.environment)]
+			p := &plan.Plan{
+				Command: plan.Check, Environment: d.environment, IgnoreConstraints: options.IgnoreConstraints, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules,
+			}
+			if opened[i], all[i].err = c.open(ctx, d.dir, p); all[i].err != nil {
 				core, _ := release.ParseCore(string(spec.Scenario.Core))
-				all[i].result = emptyResult(&plan.Plan{Command: plan.Check, Scenario: scenario.Scenario{Core: core}}, dir)
+				all[i].result = emptyResult(&plan.Plan{Command: plan.Check, Environment: d.environment, Scenario: scenario.Scenario{Core: core}}, d.dir)
 			}
 			return nil
 		})
@@ -134,9 +137,12 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	var unopened []remote.Submitted
 	var unchecked []Preview
 	for i, f := range all {
-		if dir, _ := filepath.Abs(dirs[i]); f.err != nil {
-			unopened = append(unopened, remote.Submitted{Plan: &plan.Plan{Command: plan.Check, Dir: dir}, Error: f.err.Error()})
-			unchecked = append(unchecked, Preview{Command: string(plan.Check), Module: dirs[i], Core: f.result.Core, Problem: redact.Printable(f.err.Error())})
+		d := deployments[i]
+		if dir, _ := filepath.Abs(d.dir); f.err != nil {
+			unopened = append(unopened, remote.Submitted{Plan: &plan.Plan{Command: plan.Check, Dir: dir, Environment: d.environment}, Error: f.err.Error()})
+			unchecked = append(unchecked, Preview{
+				Command: string(plan.Check), Module: d.dir, Environment: d.environment, Core: f.result.Core, Problem: redact.Printable(f.err.Error()),
+			})
 		}
 	}
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
@@ -235,27 +241,4 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 		})
 	}
 	_ = running.Wait()
-}
-
-// modules lists the folders to check, each once.
-func modules(dirs []string, recursive bool) (all []string, err error) {
-	seen := map[string]bool{}
-	for _, dir := range dirs {
-		found := []string{dir}
-		if recursive {
-			if _, err := resolve.Folder(dir); err != nil {
-				return nil, err
-			}
-			if found = module.Roots(dir); len(found) == 0 {
-				return nil, fmt.Errorf("there is no module in or below %s: pass a folder that has .tf files somewhere below it", dir)
-			}
-		}
-		for _, dir := range found {
-			real, _ := resolve.Folder(dir)
-			if key := cmp.Or(real, dir); !seen[key] {
-				seen[key], all = true, append(all, dir)
-			}
-		}
-	}
-	return all, nil
 }

@@ -137,15 +137,13 @@ func readHistory(path string) (*history, error) {
 }
 
 // historyKey names a module from the current folder, since a checkout may lie elsewhere each night.
-func historyKey(dir string) string {
+func historyKey(dir, environment string) string {
 	here, _ := os.Getwd()
 	if rel, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(rel) {
 		dir = rel
 	}
-	return filepath.ToSlash(filepath.Clean(dir))
+	return place(filepath.ToSlash(filepath.Clean(dir)), environment)
 }
-
-func (h *history) lastGood(dir string) module.Lock { return h.Modules[historyKey(dir)].LastGood }
 
 // update tells new regressions from known and fixed ones, and saves tonight's.
 func (h *history) update(results []*Result) error {
@@ -153,7 +151,7 @@ func (h *history) update(results []*Result) error {
 		return nil
 	}
 	for _, r := range results {
-		key := historyKey(r.Module)
+		key := historyKey(r.Module, r.Environment)
 		h.Modules[key] = h.Modules[key].after(r.Check, time.Now().UTC().Format(time.DateOnly))
 	}
 	if err := atomicfile.WriteJSON(h.path, h, 0o644); err != nil {

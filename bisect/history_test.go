@@ -23,7 +23,7 @@ func historyOf(t *testing.T, content string) (*history, error) {
 func TestHistoryFormat1Opens(t *testing.T) {
 	h, err := historyOf(t, `{"format":1,"modules":{"stacks/a":{"last_good":{"h/n/p":"1.1.0"},
 "regressions":[{"provider":"h/n/p","last_good":"1.1.0","first_bad":"1.2.0","summary":"error","since":"2026-12-01"}]}}}`)
-	if err != nil || h.lastGood("./stacks/a/")["h/n/p"] != "1.1.0" {
+	if err != nil || h.Modules[historyKey("./stacks/a/", "")].LastGood["h/n/p"] != "1.1.0" {
 		t.Fatalf("%v, %+v", err, h)
 	}
 	for works, fixed := range map[release.Version]int{"": 0, "1.1.0": 0, "1.3.0": 1} {

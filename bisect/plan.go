@@ -20,11 +20,15 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 	if p.Dir, err = resolve.Folder(dir); err != nil {
 		return err
 	}
-	var file scenario.Scenario
-	if !spec.NoFile {
-		if file, err = scenario.Load(dir); err != nil {
-			return err
-		}
+	file, err := spec.file(dir)
+	if err != nil {
+		return err
+	}
+	if p.Environment = cmp.Or(p.Environment, spec.Environment); p.Environment == "" && len(file.Environments) == 1 {
+		p.Environment = file.Environments[0].Name
+	}
+	if file, err = file.In(p.Environment); err != nil {
+		return err
 	}
 	if p.Since = spec.Since; p.Since != "" {
 		file = withoutSubject(file)
@@ -38,10 +42,19 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 		p.Scenario.Failure = scenario.Failure{}
 	}
 	p.Predicate, p.PlanOnly, p.UpgradeFrom, p.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
-	p.Workspace, p.Target, p.NoRefresh = spec.Workspace, spec.Target, spec.NoRefresh
+	p.Workspace, p.Target, p.NoRefresh = cmp.Or(spec.Workspace, p.Scenario.Workspace), spec.Target, spec.NoRefresh
 	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
 	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run
 	return nil
+}
+
+// file is the module's tfbisect.hcl, with the spec's environments if it has any.
+func (spec Spec) file(dir string) (file scenario.Scenario, err error) {
+	if !spec.NoFile {
+		file, err = scenario.Load(dir)
+	}
+	file.Environments = either(spec.Scenario.Environments, file.Environments)
+	return file, err
 }
 
 func (spec Spec) givenState() (*resolve.Given, error) {
@@ -80,7 +93,8 @@ func merge(file, given scenario.Scenario) scenario.Scenario {
 	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
 	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
 	s.Overlays, s.Steps = either(given.Overlays, s.Overlays), either(given.Steps, s.Steps)
-	s.VarFiles = slices.Concat(s.VarFiles, given.VarFiles)
+	s.VarFiles, s.BackendConfig = slices.Concat(s.VarFiles, given.VarFiles), slices.Concat(s.BackendConfig, given.BackendConfig)
+	s.Workspace = cmp.Or(given.Workspace, s.Workspace)
 	s.Env, s.Variables = over(s.Env, given.Env), over(s.Variables, given.Variables)
 	s.Pins = over(canonical(s.Pins, core), canonical(given.Pins, core))
 	if f := given.Failure; f.Kind != "" {

@@ -26,14 +26,17 @@ func emptyResult(p *plan.Plan, module string) *Result { return newResult(p, modu
 func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selection) *Result {
 	others := axis.Others(held)
 	r := &Result{
-		FormatVersion: FormatVersion, Command: string(p.Command), Module: module, Subject: axis.Subject(p.Scenario.Core), Lockstep: axis.Lockstep(),
+		FormatVersion: FormatVersion, Command: string(p.Command), Module: module, Environment: p.Environment, Subject: axis.Subject(p.Scenario.Core), Lockstep: axis.Lockstep(),
 		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
-		Live: redact.Printable(p.Live), Notes: slices.Clone(p.Notes),
+		Live: redact.Printable(p.Live), Notes: slices.Concat(p.Dropped, p.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
 	if !p.Scenario.SearchCore && (p.Comparison == nil || axis.Kind != trial.Core) {
 		r.CoreVersion = held.Core
+	}
+	if r.CoreVersion != "" && r.CoreVersion == p.Base.Core {
+		r.CoreFrom = redact.Printable(p.CoreFrom)
 	}
 	return r
 }
@@ -124,7 +127,7 @@ func (p presenter) search(s search.Search) *Result {
 }
 
 func (p presenter) notes(s search.Search) []string {
-	notes := slices.Concat(p.plan.Notes, s.Notes)
+	notes := slices.Concat(p.plan.Dropped, p.plan.Notes, s.Notes)
 	for _, t := range s.Trials {
 		notes = append(notes, t.Observation.Limits...)
 	}

@@ -18,6 +18,9 @@ import (
 type Preview struct {
 	Command string `json:"command"`
 	Module  string `json:"module"`
+	// Environment and CoreFrom are as in a [Result].
+	Environment string `json:"environment,omitempty"`
+	CoreFrom    string `json:"core_from,omitempty"`
 	// Subject names what is searched, as people write it. It is empty for a bisect that searches whatever moved.
 	Subject     string                               `json:"subject"`
 	Core        release.Core                         `json:"core"`
@@ -81,7 +84,7 @@ func (c *call) approve(previews []Preview) (err error) {
 func (s *session) preview() Preview {
 	frame := emptyResult(s.plan, s.module)
 	p := Preview{
-		Command: frame.Command, Module: s.module, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held, HeldModules: frame.HeldModules,
+		Command: frame.Command, Module: s.module, Environment: frame.Environment, CoreFrom: frame.CoreFrom, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held, HeldModules: frame.HeldModules,
 		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
 		Live: frame.Live, State: s.plan.StateFrom, PullsState: s.plan.Pull, Applies: scenario.Applies(s.plan.Scenario.Steps), Parallel: s.plan.Slots, MayCollide: s.plan.MayCollide,
 	}
@@ -101,7 +104,7 @@ func (s *session) preview() Preview {
 	if c := s.plan.Comparison; c != nil {
 		now := newResult(s.plan, s.module, trial.Axis{Kind: trial.Git}, s.plan.Base)
 		p.Subject, p.Candidates, p.Bad = "", []release.Version{}, nil
-		p.CoreVersion, p.Held, p.HeldModules = now.CoreVersion, now.Held, now.HeldModules
+		p.CoreVersion, p.CoreFrom, p.Held, p.HeldModules = now.CoreVersion, now.CoreFrom, now.Held, now.HeldModules
 		if len(c.Thens) > 0 {
 			p.Since = c.Thens[0].Commit
 			for _, m := range c.Between(c.Thens[0].Selection, s.plan.Base) {
@@ -128,7 +131,7 @@ func (s *session) preview() Preview {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
 	}
 	p.WritesFiles, p.RunsPrograms = s.plan.Inventory.PlanWrites, s.plan.Inventory.PlanRuns
-	for _, hazard := range s.plan.Inventory.Hazards {
+	for _, hazard := range slices.Concat(s.plan.Inventory.Hazards, s.plan.Dropped) {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}
 	return p

@@ -20,7 +20,7 @@ func (spec Spec) fitsFleet(p *plan.Plan) error {
 		return fmt.Errorf("state never travels to a fleet, and %s is only on this machine: run without --temporal, "+
 			"or use a module whose backend the workers can read", p.StateFrom)
 	case p.Pull && len(p.FromInit) > 0:
-		return fmt.Errorf("the backend's %s came from -backend-config, so a worker would read another state: write that in the backend block, "+
+		return fmt.Errorf("the backend's %s came from -backend-config, so a worker would read another state: give it with --backend-config, "+
 			"or run without --temporal", strings.Join(p.FromInit, " and "))
 	case spec.Predicate != nil || spec.Build != "":
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")

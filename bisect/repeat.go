@@ -98,6 +98,13 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 	if p.plan.Workspace != "default" {
 		add("--workspace", p.plan.Workspace)
 	}
+	add("--environment", p.plan.Environment)
+	for _, entry := range sc.BackendConfig {
+		if name, value, isPair := strings.Cut(entry, "="); isPair {
+			entry = name + "=" + p.value(name, scenario.Template(value))
+		}
+		add("--backend-config", entry)
+	}
 	add("--target", p.plan.Target...)
 	set("--refresh=false", p.plan.NoRefresh)
 	add("--var-file", sc.VarFiles...)

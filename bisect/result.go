@@ -43,6 +43,8 @@ type Result struct {
 	Command       string `json:"command"`
 	// Module is the module's folder, as it was given.
 	Module string `json:"module"`
+	// Environment is the name of the environment block that it was tried in, if it has any.
+	Environment string `json:"environment,omitempty"`
 	// Subject is what was searched: a provider's address, a core's name, a module call's address, or git.
 	// Where several were, it is the gravest culprit's, and with none it may be empty.
 	Subject  string             `json:"subject"`
@@ -51,6 +53,8 @@ type Result struct {
 	// CoreVersion and Held are the releases that every trial had in common.
 	CoreVersion release.Version                      `json:"core_version,omitempty"`
 	Held        map[release.Provider]release.Version `json:"held"`
+	// CoreFrom says what decided on CoreVersion, such as a version manager's file.
+	CoreFrom string `json:"core_from,omitempty"`
 	// HeldModules are the versions of the remote modules, by the addresses of their calls.
 	HeldModules map[string]release.Version `json:"held_modules,omitempty"`
 	// Steps says what a trial did, and State which existing state it started from, if any.
@@ -266,6 +270,16 @@ func (r *Result) Regression() (Boundary, bool) {
 		}
 	}
 	return Boundary{}, false
+}
+
+// Place is the module's folder, and its environment if it has one.
+func (r *Result) Place() string { return place(r.Module, r.Environment) }
+
+func place(module, environment string) string {
+	if environment == "" {
+		return module
+	}
+	return module + " (" + environment + ")"
 }
 
 // Name is the subject as people write it.

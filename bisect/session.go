@@ -81,7 +81,7 @@ func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, er
 	if err != nil {
 		return nil, err
 	}
-	if s.local, err = c.host.Open(ctx, p, state, c.listener(s.module)); err != nil {
+	if s.local, err = c.host.Open(ctx, p, state, c.listener(place(s.module, p.Environment))); err != nil {
 		return nil, err
 	}
 	if err := resolve.ReadHistory(ctx, p, s.local.Box); err != nil {

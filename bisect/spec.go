@@ -28,6 +28,8 @@ type Spec struct {
 	Scenario scenario.Scenario
 	// NoFile ignores the tfbisect.hcl in Dir.
 	NoFile bool
+	// Environment picks one of the scenario's environments. Without it a check takes each in turn.
+	Environment string
 	// Predicate, if set, says which findings make a release bad, in place of the scenario's failure.
 	// It must give the same answer for the same finding. It cannot be used with a Fleet.
 	Predicate func(finding.Finding) bool

@@ -40,7 +40,7 @@ var (
 func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error {
 	var out strings.Builder
 	annotate := func(level, title string, r *bisect.Result, text string, f *bisect.Failure) {
-		properties := "title=" + commandProperty.Replace(redact.Printable(r.Module+": "+title))
+		properties := "title=" + commandProperty.Replace(redact.Printable(r.Place()+": "+title))
 		if f != nil {
 			text += "\n" + plain(func(p *page) { p.failure(*f) })
 			if file, line := locate(root, r.Module, f); file != "" {

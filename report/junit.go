@@ -61,7 +61,7 @@ func (n *junitCounts) add(c junitCase) {
 func writeJUnit(w io.Writer, results []*bisect.Result) error {
 	all := junitReport{junitCounts: junitCounts{Name: "tfbisect " + results[0].Command}}
 	for _, r := range results {
-		suite := junitSuite{junitCounts: junitCounts{Name: redact.Printable(r.Module)}, Time: fmt.Sprintf("%.3f", r.Seconds)}
+		suite := junitSuite{junitCounts: junitCounts{Name: redact.Printable(r.Place())}, Time: fmt.Sprintf("%.3f", r.Seconds)}
 		answer := answerCase(r)
 		answer.Class, answer.Time = suite.Name, suite.Time
 		suite.Cases = []junitCase{answer}

@@ -238,7 +238,7 @@ func (d *document) check(results []*bisect.Result) {
 	d.heading(2, tally(results))
 	rows := [][]markup{{"module", "status", "result"}}
 	for _, r := range results {
-		rows = append(rows, []markup{code(r.Module), markup(standingMark(r.Check)+" ") + prose(standing(r.Check)), prose(moduleText(r))})
+		rows = append(rows, []markup{code(r.Place()), markup(standingMark(r.Check)+" ") + prose(standing(r.Check)), prose(moduleText(r))})
 	}
 	d.table(rows)
 	for _, r := range results {
@@ -246,7 +246,7 @@ func (d *document) check(results []*bisect.Result) {
 		if r.Failure == nil && len(c.Fixed)+len(r.Notes)+len(r.Leftovers)+len(r.Unaccounted) == 0 {
 			continue
 		}
-		d.para("### %s: %s", code(r.Module), standing(c))
+		d.para("### %s: %s", code(r.Place()), standing(c))
 		d.leftovers(r)
 		if c.Status != bisect.Regressed && r.Failure != nil {
 			d.failure(*r.Failure)

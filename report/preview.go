@@ -19,6 +19,7 @@ func WritePreviews(w io.Writer, options Options, previews []bisect.Preview) erro
 }
 
 func (p *page) preview(v bisect.Preview) {
+	v.Module = (&bisect.Result{Module: v.Module, Environment: v.Environment}).Place()
 	if v.Problem != "" {
 		p.line("%s: cannot be checked", p.paint(bold, v.Module))
 		p.block("  ", v.Problem)
@@ -55,6 +56,9 @@ func (p *page) preview(v bisect.Preview) {
 	}
 	if same := held(v.Core, v.CoreVersion, v.Held, v.HeldModules); len(same) > 0 {
 		row(map[bool]string{true: "now", false: "held"}[v.Subject == ""], strings.Join(same, ", "))
+	}
+	if v.CoreFrom != "" {
+		row("core", fmt.Sprintf("%s is from %s", v.CoreVersion, v.CoreFrom))
 	}
 	if v.PullsState {
 		row("reads", "the state, once, with `state pull`; it takes no lock and writes nothing")

@@ -7,7 +7,7 @@ import (
 func (p *page) check(results []*bisect.Result) {
 	for _, r := range results {
 		c := r.Check
-		p.line("%s: %s", p.paint(bold, r.Module), p.paint(verdictStyle(tone(c)), standing(c)))
+		p.line("%s: %s", p.paint(bold, r.Place()), p.paint(verdictStyle(tone(c)), standing(c)))
 		inner := &page{Options: p.Options}
 		inner.module(r)
 		p.block("  ", inner.String())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/module"
@@ -84,6 +85,9 @@ func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(co
 		return prepare(t.copyDir(), nil)
 	}
 	return prepare(t.copyDir(), func() (string, error) {
+		if err := os.WriteFile(t.cliConfig(), []byte(s.registry.ModuleConfig()+s.registry.AliasConfig(ctx)), 0o600); err != nil {
+			return "", err
+		}
 		result, err := t.session.Get(ctx)
 		if result.Failed {
 			return describe(result), err

@@ -182,6 +182,8 @@ func (s *Sandbox) record() ledger.Record {
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
 		Selectors: environ.Selectors(s.cfg.Sources.Env), Variables: environ.Variables(s.cfg.Sources.Env), SourceEnv: sourceEnv(s.cfg.Sources.Env),
 	}
+	// A clean-up never reads the backend, whose settings may hold credentials.
+	record.Scenario.BackendConfig = nil
 	record.ProviderSources, record.CoreSource = s.registry.Sources()
 	return record
 }

@@ -1,19 +1,11 @@
 package sandbox
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
@@ -87,74 +79,6 @@ func (s *Sandbox) providersOnlyIn(state tfstate.State, releases release.Set) (ma
 		}
 	}
 	return extra, nil
-}
-
-// pullState runs state pull in a copy that has nothing but the backend's settings. It takes no lock and writes nothing.
-func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, error) {
-	t, err := s.newTrial()
-	if err != nil {
-		return nil, err
-	}
-	defer t.discard()
-	if err := s.files.Clone(t.copyDir()); err != nil {
-		return nil, err
-	}
-	config, err := module.Load(t.workDir(), s.cfg.Scenario.Core)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(config.Rewrite(t.copyDir(), module.AllButBackend|module.Constraints), t.connect(ctx, false), t.useCore(ctx, core)); err != nil {
-		return nil, err
-	}
-	failed := func(result tfcli.Result) error {
-		command := s.cfg.Scenario.Core.Command()
-		return fmt.Errorf("the state cannot be read from the module's backend. Run `%s init` there first, or pass it yourself: "+
-			"`%[1]s state pull | tfbisect ... --state -`\n%s", command, describe(result))
-	}
-	// What the user's own init recorded also has the settings that it was given with -backend-config.
-	const record = "terraform.tfstate"
-	recorded, err := os.ReadFile(filepath.Join(s.files.Original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")), record))
-	if backend := config.Root().Backend; backend != nil && backend.Type == "cloud" {
-		err = errors.Join(err, t.selectWorkspace())
-	}
-	if err == nil && s.cfg.Packed == nil {
-		if err := t.write(filepath.Join(".terraform", record), recorded); err != nil {
-			return nil, err
-		}
-	} else {
-		// This fails once it comes to the state's providers, which are not needed. The backend is set up by then.
-		result, err := t.session.Init(ctx, t.temp, false)
-		if _, missing := os.Stat(filepath.Join(t.workDir(), ".terraform", record)); err != nil || missing != nil {
-			return nil, cmp.Or(err, failed(result))
-		}
-	}
-	// Some backends create a workspace as soon as it is read.
-	if s.cfg.Workspace != "default" {
-		names, result, err := t.session.Workspaces(ctx)
-		switch {
-		case err != nil || result.Failed:
-			return nil, cmp.Or(err, failed(result))
-		case !slices.Contains(names, s.cfg.Workspace):
-			return nil, fmt.Errorf("the backend has no workspace %q: pass --workspace with one of %q", s.cfg.Workspace, names)
-		}
-	}
-	if err := t.selectWorkspace(); err != nil {
-		return nil, err
-	}
-	data, result, err := t.session.PullState(ctx)
-	switch {
-	case err != nil || result.Failed:
-		return nil, cmp.Or(err, failed(result))
-	case len(data) == 0:
-		return nil, fmt.Errorf("the backend holds no state for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", s.cfg.Workspace)
-	}
-	if state, err := tfstate.Parse(data, "the state"); err == nil && state.Empty() {
-		// A backend that has no workspaces fails to list them.
-		if names, _, _ := t.session.Workspaces(ctx); len(names) > 1 {
-			return nil, root.EmptyWorkspace(s.cfg.Workspace, slices.DeleteFunc(names, func(name string) bool { return name == s.cfg.Workspace }))
-		}
-	}
-	return data, nil
 }
 
 // describe says why a command failed.

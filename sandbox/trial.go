@@ -105,10 +105,22 @@ func (t *workdir) connect(ctx context.Context, revive bool) (err error) {
 	return nil
 }
 
+// encryption is the variable by which OpenTofu can be given an encryption block.
+const encryption = "TF_ENCRYPTION"
+
+// hasPlainState reports whether OpenTofu is given a state that is not encrypted, as state pull prints it.
+func (s *Sandbox) hasPlainState() bool {
+	return s.cfg.State.exists() && !s.state.encrypted && s.cfg.Scenario.Core == release.OpenTofu
+}
+
 func (t *workdir) env() map[string]string {
 	env := maps.Clone(t.s.env)
 	for name, value := range t.s.cfg.Scenario.Env {
 		env[name] = value.Expand(t.placeholders)
+	}
+	// Only a trial has the copy of the state. Reading the backend, which comes first, needs the keys.
+	if t.variant != nil && env[encryption] != "" && t.s.hasPlainState() {
+		env[encryption] = module.WithoutEncryption(env[encryption])
 	}
 	name, owner, _ := strings.Cut(t.mark.Env(), "=")
 	maps.Copy(env, map[string]string{
@@ -238,7 +250,7 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 			return err
 		}
 	}
-	if t.s.cfg.State.exists() && !t.s.state.encrypted && t.s.cfg.Scenario.Core == release.OpenTofu {
+	if t.s.hasPlainState() {
 		if err := t.rewrite(module.Encryption); err != nil {
 			return err
 		}
@@ -271,6 +283,10 @@ func (t *workdir) writeVariables(own map[string]scenario.Value, needed bool) err
 		inputs = t.s.files.CheckedInputs
 	}
 	given, err := inputs(t.variant, own, t.placeholders)
+	// Any other module is spared the file, which its fileset() or its archives would see.
+	if err == nil && (t.variant.Tree.EvaluatesEarly() || t.s.env[encryption] != "") {
+		err = t.s.files.GiveEarly(t.copyDir(), given)
+	}
 	if t.varFile = ""; err != nil || len(given) == 0 {
 		return err
 	}

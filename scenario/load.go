@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
@@ -44,7 +45,8 @@ func parse(src []byte, name string, exists func(string) bool) (Scenario, error) 
 
 func (d *decoder) scenario(body hcl.Body) Scenario {
 	top := d.content(body,
-		[]string{"provider", "lockstep", "module", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files"},
+		[]string{"provider", "lockstep", "module", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files", "workspace", "backend_config"},
+		hcl.BlockHeaderSchema{Type: "environment", LabelNames: []string{"name"}},
 		hcl.BlockHeaderSchema{Type: "service", LabelNames: []string{"name"}},
 		hcl.BlockHeaderSchema{Type: "overlay"},
 		hcl.BlockHeaderSchema{Type: "step", LabelNames: []string{"kind"}},
@@ -75,11 +77,16 @@ func (d *decoder) scenario(body hcl.Body) Scenario {
 	}
 	s.CoreVersion, s.Good, s.Bad = d.version(a["core_version"]), d.version(a["good"]), d.version(a["bad"])
 	s.Pins = d.pins(a["pins"])
-	s.Env, s.Variables, s.VarFiles = d.env(a["env"]), d.variables(a["variables"]), d.strings(a["var_files"])
-	for _, name := range s.VarFiles {
-		d.mustExist(a["var_files"], name)
+	own := d.environment(a)
+	s.Env, s.Variables, s.VarFiles, s.Workspace, s.BackendConfig = own.Env, own.Variables, own.VarFiles, own.Workspace, own.BackendConfig
+	for _, block := range top.Blocks.OfType("environment") {
+		e := d.environment(d.content(block.Body, []string{"workspace", "var_files", "backend_config", "variables", "env"}).Attributes)
+		e.Name = block.Labels[0]
+		if e.Name == "" || slices.ContainsFunc(s.Environments, func(earlier Environment) bool { return earlier.Name == e.Name }) {
+			d.check(block.DefRange, "Invalid environment", errors.New("each environment needs a name of its own"))
+		}
+		s.Environments = append(s.Environments, e)
 	}
-
 	for _, block := range top.Blocks.OfType("overlay") {
 		s.Overlays = append(s.Overlays, d.overlay(block))
 	}
@@ -93,6 +100,37 @@ func (d *decoder) scenario(body hcl.Body) Scenario {
 		s.Failure = d.failure(block)
 	}
 	return s
+}
+
+// environment reads the attributes that the top of the file and an environment block have in common.
+func (d *decoder) environment(a hcl.Attributes) Environment {
+	e := Environment{
+		Workspace: d.string(a["workspace"]), VarFiles: d.strings(a["var_files"]), BackendConfig: d.backendConfig(a["backend_config"]),
+		Variables: d.variables(a["variables"]), Env: d.env(a["env"]),
+	}
+	for _, name := range e.VarFiles {
+		d.mustExist(a["var_files"], name)
+	}
+	return e
+}
+
+// backendConfig reads one entry, a list of them, or an object of settings.
+func (d *decoder) backendConfig(a *hcl.Attribute) (entries []string) {
+	value, ok := d.value(a, cty.DynamicPseudoType, false)
+	switch {
+	case !ok:
+		return nil
+	case value.Type() == cty.String:
+		return []string{value.AsString()}
+	case !value.Type().IsObjectType():
+		return d.strings(a)
+	}
+	if settings, ok := d.value(a, cty.Map(cty.String), false); ok {
+		for name, setting := range settings.Elements() {
+			entries = append(entries, name.AsString()+"="+setting.AsString())
+		}
+	}
+	return entries
 }
 
 func (d *decoder) layer(a hcl.Attributes) Layer {

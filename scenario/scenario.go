@@ -32,7 +32,15 @@ type Scenario struct {
 	Env       map[string]Template `json:"env,omitempty"`
 	Variables map[string]Value    `json:"variables,omitempty"`
 	// VarFiles are relative to the module's folder.
-	VarFiles []string  `json:"var_files,omitempty"`
+	VarFiles []string `json:"var_files,omitempty"`
+	// Workspace is the one whose state trials plan against.
+	Workspace string `json:"workspace,omitempty"`
+	// BackendConfig completes the backend block as init's -backend-config does: each is KEY=VALUE, or a file relative to
+	// the module's folder.
+	BackendConfig []string `json:"backend_config,omitempty"`
+	// Environments are the places that the module is deployed to, such as dev and prod.
+	Environments []Environment `json:"environments,omitempty"`
+
 	Overlays []Overlay `json:"overlays,omitempty"`
 	Steps    []Step    `json:"steps,omitempty"`
 	Failure  Failure   `json:"failure,omitzero"`

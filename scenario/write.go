@@ -29,13 +29,10 @@ func (s Scenario) HCL() []byte {
 		pins[string(p)] = quote(string(v))
 	}
 	w.object("pins", pins)
-	env := map[string]string{}
-	for name, t := range s.Env {
-		env[name] = revive(quote(string(t)))
+	w.environment(Environment{Workspace: s.Workspace, VarFiles: s.VarFiles, BackendConfig: s.BackendConfig, Variables: s.Variables, Env: s.Env})
+	for _, e := range s.Environments {
+		w.block("environment "+quote(e.Name), func() { w.environment(e) })
 	}
-	w.object("env", env)
-	w.variables(s.Variables)
-	w.list("var_files", plain(s.VarFiles))
 	for _, service := range s.Services {
 		w.block("service "+quote(service.Name), func() { w.list("command", plain(service.Command)) })
 	}
@@ -84,6 +81,18 @@ func (w *writer) block(header string, body func()) {
 	w.WriteString("\n" + header + " {\n")
 	body()
 	w.WriteString("}\n")
+}
+
+func (w *writer) environment(e Environment) {
+	env := map[string]string{}
+	for name, t := range e.Env {
+		env[name] = revive(quote(string(t)))
+	}
+	w.object("env", env)
+	w.variables(e.Variables)
+	w.list("var_files", plain(e.VarFiles))
+	w.text("workspace", e.Workspace)
+	w.list("backend_config", plain(e.BackendConfig))
 }
 
 func (w *writer) subject(s Subject) {

@@ -19,7 +19,7 @@ import (
 type flags struct {
 	spec                                 bisect.Spec
 	lockstep, pins, vars, varFiles, env  []string
-	exec, reports                        []string
+	exec, reports, backendConfig         []string
 	want, format                         string
 	fleet                                fleet.Options
 	refresh, dryRun, detach, autoApprove bool
@@ -55,7 +55,7 @@ func (f *flags) subjectFlags(cmd *cobra.Command) {
 	set.BoolVar(&f.spec.Prereleases, "prereleases", false, "count prereleases as candidates")
 	set.StringArrayVar(&f.pins, "pin", nil, "hold another provider at a release: `ADDR=VERSION` (repeatable)")
 	text(cmd, &sc.Core, "core", "`terraform|opentofu` (default: terraform, unless the lock file is OpenTofu's)", "terraform", "opentofu")
-	text(cmd, &sc.CoreVersion, "core-version", "the core's `version` (default: .terraform-version, else the one on PATH, else the newest)")
+	text(cmd, &sc.CoreVersion, "core-version", "the core's `version` (default: your version manager's, else the one on PATH, else the state's)")
 	f.sourceFlags(cmd)
 }
 
@@ -81,6 +81,8 @@ func (f *flags) trialFlags(cmd *cobra.Command) {
 	}
 	set.BoolVar(&f.spec.AllowLiveApply, "allow-live-apply", false, "apply a module that has a backend or state, from empty state; it may take over and then delete real objects")
 	set.StringVar(&f.spec.Workspace, "workspace", "", "the workspace's `name` (default: yours with existing state, else default)")
+	set.StringArrayVar(&f.backendConfig, "backend-config", nil, "complete the backend block, as init does: a `file or KEY=VALUE` (repeatable)")
+	set.StringVar(&f.spec.Environment, "environment", "", "the `name` of an environment block in tfbisect.hcl (default for check: each)")
 	set.StringArrayVar(&f.vars, "var", nil, "set a variable: `NAME=VALUE`, where ${trial.id} differs in each trial (repeatable)")
 	set.StringArrayVar(&f.varFiles, "var-file", nil, "read variables from a `file` (repeatable)")
 	set.StringArrayVar(&f.env, "env", nil, "set an environment variable in trials: `NAME=VALUE` (repeatable)")
@@ -157,6 +159,12 @@ func (a *app) buildSpec(cmd *cobra.Command) (bisect.Spec, error) {
 			return spec, err
 		}
 		sc.VarFiles = append(sc.VarFiles, path)
+	}
+	for _, entry := range a.backendConfig {
+		if path, err := filepath.Abs(entry); err == nil && !strings.Contains(entry, "=") {
+			entry = path
+		}
+		sc.BackendConfig = append(sc.BackendConfig, entry)
 	}
 	if cmd.Flags().Changed("parallel") && spec.Parallel < 1 || spec.Timeout <= 0 {
 		return spec, errors.New("--parallel and --timeout must be more than 0")

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/corefile"
 	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -43,14 +43,14 @@ func newReader(repo *repository, o Options) *reader {
 	dir := module.Relative(r.top, o.Dir)
 	r.versionFiles = []string{path.Join(dir, module.LockFile)}
 	for ; ; dir = path.Dir(dir) {
-		r.versionFiles = append(r.versionFiles, path.Join(dir, "."+string(o.Core)+"-version"), path.Join(dir, toolVersions))
+		for _, name := range corefile.Names(o.Core) {
+			r.versionFiles = append(r.versionFiles, path.Join(dir, name))
+		}
 		if dir == "." {
 			return r
 		}
 	}
 }
-
-const toolVersions = ".tool-versions"
 
 func below(name string, paths []string) bool {
 	return slices.ContainsFunc(paths, func(p string) bool { return p == "." || name == p || strings.HasPrefix(name, p+"/") })
@@ -72,7 +72,7 @@ func (r *reader) absolute(name string) string { return filepath.Join(r.top, file
 // the scenario are not, unless the module names them, and no trial may ever get a state.
 func (r *reader) own(name string) bool {
 	base := path.Base(name)
-	if r.opaque[name] || base == module.LockFile || strings.Contains(base, ".tfstate") && !module.IsConfig(base) {
+	if r.opaque[name] || base == module.LockFile || slices.Contains(r.versionFiles, name) || strings.Contains(base, ".tfstate") && !module.IsConfig(base) {
 		return false
 	}
 	return slices.ContainsFunc(r.paths, func(p string) bool {
@@ -201,15 +201,8 @@ func (r *reader) gist(name, id string) module.Gist {
 // coreOf is the version of the core in the nearest version manager's file that has a line for it.
 func (r *reader) coreOf(files map[string]entry) release.Version {
 	for _, name := range r.versionFiles[1:] {
-		for line := range strings.Lines(string(textfile.Decode(r.blobs[files[name].id]))) {
-			words := strings.Fields(line)
-			if path.Base(name) != toolVersions {
-				words = slices.Insert(words, 0, string(r.Core))
-			}
-			if len(words) > 1 && words[0] == string(r.Core) {
-				v, _ := release.ParseVersion(words[1])
-				return v
-			}
+		if wish := corefile.Parse(name, r.blobs[files[name].id], r.Core); wish.Text != "" {
+			return wish.Exact()
 		}
 	}
 	return ""

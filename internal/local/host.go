@@ -17,7 +17,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -33,9 +32,10 @@ type Host struct {
 	registries map[string]*registry.Client
 }
 
-func (h *Host) registry(core release.Core, dir string) (*registry.Client, error) {
-	options, key := h.Sources, string(core)
-	options.Core, options.ModuleDir = core, dir
+func (h *Host) registry(p *plan.Plan) (*registry.Client, error) {
+	options, dir := h.Sources, p.Dir
+	options.Core, options.ModuleDir, options.BackendHost = p.Scenario.Core, dir, p.BackendHost
+	key := string(options.Core) + " " + options.BackendHost
 	// A module may bring providers of its own, or have a version manager pick its core.
 	for _, name := range []string{"terraform.d", ".tool-versions"} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
@@ -84,7 +84,7 @@ type Module struct {
 
 // Open takes a snapshot of the module of a plan whose folder has been read. State is the existing one, if it is at hand.
 func (h *Host) Open(ctx context.Context, p *plan.Plan, state []byte, hear Listener) (*Module, error) {
-	client, err := h.registry(p.Scenario.Core, p.Dir)
+	client, err := h.registry(p)
 	if err != nil {
 		return nil, err
 	}

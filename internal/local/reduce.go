@@ -71,7 +71,7 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	sc.Good, sc.Bad, sc.Failure = r.planner.Good, r.planner.Bad, r.planner.StatedFailure(kind)
 	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = p.Axis.Lead(), p.Axis.Lockstep(), held.Core, held.Providers
 	maps.Copy(exported.Variables, sc.Variables)
-	sc.Variables, sc.VarFiles = exported.Variables, nil
+	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
 	r.state = state
 	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(tree.Inside(p.Dir)), sc)
 	return err

@@ -24,6 +24,7 @@ type Module struct {
 	Backend *Backend
 
 	imports, removes bool
+	encrypts         bool
 	files            []*file
 	byAddress        map[string]*Resource
 	requirements     map[string]requirement
@@ -73,18 +74,6 @@ type Variable struct {
 	// collection is set when no string can be its value.
 	collection bool
 	constraint hcl.Expression
-}
-
-// Backend is where the state is kept.
-type Backend struct {
-	// Type is the backend's, or "cloud" or "state_store".
-	Type string
-	// Path and WorkspaceDir are a local backend's.
-	Path, WorkspaceDir string
-	// Workspace is the one that a cloud block names.
-	Workspace string
-	// Settings are the arguments of a backend block, as far as they are plain values.
-	Settings map[string]string
 }
 
 type requirement struct {
@@ -176,21 +165,19 @@ func (m *Module) readSettings(f *file, body hcl.Body) {
 		f.drop(AllButBackend, block)
 	}
 	for _, block := range blocks(body, "backend", 1) {
-		m.Backend = &Backend{Type: block.Labels[0], Path: literalOf(block.Body, "path"), WorkspaceDir: literalOf(block.Body, "workspace_dir"), Settings: map[string]string{}}
-		for name := range attributes(block.Body) {
-			m.Backend.Settings[name] = literalOf(block.Body, name)
-		}
+		m.Backend = &Backend{Type: block.Labels[0], Settings: settingsOf(block.Body)}
 		f.drop(Backends, block)
 	}
 	for _, block := range append(blocks(body, "cloud", 0), blocks(body, "state_store", 1)...) {
-		m.Backend = &Backend{Type: block.Type}
+		m.Backend = &Backend{Type: block.Type, Settings: settingsOf(block.Body)}
 		for _, workspaces := range blocks(block.Body, "workspaces", 0) {
 			m.Backend.Workspace = literalOf(workspaces.Body, "name")
 		}
 		f.drop(Backends, block)
 	}
 	for _, block := range blocks(body, "encryption", 0) {
-		f.drop(Encryption, block)
+		m.encrypts = true
+		f.dropEncryption(block.Body)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 	Constraints Removal = 1 << iota
 	// Backends are backend, cloud and state_store blocks.
 	Backends
-	// Encryption is OpenTofu's, which would refuse a plain copy of the state.
+	// Encryption is OpenTofu's of its own state and plans, which would refuse a plain copy of the state.
 	Encryption
 	// Protections are what would stop or widen a clean-up: prevent_destroy, import blocks, and a removed block's destroy = false.
 	Protections

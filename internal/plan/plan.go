@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/corefile"
 	"github.com/tfbisect/tfbisect/internal/history"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/module"
@@ -45,6 +46,8 @@ type Plan struct {
 	// Dir is absolute, with symlinks resolved, and the scenario is normalised and has steps, once the folder has been read.
 	Dir      string            `json:"dir"`
 	Scenario scenario.Scenario `json:"scenario"`
+	// Environment names the one of the file's environments that the scenario has been given the settings of.
+	Environment string `json:"environment,omitempty"`
 	// Predicate, if set, says in place of the scenario's failure which findings make a release bad.
 	Predicate func(finding.Finding) bool `json:"-"`
 
@@ -96,8 +99,15 @@ type Plan struct {
 	Earlier []module.Lock `json:"earlier,omitempty"`
 	// History is read for a bisect that names no subject.
 	History history.History `json:"history,omitzero"`
-	// CoreFile is the version in .terraform-version.
+	// CoreWish is what a version manager's file asks for, and CoreFile the release that this comes to.
+	CoreWish corefile.Wish   `json:"core_wish,omitzero"`
 	CoreFile release.Version `json:"core_file,omitempty"`
+	// StateWriter is the release of the core that wrote the state, if that is known before the backend is read.
+	StateWriter release.Version `json:"state_writer,omitempty"`
+	// BackendHost is that of a cloud or remote backend.
+	BackendHost string `json:"backend_host,omitempty"`
+	// Dropped says which of the user's arguments to the core trials do not get.
+	Dropped []string `json:"dropped,omitempty"`
 	// Variables are the TF_VAR_* of the user's environment.
 	Variables []string `json:"variables,omitempty"`
 
@@ -107,8 +117,10 @@ type Plan struct {
 	Axis  trial.Axis `json:"subject,omitzero"`
 	Range Range      `json:"search"`
 	// Base holds every release that is not searched.
-	Base    trial.Selection `json:"base"`
-	LeftOut []LeftOut       `json:"left_out,omitempty"`
+	Base trial.Selection `json:"base"`
+	// CoreFrom says what decided on the base's core.
+	CoreFrom string    `json:"core_from,omitempty"`
+	LeftOut  []LeftOut `json:"left_out,omitempty"`
 	// Moves lead from the base to what init -upgrade would give.
 	Moves     []Move             `json:"moves,omitempty"`
 	Inventory snapshot.Inventory `json:"inventory"`
@@ -179,6 +191,6 @@ func (p *Plan) AttributesAll() bool {
 func (p *Plan) ForWorker() *Plan {
 	return &Plan{
 		Dir: p.Dir, Scenario: p.Scenario, Pull: p.Pull, Workspace: p.Workspace, Timeout: p.Timeout, Logs: p.Logs, Lock: p.Lock,
-		Variables: p.Variables, Bounds: p.Bounds,
+		Variables: p.Variables, Bounds: p.Bounds, BackendHost: p.BackendHost,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +42,13 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 	if err := o.checkFolder(); err != nil {
 		return nil, err
 	}
-	p.CoreFile, p.Variables = root.CoreVersion(p.Dir, p.Scenario.Core), environ.Variables(env)
+	arguments, err := root.ReadArguments(p.Dir, env, false)
+	if err != nil {
+		return nil, err
+	}
+	o.underlay(arguments)
+	p.CoreWish = root.CoreWish(p.Dir, p.Scenario.Core, env)
+	p.CoreFile, p.Variables = p.CoreWish.Exact(), environ.Variables(env)
 	if p.Lock, err = module.ReadLock(p.Dir); err != nil {
 		return nil, err
 	}
@@ -52,7 +59,7 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 	if err != nil {
 		return nil, err
 	}
-	p.Live, p.FromInit = home.Live, home.FromInit
+	p.Live, p.FromInit, p.BackendHost, p.StateWriter = home.Live, home.FromInit, home.Host, home.InitialisedBy
 	// The survey reads the whole repository, which is only worth it where something may be applied.
 	if p.Live == "" && given == nil && !p.PlanOnly && p.Command != plan.Versions {
 		p.Live = survey.Sign(p.Dir)
@@ -72,6 +79,18 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 		}
 	}
 	return state, nil
+}
+
+// underlay gives the plan the arguments that the user's own plan gets. What the scenario says wins over them.
+func (o folderReader) underlay(a root.Arguments) {
+	sc := &o.Scenario
+	a.YieldTo(o.Dir, sc.VarFiles...)
+	sc.VarFiles, sc.BackendConfig = slices.Concat(a.VarFiles, sc.VarFiles), slices.Concat(a.BackendConfig, sc.BackendConfig)
+	if len(a.Variables) > 0 {
+		maps.Copy(a.Variables, sc.Variables)
+		sc.Variables = a.Variables
+	}
+	o.NoRefresh, o.Dropped = o.NoRefresh || a.NoRefresh, append(o.Dropped, a.Dropped...)
 }
 
 func (o folderReader) normalize() (err error) {
@@ -197,9 +216,11 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 		}
 	}
 	if o.StateFrom != "" && !o.Pull {
-		if _, err := tfstate.Parse(state, o.StateFrom); err != nil {
+		parsed, err := tfstate.Parse(state, o.StateFrom)
+		if err != nil {
 			return nil, err
 		}
+		o.StateWriter = parsed.Writer
 	}
 	return state, o.checkFailure()
 }

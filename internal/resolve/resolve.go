@@ -25,6 +25,7 @@ import (
 
 // SandboxConfig configures a sandbox for a plan whose folder has been read, apart from a state that is at hand.
 func SandboxConfig(p *plan.Plan, sources registry.Options) sandbox.Config {
+	sources.BackendHost = p.BackendHost
 	return sandbox.Config{
 		Dir: p.Dir, Scenario: p.Scenario, State: sandbox.State{Pull: p.Pull}, Workspace: p.Workspace, Sources: sources,
 		Timeout: p.Timeout, Logs: p.Logs, Locked: p.Lock,
@@ -54,7 +55,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	r.Base.Providers = map[release.Provider]release.Version{}
-	if r.Base.Core, err = r.chooseCore(ctx); err != nil {
+	if err = r.chooseCore(ctx); err != nil {
 		return err
 	}
 	if r.Inventory, err = snapshot.Of(r.box).Inspect(ctx, r.Base.Core); err != nil {
@@ -146,39 +147,6 @@ func (r *resolver) short(providers ...release.Provider) string {
 		names = append(names, p.Short(r.Scenario.Core))
 	}
 	return strings.Join(names, ", ")
-}
-
-// chooseCore takes the version that is asked for, else .terraform-version's, else the one on PATH, else the newest.
-func (r *resolver) chooseCore(ctx context.Context) (release.Version, error) {
-	sc, client := r.Scenario, r.box.Registry()
-	v := cmp.Or(sc.CoreVersion, r.CoreFile)
-	if v != "" && !sc.SearchCore && !r.catalog.CoreConstraint.Allows(v) {
-		return "", fmt.Errorf("the module requires %s %s, which %s is not: pass another --core-version", sc.Core.Title(), r.catalog.CoreConstraint, v)
-	}
-	if v == "" {
-		if onPath, ok := client.CoreOnPath(ctx); ok && r.catalog.CoreConstraint.Allows(onPath) {
-			v = onPath
-		}
-	}
-	if v == "" || sc.SearchCore {
-		all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
-		if err != nil {
-			return "", err
-		}
-		if v = all.Newest(r.catalog.CoreConstraint); v == "" && sc.SearchCore {
-			v = all.Newest("")
-		}
-		if v == "" {
-			return "", fmt.Errorf("no release of %s fits %q: check --core-dir, or pass --core-version", sc.Core.Title(), r.catalog.CoreConstraint)
-		}
-	}
-	if sc.SearchCore || r.Command == plan.Versions {
-		return v, nil
-	}
-	if _, err := client.InstallCore(ctx, v); err != nil {
-		return "", fmt.Errorf("%s %s cannot be installed: %w", sc.Core.Title(), v, err)
-	}
-	return v, nil
 }
 
 // hold picks the one release of a provider that is not searched: its pin, else the locked one, else the newest allowed.

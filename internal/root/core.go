@@ -2,14 +2,14 @@ package root
 
 import (
 	"path/filepath"
-	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/corefile"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// UsesOpenTofu reports whether a module's lock file or configuration files show that it is run with OpenTofu.
+// UsesOpenTofu reports whether a module's lock file, configuration files or version manager show that it is run with OpenTofu.
 func UsesOpenTofu(dir string) bool {
 	lock, _ := module.ReadLock(dir)
 	for p := range lock {
@@ -17,19 +17,24 @@ func UsesOpenTofu(dir string) bool {
 			return true
 		}
 	}
-	return !module.HasConfig(dir, release.Terraform) && module.HasConfig(dir, release.OpenTofu)
+	if !module.HasConfig(dir, release.Terraform) && module.HasConfig(dir, release.OpenTofu) {
+		return true
+	}
+	// Of two files above the module, the one with the longer path to its folder is the nearer.
+	depth := func(core release.Core) int {
+		if wish := corefile.Find(dir, core); wish.Text != "" {
+			return len(filepath.Dir(wish.File))
+		}
+		return 0
+	}
+	return len(lock) == 0 && depth(release.OpenTofu) > depth(release.Terraform)
 }
 
-// CoreVersion looks for a version manager's file from dir upwards. One that names no exact version is passed over.
-func CoreVersion(dir string, core release.Core) release.Version {
-	for ; ; dir = filepath.Dir(dir) {
-		if src, err := textfile.Read(filepath.Join(dir, "."+string(core)+"-version"), 1<<20); err == nil {
-			line, _, _ := strings.Cut(strings.TrimSpace(string(src)), "\n")
-			v, _ := release.ParseVersion(line)
-			return v
-		}
-		if filepath.Dir(dir) == dir {
-			return ""
-		}
+// CoreWish is what a version manager would choose the core by in dir.
+func CoreWish(dir string, core release.Core, env []string) corefile.Wish {
+	variable := map[release.Core]string{release.Terraform: "TFENV_TERRAFORM_VERSION", release.OpenTofu: "TOFUENV_TOFU_VERSION"}[core]
+	if text := environ.Get(env, variable); text != "" {
+		return corefile.Wish{File: variable, Text: text}
 	}
+	return corefile.Find(dir, core)
 }

@@ -90,7 +90,7 @@ func signOf(path, name string, d fs.DirEntry) string {
 	switch {
 	case base == terragruntCache:
 		return "Terragrunt's cache"
-	case base == ".terraform" && recordedBackend(path).Type != "":
+	case base == ".terraform" && ReadRecord(path).Type != "":
 		return "a backend that init recorded"
 	case base == ".terraform" && selectsRemoteWorkspace(path):
 		return "a selected workspace"

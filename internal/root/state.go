@@ -5,7 +5,6 @@ package root
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -35,6 +34,10 @@ type State struct {
 	Populated []string
 	// FromInit names the backend's settings that only this folder's .terraform has.
 	FromInit []string
+	// Host is that of a cloud or remote backend.
+	Host string
+	// InitialisedBy is the release of the core that last set up the backend here, if it said so.
+	InitialisedBy release.Version
 }
 
 // FindState finds the state that the core would use in dir. The workspace may be empty.
@@ -43,38 +46,49 @@ func FindState(dir string, sc scenario.Scenario, workspace string, env []string)
 	if err != nil {
 		return state, err
 	}
+	given, err := module.BackendSettings(sc.BackendConfig, func(name string) string { return under(dir, name) })
+	if err != nil {
+		return state, err
+	}
 	dataDir := under(dir, cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
-	recorded := recordedBackend(dataDir)
+	recorded := ReadRecord(dataDir)
 	// A wrapper may generate the backend block, which is then not there now.
-	if backend == nil && recorded.Type != "" {
+	if backend == nil {
 		backend = &module.Backend{Type: recorded.Type}
 	}
-	settings := cmp.Or(backend, &module.Backend{})
 	selected, _ := os.ReadFile(filepath.Join(dataDir, "environment"))
-	state.Workspace = cmp.Or(workspace, environ.Get(env, "TF_WORKSPACE"), settings.Workspace, string(bytes.TrimSpace(selected)), "default")
+	state.Workspace = cmp.Or(workspace, environ.Get(env, "TF_WORKSPACE"), backend.Workspace, string(bytes.TrimSpace(selected)), "default")
 	if !ValidWorkspace(state.Workspace) {
 		return state, fmt.Errorf("%q is not the name of a workspace: pass --workspace NAME", state.Workspace)
 	}
-	if backend != nil {
-		state.Backend, state.Live = backend.Type, "it has a backend, "+backend.Type
-		if backend.Type != "local" {
-			if backend.Type != "cloud" {
-				state.FromInit = givenAtInit(*backend, recorded)
-			}
-			return state, nil
-		}
-		if recorded.Type == "local" {
-			settings.Path, settings.WorkspaceDir = cmp.Or(recorded.Path, settings.Path), cmp.Or(recorded.WorkspaceDir, settings.WorkspaceDir)
-		}
+	// As for init, settings that are given take the place of those that an earlier init was given.
+	if len(sc.BackendConfig) == 0 {
+		given = recorded.Beyond(*backend)
+		// Credentials choose no state.
+		state.FromInit = slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return given[name] == "" || redact.Credential(name) })
 	}
-	state.findFiles(dir, *settings)
+	setting := func(name string) string { return cmp.Or(given[name], backend.Settings[name]) }
+	if state.Backend, state.InitialisedBy = backend.Type, recorded.Core; backend.Type != "" {
+		state.Live = "it has a backend, " + backend.Type
+	}
+	switch backend.Type {
+	case "", "local":
+		state.FromInit = nil
+		state.findFiles(dir, setting("path"), setting("workspace_dir"))
+	case "cloud":
+		state.FromInit, state.Host = nil, cmp.Or(backend.Settings["hostname"], environ.Get(env, "TF_CLOUD_HOSTNAME"), hcpTerraform)
+	case "remote":
+		state.Host = cmp.Or(setting("hostname"), hcpTerraform)
+	}
 	return state, nil
 }
 
+const hcpTerraform = "app.terraform.io"
+
 // findFiles looks for the files of a local backend.
-func (s *State) findFiles(dir string, backend module.Backend) {
-	workspaces := under(dir, cmp.Or(backend.WorkspaceDir, "terraform.tfstate.d"))
-	files := []string{under(dir, cmp.Or(backend.Path, "terraform.tfstate"))}
+func (s *State) findFiles(dir, path, workspaceDir string) {
+	workspaces := under(dir, cmp.Or(workspaceDir, "terraform.tfstate.d"))
+	files := []string{under(dir, cmp.Or(path, "terraform.tfstate"))}
 	if s.Path = files[0]; s.Workspace != "default" {
 		s.Path = filepath.Join(workspaces, s.Workspace, "terraform.tfstate")
 	}
@@ -135,38 +149,6 @@ func declaredBackend(dir string, sc scenario.Scenario) (*module.Backend, error) 
 		}
 	}
 	return nil, nil
-}
-
-// recordedBackend is what init noted, which also has the settings that it was given with -backend-config.
-func recordedBackend(dataDir string) module.Backend {
-	var record struct {
-		Backend struct {
-			Type   string
-			Config map[string]json.RawMessage
-		}
-	}
-	src, _ := os.ReadFile(filepath.Join(dataDir, "terraform.tfstate"))
-	_ = json.Unmarshal(src, &record)
-	settings := map[string]string{}
-	for name, raw := range record.Backend.Config {
-		var text string
-		if json.Unmarshal(raw, &text) == nil && text != "" {
-			settings[name] = text
-		}
-	}
-	return module.Backend{Type: record.Backend.Type, Path: settings["path"], WorkspaceDir: settings["workspace_dir"], Settings: settings}
-}
-
-// givenAtInit names the settings that init had from elsewhere than the block. Credentials choose no state.
-func givenAtInit(block, recorded module.Backend) (names []string) {
-	for _, name := range slices.Sorted(maps.Keys(recorded.Settings)) {
-		value, written := block.Settings[name]
-		// A setting that is written as an expression cannot be compared.
-		if block.Type == recorded.Type && !redact.Credential(name) && (!written || value != "" && value != recorded.Settings[name]) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // mayHoldObjects errs towards yes: only a state that is plainly empty, as after a destroy, does not make a module live.

@@ -104,7 +104,7 @@ func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory
 	for _, step := range append([]scenario.Step{{Variables: sc.Variables}}, sc.Steps...) {
 		for _, name := range slices.Sorted(maps.Keys(step.Variables)) {
 			if !declared[name] {
-				return inv, fmt.Errorf("the module declares no variable %q: declare it, or take it out of --var or %s.%s",
+				return inv, fmt.Errorf("the module declares no variable %q: declare it, or take it out of --var, TF_CLI_ARGS or %s.%s",
 					name, scenario.FileName, textfile.DidYouMean(name, slices.Sorted(maps.Keys(declared))))
 			}
 		}

@@ -106,7 +106,11 @@ func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
 	if err != nil {
 		return err
 	}
-	return own.Rewrite(scratch, module.Constraints|module.Backends)
+	given, err := s.Inputs(v, nil, nil)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.GiveEarly(scratch, given), own.Rewrite(scratch, module.Constraints|module.Backends))
 }
 
 // pinning returns the choice of a version for each call in a variant that differs from plain.

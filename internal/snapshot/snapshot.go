@@ -157,12 +157,12 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		}
 	}
 	needed = slices.Clone(roots)
-	for _, name := range sc.VarFiles {
+	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))
 	}
 	for _, path := range needed {
 		if _, err := os.Stat(path); err != nil {
-			return nil, nil, fmt.Errorf("%s does not exist: check the scenario and --var-file", path)
+			return nil, nil, fmt.Errorf("%s does not exist: check the scenario, --var-file, --backend-config and TF_CLI_ARGS", path)
 		}
 	}
 	values, err := s.givenStrings()

@@ -6,11 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -170,89 +168,4 @@ func (s *Snapshot) lay(dir string, layers []scenario.Layer) error {
 		}
 	}
 	return nil
-}
-
-// learn notes the variant's secrets before anything can print them.
-func (s *Snapshot) learn(v *Variant) error {
-	v.inputs = module.Inputs{}
-	for name, value := range s.TrialEnv {
-		if name, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
-			s.addGiven(v, name, value)
-		}
-	}
-	for name, value := range s.Scenario.Env {
-		if name, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
-			s.addGiven(v, name, string(value))
-		}
-	}
-	for _, path := range module.AutoVarFiles(v.Tree.Root().Dir) {
-		if err := v.inputs.AddFile(path); err != nil {
-			return err
-		}
-	}
-	all, err := s.allInputs(v)
-	if err != nil {
-		return err
-	}
-	quotable, secrets := v.Tree.Values(all)
-	v.Quotable = quotable
-	s.Secrets.Add(secrets...)
-	for _, m := range v.Tree.Managed() {
-		if !m.StateOnly {
-			v.Acting = append(v.Acting, m.Address)
-		}
-	}
-	return nil
-}
-
-// addGiven keeps a value that the core will refuse as plain text, since its complaint may quote it.
-func (s *Snapshot) addGiven(v *Variant, name, value string) {
-	if v.inputs.AddText(v.Tree.Root().Module, name, value, false) != nil {
-		_ = v.inputs.AddText(&module.Module{}, name, value, false)
-	}
-}
-
-// allInputs is every value that any step gives any variable.
-func (s *Snapshot) allInputs(v *Variant) (module.Inputs, error) {
-	all := maps.Clone(v.inputs)
-	for _, step := range append([]scenario.Step{{}}, s.Scenario.Steps...) {
-		given, err := s.Inputs(v, step.Variables, nil)
-		if err != nil {
-			return nil, err
-		}
-		for name, values := range given {
-			all[name] = slices.Concat(all[name], values)
-		}
-	}
-	return all, nil
-}
-
-// Inputs are the values that the scenario and one step give the variables that this variant declares.
-func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
-	in, root := module.Inputs{}, v.Tree.Root().Module
-	for _, name := range s.Scenario.VarFiles {
-		path := s.Path(name)
-		// A file that the commit did not have yet is taken as it is now.
-		if then := filepath.Join(v.Dir, tree.Inside(s.Original(name))); v.commit != "" {
-			if _, err := os.Stat(then); err == nil {
-				path = then
-			}
-		}
-		if err := in.AddFile(path); err != nil {
-			return nil, err
-		}
-	}
-	for _, values := range []map[string]scenario.Value{s.Scenario.Variables, own} {
-		for name, value := range values {
-			if err := in.AddText(root, name, value.Text.Expand(placeholders), value.JSON); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for name := range in {
-		if root.Variables[name] == nil {
-			delete(in, name)
-		}
-	}
-	return in, nil
 }

@@ -1,7 +1,6 @@
 package tfcli
 
 import (
-	"bytes"
 	"context"
 	"io"
 
@@ -165,21 +164,5 @@ func (s *Session) Schemas(ctx context.Context) (*tfjson.ProviderSchemas, Result,
 	}
 	return quiet(ctx, s, "providers schema", func(ctx context.Context, tf *tfexec.Terraform) (*tfjson.ProviderSchemas, error) {
 		return tf.ProvidersSchema(ctx)
-	})
-}
-
-// Workspaces lists the backend's workspaces.
-func (s *Session) Workspaces(ctx context.Context) ([]string, Result, error) {
-	return quiet(ctx, s, "workspace list", func(ctx context.Context, tf *tfexec.Terraform) ([]string, error) {
-		names, _, err := tf.WorkspaceList(ctx)
-		return names, err
-	})
-}
-
-// PullState reads the state from the backend.
-func (s *Session) PullState(ctx context.Context) ([]byte, Result, error) {
-	return quiet(ctx, s, "state pull", func(ctx context.Context, tf *tfexec.Terraform) ([]byte, error) {
-		state, err := tf.StatePull(ctx)
-		return bytes.TrimSpace([]byte(state)), err
 	})
 }

@@ -79,17 +79,19 @@ type Result struct {
 	running running
 }
 
+// pluginsArePrivate says that a plugin needs no TLS, whose certificates are half of a small provider's command: its
+// socket is private by its folder. On Windows it is a port, which anyone could reach.
+const pluginsArePrivate = runtime.GOOS != "windows"
+
+func (s *Session) providerLog() string { return filepath.Join(s.Env["TMPDIR"], "provider.log") }
+
 func (s *Session) terraform() (*tfexec.Terraform, error) {
 	if s.tf == nil {
 		tf, err := tfexec.NewTerraform(s.Dir, s.Core.Path)
 		if err != nil {
 			return nil, err
 		}
-		// Making certificates is half of a small provider's command. Without them the plugin's socket is still
-		// private, by its folder. On Windows it is a port, which anyone could reach.
-		if runtime.GOOS != "windows" {
-			_ = tf.SetDisablePluginTLS(true)
-		}
+		_ = tf.SetDisablePluginTLS(pluginsArePrivate)
 		s.tf = tf
 	}
 	env := tfexec.CleanEnv(maps.Clone(s.Env))
@@ -129,7 +131,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
 
-	providerLog := filepath.Join(s.Env["TMPDIR"], "provider.log")
+	providerLog := s.providerLog()
 	if s.Core.hidesPanics() && tf.SetLogProvider("ERROR") == nil && tf.SetLogPath(providerLog) == nil {
 		defer os.Remove(providerLog)
 	}

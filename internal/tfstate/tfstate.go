@@ -25,6 +25,8 @@ import (
 type State struct {
 	// Encrypted is set for OpenTofu's encrypted state, of which nothing else is known.
 	Encrypted bool
+	// Writer is the release of the core that wrote it.
+	Writer    release.Version
 	Instances []Instance
 	Outputs   map[string]Output
 }
@@ -77,12 +79,18 @@ func Read(path string) (State, error) {
 
 type file struct {
 	Version       int               `json:"version"`
+	Writer        string            `json:"terraform_version"`
 	FormatVersion string            `json:"format_version"`
 	Encrypted     string            `json:"encrypted_data"`
 	Backend       json.RawMessage   `json:"backend"`
 	Outputs       map[string]Output `json:"outputs"`
 	Resources     []resourceV4      `json:"resources"`
 	Modules       []moduleV3        `json:"modules"`
+}
+
+func (f file) writer() release.Version {
+	v, _ := release.ParseVersion(f.Writer)
+	return v
 }
 
 const howToGet = "get the state with `terraform state pull > state.json`"
@@ -154,7 +162,7 @@ func provider(ref string) release.Provider {
 }
 
 func (f file) version4() State {
-	s := State{Outputs: f.Outputs}
+	s := State{Writer: f.writer(), Outputs: f.Outputs}
 	for _, r := range f.Resources {
 		address := r.Type + "." + r.Name
 		if r.Mode == "data" {
@@ -205,7 +213,7 @@ type moduleV3 struct {
 var countSuffix = regexp.MustCompile(`\.(\d+)$`)
 
 func (f file) version3() State {
-	var s State
+	s := State{Writer: f.writer()}
 	for _, m := range f.Modules {
 		prefix := ""
 		for _, name := range m.Path[min(1, len(m.Path)):] {

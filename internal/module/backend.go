@@ -1,0 +1,87 @@
+package module
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// Backend is where the state is kept.
+type Backend struct {
+	// Type is the backend's, or "cloud" or "state_store".
+	Type string
+	// Workspace is the one that a cloud block names.
+	Workspace string
+	// Settings are the block's arguments and the blocks in it. Any that is no plain value is empty.
+	Settings map[string]string
+}
+
+func settingsOf(body hcl.Body) map[string]string {
+	settings := map[string]string{}
+	for name := range attributes(body) {
+		settings[name] = literalOf(body, name)
+	}
+	for _, block := range nested(body) {
+		settings[block.Type] = ""
+	}
+	return settings
+}
+
+// BackendFiles lists the values of -backend-config that name files. As for init, those have no equals sign.
+func BackendFiles(config []string) []string {
+	return slices.DeleteFunc(slices.Clone(config), func(entry string) bool { return strings.Contains(entry, "=") })
+}
+
+// BackendSettings reads values of -backend-config. Locate gives the path of a file that one names.
+func BackendSettings(config []string, locate func(name string) string) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, entry := range config {
+		if name, value, isPair := strings.Cut(entry, "="); isPair {
+			settings[name] = value
+			continue
+		}
+		f, err := parseFile(locate(entry), filepath.Base(entry))
+		if err != nil {
+			return nil, fmt.Errorf("--backend-config takes KEY=VALUE or a file of such settings: %w", err)
+		}
+		maps.Copy(settings, settingsOf(f.body))
+	}
+	return settings, nil
+}
+
+// dropEncryption leaves the keys and methods, with which terraform_remote_state may still have to decrypt.
+func (f *file) dropEncryption(body hcl.Body) {
+	for _, block := range append(blocks(body, "state", 0), blocks(body, "plan", 0)...) {
+		f.drop(Encryption, block)
+	}
+}
+
+// WithoutEncryption does to the value of TF_ENCRYPTION what [Encryption] does to a module's files.
+func WithoutEncryption(config string) string {
+	name := "TF_ENCRYPTION"
+	if strings.HasPrefix(strings.TrimSpace(config), "{") {
+		name += ".json"
+	}
+	f, err := newFile(name, name, []byte(config))
+	if err != nil {
+		return config
+	}
+	f.dropEncryption(f.body)
+	return string(f.rewritten(Encryption, ""))
+}
+
+// EvaluatesEarly reports whether the core may need the variables' values just to load the tree.
+func (t *Tree) EvaluatesEarly() bool {
+	computed := func(c *call) bool {
+		version := lastAttribute(c.bodies, "version")
+		return c.source == "" || version != nil && len(version.Expr.Variables()) > 0
+	}
+	repeated := func(p providerBlock) bool { return attribute(p.body, "for_each") != nil }
+	return slices.ContainsFunc(t.Modules, func(m *Module) bool {
+		return m.encrypts || slices.ContainsFunc(m.calls, computed) || slices.ContainsFunc(m.providers, repeated)
+	})
+}

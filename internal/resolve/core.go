@@ -1,0 +1,91 @@
+package resolve
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// chooseCore settles the base's core, and installs it.
+func (r *resolver) chooseCore(ctx context.Context) (err error) {
+	sc := r.Scenario
+	if r.Base.Core, r.CoreFrom, err = r.usersCore(ctx); err != nil {
+		return err
+	}
+	if v := r.Base.Core; v != "" && !sc.SearchCore && !r.catalog.CoreConstraint.Allows(v) {
+		return fmt.Errorf("the module requires %s %s, which %s is not (it is from %s): pass another --core-version", sc.Core.Title(), r.catalog.CoreConstraint, v, r.CoreFrom)
+	}
+	if r.Base.Core == "" || sc.SearchCore {
+		if r.Base.Core, r.CoreFrom, err = r.listedCore(ctx); err != nil {
+			return err
+		}
+	}
+	if sc.SearchCore || r.Command == plan.Versions {
+		return nil
+	}
+	if _, err := r.catalog.Registry.InstallCore(ctx, r.Base.Core); err != nil {
+		return fmt.Errorf("%s %s, from %s, cannot be installed: %w", sc.Core.Title(), r.Base.Core, r.CoreFrom, err)
+	}
+	return nil
+}
+
+// usersCore is the release that is asked for, else the version manager's, else the one on PATH. It may be empty.
+func (r *resolver) usersCore(ctx context.Context) (v release.Version, from string, err error) {
+	if r.Scenario.CoreVersion != "" {
+		return r.Scenario.CoreVersion, "--core-version or " + scenario.FileName, nil
+	}
+	if err := r.followWish(ctx); err != nil || r.CoreFile != "" {
+		return r.CoreFile, module.Relative(r.Dir, r.CoreWish.File), err
+	}
+	if onPath, ok := r.catalog.Registry.UsualCore(ctx); ok && r.catalog.CoreConstraint.Allows(onPath) {
+		return onPath, "PATH", nil
+	}
+	return "", "", nil
+}
+
+// followWish holds a wish such as latest:^1.5 against the releases.
+func (r *resolver) followWish(ctx context.Context) error {
+	// By "system", asdf and mise mean the one on PATH.
+	if r.CoreFile != "" || r.CoreWish.Text == "" || r.CoreWish.Text == "system" {
+		return nil
+	}
+	all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
+	if err != nil {
+		return err
+	}
+	var usable []release.Version
+	for _, rel := range all.Releases {
+		if rel.Unusable == "" {
+			usable = append(usable, rel.Version)
+		}
+	}
+	if r.CoreFile = r.CoreWish.Pick(usable, r.catalog.CoreConstraint); r.CoreFile == "" {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s asks for %q, which is no release of %s that can be had here, so it was passed over",
+			module.Relative(r.Dir, r.CoreWish.File), r.CoreWish.Text, r.Scenario.Core.Title()))
+	}
+	return nil
+}
+
+// listedCore is the release that wrote the state, or else the newest that the module allows.
+func (r *resolver) listedCore(ctx context.Context) (v release.Version, from string, _ error) {
+	all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
+	if err != nil {
+		return "", "", err
+	}
+	allowed := r.catalog.CoreConstraint
+	if v := r.StateWriter; v != "" && !r.Scenario.SearchCore && allowed.Allows(v) && all.Require(v) == nil {
+		return v, "the state", nil
+	}
+	if v = all.Newest(allowed); v == "" && r.Scenario.SearchCore {
+		v = all.Newest("")
+	}
+	if v == "" {
+		return "", "", fmt.Errorf("no release of %s fits %q: check --core-dir, or pass --core-version", r.Scenario.Core.Title(), allowed)
+	}
+	return v, "its releases, as the newest that the module allows", nil
+}
