@@ -124,6 +124,9 @@ func (s *session) preview() Preview {
 	if p.Applies && s.plan.MayCollide && s.plan.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
 	}
+	if slices.ContainsFunc(s.plan.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test && !step.OnlyPlans }) && s.plan.HasRealResources() {
+		p.Warnings = append(p.Warnings, "a test keeps its state only in memory: if it is killed, what it has created stays, and tfbisect can name that but not destroy it")
+	}
 	for _, service := range s.plan.Scenario.Services {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
 	}

@@ -88,6 +88,8 @@ type Finding struct {
 	Address  string           `json:"address,omitempty"`
 	Provider release.Provider `json:"provider,omitempty"`
 	Source   *Source          `json:"source,omitempty"`
+	// Test is the file of the test run that an error or a crash came up in. Address is then run.NAME.
+	Test string `json:"test,omitempty"`
 	// InFlight lists the resources that were being worked on at a crash or a timeout, if there were several. Any of them
 	// may be the cause, and Address is merely the first.
 	InFlight []string `json:"in_flight,omitempty"`
@@ -178,6 +180,8 @@ func (f Finding) Headline() string {
 		return fmt.Sprintf("the command exits %d", f.Status)
 	}
 	switch {
+	case f.Test != "" && f.Kind == Error:
+		return fmt.Sprintf("%s in %s fails", f.Address, f.Test)
 	case len(f.InFlight) > 0:
 		return fmt.Sprintf("%s with %s in flight", f.Kind, firstFew(f.InFlight))
 	case f.Address == "":

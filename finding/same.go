@@ -33,7 +33,7 @@ func (f Finding) Split() []Finding {
 // Same reports whether two findings are the same thing, seen twice or in two releases. Changes are the same
 // when they share a path that identifies them (see [Finding.Split]).
 func Same(a, b Finding) bool {
-	if a.Kind != b.Kind {
+	if a.Kind != b.Kind || a.Test != b.Test {
 		return false
 	}
 	switch a.Kind {

@@ -107,7 +107,7 @@ func (d *document) bugForm(r *bisect.Result) {
 	} else {
 		d.para("The newest candidate, %s, was tried and is %s.", r.Newest.Version, r.Newest.Verdict)
 	}
-	if f.Evidence.Address != "" {
+	if f.Evidence.Address != "" && f.Evidence.Test == "" {
 		d.heading(3, "Affected resources")
 		for _, address := range f.Evidence.Addresses() {
 			kind := finding.Finding{Address: address}.Type()
@@ -160,6 +160,8 @@ func expected(r *bisect.Result) string {
 		text = "The output " + f.Name + " has its right value"
 	case f.Kind == finding.Exec:
 		text = "The command exits 0"
+	case f.Test != "":
+		text = "The test passes"
 	}
 	if b, ok := r.Regression(); ok {
 		return fmt.Sprintf("%s, as with %s.", text, b.Before)

@@ -12,6 +12,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -75,8 +76,10 @@ func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Ob
 		f.Step, f.Setup = i, setup
 		// Cores print warnings at the end, so one may as well have come from the last resource.
 		f.Applying = result.Planned && step.Kind != scenario.Plan
-		f.Address = t.variant.Tree.FullAddress(f)
-		f.Provider = cmp.Or(t.variant.Tree.ProviderBehind(f), t.s.state.providerOf[f.Address])
+		if f.Test == "" {
+			f.Address = t.variant.Tree.FullAddress(f)
+			f.Provider = cmp.Or(t.variant.Tree.ProviderBehind(f), t.s.state.providerOf[f.Address])
+		}
 		f.Matched = t.s.match != nil && f.Matches(t.s.match)
 		if f.Kind == finding.Change && !t.s.isNew(f) {
 			f.Basis = t.s.basis(r, i)
@@ -109,7 +112,7 @@ func (s *Sandbox) refusesState(f finding.Finding) bool {
 
 func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {
 	step, w := r.Steps[i], t.s.writer(r, i)
-	if result, err := t.prepare(ctx, w, step.Kind != scenario.Validate && step.Kind != scenario.Forget); err != nil || result.Failed {
+	if result, err := t.prepare(ctx, w, snapshot.NeedsInputs(step)); err != nil || result.Failed {
 		return result, err
 	}
 	t.planned, t.unknown = nil, nil
@@ -126,6 +129,8 @@ func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, 
 			return tfcli.Result{}, err
 		}
 		return t.session.Forget(ctx, step.Address)
+	case scenario.Test:
+		return t.test(ctx, w, step)
 	case scenario.Import:
 		return t.importObject(ctx, w, step)
 	}
@@ -191,7 +196,7 @@ func (s *Sandbox) basis(r Request, i int) finding.Basis {
 	plan, straight := r.Steps[i], true
 	for j, step := range slices.Backward(r.Steps[:i]) {
 		switch step.Kind {
-		case scenario.Plan, scenario.Validate:
+		case scenario.Plan, scenario.Validate, scenario.Test:
 		case scenario.Refresh:
 			straight = false
 		case scenario.Apply, scenario.Import:

@@ -94,10 +94,12 @@ const (
 	Destroy  StepKind = "destroy"
 	Import   StepKind = "import"
 	Forget   StepKind = "forget"
+	// Test runs the module's test files, which have a state of their own.
+	Test StepKind = "test"
 )
 
 func stepKinds() []StepKind {
-	return []StepKind{Apply, Plan, Validate, Refresh, Destroy, Import, Forget}
+	return []StepKind{Apply, Plan, Validate, Refresh, Destroy, Import, Forget, Test}
 }
 
 // Step is one command of a trial.
@@ -119,12 +121,16 @@ type Step struct {
 	// Address is what an import or forget step acts on, and ID what is imported.
 	Address string   `json:"address,omitempty"`
 	ID      Template `json:"id,omitempty"`
+	// OnlyPlans is for a test step, which then refuses to run if any of its runs applies. Package bisect sets it.
+	OnlyPlans bool `json:"only_plans,omitempty"`
 }
 
 // Applies reports whether any of the steps may change real objects.
 func Applies(steps []Step) bool {
-	return slices.ContainsFunc(steps, func(s Step) bool { return s.Kind == Apply || s.Kind == Destroy })
+	return slices.ContainsFunc(steps, func(s Step) bool { return s.creates() || s.Kind == Destroy })
 }
+
+func (s Step) creates() bool { return s.Kind == Apply || s.Kind == Test && !s.OnlyPlans }
 
 // Pinned counts the steps before the first one that uses the candidate. They are set-up.
 func Pinned(steps []Step) int {
@@ -149,11 +155,13 @@ const (
 	Output    FailureKind = "output"
 	Exec      FailureKind = "exec"
 	Timeout   FailureKind = "timeout"
+	// FailedTest is a run of a test file that fails, by an assertion or with an error.
+	FailedTest FailureKind = "test"
 )
 
 // FailureKinds lists every kind of failure.
 func FailureKinds() []FailureKind {
-	return []FailureKind{Auto, Error, Crash, Warning, Permadiff, Diff, Replace, Output, Exec, Timeout}
+	return []FailureKind{Auto, Error, Crash, Warning, Permadiff, Diff, Replace, Output, Exec, Timeout, FailedTest}
 }
 
 // Failure is what is looked for. The zero value learns it at the bad end.

@@ -78,5 +78,5 @@ func (s Scenario) UsesTrialID() bool {
 	if !Applies(s.Steps) {
 		return uses(Step{})
 	}
-	return !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Kind == Apply && !uses(step) })
+	return !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.creates() && !uses(step) })
 }

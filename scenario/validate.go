@@ -151,6 +151,8 @@ func (s Step) check() error {
 		return errors.New("a forget step needs address")
 	case s.ID != "" && s.Kind != Import, s.Address != "" && s.Kind != Import && s.Kind != Forget:
 		return fmt.Errorf("step %q takes no address or id: to narrow it, write target = [...]", s.Kind)
+	case s.Kind == Test && (len(s.Target) > 0 || s.NoRefresh):
+		return errors.New("a test step takes no target or refresh: set those in the plan_options of its runs")
 	case strings.HasPrefix(s.Address, "-"):
 		return fmt.Errorf("%q is not a resource address", s.Address)
 	case !s.Subject.IsZero() && s.Version == "":
@@ -177,7 +179,7 @@ func unknownKind[K ~string](what string, kind K, kinds []K) error {
 // attributes lists what narrows or defines each kind of failure.
 func (k FailureKind) attributes() []string {
 	switch k {
-	case Error, Warning, Crash:
+	case Error, Warning, Crash, FailedTest:
 		return []string{"match", "address"}
 	case Permadiff, Diff, Replace:
 		return []string{"address", "attribute"}

@@ -19,6 +19,8 @@ import (
 // Kind is what a result calls a failure, given the kind that the scenario states.
 func Kind(f finding.Finding, stated scenario.FailureKind) scenario.FailureKind {
 	switch {
+	case f.Test != "" && f.Kind == finding.Error:
+		return scenario.FailedTest
 	case f.Kind != finding.Change:
 		return scenario.FailureKind(f.Kind)
 	case stated == scenario.Permadiff || stated == scenario.Diff || stated == scenario.Replace && f.Action == finding.Replace:

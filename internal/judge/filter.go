@@ -52,6 +52,8 @@ func (t filter) ofKind(f finding.Finding) bool {
 	switch t.Kind {
 	case scenario.Error, scenario.Crash, scenario.Warning, scenario.Timeout:
 		return string(f.Kind) == string(t.Kind)
+	case scenario.FailedTest:
+		return f.Test != "" && f.Kind != finding.Warning
 	case scenario.Permadiff:
 		return f.Kind == finding.Change && f.Basis == finding.AfterApply
 	case scenario.Diff:

@@ -23,6 +23,12 @@ func (t *Tree) Sources() []string {
 			}
 		}
 	}
+	// A test's module is in no call.
+	for _, n := range t.Nodes[1:] {
+		if dir, ok := localSource(n.parent.Dir, n.via.source); ok && n.parent.call(n.via.name) != n.via {
+			dirs = append(dirs, dir)
+		}
+	}
 	return dirs
 }
 

@@ -29,6 +29,8 @@ type Tree struct {
 	Remote bool
 	// Incomplete is set when such a module is not installed.
 	Incomplete bool
+	// Tests is set by [Tree.AddTests].
+	Tests Tests
 
 	core     release.Core
 	manifest map[string]record
@@ -111,26 +113,33 @@ func (t *Tree) descend(n *Node, root, dir string, depth int) (err error) {
 	t.Nodes = append(t.Nodes, n)
 	for _, c := range n.calls {
 		child := &Node{Address: n.Qualify("module." + c.name), key: strings.TrimPrefix(n.key+"."+c.name, "."), parent: n, via: c}
-		childDir, local := localSource(dir, c.source)
-		if !local {
-			t.Remote = true
-			installed, ok := t.manifest[child.key]
-			if !ok {
-				t.Incomplete = true
-				continue
-			}
-			childDir = filepath.Join(root, installed.Dir)
-		}
-		// A folder that is missing may come with a later step. If not, the core will say so.
-		if childDir, err = filepath.EvalSymlinks(childDir); err != nil {
-			continue
-		}
-		n.children[c.name] = child
-		if err := t.descend(child, root, childDir, depth+1); err != nil {
+		if err := t.enter(child, root, depth); err != nil {
 			return err
+		}
+		if child.Module != nil {
+			n.children[c.name] = child
 		}
 	}
 	return nil
+}
+
+// enter descends into the module that a node's call leads to, if that is there.
+func (t *Tree) enter(n *Node, root string, depth int) error {
+	dir, local := localSource(n.parent.Dir, n.via.source)
+	if !local {
+		t.Remote = true
+		installed, ok := t.manifest[n.key]
+		if !ok {
+			t.Incomplete = true
+			return nil
+		}
+		dir = filepath.Join(root, installed.Dir)
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil //nolint:nilerr // A folder that is missing may come with a later step. If not, the core will say so.
+	}
+	return t.descend(n, root, dir, depth+1)
 }
 
 func (t *Tree) module(root, dir string) (*Module, error) {

@@ -15,8 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/root"
-	"github.com/tfbisect/tfbisect/internal/textfile"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -42,7 +41,7 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 	if err := o.checkFolder(); err != nil {
 		return nil, err
 	}
-	arguments, err := root.ReadArguments(p.Dir, env, false)
+	arguments, err := root.ReadArguments(p.Dir, env, snapshot.RunsTests(p.Scenario))
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +72,9 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 	p.Workspace = cmp.Or(p.Workspace, "default")
 	for i := range p.Scenario.Steps {
 		step := &p.Scenario.Steps[i]
+		if step.Kind == scenario.Test {
+			continue
+		}
 		step.NoRefresh = step.NoRefresh || p.NoRefresh
 		if len(p.Target) > 0 {
 			step.Target = p.Target
@@ -157,85 +159,4 @@ func (o folderReader) checkFolder() error {
 		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)
 	}
 	return fmt.Errorf("%s has no .tf files: run tfbisect in a module's folder, or pass one, as in `tfbisect %s ./infra`", o.Dir, o.Command)
-}
-
-// choose picks the steps and the state, and guards a live module against applies.
-func (o folderReader) choose(home root.State, given *Given) (state []byte, err error) {
-	applyStep, planStep := scenario.Step{Kind: scenario.Apply}, scenario.Step{Kind: scenario.Plan}
-	steps := slices.Clone(o.Scenario.Steps)
-	ownSteps := len(steps) > 0 && o.Command != plan.UpgradePath
-	fromEmpty := o.PlanOnly || o.AllowLiveApply || o.Live == ""
-	switch {
-	case o.Command == plan.Versions:
-		o.Scenario.Steps = append(steps[:scenario.Pinned(steps):scenario.Pinned(steps)], scenario.Step{Kind: scenario.Validate})
-		for i := range o.Scenario.Steps {
-			o.Scenario.Steps[i].Kind = scenario.Validate
-		}
-		o.Scenario.Variables = nil
-		return nil, nil
-	case given != nil && (o.PlanOnly || o.UpgradeFrom != ""), o.PlanOnly && (o.UpgradeFrom != "" || o.Command == plan.UpgradePath):
-		return nil, errors.New("--state, --plan-only and --upgrade-from each say what a trial starts from: keep one")
-	case o.PlanOnly:
-		steps = []scenario.Step{planStep}
-	case o.UpgradeFrom != "":
-		applyStep.Version = o.UpgradeFrom
-		steps = []scenario.Step{applyStep, planStep}
-	case ownSteps:
-	case given != nil || !fromEmpty:
-		steps = []scenario.Step{planStep}
-	default:
-		steps = []scenario.Step{applyStep, planStep}
-	}
-	o.Scenario.Steps = steps
-	imports := slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Import })
-	switch applies := scenario.Applies(steps); {
-	case applies && given != nil:
-		return nil, fmt.Errorf("nothing is ever applied or destroyed with existing state: leave out --state, or the steps of %s that apply", scenario.FileName)
-	case applies && !o.AllowLiveApply && o.Live != "":
-		return nil, fmt.Errorf("this module is live (%s), and the scenario applies it. Applying it from empty state can take over "+
-			"your real objects, and the clean-up would then delete them. Pass --allow-live-apply if that cannot happen here, "+
-			"say with other names or another account; or use --plan-only, or --state FILE", o.Live)
-	case given != nil:
-		o.StateFrom, state = given.Name, given.Data
-	case fromEmpty || imports || !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }):
-	case home.Absent && (o.Command == plan.Check || ownSteps):
-		o.NoState = true
-	case home.Absent:
-		return nil, fmt.Errorf("this module is live (%s), but it has no state in its usual place to plan against. Pass --state FILE, or "+
-			"--plan-only to plan from empty state. Applying it from empty state can take over your real objects, and the clean-up would "+
-			"then delete them: pass --allow-live-apply if that cannot happen here, say with other names or another account", o.Live)
-	case len(home.Populated) > 0 && !slices.Contains(home.Populated, home.Workspace):
-		return nil, root.EmptyWorkspace(home.Workspace, home.Populated)
-	case home.Path == "":
-		o.StateFrom, o.Pull = "the "+home.Backend+" backend", true
-	default:
-		o.StateFrom = module.Relative(o.Dir, home.Path)
-		if state, err = textfile.Read(home.Path, textfile.MaxState); err != nil {
-			return nil, fmt.Errorf("this module is live (%s), but the state of workspace %q cannot be read (%w): pass --workspace NAME, "+
-				"--state FILE, or --plan-only", o.Live, home.Workspace, err)
-		}
-	}
-	if o.StateFrom != "" && !o.Pull {
-		parsed, err := tfstate.Parse(state, o.StateFrom)
-		if err != nil {
-			return nil, err
-		}
-		o.StateWriter = parsed.Writer
-	}
-	return state, o.checkFailure()
-}
-
-// checkFailure refuses a failure that these steps can never show, which would make every release good.
-func (o folderReader) checkFailure() error {
-	steps, kind := o.Scenario.Steps, o.Scenario.Failure.Kind
-	isPlan := func(s scenario.Step) bool { return s.Kind == scenario.Plan }
-	applied := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply && s.Version == "" })
-	switch {
-	case o.Command == plan.UpgradePath:
-	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
-		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
-	case (kind == scenario.Diff || kind == scenario.Replace) && !slices.ContainsFunc(steps, isPlan):
-		return fmt.Errorf(`failure %q shows only in a plan: add step "plan" {} to %s`, kind, scenario.FileName)
-	}
-	return nil
 }

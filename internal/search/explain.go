@@ -62,7 +62,7 @@ func explainingSteps(whole trial.Request, f finding.Finding) ([]scenario.Step, t
 				steps[i].Version = ""
 			}
 			// What the failure is not about need not be created again.
-			if f.Address != "" && len(steps[i].Target) == 0 && !strings.Contains(f.Address, "${") {
+			if f.Address != "" && f.Test == "" && len(steps[i].Target) == 0 && !strings.Contains(f.Address, "${") {
 				steps[i].Target = []string{f.Address}
 			}
 		}

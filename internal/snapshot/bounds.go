@@ -75,7 +75,7 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 		return nil
 	}
 	hazards, err := s.hazards(v)
-	if err == nil && step.Kind != scenario.Validate && step.Kind != scenario.Forget {
+	if err == nil && NeedsInputs(step) {
 		_, err = s.CheckedInputs(v, step.Variables, nil)
 	}
 	if err == nil {

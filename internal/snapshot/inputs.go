@@ -145,3 +145,8 @@ func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholder
 	}
 	return in, nil
 }
+
+// NeedsInputs reports whether a step fails unless every required variable is given. A test's files may give their own.
+func NeedsInputs(step scenario.Step) bool {
+	return step.Kind != scenario.Validate && step.Kind != scenario.Forget && step.Kind != scenario.Test
+}

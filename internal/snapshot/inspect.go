@@ -94,7 +94,7 @@ func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory
 			for name := range v.Tree.Root().Variables {
 				declared[name] = true
 			}
-			if len(sc.Overlays) == 0 && step.Kind != scenario.Validate && step.Kind != scenario.Forget {
+			if len(sc.Overlays) == 0 && NeedsInputs(step) {
 				if _, err := s.CheckedInputs(v, step.Variables, nil); err != nil {
 					return inv, err
 				}

@@ -95,7 +95,7 @@ func (s *Snapshot) Declared(commit release.Version) (map[release.Provider]module
 	if err := s.cloneAt(commit, dir); err != nil {
 		return nil, nil, err
 	}
-	t, err := module.Load(filepath.Join(dir, s.Root()), s.Scenario.Core)
+	t, err := s.load(filepath.Join(dir, s.Root()))
 	if err != nil {
 		return nil, nil, err
 	}

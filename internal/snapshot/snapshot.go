@@ -170,7 +170,7 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		return nil, nil, err
 	}
 	for i, dir := range roots {
-		t, err := module.Load(dir, sc.Core)
+		t, err := s.load(dir)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -101,10 +101,10 @@ func (s *Snapshot) variant(ctx context.Context, name string, v *Variant, layers 
 }
 
 func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version, pin func(module.Call) release.Version) (err error) {
-	root, name, built := filepath.Join(v.Dir, s.Root()), s.Scenario.Core, v.Dir+".built"
+	root, built := filepath.Join(v.Dir, s.Root()), v.Dir+".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
-		v.Tree, err = module.LoadInstalled(root, name)
+		v.Tree, err = s.loadInstalled(root)
 		return err
 	}
 	if err := errors.Join(tree.Delete(v.Dir), s.cloneAt(v.commit, v.Dir), s.lay(v.Dir, layers)); err != nil {
@@ -112,7 +112,7 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Laye
 	}
 	// Each round brings in the modules that the last one called by an absolute path.
 	for round := 0; ; round++ {
-		if v.Tree, err = module.Load(root, name); err != nil {
+		if v.Tree, err = s.load(root); err != nil {
 			return err
 		}
 		if !v.Tree.HasAbsoluteSources() || round == 16 {

@@ -23,6 +23,9 @@ func (c Core) showsJSON() bool { return c.atLeast("0.12.0") }
 // streamsJSON says that plan, apply and refresh print JSON.
 func (c Core) streamsJSON() bool { return c.atLeast("0.15.3") }
 
+// RunsTests says that the core has the test command for .tftest.hcl files.
+func (c Core) RunsTests() bool { return c.atLeast("1.6.0") }
+
 // MarksSensitive says that a plan's JSON marks sensitive values.
 func (c Core) MarksSensitive() bool { return c.atLeast("0.15.0") }
 

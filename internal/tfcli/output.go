@@ -112,6 +112,7 @@ type message struct {
 	Change     event              `json:"change"`
 	Hook       event              `json:"hook"`
 	State      json.RawMessage    `json:"state"`
+	testMessage
 }
 
 type event struct {
@@ -125,6 +126,7 @@ type event struct {
 
 func (o *output) message(m message) {
 	o.seen.work.note(m)
+	o.seen.Tests.note(m)
 	if !o.seen.Interrupted {
 		o.running().note(m)
 	}
@@ -132,6 +134,9 @@ func (o *output) message(m message) {
 	case "diagnostic":
 		if m.Diagnostic != nil {
 			o.diagnostic(*m.Diagnostic)
+			if m.Run != "" {
+				o.seen.Tests.place(&o.seen.Findings[len(o.seen.Findings)-1], m)
+			}
 		}
 		return
 	case "planned_change":
@@ -229,7 +234,7 @@ func (o *output) result(failed, signalled bool) Result {
 func tidy(findings []finding.Finding) []finding.Finding {
 	seen := map[[3]string]bool{}
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		key := [3]string{string(f.Kind), f.Address, f.Text()}
+		key := [3]string{string(f.Kind), f.Test + f.Address, f.Text()}
 		drop := seen[key] || f.Kind == finding.Warning && ourWarning(f.Summary)
 		seen[key] = true
 		return drop

@@ -44,6 +44,9 @@ func (w *work) note(m message) {
 
 // Reached lists, in order, the resource blocks that the plan came to, or with applied those whose changes were all made.
 func (r Result) Reached(applied bool) []string {
+	if r.Tests.begun {
+		return slices.Sorted(slices.Values(r.Tests.ran))
+	}
 	if !applied {
 		return slices.Sorted(maps.Keys(r.work.visited))
 	}

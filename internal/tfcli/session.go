@@ -74,6 +74,7 @@ type Result struct {
 	ChangesKnown bool
 	// Unsaved is the state, if the core could write it nowhere and printed it.
 	Unsaved []byte
+	Tests   Tests
 
 	work    work
 	running running

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+const whyTestKilled = "a test may have created it, and was stopped before it could destroy what it held in memory"
+
+// test runs the module's test files. Their state is in the core's memory alone, so all that they may create is on
+// record as unaccounted for until the core has said that it is gone.
+func (t *workdir) test(ctx context.Context, w ledger.Writer, step scenario.Step) (tfcli.Result, error) {
+	core, tests := t.session.Core, t.variant.Tree.Tests
+	switch {
+	case !core.RunsTests():
+		return tfcli.Result{}, obstacle{reason: fmt.Sprintf("%s %s cannot run test files, which takes 1.6 or later", core.Name.Title(), core.Version)}
+	case tests.Runs == 0:
+		return tfcli.Result{}, obstacle{reason: "these files have no test with a run block"}
+	case tests.Applies && step.OnlyPlans:
+		return tfcli.Result{}, obstacle{reason: "it was not run, since a test in these files applies, and only tests that plan were approved"}
+	}
+	var atRisk []ledger.Object
+	if tests.Applies {
+		for _, address := range t.variant.Acting {
+			atRisk = append(atRisk, ledger.Object{Address: address, Why: whyTestKilled})
+		}
+	}
+	earlier := t.entry.Unaccounted
+	if len(atRisk) > 0 {
+		t.onRecord, t.entry.Unaccounted = true, slices.Concat(earlier, atRisk)
+		if err := t.record(w); err != nil {
+			return tfcli.Result{}, err
+		}
+	}
+	result, err := t.session.Test(ctx, t.varFile, tests.Applies)
+	for i, f := range result.Findings {
+		if about := (finding.Finding{Address: result.Tests.About[f.Address], Source: f.Source}); f.Test != "" {
+			result.Findings[i].Provider = t.variant.Tree.ProviderBehind(about)
+		}
+	}
+	if len(atRisk) == 0 {
+		return result, err
+	}
+	if result.Tests.TornDown {
+		t.entry.Unaccounted, atRisk = earlier, nil
+	}
+	for _, o := range atRisk {
+		t.s.orphans.add(orphan{Unaccounted: Unaccounted{Address: o.Address, Trial: t.entry.TrialID, Why: o.Why}})
+	}
+	for _, left := range result.Tests.Left {
+		if config, n, r := t.block(left); r == nil || !module.StateOnly(config.ProviderOf(n, r)) {
+			t.entry.Abandoned = merged(t.entry.Abandoned, []ledger.Object{{Address: left, Why: "a test whose own clean-up failed"}})
+		}
+	}
+	return result, errors.Join(err, t.entry.Save(t.dir))
+}
