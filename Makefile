@@ -17,11 +17,12 @@ SIMULATION := ./internal/search ./internal/search/
 
 # $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
 # With any third argument, the package's dependencies come too, and no other build on PATH will do.
+# A fourth is the command's name in the package, if that is another.
 define tool
 @export $(WITH_TOOLS); command -v $(if $(3),"$(TOOLS)/bin/$(1)",$(1)) >/dev/null || [ -z "$(MICROMAMBA)" ] || { \
 	echo "installing $(2) in $(TOOLS)" && \
 	micromamba create --yes --quiet $(if $(3),,--no-deps) --override-channels --channel conda-forge --prefix "$(TOOLS)/$(1)" '$(2)' && \
-	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(1) "$(TOOLS)/bin/"; }
+	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(or $(4),$(1)) "$(TOOLS)/bin/$(1)"; }
 endef
 
 .PHONY: build demo test test-slow lint api bench
@@ -51,6 +52,8 @@ test-slow:
 	$(call tool,moto_server,moto=5.1.22,with Python)
 	$(call tool,kube-apiserver,kubernetes-server=1.34.3)
 	$(call tool,etcd,etcd=3.4.16)
+	$(call tool,terragrunt-0.67,terragrunt=0.67.16,,terragrunt)
+	$(call tool,terragrunt-1.0,terragrunt=1.0.6,,terragrunt)
 	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
 	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),$(AS_RELEASED) go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
 

@@ -107,9 +107,12 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		return nil, err
 	}
 	c := newCall(spec)
-	defer c.host.Close()
+	defer c.close()
 	if options.Recursive {
 		c.survey.Tops = given
+	}
+	if err := c.surveyUnits(plan.Check, dirs...); err != nil {
+		return nil, err
 	}
 	all := make([]finished, len(deployments))
 	opened := make([]*session, len(deployments))
@@ -130,6 +133,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	}
 	_ = opening.Wait()
 	sessions := slices.DeleteFunc(slices.Clone(opened), func(s *session) bool { return s == nil })
+	if refusal := c.units.refusal.Load(); refusal != nil {
+		return nil, abandonAll(sessions, *refusal)
+	}
 	if len(sessions) == 0 {
 		return nil, all[0].err
 	}
@@ -195,6 +201,10 @@ func (c *call) approveAll(ctx context.Context, sessions []*session, unchecked []
 	if err == nil {
 		return nil
 	}
+	return abandonAll(sessions, err)
+}
+
+func abandonAll(sessions []*session, err error) error {
 	for _, s := range sessions {
 		err = s.abandon(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -45,8 +46,8 @@ func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Res
 
 func execute(ctx context.Context, spec Spec, p *plan.Plan) (*Result, error) {
 	c := newCall(spec)
-	defer c.host.Close()
-	s, err := c.open(ctx, spec.Dir, p)
+	defer c.close()
+	s, err := c.openOne(ctx, spec.Dir, p)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func execute(ctx context.Context, spec Spec, p *plan.Plan) (*Result, error) {
 // subject, it needs no module.
 func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	dir := spec.Dir
-	if sc := spec.Scenario; (sc.Provider != "" || sc.SearchCore) && !module.HasConfig(filepath.Clean(dir), release.OpenTofu) {
+	if sc := spec.Scenario; (sc.Provider != "" || sc.SearchCore) && !module.HasConfig(filepath.Clean(dir), release.OpenTofu) && !unit.Is(dir) {
 		stand, err := standIn(spec)
 		if err != nil {
 			return nil, err
@@ -81,8 +82,8 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	}
 	spec.Fleet = nil
 	c := newCall(spec)
-	defer c.host.Close()
-	s, err := c.open(ctx, dir, &plan.Plan{Command: plan.Versions})
+	defer c.close()
+	s, err := c.openOne(ctx, dir, &plan.Plan{Command: plan.Versions})
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/root"
 )
 
 // deployment is one module in one of its environments, if it has any.
@@ -44,7 +44,7 @@ func modules(dirs []string, recursive bool) (all []string, err error) {
 			if _, err := resolve.Folder(dir); err != nil {
 				return nil, err
 			}
-			if found = module.Roots(dir); len(found) == 0 {
+			if found = root.Roots(dir); len(found) == 0 {
 				return nil, fmt.Errorf("there is no module in or below %s: pass a folder that has .tf files somewhere below it", dir)
 			}
 		}

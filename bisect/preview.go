@@ -55,6 +55,9 @@ type Preview struct {
 	Parallel int      `json:"parallel"`
 	// MayCollide is set when trials at the same time could meet each other's resources.
 	MayCollide bool `json:"may_collide,omitempty"`
+	// Renders is set in a preview that comes before the usual one: that of rendering a Terragrunt unit which runs
+	// commands, or reads the state of its dependencies from a backend. It has only those two flags and the warnings.
+	Renders bool `json:"renders,omitempty"`
 	// Problem says why a module of a check cannot be checked. Nothing is then done with it, and such previews come last.
 	Problem string `json:"problem,omitempty"`
 }

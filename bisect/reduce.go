@@ -36,8 +36,8 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 		return nil, err
 	}
 	c := newCall(spec)
-	defer c.host.Close()
-	s, err := c.open(ctx, spec.Dir, &plan.Plan{Command: plan.Reduce})
+	defer c.close()
+	s, err := c.openOne(ctx, spec.Dir, &plan.Plan{Command: plan.Reduce})
 	if err != nil {
 		return nil, err
 	}

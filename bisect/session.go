@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
@@ -27,6 +28,7 @@ type call struct {
 	began  time.Time
 	survey *root.Survey
 	host   local.Host
+	units  units
 	// mu makes events arrive one at a time.
 	mu sync.Mutex
 }
@@ -41,6 +43,11 @@ func newCall(spec Spec) *call {
 	c.host.Keep, c.host.Abort = spec.Keep, spec.Abort
 	c.host.Sources = registry.Options{CacheDir: spec.CacheDir, Mirror: spec.Mirror, CoreDir: spec.CoreDir, Env: spec.Env, Progress: c.onDownload}
 	return c
+}
+
+func (c *call) close() {
+	c.units.renderer.Close()
+	c.host.Close()
 }
 
 // sweep clears away runs that were killed with nothing to destroy: they may have left copies of state, and processes.
@@ -62,6 +69,14 @@ type session struct {
 	submitted remote.Submitted
 }
 
+// openOne is open for a call that has no other module.
+func (c *call) openOne(ctx context.Context, dir string, p *plan.Plan) (*session, error) {
+	if err := c.surveyUnits(p.Command, dir); err != nil {
+		return nil, err
+	}
+	return c.open(ctx, dir, p)
+}
+
 // open reads a module and completes its plan, which needs only what is particular to the command.
 // Nothing is applied, and no backend read.
 func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, error) {
@@ -74,14 +89,18 @@ func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, er
 	if err != nil {
 		return nil, err
 	}
-	state, err := resolve.ReadFolder(p, given, spec.Env, c.survey)
+	rendered, err := c.render(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	state, err := resolve.ReadFolder(p, rendered, given, spec.Env, c.survey)
 	if err == nil && spec.Fleet != nil {
 		err = spec.fitsFleet(p)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s.local, err = c.host.Open(ctx, p, state, c.listener(place(s.module, p.Environment))); err != nil {
+	if s.local, err = c.host.Open(ctx, p, cmp.Or(rendered, &terragrunt.Rendered{}).Unit, state, c.listener(place(s.module, p.Environment))); err != nil {
 		return nil, err
 	}
 	if err := resolve.ReadHistory(ctx, p, s.local.Box); err != nil {

@@ -26,6 +26,14 @@ func (p *page) preview(v bisect.Preview) {
 		return
 	}
 	row := func(label, text string) { p.line("  %-9s %s", label, text) }
+	if v.Renders {
+		p.line("%s: a Terragrunt unit, to be rendered before the rest can be shown", p.paint(bold, v.Module))
+		if v.PullsState {
+			row("reads", "the state of its dependencies, with `state pull`; it takes no lock and writes nothing")
+		}
+		p.warnings(v.Warnings)
+		return
+	}
 	switch n := len(v.Candidates); {
 	case v.Command == "check" && v.Subject == "":
 		p.line("%s: no newer releases to try", p.paint(bold, v.Module))
@@ -76,11 +84,15 @@ func (p *page) preview(v bisect.Preview) {
 		row("creates", fmt.Sprintf("%s, and destroys each time:", times))
 		p.resources(v.Resources)
 	}
-	for _, warning := range v.Warnings {
-		p.line("  %s   %s", p.paint(yellow, "warning"), warning)
-	}
+	p.warnings(v.Warnings)
 	if v.MayCollide && v.Parallel == 1 && len(v.Candidates) != 1 {
 		row("speed", "one trial at a time, since names could collide. To go faster, put ${trial.id} in them with --var, or pass --parallel N")
+	}
+}
+
+func (p *page) warnings(all []string) {
+	for _, warning := range all {
+		p.line("  %s   %s", p.paint(yellow, "warning"), warning)
 	}
 }
 

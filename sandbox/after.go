@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tfplan"
@@ -90,7 +91,7 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	if argv[0] == core.Name.Command() {
 		argv[0] = core.Path
 	}
-	cmd := command(argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
+	cmd := procs.Command(context.WithoutCancel(ctx), argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("the failure's command cannot be started: %w", err)

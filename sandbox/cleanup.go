@@ -172,7 +172,7 @@ func reopen(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 	if err != nil {
 		return nil, fmt.Errorf("the run's sources cannot be opened: %w", err)
 	}
-	s.run, s.root = run, record.Root
+	s.run = run
 	providers, core := s.registry.Sources()
 	switch {
 	case sources.Mirror == "" && record.ProviderSources != nil && !slices.Equal(providers, record.ProviderSources):

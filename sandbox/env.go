@@ -10,24 +10,16 @@ import (
 	"github.com/tfbisect/tfbisect/internal/environ"
 )
 
-// steersCore reports whether a variable would point a trial at the user's own state, plugins or arguments.
-func steersCore(name string) bool {
-	return slices.Contains([]string{
-		"TF_WORKSPACE", "TF_DATA_DIR", "TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_INPUT", "TF_IN_AUTOMATION", "TF_REATTACH_PROVIDERS",
-		"TF_APPEND_USER_AGENT", "TF_DISABLE_PLUGIN_TLS", "TF_SKIP_PROVIDER_VERIFY", "TF_TEMP_LOG_PATH", "PLUGIN_UNIX_SOCKET_DIR",
-	}, name) || strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG") || strings.HasPrefix(name, "TF_PLUGIN_CACHE_")
-}
-
 func baseEnv(cfg Config) (map[string]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Scenario.Env)) {
-		if steersCore(name) || name == "" || strings.ContainsAny(name, "=\x00") {
+		if environ.SteersCore(name) || name == "" || strings.ContainsAny(name, "=\x00") {
 			return nil, fmt.Errorf("env cannot set %q, which tfbisect keeps from trials to isolate them: leave it out", name)
 		}
 	}
 	env := map[string]string{}
 	for _, pair := range cfg.Sources.Env {
 		// A module has no business with the key that lets its holder run code on a fleet.
-		if name, value, _ := strings.Cut(pair, "="); name != "" && !steersCore(name) && name != "TFBISECT_FLEET_KEY" {
+		if name, value, _ := strings.Cut(pair, "="); name != "" && !environ.SteersCore(name) && name != "TFBISECT_FLEET_KEY" {
 			env[name] = value
 		}
 	}

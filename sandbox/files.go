@@ -57,8 +57,9 @@ type holder = snapshot.Holder
 func (s *Sandbox) holdFiles() {
 	s.files = &snapshot.Snapshot{
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
-		Host: snapshot.Host{Get: s.get, State: s.stateData, Redact: s.Redact, Safe: s.safe},
+		Host: snapshot.Host{Get: s.get, State: s.stateData, Pull: s.pullSafely, Redact: s.Redact, Safe: s.safe}, Option: s.cfg.option,
 	}
+	s.files.RecallUnit()
 	s.holder = snapshot.Hold(s.files)
 }
 

@@ -92,7 +92,7 @@ func abandonedReason(objects []ledger.Object) string {
 func reader(run *ledger.Run) (*Sandbox, error) {
 	record, err := run.Record()
 	config := Config{Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: registry.Options{Env: record.Variables}, Owner: record.Owner}
-	s := &Sandbox{cfg: config, run: run, root: record.Root}
+	s := &Sandbox{cfg: config, run: run}
 	s.env, _ = baseEnv(config)
 	if s.holdFiles(); err == nil {
 		s.files.LearnSecrets()

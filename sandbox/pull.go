@@ -24,7 +24,7 @@ import (
 func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, error) {
 	var record root.Record
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
-	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil {
+	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit() == nil {
 		record = root.ReadRecord(s.files.Original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")))
 	}
 	if len(record.Text) > 0 {
@@ -36,6 +36,12 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 		}
 	}
 	return s.pullAfter(ctx, core, func(t *workdir, backend module.Backend) error { return t.initBackend(ctx, record.Config(backend)) })
+}
+
+func (s *Sandbox) pullSafely(ctx context.Context, core release.Version) ([]byte, error) {
+	s.files.LearnSecrets()
+	data, err := s.pullState(ctx, core)
+	return data, s.safe(err)
 }
 
 // needsInit matches what a core says of a record that another core wrote, or that was made with other variables.
@@ -119,7 +125,7 @@ func (t *workdir) pullWorkspace(ctx context.Context) ([]byte, error) {
 	case err != nil || result.Failed:
 		return nil, cmp.Or(err, t.unreadable(result))
 	case len(data) == 0:
-		return nil, fmt.Errorf("the backend holds no state for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", workspace)
+		return nil, fmt.Errorf("%w for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", root.ErrNoState, workspace)
 	}
 	if state, err := tfstate.Parse(data, "the state"); err == nil && state.Empty() {
 		// A backend that has no workspaces fails to list them.

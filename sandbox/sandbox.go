@@ -65,7 +65,12 @@ type Config struct {
 	Locked map[release.Provider]release.Version
 	// Owner labels the run's leftovers, so that a long-lived process can find its own again.
 	Owner string
+
+	option
 }
+
+// option is embedded under an unexported name, so that only this module's packages can set it.
+type option = snapshot.Option
 
 // State is where existing state comes from. The zero value is none.
 type State struct {
@@ -84,10 +89,10 @@ type Sandbox struct {
 	files    *snapshot.Snapshot
 	registry *registry.Client
 	run      *ledger.Run
-	// root is the module's folder inside a copy, and temp the run's short temporary folder.
-	root, temp string
-	env        map[string]string
-	secrets    redact.Redactor
+	// temp is the run's short temporary folder.
+	temp    string
+	env     map[string]string
+	secrets redact.Redactor
 	// copies matches the folder of any copy in this run.
 	copies *regexp.Regexp
 	// match is the failure's, if it has one.
@@ -140,7 +145,7 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if cfg.Packed == nil {
 		cfg.Sources.ModuleDir = cfg.Dir
 	}
-	s := &Sandbox{cfg: cfg, root: tree.Inside(cfg.Dir), lifetime: ctx}
+	s := &Sandbox{cfg: cfg, lifetime: ctx}
 	s.cleaning.SetLimit(maxCleaning)
 	s.baselines.idle = sync.NewCond(&s.baselines.mu)
 	var err error
@@ -178,7 +183,7 @@ func tempDir(run *ledger.Run) string {
 // record is what a later clean-up would need.
 func (s *Sandbox) record() ledger.Record {
 	record := ledger.Record{
-		Started: time.Now(), Dir: s.cfg.Dir, Root: s.root, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
+		Started: time.Now(), Dir: s.cfg.Dir, Root: tree.Inside(s.cfg.Dir), Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace,
 		Mirror: absolute(s.cfg.Sources.Mirror), CoreDir: absolute(s.cfg.Sources.CoreDir), Temp: s.temp, Keep: s.cfg.Keep, Owner: s.cfg.Owner,
 		Selectors: environ.Selectors(s.cfg.Sources.Env), Variables: environ.Variables(s.cfg.Sources.Env), SourceEnv: sourceEnv(s.cfg.Sources.Env),
 	}

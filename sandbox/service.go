@@ -9,12 +9,10 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -76,7 +74,7 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 		dir = s.files.Path(".")
 	}
 	v := &service{mark: procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}, exited: make(chan struct{})}
-	v.cmd = command(spec.Command, dir, append(pairs(s.env), v.mark.Env(), "TMPDIR="+s.temp))
+	v.cmd = procs.Command(context.WithoutCancel(ctx), spec.Command, dir, append(pairs(s.env), v.mark.Env(), "TMPDIR="+s.temp))
 	stdout, toStdout := io.Pipe()
 	v.cmd.Stdout, v.cmd.Stderr = toStdout, &v.stderr
 	if err := v.cmd.Start(); err != nil {
@@ -110,24 +108,6 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 	}
 	v.stop()
 	return nil, context.Canceled
-}
-
-// command looks for the program as a shell in dir with that environment would.
-func command(argv []string, dir string, env []string) *exec.Cmd {
-	name := argv[0]
-	if filepath.Base(name) == name {
-		for _, folder := range filepath.SplitList(environ.Get(env, "PATH")) {
-			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(path) {
-				name = path
-				break
-			}
-		}
-	}
-	cmd := exec.Command(name, argv[1:]...)
-	// A child that outlives the command must not keep us waiting on its pipes.
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(env, "PWD="+dir), 200*time.Millisecond
-	procs.Detach(cmd)
-	return cmd
 }
 
 func (v *service) dead() bool {

@@ -70,7 +70,7 @@ func (s *Sandbox) trialAt(dir string) (*workdir, error) {
 func (s *Sandbox) newTrial() (*workdir, error) { return s.trialAt(s.run.TrialDir(ledger.NewID())) }
 
 func (t *workdir) copyDir() string   { return filepath.Join(t.dir, "fs") }
-func (t *workdir) workDir() string   { return filepath.Join(t.copyDir(), t.s.root) }
+func (t *workdir) workDir() string   { return filepath.Join(t.copyDir(), t.s.files.Root()) }
 func (t *workdir) planFile() string  { return filepath.Join(t.temp, "plan") }
 func (t *workdir) cliConfig() string { return filepath.Join(t.temp, "cli.tfrc") }
 
@@ -86,7 +86,7 @@ func (t *workdir) statePath() string { return filepath.Join(t.workDir(), stateNa
 
 // write puts a file into the trial's module.
 func (t *workdir) write(name string, content []byte) error {
-	return tree.WriteFile(t.copyDir(), filepath.Join(t.s.root, name), content)
+	return tree.WriteFile(t.copyDir(), filepath.Join(t.s.files.Root(), name), content)
 }
 
 func (t *workdir) selectWorkspace() error {
@@ -246,7 +246,7 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 	t.entry.Variant = v.Key
 	// Terraform 0.11 replaces the installed modules with its own.
 	if t.session != nil && !t.session.Core.SharesModules() && len(v.Tree.Nodes) > 1 {
-		if err := tree.Copy(filepath.Join(v.Dir, t.s.root, modulesDir), t.copyDir(), filepath.Join(t.s.root, modulesDir)); err != nil {
+		if err := tree.Copy(filepath.Join(v.Dir, t.s.files.Root(), modulesDir), t.copyDir(), filepath.Join(t.s.files.Root(), modulesDir)); err != nil {
 			return err
 		}
 	}

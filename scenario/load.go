@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -155,7 +156,7 @@ func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
 	if slices.Equal(names, []string{coreSubject}) {
 		return Subject{Core: true}
 	}
-	if len(names) == 1 && strings.HasPrefix(names[0], "module.") {
+	if len(names) == 1 && (strings.HasPrefix(names[0], "module.") || names[0] == address.UnitSource) {
 		return Subject{Module: names[0]}
 	}
 	for _, name := range names {

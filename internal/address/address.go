@@ -80,9 +80,12 @@ func Block(text string) string {
 	return strings.TrimSuffix(block.String()+a.InModule(), ".")
 }
 
+// UnitSource stands for the source of a Terragrunt unit wherever a module call is named.
+const UnitSource = "terragrunt.source"
+
 // Call is the address of a module call, without instance keys, that may be given by its names alone, as in app.ids.
 func Call(text string) string {
-	if text == "" || strings.HasPrefix(text, "module.") {
+	if text == "" || text == UnitSource || strings.HasPrefix(text, "module.") {
 		return Block(text)
 	}
 	return Block("module." + strings.ReplaceAll(strings.ReplaceAll(text, ".module.", "."), ".", ".module."))

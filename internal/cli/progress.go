@@ -147,7 +147,7 @@ func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true 
 
 func (p *progress) begin(previews []bisect.Preview) {
 	p.update(func() {
-		p.paused, p.several, p.parallel = false, len(previews) > 1, previews[0].Parallel
+		p.paused, p.several, p.parallel = false, len(previews) > 1, max(1, previews[0].Parallel)
 		if previews[0].Subject == "" || previews[0].Command == "check" {
 			p.nameWidth = moveWidth
 		}

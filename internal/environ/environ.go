@@ -21,3 +21,11 @@ func Get(env []string, name string) string {
 func Variables(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !strings.HasPrefix(pair, "TF_VAR_") })
 }
+
+// SteersCore reports whether a variable would point a trial at the user's own state, plugins or arguments.
+func SteersCore(name string) bool {
+	return slices.Contains([]string{
+		"TF_WORKSPACE", "TF_DATA_DIR", "TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_INPUT", "TF_IN_AUTOMATION", "TF_REATTACH_PROVIDERS",
+		"TF_APPEND_USER_AGENT", "TF_DISABLE_PLUGIN_TLS", "TF_SKIP_PROVIDER_VERIFY", "TF_TEMP_LOG_PATH", "PLUGIN_UNIX_SOCKET_DIR",
+	}, name) || strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG") || strings.HasPrefix(name, "TF_PLUGIN_CACHE_")
+}

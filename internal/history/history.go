@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -66,6 +67,8 @@ type File struct {
 
 // Options say which module's past is read.
 type Options struct {
+	// Unit is set if the module is a Terragrunt unit.
+	Unit *unit.Unit
 	// Dir is the module's folder, and Covered are the files and folders that trials see. All are absolute.
 	Dir     string
 	Covered []string

@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/corefile"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -147,7 +148,7 @@ func (r *reader) workingTree(head release.Version, paths []string) (*state, erro
 
 // parsed reports whether a file's content must be read to tell states apart.
 func (r *reader) parsed(name string) bool {
-	return module.IsConfig(name) && r.own(name) || slices.Contains(r.versionFiles, name)
+	return (module.IsConfig(name) || r.pins(name)) && r.own(name) || slices.Contains(r.versionFiles, name)
 }
 
 func (r *reader) stateOf(c Commit, files map[string]entry) (*state, error) {
@@ -175,15 +176,24 @@ func (r *reader) stateOf(c Commit, files map[string]entry) (*state, error) {
 		if g.Versions != "" {
 			versions = append(versions, g.Versions)
 		}
-		s.exists = s.exists || module.IsConfig(name) && filepath.Dir(r.absolute(name)) == r.Dir
+		s.exists = s.exists || (module.IsConfig(name) || path.Base(name) == unit.FileName) && filepath.Dir(r.absolute(name)) == r.Dir
 	}
 	slices.Sort(versions)
 	s.rest, s.versions = string(rest.Sum(nil)), fmt.Sprint(s.lock, s.core, versions)
 	return s, nil
 }
 
+func (r *reader) pins(name string) bool { return r.Unit != nil && r.absolute(name) == r.Unit.Pin.File }
+
 // gist takes a configuration file apart, and widens the paths to the modules that it calls. Any other file is its id.
 func (r *reader) gist(name, id string) module.Gist {
+	// A unit is rendered only as it is now, so of the changes to Terragrunt's files only the source's version can be tried.
+	if r.pins(name) {
+		return module.Gist{Versions: string(r.Unit.Pin.In(r.blobs[id]))}
+	}
+	if r.Unit != nil && slices.Contains(r.Unit.Files, r.absolute(name)) {
+		return module.Gist{}
+	}
 	if !module.IsConfig(name) {
 		return module.Gist{Rest: id}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
@@ -82,8 +83,9 @@ type Module struct {
 	stop context.CancelFunc
 }
 
-// Open takes a snapshot of the module of a plan whose folder has been read. State is the existing one, if it is at hand.
-func (h *Host) Open(ctx context.Context, p *plan.Plan, state []byte, hear Listener) (*Module, error) {
+// Open takes a snapshot of the module of a plan whose folder has been read. State is the existing one, if it is at
+// hand, and u is nil unless the folder is a Terragrunt unit.
+func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
 	client, err := h.registry(p)
 	if err != nil {
 		return nil, err
@@ -91,6 +93,7 @@ func (h *Host) Open(ctx context.Context, p *plan.Plan, state []byte, hear Listen
 	m := &Module{host: h, hear: hear, session: search.Session{Plan: p, OnEvent: hear.Trial}}
 	config := m.config(client, state)
 	config.Keep, config.AnswerFirst = h.Keep, true
+	snapshot.SetUnit(&config, u)
 	ctx, m.stop = context.WithCancel(ctx)
 	if m.Box, err = sandbox.Open(ctx, config); err != nil {
 		m.stop()

@@ -73,7 +73,7 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	maps.Copy(exported.Variables, sc.Variables)
 	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
 	r.state = state
-	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(tree.Inside(p.Dir)), sc)
+	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(files.Root()), sc)
 	return err
 }
 

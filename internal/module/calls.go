@@ -61,9 +61,12 @@ func (t *Tree) sites() (all []site) {
 	return all
 }
 
+// FetchedBy says that the root module is itself a remote one, as the source of a Terragrunt unit may be.
+func (t *Tree) FetchedBy(c Call) { t.Root().fetchedBy = c }
+
 func (n *Node) isRemote() bool {
 	if n.via == nil {
-		return false
+		return n.fetchedBy.Source != ""
 	}
 	_, local := localSource("", n.via.source)
 	return !local || n.parent.isRemote()
@@ -71,6 +74,9 @@ func (n *Node) isRemote() bool {
 
 // Calls lists the calls of remote modules that have versions, each before those inside it.
 func (t *Tree) Calls() (all []Call) {
+	if own := t.Root().fetchedBy; own.Version != "" {
+		all = append(all, own)
+	}
 	for _, s := range t.sites() {
 		all = append(all, s.Call)
 	}
@@ -132,7 +138,7 @@ func (t *Tree) Pin(copyDir string, choose func(Call) release.Version) (changed b
 // Forbids says which release of a set the module behind a call, or one inside it, does not allow. It is empty if there is none.
 func (t *Tree) Forbids(call string, releases release.Set) string {
 	for _, n := range t.Nodes {
-		if n.Address != call && !strings.HasPrefix(n.Address, call+".") {
+		if call != t.Root().fetchedBy.Address && n.Address != call && !strings.HasPrefix(n.Address, call+".") {
 			continue
 		}
 		if n.core.Validate() == nil && !n.core.Allows(releases.Core) {

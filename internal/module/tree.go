@@ -47,6 +47,8 @@ type Node struct {
 	parent   *Node
 	via      *call
 	children map[string]*Node
+	// fetchedBy is set for a root module that is remote.
+	fetchedBy Call
 }
 
 // Qualify gives the full address of something in this module.

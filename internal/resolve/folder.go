@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -27,38 +28,38 @@ type Given struct {
 }
 
 // folderReader settles the part of a plan that needs nothing but the user's files.
-type folderReader struct{ *plan.Plan }
+type folderReader struct {
+	*plan.Plan
+	// configDir holds the root module, and stateDir is where the user runs the core. Both are the plan's folder, unless that is a unit.
+	configDir, stateDir string
+}
 
 // ReadFolder settles what trials will do in the module. It returns the state that they plan against, if that is at hand.
-func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (state []byte, err error) {
-	o := folderReader{p}
+// Rendered is nil unless the folder is a Terragrunt unit.
+func ReadFolder(p *plan.Plan, rendered *terragrunt.Rendered, given *Given, env []string, survey *root.Survey) (state []byte, err error) {
 	if p.Scenario, err = p.Scenario.Normalize(); err != nil {
 		return nil, err
 	}
+	o := newFolderReader(p, rendered)
 	if err := o.normalize(); err != nil {
 		return nil, err
 	}
-	if err := o.checkFolder(); err != nil {
-		return nil, err
+	// A remote source is not there yet.
+	if rendered == nil || rendered.Unit.Remote.Source == "" {
+		if err := o.checkFolder(); err != nil {
+			return nil, err
+		}
 	}
-	arguments, err := root.ReadArguments(p.Dir, env, snapshot.RunsTests(p.Scenario))
+	home, err := o.readSurroundings(rendered, env)
 	if err != nil {
 		return nil, err
 	}
-	o.underlay(arguments)
-	p.CoreWish = root.CoreWish(p.Dir, p.Scenario.Core, env)
-	p.CoreFile, p.Variables = p.CoreWish.Exact(), environ.Variables(env)
 	if p.Lock, err = module.ReadLock(p.Dir); err != nil {
 		return nil, err
 	}
 	if p.Command == plan.Bisect && p.Scenario.Good == "" || p.Command == plan.Reduce {
 		p.Earlier = root.EarlierLocks(p.Dir, env)
 	}
-	home, err := root.FindState(p.Dir, p.Scenario, p.Workspace, env)
-	if err != nil {
-		return nil, err
-	}
-	p.Live, p.FromInit, p.BackendHost, p.StateWriter = home.Live, home.FromInit, home.Host, home.InitialisedBy
 	// The survey reads the whole repository, which is only worth it where something may be applied.
 	if p.Live == "" && given == nil && !p.PlanOnly && p.Command != plan.Versions {
 		p.Live = survey.Sign(p.Dir)
@@ -81,6 +82,36 @@ func ReadFolder(p *plan.Plan, given *Given, env []string, survey *root.Survey) (
 		}
 	}
 	return state, nil
+}
+
+func newFolderReader(p *plan.Plan, rendered *terragrunt.Rendered) folderReader {
+	if rendered == nil {
+		return folderReader{p, p.Dir, p.Dir}
+	}
+	return folderReader{p, rendered.ConfigDir, rendered.Unit.StateDir()}
+}
+
+// readSurroundings takes in what the user's own plan gets from outside the module, and finds its state.
+func (o folderReader) readSurroundings(rendered *terragrunt.Rendered, env []string) (root.State, error) {
+	o.CoreWish = root.CoreWish(o.Dir, o.Scenario.Core, env)
+	o.CoreFile, o.Variables = o.CoreWish.Exact(), environ.Variables(env)
+	if rendered != nil {
+		env = o.takeEnv(rendered, env)
+	}
+	arguments, err := root.ReadArguments(o.Dir, env, snapshot.RunsTests(o.Scenario))
+	if err != nil {
+		return root.State{}, err
+	}
+	if rendered != nil {
+		arguments.Add(o.Dir, "the unit's extra_arguments", rendered.Arguments)
+	}
+	o.underlay(arguments)
+	home, err := root.FindState(o.stateDir, o.configDir, o.Scenario, o.Workspace, env)
+	o.Live, o.FromInit, o.BackendHost, o.StateWriter = home.Live, home.FromInit, home.Host, home.InitialisedBy
+	if rendered != nil {
+		o.Live, o.FromInit = cmp.Or(o.Live, "it is a Terragrunt unit"), nil
+	}
+	return home, err
 }
 
 // underlay gives the plan the arguments that the user's own plan gets. What the scenario says wins over them.
@@ -134,26 +165,14 @@ func Folder(dir string) (string, error) {
 	return real, nil
 }
 
-const terragruntRecipe = `%s is a Terragrunt folder, and its inputs are not in the module. Render them first:
-
-  terragrunt init
-  terragrunt state pull > /tmp/state.json
-  terragrunt render --json | jq .inputs > /tmp/inputs.tfvars.json
-  dir=$(terragrunt info print | jq -r .working_dir)
-  cp -R "$dir" /tmp/module && rm /tmp/module/terragrunt.hcl
-  tfbisect %s /tmp/module --state /tmp/state.json --var-file /tmp/inputs.tfvars.json
-
-Both files in /tmp may hold secrets: delete them afterwards`
-
 func (o folderReader) checkFolder() error {
-	if _, err := os.Stat(filepath.Join(o.Dir, "terragrunt.hcl")); err == nil {
-		return fmt.Errorf(terragruntRecipe, o.Dir, o.Command)
+	has := func(l scenario.Layer) bool {
+		return module.HasConfig(filepath.Join(o.configDir, l.Dir), o.Scenario.Core)
 	}
-	has := func(l scenario.Layer) bool { return module.HasConfig(filepath.Join(o.Dir, l.Dir), o.Scenario.Core) }
 	switch {
 	case has(scenario.Layer{}) || slices.ContainsFunc(o.Scenario.Layers(), has):
 		return nil
-	case module.HasConfig(o.Dir, release.OpenTofu):
+	case module.HasConfig(o.configDir, release.OpenTofu):
 		return fmt.Errorf("%s has only .tofu files: pass --core opentofu", o.Dir)
 	case o.Command == plan.Check:
 		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)

@@ -31,8 +31,11 @@ func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err e
 	}
 	files := snapshot.Of(box)
 	p.History, err = history.Read(ctx, history.Options{
-		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision,
+		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision, Unit: files.Unit(),
 	})
+	if files.Unit() != nil && len(p.History.Thens)+len(p.Since) > 0 {
+		p.Notes = append(p.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
+	}
 	if err != nil && ctx.Err() == nil && !strings.HasPrefix(err.Error(), "--since") {
 		err = fmt.Errorf("--since needs the module's history, but %w", err)
 	}

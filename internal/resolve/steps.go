@@ -97,7 +97,7 @@ func (o folderReader) readTests() error {
 	}
 	var all module.Tests
 	for _, layer := range append([]scenario.Layer{{}}, o.Scenario.Layers()...) {
-		config, err := module.Load(filepath.Join(o.Dir, layer.Dir), o.Scenario.Core)
+		config, err := module.Load(filepath.Join(o.configDir, layer.Dir), o.Scenario.Core)
 		if err == nil {
 			err = config.AddTests()
 		}

@@ -108,10 +108,10 @@ const maxClimb = 4
 
 // topOf finds the top of the repository that dir belongs to. A submodule belongs to the repository around it.
 func (s *Survey) topOf(dir string) string {
-	if top := checkoutOf(dir); top != "" {
+	if top := CheckoutOf(dir); top != "" {
 		for {
 			link, _ := os.ReadFile(filepath.Join(top, ".git"))
-			outer := checkoutOf(filepath.Dir(top))
+			outer := CheckoutOf(filepath.Dir(top))
 			if !strings.Contains(filepath.ToSlash(string(link)), "/modules/") || outer == "" || outer == top {
 				return top
 			}
@@ -136,8 +136,8 @@ func (s *Survey) topOf(dir string) string {
 	return top
 }
 
-// checkoutOf is the nearest folder, from dir upwards, that is the top of a checkout. It is empty if there is none.
-func checkoutOf(dir string) string {
+// CheckoutOf is the nearest folder, from dir upwards, that is the top of a checkout. It is empty if there is none.
+func CheckoutOf(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		for _, name := range []string{".git", ".hg", ".jj", ".svn"} {
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {

@@ -38,3 +38,8 @@ func EarlierLocks(dir string, env []string) (locks []module.Lock) {
 	}
 	return locks
 }
+
+// GitDir is the absolute path of the .git folder of the checkout that dir is in. It is empty if there is none.
+func GitDir(dir string, env []string) string {
+	return strings.TrimSpace(string(git(dir, env, "rev-parse", "--absolute-git-dir")))
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/unit"
 )
 
 // Survey looks for signs that modules manage real objects, beyond a backend block and the state in its usual place.
@@ -77,7 +78,7 @@ func (s *Survey) walk(dir string, visit func(path string, d fs.DirEntry) error) 
 		if err := visit(path, d); err != nil {
 			return err
 		}
-		if d.IsDir() && (filepath.Base(filepath.Dir(path)) == ".terraform" || d.Name() == terragruntCache) {
+		if d.IsDir() && (filepath.Base(filepath.Dir(path)) == ".terraform" || d.Name() == unit.CacheName) {
 			return fs.SkipDir
 		}
 		return nil
@@ -88,7 +89,7 @@ func (s *Survey) walk(dir string, visit func(path string, d fs.DirEntry) error) 
 func signOf(path, name string, d fs.DirEntry) string {
 	base := strings.ToLower(d.Name())
 	switch {
-	case base == terragruntCache:
+	case base == unit.CacheName:
 		return "Terragrunt's cache"
 	case base == ".terraform" && ReadRecord(path).Type != "":
 		return "a backend that init recorded"

@@ -21,7 +21,7 @@ const (
 
 func calls(source string) string { return "module \"m\" {\n  source = \"" + source + "\"\n}\n" }
 
-func unit(source string) string { return "terraform {\n  source = \"" + source + "\"\n}\n" }
+func unitWith(source string) string { return "terraform {\n  source = \"" + source + "\"\n}\n" }
 
 // signIn lays out a repository called infra, and surveys its folder modules/app. A content of "-> target" is a link.
 func signIn(t *testing.T, content files, gitCommands ...string) string {
@@ -125,12 +125,12 @@ func TestCallersThatMakeAModuleLive(t *testing.T) {
 		"by git over HTTPS": {files{"envs/prod/main.tf": backend + calls("git::https://git.example/team/platform.git//modules/app?ref=v1")}, fromProd},
 		"by git over SSH":   {files{"envs/prod/main.tf": backend + calls("git@git.example:team/platform//modules/app/")}, fromProd},
 		"by git on disk":    {files{"envs/prod/main.tf": backend + calls("git::file://TOP//modules/app?ref=v1")}, fromProd},
-		"by a unit":         {files{"live/prod/terragrunt.hcl": unit("../../modules//app")}, fromTerragrunt},
-		"from the top":      {files{"live/prod/terragrunt.hcl": unit("${get_repo_root()}//modules/app")}, fromTerragrunt},
-		"by its own name":   {files{"live/app/terragrunt.hcl": unit("${get_repo_root()}/modules/${basename(get_terragrunt_dir())}")}, fromTerragrunt},
-		"by an include":     {files{"live/eu/prod/terragrunt.hcl": "", "common/app.hcl": unit("../../../modules/app")}, fromTerragrunt},
+		"by a unit":         {files{"live/prod/terragrunt.hcl": unitWith("../../modules//app")}, fromTerragrunt},
+		"from the top":      {files{"live/prod/terragrunt.hcl": unitWith("${get_repo_root()}//modules/app")}, fromTerragrunt},
+		"by its own name":   {files{"live/app/terragrunt.hcl": unitWith("${get_repo_root()}/modules/${basename(get_terragrunt_dir())}")}, fromTerragrunt},
+		"by an include":     {files{"live/eu/prod/terragrunt.hcl": "", "common/app.hcl": unitWith("../../../modules/app")}, fromTerragrunt},
 		"by another file's local": {files{
-			"live/prod/terragrunt.hcl": unit("${local.url}?ref=v1") + "locals {\n  url = include.common.locals.url\n}\n",
+			"live/prod/terragrunt.hcl": unitWith("${local.url}?ref=v1") + "locals {\n  url = include.common.locals.url\n}\n",
 			"common/app.hcl":           "locals {\n  url = \"git::git@git.example:team/platform.git//modules/app\"\n}\n",
 		}, fromTerragrunt},
 		"by a hosted folder": {files{"envs/prod/main.tf": backend + calls("github.com/team/platform/modules/app?ref=v1")}, fromProd},
@@ -139,7 +139,7 @@ func TestCallersThatMakeAModuleLive(t *testing.T) {
 			"envs/prod/main.tofu": backend + calls("${var.s}") + "variable \"s\" {\n  default = \"../other\"\n}\n", "envs/prod/prod.tfvars": `s = "../../modules/app"`,
 		}, fromProd},
 		"by an input": {files{
-			"live/a/terragrunt.hcl": unit("../../modules/${include.root.inputs.name}"), "live/b/terragrunt.hcl": "locals {\n  name = \"web\"\n}\n",
+			"live/a/terragrunt.hcl": unitWith("../../modules/${include.root.inputs.name}"), "live/b/terragrunt.hcl": "locals {\n  name = \"web\"\n}\n",
 		}, fromTerragrunt},
 		"by generated text": {files{"live/terragrunt.hcl": "generate \"m\" {\n  contents = <<E\n" + calls("../modules/app") + "E\n}\n"}, fromTerragrunt},
 		"by a component":    {files{"live/a.tfcomponent.hcl": "component \"a\" {\n  source = \"../modules/app\"\n}\n"}, "a stack uses it"},
@@ -151,7 +151,7 @@ func TestCallersThatMakeAModuleLive(t *testing.T) {
 		"not by another repository": {files{"envs/prod/main.tf": backend + calls("github.com/team/other//modules/app")}, ""},
 		"not by the registry":       {files{"envs/prod/main.tf": backend + calls("team/app/aws//modules/app")}, ""},
 		"not by another unit": {files{
-			"live/prod/terragrunt.hcl": unit("${local.url}?ref=v1") + "locals {\n  url = include.common.locals.url\n}\n",
+			"live/prod/terragrunt.hcl": unitWith("${local.url}?ref=v1") + "locals {\n  url = include.common.locals.url\n}\n",
 			"common/db.hcl":            "locals {\n  url = \"git::git@git.example:team/platform.git//modules/db\"\n}\n",
 		}, ""},
 	} {

@@ -90,7 +90,7 @@ func (r *repository) leadsTo(src source, dir string) bool {
 	case src.subdir == nil:
 		return src.path == dir
 	}
-	checkout := checkoutOf(dir)
+	checkout := CheckoutOf(dir)
 	if checkout == "" {
 		// Any folder above may be the top of the repository that these files came from.
 		for top := filepath.Dir(dir); top != filepath.Dir(top); top = filepath.Dir(top) {

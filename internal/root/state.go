@@ -5,6 +5,7 @@ package root
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -40,9 +41,10 @@ type State struct {
 	InitialisedBy release.Version
 }
 
-// FindState finds the state that the core would use in dir. The workspace may be empty.
-func FindState(dir string, sc scenario.Scenario, workspace string, env []string) (state State, err error) {
-	backend, err := declaredBackend(dir, sc)
+// FindState finds the state that the core would use in dir, for the module in configDir. The two differ only for a
+// Terragrunt unit. The workspace may be empty.
+func FindState(dir, configDir string, sc scenario.Scenario, workspace string, env []string) (state State, err error) {
+	backend, err := declaredBackend(configDir, sc)
 	if err != nil {
 		return state, err
 	}
@@ -108,6 +110,9 @@ func (s *State) findFiles(dir, path, workspaceDir string) {
 	info, err := os.Stat(s.Path)
 	s.Absent = s.Backend == "" || err != nil || info.Size() == 0
 }
+
+// ErrNoState is what the error for a backend that holds nothing yet wraps.
+var ErrNoState = errors.New("the backend holds no state")
 
 // EmptyWorkspace is the error for a workspace with nothing to plan against, beside others. A plan there would pass for
 // clean, and say nothing of the objects that the user has.

@@ -12,8 +12,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/module"
 )
 
-const terragruntCache = ".terragrunt-cache"
-
 func isTerragruntFile(name string) bool {
 	name = strings.TrimSuffix(name, ".json")
 	return strings.HasPrefix(name, "terragrunt") && strings.HasSuffix(name, ".hcl")
@@ -56,7 +54,7 @@ func wrapperCallers(paths []string) (callers []caller) {
 			unitDir = filepath.Dir(path)
 		}
 		s := newSpeller(maps.Clone(everyLocal), map[string]string{
-			"get_terragrunt_dir": unitDir, "get_repo_root": cmp.Or(checkoutOf(path), unknown),
+			"get_terragrunt_dir": unitDir, "get_repo_root": cmp.Or(CheckoutOf(path), unknown),
 		})
 		for name, values := range outlines[i].Values {
 			// A local such as `source = local.common.locals.source` is one that another file defines.

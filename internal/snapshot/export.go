@@ -34,20 +34,24 @@ func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byt
 	if err != nil {
 		return e, s.Safe(err)
 	}
-	if err = s.loosenedCopy(e.Dir); err == nil {
+	if err = errors.Join(s.Clone(e.Dir), s.layUnit(ctx, &Variant{Dir: e.Dir}, core)); err == nil {
+		err = s.loosen(e.Dir)
+	}
+	if err == nil {
 		e.Variables, err = s.takeVariables(v, e.Dir)
 	}
 	return e, s.Safe(err)
 }
 
-func (s *Snapshot) loosenedCopy(dir string) error {
-	if err := s.Clone(dir); err != nil {
-		return err
+func (s *Snapshot) loosen(dir string) error {
+	folders := []string{s.Root()}
+	for _, layer := range s.Scenario.Layers() {
+		folders = append(folders, tree.Inside(s.Original(layer.Dir)))
 	}
-	for _, layer := range append(s.Scenario.Layers(), scenario.Layer{}) {
+	for _, folder := range folders {
 		// Each round brings in the modules that the last one called by an absolute path.
 		for round, more := 0, true; more && round <= 16; round++ {
-			t, err := module.Load(filepath.Join(dir, tree.Inside(s.Original(layer.Dir))), s.Scenario.Core)
+			t, err := module.Load(filepath.Join(dir, folder), s.Scenario.Core)
 			if err != nil {
 				return err
 			}

@@ -62,7 +62,9 @@ func (s *Snapshot) learnBackendSecrets() {
 
 // learn notes the variant's secrets before anything can print them.
 func (s *Snapshot) learn(v *Variant) error {
-	s.learnBackendSecrets()
+	if s.learnBackendSecrets(); s.unit != nil {
+		s.Secrets.Add(s.unit.Secrets...)
+	}
 	v.inputs = module.Inputs{}
 	for name, value := range s.TrialEnv {
 		if name, ok := strings.CutPrefix(name, "TF_VAR_"); ok {

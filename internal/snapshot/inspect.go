@@ -60,7 +60,7 @@ type Resource struct {
 
 // CoreConstraint is what the module and those that it calls by path ask of the core.
 func (s *Snapshot) CoreConstraint() (release.Constraint, error) {
-	t, err := module.Load(s.Path("."), s.Scenario.Core)
+	t, err := module.Load(s.moduleDir(), s.Scenario.Core)
 	if err != nil {
 		return "", s.Safe(err)
 	}
@@ -76,6 +76,11 @@ func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (Inventory
 func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory, error) {
 	sc := s.Scenario
 	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
+	if s.unit != nil {
+		for _, warning := range s.unit.Warnings {
+			inv.Hazards = append(inv.Hazards, s.Redact(warning))
+		}
+	}
 	declared := map[string]bool{}
 	for i, step := range sc.Steps {
 		// Which overlays lie over a step depends on the release, so look at none and at each.
@@ -217,7 +222,7 @@ func (s *Snapshot) LearnSecrets() { _, _ = s.read() }
 
 // read reads the module without running anything, and learns its secrets.
 func (s *Snapshot) read() (*Variant, error) {
-	t, err := module.Load(s.Path("."), s.Scenario.Core)
+	t, err := module.Load(s.moduleDir(), s.Scenario.Core)
 	if err != nil {
 		return nil, err
 	}

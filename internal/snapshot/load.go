@@ -4,21 +4,29 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// load reads the root module in dir, with all else that the scenario has trials run.
-func (s *Snapshot) load(dir string) (*module.Tree, error) {
-	return s.complete(module.Load(dir, s.Scenario.Core))
+// load reads the root module in dir, with all else that trials run. Source is as in a [Variant].
+func (s *Snapshot) load(dir string, source release.Version) (*module.Tree, error) {
+	return s.loadWith(module.Load, dir, source)
 }
 
 // loadInstalled is load with the remote modules that are installed in dir.
-func (s *Snapshot) loadInstalled(dir string) (*module.Tree, error) {
-	return s.complete(module.LoadInstalled(dir, s.Scenario.Core))
+func (s *Snapshot) loadInstalled(dir string, source release.Version) (*module.Tree, error) {
+	return s.loadWith(module.LoadInstalled, dir, source)
 }
 
-func (s *Snapshot) complete(t *module.Tree, err error) (*module.Tree, error) {
-	if err == nil && RunsTests(s.Scenario) {
+func (s *Snapshot) loadWith(read func(string, release.Core) (*module.Tree, error), dir string, source release.Version) (*module.Tree, error) {
+	t, err := read(dir, s.Scenario.Core)
+	if err != nil {
+		return nil, err
+	}
+	if s.unit != nil {
+		t.FetchedBy(s.unit.At(source, s.Scenario.Core))
+	}
+	if RunsTests(s.Scenario) {
 		err = t.AddTests()
 	}
 	return t, err

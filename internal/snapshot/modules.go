@@ -48,7 +48,7 @@ const maxNesting = 8
 func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Version, pin func(module.Call) release.Version) (*module.Tree, error) {
 	installed := filepath.Join(s.Root(), modulesDir)
 	load := func(copyDir string) (*module.Tree, error) {
-		return s.loadInstalled(filepath.Join(copyDir, s.Root()))
+		return s.loadInstalled(filepath.Join(copyDir, s.Root()), v.source)
 	}
 	if _, err := v.Tree.Pin(v.Dir, pin); err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
 	if err := errors.Join(os.MkdirAll(start, 0o700), tree.Clone(v.Dir, scratch), tree.Copy(start, scratch, filepath.Join(s.Root(), modulesDir))); err != nil {
 		return err
 	}
-	own, err := s.load(filepath.Join(scratch, s.Root()))
+	own, err := s.load(filepath.Join(scratch, s.Root()), v.source)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/history"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -95,7 +96,14 @@ func (s *Snapshot) Declared(commit release.Version) (map[release.Provider]module
 	if err := s.cloneAt(commit, dir); err != nil {
 		return nil, nil, err
 	}
-	t, err := s.load(filepath.Join(dir, s.Root()))
+	var source release.Version
+	if s.unit != nil {
+		text, _ := textfile.Read(filepath.Join(dir, tree.Inside(s.unit.Pin.File)), textfile.MaxConfig)
+		if source, err = s.unit.Pin.In(text), s.unit.Lay(dir, ""); err != nil {
+			return nil, nil, err
+		}
+	}
+	t, err := s.load(filepath.Join(dir, s.Root()), source)
 	if err != nil {
 		return nil, nil, err
 	}

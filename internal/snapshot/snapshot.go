@@ -37,6 +37,7 @@ type Snapshot struct {
 	// Secrets is told of each secret that the files hold.
 	Secrets *redact.Redactor
 	Host
+	Option
 
 	// notes name the files that trials do not see.
 	notes []string
@@ -54,6 +55,8 @@ type Host struct {
 	Get func(ctx context.Context, core release.Version, prepare func(copyDir string, get Getter) error) error
 	// State returns the existing state, if there is one. The releases read it from its backend if no trial has yet.
 	State func(release.Set) ([]byte, error)
+	// Pull reads the state from the backend with one release of the core, and does nothing with it.
+	Pull func(context.Context, release.Version) ([]byte, error)
 	// Redact masks the secrets in a text, and Safe those in an error.
 	Redact func(string) string
 	Safe   func(error) error
@@ -73,8 +76,16 @@ func (h Holder) held() *Snapshot { return h.snapshot }
 // Of returns the snapshot of a sandbox.
 func Of(h interface{ held() *Snapshot }) *Snapshot { return h.held() }
 
-// Root is the module's folder inside a copy.
-func (s *Snapshot) Root() string { return tree.Inside(s.Dir) }
+// Root is the root module's folder inside a copy.
+func (s *Snapshot) Root() string {
+	if s.unit != nil {
+		return tree.Inside(s.unit.WorkDir())
+	}
+	return tree.Inside(s.Dir)
+}
+
+// moduleDir is where the snapshot has the root module.
+func (s *Snapshot) moduleDir() string { return filepath.Join(s.FilesDir(), s.Root()) }
 
 // FilesDir holds the files as they were copied, each under its absolute path.
 func (s *Snapshot) FilesDir() string { return filepath.Join(s.RunDir, "snapshot") }
@@ -138,7 +149,7 @@ func (s *Snapshot) Take(except ...string) error {
 		s.notes = append(s.notes, path+" cannot be read: trials do not see it")
 	}
 	s.covered = needed
-	return s.takeInstalled(dataDir)
+	return errors.Join(s.takeInstalled(dataDir), s.takeUnit())
 }
 
 // Covered lists the files and folders that [Snapshot.Take] copied.
@@ -157,6 +168,11 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		}
 	}
 	needed = slices.Clone(roots)
+	if u := s.unit; u != nil && u.Local != "" {
+		needed, roots = append(needed, u.Local), append(roots, filepath.Join(u.Local, u.Subdir))
+	} else if u != nil && u.Pin.File != "" {
+		needed = append(needed, u.Pin.File)
+	}
 	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))
 	}
@@ -170,7 +186,7 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		return nil, nil, err
 	}
 	for i, dir := range roots {
-		t, err := s.load(dir)
+		t, err := s.load(dir, "")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -231,7 +247,10 @@ func (s *Snapshot) givenStrings() (values []string, err error) {
 }
 
 // Unpack takes the files from what [Snapshot.Pack] wrote.
-func (s *Snapshot) Unpack(r io.Reader) error { return tree.Unpack(r, s.FilesDir()) }
+func (s *Snapshot) Unpack(r io.Reader) error {
+	defer s.RecallUnit()
+	return tree.Unpack(r, s.FilesDir())
+}
 
 // Pack writes the files for another machine. It holds the module and its files of variables, and never a state.
 func (s *Snapshot) Pack(w io.Writer) error {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tree"
@@ -34,6 +35,8 @@ type Variant struct {
 	inputs module.Inputs
 	// commit is the one whose files it has, if they are not the working tree's.
 	commit release.Version
+	// source is the version of a unit's remote source, if it is not the unit's own.
+	source release.Version
 }
 
 type variants struct {
@@ -58,7 +61,7 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 		return nil, err
 	}
 	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
-	moved := &Variant{Moved: true}
+	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource]}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
 	} else if len(at.Modules) == 0 || !slices.ContainsFunc(plain.Tree.Calls(), differs) {
@@ -104,15 +107,21 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Laye
 	root, built := filepath.Join(v.Dir, s.Root()), v.Dir+".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
-		v.Tree, err = s.loadInstalled(root)
+		v.Tree, err = s.loadInstalled(root, v.source)
 		return err
 	}
-	if err := errors.Join(tree.Delete(v.Dir), s.cloneAt(v.commit, v.Dir), s.lay(v.Dir, layers)); err != nil {
+	if err := errors.Join(tree.Delete(v.Dir), s.cloneAt(v.commit, v.Dir)); err != nil {
+		return err
+	}
+	if err := s.layUnit(ctx, v, core); err != nil {
+		return err
+	}
+	if err := s.lay(v.Dir, layers); err != nil {
 		return err
 	}
 	// Each round brings in the modules that the last one called by an absolute path.
 	for round := 0; ; round++ {
-		if v.Tree, err = s.load(root); err != nil {
+		if v.Tree, err = s.load(root, v.source); err != nil {
 			return err
 		}
 		if !v.Tree.HasAbsoluteSources() || round == 16 {

@@ -137,7 +137,7 @@ func (a Axis) Equal(b Axis) bool { return a.Kind == b.Kind && a.Lead() == b.Lead
 
 // Covers reports whether a finding is about a resource of the axis's providers, or one inside its module.
 func (a Axis) Covers(f finding.Finding) bool {
-	return a.Has(f.Provider) || a.Kind == Module && finding.Within(address.Block(f.Address), a.Call)
+	return a.Has(f.Provider) || a.Call == address.UnitSource || a.Kind == Module && finding.Within(address.Block(f.Address), a.Call)
 }
 
 // MarshalJSON writes the core and providers as a list of providers, which is how journals' fingerprints and fleets'

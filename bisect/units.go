@@ -1,0 +1,79 @@
+package bisect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/unit"
+)
+
+// units renders the Terragrunt units among a call's modules.
+type units struct {
+	renderer terragrunt.Renderer
+	// approved asks, the first time, whether rendering may run the units' commands and read their dependencies' state.
+	// That comes before the usual approval, since what trials would do is not known until then.
+	approved func() error
+	// refusal is the answer, once that is no.
+	refusal atomic.Pointer[error]
+}
+
+// surveyUnits must see all of a call's folders before any is opened.
+func (c *call) surveyUnits(command plan.Command, dirs ...string) error {
+	c.units.renderer.Env, c.units.renderer.CacheDir = c.spec.Env, c.survey.CacheDir
+	var secrets redact.Redactor
+	secrets.AddEnv(c.spec.Env)
+	var previews []Preview
+	for _, given := range dirs {
+		dir, err := resolve.Folder(cmp.Or(given, "."))
+		if err != nil || !unit.Is(dir) {
+			continue
+		}
+		s := c.units.renderer.Survey(dir)
+		p := Preview{Command: string(command), Module: cmp.Or(given, "."), Renders: true, RunsPrograms: len(s.Commands) > 0, PullsState: s.HasDependencies}
+		for _, warning := range slices.Concat(s.Commands, s.Hooks) {
+			secrets.Add(redact.Secrets(warning)...)
+			p.Warnings = append(p.Warnings, secrets.Text(warning))
+		}
+		if p.NeedsApproval() {
+			previews = append(previews, p)
+		}
+	}
+	c.units.approved = sync.OnceValue(func() error {
+		err := c.approve(previews)
+		if err != nil {
+			c.units.refusal.Store(&err)
+		}
+		return err
+	})
+	if slices.ContainsFunc(previews, func(p Preview) bool { return p.RunsPrograms }) {
+		return c.units.approved()
+	}
+	return nil
+}
+
+// render gives nil for a folder that is no unit.
+func (c *call) render(ctx context.Context, p *plan.Plan) (*terragrunt.Rendered, error) {
+	if !unit.Is(p.Dir) {
+		return nil, nil
+	}
+	rendered, err := c.host.Render(ctx, p, &c.units.renderer, c.units.approved)
+	if refusal := c.units.refusal.Load(); refusal != nil {
+		return nil, *refusal
+	}
+	if err != nil && ctx.Err() == nil {
+		// Terragrunt's messages quote its files.
+		var secrets redact.Redactor
+		secrets.AddEnv(c.spec.Env)
+		secrets.Add(redact.Secrets(err.Error())...)
+		err = errors.New(secrets.Text(err.Error()))
+	}
+	return rendered, err
+}

@@ -1,0 +1,90 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/unit"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Option lets a public type carry a Terragrunt unit to its snapshot without the unit becoming public.
+type Option struct{ unit *unit.Unit }
+
+func (o *Option) option() *Option { return o }
+
+// SetUnit has the sandbox of a configuration run a unit, which may be nil, in place of its folder's own files.
+func SetUnit(config interface{ option() *Option }, u *unit.Unit) { config.option().unit = u }
+
+// unitName is where the snapshot keeps the unit, for a worker and for a later clean-up.
+var unitName = filepath.Join(ownDir, "unit.json")
+
+// takeUnit lays a unit out in the files that have been copied.
+func (s *Snapshot) takeUnit() error {
+	if s.unit == nil {
+		return nil
+	}
+	text, _ := json.Marshal(s.unit)
+	return errors.Join(tree.WriteFile(s.FilesDir(), unitName, text), s.unit.Lay(s.FilesDir(), ""))
+}
+
+// RecallUnit reads the unit back from files that were copied earlier or elsewhere, if they are a unit's.
+func (s *Snapshot) RecallUnit() {
+	if text, err := os.ReadFile(filepath.Join(s.FilesDir(), unitName)); err == nil {
+		_ = json.Unmarshal(text, &s.unit)
+	}
+}
+
+// Unit is nil unless the module is a Terragrunt unit.
+func (s *Snapshot) Unit() *unit.Unit { return s.unit }
+
+// layUnit lays a unit out anew in a variant, whose files or whose source may not be the working tree's.
+func (s *Snapshot) layUnit(ctx context.Context, v *Variant, core release.Version) error {
+	switch {
+	case s.unit == nil:
+		return nil
+	case s.unit.Remote.Source == "":
+		return s.unit.Lay(v.Dir, "")
+	}
+	call := s.unit.At(v.source, s.Scenario.Core)
+	return s.Get(ctx, core, func(scratch string, get Getter) error {
+		fetched, err := s.fetchSource(call, scratch, get)
+		if err != nil {
+			return err
+		}
+		return s.unit.Lay(v.Dir, fetched)
+	})
+}
+
+// fetchSource has the core fetch a unit's source as a module, and returns the folder of the whole package.
+func (s *Snapshot) fetchSource(call module.Call, scratch string, get Getter) (string, error) {
+	if get == nil {
+		return "", errors.New("a unit with a remote source needs Terraform 0.12 or later: pass --core-version")
+	}
+	block := map[string]string{"source": call.Source}
+	if call.Constraint != "" {
+		block["version"] = string(call.Constraint)
+	}
+	text, _ := json.Marshal(map[string]map[string]map[string]string{"module": {"source": block}})
+	if err := tree.WriteFile(scratch, filepath.Join(s.Root(), "main.tf.json"), text); err != nil {
+		return "", err
+	}
+	failure, err := get()
+	if err != nil {
+		return "", err
+	}
+	// The core also checks the module, which lacks its generated files here. Only whether it has come is our concern.
+	t, err := module.LoadInstalled(filepath.Join(scratch, s.Root()), s.Scenario.Core)
+	if err != nil || len(t.Nodes) < 2 {
+		return "", fmt.Errorf("the unit's source cannot be fetched; check that `terragrunt init` works without asking for a password or passphrase:\n%s", cmp.Or(failure, fmt.Sprint(err)))
+	}
+	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.unit.Subdir)), nil
+}
