@@ -55,21 +55,30 @@ func (m *networkMirror) list(ctx context.Context, name string) (Listing, error) 
 	return listing, nil
 }
 
+type mirroredBuild struct {
+	URL    string   `json:"url"`
+	Hashes []string `json:"hashes"`
+}
+
+// builds lists a release's archives by platform, and gives the URL that their links start from.
+func (m *networkMirror) builds(ctx context.Context, a artifact) (map[string]mirroredBuild, *url.URL, error) {
+	var meta struct {
+		Archives map[string]mirroredBuild `json:"archives"`
+	}
+	base, err := m.get(ctx, a.provider(), string(a.version)+".json", &meta)
+	if isNotFound(err) {
+		err = errorOf(errAbsent, "no such release in the mirror %s", m.origin())
+	}
+	return meta.Archives, base, err
+}
+
 func (m *networkMirror) install(ctx context.Context, a artifact) (string, error) {
 	return m.c.cache.install(ctx, newSlot(a, m.origin()), func(scratch, dest string) error {
-		var meta struct {
-			Archives map[string]struct {
-				URL    string   `json:"url"`
-				Hashes []string `json:"hashes"`
-			} `json:"archives"`
-		}
-		base, err := m.get(ctx, a.provider(), string(a.version)+".json", &meta)
-		if isNotFound(err) {
-			return errorOf(errAbsent, "no such release in the mirror %s", m.origin())
-		} else if err != nil {
+		builds, base, err := m.builds(ctx, a)
+		if err != nil {
 			return err
 		}
-		build, ok := meta.Archives[platform]
+		build, ok := builds[platform]
 		if !ok {
 			return errorOf(errAbsent, "%s in the mirror %s", noBuild, m.origin())
 		}

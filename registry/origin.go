@@ -153,21 +153,28 @@ func (d *downloadReply) link(link string) (*url.URL, error) {
 	return u, nil
 }
 
+// describe asks where a release for this platform is to be had.
+func (r *originRegistry) describe(ctx context.Context, a artifact) (*downloadReply, error) {
+	p := a.provider()
+	api, err := r.discover(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	meta := &downloadReply{}
+	meta.base, err = r.c.getJSON(ctx, api, meta, p.Namespace(), p.Type(), string(a.version), "download", runtime.GOOS, runtime.GOARCH)
+	if isNotFound(err) {
+		return nil, errorOf(errAbsent, "%s has no such release for %s", p.Host(), platform)
+	}
+	return meta, err
+}
+
 func (r *originRegistry) install(ctx context.Context, a artifact) (string, error) {
 	return r.c.cache.install(ctx, newSlot(a, ""), func(scratch, dest string) error {
-		p := a.provider()
-		api, err := r.discover(ctx, p)
+		meta, err := r.describe(ctx, a)
 		if err != nil {
 			return err
 		}
-		var meta downloadReply
-		meta.base, err = r.c.getJSON(ctx, api, &meta, p.Namespace(), p.Type(), string(a.version), "download", runtime.GOOS, runtime.GOARCH)
-		if isNotFound(err) {
-			return errorOf(errAbsent, "%s has no such release for %s", p.Host(), platform)
-		} else if err != nil {
-			return err
-		}
-		checksum, err := r.trustedChecksum(ctx, p, &meta)
+		checksum, err := r.trustedChecksum(ctx, a.provider(), meta)
 		if err != nil {
 			return err
 		}
