@@ -51,6 +51,8 @@ const (
 // Checked is the part of a result that only a check has.
 type Checked struct {
 	Status Status `json:"status"`
+	// Since is set for a check of what has moved since that ref. Locked is then what the ref had, and Newest what is there now.
+	Since string `json:"since,omitempty"`
 	// Locked is what was compared with, and Newest what was tried against it.
 	Locked map[release.Provider]release.Version `json:"locked"`
 	Newest map[release.Provider]release.Version `json:"newest"`
@@ -88,7 +90,7 @@ func (c *Checked) New() bool {
 }
 
 // Check tries each module's locked releases against the newest. Where those fail, it finds the provider or the remote module to blame
-// and bisects it. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
+// and bisects it. With [Spec.Since] it tries what has moved since then instead. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
 func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, error) {
 	given := either(options.Dirs, []string{cmp.Or(spec.Dir, ".")})
 	dirs, err := modules(given, options.Recursive)
@@ -101,6 +103,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	}
 	if len(deployments) > 1 && (spec.State != nil || spec.StateFile != "") {
 		return nil, errors.New("one state cannot be that of several modules: leave out --state, and each live module uses its own")
+	}
+	if spec.Since != "" && (options.History != "" || options.IgnoreConstraints) {
+		return nil, errors.New("--since checks what a change moves, not newer releases: leave out --history and --ignore-constraints")
 	}
 	past, err := readHistory(options.History)
 	if err != nil {

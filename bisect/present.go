@@ -69,6 +69,9 @@ func (p presenter) answer(answer search.Answer) *Result {
 	if answer.Check != nil {
 		return p.check(answer)
 	}
+	if p.plan.ChecksChange() {
+		return p.checkedChange(answer)
+	}
 	if answer.Compared != nil {
 		return p.comparison(answer)
 	}
@@ -118,7 +121,9 @@ func (p presenter) search(s search.Search) *Result {
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
 	if p.plan.Command.SearchesLine() || p.plan.Command == plan.Check {
 		for _, advice := range explain.Advise(p.plan, s, func(c plan.Command) []string { return p.command(c, r) }) {
-			advice.Text, advice.HCL = p.mask.Text(advice.Text), p.mask.Text(advice.HCL)
+			for _, text := range []*string{&advice.Text, &advice.HCL, &advice.Renovate, &advice.Dependabot} {
+				*text = p.mask.Text(*text)
+			}
 			r.Advice = append(r.Advice, Advice(advice))
 		}
 		r.Repeat = p.repeat(r)

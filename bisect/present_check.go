@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -63,3 +65,52 @@ func (p presenter) check(answer search.Answer) *Result {
 	r.Check = checked
 	return r
 }
+
+// checkedChange is the result of a check since a commit: that of the comparison, in which only a dependency counts as a regression.
+func (p presenter) checkedChange(answer search.Answer) *Result {
+	checked := &Checked{Status: Clean, Since: redact.Printable(p.plan.Since), Regressions: []Regressor{}}
+	checked.Locked, checked.Newest, checked.Modules.Newest = p.plan.Base.Providers, p.plan.Base.Providers, p.plan.Base.Modules
+	if len(p.plan.Comparison.Thens) == 0 {
+		r := newResult(p.plan, p.module, trial.Axis{Kind: trial.Git}, p.plan.Base)
+		r.Subject, r.Outcome, r.Reason, r.Check = "", NotReproduced, "nothing has moved, so nothing was tried", checked
+		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "nothing has moved") })
+		return r
+	}
+	then := p.plan.Comparison.Thens[0].Selection
+	checked.Locked, checked.Modules.Locked = then.Providers, then.Modules
+	// The result repeats its first search, which must be a dependency's if one is to blame.
+	own := func(s search.Search) bool { return s.Axis.Kind == trial.Git }
+	dependencies := slices.DeleteFunc(slices.Clone(answer.Searches), own)
+	answer.Searches = append(dependencies, slices.DeleteFunc(slices.Clone(answer.Searches), func(s search.Search) bool { return !own(s) })...)
+	r := p.comparison(answer)
+	for _, s := range dependencies {
+		if len(s.Boundaries) > 0 {
+			one := p.search(s)
+			one.Repeat = r.Repeat
+			checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: one})
+		}
+	}
+	r.Check = checked
+	switch c := answer.Compared; {
+	case len(checked.Regressions) > 0:
+		checked.Status, checked.Unfinished = Regressed, c.Unknown
+	case c.Unknown != "" && slices.ContainsFunc(c.Moves, isOpen):
+		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
+	case len(r.Culprits) > 0 || c.Unknown != "":
+		r.Outcome, r.Reason = NotReproduced, "what is new comes from your own changes, not from a dependency"
+	case c.Now.Outcome == search.Inconclusive:
+		checked.Status = Unknown
+	case c.Now.Trials[0].Observation.Stopped:
+		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails, as it did before this change"
+	default:
+		r.Outcome, r.Reason, r.Advice = NotReproduced, "the change brings no failure", nil
+		if r.Failure != nil {
+			r.OtherFailures, r.Failure = append(r.OtherFailures, *r.Failure), nil
+			r.Notes = append(r.Notes, "the plan had changes before this change too, which are taken for drift")
+		}
+	}
+	return r
+}
+
+// isOpen reports whether a dependency has moved that no trial has cleared.
+func isOpen(m search.Moved) bool { return m.Axis.Kind != trial.Git && !m.Cleared }

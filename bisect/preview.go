@@ -55,6 +55,8 @@ type Preview struct {
 	Parallel int      `json:"parallel"`
 	// MayCollide is set when trials at the same time could meet each other's resources.
 	MayCollide bool `json:"may_collide,omitempty"`
+	// Unchanged is set for a module of a check in which nothing has moved since the commit. It gets no trial.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Renders is set in a preview that comes before the usual one: that of rendering a Terragrunt unit which runs
 	// commands, or reads the state of its dependencies from a backend. It has only those two flags and the warnings.
 	Renders bool `json:"renders,omitempty"`
@@ -86,6 +88,9 @@ func (c *call) approve(previews []Preview) (err error) {
 
 func (s *session) preview() Preview {
 	frame := emptyResult(s.plan, s.module)
+	if s.plan.ChecksChange() && len(s.plan.Comparison.Thens) == 0 {
+		return Preview{Command: frame.Command, Module: s.module, Environment: frame.Environment, Core: frame.Core, Candidates: []release.Version{}, Steps: []string{}, Unchanged: true}
+	}
 	p := Preview{
 		Command: frame.Command, Module: s.module, Environment: frame.Environment, CoreFrom: frame.CoreFrom, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held, HeldModules: frame.HeldModules,
 		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
@@ -97,7 +102,7 @@ func (s *session) preview() Preview {
 	if s.plan.Range.Bad != "" {
 		p.Bad = []release.Version{s.plan.Range.Bad}
 	}
-	if s.plan.Command == plan.Check {
+	if s.plan.Command == plan.Check && s.plan.Comparison == nil {
 		var moves []string
 		for _, m := range s.plan.Moves {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))

@@ -80,6 +80,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 			f.err = local.Mask(s.local, o.Answer).Err(errors.New(o.Error))
 		default:
 			f.result = s.present(o.Answer)
+			s.addPatch(ctx, f.result, o.Answer)
 		}
 		f.result.Notes = append(f.result.Notes, o.Notes...)
 		f.result.Leftovers, f.result.Unaccounted, f.result.Seconds = o.Leftovers, o.Unaccounted, c.elapsed()

@@ -84,6 +84,8 @@ type Result struct {
 	Flaky *Flaky `json:"flaky,omitempty"`
 	// Advice says what to do next, the best first.
 	Advice []Advice `json:"advice,omitempty"`
+	// Patch is set with [Spec.Patch], if a release is to blame.
+	Patch *Patch `json:"patch,omitempty"`
 	// Repeat is a command that shows the answer again.
 	Repeat []string `json:"repeat,omitempty"`
 	// Notes say what the answer does not cover.
@@ -241,6 +243,27 @@ type Advice struct {
 	Text    string   `json:"text"`
 	HCL     string   `json:"hcl,omitempty"`
 	Command []string `json:"command,omitempty"`
+	// At is the line that HCL changes, or the block that it goes into, from the module's folder.
+	At *finding.Source `json:"at,omitempty"`
+	// Renovate is an entry for packageRules, and Dependabot entries for ignore.
+	Renovate   string `json:"renovate,omitempty"`
+	Dependabot string `json:"dependabot,omitempty"`
+}
+
+// Patch is the advice as a change to the user's files.
+type Patch struct {
+	// Moved lists the versions that it changes or pins. From is empty where the files named none.
+	Moved []Move `json:"moved,omitempty"`
+	// Files is empty if there is no patch, and Reason then says why.
+	Files  []PatchedFile `json:"files,omitempty"`
+	Reason string        `json:"reason,omitempty"`
+}
+
+// PatchedFile is the change to one file.
+type PatchedFile struct {
+	// Path is from the repository's top, or without a repository from the module's folder. That is where git apply takes Diff.
+	Path string `json:"path"`
+	Diff string `json:"diff"`
 }
 
 // Hop is one upgrade of a path.

@@ -131,6 +131,7 @@ func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, 
 	result := emptyResult(s.plan, s.module)
 	if err == nil {
 		result = s.present(answer)
+		s.addPatch(ctx, result, answer)
 	}
 	result.Unaccounted, result.Resumable, result.Seconds = s.local.Box.Unaccounted(), resumable, s.elapsed()
 	return result, answer, err

@@ -86,6 +86,9 @@ type Spec struct {
 	// Excerpt puts the source of the failing resources in the result, for a bug report. Each release that was tried is
 	// then asked for its schema, to mask what it calls sensitive.
 	Excerpt bool
+	// Patch puts the advice in the result as a patch. That may take a trial or two more, since it proposes only a set of
+	// versions that has been tried together.
+	Patch bool
 	// Keep leaves the trials' folders in place until the next clean-up. What they created is still destroyed.
 	Keep bool
 	// Fleet, if set, runs the trials on other machines. Package fleet makes one.

@@ -49,6 +49,7 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 		}
 		fmt.Fprintf(&out, "::%s %s::%s\n", level, properties, commandData.Replace(Inert(Text, redact.Printable(text))))
 	}
+	// The runner shows only the first ten of each level, and leftovers may cost money.
 	for _, r := range results {
 		if len(r.Leftovers) > 0 {
 			annotate("error", "leftovers", r, leftoversText(r), nil)
@@ -56,6 +57,8 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 		if len(r.Unaccounted) > 0 {
 			annotate("warning", "unaccounted objects", r, unaccountedText(r)+"\n"+unaccountedList(r), nil)
 		}
+	}
+	for _, r := range results {
 		c := r.Check
 		if c == nil {
 			if r.Command != "versions" {

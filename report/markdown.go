@@ -194,6 +194,10 @@ func (d *document) advice(r *bisect.Result) {
 		if a.Command != nil {
 			d.fenced("sh", Shell(portable(a.Command, r.Module)))
 		}
+		for _, r := range rules(a) {
+			d.para("%s", r.Where)
+			d.fenced(r.Language, r.Text)
+		}
 	}
 }
 

@@ -26,6 +26,10 @@ func (p *page) preview(v bisect.Preview) {
 		return
 	}
 	row := func(label, text string) { p.line("  %-9s %s", label, text) }
+	if v.Unchanged {
+		p.line("%s: nothing has moved", p.paint(bold, v.Module))
+		return
+	}
 	if v.Renders {
 		p.line("%s: a Terragrunt unit, to be rendered before the rest can be shown", p.paint(bold, v.Module))
 		if v.PullsState {
@@ -35,9 +39,9 @@ func (p *page) preview(v bisect.Preview) {
 		return
 	}
 	switch n := len(v.Candidates); {
-	case v.Command == "check" && v.Subject == "":
+	case v.Command == "check" && v.Subject == "" && v.Since == "":
 		p.line("%s: no newer releases to try", p.paint(bold, v.Module))
-	case v.Command == "check":
+	case v.Command == "check" && v.Subject != "":
 		p.line("%s: %s", p.paint(bold, v.Module), v.Subject)
 	case v.Subject == "":
 		p.line("%s: searching whatever moved", p.paint(bold, v.Module))

@@ -25,24 +25,28 @@ const (
 	Markdown Format = "markdown"
 	JUnit    Format = "junit"
 	HTML     Format = "html"
+	// Comment is short Markdown for a pull request.
+	Comment Format = "comment"
+	// Patch is what git apply takes. It is empty unless the results were made with bisect.Spec.Patch, and have one.
+	Patch Format = "patch"
 )
 
 // ParseFormat reads a format's name.
 func ParseFormat(name string) (Format, error) {
 	switch f := Format(strings.ToLower(name)); f {
-	case Text, JSON, Markdown, JUnit, HTML:
+	case Text, JSON, Markdown, JUnit, HTML, Comment, Patch:
 		return f, nil
 	}
-	return "", fmt.Errorf("unknown format %q: use text, json, markdown, junit or html", name)
+	return "", fmt.Errorf("unknown format %q: use text, json, markdown, comment, patch, junit or html", name)
 }
 
 // FormatOf chooses a format by a file's extension.
 func FormatOf(path string) (Format, error) {
-	formats := map[string]Format{".txt": Text, ".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".html": HTML, ".htm": HTML}
+	formats := map[string]Format{".txt": Text, ".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".html": HTML, ".htm": HTML, ".patch": Patch, ".diff": Patch}
 	if f, ok := formats[strings.ToLower(filepath.Ext(path))]; ok {
 		return f, nil
 	}
-	return "", fmt.Errorf("the format of %s is not known: end its name in .txt, .json, .md, .xml or .html", path)
+	return "", fmt.Errorf("the format of %s is not known: end its name in .txt, .json, .md, .patch, .xml or .html", path)
 }
 
 // Options adjust the rendering.
@@ -61,7 +65,10 @@ func Write(w io.Writer, format Format, options Options, results ...*bisect.Resul
 	if format == Text {
 		return writeText(w, options, results)
 	}
-	write, ok := map[Format]func(io.Writer, []*bisect.Result) error{JSON: writeJSON, Markdown: writeMarkdown, JUnit: writeJUnit, HTML: writeHTML}[format]
+	if format == Patch {
+		return writePatch(w, results)
+	}
+	write, ok := map[Format]func(io.Writer, []*bisect.Result) error{JSON: writeJSON, Markdown: writeMarkdown, JUnit: writeJUnit, HTML: writeHTML, Comment: writeComment}[format]
 	if !ok {
 		return fmt.Errorf("unknown format %q", format)
 	}

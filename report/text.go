@@ -101,6 +101,7 @@ func (p *page) answer(r *bisect.Result) {
 			p.block("", r.Trials[0].Log+"\n ")
 		}
 		p.result(r)
+		p.patch(r)
 		p.footer(r)
 		p.unaccounted(r)
 	}
@@ -278,6 +279,10 @@ func (p *page) advice(r *bisect.Result) {
 		}
 		if a.Command != nil {
 			p.line("    %s", Shell(a.Command))
+		}
+		for _, r := range rules(a) {
+			p.line("    %s", p.paint(faint, r.Where))
+			p.block("      ", r.Text)
 		}
 	}
 }

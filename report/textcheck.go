@@ -20,6 +20,7 @@ func (p *page) module(r *bisect.Result) {
 	c := r.Check
 	if c.Status != bisect.Regressed {
 		p.line("%s", headline(r))
+		p.moved(r)
 		if r.Failure != nil {
 			p.failure(*r.Failure)
 		}
@@ -37,7 +38,9 @@ func (p *page) module(r *bisect.Result) {
 		p.line("Repeat: %s", Shell(regression.Repeat))
 	}
 	if c.Status == bisect.Regressed {
-		p.line("%s", workingText(r))
+		p.moved(r)
+		p.block("", workingText(r))
+		p.patch(r)
 	}
 	for _, old := range c.Fixed {
 		p.line("%s %s.", p.paint(green, "Fixed:"), fixedText(r, old))

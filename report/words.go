@@ -75,6 +75,7 @@ func boundariesText(name string, boundaries []bisect.Boundary) string {
 
 func checkHeadline(r *bisect.Result) string {
 	switch c := r.Check; {
+	case c.Since != "":
 	case c.Status == bisect.Clean && len(checkMoves(r)) == 0:
 		return "It works, and no provider has a newer release to try."
 	case c.Status == bisect.Clean:
@@ -340,4 +341,12 @@ func effort(r *bisect.Result) string {
 		text += " Held: " + strings.Join(same, ", ") + "."
 	}
 	return text
+}
+
+// rule is a piece of an update bot's configuration.
+type rule struct{ Where, Language, Text string }
+
+func rules(a bisect.Advice) []rule {
+	all := []rule{{"Renovate, in packageRules:", "json", a.Renovate}, {"Dependabot, in ignore:", "yaml", a.Dependabot}}
+	return slices.DeleteFunc(all, func(r rule) bool { return r.Text == "" })
 }

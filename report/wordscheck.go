@@ -56,6 +56,9 @@ func tone(c *bisect.Checked) bisect.Verdict {
 }
 
 func workingText(r *bisect.Result) string {
+	if r.Check.Since != "" {
+		return ""
+	}
 	return "The newest versions that work: " + strings.Join(held(r.Core, "", r.Check.Working, r.Check.Modules.Working), ", ") + "."
 }
 

@@ -86,19 +86,22 @@ func (a *app) checkCommand() *cobra.Command {
 		return bisect.Check(ctx, spec, options)
 	})
 	cmd := &cobra.Command{
-		Use: "check [DIR...]", Short: "Nightly: do newer releases break what the lock file holds?",
+		Use: "check [DIR...]", Short: "In CI: do newer releases, or those of a pull request, break the module?",
 		Long: `Try each module's locked releases against the newest that its constraints allow.
 
 If those fail, find the provider or remote module to blame, bisect it, and report the newest versions that work.
 
+With --since it tries what has moved since that ref instead. Your own changes are never a regression.
+
 Exit codes:
   0    all is clean, or every regression is already in the history
   1    a usage error, or no module could be checked
-  2    a newer release breaks a module
+  2    a dependency breaks a module
   3    it cannot tell: a module is broken at its locked versions, or could not be tested
   4    resources are left over: run tfbisect cleanup
   130  interrupted`,
 		Example: `  tfbisect check
+  tfbisect check --since origin/main --format comment --report fix.patch --auto-approve
   tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve`,
 		ValidArgsFunction: folders,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -106,6 +109,7 @@ Exit codes:
 			return run(cmd, args)
 		},
 	}
+	cmd.Flags().StringVar(&a.spec.Since, "since", "", "for a pull request: try what has moved since a git `ref`, in place of newer releases")
 	cmd.Flags().BoolVar(&options.Recursive, "recursive", false, "check every root module below the folders")
 	cmd.Flags().BoolVar(&a.spec.All, "all", false, "changes nothing, since a check always finds the release of every failure")
 	cmd.Flags().BoolVar(&options.IgnoreConstraints, "ignore-constraints", false, "try the newest releases of all, whatever the modules allow")

@@ -117,8 +117,8 @@ func (f *flags) failureFlags(cmd *cobra.Command) {
 }
 
 func (f *flags) reportFlags(cmd *cobra.Command) {
-	text(cmd, &f.format, "format", "the `format` on stdout: text, json, markdown, junit or html (default text)", "text", "json", "markdown", "junit", "html")
-	cmd.Flags().StringArrayVar(&f.reports, "report", nil, "also write a `file`: .txt, .json, .md, .xml or .html (repeatable)")
+	text(cmd, &f.format, "format", "the `format` on stdout: text, json, markdown, comment, patch, junit or html (default text)", "text", "json", "markdown", "comment", "patch", "junit", "html")
+	cmd.Flags().StringArrayVar(&f.reports, "report", nil, "also write a `file`: .txt, .json, .md, .patch, .xml or .html (repeatable)")
 }
 
 // assignments splits NAME=VALUE arguments. A message never quotes one, since it may be a secret.

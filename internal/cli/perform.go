@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/report"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -52,7 +53,8 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		if len(args) > 0 {
 			spec.Dir = args[0]
 		}
-		spec.Excerpt = a.writesBugReport(format)
+		spec.Excerpt = a.writes(format, report.Markdown, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
+		spec.Patch = a.writes(format, report.Patch, report.Comment)
 		a.mentionLeftovers()
 		a.startProgress(ctx)
 		spec.OnEvent = func(e bisect.Event) {
@@ -117,14 +119,12 @@ func checkWritable(path string) error {
 	return cmp.Or(err, os.Remove(created))
 }
 
-// writesBugReport reports whether any output is in a format that shows the failing resources' source.
-func (a *app) writesBugReport(format report.Format) bool {
-	formats := []report.Format{format}
-	for _, path := range a.reports {
+// writes reports whether any output is in one of some formats, given that of stdout.
+func (a *app) writes(stdout report.Format, formats ...report.Format) bool {
+	return slices.Contains(formats, stdout) || slices.ContainsFunc(a.reports, func(path string) bool {
 		format, _ := report.FormatOf(path)
-		formats = append(formats, format)
-	}
-	return slices.Contains(formats, report.Markdown) || slices.Contains(formats, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
+		return slices.Contains(formats, format)
+	})
 }
 
 // writeAnswer writes the report that goes to stdout.
@@ -138,6 +138,12 @@ func (a *app) writeAnswer(format report.Format, results []*bisect.Result) error 
 func (a *app) writeReports(format report.Format, results []*bisect.Result) error {
 	if !a.answered {
 		a.answerErr = a.writeAnswer(format, results)
+	}
+	// An empty patch would otherwise come without a word.
+	for _, r := range results {
+		if a.writes(format, report.Patch) && format != report.Text && r.Patch != nil && r.Patch.Reason != "" {
+			fmt.Fprintln(a.Stderr, report.Inert(report.Text, redact.Printable(r.Place()+" has no patch: "+r.Patch.Reason)))
+		}
 	}
 	errs := []error{a.answerErr, a.writeGitHub(results)}
 	for _, path := range a.reports {

@@ -70,3 +70,16 @@ func (w Wish) fits(required release.Constraint) func(release.Version) bool {
 	}
 	return published(release.Constraint(text))
 }
+
+// Span is where the text of the wish's file has it. It is nil if that cannot be told.
+func (w Wish) Span(src []byte, core release.Core) []int {
+	name := ""
+	if filepath.Base(w.File) != Own(core) {
+		name = `[^#\n]*\b` + string(core) + `["']?[ \t=][^#\n]*?`
+	}
+	match := regexp.MustCompile(`(?m)^[ \t]*` + name + `(` + regexp.QuoteMeta(w.Text) + `)`).FindSubmatchIndex(src)
+	if match == nil || w.Text == "" {
+		return nil
+	}
+	return match[2:4]
+}

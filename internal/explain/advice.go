@@ -9,7 +9,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/history"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -22,6 +21,9 @@ type Advice struct {
 	Text    string
 	HCL     string
 	Command []string
+	// At is the line to change. Renovate and Dependabot are rules for those tools.
+	At                   *finding.Source
+	Renovate, Dependabot string
 }
 
 type adviser struct {
@@ -99,9 +101,9 @@ func (a adviser) upgrade() []Advice {
 		if a.Axis.Kind == trial.Module {
 			pin = string(a.newest)
 		}
-		return []Advice{{Text: text + a.caveat(a.newest), HCL: a.pin(pin)}}
+		return []Advice{a.pin(text+a.caveat(a.newest), pin)}
 	case fix != "":
-		return []Advice{{Text: fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix) + a.caveat(fix), HCL: a.pin(string(fix))}}
+		return []Advice{a.pin(fmt.Sprintf("Upgrade to %s, which does not have this failure.", fix)+a.caveat(fix), string(fix))}
 	}
 	return nil
 }
@@ -123,7 +125,7 @@ func (a adviser) pinBack(alternative bool) []Advice {
 	if a.LastSound != "" {
 		text += fmt.Sprintf(" That is %s, since another failure starts after it.", pinned)
 	}
-	return []Advice{{Text: text + a.caveat(pinned), HCL: a.pin(string(pinned))}}
+	return append([]Advice{a.pin(text+a.caveat(pinned), string(pinned))}, a.skip(regression)...)
 }
 
 func (a adviser) searchFurther() (all []Advice) {
@@ -260,34 +262,4 @@ func (a adviser) unreproduced() (all []Advice) {
 			Advice{Text: "If it takes your real state, pass --state FILE."})
 	}
 	return append(all, Advice{Text: "If it shows only some of the time, pass --flaky. A warning counts only with --fail-on warning."})
-}
-
-// pin is the configuration that holds the axis to a constraint.
-func (a adviser) pin(constraint string) string {
-	if a.Axis.Kind == trial.Core {
-		return fmt.Sprintf("terraform {\n  required_version = %q\n}\n", constraint)
-	}
-	if a.Axis.Kind == trial.Module {
-		return a.modulePin(release.Version(constraint))
-	}
-	text := "terraform {\n  required_providers {\n"
-	for _, provider := range a.Axis.Providers {
-		text += fmt.Sprintf("    %s = {\n      source  = %q\n      version = %q\n    }\n",
-			cmp.Or(a.plan.Inventory.Providers[provider].LocalName, provider.Type()), provider.Short(a.plan.Scenario.Core), constraint)
-	}
-	return text + "  }\n}\n"
-}
-
-// modulePin is the lines of a module block that hold it at a version.
-func (a adviser) modulePin(v release.Version) string {
-	call, _ := a.plan.Inventory.Call(a.Axis.Call)
-	calls, _ := address.Parse(call.Address)
-	text := fmt.Sprintf("module %q {\n", calls.Calls[len(calls.Calls)-1])
-	if call.Nested {
-		text = "# This call is inside a remote module, so it is for that module's authors to change.\n" + text
-	}
-	if source := modsource.Parse(call.Source, a.plan.Scenario.Core); source.Kind == modsource.Git {
-		return text + fmt.Sprintf("  source = %q\n  # ...\n}\n", source.At(v))
-	}
-	return text + fmt.Sprintf("  source  = %q\n  version = %q\n  # ...\n}\n", call.Source, v)
 }

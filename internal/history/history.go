@@ -20,6 +20,9 @@ const (
 	MaxThens = 8
 )
 
+// ErrNew says that the module is younger than the commit that it is to be compared with.
+var ErrNew = errors.New("the module has no files")
+
 // Commit is one point of the git axis.
 type Commit struct {
 	ID    release.Version `json:"id"`
@@ -143,7 +146,7 @@ func (r *reader) states() ([]*state, error) {
 		var s *state
 		if s, err = r.commit(c, paths, now); err == nil && !s.exists {
 			if r.base != "" {
-				err = fmt.Errorf("the module has no files at commit %.10s: pass a later --since", c.ID)
+				err = fmt.Errorf("%w at commit %.10s: pass a later --since", ErrNew, c.ID)
 			}
 			break
 		}

@@ -29,7 +29,11 @@ type Module struct {
 	byAddress        map[string]*Resource
 	requirements     map[string]requirement
 	// legacy holds the version arguments of provider blocks, by local name.
-	legacy    map[string]release.Constraint
+	legacy map[string]release.Constraint
+	// constraints are where the module limits providers, by their local names, and the core, under the empty name.
+	constraints map[string][]spot
+	// requiring is the opening brace of its required_providers block, if it has one.
+	requiring spot
 	providers []providerBlock
 	core      release.Constraint
 	calls     []*call
@@ -40,7 +44,7 @@ type Module struct {
 func newModule(dir string) *Module {
 	return &Module{
 		Dir: dir, Variables: map[string]*Variable{}, byAddress: map[string]*Resource{}, requirements: map[string]requirement{},
-		legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string][]hcl.Body{},
+		constraints: map[string][]spot{}, legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string][]hcl.Body{},
 	}
 }
 
@@ -79,6 +83,8 @@ type Variable struct {
 type requirement struct {
 	source     string
 	constraint release.Constraint
+	// entry is its whole value in required_providers, and version its constraint, if it has one.
+	entry, version spot
 }
 
 type providerBlock struct {
@@ -97,6 +103,8 @@ type call struct {
 	// pinned is the version that a pin gives a registry's module.
 	pinned release.Constraint
 	bodies []hcl.Body
+	// sourceAt and versionAt are where those arguments stand.
+	sourceAt, versionAt spot
 }
 
 func (m *Module) read(f *file) {
@@ -113,6 +121,7 @@ func (m *Module) read(f *file) {
 		m.providers = append(m.providers, providerBlock{name, block.Body, at})
 		if a := attribute(block.Body, "version"); a != nil {
 			m.legacy[name] = f.merge(m.legacy[name], f.loosen(a.Expr))
+			m.constraints[name] = append(m.constraints[name], f.spot(a.Expr))
 		}
 	}
 	for _, mode := range []string{"resource", "data", "ephemeral", "action"} {
@@ -157,10 +166,17 @@ func (m *Module) read(f *file) {
 func (m *Module) readSettings(f *file, body hcl.Body) {
 	if a := attribute(body, "required_version"); a != nil {
 		m.core = f.merge(m.core, f.loosen(a.Expr))
+		m.constraints[""] = append(m.constraints[""], f.spot(a.Expr))
 	}
 	for _, block := range blocks(body, "required_providers", 0) {
 		for name, a := range attributes(block.Body) {
 			m.requirements[name] = f.requirement(a.Expr)
+			if version := m.requirements[name].version; version.file != nil {
+				m.constraints[name] = append(m.constraints[name], version)
+			}
+		}
+		if m.requiring.file == nil {
+			m.requiring = f.brace(block)
 		}
 		f.drop(AllButBackend, block)
 	}
@@ -184,15 +200,15 @@ func (m *Module) readSettings(f *file, body hcl.Body) {
 func (f *file) requirement(expr hcl.Expression) requirement {
 	pairs, diags := hcl.ExprMap(expr)
 	if diags.HasErrors() {
-		return requirement{constraint: f.loosen(expr)}
+		return requirement{constraint: f.loosen(expr), entry: f.spot(expr), version: f.spot(expr)}
 	}
-	var r requirement
+	r := requirement{entry: f.spot(expr)}
 	for _, pair := range pairs {
 		switch key, _ := literal(pair.Key); key {
 		case "source":
 			r.source, _ = literal(pair.Value)
 		case "version":
-			r.constraint = f.loosen(pair.Value)
+			r.constraint, r.version = f.loosen(pair.Value), f.spot(pair.Value)
 		}
 	}
 	return r
@@ -233,6 +249,7 @@ func (m *Module) readCall(f *file, block *hcl.Block) {
 	c.bodies = append(c.bodies, block.Body)
 	if a := attribute(block.Body, "source"); a != nil {
 		c.source, _ = literal(a.Expr)
+		c.sourceAt = f.spot(a.Expr)
 		if path, ok := absoluteSource(c.source); ok {
 			f.edits = append(f.edits, edit{absoluteSources, a.Expr.Range(), path})
 		}
@@ -242,6 +259,7 @@ func (m *Module) readCall(f *file, block *hcl.Block) {
 	}
 	version := attribute(block.Body, "version")
 	if version != nil {
+		c.versionAt = f.spot(version.Expr)
 		f.edits = append(f.edits, edit{moduleVersions, version.Expr.Range(), `""`})
 	}
 	constraint := release.Constraint(strings.TrimSpace(literalOf(block.Body, "version")))

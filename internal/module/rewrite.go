@@ -121,7 +121,7 @@ func (f *file) rewritten(remove Removal, dir string) []byte {
 			with = relativeSource(dir, tree.Inside(e.with))
 		}
 		lines := strings.Repeat("\n", bytes.Count(e.at.SliceBytes(f.src), []byte("\n")))
-		if with != "" && lines != "" && !strings.HasSuffix(f.path, ".json") {
+		if with != "" && lines != "" && !f.isJSON() {
 			// Outside brackets, a newline after a value would end an object's item before its comma.
 			with, lines = "("+with, lines+")"
 		}

@@ -76,8 +76,11 @@ func (p *Plan) NamesNoSubject() bool {
 	sc := p.Scenario
 	named := sc.Provider != "" || sc.Module != "" || sc.SearchCore || len(sc.Lockstep) > 0
 	oneLine := sc.Good != "" || sc.Bad != "" || p.Build != "" || p.Versions != "" || p.Find != "" || p.Flaky
-	return p.Command == Bisect && !named && !oneLine && !p.HasVersionsOfAxis()
+	return (p.Command == Bisect || p.ChecksChange()) && !named && !oneLine && !p.HasVersionsOfAxis()
 }
+
+// ChecksChange reports whether the plan is for a check of what a pull request moves, and not of newer releases.
+func (p *Plan) ChecksChange() bool { return p.Command == Check && p.Since != "" }
 
 // HasVersionsOfAxis reports whether a step or an overlay names a version of whatever is searched.
 func (p *Plan) HasVersionsOfAxis() bool {

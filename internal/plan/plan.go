@@ -80,6 +80,8 @@ type Plan struct {
 	Parallel int           `json:"parallel,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Logs     bool          `json:"logs,omitempty"`
+	// Patch asks for a set of versions that mends the module and has been tried.
+	Patch bool `json:"patch,omitempty"`
 	// ShowsArguments is set when the result will show values of the module's arguments, whatever the trials say.
 	ShowsArguments bool `json:"shows_arguments,omitempty"`
 
@@ -184,7 +186,7 @@ func (p *Plan) HasRealResources() bool {
 // AttributesAll reports whether every failure gets its own release. Unasked it does only where the further trials
 // create nothing outside the state.
 func (p *Plan) AttributesAll() bool {
-	return p.All || !p.HasRealResources() || !p.Request(p.Base).Creates()
+	return p.All || p.Command == Check || !p.HasRealResources() || !p.Request(p.Base).Creates()
 }
 
 // ForWorker is the part of the plan that opening a sandbox takes, which a fleet sends along with every trial.

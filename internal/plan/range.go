@@ -94,6 +94,9 @@ func (p *Plan) Creations() int {
 	if p.Comparison != nil {
 		trials = p.estimateComparison()
 	}
+	if p.Patch && p.Command.SearchesLine() || p.Patch && p.Command == Check {
+		trials++
+	}
 	const explaining = 1
 	switch {
 	case !scenario.Applies(p.Scenario.Steps):

@@ -24,7 +24,7 @@ import (
 func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err error) {
 	if !p.NamesNoSubject() {
 		if p.Since != "" {
-			return errors.New("--since makes a bisect search whatever moved, so it goes with nothing that names a subject or a version: " +
+			return errors.New("--since makes it search whatever moved, so it goes with nothing that names a subject or a version: " +
 				"leave out --provider, --module, --search-core, --good, --bad, --versions, --find, --flaky, --build and --upgrade-from")
 		}
 		return nil
@@ -36,6 +36,10 @@ func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err e
 	if files.Unit() != nil && len(p.History.Thens)+len(p.Since) > 0 {
 		p.Notes = append(p.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
 	}
+	if errors.Is(err, history.ErrNew) && p.ChecksChange() {
+		p.Notes = append(p.Notes, "the module is new, so there is nothing to compare it with")
+		return nil
+	}
 	if err != nil && ctx.Err() == nil && !strings.HasPrefix(err.Error(), "--since") {
 		err = fmt.Errorf("--since needs the module's history, but %w", err)
 	}
@@ -45,7 +49,7 @@ func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err e
 // compares reports whether the plan searches whatever moved. With one provider, no remote module and no past, that
 // provider is all that can have.
 func (r *resolver) compares() bool {
-	return r.NamesNoSubject() && (len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
+	return r.NamesNoSubject() && (r.ChecksChange() || len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
 }
 
 // freeProviders counts the axes of the providers that are not pinned.
@@ -71,7 +75,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 		return err
 	}
 	// If the past explains nothing, an only provider is searched as it would be if it were named.
-	if r.freeProviders() == 1 {
+	if r.freeProviders() == 1 && !r.ChecksChange() {
 		if err := r.findCandidates(ctx); err != nil {
 			return err
 		}
@@ -194,7 +198,7 @@ func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) 
 	}
 	r.Comparison.Lines = append(r.Comparison.Lines, line)
 	r.noteRepository(ctx, a)
-	if call, _ := r.Inventory.Call(a.Call); a.Kind == trial.Provider || r.floats(call) {
+	if call, _ := r.Inventory.Call(a.Call); !r.ChecksChange() && (a.Kind == trial.Provider || r.floats(call)) {
 		r.addMove(ctx, a, all)
 	}
 }

@@ -19,6 +19,8 @@ type Answer struct {
 	Check    *Checked  `json:"check,omitempty"`
 	Compared *Compared `json:"compared,omitempty"`
 	Path     *Path     `json:"path,omitempty"`
+	// Remedy is set if the plan asks for a patch, and a release is to blame.
+	Remedy *Remedy `json:"remedy,omitempty"`
 	// Ran counts the finished trials, those that no search lists included.
 	Ran int `json:"ran,omitempty"`
 	// Sensitive is what any release that was tried marks.

@@ -26,6 +26,11 @@ func (a Answer) Masked(m Mask) Answer {
 		c.Now, c.Unknown, c.Tried = c.Now.masked(m), m.Text(c.Unknown), each(c.Tried, m, TriedSet.masked)
 		out.Compared = &c
 	}
+	if a.Remedy != nil {
+		r := *a.Remedy
+		r.Why = m.Text(r.Why)
+		out.Remedy = &r
+	}
 	if a.Path != nil {
 		p := *a.Path
 		p.Updates, p.Unsure = each(p.Updates, m, maskFindings), m.Text(p.Unsure)

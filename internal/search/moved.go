@@ -51,12 +51,18 @@ type comparer struct {
 func (s *Session) whatMoved() (Answer, error) {
 	p := s.Plan
 	c := &comparer{Session: s, ceiling: p.Base}
+	stages := []func() error{c.compareWithPast, c.searchSuspects, c.compareWithUpgrade}
+	if p.ChecksChange() {
+		if stages = stages[:1]; len(p.Comparison.Thens) == 0 {
+			return Answer{Compared: &c.Compared}, nil
+		}
+	}
 	var err error
 	if c.now, err = s.one(task{wish: newWish(p.Request(p.Base), "", trial.End, "now")}); err != nil {
 		return Answer{}, err
 	}
 	c.Now = alone(p.Question(), p.Axis, c.now)
-	for _, stage := range []func() error{c.compareWithPast, c.searchSuspects, c.compareWithUpgrade} {
+	for _, stage := range stages {
 		if c.halted() {
 			break
 		}

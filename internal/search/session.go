@@ -61,6 +61,9 @@ type flight struct {
 // Run finds the answer to the plan's command. With an error, the answer has only the secrets to mask in it.
 func (s *Session) Run() (Answer, error) {
 	answer, err := s.answer()
+	if err == nil && s.Plan.Patch {
+		answer.Remedy, err = s.remedy(answer.Searches)
+	}
 	// A provider's message needs masking in an error as in a result.
 	if _, quotes := errors.AsType[setupError](err); err != nil && !quotes {
 		return Answer{}, err

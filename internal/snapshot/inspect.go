@@ -23,6 +23,8 @@ type Inventory struct {
 	Resources []Resource                       `json:"resources,omitempty"`
 	// Calls are those of remote modules that have versions.
 	Calls []module.Call `json:"calls,omitempty"`
+	// Places say where the owner sets the version of each subject, by paths from the folder that the user named.
+	Places map[string]module.Place `json:"places,omitempty"`
 	// Sensitive names the variables that are declared so.
 	Sensitive []string `json:"sensitive,omitempty"`
 	// Hazards say what trials can touch that the sandbox does not protect.
@@ -126,6 +128,9 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 		// Variants may disagree, as overlays for two major versions do. The first that says anything counts.
 		old := inv.Providers[p]
 		inv.Providers[p] = Requirement{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
+	}
+	if inv.Places == nil {
+		inv.Places = s.places(v.Tree)
 	}
 	for _, c := range v.Tree.Calls() {
 		if _, known := inv.Call(c.Address); !known {

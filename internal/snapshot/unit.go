@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,7 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -87,4 +91,37 @@ func (s *Snapshot) fetchSource(call module.Call, scratch string, get Getter) (st
 		return "", fmt.Errorf("the unit's source cannot be fetched; check that `terragrunt init` works without asking for a password or passphrase:\n%s", cmp.Or(failure, fmt.Sprint(err)))
 	}
 	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.unit.Subdir)), nil
+}
+
+// places is [module.Tree.Places], for a unit in the user's own files. What is fetched or generated has no file there.
+func (s *Snapshot) places(t *module.Tree) map[string]module.Place {
+	places := t.Places()
+	if s.unit == nil {
+		return places
+	}
+	for subject, place := range places {
+		original := s.unit.Original(place.File)
+		if place.File = ""; original != "" {
+			place.File = module.Relative(s.Dir, original)
+		}
+		places[subject] = place
+	}
+	src, _ := textfile.Read(s.Path(s.unit.Pin.File), textfile.MaxConfig)
+	if span := s.unit.Pin.Span(src); span != nil {
+		line := 1 + bytes.Count(src[:span[0]], []byte("\n"))
+		places[address.UnitSource] = module.Place{Source: finding.Source{File: module.Relative(s.Dir, s.unit.Pin.File), Line: line}}
+	}
+	return places
+}
+
+// Owned is the root module with those that it calls by path, as the user wrote them.
+func (s *Snapshot) Owned() (*module.Tree, error) { return s.load(s.moduleDir(), "") }
+
+// Unmirror is the user's own file behind one of those that [Snapshot.Owned] read. It is empty if there is none.
+func (s *Snapshot) Unmirror(path string) string {
+	name := module.Relative(s.moduleDir(), path)
+	if s.unit != nil {
+		return s.unit.Original(name)
+	}
+	return s.Original(name)
 }

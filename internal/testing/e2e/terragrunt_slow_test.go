@@ -110,6 +110,8 @@ func TestSlowAUnitsSourceIsAnAxis(t *testing.T) {
 			w.Errorf("blamed %s", r.Subject)
 		}
 		w.finds("v1.1.0", "v1.2.0", "bisect", "--module", "terragrunt.source", "--good", "1.0.0")
+		contains(w.T, w.patched(2, "check", "--since", "start"), "b/live/app/terragrunt.hcl", `+  ref = "v1.1.0"`)
+		w.works()
 	})
 }
 

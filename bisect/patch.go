@@ -1,0 +1,41 @@
+package bisect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/local"
+	"github.com/tfbisect/tfbisect/internal/patch"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/search"
+)
+
+// addPatch needs the user's files and the sources of releases, and so the sandbox that is open on this machine.
+func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer) {
+	if answer.Remedy == nil {
+		return
+	}
+	mask := local.Mask(s.local, answer)
+	r.Patch = &Patch{Reason: mask.Text(answer.Remedy.Why)}
+	if s.local == nil {
+		r.Patch.Reason = "only the command that began the run has the module's files"
+	}
+	if r.Patch.Reason != "" {
+		return
+	}
+	hasSecret := func(text string) bool {
+		return mask.Text(text) != redact.Printable(text) || len(redact.Secrets(text)) > 0
+	}
+	made, err := patch.Make(ctx, s.plan, s.local.Box, *answer.Remedy, hasSecret)
+	if err != nil {
+		r.Patch.Reason = mask.Text(err.Error())
+		return
+	}
+	for _, m := range made.Moves {
+		r.Patch.Moved = append(r.Patch.Moved, Move{Subject: m.Axis.Subject(r.Core), From: m.From(), To: m.To()})
+	}
+	for _, f := range made.Files {
+		r.Patch.Files = append(r.Patch.Files, PatchedFile(f))
+	}
+	r.Notes = append(slices.Clip(r.Notes), slices.Compact(made.Notes)...)
+}

@@ -1,0 +1,239 @@
+package module
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/modsource"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// spot is a piece of one of a module's files. The zero value is nowhere.
+type spot struct {
+	file *file
+	at   hcl.Range
+	// text is its value, if that is a plain string.
+	text string
+}
+
+func (f *file) spot(expr hcl.Expression) spot {
+	text, _ := literal(expr)
+	return spot{f, expr.Range(), text}
+}
+
+// brace is where a block's body opens.
+func (f *file) brace(block *hcl.Block) spot {
+	at := block.DefRange
+	if !f.isJSON() {
+		at.Start.Byte = at.End.Byte + bytes.IndexByte(f.src[at.End.Byte:], '{')
+	}
+	at.End.Byte = at.Start.Byte + 1
+	return spot{file: f, at: at}
+}
+
+func (f *file) isJSON() bool { return strings.HasSuffix(f.path, ".json") }
+
+// Place says where the root module's owner sets a version.
+type Place struct {
+	finding.Source
+	// Missing is set when the line is not there yet, and Source is the block that it goes into.
+	Missing bool `json:"missing,omitempty"`
+}
+
+func (s spot) place() Place {
+	return Place{Source: finding.Source{File: s.at.Filename, Line: s.at.Start.Line}}
+}
+
+// Places has a place for each provider and module call by its address, and for the core by its name, if there is one.
+func (t *Tree) Places() map[string]Place {
+	root, places := t.Root(), map[string]Place{}
+	needs, _ := t.Providers()
+	for p := range needs {
+		if entry := root.requirements[t.localName(root.Module, p)].entry; entry.file != nil {
+			places[string(p)] = entry.place()
+		} else if root.requiring.file != nil {
+			places[string(p)] = Place{root.requiring.place().Source, true}
+		}
+	}
+	for _, required := range root.constraints[""] {
+		places[string(t.core)] = required.place()
+	}
+	for _, s := range t.sites() {
+		if !s.Nested {
+			places[s.Address] = cmp.Or(s.call.versionAt, s.call.sourceAt).place()
+		}
+	}
+	return places
+}
+
+// localName is what a module calls a provider, or would.
+func (t *Tree) localName(m *Module, p release.Provider) string {
+	for _, name := range slices.Sorted(maps.Keys(m.requirements)) {
+		if named, _ := t.provider(m, name); named == p {
+			return name
+		}
+	}
+	return p.Type()
+}
+
+// Edit puts Text in place of the bytes from Start to End of a file, as [textfile.Read] gives it. The file may not exist yet.
+type Edit struct {
+	Path       string
+	Start, End int
+	Text       string
+	// Was is the constraint that it replaces, if it does.
+	Was string
+}
+
+func (s spot) become(text string) Edit {
+	return Edit{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
+}
+
+// allowing edits the constraints that keep a release out.
+func allowing(constraints []spot, v release.Version) (edits []Edit) {
+	for _, c := range constraints {
+		if !release.Constraint(c.text).Allows(v) {
+			edits = append(edits, c.become(admitting(c.text, v)))
+		}
+	}
+	return edits
+}
+
+var pessimistic = regexp.MustCompile(`^\s*~>\s*(\d+(?:\.\d+){1,2})\s*$`)
+
+// admitting keeps the form of a constraint such as ~> 5.1 on the way up. Any other becomes the release itself.
+func admitting(constraint string, v release.Version) string {
+	match := pessimistic.FindStringSubmatch(constraint)
+	if match == nil || v.Prerelease() || v.Compare(release.Version(match[1])) < 0 {
+		return string(v)
+	}
+	return "~> " + strings.Join(strings.Split(string(v), ".")[:strings.Count(match[1], ".")+1], ".")
+}
+
+// AllowCore edits each required_version that keeps a release of the core out.
+func (t *Tree) AllowCore(v release.Version) (edits []Edit) {
+	for _, m := range t.Modules {
+		edits = append(edits, allowing(m.constraints[""], v)...)
+	}
+	return edits
+}
+
+// AllowProvider edits each constraint that keeps a release of a provider out.
+func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Edit) {
+	for _, m := range t.Modules {
+		for _, name := range slices.Sorted(maps.Keys(m.constraints)) {
+			if named, _ := t.provider(m, name); name != "" && named == p {
+				edits = append(edits, allowing(m.constraints[name], v)...)
+			}
+		}
+	}
+	return edits
+}
+
+// PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
+func (t *Tree) PinProvider(p release.Provider, v release.Version) []Edit {
+	root, version := t.Root(), strconv.Quote(string(v))
+	name, source := t.localName(root.Module, p), strconv.Quote(p.Short(t.core))
+	entry := fmt.Sprintf("%s = {\n  source  = %s\n  version = %s\n}", name, source, version)
+	var pin Edit
+	switch r := root.requirements[name]; {
+	case r.version.file != nil:
+		pin = r.version.become(string(v))
+	case r.entry.file != nil:
+		pin = r.entry.insert("version = "+version, `"version": `+version, ",")
+	case root.requiring.file != nil:
+		pin = root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version), "")
+	default:
+		// A module may have only one required_providers block, but may have it beside any other terraform block.
+		pin = Edit{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
+		pin.Start, pin.End = NewBlock, NewBlock
+	}
+	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Edit) bool { return e.Path == pin.Path && e.Start == pin.Start })
+	return append(others, pin)
+}
+
+// NewBlock, as an edit's start, says that its text is an entry for a required_providers block at the end of the file.
+const NewBlock = -1
+
+func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
+
+// insert adds an item to the object or block that opens at the spot, in the syntax of its file. Comma is what
+// separates items that share a line.
+func (s spot) insert(native, asJSON, comma string) Edit {
+	src, after := s.file.src, s.at.Start.Byte+1
+	e := Edit{Path: s.file.path, Start: after, End: after}
+	rest, _, _ := strings.Cut(string(src[after:]), "\n")
+	line := string(src[bytes.LastIndexByte(src[:after], '\n')+1 : after])
+	margin := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
+	switch trimmed := strings.TrimSpace(rest); {
+	case s.file.isJSON() && empty:
+		e.Text = asJSON
+	case s.file.isJSON():
+		e.Text = asJSON + ", "
+	case trimmed == "" || trimmed[0] == '#' || strings.HasPrefix(trimmed, "//"):
+		e.Start, e.End, e.Text = after+len(rest)+1, after+len(rest)+1, indent(native, margin+"  ")+"\n"
+	case comma != "":
+		e.Text = " " + native + comma
+	default:
+		// A block on one line has room for one argument only, so what it has goes on a line of its own.
+		closing := after + strings.LastIndexByte(rest, '}')
+		items := strings.TrimSpace(native + "\n" + strings.TrimSpace(string(src[after:closing])))
+		e.End, e.Text = closing, "\n"+indent(items, margin+"  ")+"\n"+margin
+	}
+	return e
+}
+
+// PinCall has a call of a remote module ask for one version. It is an error if the call is not the owner's to edit.
+func (t *Tree) PinCall(address string, v release.Version) (Edit, error) {
+	i := slices.IndexFunc(t.sites(), func(s site) bool { return s.Address == address && !s.Nested })
+	if i < 0 {
+		return Edit{}, fmt.Errorf("%s is called inside a remote module, whose authors must change it", address)
+	}
+	c := t.sites()[i].call
+	if source := modsource.Parse(c.source, t.core); source.Kind == modsource.Git {
+		// The rest of the source stays as it is written, where that can be done.
+		if old := "ref=" + string(source.Ref); source.Ref != "" && strings.Contains(c.source, old) {
+			return c.sourceAt.become(strings.Replace(c.source, old, "ref="+string(v), 1)), nil
+		}
+		return c.sourceAt.become(source.At(v)), nil
+	}
+	if c.versionAt.file != nil {
+		return c.versionAt.become(string(v)), nil
+	}
+	f, end := c.sourceAt.file, c.sourceAt.at.End.Byte
+	if f.isJSON() {
+		return Edit{Path: f.path, Start: end, End: end, Text: fmt.Sprintf(`, "version": %q`, v)}, nil
+	}
+	return Edit{Path: f.path, Start: end, End: end, Text: fmt.Sprintf("\n  version = %q", v)}, nil
+}
+
+// Relock gives a provider's block in a lock file another release. The text of the file is src.
+func Relock(path string, src []byte, p release.Provider, v release.Version, hashes []string) (Edit, error) {
+	f, err := newFile(path, LockFile, src)
+	if err != nil {
+		return Edit{}, err
+	}
+	// Init adds the constraints, which it would refuse in any but its own spelling.
+	text := fmt.Sprintf("provider %q {\n  version = %q\n  hashes = [\n", p, v)
+	for _, hash := range hashes {
+		text += fmt.Sprintf("    %q,\n", hash)
+	}
+	text += "  ]\n}"
+	for _, block := range nested(f.body) {
+		if slices.Equal(block.Labels, []string{string(p)}) {
+			return Edit{Path: path, Start: block.Range().Start.Byte, End: block.Range().End.Byte, Text: text}, nil
+		}
+	}
+	return Edit{Path: path, Start: len(src), End: len(src), Text: "\n" + text + "\n"}, nil
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+)
+
+// combined is the patches of several modules as one. A module whose patch would change a file in another way than an
+// earlier one's does is left out whole, since half of its versions were never tried.
+func combined(results []*bisect.Result) (text string, leftOut []*bisect.Result) {
+	diffs := map[string]string{}
+	for _, r := range results {
+		if r.Patch == nil {
+			continue
+		}
+		if slices.ContainsFunc(r.Patch.Files, func(f bisect.PatchedFile) bool { return cmp.Or(diffs[f.Path], f.Diff) != f.Diff }) {
+			leftOut = append(leftOut, r)
+			continue
+		}
+		for _, f := range r.Patch.Files {
+			if diffs[f.Path] == "" {
+				diffs[f.Path], text = f.Diff, text+f.Diff
+			}
+		}
+	}
+	return text, leftOut
+}
+
+func leftOutText(r *bisect.Result) string {
+	return fmt.Sprintf("The patch leaves out %s, which needs another change to the same file: apply it, and check again.", r.Place())
+}
+
+// writePatch is not made inert, since git takes the lines as they stand. Git passes over what comes before the first file.
+func writePatch(w io.Writer, results []*bisect.Result) error {
+	text, leftOut := combined(results)
+	for _, r := range leftOut {
+		text = "# " + Inert(Text, oneLine(leftOutText(r))) + "\n" + text
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// patchText says in a sentence what a result's patch does, or why there is none.
+func patchText(r *bisect.Result) string {
+	if r.Patch == nil {
+		return ""
+	}
+	if len(r.Patch.Files) == 0 {
+		return "There is no patch: " + sentenceEnd(r.Patch.Reason)
+	}
+	var versions, paths []string
+	for _, m := range r.Patch.Moved {
+		versions = append(versions, subjectName(r, m.Subject)+" "+string(m.To))
+	}
+	for _, f := range r.Patch.Files {
+		paths = append(paths, f.Path)
+	}
+	return fmt.Sprintf("The patch gives %s, which was tried with all else as it is now, and works. It changes %s.", strings.Join(versions, " and "), strings.Join(paths, ", "))
+}
+
+func (p *page) patch(r *bisect.Result) {
+	if text := patchText(r); text != "" {
+		if !strings.HasSuffix(p.String(), "\n\n") {
+			p.line("")
+		}
+		p.line("%s", text)
+	}
+}
