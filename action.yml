@@ -1,7 +1,13 @@
 name: tfbisect check
-description: Find the provider release that would break a Terraform or OpenTofu module.
+description: Find the release that would break a Terraform or OpenTofu module, each night or in a pull request.
 
 inputs:
+  pull-request:
+    description: Check what the pull request moves, in place of newer releases, and keep one comment on it up to date.
+    default: "false"
+  github-token:
+    description: The token for the comment, which needs the permission pull-requests write. Trials never get it.
+    default: ${{ github.token }}
   directories:
     description: The modules' folders, one on each line.
     default: .
@@ -15,7 +21,7 @@ inputs:
     description: The file that carries results from night to night. Without it every regression is new.
     default: ""
   reports:
-    description: Files to write, one on each line, ending in .txt, .json, .md, .xml or .html.
+    description: Files to write, one on each line, ending in .txt, .json, .md, .patch, .xml or .html.
     default: ""
   cache-dir:
     description: The folder for releases and the ledger. The default is tfbisect in the runner's temporary folder.
@@ -32,7 +38,8 @@ runs:
         go-version-file: ${{ github.action_path }}/go.mod
         cache: false
     # With exec, the signal of a cancelled job reaches tfbisect and not a shell.
-    - run: exec bash "$GITHUB_ACTION_PATH/action/check.sh"
+    - id: check
+      run: exec bash "$GITHUB_ACTION_PATH/action/check.sh"
       shell: bash
       env:
         INPUT_DIRECTORIES: ${{ inputs.directories }}
@@ -42,3 +49,12 @@ runs:
         INPUT_REPORTS: ${{ inputs.reports }}
         INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
+    # A regression fails the step before, and is just what the comment is for.
+    - id: comment
+      if: ${{ !cancelled() && inputs.pull-request == 'true' }}
+      run: GOWORK=off go run -C "$GITHUB_ACTION_PATH" -buildvcs=false ./action/comment "$RUNNER_TEMP/tfbisect-comment.md"
+      shell: bash
+      env:
+        INPUT_DIRECTORIES: ${{ inputs.directories }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

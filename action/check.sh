@@ -24,6 +24,17 @@ each() {
 
 switch recursive "$INPUT_RECURSIVE"
 switch auto-approve "$INPUT_AUTO_APPROVE"
+comment=$RUNNER_TEMP/tfbisect-comment.md
+case $INPUT_PULL_REQUEST in
+  true)
+    : "${GITHUB_BASE_REF:?the input pull-request needs a workflow that runs on pull_request}"
+    args+=("--since=origin/$GITHUB_BASE_REF" --format=comment)
+    # An earlier use of the action in this job may have left one.
+    rm -f "$comment"
+    ;;
+  false) ;;
+  *) echo "tfbisect: the input pull-request must be true or false" >&2 && exit 1 ;;
+esac
 each "$INPUT_HISTORY" --history=
 each "$INPUT_REPORTS" --report=
 each "$INPUT_ARGS"
@@ -41,4 +52,7 @@ fi
 echo "$bin" >>"$GITHUB_PATH"
 echo "TFBISECT_CACHE_DIR=$TFBISECT_CACHE_DIR" >>"$GITHUB_ENV"
 
+if [[ $INPUT_PULL_REQUEST == true ]]; then
+  exec >"$comment"
+fi
 exec "$bin/tfbisect" "${args[@]}"

@@ -3,6 +3,7 @@ package shipping_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,23 +12,29 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 )
 
-// action does for action.yml's script what a runner does. It returns the script and a shell to run it in.
+type step struct {
+	ID, Run string
+	Env     map[string]string
+}
+
+// action does for action.yml's check what a runner does. It returns the script and a shell to run it in.
 func action(t *testing.T, workspace, temp string, with map[string]string) (string, shell) {
+	t.Helper()
+	return actionStep(t, "check", workspace, temp, with)
+}
+
+func actionStep(t *testing.T, id, workspace, temp string, with map[string]string) (string, shell) {
 	t.Helper()
 	var metadata struct {
 		Inputs map[string]struct{ Default string }
-		Runs   struct {
-			Steps []struct {
-				Run string
-				Env map[string]string
-			}
-		}
+		Runs   struct{ Steps []step }
 	}
 	root := testreleases.Root(t)
 	must(t, yaml.Unmarshal([]byte(read(t, root, "action.yml")), &metadata))
-	step := metadata.Runs.Steps[len(metadata.Runs.Steps)-1]
-	if strings.Contains(step.Run, "${{") || len(step.Env) != len(metadata.Inputs) {
-		t.Fatalf("every input must reach the script through its environment: %+v", step)
+	i := slices.IndexFunc(metadata.Runs.Steps, func(s step) bool { return s.ID == id })
+	step := metadata.Runs.Steps[i]
+	if strings.Contains(step.Run, "${{") || id == "check" && (len(step.Env) != len(metadata.Inputs)-1 || step.Env["INPUT_GITHUB_TOKEN"] != "") {
+		t.Fatalf("every input but the token must reach the check, and only through its environment: %+v", step)
 	}
 	env := []string{"GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH=" + root, "GITHUB_WORKSPACE=" + workspace, "RUNNER_TEMP=" + temp, "TFBISECT_CACHE_DIR="}
 	for _, name := range []string{"GITHUB_PATH", "GITHUB_ENV", "GITHUB_STEP_SUMMARY"} {
@@ -84,7 +91,7 @@ func TestGitLabExample(t *testing.T) {
 	var jobs map[string]struct {
 		Script []string
 		After  []string `yaml:"after_script"`
-		Cache  struct{ Paths []string }
+		Cache  []struct{ Paths []string }
 	}
 	must(t, yaml.Unmarshal([]byte(read(t, testreleases.Root(t), "examples", "gitlab-nightly.yml")), &jobs))
 	job, project := jobs["tfbisect"], t.TempDir()
@@ -94,6 +101,6 @@ func TestGitLabExample(t *testing.T) {
 	runner := shell{t, project, []string{"TFBISECT_CACHE_DIR=" + filepath.Join(project, ".tfbisect", "cache")}}
 	runner.exits(2, "bash", append([]string{"-c", job.Script[0] + ` "$@"`, "job"}, sources...)...)
 	contains(t, runner.run("bash", "-ec", strings.Join(job.After, "\n")), "Nothing is left")
-	contains(t, read(t, project, job.Cache.Paths[len(job.Cache.Paths)-1]), `"first_bad": "2.4.2"`)
+	contains(t, read(t, project, job.Cache[1].Paths[0]), `"first_bad": "2.4.2"`)
 	contains(t, read(t, project, "tfbisect.xml"), `failures="1"`)
 }

@@ -89,13 +89,15 @@ func TestSlowGoInstall(t *testing.T) {
 
 func TestSlowActionlint(t *testing.T) {
 	actionlint, repo := testreleases.Tool(t, "actionlint"), repository(t)
-	// Only a local action's metadata and inputs are checked.
-	example := strings.Replace(read(t, repo.dir, "examples", "github-nightly.yml"), "your-org/tfbisect@main", "./", 1)
-	workflow := filepath.Join(repo.dir, ".github", "workflows", "nightly.yml")
-	write(t, workflow, example)
-	repo.run(actionlint, workflow)
+	for _, name := range []string{"github-nightly.yml", "github-pull-request.yml"} {
+		// Only a local action's metadata and inputs are checked.
+		example := strings.Replace(read(t, repo.dir, "examples", name), "your-org/tfbisect@main", "./", 1)
+		workflow := filepath.Join(repo.dir, ".github", "workflows", name)
+		write(t, workflow, example)
+		repo.run(actionlint, workflow)
 
-	write(t, workflow, strings.Replace(example, "directories:", "folders:", 1))
-	stdout, _ := repo.exits(1, actionlint, workflow)
-	contains(t, stdout, `input "folders" is not defined`)
+		write(t, workflow, strings.Replace(example, "directories:", "folders:", 1))
+		stdout, _ := repo.exits(1, actionlint, workflow)
+		contains(t, stdout, `input "folders" is not defined`)
+	}
 }
