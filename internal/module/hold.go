@@ -149,10 +149,12 @@ func (t *Tree) PinProvider(p release.Provider, v release.Version) []Edit {
 	switch r := root.requirements[name]; {
 	case r.version.file != nil:
 		pin = r.version.become(string(v))
+	case r.sourceAt.file != nil:
+		pin = r.sourceAt.addVersion(v)
 	case r.entry.file != nil:
-		pin = r.entry.insert("version = "+version, `"version": `+version, ",")
+		pin = r.entry.insert("version = "+version, `"version": `+version)
 	case root.requiring.file != nil:
-		pin = root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version), "")
+		pin = root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version))
 	default:
 		// A module may have only one required_providers block, but may have it beside any other terraform block.
 		pin = Edit{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
@@ -167,24 +169,45 @@ const NewBlock = -1
 
 func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
 
-// insert adds an item to the object or block that opens at the spot, in the syntax of its file. Comma is what
-// separates items that share a line.
-func (s spot) insert(native, asJSON, comma string) Edit {
+// endsLine matches the rest of a line that has no further item.
+var endsLine = regexp.MustCompile(`^[\s,]*(#|//|$)`)
+
+// around is the margin of the line that has an offset, and what follows the offset there.
+func (f *file) around(offset int) (margin, rest string) {
+	line := string(f.src[bytes.LastIndexByte(f.src[:offset], '\n')+1 : offset])
+	rest, _, _ = strings.Cut(string(f.src[offset:]), "\n")
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))], rest
+}
+
+// addVersion puts a version after the source that stands at the spot.
+func (s spot) addVersion(v release.Version) Edit {
+	end := s.at.End.Byte
+	margin, rest := s.file.around(end)
+	e := Edit{Path: s.file.path, Start: end, End: end}
+	switch {
+	case s.file.isJSON():
+		e.Text = fmt.Sprintf(`, "version": %q`, v)
+	case endsLine.MatchString(rest):
+		e.Start, e.End, e.Text = end+len(rest)+1, end+len(rest)+1, fmt.Sprintf("%sversion = %q\n", margin, v)
+	default:
+		e.Text = fmt.Sprintf(", version = %q", v)
+	}
+	return e
+}
+
+// insert adds an item to the object or block that opens at the spot, in the syntax of its file.
+func (s spot) insert(native, asJSON string) Edit {
 	src, after := s.file.src, s.at.Start.Byte+1
 	e := Edit{Path: s.file.path, Start: after, End: after}
-	rest, _, _ := strings.Cut(string(src[after:]), "\n")
-	line := string(src[bytes.LastIndexByte(src[:after], '\n')+1 : after])
-	margin := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	margin, rest := s.file.around(after)
 	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
-	switch trimmed := strings.TrimSpace(rest); {
+	switch {
 	case s.file.isJSON() && empty:
 		e.Text = asJSON
 	case s.file.isJSON():
 		e.Text = asJSON + ", "
-	case trimmed == "" || trimmed[0] == '#' || strings.HasPrefix(trimmed, "//"):
+	case endsLine.MatchString(rest):
 		e.Start, e.End, e.Text = after+len(rest)+1, after+len(rest)+1, indent(native, margin+"  ")+"\n"
-	case comma != "":
-		e.Text = " " + native + comma
 	default:
 		// A block on one line has room for one argument only, so what it has goes on a line of its own.
 		closing := after + strings.LastIndexByte(rest, '}')
@@ -211,11 +234,10 @@ func (t *Tree) PinCall(address string, v release.Version) (Edit, error) {
 	if c.versionAt.file != nil {
 		return c.versionAt.become(string(v)), nil
 	}
-	f, end := c.sourceAt.file, c.sourceAt.at.End.Byte
-	if f.isJSON() {
-		return Edit{Path: f.path, Start: end, End: end, Text: fmt.Sprintf(`, "version": %q`, v)}, nil
+	if _, rest := c.sourceAt.file.around(c.sourceAt.at.End.Byte); !c.sourceAt.file.isJSON() && !endsLine.MatchString(rest) {
+		return Edit{}, fmt.Errorf("the block of %s is on one line, which has no room for a version", address)
 	}
-	return Edit{Path: f.path, Start: end, End: end, Text: fmt.Sprintf("\n  version = %q", v)}, nil
+	return c.sourceAt.addVersion(v), nil
 }
 
 // Relock gives a provider's block in a lock file another release. The text of the file is src.

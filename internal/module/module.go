@@ -83,8 +83,8 @@ type Variable struct {
 type requirement struct {
 	source     string
 	constraint release.Constraint
-	// entry is its whole value in required_providers, and version its constraint, if it has one.
-	entry, version spot
+	// entry is its whole value in required_providers. The others are its source and its constraint, if it has them.
+	entry, sourceAt, version spot
 }
 
 type providerBlock struct {
@@ -206,7 +206,8 @@ func (f *file) requirement(expr hcl.Expression) requirement {
 	for _, pair := range pairs {
 		switch key, _ := literal(pair.Key); key {
 		case "source":
-			r.source, _ = literal(pair.Value)
+			r.sourceAt = f.spot(pair.Value)
+			r.source = r.sourceAt.text
 		case "version":
 			r.constraint, r.version = f.loosen(pair.Value), f.spot(pair.Value)
 		}

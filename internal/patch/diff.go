@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -58,6 +59,10 @@ func diffFile(path, name string, edits []module.Edit, hasSecret func(string) boo
 	}
 	before := string(raw)
 	after := string(mark) + edited(before[len(mark):], edits)
+	// A file that terraform fmt accepts must still be accepted.
+	if ending := filepath.Ext(name); (ending == ".tf" || ending == ".tofu") && bytes.Equal(hclwrite.Format(raw), raw) {
+		after = string(hclwrite.Format([]byte(after)))
+	}
 	if after == before {
 		return "", nil
 	}

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -44,6 +45,9 @@ func TestAPinFitsAnyWayOfWritingTheRequirements(t *testing.T) {
 				if out, err := apply.CombinedOutput(); err != nil {
 					t.Fatalf("%s\n%s", out, f.Diff)
 				}
+			}
+			if text, _ := os.ReadFile(filepath.Join(dir, "main.tf")); name == "a bare entry" && !strings.Contains(string(text), "source  = \"hashicorp/acme\"\n      version = ") {
+				t.Errorf("it is not as fmt would have it:\n%s", text)
 			}
 			after, err := module.Load(dir, release.Terraform)
 			must(t, err)
