@@ -39,7 +39,9 @@ func (p *page) module(r *bisect.Result) {
 	}
 	if c.Status == bisect.Regressed {
 		p.moved(r)
-		p.block("", workingText(r))
+		if text := workingText(r); text != "" {
+			p.line("%s", text)
+		}
 		p.patch(r)
 	}
 	for _, old := range c.Fixed {

@@ -87,5 +87,5 @@ func (r *resolver) listedCore(ctx context.Context) (v release.Version, from stri
 	if v == "" {
 		return "", "", fmt.Errorf("no release of %s fits %q: check --core-dir, or pass --core-version", r.Scenario.Core.Title(), allowed)
 	}
-	return v, "its releases, as the newest that the module allows", nil
+	return v, "the list of releases: the newest allowed", nil
 }

@@ -231,3 +231,7 @@ credentials "tfe.test" { token = "made-up-token" }
 	w.cloud.Put("x", "v")
 	w.works("--module", "app", "--version", "1.0.0")
 }
+
+func outputState(name, value string) string {
+	return fmt.Sprintf(`{"version":4,"terraform_version":"1.8.5","serial":1,"lineage":"x","outputs":{%q:{"value":%q,"type":"string"}},"resources":[]}`, name, value)
+}

@@ -53,10 +53,6 @@ generate "versions" {
 `, url, requires)
 }
 
-func outputState(name, value string) string {
-	return fmt.Sprintf(`{"version":4,"terraform_version":"1.8.5","serial":1,"lineage":"x","outputs":{%q:{"value":%q,"type":"string"}},"resources":[]}`, name, value)
-}
-
 func TestSlowAUnitIsSearchedWithItsInputsAndItsDependenciesOutputs(t *testing.T) {
 	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
 		url := states(w.T, map[string]string{"/app": state("x", "v"), "/naming": outputState("name", "x")})
