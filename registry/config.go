@@ -24,6 +24,7 @@ type cliConfig struct {
 	helper       *helperBlock
 	installation []methodBlock // nil without a provider_installation block
 	warnings     []string
+	pluginCache  string
 	// oci is the text of OpenTofu's blocks for OCI registries, and ociSecrets the passwords and tokens in it.
 	oci        string
 	ociSecrets []string

@@ -59,6 +59,8 @@ func (c *cliConfig) parse(data []byte) (err error) {
 				args, _ := helper.child("args").texts()
 				c.helper = &helperBlock{helper.name, args}
 			}
+		case "plugin_cache_dir":
+			c.pluginCache, _ = block.text()
 		case "oci_credentials":
 			for _, repository := range block.children() {
 				c.addOCI(block.name+" "+quote(repository.name), repository)

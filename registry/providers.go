@@ -57,6 +57,9 @@ func (c *Client) InstallProvider(ctx context.Context, p release.Provider, v rele
 	}
 	a := artifact{string(p), v}
 	dir, err = c.installs.do(ctx, a, func() (dir string, err error) {
+		if dir := c.borrow(ctx, a); dir != "" {
+			return dir, nil
+		}
 		sources, _, err := c.sourcesOf(p)
 		for _, s := range sources {
 			if dir, err = s.install(ctx, a); !errors.Is(err, errAbsent) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -68,6 +69,9 @@ type Client struct {
 	listings memo[string, Listing]
 	installs memo[artifact, string]
 	onPath   memo[release.Core, pathCore]
+
+	lending sync.Mutex
+	lenders []lender
 }
 
 // Open checks the options and reads the user's CLI configuration. It uses no network and writes nothing.

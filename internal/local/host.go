@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/unit"
@@ -90,6 +91,11 @@ func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byt
 	if err != nil {
 		return nil, err
 	}
+	runsIn := p.Dir
+	if u != nil {
+		runsIn = u.StateDir()
+	}
+	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(p.Dir, h.Sources.Env))
 	m := &Module{host: h, hear: hear, session: search.Session{Plan: p, OnEvent: hear.Trial}}
 	config := m.config(client, state)
 	config.Keep, config.AnswerFirst = h.Keep, true

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
@@ -115,6 +117,23 @@ func ParseLock(src []byte) (Lock, error) {
 		lock[p] = v
 	}
 	return lock, nil
+}
+
+// LockedHashes lists the hashes that the text of a lock file has for one release.
+func LockedHashes(src []byte, p release.Provider, v release.Version) (hashes []string) {
+	f, diags := textfile.ParseHCL(textfile.Decode(src), LockFile)
+	if diags.HasErrors() {
+		return nil
+	}
+	for _, block := range blocks(f.Body, "provider", 1) {
+		if a := attribute(block.Body, "hashes"); a != nil && block.Labels[0] == string(p) && literalOf(block.Body, "version") == string(v) {
+			items, _ := hcl.ExprList(a.Expr)
+			for _, item := range items {
+				hashes = append(hashes, literals(item)...)
+			}
+		}
+	}
+	return hashes
 }
 
 // Of is a provider's locked version, also when the other core wrote the lock file under its own registry's name.

@@ -52,7 +52,7 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 	if err != nil {
 		return state, err
 	}
-	dataDir := under(dir, cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
+	dataDir := DataDir(dir, env)
 	recorded := ReadRecord(dataDir)
 	// A wrapper may generate the backend block, which is then not there now.
 	if backend == nil {
@@ -123,6 +123,11 @@ func EmptyWorkspace(name string, others []string) error {
 // ValidWorkspace reports whether a name can be a workspace's.
 func ValidWorkspace(name string) bool {
 	return filepath.IsLocal(name) && filepath.Base(name) == name && name != "."
+}
+
+// DataDir is the .terraform folder of the core that is run in dir.
+func DataDir(dir string, env []string) string {
+	return under(dir, cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
 }
 
 func under(dir, path string) string {
