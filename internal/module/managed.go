@@ -22,14 +22,19 @@ type Managed struct {
 }
 
 // Managed lists what an apply creates. An action counts too, since it acts on the world.
-func (t *Tree) Managed() (all []Managed) {
+func (t *Tree) Managed() []Managed { return t.blocksOf("resource", "action") }
+
+// DataSources lists what a plan reads. None counts as existing only in state.
+func (t *Tree) DataSources() []Managed { return t.blocksOf("data", "ephemeral") }
+
+func (t *Tree) blocksOf(modes ...string) (all []Managed) {
 	for _, n := range t.Nodes {
 		repeated := false
 		for up := n; up.parent != nil; up = up.parent {
 			repeated = repeated || lastAttribute(up.via.bodies, "count") != nil || lastAttribute(up.via.bodies, "for_each") != nil
 		}
 		for _, r := range n.Resources {
-			if r.Mode == "resource" || r.Mode == "action" {
+			if slices.Contains(modes, r.Mode) {
 				all = append(all, Managed{
 					Address:   n.Qualify(r.Address()),
 					Repeated:  repeated || lastAttribute(r.bodies, "count") != nil || lastAttribute(r.bodies, "for_each") != nil,

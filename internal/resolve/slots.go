@@ -1,48 +1,55 @@
 package resolve
 
 import (
-	"os"
 	"runtime"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/shirou/gopsutil/v4/mem"
 
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 const (
-	// trialMemory is what a trial with a large provider may take, with the GOGC that trials get.
-	trialMemory = 1 << 30
+	// largeTrial is what a trial with a large provider may take, with the GOGC that trials get: aws with a few aliases
+	// does. SmallTrial is for a module whose providers are all known to be small.
+	largeTrial = 3 << 29
+	smallTrial = 1 << 28
 	// maxSlots is where more trials at once stop saving rounds and only cost API calls.
 	maxSlots = 8
 	// againstRealState spares the user's API quota, which their real runs share.
 	againstRealState = 2
 )
 
-// DefaultSlots is how many trials this machine runs at once when they cannot collide.
-// Memory is looked at once, so that all modules of a check get the same answer.
-var DefaultSlots = sync.OnceValue(func() int { return slotsFor(runtime.GOMAXPROCS(0), availableMemory()) })
+// DefaultSlots is how many trials of any module this machine runs at once when they cannot collide.
+func DefaultSlots() int { return slotsFor(runtime.GOMAXPROCS(0), availableMemory(), largeTrial) }
 
-func slotsFor(cpus int, memory uint64) int {
-	return max(1, min(max(2, cpus), maxSlots, int(min(memory/trialMemory, maxSlots))))
+func slotsFor(cpus int, memory, perTrial uint64) int {
+	return max(1, min(max(2, cpus), int(min(memory/perTrial, maxSlots))))
 }
 
-func availableMemory() uint64 {
-	available := uint64(maxSlots * trialMemory)
+// availableMemory is looked at once, so that all modules of a check get the same answer.
+var availableMemory = sync.OnceValue(func() uint64 {
+	available := uint64(maxSlots * largeTrial)
 	if v, err := mem.VirtualMemory(); err == nil {
 		available = v.Available
 	}
 	// In a container the machine's memory is not ours.
-	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(file)
-		if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			available = min(available, limit)
-		}
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
+		available = min(available, limit)
 	}
 	return available
+})
+
+func (r *resolver) defaultSlots() int {
+	if slices.ContainsFunc(r.providers(), func(p release.Provider) bool { return !module.StateOnly(p) }) {
+		return DefaultSlots()
+	}
+	return slotsFor(runtime.GOMAXPROCS(0), availableMemory(), smallTrial)
 }
 
 func (r *resolver) chooseSlots() {
@@ -55,8 +62,8 @@ func (r *resolver) chooseSlots() {
 	case r.MayCollide:
 		r.Slots = 1
 	case r.StateFrom != "":
-		r.Slots = min(DefaultSlots(), againstRealState)
+		r.Slots = min(r.defaultSlots(), againstRealState)
 	default:
-		r.Slots = DefaultSlots()
+		r.Slots = r.defaultSlots()
 	}
 }
