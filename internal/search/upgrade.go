@@ -99,11 +99,13 @@ func (u *upgrader) walk() (chain, error) {
 				open = append(open, v)
 			}
 		}
-		// With existing state the farthest safe release is the answer, so the rest need no trial.
+		if p.StateFrom != "" {
+			return u.farthest(start, open)
+		}
 		for batch := range slices.Chunk(open, p.Slots) {
 			safe, _, err := u.hops(queue[0], batch...)
-			if err != nil || len(safe) > 0 && p.StateFrom != "" {
-				return append(safe, chain{})[0], err
+			if err != nil {
+				return chain{}, err
 			}
 			for _, c := range safe {
 				u.reached, queue = append(u.reached, c.last()), append(queue, c)
@@ -111,6 +113,43 @@ func (u *upgrader) walk() (chain, error) {
 		}
 	}
 	return chain{}, nil
+}
+
+// farthest searches for the next hop from existing state, among releases that come the newest first. It takes a
+// release that is not safe to mean that no later one is, since to try them all could mean gigabytes of downloads.
+func (u *upgrader) farthest(from chain, open []release.Version) (best chain, _ error) {
+	total, tried := len(open), 0
+	for len(open) > 0 {
+		var cuts []release.Version
+		for i := range min(u.Plan.Slots, len(open)) {
+			cuts = append(cuts, open[(i+1)*len(open)/(min(u.Plan.Slots, len(open))+1)])
+		}
+		cuts = slices.Compact(cuts)
+		safe, _, err := u.hops(from, cuts...)
+		if tried += len(cuts); err != nil {
+			return chain{}, err
+		}
+		if len(safe) > 0 {
+			best = safe[0]
+			open = open[:slices.Index(open, best.last())]
+		}
+		for _, v := range cuts {
+			i := slices.Index(open, v)
+			switch {
+			case i < 0:
+			// One that cannot be tested says nothing of the others.
+			case u.found.Verdicts[slices.Index(u.found.Candidates, v)] == judge.Untestable:
+				open = slices.Delete(open, i, i+1)
+			default:
+				open = open[i+1:]
+			}
+		}
+	}
+	if tried < total {
+		u.found.Notes = append(u.found.Notes, fmt.Sprintf("only %d of the %d releases in between were tried, since a release after one that is not safe was taken not to be "+
+			"safe either: `tfbisect sweep` tries them all", tried, total))
+	}
+	return best, nil
 }
 
 // task applies each release of a chain in turn, unless there is existing state, and then plans with one more.
