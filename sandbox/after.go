@@ -12,7 +12,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -124,24 +123,5 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	case -1:
 		return obstacle{reason: "the command was killed: " + f.Summary, passing: true}
 	}
-	return nil
-}
-
-// askMarks reads from the providers' schemas what they mark sensitive in the module's resource types.
-func (t *workdir) askMarks(ctx context.Context, w ledger.Writer) error {
-	if result, err := t.prepare(ctx, w, false); err != nil || result.Failed {
-		return err
-	}
-	schemas, result, err := t.session.Schemas(ctx)
-	if err != nil || result.Failed || schemas == nil {
-		return err
-	}
-	var types []string
-	for _, m := range t.variant.Tree.Modules {
-		for _, r := range m.Resources {
-			types = append(types, r.Type)
-		}
-	}
-	t.marks.AddSchemas(schemas, types)
 	return nil
 }

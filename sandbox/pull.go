@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -25,7 +24,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 	var record root.Record
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
 	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit() == nil {
-		record = root.ReadRecord(s.files.Original(cmp.Or(environ.Get(s.cfg.Sources.Env, "TF_DATA_DIR"), ".terraform")))
+		record = root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))
 	}
 	if len(record.Text) > 0 {
 		data, err := s.pullAfter(ctx, core, func(t *workdir, _ module.Backend) error {

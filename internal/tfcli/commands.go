@@ -156,13 +156,3 @@ func (s *Session) Show(ctx context.Context, file string) (*tfjson.Plan, Result, 
 		return tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
 	})
 }
-
-// Schemas reads the providers' schemas. They are nil for a core that cannot print them.
-func (s *Session) Schemas(ctx context.Context) (*tfjson.ProviderSchemas, Result, error) {
-	if !s.Core.showsJSON() {
-		return nil, Result{}, nil
-	}
-	return quiet(ctx, s, "providers schema", func(ctx context.Context, tf *tfexec.Terraform) (*tfjson.ProviderSchemas, error) {
-		return tf.ProvidersSchema(ctx)
-	})
-}

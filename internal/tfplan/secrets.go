@@ -3,6 +3,7 @@ package tfplan
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -122,36 +123,12 @@ func (m *Marks) AddOutputs(outputs map[string]tfstate.Output) {
 	}
 }
 
-// AddSchemas takes what the providers mark in their own configuration and in the given resource types.
-func (m *Marks) AddSchemas(schemas *tfjson.ProviderSchemas, types []string) {
-	m.Complete = true
-	for _, p := range schemas.Schemas {
-		if p.ConfigSchema != nil {
-			m.addBlock("provider", p.ConfigSchema.Block)
+// AddSchema takes what a provider marks, as type.path, in its own configuration and in the given resource types.
+func (m *Marks) AddSchema(sensitive []string, types map[string]bool) {
+	for _, key := range sensitive {
+		if owner, _, _ := strings.Cut(key, "."); owner == "provider" || types[owner] {
+			m.mark(key)
 		}
-		for _, name := range types {
-			for _, schema := range []*tfjson.Schema{p.ResourceSchemas[name], p.DataSourceSchemas[name]} {
-				if schema != nil {
-					m.addBlock(name, schema.Block)
-				}
-			}
-		}
-	}
-}
-
-func (m *Marks) addBlock(path string, block *tfjson.SchemaBlock) {
-	if block == nil {
-		return
-	}
-	for name, a := range block.Attributes {
-		if a.Sensitive || a.WriteOnly {
-			m.mark(path + "." + name)
-		} else if a.AttributeNestedType != nil {
-			m.addBlock(path+"."+name, &tfjson.SchemaBlock{Attributes: a.AttributeNestedType.Attributes})
-		}
-	}
-	for name, b := range block.NestedBlocks {
-		m.addBlock(path+"."+name, b.Block)
 	}
 }
 

@@ -1,0 +1,102 @@
+package tfcli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Sensitive lists what the folder's providers mark sensitive, as type.path, with "provider" for the type of their own
+// configuration. A large provider's schema has tens of megabytes, so it is read as it comes, a type at a time.
+func (s *Session) Sensitive(ctx context.Context) (keys []string, _ Result, _ error) {
+	if !s.Core.showsJSON() {
+		return nil, Result{Failed: true}, nil
+	}
+	printed, toPrinted := io.Pipe()
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		keys, err = readSensitive(json.NewDecoder(printed))
+		_, _ = io.Copy(io.Discard, printed)
+		return err
+	})
+	result, err := s.direct(ctx, "providers schema", reads, plainText, toPrinted, "-json")
+	_ = toPrinted.Close()
+	result.Failed = reading.Wait() != nil || result.Failed
+	return keys, result, err
+}
+
+// schemaBlock is as much of a block's schema as says what is sensitive.
+type schemaBlock struct {
+	Attributes map[string]struct {
+		Sensitive bool
+		WriteOnly bool        `json:"write_only"`
+		Nested    schemaBlock `json:"nested_type"`
+	}
+	Blocks map[string]schema `json:"block_types"`
+}
+
+type schema struct{ Block schemaBlock }
+
+func (b schemaBlock) sensitive(path string) (keys []string) {
+	for name, a := range b.Attributes {
+		if a.Sensitive || a.WriteOnly {
+			keys = append(keys, path+"."+name)
+		} else if len(a.Nested.Attributes) > 0 {
+			keys = append(keys, a.Nested.sensitive(path+"."+name)...)
+		}
+	}
+	for name, nested := range b.Blocks {
+		keys = append(keys, nested.Block.sensitive(path+"."+name)...)
+	}
+	return keys
+}
+
+func readSensitive(d *json.Decoder) (keys []string, _ error) {
+	skip := func(string) error { return d.Decode(&json.RawMessage{}) }
+	read := func(owner string) error {
+		var s schema
+		err := d.Decode(&s)
+		keys = append(keys, s.Block.sensitive(owner)...)
+		return err
+	}
+	provider := func(string) error {
+		return eachMember(d, func(part string) error {
+			switch part {
+			case "provider":
+				return read(part)
+			case "resource_schemas", "data_source_schemas":
+				return eachMember(d, read)
+			}
+			return skip(part)
+		})
+	}
+	err := eachMember(d, func(name string) error {
+		if name == "provider_schemas" {
+			return eachMember(d, provider)
+		}
+		return skip(name)
+	})
+	return slices.Compact(slices.Sorted(slices.Values(keys))), err
+}
+
+// eachMember reads an object, or null. Visit must read the member's value.
+func eachMember(d *json.Decoder, visit func(name string) error) error {
+	if opening, err := d.Token(); err != nil || opening == nil {
+		return err
+	}
+	for d.More() {
+		name, err := d.Token()
+		if err != nil {
+			return err
+		}
+		if err := visit(fmt.Sprint(name)); err != nil {
+			return err
+		}
+	}
+	_, err := d.Token()
+	return err
+}
