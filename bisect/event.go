@@ -27,6 +27,8 @@ const (
 	Note EventKind = "note"
 	// Destroying has a trial's id as its Name, Gone and Objects, and Done at the end.
 	Destroying EventKind = "destroying"
+	// Masking has in Remaining how many releases the answer waits for, to learn from their schemas what it must mask.
+	Masking EventKind = "masking"
 	// Answered has Results, which lack only Leftovers. It comes before the last clean-up, which may be slow.
 	// Reduce and runs on a fleet do not send it.
 	Answered EventKind = "answered"
@@ -51,6 +53,8 @@ type Event struct {
 	// Trial tells the trials of one module apart.
 	Trial   int
 	Purpose string
+	// Focused is set for a trial of only the resources that fail.
+	Focused bool
 	// Verdict is by what is known so far, and empty until there is a failure to judge by.
 	Verdict Verdict
 	// Dropped is set when the trial was stopped because its answer no longer mattered.
@@ -64,9 +68,12 @@ type Event struct {
 }
 
 func trialEvent(module string, e search.Event) Event {
+	if e.Schemas > 0 {
+		return Event{Kind: Masking, Module: module, Remaining: e.Schemas}
+	}
 	event := Event{
 		Kind: TrialStarted, Module: module, Name: e.Label, Text: e.Headline, Trial: e.ID, Purpose: string(e.Purpose), Verdict: Verdict(e.Verdict),
-		Dropped: e.Dropped, Duration: e.Duration, Untried: e.Left, Remaining: e.Remaining,
+		Focused: e.Focused, Dropped: e.Dropped, Duration: e.Duration, Untried: e.Left, Remaining: e.Remaining,
 	}
 	if e.Done {
 		event.Kind = TrialEnded

@@ -44,7 +44,7 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 	p.Predicate, p.PlanOnly, p.UpgradeFrom, p.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
 	p.Workspace, p.Target, p.NoRefresh = cmp.Or(spec.Workspace, p.Scenario.Workspace), spec.Target, spec.NoRefresh
 	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
-	p.Patch = spec.Patch
+	p.Patch, p.Whole = spec.Patch, spec.Whole
 	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run
 	return nil
 }

@@ -207,7 +207,7 @@ func publicTrial(t search.Judged) Trial {
 	obs := t.Observation
 	return Trial{
 		Number: t.Number, Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
-		Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
+		Whole: len(t.Targets) == 0, Targets: t.Targets, Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
 	}
 }
 

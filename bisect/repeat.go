@@ -128,6 +128,7 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 	add("--versions", string(p.plan.Versions))
 	set("--prereleases", p.plan.Prereleases)
 	set("--flaky", p.plan.Flaky)
+	set("--whole", p.plan.Whole)
 	set("--all", p.plan.All)
 	add("--build", p.plan.Build)
 	add("--mirror", spec.Mirror)

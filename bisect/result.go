@@ -223,7 +223,10 @@ type Trial struct {
 	Verdict   Verdict                    `json:"verdict"`
 	Reason    string                     `json:"reason,omitempty"`
 	// Purpose says why it was run, such as "end", "search" or "confirm".
-	Purpose  string            `json:"purpose"`
+	Purpose string `json:"purpose"`
+	// Whole is set when it covered all of the module. Otherwise it covered Targets, and what they depend on.
+	Whole    bool              `json:"whole"`
+	Targets  []string          `json:"targets,omitempty"`
 	Findings []finding.Finding `json:"findings,omitempty"`
 	Seconds  float64           `json:"seconds"`
 	Log      string            `json:"log,omitempty"`

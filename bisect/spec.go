@@ -64,6 +64,8 @@ type Spec struct {
 	// All finds the release of every failure in the range, also where the further trials create real resources.
 	// Where they do not, and in a check, that is done anyway.
 	All bool
+	// Whole runs every trial on all of the module. Without it, a search narrows most trials to the resources that fail.
+	Whole bool
 	// Resume goes on from the finished trials of an interrupted search, if there is one for the same files,
 	// scenario and versions.
 	Resume bool

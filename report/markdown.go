@@ -222,13 +222,13 @@ func (d *document) trials(r *bisect.Result) {
 	if len(r.Trials) == 0 {
 		return
 	}
-	rows := [][]markup{{"trial", "release", "verdict", "purpose", "reason"}}
+	rows := [][]markup{{"trial", "release", "verdict", "purpose", "covered", "reason"}}
 	trials := r.Trials
 	if compared(r) {
 		trials = slices.Concat(trials, r.ExtraTrials)
 	}
 	for i, t := range trials {
-		rows = append(rows, []markup{prose(fmt.Sprint(i + 1)), prose(trialName(r, t)), prose(string(t.Verdict)), prose(t.Purpose), prose(firstLine(t.Reason))})
+		rows = append(rows, []markup{prose(fmt.Sprint(i + 1)), prose(trialName(r, t)), prose(string(t.Verdict)), prose(t.Purpose), prose(coverage(t)), prose(firstLine(t.Reason))})
 	}
 	d.folded("Trials", func() {
 		d.para("%s", effort(r))

@@ -333,6 +333,9 @@ func effort(r *bisect.Result) string {
 		text += " in " + duration(r.Seconds)
 	}
 	text += ": " + scenarioText(r.Steps, r.State, r.Workspace) + "."
+	if focused := slices.DeleteFunc(slices.Concat(r.Trials, r.ExtraTrials), func(t bisect.Trial) bool { return len(t.Targets) == 0 }); len(focused) > 0 {
+		text += fmt.Sprintf(" %d of them covered only %s.", len(focused), coverage(focused[0]))
+	}
 	// What moved differs from trial to trial.
 	same := slices.DeleteFunc(held(r.Core, r.CoreVersion, r.Held, r.HeldModules), func(text string) bool {
 		return slices.ContainsFunc(r.Moved, func(m bisect.Move) bool { return strings.HasPrefix(text, subjectName(r, m.Subject)+" ") })
@@ -349,4 +352,15 @@ type rule struct{ Where, Language, Text string }
 func rules(a bisect.Advice) []rule {
 	all := []rule{{"Renovate, in packageRules:", "json", a.Renovate}, {"Dependabot, in ignore:", "yaml", a.Dependabot}}
 	return slices.DeleteFunc(all, func(r rule) bool { return r.Text == "" })
+}
+
+// coverage says what a trial covered.
+func coverage(t bisect.Trial) string {
+	switch n := len(t.Targets); {
+	case n == 0:
+		return "the whole module"
+	case n > 3:
+		return fmt.Sprintf("%s and %d more", t.Targets[0], n-1)
+	}
+	return strings.Join(t.Targets, ", ")
 }

@@ -151,7 +151,7 @@ func (a *app) oneTrialFlags(cmd *cobra.Command, version *release.Version) {
 	cmd.Flags().StringVar(&a.spec.Build, "build", "", "try a provider's `executable`, built locally")
 	a.subjectFlags(cmd)
 	a.trialFlags(cmd)
-	for _, name := range []string{"versions", "prereleases", "parallel"} {
+	for _, name := range []string{"versions", "prereleases", "parallel", "whole"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 }

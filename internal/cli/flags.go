@@ -87,6 +87,7 @@ func (f *flags) trialFlags(cmd *cobra.Command) {
 	set.StringArrayVar(&f.varFiles, "var-file", nil, "read variables from a `file` (repeatable)")
 	set.StringArrayVar(&f.env, "env", nil, "set an environment variable in trials: `NAME=VALUE` (repeatable)")
 	set.StringArrayVar(&f.spec.Target, "target", nil, "limit every step to this `address` (repeatable)")
+	set.BoolVar(&f.spec.Whole, "whole", false, "never narrow trials to the resources that fail")
 	set.BoolVar(&f.refresh, "refresh", true, "read the real objects before planning")
 	set.IntVar(&f.spec.Parallel, "parallel", 0, "run `N` trials at once (default: one, unless they cannot collide)")
 	f.safetyFlags(cmd)

@@ -26,6 +26,8 @@ type progress struct {
 	mu sync.Mutex
 	// printed is set once anything has been written.
 	printed bool
+	// newsAt is when the last line was written that was no reminder, and quietSince when the last of any kind was.
+	newsAt, quietSince time.Time
 	// drawn is how many lines of live status are on the screen.
 	drawn    int
 	paused   bool
@@ -57,6 +59,12 @@ const (
 	destroyReminder = 10 * time.Second
 )
 
+// A silence is broken after shortSilence. Once a wait has lasted a minute, longSilence keeps a CI log readable.
+const (
+	shortSilence = 5 * time.Second
+	longSilence  = 30 * time.Second
+)
+
 // A trial's name is a version, or where several things move also says of what.
 const (
 	versionWidth = 10
@@ -65,7 +73,7 @@ const (
 
 func newProgress(ctx context.Context, w io.Writer, options report.Options, canRedraw bool) *progress {
 	_, isTerminal := terminal(w)
-	p := &progress{w: w, options: options, live: isTerminal && canRedraw, parallel: 1, nameWidth: versionWidth}
+	p := &progress{w: w, options: options, live: isTerminal && canRedraw, newsAt: time.Now(), quietSince: time.Now(), parallel: 1, nameWidth: versionWidth}
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
@@ -128,7 +136,7 @@ func (p *progress) update(change func()) {
 	p.drawn = len(lines)
 }
 
-// remind tells a pipe, which has no live status, what is slow.
+// remind says what is slow, where there is no live status to show that.
 func (p *progress) remind() {
 	for i, a := range p.running {
 		if !p.live && !a.remindAt.IsZero() && time.Now().After(a.remindAt) {
@@ -136,10 +144,24 @@ func (p *progress) remind() {
 			p.running[i].remindAt = time.Now().Add(destroyReminder)
 		}
 	}
+	patience := shortSilence
+	if time.Since(p.newsAt) > time.Minute {
+		patience = longSilence
+	}
+	if p.paused || p.live && len(p.running)+len(p.status) > 0 || time.Since(p.quietSince) < patience {
+		return
+	}
+	var doing []string
+	for _, a := range p.running {
+		doing = append(doing, strings.Join(strings.Fields(a.text), " "))
+	}
+	newsAt := p.newsAt
+	p.print(fmt.Sprintf("  … %s (%s)", redact.Printable(cmp.Or(strings.Join(doing, ", "), p.status, "working")), time.Since(newsAt).Round(time.Second)))
+	p.newsAt = newsAt
 }
 
 func (p *progress) print(line string) {
-	p.printed = true
+	p.printed, p.newsAt, p.quietSince = true, time.Now(), time.Now()
 	fmt.Fprintln(p.w, report.Inert(report.Text, line))
 }
 
@@ -147,6 +169,7 @@ func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true 
 
 func (p *progress) begin(previews []bisect.Preview) {
 	p.update(func() {
+		p.newsAt, p.quietSince = time.Now(), time.Now()
 		p.paused, p.several, p.parallel = false, len(previews) > 1, max(1, previews[0].Parallel)
 		if previews[0].Subject == "" || previews[0].Command == "check" {
 			p.nameWidth = moveWidth
@@ -190,6 +213,8 @@ func (p *progress) event(e bisect.Event) {
 			} else if a.remindAt.IsZero() {
 				a.remindAt = a.began.Add(slowDestroy)
 			}
+		case bisect.Masking:
+			p.status = fmt.Sprintf("reading %d more schemas, to mask what they mark sensitive", e.Remaining)
 		case bisect.Answered:
 			p.status = ""
 		case bisect.TrialStarted:
@@ -219,7 +244,11 @@ func (p *progress) trialEnded(name string, e bisect.Event) {
 	if code, ok := map[bisect.Verdict]int{bisect.Good: 32, bisect.Bad: 31, bisect.Untestable: 33}[e.Verdict]; ok && p.options.Color {
 		verdict = fmt.Sprintf("\x1b[%dm%s\x1b[0m", code, verdict)
 	}
-	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", verdict, e.Duration.Round(100*time.Millisecond), e.Purpose, redact.Printable(e.Text)), " "))
+	text := redact.Printable(e.Text)
+	if e.Focused {
+		text = "(focused) " + text
+	}
+	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", verdict, e.Duration.Round(100*time.Millisecond), e.Purpose, text), " "))
 	p.spent, p.ended = p.spent+e.Duration, p.ended+1
 	var parts []string
 	for _, b := range e.Ranges {

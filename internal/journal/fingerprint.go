@@ -71,7 +71,7 @@ func Fingerprint(p *plan.Plan, files string) (string, error) {
 		MayCollide: p.MayCollide, RealNames: p.RealNames,
 	}
 	// Each row has its whole selection, so what only says where a search starts from need not be the same.
-	in.Inventory.PlanRuns, in.Inventory.Calls, in.Inventory.Places = false, nil, nil
+	in.Inventory.PlanRuns, in.Inventory.Calls, in.Inventory.Places, in.Inventory.DataSources = false, nil, nil, nil
 	in.Base = trial.Selection{Core: p.Base.Core, Providers: p.Axis.Others(p.Base).Providers}
 	s, r := &in.Search, p.Range
 	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints

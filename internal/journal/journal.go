@@ -36,6 +36,7 @@ type row struct {
 	Steps       int                 `json:"steps"`
 	Purpose     trial.Purpose       `json:"purpose"`
 	Observation finding.Observation `json:"observation"`
+	Focus       []string            `json:"focus,omitempty"`
 	// Probe stands for the first three in format 1, which knows only the axis that is searched.
 	Probe *struct {
 		Version release.Version `json:"version"`
@@ -122,7 +123,10 @@ func read(path string, p *plan.Plan) (trials []*trial.Trial, err error) {
 			r.Selection, r.Steps, r.Purpose = p.At(r.Probe.Version), r.Probe.Steps, r.Probe.Purpose
 		}
 		if r.Steps > 0 && r.Steps <= len(p.Scenario.Steps) {
-			trials = append(trials, &trial.Trial{Request: p.FirstSteps(r.Selection, r.Steps), Purpose: r.Purpose, After: len(trials), Observation: r.Observation})
+			trials = append(trials, &trial.Trial{
+				Request: p.FirstSteps(r.Selection, r.Steps).Targeting(r.Focus), Variant: trial.Focused(r.Focus), Focus: r.Focus,
+				Purpose: r.Purpose, After: len(trials), Observation: r.Observation,
+			})
 		}
 	}
 }
@@ -130,7 +134,7 @@ func read(path string, p *plan.Plan) (trials []*trial.Trial, err error) {
 // Add appends a trial of the scenario. A journal is a convenience, so failing to write it does not stop the search.
 func (j *Journal) Add(t *trial.Trial) {
 	if j != nil {
-		r := row{Selection: t.Request.Releases, Steps: len(t.Request.Steps), Purpose: t.Purpose, Observation: t.Observation}
+		r := row{Selection: t.Request.Releases, Steps: len(t.Request.Steps), Purpose: t.Purpose, Observation: t.Observation, Focus: t.Focus}
 		r.Observation.Halt = ""
 		_ = json.NewEncoder(j.file).Encode(r)
 	}

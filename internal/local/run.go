@@ -34,7 +34,7 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	}
 	resumable = len(s.Table.Rows) > 0
 	s.OnTrial = func(t *trial.Trial) {
-		if t.Variant == "" && !judge.Troubled(t.Observation) {
+		if t.OfScenario() && !judge.Troubled(t.Observation) {
 			log.Add(t)
 			resumable = true
 		}
@@ -61,7 +61,7 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 func sound(table trial.Table, searches []search.Search) (trials []*trial.Trial) {
 	for _, t := range table.Rows {
 		hasVerdict := func(s search.Search) bool { return s.Decided(t) }
-		if t.Variant == "" && (!t.Observation.Stopped || slices.ContainsFunc(searches, hasVerdict)) {
+		if t.OfScenario() && (!t.Observation.Stopped || slices.ContainsFunc(searches, hasVerdict)) {
 			trials = append(trials, t)
 		}
 	}

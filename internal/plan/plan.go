@@ -58,12 +58,14 @@ type Plan struct {
 	Target         []string        `json:"target,omitempty"`
 	NoRefresh      bool            `json:"no_refresh,omitempty"`
 
-	Find              Side               `json:"find,omitempty"`
-	Versions          release.Constraint `json:"versions,omitempty"`
-	Prereleases       bool               `json:"prereleases,omitempty"`
-	Flaky             bool               `json:"flaky,omitempty"`
-	All               bool               `json:"all,omitempty"`
-	IgnoreConstraints bool               `json:"ignore_constraints,omitempty"`
+	Find        Side               `json:"find,omitempty"`
+	Versions    release.Constraint `json:"versions,omitempty"`
+	Prereleases bool               `json:"prereleases,omitempty"`
+	Flaky       bool               `json:"flaky,omitempty"`
+	All         bool               `json:"all,omitempty"`
+	// Whole keeps a search from narrowing its trials to the resources that fail.
+	Whole             bool `json:"whole,omitempty"`
+	IgnoreConstraints bool `json:"ignore_constraints,omitempty"`
 	// Version is the one release that run and explain use. From and To are the ends of an upgrade path.
 	Version release.Version `json:"version,omitempty"`
 	From    release.Version `json:"from,omitempty"`

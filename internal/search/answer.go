@@ -147,11 +147,18 @@ type Judged struct {
 	Verdict     judge.Verdict       `json:"verdict"`
 	Reason      string              `json:"reason,omitempty"`
 	Observation finding.Observation `json:"observation"`
+	// Targets are the resources that it was limited to, by the user or by a focus.
+	Targets []string `json:"targets,omitempty"`
 	// Number is its place in the table, from 1. One trial may be judged in several searches.
 	Number int `json:"number,omitempty"`
 }
 
 func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
 	f.Study(t)
-	return Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, Number: t.Row + 1}
+	j := Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, Number: t.Row + 1}
+	for _, step := range t.Request.Steps {
+		j.Targets = append(j.Targets, step.Target...)
+	}
+	j.Targets = slices.Compact(slices.Sorted(slices.Values(j.Targets)))
+	return j
 }

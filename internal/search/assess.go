@@ -48,6 +48,7 @@ func (l *line) assess(r *round) *assessment {
 	if l.sweep {
 		a.conclusion = a.sweepAll()
 	} else {
+		a.seekFocus()
 		a.conclusion = a.bisect()
 	}
 	if !a.done && a.stop == "" {
@@ -67,18 +68,28 @@ func (a *assessment) matters(index int) bool {
 
 func (a *assessment) keepOpen(i, j int) { a.open = append(a.open, [2]int{min(i, j), max(i, j)}) }
 
-func (a *assessment) underWay(index int) bool { return a.busy(a.keys[index]) }
+func (a *assessment) underWay(index int) bool {
+	return a.busy(a.keys[index]) || a.focus != nil && a.busy(a.focusedKey(index))
+}
 
 // thenResume ends the reason for which a search stops, if it can go on later.
 const thenResume = ". Mend that, then go on with --resume"
 
-// want asks for one more trial of a release, unless one is under way. It stops the search if trouble does not pass.
+// want asks for one more trial of a release, unless one is under way.
 func (a *assessment) want(v view, index int, purpose trial.Purpose) {
 	a.keepOpen(index, index)
 	steps := a.question.Steps
 	if purpose == trial.Narrow {
 		steps = max(v.Steps(), v.minSteps)
 	}
+	if !a.wantFocused(v, index, steps, purpose) {
+		a.wantWhole(v, index, steps, purpose)
+	}
+}
+
+// wantWhole stops the search if trouble does not pass.
+func (a *assessment) wantWhole(v view, index, steps int, purpose trial.Purpose) {
+	a.keepOpen(index, index)
 	spoilt := v.tally(index).streak()
 	var c *control
 	if spoilt.length >= maxSpoilt {
@@ -170,7 +181,8 @@ func (a *assessment) steady(v view) bool {
 			return false
 		}
 	}
-	recent := a.trials[max(0, len(a.trials)-maxUnexplained):]
+	counted := slices.DeleteFunc(slices.Clone(a.trials), func(t *trial.Trial) bool { return t.Focus != nil && v.Verdict(t) == judge.Unknown })
+	recent := counted[max(0, len(counted)-maxUnexplained):]
 	explained := func(t *trial.Trial) bool { return v.Verdict(t) != judge.Untestable || judge.OwnFault(t.Observation) }
 	if len(recent) < maxUnexplained || slices.ContainsFunc(recent, explained) {
 		return true
@@ -208,7 +220,9 @@ func (a *assessment) disagree(v view, last *trial.Trial) {
 func (a *assessment) confirmed(v view, b boundary) bool {
 	done := true
 	for _, index := range []int{b.bad, b.good} {
-		if !v.tally(index).confirmed() {
+		if !a.triedWhole(v, index) {
+			done = false
+		} else if !v.tally(index).confirmed() {
 			a.want(v, index, trial.Confirm)
 			done = false
 		}

@@ -68,11 +68,16 @@ func (a *assessment) bisect() conclusion {
 		a.attributeOthers(kept)
 	}
 	if a.TryNewest || a.Find != plan.Regression {
-		if kept.outcome != NotReproduced && kept.outcome != Inconclusive && !a.explore(kept.view, a.newest(), trial.Newest) {
+		if kept.outcome != NotReproduced && kept.outcome != Inconclusive && !a.tryNewest(kept.view) {
 			kept.done = false
 		}
 	}
 	return kept
+}
+
+// tryNewest reports whether the newest release has its verdict. A good one is advised, and so must be tried whole.
+func (a *assessment) tryNewest(v view) bool {
+	return a.explore(v, a.newest(), trial.Newest) && (v.verdict(a.newest()) != judge.Good || a.triedWhole(v, a.newest()))
 }
 
 // seekFix goes on from a failure that no older release lacks. If a newer one does, the answer is the fix.
@@ -102,7 +107,7 @@ const maxSilent = 20
 // stayed with this release while a control worked.
 func (l *line) witnesses(index int) (trials []*trial.Trial, ownTrouble bool) {
 	for _, t := range l.byIndex[index] {
-		whole := len(t.Request.Steps) == l.question.Steps || t.Observation.Stopped
+		whole := t.Focus == nil && (len(t.Request.Steps) == l.question.Steps || t.Observation.Stopped)
 		if whole && !judge.Troubled(t.Observation) && (len(trials) == 0 || l.flaky && len(trials) < maxSilent) {
 			trials = append(trials, t)
 		}
@@ -257,7 +262,13 @@ func (a *assessment) pursue(v view, end int, last bool) conclusion {
 	}
 	if a.good != none {
 		switch v.verdict(a.good) {
+		case judge.Unknown:
+			// Its only trial may be a focused one that does not count for this failure.
+			a.want(v, a.good, trial.End)
+			c.done = false
+			return c
 		case judge.Bad:
+			c.done = a.triedWhole(v, a.good)
 			c.outcome, c.why = AlwaysBad, fmt.Sprintf("%s, given as good, fails too", a.Good)
 			return c
 		case judge.Untestable:
@@ -320,7 +331,9 @@ func (a *assessment) seekGood(c *conclusion, b boundary, side int, last bool) {
 		c.done = false
 		return
 	}
+	// That no release is good is an answer too, which rests on the farthest bad one.
 	if b.bad == far {
+		c.done = a.triedWhole(v, b.bad) && c.done
 		return
 	}
 	// The far end is untestable. Find where that begins, then make sure that it is not just a patch.
@@ -334,7 +347,7 @@ func (a *assessment) seekGood(c *conclusion, b boundary, side int, last bool) {
 	if left == 0 && tried < maxBeyond {
 		left = a.split(v, wall, far, trial.Narrow)
 	}
-	if left > 0 {
+	if left > 0 || !a.triedWhole(v, b.bad) {
 		c.done = false
 		return
 	}

@@ -16,7 +16,7 @@ import (
 func (l *line) searches() []Search {
 	a := l.assess(l.session.newRound(0))
 	main := l.conclude(a.conclusion)
-	main.Halted, main.Notes = a.resumable, a.unsettled
+	main.Halted, main.Notes = a.resumable, append(main.Notes, a.unsettled...)
 	var further []Search
 	for _, c := range a.others {
 		further = append(further, l.conclude(c))
@@ -79,7 +79,15 @@ func (l *line) conclude(c conclusion) Search {
 	} else if c.badEnd != none {
 		g.at = l.Candidates[c.badEnd]
 	}
-	s.Failure, s.Others = g.of(slices.Concat(l.byIndex...))
+	// Evidence comes from whole trials, where there are any, and so they go first.
+	var counted []*trial.Trial
+	for _, trials := range l.byIndex {
+		counted = append(counted, slices.DeleteFunc(slices.Clone(trials), func(t *trial.Trial) bool { return t.Focus != nil })...)
+		counted = append(counted, slices.DeleteFunc(slices.Clone(trials), func(t *trial.Trial) bool { return t.Focus == nil || v.Verdict(t) == judge.Unknown })...)
+	}
+	if s.Failure, s.Others = g.of(counted); v.trust == distrusted && l.focus != nil && v.In(l.focus.witness) != nil {
+		s.Notes = append(s.Notes, "trials of only the failing resources did not show what the whole module does, so the search went on whole")
+	}
 	if s.Failure != nil && len(c.boundaries) > 0 {
 		s.Failure.Finding = withShared(s.Failure.Finding, l.byIndex[c.boundaries[0].good])
 	}

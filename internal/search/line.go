@@ -36,6 +36,9 @@ type line struct {
 	trials  []*trial.Trial
 	at      map[*trial.Trial]int
 	byIndex [][]*trial.Trial
+	// focus is nil until focusSought, and then too if trials stay whole.
+	focus       *focus
+	focusSought bool
 	// halt says why no further trial should create anything, if the last one said so.
 	halt string
 	// failures keeps each failure from round to round, so that it studies each trial only once.
@@ -89,18 +92,22 @@ func (l *line) newest() int { return len(l.Candidates) - 1 }
 func (l *line) catchUp() {
 	rows := l.session.Table.Rows
 	for _, t := range rows[l.rows:] {
-		i, onLine := l.index[t.Key()]
-		if !onLine {
-			continue
-		}
-		l.halt = t.Observation.Halt
-		// A trial that the halt kept from starting says nothing about its release.
-		if l.halt == "" || t.Observation.Obstacle != l.halt {
-			l.trials, l.byIndex[i] = append(l.trials, t), append(l.byIndex[i], t)
-			l.at[t] = i
-		}
+		l.take(t)
 	}
 	l.rows = len(rows)
+}
+
+func (l *line) take(t *trial.Trial) {
+	i, onLine := l.index[t.Key()]
+	if !onLine {
+		return
+	}
+	l.halt = t.Observation.Halt
+	// A trial that the halt kept from starting says nothing about its release.
+	if l.halt == "" || t.Observation.Obstacle != l.halt {
+		l.trials, l.byIndex[i] = append(l.trials, t), append(l.byIndex[i], t)
+		l.at[t] = i
+	}
 }
 
 // remember returns the failures that build made the first time that it was given this key.
@@ -116,7 +123,13 @@ func (l *line) rememberOne(key string, build func() *judge.Failure) *judge.Failu
 }
 
 // blank is the view before any failure is known: what runs to the end is good.
-func (l *line) blank() view { return l.under(l.rememberOne("nothing", l.question.Nothing)) }
+func (l *line) blank() view {
+	v := l.under(l.rememberOne("nothing", l.question.Nothing))
+	if l.focus != nil {
+		v.trust = l.under(l.focus.gravest).trust
+	}
+	return v
+}
 
 // suspects lists what the failure may be, given some trials of one release.
 func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure {
@@ -140,7 +153,7 @@ func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 
 func (l *line) plan(r *round) {
 	a := l.assess(r)
-	r.obsolete = func(key trial.Key) bool { return !a.matters(l.index[key]) }
+	r.obsolete = func(f *flight) bool { return !a.matters(l.index[f.key]) || a.outdated(f) }
 }
 
 func (l *line) ahead() (selections []trial.Selection) {
@@ -166,7 +179,7 @@ func (l *line) describe(t *trial.Trial, e *Event) {
 	a := l.assess(l.session.newRound(0))
 	v := a.view
 	if v.Placed() || a.done || judge.Troubled(t.Observation) {
-		e.Verdict, e.Headline = v.Verdict(t).Public(), v.Headline(t)
+		e.Verdict, e.Headline = v.Failure.Verdict(t).Public(), v.Headline(t)
 	} else {
 		e.Headline = judge.Gist(t.Observation)
 	}

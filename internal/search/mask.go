@@ -76,6 +76,7 @@ func (g Group) masked(m Mask) Group {
 
 func (j Judged) masked(m Mask) Judged {
 	obs := &j.Observation
+	j.Targets = each(j.Targets, m, maskAddress)
 	j.Reason, obs.Findings = m.Text(j.Reason), maskFindings(obs.Findings, m)
 	obs.Log, obs.Obstacle, obs.Halt, obs.Quotes = m.Text(obs.Log), m.Text(obs.Obstacle), m.Text(obs.Halt), nil
 	return j
@@ -93,5 +94,7 @@ func (e Effects) masked(m Mask) Effects {
 }
 
 func (a Alike) masked(m Mask) Alike {
-	return Alike{m.Finding(a.Finding), each(a.Addresses, m, func(address string, m Mask) string { return finding.RewriteKeys(address, m.Text) })}
+	return Alike{m.Finding(a.Finding), each(a.Addresses, m, maskAddress)}
 }
+
+func maskAddress(address string, m Mask) string { return finding.RewriteKeys(address, m.Text) }

@@ -247,7 +247,8 @@ func TestEveryFailureGetsItsOwnRelease(t *testing.T) {
 		if pinned := s.LastSound; pinned != version(oldest) && (pinned != "" || s.Boundaries[0].Before != version(oldest)) {
 			t.Fatalf("%+v: would pin %q after %s", bugs, pinned, answer(s))
 		}
-		if limit := 2 + len(want)*(plan.Halvings(n)+3); p.Slots == 1 && len(s.Trials) > limit {
+		// The two ends, the focused trial of the bad one, and each failure's search with its confirmations.
+		if limit := 3 + len(want)*(plan.Halvings(n)+3); p.Slots == 1 && len(s.Trials) > limit {
 			t.Fatalf("%+v: %d trials, more than %d", bugs, len(s.Trials), limit)
 		}
 		if len(want) > 1 {

@@ -12,6 +12,7 @@ import (
 type wish struct {
 	request trial.Request
 	variant string
+	focus   []string
 	key     trial.Key
 	purpose trial.Purpose
 	// label names the trial in the progress.
@@ -32,7 +33,7 @@ type round struct {
 	free   int
 	wishes []wish
 	// obsolete, if the planner sets it, reports whether the answer of a trial under way no longer matters.
-	obsolete func(trial.Key) bool
+	obsolete func(*flight) bool
 }
 
 func (s *Session) newRound(free int) *round {

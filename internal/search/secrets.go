@@ -10,15 +10,94 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
+// schemas is the asking of releases for what they mark sensitive. Old releases mark less than new ones, and a regression
+// may drop a mark, so once any value is on show each release that was tried and has not said is asked.
+type schemas struct {
+	// rows is how many of the table's have been looked at, and needed is set once a value is on show.
+	rows   int
+	needed bool
+	// known has the releases that have said or been asked, and waiting the requests that are yet to be started.
+	known   map[string]bool
+	waiting []trial.Request
+	// running has the ids of those that have been.
+	running []int
+	marks   trial.Marks
+}
+
+// askForSchemas keeps up to n requests under way. They create nothing, so they take no slot from the trials.
+func (s *Session) askForSchemas(n int) {
+	q := &s.schemas
+	for _, t := range s.Table.Rows[q.rows:] {
+		q.needed = q.needed || s.Plan.ShowsArguments || exposes(t.Observation)
+		q.note(t, s.Plan.ShowsArguments)
+	}
+	for q.rows = len(s.Table.Rows); q.needed && len(q.running) < n && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
+		s.lastID++
+		q.running = append(q.running, s.lastID)
+		s.Runner.Start(s.lastID, q.waiting[0], 0)
+	}
+}
+
+// note queues the releases of a trial that have not said what they mark.
+func (q *schemas) note(t *trial.Trial, showsArguments bool) {
+	if q.known == nil {
+		q.known = map[string]bool{}
+	}
+	lastOf := func(r trial.Request) string { return r.ReleasesAt(len(r.Steps) - 1).String() }
+	// A plan says nothing of the arguments of what it leaves out.
+	if t.Observation.Marked && !showsArguments {
+		q.known[t.Request.Releases.String()] = true
+		q.waiting = slices.DeleteFunc(q.waiting, func(r trial.Request) bool { return lastOf(r) == t.Request.Releases.String() })
+	}
+	// A request for marks runs with the releases of its last step, and each pinned step has releases of its own.
+	lengths := []int{len(t.Request.Steps)}
+	for i := range scenario.Pinned(t.Request.Steps) {
+		lengths = append(lengths, i+1)
+	}
+	for _, n := range lengths {
+		request := t.Request
+		request.Steps, request.MarksOnly = request.Steps[:n], true
+		if !q.known[lastOf(request)] && t.Observation.Obstacle == "" {
+			q.known[lastOf(request)], q.waiting = true, append(q.waiting, request)
+		}
+	}
+}
+
+// takeSchema reports whether what has ended is a request for a schema, and then notes its marks.
+func (s *Session) takeSchema(ended trial.Ended) bool {
+	i := slices.Index(s.schemas.running, ended.ID)
+	if i >= 0 {
+		s.schemas.running = slices.Delete(s.schemas.running, i, i+1)
+		s.schemas.marks = append(s.schemas.marks, ended.Observation.Sensitive...)
+	}
+	return i >= 0
+}
+
+func (s *Session) awaitSchemas() error {
+	for q := &s.schemas; ; {
+		if s.askForSchemas(max(s.Plan.Slots, 2)); len(q.running) == 0 {
+			return nil
+		}
+		if s.OnEvent != nil {
+			s.OnEvent(Event{Schemas: len(q.running) + len(q.waiting)})
+		}
+		ended, err := s.Runner.Wait()
+		if err != nil {
+			return err
+		}
+		s.takeSchema(ended)
+	}
+}
+
 // learnSecrets adds what the releases that were tried mark, and the values of that which any trial shows.
 func (s *Session) learnSecrets(answer *Answer) error {
 	if err := s.drain(); err != nil {
 		return err
 	}
-	// Asking creates nothing, so it can always share the machine.
-	if _, err := s.gather(max(s.Plan.Slots, 2), s.schemaTasks()...); err != nil {
+	if err := s.awaitSchemas(); err != nil {
 		return err
 	}
+	answer.Sensitive = s.schemas.marks
 	for _, t := range s.Table.Rows {
 		answer.Sensitive = append(answer.Sensitive, t.Observation.Sensitive...)
 	}
@@ -32,38 +111,6 @@ func (s *Session) learnSecrets(answer *Answer) error {
 	}
 	answer.Secrets = slices.Compact(slices.Sorted(slices.Values(answer.Secrets)))
 	return nil
-}
-
-// schemaTasks ask releases for their schemas. Old releases mark less than new ones, and a regression may drop a mark,
-// so if any value is on show each release that has not said is asked.
-func (s *Session) schemaTasks() (tasks []task) {
-	rows := s.Table.Rows
-	if !s.Plan.ShowsArguments && !slices.ContainsFunc(rows, func(t *trial.Trial) bool { return exposes(t.Observation) }) {
-		return nil
-	}
-	asked := map[string]bool{}
-	for _, t := range rows {
-		// A plan says nothing of the arguments of what it leaves out.
-		if t.Observation.Marked && !s.Plan.ShowsArguments {
-			asked[t.Request.Releases.String()] = true
-		}
-	}
-	for _, t := range rows {
-		// A request for marks runs with the releases of its last step, and each pinned step has releases of its own.
-		lengths := []int{len(t.Request.Steps)}
-		for i := range scenario.Pinned(t.Request.Steps) {
-			lengths = append(lengths, i+1)
-		}
-		for _, n := range lengths {
-			request := t.Request
-			request.Steps, request.MarksOnly = request.Steps[:n], true
-			if releases := request.ReleasesAt(n - 1).String(); !asked[releases] && t.Observation.Obstacle == "" {
-				asked[releases] = true
-				tasks = append(tasks, task{wish: newWish(request, "marks of "+releases, "", ""), tries: 1})
-			}
-		}
-	}
-	return tasks
 }
 
 // exposes reports whether an observation shows a value that some release may mark sensitive.

@@ -23,6 +23,8 @@ type Event struct {
 	ID      int           `json:"id"`
 	Label   string        `json:"label"`
 	Purpose trial.Purpose `json:"purpose"`
+	// Focused is set for a trial of only the resources that fail.
+	Focused bool `json:"focused,omitempty"`
 	// Done is set when it has ended. Then Verdict is empty if it was dropped, or there is no failure to judge by yet.
 	Done     bool          `json:"done,omitempty"`
 	Dropped  bool          `json:"dropped,omitempty"`
@@ -34,6 +36,8 @@ type Event struct {
 	Left   int        `json:"left,omitempty"`
 	// Remaining is about how many trials are still to come.
 	Remaining int `json:"remaining,omitempty"`
+	// Schemas, if set, makes it no trial's event: it counts the schemas that the answer still waits for.
+	Schemas int `json:"schemas,omitempty"`
 }
 
 // Session carries out one plan. It is not safe for concurrent use.
@@ -48,6 +52,7 @@ type Session struct {
 
 	lastID  int
 	flights []*flight
+	schemas schemas
 }
 
 // flight is a trial under way.
@@ -124,12 +129,13 @@ func (s *Session) drive(p planner, slots int) error {
 		if len(s.flights) == 0 {
 			return nil
 		}
+		s.askForSchemas(1)
 		for _, selection := range p.ahead() {
 			s.Runner.Prefetch(selection)
 		}
 		for _, f := range s.flights {
 			// An apply is never cut short for speed.
-			if r.obsolete != nil && r.obsolete(f.key) && !f.Request.Creates() && !f.cancelled {
+			if r.obsolete != nil && r.obsolete(f) && !f.Request.Creates() && !f.cancelled {
 				f.cancelled = true
 				s.Runner.Cancel(f.ID)
 			}
@@ -142,22 +148,26 @@ func (s *Session) drive(p planner, slots int) error {
 
 func (s *Session) start(w wish) {
 	s.lastID++
-	t := &trial.Trial{ID: s.lastID, Request: w.request, Variant: w.variant, Purpose: w.purpose, After: len(s.Table.Rows)}
+	t := &trial.Trial{ID: s.lastID, Request: w.request, Variant: w.variant, Focus: w.focus, Purpose: w.purpose, After: len(s.Table.Rows)}
 	f := &flight{Trial: t, key: w.key, label: w.label}
 	s.flights = append(s.flights, f)
 	s.Runner.Start(t.ID, w.request, w.pause)
-	if s.reports(t) {
+	if s.OnEvent != nil {
 		s.OnEvent(f.event())
 	}
 }
 
-func (s *Session) reports(t *trial.Trial) bool { return s.OnEvent != nil && !t.Request.MarksOnly }
-
-func (f *flight) event() Event { return Event{ID: f.ID, Label: f.label, Purpose: f.Purpose} }
+func (f *flight) event() Event {
+	return Event{ID: f.ID, Label: f.label, Purpose: f.Purpose, Focused: f.Focus != nil}
+}
 
 // wait takes the next trial to end off the list of flights.
 func (s *Session) wait() (f *flight, dropped bool, err error) {
 	ended, err := s.Runner.Wait()
+	for err == nil && s.takeSchema(ended) {
+		s.askForSchemas(1)
+		ended, err = s.Runner.Wait()
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -187,7 +197,7 @@ func (s *Session) land(p planner) error {
 			s.OnTrial(f.Trial)
 		}
 	}
-	if s.reports(f.Trial) {
+	if s.OnEvent != nil {
 		e := f.event()
 		e.Done, e.Dropped, e.Duration = true, dropped, f.Observation.Duration
 		if !dropped {

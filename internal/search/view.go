@@ -12,13 +12,14 @@ type view struct {
 	*judge.Failure
 	// minSteps is how many steps a trial runs even if this failure shows sooner.
 	minSteps int
+	trust    trust
 	// tallies holds those worked out so far.
 	tallies map[int]tally
 }
 
 func (l *line) under(f *judge.Failure) view {
 	f.Study(l.trials...)
-	return view{line: l, Failure: f, tallies: map[int]tally{}}
+	return view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
 }
 
 // tally sums up one release's trials.

@@ -21,6 +21,8 @@ import (
 type Inventory struct {
 	Providers map[release.Provider]Requirement `json:"providers"`
 	Resources []Resource                       `json:"resources,omitempty"`
+	// DataSources are the blocks that every plan reads.
+	DataSources []Resource `json:"data_sources,omitempty"`
 	// Calls are those of remote modules that have versions.
 	Calls []module.Call `json:"calls,omitempty"`
 	// Places say where the owner sets the version of each subject, by paths from the folder that the user named.
@@ -131,6 +133,9 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 	}
 	if inv.Places == nil {
 		inv.Places = s.places(v.Tree)
+		for _, read := range v.Tree.DataSources() {
+			inv.DataSources = append(inv.DataSources, Resource(read))
+		}
 	}
 	for _, c := range v.Tree.Calls() {
 		if _, known := inv.Call(c.Address); !known {

@@ -52,6 +52,18 @@ func (r Request) ReleasesAt(i int) Selection {
 	return Named(step.Subject, Searched(r.Subject, r.Module), r.Releases).Move(r.Releases, step.Version)
 }
 
+// Targeting limits the steps to some resources, unless there are none. Steps that trials share stay whole, since they
+// have been run already.
+func (r Request) Targeting(addresses []string) Request {
+	r.Steps = slices.Clone(r.Steps)
+	for i := r.Shared(); i < len(r.Steps) && len(addresses) > 0; i++ {
+		if r.Steps[i].Kind != scenario.Validate {
+			r.Steps[i].Target = addresses
+		}
+	}
+	return r
+}
+
 // Searched is the axis that a request, or the ledger, names with these two fields.
 func Searched(subject []release.Provider, module string) Axis {
 	if module != "" {

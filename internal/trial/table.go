@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -33,11 +34,24 @@ type Trial struct {
 	// Variant is empty when the request runs the scenario, or its first steps, in the user's module. Otherwise it
 	// names what is run in place of that. Only trials of one variant can be compared.
 	Variant string
+	// Focus, if set, are the only resources that the scenario was run for, beside what they depend on. The variant is then [Focused].
+	Focus   []string
 	Purpose Purpose
 	// After is how many trials the table held when this one started, and Row is its own place there.
 	After, Row  int
 	Observation finding.Observation
 }
+
+// Focused is the variant of the trials with one focus. Without any it is empty.
+func Focused(focus []string) string {
+	if len(focus) == 0 {
+		return ""
+	}
+	return "only " + strings.Join(focus, " ")
+}
+
+// OfScenario reports whether the trial ran the scenario in the user's module, whole or focused.
+func (t *Trial) OfScenario() bool { return t.Variant == Focused(t.Focus) }
 
 // Key is the same for trials that repeat each other, and differs for others.
 type Key string

@@ -78,14 +78,14 @@ var varying = map[string]*regexp.Regexp{
 	"DATE":     regexp.MustCompile(`\d{4}-\d\d-\d\d`),
 }
 
-// slowDestroy is printed only on a busy machine.
-var slowDestroy = regexp.MustCompile(`(?m)^  destroying trial .*\n`)
+// reminders are printed only on a busy machine.
+var reminders = regexp.MustCompile(`(?m)^  (destroying trial|…) .*\n`)
 
 func (s *script) tfbisect(ts *testscript.TestScript, _ bool, args []string) {
 	r := s.run(args[1:]...)
 	places := strings.NewReplacer(s.dir, "MODULE", s.sources.Mirror, "MIRROR", s.sources.CoreDir, "CORES", s.cache, "CACHE", ts.Getenv("WORK"), "WORK")
 	steady := func(text string) string {
-		text = slowDestroy.ReplaceAllString(places.Replace(text), "")
+		text = reminders.ReplaceAllString(places.Replace(text), "")
 		for word, pattern := range varying {
 			text = pattern.ReplaceAllString(text, word)
 		}

@@ -41,9 +41,8 @@ type Runner struct {
 // Start notes a trial.
 func (r *Runner) Start(id int, request trial.Request, pause time.Duration) {
 	r.running = append(r.running, Call{ID: id, Request: request, Pause: pause})
-	if !request.MarksOnly {
-		r.MostAtOnce = max(r.MostAtOnce, len(r.running))
-	}
+	trials := slices.DeleteFunc(slices.Clone(r.running), func(c Call) bool { return c.Request.MarksOnly })
+	r.MostAtOnce = max(r.MostAtOnce, len(trials))
 }
 
 // Cancel makes a trial end without an observation.

@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// manyInState is how many resources that exist only in state it takes for leaving them out to save more than it costs.
+const manyInState = 10
+
+// MayFocus reports whether a search may run trials for only the resources that fail.
+func (p *Plan) MayFocus() bool {
+	// These are about the module as a whole, whichever resource they may name.
+	ofTheWhole := []scenario.FailureKind{scenario.Output, scenario.Exec, scenario.FailedTest}
+	if p.Whole || p.Flaky || p.Command == Sweep || p.Predicate != nil || slices.Contains(ofTheWhole, p.Scenario.Failure.Kind) {
+		return false
+	}
+	return !slices.ContainsFunc(p.Scenario.Steps, func(s scenario.Step) bool {
+		return len(s.Target) > 0 || !slices.Contains([]scenario.StepKind{scenario.Apply, scenario.Plan, scenario.Refresh, scenario.Validate}, s.Kind)
+	})
+}
+
+// GainsByFocus reports whether a trial of just these addresses may leave out anything that takes time.
+func (p *Plan) GainsByFocus(addresses []string) bool {
+	targeted := map[string]bool{}
+	for _, a := range addresses {
+		targeted[address.Block(a)] = true
+	}
+	inState := 0
+	for _, r := range slices.Concat(p.Inventory.Resources, p.Inventory.DataSources) {
+		switch {
+		case targeted[r.Address] && !r.Repeated:
+		case r.Repeated || !r.StateOnly:
+			return true
+		default:
+			inState++
+		}
+	}
+	return inState >= manyInState
+}
