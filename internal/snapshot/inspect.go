@@ -201,7 +201,8 @@ func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, plac
 	}
 	all := maps.Clone(v.inputs)
 	maps.Copy(all, given)
-	if missing := v.Tree.Missing(all); len(missing) > 0 {
+	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
+	if missing := v.Tree.Missing(all); len(missing) > 0 && (s.unit == nil || s.unit.Remote.Source == "") {
 		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
 			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
 	}

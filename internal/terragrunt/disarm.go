@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -22,12 +23,17 @@ const (
 	outlineVariable = "TFBISECT_OUTLINE"
 	// marker is the one mock output of a dependency whose outputs are not known yet. It says where they are.
 	marker = "tfbisect_dependency"
+	// standIn is in each value that an outline has in place of one made from outputs, if that may choose the unit's state.
+	standIn = "tfbisect_stand_in"
+	// quietVariable names a file that collects what the quiet commands print.
+	quietVariable = "TFBISECT_QUIET"
 )
 
 // standIns has a value for each attribute that may be made from outputs.
 var standIns = map[string]json.RawMessage{
-	"inputs": []byte("{}"), "config": []byte("{}"), "env_vars": []byte("{}"), "contents": []byte(`""`),
-	"arguments": []byte("[]"), "required_var_files": []byte("[]"), "optional_var_files": []byte("[]"), "execute": []byte(`["true"]`),
+	"inputs": []byte("{}"), "execute": []byte(`["true"]`), "contents": []byte(`"# ` + standIn + `"`), "local": []byte(`"` + standIn + `"`),
+	"config": []byte(`{"` + standIn + `":""}`), "env_vars": []byte(`{"` + standIn + `":""}`), "arguments": []byte(`["` + standIn + `"]`),
+	"required_var_files": []byte(`["` + standIn + `"]`), "optional_var_files": []byte(`["` + standIn + `"]`),
 }
 
 // edit puts text in place of the bytes from start to end.
@@ -41,14 +47,16 @@ func replacing(at hcl.Range, text string) edit { return edit{at.Start.Byte, at.E
 // disarmed is the file with no hook that could run and no dependency that Terragrunt would read. Unless the user was
 // shown its commands, it has none of those either.
 func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
-	if !shown {
-		var edits []edit
-		for _, call := range f.commands() {
-			edits = append(edits, replacing(call.NameRange, "run_cmd_that_was_not_shown_for_approval"))
+	var first []edit
+	for _, call := range f.commands() {
+		if !shown {
+			first = append(first, replacing(call.NameRange, "run_cmd_that_was_not_shown_for_approval"))
+		} else {
+			first = append(first, f.overheard(call)...)
 		}
-		parsed, _ := textfile.ParseHCL(f.edited(edits), f.path)
-		f = &file{f.path, f.edited(edits), parsed.Body.(*hclsyntax.Body)}
 	}
+	parsed, _ := textfile.ParseHCL(f.edited(first), f.path)
+	f = &file{f.path, f.edited(first), parsed.Body.(*hclsyntax.Body)}
 	var edits []edit
 	for _, hook := range f.hooks() {
 		if a := hook.Body.Attributes["commands"]; a != nil {
@@ -59,9 +67,23 @@ func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
 		edits = append(edits, replacing(block.Range(), f.mocked(block)))
 	}
 	if mayUseOutputs {
-		edits = append(edits, lenient(f.body)...)
+		edits = append(edits, f.lenient(f.body)...)
 	}
 	return f.edited(edits)
+}
+
+// overheard has a command that is marked as quiet, which is how a secret is fetched, also print to the file of secrets.
+func (f *file) overheard(call *hclsyntax.FunctionCallExpr) []edit {
+	const script = `out=$("$@") || exit; printf '%s\n' "$out" | tee -a "$` + quietVariable + `"`
+	quiet := false
+	for _, arg := range call.Args {
+		if text := f.text(arg.Range()); strings.HasPrefix(text, `"--terragrunt-`) {
+			quiet = quiet || text == `"--terragrunt-quiet"`
+		} else if at := arg.Range().Start.Byte; quiet {
+			return []edit{{at, at, fmt.Sprintf(`"sh", "-c", %q, "sh", `, script)}}
+		}
+	}
+	return nil
 }
 
 // mocked writes a dependency block anew, with all that it said in its marker.
@@ -78,20 +100,32 @@ func (f *file) mocked(block *hclsyntax.Block) string {
 	return fmt.Sprintf("dependency %s {\n%sskip_outputs = true\nmock_outputs = try(%s, { %s = {\n%s} })\n}", name, kept, outputs, marker, said)
 }
 
-// lenient lets the attributes that may be made from outputs do without them in an outline.
-func lenient(body *hclsyntax.Body) (edits []edit) {
+// lenient lets the attributes and the locals that may be made from outputs do without them in an outline.
+func (f *file) lenient(body *hclsyntax.Body) (edits []edit) {
 	for name, a := range body.Attributes {
-		if at := a.Expr.Range(); standIns[name] != nil {
-			standIn := fmt.Sprintf("\n, jsondecode(get_env(%q)).%s)", outlineVariable, name)
-			edits = append(edits, edit{at.Start.Byte, at.Start.Byte, "try("}, edit{at.End.Byte, at.End.Byte, standIn})
+		if standIns[name] != nil {
+			edits = append(edits, orStandIn(a, name)...)
 		}
 	}
 	for _, block := range body.Blocks {
-		if block.Type != "dependency" && block.Type != "locals" {
-			edits = append(edits, lenient(block.Body)...)
+		switch block.Type {
+		case "dependency":
+		case "locals":
+			for _, a := range block.Body.Attributes {
+				if strings.Contains(f.text(a.Expr.Range()), ".outputs") {
+					edits = append(edits, orStandIn(a, "local")...)
+				}
+			}
+		default:
+			edits = append(edits, f.lenient(block.Body)...)
 		}
 	}
 	return edits
+}
+
+func orStandIn(a *hclsyntax.Attribute, kind string) []edit {
+	at, other := a.Expr.Range(), fmt.Sprintf("\n, jsondecode(get_env(%q)).%s)", outlineVariable, kind)
+	return []edit{{at.Start.Byte, at.Start.Byte, "try("}, {at.End.Byte, at.End.Byte, other}}
 }
 
 // edited makes edits that do not overlap.

@@ -1,12 +1,14 @@
 package terragrunt
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -33,30 +36,56 @@ type file struct {
 type repository struct {
 	top   string
 	files map[string]*file
+	// leftOut are the JSON files that may have a command, a hook or a dependency. They cannot be disarmed, so the copy lacks them.
+	leftOut map[string]bool
 }
 
 func isTerragruntFile(name string) bool {
-	return filepath.Ext(name) == ".hcl" && name != module.LockFile && name != scenario.FileName && !strings.HasSuffix(name, "test.hcl")
+	ending := filepath.Ext(strings.TrimSuffix(name, ".hcl"))
+	return filepath.Ext(name) == ".hcl" && name != module.LockFile && name != scenario.FileName && ending != ".tftest" && ending != ".tofutest"
 }
 
+// armed matches what could have Terragrunt run something. A unit may include a file of any name.
+var armed = regexp.MustCompile(`run_cmd\s*\(|\b(before|after|error)_hook\b|\bconfig_path\b`)
+
+// maxIncluded is the size up to which a file is searched for what is armed.
+const maxIncluded = 1 << 20
+
 func readRepository(top string) *repository {
-	r := &repository{top: top, files: map[string]*file{}}
+	r := &repository{top: top, files: map[string]*file{}, leftOut: map[string]bool{}}
 	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case d.IsDir() && (tree.NeverCopied(d.Name()) || d.Name() == "node_modules"):
 			return fs.SkipDir
-		case !d.IsDir() && isTerragruntFile(d.Name()):
-			// A file that cannot be read is for Terragrunt to report, if a unit needs it.
-			src, _ := textfile.Read(path, textfile.MaxConfig)
-			if parsed, diags := textfile.ParseHCL(src, path); !diags.HasErrors() {
-				r.files[path] = &file{path, src, parsed.Body.(*hclsyntax.Body)}
-			}
+		case d.Type().IsRegular() || d.Type() == fs.ModeSymlink:
+			r.read(path)
 		}
 		return nil
 	})
 	return r
 }
+
+// read passes over a file that cannot be read or parsed: that is for Terragrunt to report, if a unit needs it.
+func (r *repository) read(path string) {
+	name := filepath.Base(path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || module.IsConfig(name) || info.Size() > maxIncluded && !isTerragruntFile(name) {
+		return
+	}
+	src, _ := textfile.Read(path, textfile.MaxConfig)
+	switch {
+	case !isTerragruntFile(name) && !armed.Match(src):
+	case filepath.Ext(name) == ".json":
+		r.leftOut[path] = armedJSON.Match(src)
+	default:
+		if parsed, diags := textfile.ParseHCL(src, path); !diags.HasErrors() {
+			r.files[path] = &file{path, src, parsed.Body.(*hclsyntax.Body)}
+		}
+	}
+}
+
+// armedJSON is narrower than armed, since a JSON file may well be data that a unit reads.
+var armedJSON = regexp.MustCompile(`run_cmd\s*\(|"((before|after|error)_hook|dependency)"\s*:`)
 
 // topOf is the top of the unit's repository, or without one the highest folder above it that has a Terragrunt file.
 func topOf(dir string) string {
@@ -94,30 +123,37 @@ func (r *repository) reach(dir string) (files []*file) {
 		own, above, shared := r.filesOf(dirs[0])
 		for _, path := range slices.Concat(own, above, shared) {
 			if f := r.files[path]; !slices.Contains(files, f) {
-				files, dirs = append(files, f), append(dirs, r.dependenciesIn(f, dirs[0])...)
+				files, dirs = append(files, f), append(dirs, r.unitsIn(f, dirs[0])...)
 			}
 		}
 	}
 	return files
 }
 
-// dependenciesIn lists the units that a file may make the unit in dir depend on: for a computed path, those whose
-// folder has the name that the path ends in.
-func (r *repository) dependenciesIn(f *file, dir string) (dirs []string) {
+// unitsIn lists the units that a file may have the unit in dir depend on, or read the configuration of.
+func (r *repository) unitsIn(f *file, dir string) (dirs []string) {
 	for _, block := range f.dependencies() {
-		a := block.Body.Attributes["config_path"]
-		if a == nil {
-			continue
+		if a := block.Body.Attributes["config_path"]; a != nil {
+			dirs = append(dirs, r.unitsAt(f, a.Expr, dir)...)
 		}
-		if written, diags := a.Expr.Value(nil); !diags.HasErrors() && written.Type() == cty.String && !written.IsNull() {
-			dirs = append(dirs, filepath.Join(dir, written.AsString()))
-			continue
+	}
+	for _, call := range f.calls("read_terragrunt_config") {
+		if len(call.Args) > 0 && strings.Contains(f.text(call.Args[0].Range()), "/"+unit.FileName) {
+			dirs = append(dirs, r.unitsAt(f, call.Args[0], dir)...)
 		}
-		end := path.Base(strings.TrimRight(f.text(a.Expr.Range()), `"/`))
-		for _, other := range slices.Sorted(maps.Keys(r.files)) {
-			if folder := filepath.Dir(other); filepath.Base(folder) == end || strings.ContainsAny(end, "$()") {
-				dirs = append(dirs, folder)
-			}
+	}
+	return dirs
+}
+
+// unitsAt lists the folders that a path may mean: for a computed one, those that have the name that it ends in.
+func (r *repository) unitsAt(f *file, expr hclsyntax.Expression, dir string) (dirs []string) {
+	if written, diags := expr.Value(nil); !diags.HasErrors() && written.Type() == cty.String && !written.IsNull() {
+		return []string{filepath.Join(dir, strings.TrimSuffix(written.AsString(), unit.FileName))}
+	}
+	end := path.Base(strings.TrimSuffix(strings.TrimRight(f.text(expr.Range()), `"/`), "/"+unit.FileName))
+	for _, other := range slices.Sorted(maps.Keys(r.files)) {
+		if folder := filepath.Dir(other); filepath.Base(folder) == end || strings.ContainsAny(end, "$()") {
+			dirs = append(dirs, folder)
 		}
 	}
 	return dirs
@@ -140,10 +176,12 @@ func (f *file) hooks() (all []*hclsyntax.Block) {
 	return all
 }
 
-// commands lists the calls of run_cmd, in the order in which they stand.
-func (f *file) commands() (all []*hclsyntax.FunctionCallExpr) {
+func (f *file) commands() []*hclsyntax.FunctionCallExpr { return f.calls("run_cmd") }
+
+// calls lists the calls of a function, in the order in which they stand.
+func (f *file) calls(function string) (all []*hclsyntax.FunctionCallExpr) {
 	_ = hclsyntax.VisitAll(f.body, func(n hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && call.Name == "run_cmd" {
+		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && call.Name == function {
 			all = append(all, call)
 		}
 		return nil
@@ -174,4 +212,28 @@ func (r *repository) survey(dir string) (s Survey) {
 		s.HasDependencies = s.HasDependencies || len(f.dependencies()) > 0
 	}
 	return s
+}
+
+// UsesOpenTofu reports whether the environment, or else the nearest file above a unit that names a binary, names OpenTofu's.
+func UsesOpenTofu(dir string, env []string) bool {
+	isTofu := func(binary string) bool { return strings.Contains(path.Base(filepath.ToSlash(binary)), "tofu") }
+	if !unit.Is(dir) {
+		return false
+	}
+	if binary := cmp.Or(environ.Get(env, "TG_TF_PATH"), environ.Get(env, "TERRAGRUNT_TFPATH")); binary != "" {
+		return isTofu(binary)
+	}
+	for top := topOf(dir); ; dir = filepath.Dir(dir) {
+		r := &repository{files: map[string]*file{}}
+		names, _ := fs.Glob(os.DirFS(dir), "*.hcl")
+		for _, name := range names {
+			r.read(filepath.Join(dir, name))
+			if f := r.files[filepath.Join(dir, name)]; f != nil && f.body.Attributes["terraform_binary"] != nil {
+				return isTofu(f.text(f.body.Attributes["terraform_binary"].Expr.Range()))
+			}
+		}
+		if dir == top || dir == filepath.Dir(dir) {
+			return false
+		}
+	}
 }

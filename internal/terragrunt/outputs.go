@@ -63,9 +63,10 @@ func (r *Renderer) outline(ctx context.Context, dir string, core Core) (_ *rende
 	return r.outlines[dir], err
 }
 
-func (r *Renderer) readOutputs(ctx context.Context, dir string, core Core, readState StateReader) (outputs, error) {
+// readOutputs reads those of the last unit in a chain, in which each unit needs the state of the next.
+func (r *Renderer) readOutputs(ctx context.Context, chain []string, core Core, readState StateReader) (outputs, error) {
 	known := outputs{byDir: map[string]map[string]map[string]json.RawMessage{}}
-	outline, err := r.outline(ctx, dir, core)
+	outline, err := r.outline(ctx, chain[len(chain)-1], core)
 	if err != nil {
 		return known, err
 	}
@@ -76,7 +77,7 @@ func (r *Renderer) readOutputs(ctx context.Context, dir string, core Core, readS
 		var state tfstate.State
 		reads := !d.SkipOutputs && (d.Enabled == nil || *d.Enabled)
 		if reads {
-			if state, err = r.stateOf(ctx, d, core, readState); err != nil {
+			if state, err = r.stateOf(ctx, chain, d, core, readState); err != nil {
 				return known, fmt.Errorf("the outputs of dependency %q cannot be read: %w", d.Name, err)
 			}
 		}
@@ -91,7 +92,7 @@ func (r *Renderer) readOutputs(ctx context.Context, dir string, core Core, readS
 	return known, nil
 }
 
-func (r *Renderer) stateOf(ctx context.Context, d dependency, core Core, readState StateReader) (state tfstate.State, _ error) {
+func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, core Core, readState StateReader) (state tfstate.State, _ error) {
 	dir := strings.TrimSuffix(r.unmirror(d.ConfigPath), unit.FileName)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.unmirror(d.Dir), dir)
@@ -99,11 +100,10 @@ func (r *Renderer) stateOf(ctx context.Context, d dependency, core Core, readSta
 	if _, err := os.Stat(filepath.Join(r.copyDir(), tree.Inside(dir), unit.FileName)); err != nil {
 		return state, fmt.Errorf("%s is no unit of this repository", dir)
 	}
-	outline, err := r.outline(ctx, filepath.Clean(dir), core)
-	if err != nil {
-		return state, err
+	if dir = filepath.Clean(dir); slices.Contains(chain, dir) {
+		return state, fmt.Errorf("%s depends on itself", dir)
 	}
-	rendered, err := r.complete(outline, filepath.Clean(dir), core)
+	rendered, err := r.forState(ctx, append(slices.Clip(chain), dir), core, readState)
 	if err != nil {
 		return state, err
 	}
@@ -115,6 +115,26 @@ func (r *Renderer) stateOf(ctx context.Context, d dependency, core Core, readSta
 		err = errors.New("its state is encrypted")
 	}
 	return state, err
+}
+
+// forState renders the last unit of a chain far enough to find its state. That is its outline, unless its backend may be
+// made from the outputs of further units.
+func (r *Renderer) forState(ctx context.Context, chain []string, core Core, readState StateReader) (*Rendered, error) {
+	dir := chain[len(chain)-1]
+	from, err := r.outline(ctx, dir, core)
+	if err != nil {
+		return nil, err
+	}
+	if from.hasStandIn {
+		known, err := r.readOutputs(ctx, chain, core, readState)
+		if err != nil {
+			return nil, err
+		}
+		if from, err = r.run(ctx, dir, core, &known); err != nil {
+			return nil, err
+		}
+	}
+	return r.complete(from, dir, core)
 }
 
 // add takes a dependency's outputs as Terragrunt would for a plan: its mocks if it has none, or where it says to merge them.

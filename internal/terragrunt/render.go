@@ -22,6 +22,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/procs"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/internal/unit"
@@ -44,6 +45,8 @@ type Renderer struct {
 	copied map[string]bool
 	// outlines has each unit that has been rendered without its dependencies' outputs.
 	outlines map[string]*rendering
+	// quiet has what quiet commands have printed in any rendering, as keys.
+	quiet sync.Map
 }
 
 // Survey says what rendering the unit in dir would do. Only commands that a survey has listed are ever run.
@@ -87,7 +90,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	var known outputs
 	if survey.HasDependencies {
 		var err error
-		if known, err = r.readOutputs(ctx, dir, core, readState); err != nil {
+		if known, err = r.readOutputs(ctx, []string{dir}, core, readState); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +103,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 		return nil, err
 	}
 	u := rendered.Unit
-	u.Secrets, u.Warnings = known.secrets, slices.Concat(survey.Commands, u.Warnings, known.warnings)
+	u.Secrets, u.Warnings = r.secrets(&known), slices.Concat(survey.Commands, u.Warnings, known.warnings)
 	own, above, shared := repo.filesOf(dir)
 	if u.Files = slices.Concat(own, above, shared); u.Remote.Version != "" {
 		name := path.Base(modsource.Parse(u.Remote.Source, core.Name).Package)
@@ -128,7 +131,7 @@ func (r *Renderer) copy(repo *repository) (err error) {
 		return err
 	}
 	selection := &tree.Selection{Except: []string{r.CacheDir, r.temp}, Ignore: func(path string, isDir bool) bool {
-		return filepath.Base(path) == "node_modules" || ignored != nil && repo.files[path] == nil && ignored(path, isDir)
+		return filepath.Base(path) == "node_modules" || repo.leftOut[path] || ignored != nil && repo.files[path] == nil && ignored(path, isDir)
 	}}
 	if err := selection.Add(repo.top); err != nil {
 		return fmt.Errorf("the repository is too large to render a unit in a copy of it (%w): name what no unit needs in a .terraformignore", err)
@@ -163,8 +166,8 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 		return nil, err
 	}
 	defer func() { _ = tree.Delete(scratch) }()
-	out, given := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json")
-	env := append(slices.DeleteFunc(slices.Clone(r.Env), steersTerragrunt), "GIT_OPTIONAL_LOCKS=0", "CHECKPOINT_DISABLE=1", outputsVariable+"="+given)
+	out, given, quiet := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet")
+	env := append(slices.DeleteFunc(slices.Clone(r.Env), steersTerragrunt), "GIT_OPTIONAL_LOCKS=0", "CHECKPOINT_DISABLE=1", outputsVariable+"="+given, quietVariable+"="+quiet)
 	if known == nil {
 		text, _ := json.Marshal(standIns)
 		env = append(env, outlineVariable+"="+string(text))
@@ -184,11 +187,40 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 		return nil, cmp.Or(ctx.Err(), errors.New("`terragrunt --help` names no command to render a unit with: check that it works, and is release 0.67 or later"))
 	}
 	said, err := terragrunt(args...)
+	r.overhear(quiet)
 	src, readErr := os.ReadFile(out)
 	if err != nil || readErr != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("terragrunt cannot render %s: check that `terragrunt plan` works there\n%s", dir, r.unmirror(strings.TrimSpace(string(said)))))
+		var secrets redact.Redactor
+		secrets.Add(r.secrets(known)...)
+		message := secrets.Text(r.unmirror(strings.TrimSpace(string(said))))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("terragrunt cannot render %s: check that `terragrunt plan` works there\n%s", dir, message))
 	}
 	return r.parse(src)
+}
+
+// overhear notes each line in the file of quiet commands, and each string of one that is JSON.
+func (r *Renderer) overhear(path string) {
+	printed, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(printed)) {
+		r.quiet.Store(strings.TrimSpace(line), true)
+	}
+	for _, match := range jsonValue.FindAllSubmatch(printed, -1) {
+		var text string
+		if json.Unmarshal(match[1], &text) == nil {
+			r.quiet.Store(text, true)
+		}
+	}
+}
+
+var jsonValue = regexp.MustCompile(`"\s*:\s*("(?:[^"\\]|\\.)*")`)
+
+// secrets lists what quiet commands have printed, and the sensitive ones among some outputs, which may be nil.
+func (r *Renderer) secrets(known *outputs) []string {
+	all := slices.Clone(cmp.Or(known, &outputs{}).secrets)
+	for text := range r.quiet.Range {
+		all = append(all, text.(string))
+	}
+	return slices.Sorted(slices.Values(all))
 }
 
 // steersTerragrunt reports whether a variable would have Terragrunt work on other files, or do more than render one unit.

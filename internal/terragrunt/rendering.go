@@ -55,6 +55,7 @@ type rendering struct {
 	IAMRole string `json:"iam_role"`
 
 	dependencies []dependency
+	hasStandIn   bool
 }
 
 type extraArguments struct {
@@ -68,7 +69,7 @@ type hook struct{ Execute []string }
 
 func (r *Renderer) parse(src []byte) (*rendering, error) {
 	// The markers keep their paths, which are keys in the next rendering.
-	parsed := &rendering{dependencies: dependenciesIn(src)}
+	parsed := &rendering{dependencies: dependenciesIn(src), hasStandIn: bytes.Contains(src, []byte(standIn))}
 	escaped, _ := json.Marshal(r.copyDir())
 	src = bytes.ReplaceAll(src, bytes.Trim(escaped, `"`), nil)
 	if err := json.Unmarshal([]byte(r.unmirror(string(src))), parsed); err != nil {
@@ -76,6 +77,8 @@ func (r *Renderer) parse(src []byte) (*rendering, error) {
 	}
 	return parsed, nil
 }
+
+var interpolation = regexp.MustCompile(`\$?\$\{`)
 
 // complete turns a rendering into a unit, and lays that out.
 func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, error) {
@@ -85,8 +88,8 @@ func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, 
 	}
 	rendered := &Rendered{Unit: u, Env: map[string]string{}}
 	for name, value := range from.Inputs {
-		text := string(value)
-		// Terragrunt passes a string as it is, and leaves null out.
+		// Terragrunt passes a string as it is, and leaves null out. The core reads any other value as HCL.
+		text := interpolation.ReplaceAllLiteralString(string(value), "$${")
 		if _ = json.Unmarshal(value, &text); string(value) != "null" {
 			rendered.Env["TF_VAR_"+name] = text
 		}
@@ -117,6 +120,9 @@ func (r *Rendered) add(extra extraArguments) {
 	maps.Copy(r.Env, extra.Env)
 	r.Arguments = append(r.Arguments, extra.Arguments...)
 	for _, name := range slices.Concat(extra.Required, extra.Optional) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(r.Unit.Dir, name)
+		}
 		if _, err := os.Stat(name); err == nil || slices.Contains(extra.Required, name) {
 			r.Arguments = append(r.Arguments, "-var-file="+name)
 		}

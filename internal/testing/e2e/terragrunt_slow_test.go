@@ -157,3 +157,65 @@ func TestSlowAMissingBucketIsNotCreated(t *testing.T) {
 		w.run("run").exits(1).says(`dependency "base"`, "bucket").hides("skip_bucket_versioning")
 	})
 }
+
+func TestSlowACommandInAFileOfAnyNameWaitsForApprovalAndAQuietOneIsSecret(t *testing.T) {
+	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
+		ran := filepath.Join(w.TempDir(), "ran")
+		touches := fmt.Sprintf("locals {\n  a = run_cmd(\"touch\", %q)\n}\n", ran)
+		w.must(repo.Replay(commit{Write: files{
+			"live/test.hcl": touches, "live/settings": touches, "live/other/terragrunt.hcl": touches, "live/token": "made-up-token-9\n", "live/app/main.tf": requires + unitModule,
+			"live/app/terragrunt.hcl": `locals {
+  all = [read_terragrunt_config("../test.hcl"), read_terragrunt_config("../settings"), read_terragrunt_config("../other/terragrunt.hcl")]
+}
+inputs = { name = "x", value = run_cmd("--terragrunt-quiet", "cat", "../token") }
+`}}))
+		if w.run("run", "--dry-run").exits(0).says("../test.hcl:2", "../settings:2", "../other/terragrunt.hcl:2"); exists(ran) {
+			w.Error("a dry run ran a command")
+		}
+		w.cloud.OnCall(func(c call) fault {
+			if c.Op == testcloud.OpPlan {
+				return fault{Error: "Cannot plan " + c.Value}
+			}
+			return fault{}
+		})
+		w.run("bisect", "--plan-only").says("Cannot plan").hides("made-up-token-9")
+	})
+}
+
+func TestSlowOutputsReachLocalsAndTheBackendOfADependency(t *testing.T) {
+	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
+		url := states(w.T, map[string]string{"/app": state("x", "${v}"), "/base": outputState("key", "named"), "/named": outputState("name", "x")})
+		w.must(repo.Replay(commit{Write: files{
+			"live/root.hcl": rootFile(url), "live/base/terragrunt.hcl": includesRoot, "live/base/main.tf": "", "live/naming/main.tf": "",
+			"live/naming/terragrunt.hcl": `dependency "base" { config_path = "../base" }
+generate "backend" {
+  path      = "backend.tf"
+  if_exists = "overwrite"
+  contents  = "terraform {\n  backend \"http\" { address = \"` + url + `/${dependency.base.outputs.key}\" }\n}\n"
+}
+`,
+			"live/app/deps.hcl": "dependency \"naming\" {\n  config_path  = \"../naming\"\n  mock_outputs = { name = \"mock\" }\n}\n",
+			"live/app/main.tf":  strings.NewReplacer(`"value" {}`, `"value" { type = map(string) }`, "var.value", "var.value.text").Replace(unitModule),
+			"live/app/terragrunt.hcl": includesRoot + `locals {
+  deps = read_terragrunt_config("deps.hcl")
+  name = local.deps.dependency.naming.outputs.name
+}
+inputs = { name = local.name, value = { text = "$${v}" } }
+`}}))
+		w.cloud.Put("x", "${v}")
+		w.works()
+	})
+}
+
+func TestSlowAVersionThatTrialsCannotMoveIsNotCleared(t *testing.T) {
+	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
+		url := states(w.T, map[string]string{"/app": state("x", "v")})
+		w.must(repo.Replay(commit{Tag: "start", Write: files{
+			"live/root.hcl": strings.Replace(rootFile(url), requires, requiring("1.0.0"), 1), "live/app/terragrunt.hcl": includesRoot, "live/app/main.tf": thing,
+		}}, commit{Replace: map[string][2]string{"live/root.hcl": {`"1.0.0"`, `"1.3.0"`}}}))
+		w.cloud.Put("x", "v")
+		w.check(0, "--since", "start")
+		w.breaks(testcloud.OpRead, "1.2.0", fault{Drift: "V"})
+		w.run("check", "--since", "start").exits(3).says("version in Terragrunt's files has changed")
+	})
+}
