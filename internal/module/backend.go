@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // Backend is where the state is kept.
@@ -18,6 +19,25 @@ type Backend struct {
 	Workspace string
 	// Settings are the block's arguments and the blocks in it. Any that is no plain value is empty.
 	Settings map[string]string
+
+	body hcl.Body
+}
+
+// ComputedSetting works out a setting of the backend that is an expression, as OpenTofu allows. It is empty for any other.
+func (t *Tree) ComputedSetting(name string, given Inputs) (string, error) {
+	backend := t.Root().Backend
+	if backend == nil || backend.body == nil || backend.Settings[name] != "" || attribute(backend.body, name) == nil {
+		return "", nil
+	}
+	e := evaluator{inputs: Inputs{}, final: true, cwd: filepath.ToSlash(t.Root().Dir), known: map[string][]cty.Value{}}
+	for variable, values := range given {
+		e.inputs[variable] = values[len(values)-1:]
+	}
+	values := e.values(t.Root(), nil, attribute(backend.body, name).Expr)
+	if len(values) != 1 || !values[0].IsKnown() || values[0].IsNull() || values[0].Type() != cty.String {
+		return "", fmt.Errorf("the backend's %s cannot be worked out: give the variables that it needs, or pass --backend-config %[1]s=VALUE", name)
+	}
+	return values[0].AsString(), nil
 }
 
 func settingsOf(body hcl.Body) map[string]string {

@@ -23,6 +23,8 @@ var anyValue = []cty.Value{cty.DynamicVal}
 type evaluator struct {
 	inputs    Inputs
 	workspace string
+	// final is set when the inputs are those of one run, so that they take the place of the defaults.
+	final bool
 	// cwd is the absolute path of the root module.
 	cwd string
 	// known has the values of each local and variable that has been met, by its full address.
@@ -122,7 +124,12 @@ func (e evaluator) resolve(n *Node, scope []hcl.Body, ref reference) []cty.Value
 func (e evaluator) variable(n *Node, name string) (all []cty.Value) {
 	declared, passed := n.Variables[name], false
 	if n.parent == nil {
-		all = slices.Clone(e.inputs[name])
+		all, passed = slices.Clone(e.inputs[name]), e.final && len(e.inputs[name]) > 0
+		for _, body := range n.testVariables {
+			if a := attribute(body, name); a != nil {
+				all = append(all, e.values(n, nil, a.Expr)...)
+			}
+		}
 	} else if a := lastAttribute(n.via.bodies, name); a != nil {
 		all, passed = e.values(n.parent, n.via.bodies, a.Expr), true
 	}

@@ -39,6 +39,8 @@ type Module struct {
 	calls     []*call
 	locals    map[string]*hcl.Attribute
 	outputs   map[string][]hcl.Body
+	// testVariables are the blocks in which a root module's tests give it values.
+	testVariables []hcl.Body
 }
 
 func newModule(dir string) *Module {
@@ -181,7 +183,7 @@ func (m *Module) readSettings(f *file, body hcl.Body) {
 		f.drop(AllButBackend, block)
 	}
 	for _, block := range blocks(body, "backend", 1) {
-		m.Backend = &Backend{Type: block.Labels[0], Settings: settingsOf(block.Body)}
+		m.Backend = &Backend{Type: block.Labels[0], Settings: settingsOf(block.Body), body: block.Body}
 		f.drop(Backends, block)
 	}
 	for _, block := range append(blocks(body, "cloud", 0), blocks(body, "state_store", 1)...) {

@@ -51,8 +51,10 @@ func (t *Tree) AddTests() error {
 		for _, block := range append(blocks(f.body, "provider", 1), blocks(f.body, "mock_provider", 1)...) {
 			root.providers = append(root.providers, providerBlock{block.Labels[0], block.Body, block.DefRange})
 		}
+		shared := variablesIn(f.body)
+		root.testVariables = append(root.testVariables, shared...)
 		for _, run := range blocks(f.body, "run", 1) {
-			if err := t.addRun(name, run); err != nil {
+			if err := t.addRun(name, run, shared); err != nil {
 				return err
 			}
 		}
@@ -60,7 +62,14 @@ func (t *Tree) AddTests() error {
 	return nil
 }
 
-func (t *Tree) addRun(file string, run *hcl.Block) error {
+func variablesIn(body hcl.Body) (all []hcl.Body) {
+	for _, block := range blocks(body, "variables", 0) {
+		all = append(all, block.Body)
+	}
+	return all
+}
+
+func (t *Tree) addRun(file string, run *hcl.Block, shared []hcl.Body) error {
 	root, name := t.Root(), run.Labels[0]
 	if len(blocks(run.Body, "backend", 1)) > 0 {
 		return fmt.Errorf("run %q in %s keeps its state in a backend, which trials must never write: move that file out of the module's tests", name, file)
@@ -68,14 +77,15 @@ func (t *Tree) addRun(file string, run *hcl.Block) error {
 	command := attribute(run.Body, "command")
 	t.Tests.Runs++
 	t.Tests.Applies = t.Tests.Applies || command == nil || hcl.ExprAsKeyword(command.Expr) != "plan"
+	if len(blocks(run.Body, "module", 0)) == 0 {
+		root.testVariables = append(root.testVariables, variablesIn(run.Body)...)
+	}
 	for _, helper := range blocks(run.Body, "module", 0) {
 		c := &call{name: name, source: literalOf(helper.Body, "source")}
 		if _, absolute := absoluteSource(c.source); absolute {
 			return fmt.Errorf("run %q in %s names its module by an absolute path, which leads out of a trial's copy: write it as ./FOLDER", name, file)
 		}
-		for _, variables := range blocks(run.Body, "variables", 0) {
-			c.bodies = append(c.bodies, variables.Body)
-		}
+		c.bodies = slices.Concat(shared, variablesIn(run.Body))
 		key := "test." + strings.ReplaceAll(strings.TrimSuffix(file, ".tftest.hcl"), "/", ".") + "." + name
 		if err := t.enter(&Node{Address: "run." + name, key: key, parent: root, via: c}, root.Dir, 0); err != nil {
 			return err

@@ -76,6 +76,13 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 	switch backend.Type {
 	case "", "local":
 		state.FromInit = nil
+		for _, name := range []string{"path", "workspace_dir"} {
+			if _, written := backend.Settings[name]; written && setting(name) == "" {
+				if given[name], err = computedSetting(name, dir, configDir, sc, env); err != nil {
+					return state, err
+				}
+			}
+		}
 		state.findFiles(dir, setting("path"), setting("workspace_dir"))
 	case "cloud":
 		state.FromInit, state.Host = nil, cmp.Or(backend.Settings["hostname"], environ.Get(env, "TF_CLOUD_HOSTNAME"), hcpTerraform)
@@ -83,6 +90,30 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 		state.Host = cmp.Or(setting("hostname"), hcpTerraform)
 	}
 	return state, nil
+}
+
+// computedSetting works out a setting of the backend from the variables, each with the value that the core would take.
+func computedSetting(name, dir, configDir string, sc scenario.Scenario, env []string) (string, error) {
+	config, err := module.Load(configDir, sc.Core)
+	if err != nil {
+		return "", err
+	}
+	given := module.Inputs{}
+	for variable := range config.Root().Variables {
+		if text := cmp.Or(string(sc.Env["TF_VAR_"+variable]), environ.Get(env, "TF_VAR_"+variable)); text != "" {
+			err = errors.Join(err, given.AddText(config.Root().Module, variable, text, false))
+		}
+	}
+	for _, file := range append(module.AutoVarFiles(configDir), sc.VarFiles...) {
+		err = errors.Join(err, given.AddFile(under(dir, file)))
+	}
+	for variable, value := range sc.Variables {
+		err = errors.Join(err, given.AddText(config.Root().Module, variable, string(value.Text), value.JSON))
+	}
+	if err != nil {
+		return "", err
+	}
+	return config.ComputedSetting(name, given)
 }
 
 const hcpTerraform = "app.terraform.io"

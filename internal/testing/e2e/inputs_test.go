@@ -235,3 +235,11 @@ credentials "tfe.test" { token = "made-up-token" }
 func outputState(name, value string) string {
 	return fmt.Sprintf(`{"version":4,"terraform_version":"1.8.5","serial":1,"lineage":"x","outputs":{%q:{"value":%q,"type":"string"}},"resources":[]}`, name, value)
 }
+
+func TestALocalBackendsPathMayBeMadeFromVariables(t *testing.T) {
+	w := newWorld(t, 1, files{
+		"main.tf":            "variable \"env\" { default = \"dev\" }\nterraform {\n  backend \"local\" { path = \"state/${var.env}.tfstate\" }\n}\noutput \"a\" { value = \"b\" }\n",
+		"state/prod.tfstate": outputState("a", "b"),
+	}, releases{"opentofu": {"1.11.5"}})
+	w.run("run", tofu, "--var", "env=prod").exits(0).says("state/prod.tfstate")
+}

@@ -88,3 +88,11 @@ func TestACommandCanRunTheTestsWithTheTrialsCore(t *testing.T) {
 	w.breaks(testcloud.OpCreate, "1.2.0", fault{Error: "Cannot be created"})
 	w.finds("1.1.0", "1.2.0", "bisect", "--provider=acme", "--plan-only", "--var=name=x", "--parallel=1", "--fail-on=exec", "--exec=terraform", "--exec=test")
 }
+
+func TestAPathThatATestGivesIsShownInTheApproval(t *testing.T) {
+	w := newWorld(t, 0, files{
+		"main.tf":      "variable \"to\" { default = \"out.txt\" }\nresource \"local_file\" \"f\" {\n  filename = var.to\n  content  = \"\"\n}\n",
+		"a.tftest.hcl": "run \"writes\" {\n  variables { to = \"/srv/out.txt\" }\n}\n",
+	}, releases{"local": {"2.4.1"}})
+	w.run("run", "--fail-on=test", "--dry-run").exits(0).says("overwritten, and then deleted")
+}
