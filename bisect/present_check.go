@@ -96,6 +96,10 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 		checked.Status, checked.Unfinished = Regressed, c.Unknown
 	case c.Unknown != "" && slices.ContainsFunc(c.Moves, isOpen):
 		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
+	case p.plan.History.Unrendered && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):
+		checked.Status, r.Outcome = Unknown, Inconclusive
+		r.Reason = "a version in Terragrunt's files has changed, and trials have those files only as they are now. " +
+			"To see whether it brings what the plan shows, search it: `tfbisect bisect --provider NAME`"
 	case len(r.Culprits) > 0 || c.Unknown != "":
 		r.Outcome, r.Reason = NotReproduced, "what is new comes from your own changes, not from a dependency"
 	case c.Now.Outcome == search.Inconclusive:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,6 +24,9 @@ func (a adviser) pin(text, constraint string) Advice {
 	advice := Advice{Text: text}
 	switch a.Axis.Kind {
 	case trial.Core:
+		if _, err := release.ParseVersion(constraint); err == nil && a.plan.CoreFile != "" {
+			advice.Text += fmt.Sprintf(" Write %s in %s.", constraint, filepath.Base(a.plan.CoreWish.File))
+		}
 		if advice.HCL = fmt.Sprintf("required_version = %q\n", constraint); !declared {
 			advice.HCL = inBlock("terraform", advice.HCL)
 		}
@@ -37,7 +41,11 @@ func (a adviser) pin(text, constraint string) Advice {
 	switch {
 	case !declared && a.Axis.Kind != trial.Module:
 		advice.Text += " Add to versions.tf:"
+	case place.File == "" && a.Axis.Kind != trial.Module:
+		advice.Text += " Change the constraint that Terragrunt generates or fetches to:"
 	case place.File == "":
+	case a.Axis.Call == address.UnitSource:
+		advice.Text, advice.At = advice.Text+fmt.Sprintf(" Change the version at %s, so that the unit has:", place.Source), &place.Source
 	case place.Missing:
 		advice.Text, advice.At = advice.Text+fmt.Sprintf(" Add to required_providers at %s:", place.Source), &place.Source
 	default:

@@ -51,6 +51,9 @@ type History struct {
 	Thens []Then `json:"thens,omitempty"`
 	// Core is what a version manager's file names now.
 	Core release.Version `json:"core,omitempty"`
+	// Unrendered is set when a version in a unit's Terragrunt files may have moved since the commit that was named, in a
+	// way that trials cannot undo.
+	Unrendered bool `json:"unrendered,omitempty"`
 	// Cut says why the history ends sooner than it might, if it does.
 	Cut string `json:"cut,omitempty"`
 }
@@ -169,6 +172,7 @@ func (r *reader) history(states []*state) (History, error) {
 	h, thens := History{Core: states[0].core}, thensOf(states)
 	if r.base != "" {
 		thens = []int{len(states) - 1}
+		h.Unrendered = !slices.Equal(states[0].unrendered, states[thens[0]].unrendered)
 	} else if len(thens) < MaxThens && r.shallow() {
 		h.Cut = deepen
 	} else if len(states) > MaxCommits {

@@ -41,6 +41,11 @@ func newReader(repo *repository, o Options) *reader {
 		r.widen(covered)
 	}
 	r.copied = slices.Clone(r.paths)
+	if o.Unit != nil && o.Since != "" {
+		for _, file := range o.Unit.Files {
+			r.widen(file)
+		}
+	}
 	dir := module.Relative(r.top, o.Dir)
 	r.versionFiles = []string{path.Join(dir, module.LockFile)}
 	for ; ; dir = path.Dir(dir) {
@@ -90,8 +95,10 @@ type state struct {
 	exists bool
 	// versions is the same for states with the same versions, and rest for those that differ in nothing else.
 	versions, rest string
-	lock           module.Lock
-	core           release.Version
+	// unrendered lists what may be versions in Terragrunt's files, and that no trial can move.
+	unrendered []string
+	lock       module.Lock
+	core       release.Version
 }
 
 func (r *reader) commit(c Commit, paths []string, now *state) (*state, error) {
@@ -148,7 +155,7 @@ func (r *reader) workingTree(head release.Version, paths []string) (*state, erro
 
 // parsed reports whether a file's content must be read to tell states apart.
 func (r *reader) parsed(name string) bool {
-	return (module.IsConfig(name) || r.pins(name)) && r.own(name) || slices.Contains(r.versionFiles, name)
+	return (module.IsConfig(name) || r.renders(name)) && r.own(name) || slices.Contains(r.versionFiles, name)
 }
 
 func (r *reader) stateOf(c Commit, files map[string]entry) (*state, error) {
@@ -176,6 +183,9 @@ func (r *reader) stateOf(c Commit, files map[string]entry) (*state, error) {
 		if g.Versions != "" {
 			versions = append(versions, g.Versions)
 		}
+		if r.renders(name) {
+			s.unrendered = append(s.unrendered, r.Unit.Pin.OtherVersions(r.absolute(name), r.blobs[files[name].id])...)
+		}
 		s.exists = s.exists || (module.IsConfig(name) || path.Base(name) == unit.FileName) && filepath.Dir(r.absolute(name)) == r.Dir
 	}
 	slices.Sort(versions)
@@ -185,13 +195,17 @@ func (r *reader) stateOf(c Commit, files map[string]entry) (*state, error) {
 
 func (r *reader) pins(name string) bool { return r.Unit != nil && r.absolute(name) == r.Unit.Pin.File }
 
+func (r *reader) renders(name string) bool {
+	return r.Unit != nil && slices.Contains(r.Unit.Files, r.absolute(name))
+}
+
 // gist takes a configuration file apart, and widens the paths to the modules that it calls. Any other file is its id.
 func (r *reader) gist(name, id string) module.Gist {
 	// A unit is rendered only as it is now, so of the changes to Terragrunt's files only the source's version can be tried.
 	if r.pins(name) {
 		return module.Gist{Versions: string(r.Unit.Pin.In(r.blobs[id]))}
 	}
-	if r.Unit != nil && slices.Contains(r.Unit.Files, r.absolute(name)) {
+	if r.renders(name) {
 		return module.Gist{}
 	}
 	if !module.IsConfig(name) {

@@ -99,10 +99,13 @@ func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) 
 	if named := r.Scenario.Provider != "" || r.Scenario.Module != ""; a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
 		constraint = r.Versions
 	}
-	if !r.IgnoreConstraints {
+	move := plan.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
+	// A constraint that has left the lock file behind also passes over releases, and the first bad one may be among them.
+	if newest := all.Newest(all.Constraint); !r.IgnoreConstraints && a.Kind == trial.Provider && !all.Constraint.Allows(move.From()) && newest != "" {
+		constraint = constraint.And(release.Constraint("<= " + newest))
+	} else if !r.IgnoreConstraints {
 		constraint = constraint.And(all.Constraint)
 	}
-	move := plan.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
 	// A branch or a commit is not older than any tag.
 	if !slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return rel.Version == move.From() }) && a.Kind == trial.Module {
 		return

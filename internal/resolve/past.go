@@ -74,6 +74,9 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	if err := r.holdProviders(ctx, trial.Axis{}); err != nil {
 		return err
 	}
+	if err := r.outgrowLock(ctx); err != nil {
+		return err
+	}
 	// If the past explains nothing, an only provider is searched as it would be if it were named.
 	if r.freeProviders() == 1 && !r.ChecksChange() {
 		if err := r.findCandidates(ctx); err != nil {
@@ -101,7 +104,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 			then.Selection = a.Move(then.Selection, r.usable(a, listings[i], r.pointAt(d, a, listings[i])))
 		}
 		same := func(known plan.Then) bool { return known.Selection.String() == then.Selection.String() }
-		if !same(plan.Then{Selection: r.Base}) && !slices.ContainsFunc(r.Comparison.Thens, same) {
+		if (r.History.Unrendered || !same(plan.Then{Selection: r.Base})) && !slices.ContainsFunc(r.Comparison.Thens, same) {
 			r.Comparison.Thens = append(r.Comparison.Thens, then)
 		}
 	}
@@ -110,6 +113,22 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	}
 	if r.Since != "" && len(r.Comparison.Thens) == 0 {
 		r.Notes = append(r.Notes, "nothing has moved since "+redact.Printable(r.Since))
+	}
+	return nil
+}
+
+// outgrowLock moves each provider whose locked release the module no longer allows to where init -upgrade must take it.
+func (r *resolver) outgrowLock(ctx context.Context) error {
+	for _, p := range r.providers() {
+		all, err := r.catalog.List(ctx, trial.AxisOf(p))
+		if err != nil {
+			return err
+		}
+		newest := all.Newest(all.Constraint)
+		if r.Scenario.Pins[p] == "" && all.Locked != "" && !all.Constraint.Allows(all.Locked) && newest != "" {
+			r.Base.Providers[p] = newest
+			r.Notes = append(r.Notes, fmt.Sprintf("the lock file has %s %s, which %q does not allow, so init fails: %s is taken for the present", r.short(p), all.Locked, all.Constraint, newest))
+		}
 	}
 	return nil
 }

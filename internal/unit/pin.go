@@ -3,6 +3,7 @@ package unit
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -51,12 +52,17 @@ func (p Pin) Span(src []byte) []int {
 		return nil
 	}
 	words := strings.Fields(regexp.QuoteMeta(p.Before))
-	match := regexp.MustCompile(`(?m)^[ \t]*` + strings.Join(words, `[ \t]+`) + `(` + versionText + `)`).FindSubmatchIndex(src)
-	if match == nil {
-		return nil
+	if match := regexp.MustCompile(`(?m)^[ \t]*` + strings.Join(words, `[ \t]+`) + `(` + versionText + `)`).FindSubmatchIndex(src); match != nil {
+		return match[2:4]
 	}
-	return match[2:4]
+	// The rest of a source's address may have changed with its version.
+	if all := sourceVersion.FindAllSubmatchIndex(src, -1); len(all) == 1 && sourceVersion.MatchString(p.Before+"0") {
+		return all[0][2:4]
+	}
+	return nil
 }
+
+var sourceVersion = regexp.MustCompile(`[?&](?:ref|version)=(` + versionText + `)`)
 
 // In is the version in a text of the pin's file. It is empty if that has no such line.
 func (p Pin) In(src []byte) release.Version {
@@ -64,4 +70,20 @@ func (p Pin) In(src []byte) release.Version {
 		return release.Version(src[span[0]:span[1]])
 	}
 	return ""
+}
+
+// versionLike matches what may be a version, wherever it stands. The last group is the fourth part of an IP address.
+var versionLike = regexp.MustCompile(`[?&]ref=` + versionText + `|version"?\s*=.*|\d+\.\d+(?:\.\d+)?(\.\d+)?`)
+
+// OtherVersions lists what may be versions in a Terragrunt file, apart from the one at the pin.
+func (p Pin) OtherVersions(path string, src []byte) (all []string) {
+	if span := p.Span(src); span != nil && path == p.File {
+		src = slices.Concat(src[:span[0]], src[span[1]:])
+	}
+	for _, match := range versionLike.FindAllSubmatch(src, -1) {
+		if match[1] == nil {
+			all = append(all, strings.Join(strings.Fields(string(match[0])), ""))
+		}
+	}
+	return all
 }
