@@ -40,8 +40,21 @@ func TestTerminalShowsWhatIsGoingOn(t *testing.T) {
 
 func TestPipeGetsPlainLines(t *testing.T) {
 	var pipe strings.Builder
-	play(&progress{w: &pipe, parallel: 2})
+	play(&progress{w: &pipe, parallel: 2, nameWidth: versionWidth})
 	if want := "  ✗ 5.9.0      bad           10s  end      error on a.b\n"; pipe.String() != want {
+		t.Errorf("got %q", pipe.String())
+	}
+}
+
+func TestASilenceIsBrokenWithWhatIsRunning(t *testing.T) {
+	var pipe strings.Builder
+	p := &progress{w: &pipe, parallel: 1, newsAt: time.Now(), quietSince: time.Now()}
+	p.event(bisect.Event{Kind: bisect.Masking, Remaining: 3})
+	if p.remind(); pipe.Len() > 0 {
+		t.Errorf("it did not wait: %q", pipe.String())
+	}
+	p.quietSince = p.quietSince.Add(-shortSilence)
+	if p.remind(); !strings.Contains(pipe.String(), "reading 3 more schemas") {
 		t.Errorf("got %q", pipe.String())
 	}
 }

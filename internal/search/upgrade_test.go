@@ -60,3 +60,19 @@ func TestUpgradePath(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextHopFromStateIsSearchedFor(t *testing.T) {
+	for farthest := 1; farthest < 63; farthest += 6 {
+		p := newPlan(64)
+		p.Command, p.From, p.To, p.StateFrom = plan.UpgradePath, version(0), version(63), "a file"
+		runner := upgrading(func(_, to int) bool { return to <= farthest }, -1)
+		path := carryOut(t, p, runner).Path.Versions
+		releases := map[int]bool{}
+		for _, c := range runner.Ended {
+			releases[pointOf(c.Request)] = true
+		}
+		if len(path) != 2 || path[1] != version(farthest) || len(releases) > 2+plan.Halvings(64) {
+			t.Errorf("safe up to %d: the path is %v, after %d releases", farthest, path, len(releases))
+		}
+	}
+}

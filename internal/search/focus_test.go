@@ -1,0 +1,98 @@
+package search_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+func isFocused(r trial.Request) bool {
+	return slices.ContainsFunc(r.Steps, func(s scenario.Step) bool { return len(s.Target) > 0 })
+}
+
+// twoFaced searches releases that show one letter to a whole trial and another to a focused one.
+func twoFaced(t *testing.T, p *plan.Plan, whole, focused string, pick func(int) int) (search.Search, []fakerunner.Call) {
+	t.Helper()
+	p.Inventory.Resources = []snapshot.Resource{{Address: "a_thing.x"}, {Address: "a_thing.bystander"}}
+	runner := &fakerunner.Runner{Pick: pick, Observe: func(r trial.Request) finding.Observation {
+		if isFocused(r) {
+			return observe(focused[pointOf(r)], r)
+		}
+		return observe(whole[pointOf(r)], r)
+	}}
+	return carryOut(t, p, runner).Searches[0], runner.Ended
+}
+
+// A focused trial may show anything, as it does when the failure needs a resource that it leaves out.
+func TestFocusNeverChangesAnAnswer(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 12))
+	withFocus := 0
+	for range 1500 {
+		n, failure := 2+rng.IntN(40), string("BPR"[rng.IntN(3)])
+		first := 1 + rng.IntN(n-1)
+		whole := strings.Repeat(".", first) + strings.Repeat(failure, n-first)
+		focused := []byte(whole)
+		switch shifted := rng.IntN(n + 1); rng.IntN(3) {
+		case 0:
+			focused = []byte(strings.Repeat(".", shifted) + strings.Repeat(failure, n-shifted))
+		case 1:
+			for range 1 + rng.IntN(n) {
+				focused[rng.IntN(n)] = (failure + "..ouse")[rng.IntN(7)]
+			}
+		}
+		p := with(whole, good(0), bad(n-1), slots(1+rng.IntN(4)))
+		got, calls := twoFaced(t, p, whole, string(focused), rng.IntN)
+		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
+			withFocus++
+		}
+		p.Whole = true
+		want, calls := twoFaced(t, p, whole, string(focused), rng.IntN)
+		if answer(got) != answer(want) || got.LastSound != want.LastSound {
+			t.Fatalf("%s, focused %s, %d slots: %s, and whole %s", whole, focused, p.Slots, answer(got), answer(want))
+		}
+		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
+			t.Fatal("a trial was focused in a whole search")
+		}
+	}
+	if withFocus < 1000 {
+		t.Errorf("only %d searches had a focused trial", withFocus)
+	}
+}
+
+func TestOnlyTheBadEndAndTheBoundaryAreTriedWhole(t *testing.T) {
+	letters := strings.Repeat(".", 40) + strings.Repeat("P", 24)
+	_, calls := twoFaced(t, with(letters, good(0), bad(63)), letters, letters, nil)
+	var whole []int
+	for _, c := range calls {
+		if !isFocused(c.Request) && !c.MarksOnly && len(c.Steps) == steps {
+			whole = append(whole, pointOf(c.Request))
+		}
+	}
+	if slices.Sort(whole); !slices.Equal(whole, []int{39, 40, 63}) {
+		t.Errorf("tried whole: %v", whole)
+	}
+}
+
+func TestWhatIsAboutTheWholeModuleIsNeverFocused(t *testing.T) {
+	const letters = "....BBBB"
+	for name, change := range map[string]func(*plan.Plan){
+		"a sweep": func(p *plan.Plan) { p.Command = plan.Sweep },
+		"an exec": func(p *plan.Plan) { p.Scenario.Failure.Kind = scenario.Exec },
+		"a test":  func(p *plan.Plan) { p.Scenario.Steps[1].Kind = scenario.Test },
+	} {
+		p := with(letters, good(0), bad(7))
+		change(p)
+		if _, calls := twoFaced(t, p, letters, letters, nil); slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
+			t.Errorf("%s was focused", name)
+		}
+	}
+}
