@@ -76,4 +76,5 @@ api:
 
 bench:
 	$(call tool,temporal,temporalio-cli)
+	$(call tool,moto_server,moto=5.1.22,with Python)
 	$(WITH_TOOLS) go run ./internal/testing/bench $(ARGS)

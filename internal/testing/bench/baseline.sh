@@ -3,7 +3,8 @@
 # destroy, with both ends checked first. It prints the first bad release.
 #
 # TERRAFORM, MIRROR, MODULE and TYPE say what to run, and VERSIONS lists the releases from good to bad.
-# With FROM that release applies, and the candidate only plans. With APPLY_ONLY there is no plan.
+# With FROM that release applies, and the candidate only plans. With APPLY_ONLY there is no plan, and with PLAN_ONLY
+# nothing but a plan against the module's state.
 set -eu
 
 use() {
@@ -19,6 +20,10 @@ if [ "${1:-}" = trial ]; then
 	cp -R "$MODULE/." .
 	verdict=0
 	use "${FROM:-$candidate}"
+	if [ -n "${PLAN_ONLY:-}" ]; then
+		"$TERRAFORM" plan -input=false -detailed-exitcode || exit 1
+		exit 0
+	fi
 	"$TERRAFORM" apply -input=false -auto-approve || verdict=1
 	[ -z "${FROM:-}" ] || use "$candidate"
 	if [ $verdict = 0 ] && [ -z "${APPLY_ONLY:-}" ]; then

@@ -1,7 +1,7 @@
 // Command bench times tfbisect beside a script for git bisect run, and measures what the harness itself costs.
 // Run it from the project's root, on a machine that does nothing else.
 //
-//	go run ./internal/testing/bench [small] [big] [slow-create] [slow-upgrade] [resources] [modules] [fleet]
+//	go run ./internal/testing/bench [BENCHMARK...]
 package main
 
 import (
@@ -37,7 +37,7 @@ func main() {
 }
 
 func (b bench) run() error {
-	known := []string{"resources", "modules", "fleet"}
+	known := []string{"resources", "modules", "secrets", "download", "fleet"}
 	for _, w := range workloads {
 		known = append(known, w.name)
 	}
@@ -54,10 +54,17 @@ func (b bench) run() error {
 			}
 		}
 	}
-	if err := b.scale(); err != nil || !b.wants("fleet") {
-		return err
+	err := b.scale()
+	if err == nil && b.wants("secrets") {
+		err = b.secrets()
 	}
-	return b.fleet()
+	if err == nil && b.wants("download") {
+		err = b.download()
+	}
+	if err == nil && b.wants("fleet") {
+		err = b.fleet()
+	}
+	return err
 }
 
 func (b bench) wants(name string) bool { return len(b.chosen) == 0 || slices.Contains(b.chosen, name) }

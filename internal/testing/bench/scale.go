@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // scale measures the harness on ten times the work: resources in one search, and modules in one check.
@@ -31,13 +30,10 @@ func (b bench) scale() error {
 		}
 		return err
 	}
-	for _, n := range []int{100, 1000} {
+	for _, n := range []int{300, 3000} {
 		// Every one of them is replaced by the bad release, which is the most that there can be to compare and explain.
-		var main strings.Builder
-		for i := range n {
-			fmt.Fprintf(&main, "resource \"random_string\" \"s%d\" {\n  length    = 10\n  min_upper = 2\n}\n", i)
-		}
-		if err := run(n, "resources", map[string]string{"main.tf": main.String()}, "bisect", "--upgrade-from", "3.1.0", "--bad", "3.4.1"); err != nil {
+		main := fmt.Sprintf("resource \"random_string\" \"s\" {\n  count     = %d\n  length    = 10\n  min_upper = 2\n}\n", n)
+		if err := run(n, "resources", map[string]string{"main.tf": main}, "bisect", "--upgrade-from", "3.1.0", "--bad", "3.4.1"); err != nil {
 			return err
 		}
 	}
@@ -47,6 +43,36 @@ func (b bench) scale() error {
 		}
 	}
 	return nil
+}
+
+// secrets measures a search against a state of 20 MB that holds little but sensitive values.
+func (b bench) secrets() error {
+	const config = `resource "random_string" "name" {
+  length    = 10
+  min_upper = 2
+}
+resource "terraform_data" "keys" {
+  count = 200
+  input = sensitive([for i in range(550) : base64sha512("${count.index} ${i}")])
+}
+`
+	t, w := track{core: "1.8.5"}, workload{provider: "random", good: "3.1.0"}
+	var err error
+	if t.offered, err = b.offer("secrets", "terraform="+t.core, "random=3.1.0,3.4.1"); err != nil {
+		return err
+	}
+	if err := t.apply(w, config); err != nil {
+		return err
+	}
+	state, err := os.Stat(filepath.Join(t.module(), "terraform.tfstate"))
+	if err != nil {
+		return err
+	}
+	c, err := measure(b.command(t.offered, "bisect", t.module(), "--good", w.good, "--bad", "3.4.1"))
+	if err == nil {
+		fmt.Printf("%-14s %.1f s; %s\n", fmt.Sprint(state.Size()/1e6, " MB of state"), c.wall.Seconds(), c.overhead())
+	}
+	return err
 }
 
 // lockedModules are n modules whose one provider has a newer release. More is added to each.
