@@ -119,8 +119,9 @@ const exitCodes = `Exit codes:
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tfbisect",
-		Short: "Find the provider or core release that broke a Terraform or OpenTofu module",
-		Long: `tfbisect finds the provider or core release that broke a Terraform or OpenTofu module.
+		Short: "Find what broke a Terraform or OpenTofu module",
+		Long: `tfbisect finds what broke a Terraform or OpenTofu module: a release of a provider, of a module
+or of the core (Terraform or OpenTofu itself), or one of your own commits.
 
 It tries releases in private copies of the module, and names the first bad one with the
 evidence and the version to pin. Your folder, backend and state are never written.
@@ -148,6 +149,7 @@ evidence and the version to pin. Your folder, backend and state are never writte
 			root.AddCommand(cmd)
 		}
 	}
+	groupFlags(root)
 	return root
 }
 
