@@ -112,6 +112,9 @@ const shortHash = 10
 
 // Short is a point as people write it.
 func (a Axis) Short(point release.Version) string {
+	if commit := CommitOf(point); commit != "" {
+		return commit[:min(len(commit), shortHash)]
+	}
 	if a.Kind == Git && point != WorkingTree {
 		return string(point[:min(len(point), shortHash)])
 	}

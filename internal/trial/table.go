@@ -25,6 +25,7 @@ const (
 	Single  Purpose = "run"
 	Reduce  Purpose = "reduce"
 	Verify  Purpose = "verify"
+	Fix     Purpose = "fix"
 )
 
 // Trial is a request, and once it has ended what it saw.
