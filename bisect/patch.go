@@ -37,5 +37,6 @@ func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer)
 	for _, f := range made.Files {
 		r.Patch.Files = append(r.Patch.Files, PatchedFile(f))
 	}
-	r.Notes = append(slices.Clip(r.Notes), slices.Compact(made.Notes)...)
+	r.Patch.Notes = slices.Compact(made.Notes)
+	r.Notes = slices.Concat(r.Notes, r.Patch.Notes)
 }

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/upstream"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -34,7 +38,8 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 		file = withoutSubject(file)
 	}
 	p.Scenario = merge(file, spec.Scenario)
-	if sc := p.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && root.UsesOpenTofu(p.Dir) {
+	usesOpenTofu := root.UsesOpenTofu(p.Dir) || terragrunt.UsesOpenTofu(p.Dir, spec.Env)
+	if sc := p.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && usesOpenTofu {
 		spec.Scenario.Core = release.OpenTofu
 		p.Scenario = merge(file, spec.Scenario)
 	}
@@ -43,6 +48,11 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 	}
 	p.Predicate, p.PlanOnly, p.UpgradeFrom, p.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
 	p.Workspace, p.Target, p.NoRefresh = cmp.Or(spec.Workspace, p.Scenario.Workspace), spec.Target, spec.NoRefresh
+	if p.Source, p.ToCommit = spec.Source, spec.ToCommit; upstream.IsFolder(p.Source) {
+		p.Source, _ = filepath.Abs(p.Source)
+	} else if p.Source != "" && !strings.Contains(p.Source, ":") {
+		return fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", p.Source)
+	}
 	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
 	p.Patch, p.Whole = spec.Patch, spec.Whole
 	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run

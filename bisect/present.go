@@ -109,6 +109,9 @@ func (p presenter) search(s search.Search) *Result {
 	if s.Extra != nil {
 		r.ExtraTrials = []Trial{publicTrial(*s.Extra)}
 	}
+	for _, t := range s.Builds {
+		r.ExtraTrials = append(r.ExtraTrials, publicTrial(t))
+	}
 	if s.Confidence > 0 && s.Outcome != search.Inconclusive {
 		r.Flaky = &Flaky{s.Confidence, s.Rate}
 	}
@@ -156,9 +159,27 @@ func (p presenter) boundaries(s search.Search, found []search.Boundary) []Bounda
 		if repository := p.plan.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.plan.Local && (s.Axis.Kind == trial.Core || s.Axis.Kind == trial.Provider) {
 			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
 		}
+		if b.Inside != nil {
+			out.add(*b.Inside)
+		}
 		all = append(all, out)
 	}
 	return all
+}
+
+func (b *Boundary) add(inside search.Inside) {
+	if inside.Compare != "" || inside.Tagless {
+		b.Compare = inside.Compare
+	}
+	for _, note := range inside.Notes {
+		b.Notes = append(b.Notes, ReleaseNote(note))
+	}
+	for _, c := range inside.Suspects {
+		b.Suspects = append(b.Suspects, Suspect{Commit: c.ID, Title: c.Title, Link: c.Link})
+	}
+	if c := inside.Commit; c != nil {
+		b.Commit = &CommitBoundary{Before: c.Before, After: c.After.ID, Title: c.After.Title, Link: c.After.Link, Untested: append([]string{}, c.Untested...)}
+	}
 }
 
 // mainFailure is the failure that a search's verdicts are about, with what its other trials say of it.

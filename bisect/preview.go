@@ -3,12 +3,14 @@ package bisect
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/upstream"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -121,7 +123,9 @@ func (s *session) preview() Preview {
 		}
 	}
 	if p.Applies {
-		p.Times = s.plan.Creations()
+		if p.Times = s.plan.Creations(); s.plan.ToCommit {
+			p.Times += commitTrials
+		}
 		for _, r := range s.plan.Inventory.Resources {
 			p.Resources = append(p.Resources, sandbox.Resource(r))
 		}
@@ -141,7 +145,11 @@ func (s *session) preview() Preview {
 	if command := s.plan.Scenario.Failure.Command; len(command) > 0 {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
 	}
-	p.WritesFiles, p.RunsPrograms = s.plan.Inventory.PlanWrites, s.plan.Inventory.PlanRuns
+	p.WritesFiles, p.RunsPrograms = s.plan.Inventory.PlanWrites, s.plan.Inventory.PlanRuns || s.plan.ToCommit
+	if s.plan.ToCommit {
+		sources := upstream.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.plan.Sources)), ", "))
+		p.Warnings = append(p.Warnings, redact.Printable("--to-commit builds commits of "+sources+", and runs that unsigned code with your credentials"))
+	}
 	for _, hazard := range slices.Concat(s.plan.Inventory.Hazards, s.plan.Dropped) {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}
@@ -177,3 +185,6 @@ func pinnedTo(step scenario.Step, core release.Core) string {
 	}
 	return step.Subject.Providers[0].Short(core) + " " + string(step.Version)
 }
+
+// commitTrials is about what a release of 64 first-parent commits takes: two tags, six halvings and two confirmations.
+const commitTrials = 10

@@ -24,6 +24,8 @@ func (spec Spec) fitsFleet(p *plan.Plan) error {
 			"or run without --temporal", strings.Join(p.FromInit, " and "))
 	case spec.Predicate != nil || spec.Build != "":
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")
+	case spec.Source != "" || spec.ToCommit:
+		return errors.New("a provider's repository is read only on this machine: leave out --source and --to-commit, or run without the fleet")
 	case spec.Resume || spec.Keep:
 		return errors.New("a run on a fleet keeps no trials here, and needs no resuming: find it again with `tfbisect attach ID`")
 	}

@@ -129,10 +129,42 @@ type Boundary struct {
 	After  release.Version `json:"after"`
 	// Untested are the untestable candidates between the two.
 	Untested []release.Version `json:"untested"`
-	// Compare is where the changes between the two should be. The link follows a convention and is not checked.
+	// Compare is where the changes between the two should be. Unless the repository was read, the link follows a convention.
 	Compare string `json:"compare,omitempty"`
 	// ConfigurationChanged is set when the overlays differ between the two, so that either may be the cause.
 	ConfigurationChanged bool `json:"configuration_changed,omitempty"`
+	// Notes are the entries of the release notes that name the failing resource type or attribute. Suspects are the
+	// commits that touch its source file or that those entries cite, and for a module all between the two tags.
+	// Neither is proof, and both are text from the repository. Each has at most 20 entries.
+	Notes    []ReleaseNote `json:"notes,omitempty"`
+	Suspects []Suspect     `json:"suspects,omitempty"`
+	// Commit is set when trials of builds have found where the verdict changes.
+	Commit *CommitBoundary `json:"commit,omitempty"`
+}
+
+// ReleaseNote is one entry of a release's notes.
+type ReleaseNote struct {
+	Release release.Version `json:"release"`
+	Text    string          `json:"text"`
+}
+
+// Suspect is a commit that may have brought the change.
+type Suspect struct {
+	Commit string `json:"commit"`
+	Title  string `json:"title"`
+	// Link leads to its pull request, or else to the commit. It is empty if the repository's host is not known.
+	Link string `json:"link,omitempty"`
+}
+
+// CommitBoundary is the commit at which the verdict changes.
+type CommitBoundary struct {
+	// Before is the first parent of After. Title and Link are those of After.
+	Before string `json:"before"`
+	After  string `json:"after"`
+	Title  string `json:"title"`
+	Link   string `json:"link,omitempty"`
+	// Untested are the commits right before After that cannot be tested, so that any of them may be the one.
+	Untested []string `json:"untested"`
 }
 
 // Blame is one of a result's culprits: a failure, and the releases between which it starts or ends.
@@ -260,6 +292,8 @@ type Patch struct {
 	// Files is empty if there is no patch, and Reason then says why.
 	Files  []PatchedFile `json:"files,omitempty"`
 	Reason string        `json:"reason,omitempty"`
+	// Notes say what is left to do after it is applied. The result's notes have them too.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // PatchedFile is the change to one file.

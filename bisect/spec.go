@@ -59,6 +59,11 @@ type Spec struct {
 	Prereleases bool
 	// Build is the executable of a provider built locally. It becomes the newest candidate.
 	Build string
+	// Source is the folder or the URL of the provider's git repository, for its release notes and commits. Without it,
+	// that is the one that a public registry names.
+	Source string
+	// ToCommit builds the commits between a boundary's two releases, and searches them too. It runs their unsigned code.
+	ToCommit bool
 	// Flaky searches for a failure that shows only some of the time.
 	Flaky bool
 	// All finds the release of every failure in the range, also where the further trials create real resources.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -42,6 +43,7 @@ func ListCache(dir string) ([]Entry, error) {
 }
 
 // PruneCache removes the entries that are not in use and that keep, which may be nil, does not claim.
+// What was made from releases and their repositories goes too, if keep does not claim an entry of that age.
 // It also sweeps away what killed downloads left. On an error it goes on with the other entries.
 func PruneCache(dir string, keep func(Entry) bool) (removed []Entry, err error) {
 	c, slots, err := readCache(dir)
@@ -61,7 +63,23 @@ func PruneCache(dir string, keep func(Entry) bool) (removed []Entry, err error) 
 			errs = append(errs, err)
 		}
 	}
-	return removed, errors.Join(append(errs, c.sweep())...)
+	return removed, errors.Join(append(errs, c.sweep(), pruneDerived(c.dir, keep))...)
+}
+
+// pruneDerived removes schemas' marks, providers' repositories and builds of their commits, all of which can be had again.
+func pruneDerived(dir string, keep func(Entry) bool) (err error) {
+	// What is this fresh may be in use, and there is no lease to say so.
+	const fresh = time.Hour
+	for _, kind := range []string{"marks", "sources", "builds"} {
+		entries, _ := os.ReadDir(filepath.Join(dir, kind))
+		for _, e := range entries {
+			info, statErr := e.Info()
+			if statErr == nil && time.Since(info.ModTime()) > fresh && (keep == nil || !keep(Entry{Name: kind, LastUsed: info.ModTime()})) {
+				err = errors.Join(err, tree.Delete(filepath.Join(dir, kind, e.Name())))
+			}
+		}
+	}
+	return err
 }
 
 // ExportCache copies the cache's releases into dest, which then serves as an unpacked filesystem mirror and as the folder

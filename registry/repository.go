@@ -18,14 +18,22 @@ const repositoryTimeout = 3 * time.Second
 // Repository is the https URL of the provider's source code. The protocol does not carry it, so it comes from an
 // endpoint that some registries have beside the protocol, or else is a guess by the naming convention.
 func (c *Client) Repository(ctx context.Context, p release.Provider) string {
-	sources, _, _ := c.sourcesOf(p) // with no source, the guess remains
+	return cmp.Or(c.NamedRepository(ctx, p), UsualRepository(p))
+}
+
+// NamedRepository is the URL that the provider's own registry names. It is empty if the provider comes from a mirror.
+func (c *Client) NamedRepository(ctx context.Context, p release.Provider) string {
+	sources, _, _ := c.sourcesOf(p)
 	for _, s := range sources {
 		if origin, ok := s.(*originRegistry); ok {
-			if link := origin.repository(ctx, p); link != "" {
-				return link
-			}
+			return origin.repository(ctx, p)
 		}
 	}
+	return ""
+}
+
+// UsualRepository is where the naming convention puts a provider's source code.
+func UsualRepository(p release.Provider) string {
 	return "https://github.com/" + p.Namespace() + "/" + providerPrefix + p.Type()
 }
 

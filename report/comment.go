@@ -72,6 +72,9 @@ func (d *document) comment(r *bisect.Result, named bool) {
 	for _, c := range r.Culprits {
 		d.para("**%s** %s", boundariesText(subjectName(r, c.Subject), c.Boundaries), link(c.Boundaries[0].Compare))
 		d.evidence(c.Failure)
+		if len(inside(c.Boundaries[0])) > 0 {
+			d.folded("What changed in that release", func() { d.inside(c.Boundaries[0]) })
+		}
 	}
 	var cleared []string
 	for _, m := range r.Moved {

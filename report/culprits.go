@@ -20,7 +20,7 @@ var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // point is a version as it is, or the start of a commit's hash.
 func point(v release.Version) string {
-	if commitHash.MatchString(string(v)) {
+	if commitHash.MatchString(string(v)) || trial.CommitOf(v) != "" {
 		return trial.Axis{Kind: trial.Git}.Short(v)
 	}
 	return string(v)

@@ -32,7 +32,7 @@ func writeHTML(w io.Writer, results []*bisect.Result) error {
 		"hopText": hopText, "flakyText": flakyText, "reductionText": reductionText, "leftoversText": leftoversText,
 		"unaccountedText": unaccountedText, "unaccountedList": unaccountedList,
 		"isCheck": isCheck, "tally": tally, "standing": standing, "standingMark": standingMark, "tone": tone, "grid": newGrid,
-		"rules": rules, "coverage": coverage, "workingText": workingText, "togetherText": togetherText, "fixedText": fixedText,
+		"rules": rules, "inside": inside, "coverage": coverage, "workingText": workingText, "togetherText": togetherText, "fixedText": fixedText,
 		"labels": func(b bisect.Boundary) []string {
 			before, after := labels(b)
 			return []string{before, after}

@@ -94,6 +94,7 @@ func (d *document) boundaries(all []bisect.Boundary) {
 			head, row = append(head, "compare"), append(row, link(b.Compare))
 		}
 		d.table([][]markup{head, row})
+		d.inside(b)
 	}
 }
 

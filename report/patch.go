@@ -38,6 +38,11 @@ func leftOutText(r *bisect.Result) string {
 // writePatch is not made inert, since git takes the lines as they stand. Git passes over what comes before the first file.
 func writePatch(w io.Writer, results []*bisect.Result) error {
 	text, leftOut := combined(results)
+	for _, r := range results {
+		if r.Patch != nil && len(r.Patch.Notes) > 0 {
+			text = "# " + oneLine(r.Place()+": "+strings.Join(r.Patch.Notes, "; ")) + "\n" + text
+		}
+	}
 	for _, r := range leftOut {
 		text = "# " + Inert(Text, oneLine(leftOutText(r))) + "\n" + text
 	}

@@ -174,6 +174,7 @@ func (p *page) boundaries(all []bisect.Boundary) {
 		if b.Compare != "" {
 			p.line("  %-10s  %s", "compare", b.Compare)
 		}
+		p.inside(b)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -90,15 +91,18 @@ func (c Catalog) commits() Listing {
 	return l
 }
 
-// Repository is the address of an axis's source code, if that is known.
-func (c Catalog) Repository(ctx context.Context, a trial.Axis) string {
+// Repository is the address of an axis's source code, if that is known. Public is set if a public registry names it for a provider.
+func (c Catalog) Repository(ctx context.Context, a trial.Axis) (address string, public bool) {
 	switch {
 	case a.Kind == trial.Provider:
-		return c.Registry.Repository(ctx, a.Lead())
+		if named := c.Registry.NamedRepository(ctx, a.Lead()); named != "" {
+			return named, slices.Contains([]string{release.Terraform.Host(), release.OpenTofu.Host()}, a.Lead().Host())
+		}
+		return registry.UsualRepository(a.Lead()), false
 	case a.Kind != trial.Core:
-		return ""
+		return "", false
 	case c.Plan.Scenario.Core == release.OpenTofu:
-		return "https://github.com/opentofu/opentofu"
+		return "https://github.com/opentofu/opentofu", false
 	}
-	return "https://github.com/hashicorp/terraform"
+	return "https://github.com/hashicorp/terraform", false
 }

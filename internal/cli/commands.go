@@ -58,6 +58,8 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
 }
 
 func (a *app) searchFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.spec.Source, "source", "", "the provider's git repository, for its notes and commits: a `folder or URL` (default: the one that a public registry names)")
+	cmd.Flags().BoolVar(&a.spec.ToCommit, "to-commit", false, "go on to the commit: build the provider with Go, and run that unsigned code")
 	cmd.Flags().BoolVar(&a.spec.All, "all", false, "find the release of every failure in the range, also where more trials create real resources")
 	cmd.Flags().BoolVar(&a.spec.Resume, "resume", false, "go on from an interrupted search of the same module, scenario and versions")
 	a.subjectFlags(cmd)

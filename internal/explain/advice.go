@@ -82,7 +82,7 @@ func (a adviser) ownChange() (all []Advice) {
 func (a adviser) newestWorks() bool { return a.newestVerdict == judge.Good && a.newest != a.plan.Local }
 
 func (a adviser) upgrade() []Advice {
-	var fix release.Version
+	fix := a.NotedFix
 	for _, b := range a.Boundaries {
 		if b.Kind == plan.Fix {
 			fix = b.After

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/backoff"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -17,6 +18,8 @@ type pool struct {
 	ctx  context.Context
 	stop context.CancelFunc
 	box  *sandbox.Sandbox
+	// build, if set, readies the commits that a request names.
+	build func(context.Context, trial.Request) error
 	// slots, if set, is shared with the pools of other modules.
 	slots   *semaphore.Weighted
 	group   errgroup.Group
@@ -51,7 +54,7 @@ func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 			}
 		}
 		if e.err == nil {
-			e.Observation, e.err = p.box.Try(ctx, sandbox.Request(r))
+			e.Observation, e.err = p.try(ctx, r)
 		}
 		// What a trial that was told to stop saw on its way out is not to be judged.
 		if ctx.Err() != nil {
@@ -63,6 +66,15 @@ func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 		}
 		return nil
 	})
+}
+
+func (p *pool) try(ctx context.Context, r trial.Request) (finding.Observation, error) {
+	if p.build != nil {
+		if err := p.build(ctx, r); err != nil {
+			return finding.Observation{Stopped: true, Obstacle: err.Error()}, nil
+		}
+	}
+	return p.box.Try(ctx, sandbox.Request(r))
 }
 
 func (p *pool) Cancel(id int) { p.cancels[id]() }

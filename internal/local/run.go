@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // RunOptions say how a plan is carried out.
@@ -33,14 +34,25 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 		return answer, false, err
 	}
 	resumable = len(s.Table.Rows) > 0
+	sources := m.newUpstreams(ctx)
+	defer sources.close()
+	asks := s.Plan.Command == plan.Bisect || s.Plan.Command == plan.Sweep || s.Plan.Command == plan.Check
+	if asks {
+		s.Upstream = sources
+	}
 	s.OnTrial = func(t *trial.Trial) {
-		if t.OfScenario() && !judge.Troubled(t.Observation) {
+		if asks {
+			sources.anticipate(t)
+		}
+		isBuild := func(p release.Provider) bool { return trial.CommitOf(t.Request.Releases.Providers[p]) != "" }
+		// A search that is resumed may not have leave to run builds.
+		if t.OfScenario() && !slices.ContainsFunc(t.Request.Releases.Sorted(), isBuild) && !judge.Troubled(t.Observation) {
 			log.Add(t)
 			resumable = true
 		}
 	}
 	trials := newPool(ctx, m.Box, o.Slots)
-	s.Runner = trials
+	s.Runner, trials.build = trials, sources.build
 	if answer, err = s.Run(); err != nil {
 		m.stop()
 		err = Mask(m, answer).Err(err)

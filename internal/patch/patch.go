@@ -178,14 +178,28 @@ func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
 	}
 	m.note(trial.AxisOf(p), locked, v)
 	edits := m.owned.AllowProvider(p, v)
-	// Without a lock file only a pin gives the release that was tried. A unit's files are those of other units too.
-	if hasLock := len(m.plan.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit() == nil) {
-		edits = m.owned.PinProvider(p, v)
+	// Without a lock file only a pin gives the release that was tried. With one, a file that others share is spared the pin.
+	pins := m.owned.PinProvider(p, v)
+	if hasLock := len(m.plan.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit() == nil && !slices.ContainsFunc(pins, m.toShared)) {
+		edits = pins
+	}
+	if slices.ContainsFunc(edits, m.toShared) {
+		m.Notes = append(m.Notes, fmt.Sprintf("the patch changes the constraint on %s in a file that other modules may share: "+
+			"each of those then needs `init -upgrade`, and was not tried with %s", p.Short(m.plan.Scenario.Core), v))
 	}
 	if err := m.take(edits...); err != nil || len(m.plan.Lock) == 0 || m.plan.Lock[p] == v {
 		return err
 	}
 	return m.relock(ctx, p, v)
+}
+
+// toShared reports whether an edit is to a file that lies outside the module's folder, or is generated from one.
+func (m *maker) toShared(e module.Edit) bool {
+	own := m.files.Unmirror(e.Path)
+	if real, err := filepath.EvalSymlinks(own); err == nil {
+		own = real
+	}
+	return own == "" || !filepath.IsLocal(module.Relative(m.plan.Dir, own))
 }
 
 func (m *maker) relock(ctx context.Context, p release.Provider, v release.Version) error {

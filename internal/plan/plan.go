@@ -78,6 +78,9 @@ type Plan struct {
 	Since string `json:"since,omitempty"`
 	// Build is the path of a locally built provider, to be the newest candidate.
 	Build string `json:"build,omitempty"`
+	// Source is the folder or the URL of a provider's repository. With ToCommit its commits are built and searched.
+	Source   string `json:"-"`
+	ToCommit bool   `json:"-"`
 
 	Parallel int           `json:"parallel,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
@@ -134,6 +137,8 @@ type Plan struct {
 	Bounds *snapshot.Bounds `json:"bounds,omitempty"`
 	// Repositories has the source of providers, for links, and that of the core under the empty address.
 	Repositories map[release.Provider]string `json:"repositories,omitempty"`
+	// Sources has the repositories of providers that may be read: the one that the user names, and those that a public registry does.
+	Sources map[release.Provider]string `json:"-"`
 	// Local is the version that stands for a local build.
 	Local release.Version `json:"local,omitempty"`
 	// Slots is how many trials run at once. MayCollide is set when it would not be safe to run more unasked.

@@ -68,12 +68,6 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	return nil
 }
 
-func (r *resolver) noteRepository(ctx context.Context, a trial.Axis) {
-	if repository := r.catalog.Repository(ctx, a); repository != "" {
-		r.Repositories[a.Lead()] = repository
-	}
-}
-
 // spell writes the versions that the user gave as the listing does.
 func (r *resolver) spell(all axis.Listing) {
 	given := []*release.Version{&r.Scenario.Good, &r.Scenario.Bad, &r.Version, &r.From, &r.To}

@@ -41,9 +41,12 @@ type resolver struct {
 
 // Releases settles the core, the axis that is searched, its candidates and ends, and the release of every other provider.
 func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
-	p.Repositories = map[release.Provider]string{}
+	p.Repositories, p.Sources = map[release.Provider]string{}, map[release.Provider]string{}
 	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p, Env: snapshot.Of(box).Env}}
 	err := r.resolve(ctx)
+	if err == nil {
+		err = r.takeSource(ctx)
+	}
 	if err == nil {
 		return nil
 	}

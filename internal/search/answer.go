@@ -63,6 +63,10 @@ type Search struct {
 	Culprits []Culprit `json:"culprits,omitempty"`
 	// LastSound is the release to pin, if an older failure spoils the last one that lacks this.
 	LastSound release.Version `json:"last_sound,omitempty"`
+	// NotedFix is a later release whose notes name a fix, and which was seen to lack the failure.
+	NotedFix release.Version `json:"noted_fix,omitempty"`
+	// Builds are the trials of a provider's commits.
+	Builds []Judged `json:"builds,omitempty"`
 	// Together are the providers that must also have moved for the failure to show.
 	Together []release.Provider `json:"together,omitempty"`
 	// Partners are the axes that must, those of the providers included.
@@ -96,6 +100,8 @@ type Boundary struct {
 	Kind          plan.Side
 	Before, After release.Version
 	Untested      []release.Version
+	// Inside is nil unless a repository was asked.
+	Inside *Inside `json:",omitempty"`
 }
 
 // Regression returns the first of some boundaries that is one.

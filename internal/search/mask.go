@@ -55,7 +55,7 @@ func (s Search) masked(m Mask) Search {
 	s.Why = m.Text(s.Why)
 	s.Notes = each(s.Notes, m, func(note string, m Mask) string { return m.Text(note) })
 	s.Trials, s.Others = each(s.Trials, m, Judged.masked), each(s.Others, m, Group.masked)
-	s.Culprits = each(s.Culprits, m, Culprit.masked)
+	s.Culprits, s.Builds = each(s.Culprits, m, Culprit.masked), each(s.Builds, m, Judged.masked)
 	s.Effects = s.Effects.masked(m)
 	if s.Failure != nil {
 		s.Failure = new(s.Failure.masked(m))

@@ -44,6 +44,8 @@ type Event struct {
 type Session struct {
 	Plan   *plan.Plan
 	Runner trial.Runner
+	// Upstream may be nil.
+	Upstream trial.Upstream
 	// Table may start with the trials of an interrupted search.
 	Table trial.Table
 	// OnEvent hears of progress, and OnTrial of each trial that is added to the table. Either may be nil.
@@ -66,6 +68,9 @@ type flight struct {
 // Run finds the answer to the plan's command. With an error, the answer has only the secrets to mask in it.
 func (s *Session) Run() (Answer, error) {
 	answer, err := s.answer()
+	for i := 0; err == nil && i < len(answer.Searches); i++ {
+		err = s.lookInside(&answer.Searches[i])
+	}
 	if err == nil && s.Plan.Patch {
 		answer.Remedy, err = s.remedy(answer.Searches)
 	}

@@ -121,3 +121,27 @@ func TestAModuleThatAPullRequestAddsOrLeavesAloneGetsNoTrial(t *testing.T) {
 		t.Errorf("trials ran: %v", calls)
 	}
 }
+
+func TestAConstraintThatLeavesTheLockFileBehindHasMoved(t *testing.T) {
+	w := newWorld(t, 5, nil)
+	w.commits(
+		commit{Tag: "start", Lock: acmeAt("1.0.0"), Write: files{"main.tf": requiring("1.0.0") + thing}},
+		commit{Replace: map[string][2]string{"main.tf": {"1.0.0", "1.4.0"}}},
+	)
+	w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Cannot be planned"})
+	w.run("check", "--plan-only", "--since", "start").exits(2).says("1.2.0 broke it", "init fails")
+	w.run("check", "--plan-only").exits(2).says("1.2.0 broke it")
+}
+
+func TestThePatchWarnsOfAFileThatOthersMayShare(t *testing.T) {
+	w := newWorld(t, 4, nil)
+	w.commits(
+		commit{Tag: "start", Dirs: []string{"app"}, Lock: acmeAt("1.0.0"), Write: files{
+			"app/main.tf": "module \"m\" {\n  source = \"../shared\"\n}\n", "shared/main.tf": requiring("1.0.0") + thing,
+		}},
+		commit{Dirs: []string{"app"}, Lock: acmeAt("1.3.0"), Replace: map[string][2]string{"shared/main.tf": {"1.0.0", "1.3.0"}}},
+	)
+	w.dir = filepath.Join(w.dir, "app")
+	w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Cannot be planned"})
+	w.run("check", "--plan-only", "--since", "start", "--format", "patch").exits(2).says("b/shared/main.tf", "other modules may share")
+}

@@ -84,6 +84,8 @@ func (s *Server) Env() []string {
 	key := filepath.Join(s.dir, "key.asc")
 	return []string{
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, "cli.tfrc"),
+		// The repositories that its providers name are made up.
+		"GIT_ALLOW_PROTOCOL=file",
 		"SSL_CERT_FILE=" + filepath.Join(s.dir, "cert.pem"),
 		"TFBISECT_TERRAFORM_RELEASES_URL=" + s.URL(),
 		"TFBISECT_TERRAFORM_KEY_FILE=" + key,

@@ -1,0 +1,200 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Inside is what is known of the changes between the two releases of a boundary.
+type Inside struct {
+	trial.Changes
+	// Commit is set once trials of builds have found it.
+	Commit *Guilty `json:"commit,omitempty"`
+}
+
+// Guilty is the commit at which a failure starts or ends.
+type Guilty struct {
+	Before   string       `json:"before"`
+	After    trial.Commit `json:"after"`
+	Untested []string     `json:"untested,omitempty"`
+}
+
+// lookInside adds to a search's boundaries what the repository behind its axis says.
+func (s *Session) lookInside(found *Search) error {
+	if s.Upstream == nil || len(found.Boundaries) == 0 {
+		return nil
+	}
+	culprits := found.Culprits
+	if len(culprits) == 0 {
+		culprits = []Culprit{{Boundaries: found.Boundaries, Failure: *found.Failure}}
+	}
+	for _, c := range culprits {
+		for i := range c.Boundaries {
+			b := &c.Boundaries[i]
+			if b.After == s.Plan.Local {
+				continue
+			}
+			b.Inside = &Inside{Changes: s.Upstream.Changes(found.Axis, b.Before, b.After, c.Failure.Sample())}
+			if b.Inside.Problem != "" {
+				found.Notes = append(found.Notes, b.Inside.Problem)
+			}
+			if err := s.findCommit(found, *b, c.Failure.Sample()); err != nil {
+				return err
+			}
+			// The search's own boundaries are copies of its culprits'.
+			for j, own := range found.Boundaries {
+				if own.Inside == nil && own.Before == b.Before && own.After == b.After {
+					found.Boundaries[j].Inside = b.Inside
+				}
+			}
+		}
+	}
+	return s.tryNotedFixes(found)
+}
+
+// maxNotedFixes is how many of the releases whose notes name a fix are tried or mentioned.
+const maxNotedFixes = 3
+
+// tryNotedFixes looks among the releases whose notes name a fix for the first that has it.
+func (s *Session) tryNotedFixes(found *Search) error {
+	regression, regressed := Regression(found.Boundaries)
+	if !regressed || regression.Inside == nil || s.Plan.Flaky || slices.ContainsFunc(found.Boundaries, func(b Boundary) bool { return b.Kind == plan.Fix }) {
+		return nil
+	}
+	fixes := slices.DeleteFunc(slices.Clone(regression.Inside.Fixes), func(fix trial.Note) bool {
+		i := slices.Index(found.Candidates, fix.Release)
+		return i >= 0 && found.Verdicts[i] == judge.Bad
+	})
+	fixes = slices.CompactFunc(fixes, func(a, b trial.Note) bool { return a.Release == b.Release })
+	for _, fix := range fixes[:min(len(fixes), maxNotedFixes)] {
+		i, request := slices.Index(found.Candidates, fix.Release), s.Plan.Request(found.Axis.Move(found.Held, fix.Release))
+		if createsObjects := request.Creates() && s.Plan.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
+			found.Notes = append(found.Notes, fmt.Sprintf("the notes of %s name a fix, which was not tried: %s", fix.Release, fix.Text))
+			continue
+		}
+		t, err := s.one(task{wish: newWish(request, "", trial.Fix, string(fix.Release))})
+		if err != nil {
+			return err
+		}
+		tried := judged(s.failureOf(*found), t, fix.Release)
+		if !slices.ContainsFunc(found.Trials, func(j Judged) bool { return j.Number == tried.Number }) {
+			found.Trials = append(found.Trials, tried)
+		}
+		if found.Verdicts[i] = tried.Verdict; tried.Verdict == judge.Good {
+			found.NotedFix = fix.Release
+			return nil
+		}
+	}
+	return nil
+}
+
+// failureOf is a search's failure, fit to judge further trials by.
+func (s *Session) failureOf(found Search) *judge.Failure {
+	f := s.Plan.Question().Like(found.Failure.Sample())
+	if t := s.wholeTrial(found.Axis.Move(found.Held, found.Failure.At)); t != nil {
+		f.Study(t)
+	}
+	return f
+}
+
+// commitSearch looks for the commit of one boundary. Each commit is a version, which the runner builds when it is tried.
+type commitSearch struct {
+	*Session
+	found    *Search
+	boundary Boundary
+	sample   finding.Finding
+}
+
+func (s *Session) findCommit(found *Search, b Boundary, sample finding.Finding) error {
+	if !s.Plan.ToCommit || found.Axis.Kind != trial.Provider {
+		return nil
+	}
+	c := commitSearch{s, found, b, sample}
+	why, err := c.run()
+	if why != "" {
+		found.Notes = append(found.Notes, fmt.Sprintf("no commit is named between %s and %s, since %s", b.Before, b.After, why))
+	}
+	return err
+}
+
+// run sets the boundary's commit, or says why it cannot.
+func (c commitSearch) run() (why string, _ error) {
+	inside := c.boundary.Inside
+	if why := c.obstacle(); why != "" {
+		return why, nil
+	}
+	var all, telling []release.Version
+	isSuspect := func(i int) bool {
+		return i < len(inside.Commits) && slices.Contains(inside.Suspects, inside.Commits[i])
+	}
+	for i, commit := range inside.Commits {
+		if all = append(all, trial.Built(c.boundary.After, commit.ID)); i == 0 || i == len(inside.Commits)-1 || isSuspect(i) || isSuspect(i+1) {
+			telling = append(telling, all[i])
+		}
+	}
+	var last Search
+	for stage, candidates := range [][]release.Version{{trial.Built(c.boundary.After, inside.From), all[len(all)-1]}, telling, all} {
+		var err error
+		if last, err = c.among(candidates); err != nil {
+			return "", err
+		}
+		if len(last.Boundaries) > 0 {
+			continue
+		}
+		if why = "the builds of their tags do not do as the releases do"; stage > 0 {
+			why = "the commits that lead to the later one, from where it parts from the earlier, show no change"
+		}
+		return why + ": " + cmp.Or(last.Why, "all of them fail"), nil
+	}
+	b := last.Boundaries[0]
+	at := slices.Index(all, b.After)
+	inside.Commit = &Guilty{Before: inside.Commits[at-1].ID, After: inside.Commits[at]}
+	for _, v := range b.Untested {
+		inside.Commit.Untested = append(inside.Commit.Untested, trial.CommitOf(v))
+	}
+	return "", nil
+}
+
+func (c commitSearch) obstacle() string {
+	overlays := func(v release.Version) string {
+		return fmt.Sprint(trial.Overlays(c.Plan.Scenario.Overlays, c.Plan.Axis, c.found.Axis.Move(c.found.Held, v)))
+	}
+	switch {
+	case len(c.boundary.Inside.Commits) < 2:
+		return "the provider's repository gives no commits between them"
+	case len(c.found.Axis.Lockstep()) > 0:
+		return "several providers move in lockstep"
+	case overlays(c.boundary.Before) != overlays(c.boundary.After):
+		return "the two run with different overlays"
+	}
+	return ""
+}
+
+// among searches some builds, whose first and last stand for the boundary's two releases. It uses the trials of earlier stages.
+func (c commitSearch) among(candidates []release.Version) (Search, error) {
+	r := plan.Range{Candidates: candidates, Cached: candidates, Good: candidates[0], Bad: candidates[len(candidates)-1], Find: c.boundary.Kind}
+	if r.Find == plan.Fix {
+		r.Good, r.Bad = r.Bad, r.Good
+	}
+	q := c.Plan.Question()
+	q.Ignore = func(f finding.Finding) bool { return !q.Like(c.sample).Fits(f) }
+	l := c.newLine(c.found.Axis, c.found.Held, r, q)
+	l.sweep = false
+	if err := c.drive(l, c.Plan.Slots); err != nil {
+		return Search{}, err
+	}
+	result := l.searches()[0]
+	for _, t := range result.Trials {
+		if !slices.ContainsFunc(c.found.Builds, func(j Judged) bool { return j.Number == t.Number }) {
+			c.found.Builds = append(c.found.Builds, t)
+		}
+	}
+	return result, nil
+}
