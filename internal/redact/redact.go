@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -31,10 +32,23 @@ const space = " \t\r\n"
 
 // Redactor collects secrets and masks them. Its zero value is ready, and it is safe for concurrent use.
 type Redactor struct {
-	mu    sync.RWMutex
+	mu    sync.Mutex
 	known map[string]bool
 	// forms is indexed by the first bytes of each, so that masking is one pass however many secrets there are.
-	forms map[[MinSecret]byte][]string
+	forms map[prefix][]string
+	// A state may hold a hundred thousand secrets, whose forms would take ten times its size. So a secret only waits,
+	// with the prefixes of its forms, until a text has one of those. Its place in waiting is then emptied.
+	waiting  []string
+	prefixes []waiter
+	sorted   bool
+}
+
+// prefix is the first [MinSecret] bytes of a form.
+type prefix uint32
+
+type waiter struct {
+	prefix prefix
+	secret int32
 }
 
 // Add records secrets, with the encodings in which a message may quote them.
@@ -42,28 +56,50 @@ func (r *Redactor) Add(secrets ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.known == nil {
-		r.known, r.forms = map[string]bool{}, map[[MinSecret]byte][]string{}
+		r.known, r.forms = map[string]bool{}, map[prefix][]string{}
 	}
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
 		if len(secret) < MinSecret || r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
 			continue
 		}
-		r.known[secret] = true
+		first := len(r.prefixes)
 		for _, form := range forms(secret) {
-			if key, ok := start(form); ok && !slices.Contains(r.forms[key], form) {
-				r.forms[key] = append(r.forms[key], form)
+			key, ok := start(form)
+			if w := (waiter{key, int32(len(r.waiting))}); ok && !slices.Contains(r.prefixes[max(first, len(r.prefixes)-32):], w) {
+				r.prefixes = append(r.prefixes, w)
 			}
 		}
+		r.known[secret], r.waiting, r.sorted = true, append(r.waiting, secret), false
 	}
 }
 
+// formsFrom lists the forms that start with a prefix.
+func (r *Redactor) formsFrom(key prefix) []string {
+	if !r.sorted {
+		slices.SortFunc(r.prefixes, func(a, b waiter) int { return cmp.Compare(a.prefix, b.prefix) })
+		r.sorted = true
+	}
+	i, _ := slices.BinarySearchFunc(r.prefixes, key, func(w waiter, key prefix) int { return cmp.Compare(w.prefix, key) })
+	for ; i < len(r.prefixes) && r.prefixes[i].prefix == key; i++ {
+		if secret := &r.waiting[r.prefixes[i].secret]; *secret != "" {
+			for _, form := range slices.Compact(slices.Sorted(slices.Values(forms(*secret)))) {
+				if own, ok := start(form); ok {
+					r.forms[own] = append(r.forms[own], form)
+				}
+			}
+			*secret = ""
+		}
+	}
+	return r.forms[key]
+}
+
 // start is the first bytes of a text but for white space, which a core changes when it wraps a line.
-func start(text string) (key [MinSecret]byte, ok bool) {
+func start(text string) (key prefix, ok bool) {
 	n := 0
 	for i := 0; i < len(text) && n < MinSecret; i++ {
 		if strings.IndexByte(space, text[i]) < 0 {
-			key[n] = text[i]
+			key = key<<8 | prefix(text[i])
 			n++
 		} else if n == 0 {
 			break
@@ -82,12 +118,14 @@ func inGo(text string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
+var inHCL = strings.NewReplacer("${", "$${", "%{", "%%{")
+
 func forms(secret string) []string {
 	out := []string{
 		strings.TrimSpace(Printable(secret)), inJSON(secret), inGo(secret), url.QueryEscape(secret), url.PathEscape(secret),
 		// A request's body is often quoted once more.
 		inGo(inJSON(secret)), inGo(inGo(secret)),
-		strings.NewReplacer("${", "$${", "%{", "%%{").Replace(inGo(secret)),
+		inHCL.Replace(inGo(secret)),
 	}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		out = append(out, encoding.EncodeToString([]byte(secret)))
@@ -206,12 +244,12 @@ type span struct{ start, end int }
 
 // spans tries every position, and joins secrets that overlap.
 func (r *Redactor) spans(text string) (all []span) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for i := range len(text) {
 		end := i
 		if key, ok := start(text[i:]); ok {
-			for _, form := range r.forms[key] {
+			for _, form := range r.formsFrom(key) {
 				if e := matchAt(text, i, form); e > end && (len(form) >= minAnywhere || wholeWord(text, i, e)) {
 					end = e
 				}
