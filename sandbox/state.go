@@ -42,7 +42,7 @@ func (s *Sandbox) loadState(releases release.Set) error {
 			e.providerOf[i.Address] = i.Provider
 		}
 		e.marks.AddState(state)
-		s.secrets.Add(e.marks.Secrets...)
+		s.secrets.Add(e.marks.TakeSecrets()...)
 		e.providers, e.err = s.providersOnlyIn(state, releases)
 	})
 	return e.err

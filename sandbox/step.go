@@ -169,7 +169,7 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 
 // show reads the saved plan, and learns its secrets. It is nil for a core that cannot show one.
 func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
-	plan, result, err := t.session.Show(ctx, t.planFile())
+	plan, result, err := t.session.Show(ctx, t.planFile(), t.marks.AddChange)
 	if err != nil {
 		return nil, err
 	}

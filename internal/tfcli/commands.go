@@ -146,13 +146,3 @@ func quiet[T any](ctx context.Context, s *Session, name string, command func(con
 	})
 	return value, result, err
 }
-
-// Show reads a saved plan. It is nil for a core that cannot show one as JSON.
-func (s *Session) Show(ctx context.Context, file string) (*tfjson.Plan, Result, error) {
-	if !s.Core.showsJSON() {
-		return nil, Result{}, nil
-	}
-	return quiet(ctx, s, "show -json", func(ctx context.Context, tf *tfexec.Terraform) (*tfjson.Plan, error) {
-		return tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
-	})
-}

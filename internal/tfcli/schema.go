@@ -3,11 +3,7 @@ package tfcli
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Sensitive lists what the folder's providers mark sensitive, as type.path, with "provider" for the type of their own
@@ -16,16 +12,10 @@ func (s *Session) Sensitive(ctx context.Context) (keys []string, _ Result, _ err
 	if !s.Core.showsJSON() {
 		return nil, Result{Failed: true}, nil
 	}
-	printed, toPrinted := io.Pipe()
-	var reading errgroup.Group
-	reading.Go(func() (err error) {
-		keys, err = readSensitive(json.NewDecoder(printed))
-		_, _ = io.Copy(io.Discard, printed)
+	result, err := s.stream(ctx, "providers schema", func(d *json.Decoder) (err error) {
+		keys, err = readSensitive(d)
 		return err
-	})
-	result, err := s.direct(ctx, "providers schema", reads, plainText, toPrinted, "-json")
-	_ = toPrinted.Close()
-	result.Failed = reading.Wait() != nil || result.Failed
+	}, "-json")
 	return keys, result, err
 }
 
@@ -81,22 +71,4 @@ func readSensitive(d *json.Decoder) (keys []string, _ error) {
 		return skip(name)
 	})
 	return slices.Compact(slices.Sorted(slices.Values(keys))), err
-}
-
-// eachMember reads an object, or null. Visit must read the member's value.
-func eachMember(d *json.Decoder, visit func(name string) error) error {
-	if opening, err := d.Token(); err != nil || opening == nil {
-		return err
-	}
-	for d.More() {
-		name, err := d.Token()
-		if err != nil {
-			return err
-		}
-		if err := visit(fmt.Sprint(name)); err != nil {
-			return err
-		}
-	}
-	_, err := d.Token()
-	return err
 }

@@ -23,6 +23,27 @@ type Marks struct {
 	Complete bool
 	// Plain are the values of a state's other attributes, which another release may yet mark.
 	Plain []finding.Quote
+
+	// seen has the secrets, since a plan holds most of them several times.
+	seen map[string]bool
+}
+
+func (m *Marks) keep(secrets ...string) {
+	for _, secret := range secrets {
+		if m.seen == nil {
+			m.seen = map[string]bool{}
+		}
+		if !m.seen[secret] {
+			m.seen[secret], m.Secrets = true, append(m.Secrets, secret)
+		}
+	}
+}
+
+// TakeSecrets returns the secrets, and lets go of them.
+func (m *Marks) TakeSecrets() []string {
+	secrets := m.Secrets
+	m.Secrets, m.seen = nil, nil
+	return secrets
 }
 
 func (m *Marks) mark(key string) {
@@ -36,10 +57,10 @@ func (m *Marks) mark(key string) {
 func (m *Marks) add(resourceType string, v value) {
 	v.leaves(resourceType, func(path string, leaf value, text string) {
 		if !leaf.isSensitive() {
-			m.Secrets = append(m.Secrets, redact.Secrets(text)...)
+			m.keep(redact.Secrets(text)...)
 			return
 		}
-		m.Secrets = append(m.Secrets, text)
+		m.keep(text)
 		if resourceType != "" && !leaf.paired {
 			m.mark(path)
 		}
@@ -49,11 +70,7 @@ func (m *Marks) add(resourceType string, v value) {
 // AddPlan takes what a plan marks.
 func (m *Marks) AddPlan(plan *tfjson.Plan) {
 	for _, rc := range slices.Concat(plan.ResourceChanges, plan.ResourceDrift) {
-		if rc != nil && rc.Change != nil {
-			before, after := sides(rc.Change)
-			m.add(rc.Type, before)
-			m.add(rc.Type, after)
-		}
+		m.AddChange(rc)
 	}
 	for name, c := range plan.OutputChanges {
 		if c != nil {
@@ -71,6 +88,16 @@ func (m *Marks) AddPlan(plan *tfjson.Plan) {
 	if plan.PriorState != nil && plan.PriorState.Values != nil {
 		m.addModule(plan.PriorState.Values.RootModule)
 	}
+}
+
+// AddChange takes what one resource's change marks.
+func (m *Marks) AddChange(rc *tfjson.ResourceChange) {
+	if rc == nil || rc.Change == nil {
+		return
+	}
+	before, after := sides(rc.Change)
+	m.add(rc.Type, before)
+	m.add(rc.Type, after)
 }
 
 func (m *Marks) addNamed(name string, v value) {
@@ -104,10 +131,10 @@ func (m *Marks) AddState(state tfstate.State) {
 		value{data: decode(i.Attributes)}.leaves("", func(path string, leaf value, text string) {
 			path = finding.StripKeys(path)
 			if leaf.isSensitive() || slices.ContainsFunc(i.Sensitive, func(marked string) bool { return related(path, marked) }) {
-				m.Secrets = append(m.Secrets, text)
+				m.keep(text)
 				return
 			}
-			m.Secrets = append(m.Secrets, redact.Secrets(text)...)
+			m.keep(redact.Secrets(text)...)
 			if i.Provider != module.Builtin {
 				m.Plain = append(m.Plain, finding.Quote{Key: i.Type + "." + path, Value: text})
 			}
