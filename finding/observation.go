@@ -53,11 +53,12 @@ func (o Observation) Passed(f Finding) bool {
 
 // WithClass returns the first error of a class.
 func (o Observation) WithClass(c Class) (Finding, bool) {
-	i := slices.IndexFunc(o.Findings, func(f Finding) bool { return f.Class == c })
-	if i < 0 {
-		return Finding{}, false
+	for i := range o.Findings {
+		if o.Findings[i].Class == c {
+			return o.Findings[i], true
+		}
 	}
-	return o.Findings[i], true
+	return Finding{}, false
 }
 
 // Blocker returns the crash or error that stopped the trial.

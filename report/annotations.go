@@ -16,7 +16,10 @@ var workflowCommand = regexp.MustCompile(`(?m)^([\s\v\x{85}\p{Z}]*):(:[A-Za-z-]+
 
 // defuse spells a command's first colon or bracket another way.
 func defuse(text, colon, bracket string) string {
-	return strings.ReplaceAll(workflowCommand.ReplaceAllString(text, "${1}"+colon+"${2}"), "##[", "##"+bracket)
+	if strings.Contains(text, "::") {
+		text = workflowCommand.ReplaceAllString(text, "${1}"+colon+"${2}")
+	}
+	return strings.ReplaceAll(text, "##[", "##"+bracket)
 }
 
 // Inert makes sure that GitHub's runner finds no workflow command in a text. JSON, XML and HTML keep their meaning.

@@ -2,6 +2,7 @@
 package address
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -21,21 +22,9 @@ type Address struct {
 
 // Parse reads an address. It reports false for a text that is none.
 func Parse(text string) (a Address, ok bool) {
-	// An instance key may hold a placeholder such as ${trial.id}, which a traversal does not allow. Keys are not kept.
-	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(strings.ReplaceAll(text, "${", "__")), "", hcl.InitialPos)
-	if diags.HasErrors() {
+	names, hasKey, ok := namesIn(text)
+	if a.HasKey = hasKey; !ok {
 		return a, false
-	}
-	var names []string
-	for _, step := range traversal {
-		switch step := step.(type) {
-		case hcl.TraverseRoot:
-			names = append(names, step.Name)
-		case hcl.TraverseAttr:
-			names = append(names, step.Name)
-		default:
-			a.HasKey = true
-		}
 	}
 	for len(names) >= 2 && names[0] == "module" {
 		a.Calls, names = append(a.Calls, names[1]), names[2:]
@@ -50,6 +39,32 @@ func Parse(text string) (a Address, ok bool) {
 		return Address{}, false
 	}
 	return a, true
+}
+
+// plain matches nearly every address. HCL's own parser is far slower, and a large plan has thousands.
+var plain = regexp.MustCompile(`^[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*(?:\[\d+\])?$`)
+
+func namesIn(text string) (names []string, hasKey, ok bool) {
+	if plain.MatchString(text) {
+		block, _, hasKey := strings.Cut(text, "[")
+		return strings.Split(block, "."), hasKey, true
+	}
+	// An instance key may hold a placeholder such as ${trial.id}, which a traversal does not allow. Keys are not kept.
+	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(strings.ReplaceAll(text, "${", "__")), "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil, false, false
+	}
+	for _, step := range traversal {
+		switch step := step.(type) {
+		case hcl.TraverseRoot:
+			names = append(names, step.Name)
+		case hcl.TraverseAttr:
+			names = append(names, step.Name)
+		default:
+			hasKey = true
+		}
+	}
+	return names, hasKey, true
 }
 
 // InModule is the resource block's address inside its own module, such as data.aws_ami.base.

@@ -68,7 +68,7 @@ type sighting struct {
 }
 
 // Fits reports whether a finding is this failure.
-func (f *Failure) Fits(found finding.Finding) bool { return counts(found) && f.fits(found) }
+func (f *Failure) Fits(found finding.Finding) bool { return f.fits(found) && counts(found) }
 
 // counts reports whether a finding can make a release bad at all.
 func counts(f finding.Finding) bool {
@@ -77,8 +77,11 @@ func counts(f finding.Finding) bool {
 
 // copyPathOnly reports whether a change comes only from the trial's running in another folder than the user does.
 func copyPathOnly(f finding.Finding) bool {
+	if !slices.ContainsFunc(f.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
+		return false
+	}
 	telling := f.Telling()
-	return len(telling) > 0 && !slices.ContainsFunc(telling, func(a finding.Attribute) bool { return !a.CopyPath })
+	return !slices.ContainsFunc(telling, func(a finding.Attribute) bool { return !a.CopyPath })
 }
 
 // Study looks for the failure in the trials that it has not seen yet.
@@ -113,16 +116,17 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 }
 
 func (f *Failure) search(obs finding.Observation) *finding.Finding {
-	// With a plugin that cannot load, nothing else that the trial saw can be trusted.
-	if _, unloaded := obs.WithClass(finding.CannotLoad); unloaded {
-		return nil
-	}
 	for i := range obs.Findings {
 		// A large plan has thousands of changes, each a suspect, and only one with the same address can fit.
 		elsewhere := f.Sample != nil && f.Sample.Kind == finding.Change && obs.Findings[i].Address != f.Sample.Address
-		if !elsewhere && f.Fits(obs.Findings[i]) {
-			return &obs.Findings[i]
+		if elsewhere || !f.Fits(obs.Findings[i]) {
+			continue
 		}
+		// With a plugin that cannot load, nothing else that the trial saw can be trusted.
+		if _, unloaded := obs.WithClass(finding.CannotLoad); unloaded {
+			return nil
+		}
+		return &obs.Findings[i]
 	}
 	return nil
 }

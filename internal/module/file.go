@@ -148,6 +148,11 @@ func literal(expr hcl.Expression) (string, bool) {
 	if diags.HasErrors() || !v.IsWhollyKnown() || v.IsNull() {
 		return "", false
 	}
+	// The conversion of a number looks for its shortest spelling, which is slow.
+	if v.Type() == cty.Number && v.AsBigFloat().IsInt() {
+		whole, _ := v.AsBigFloat().Int(nil)
+		return whole.String(), true
+	}
 	s, err := convert.Convert(v, cty.String)
 	if err != nil {
 		return "", false

@@ -147,6 +147,8 @@ func (g grouping) of(trials []*trial.Trial) (main *Group, others []Group) {
 			main = &Group{Finding: *f, Focus: g.failure.Sample, At: g.version(t)}
 		}
 	}
+	// places has those among the others of the changes at each address, and under no address those of all else.
+	places := map[string][]int{}
 	for _, t := range trials {
 		for _, f := range t.Observation.Findings {
 			if main != nil && g.isMain(main.Finding, t, f) {
@@ -156,19 +158,27 @@ func (g grouping) of(trials []*trial.Trial) (main *Group, others []Group) {
 			if !judge.Unwanted(f) && !g.failure.Fits(f) {
 				continue
 			}
-			i := slices.IndexFunc(others, func(o Group) bool { return finding.Same(o.Finding, f) })
-			if i < 0 {
-				i = len(others)
-				aside := slices.ContainsFunc(g.passedOver, func(suspect *judge.Failure) bool { return suspect.Fits(f) })
-				others = append(others, Group{Finding: f, At: g.version(t), SetAside: aside})
+			kin := ""
+			if f.Kind == finding.Change {
+				kin = f.Address
 			}
+			at := slices.IndexFunc(places[kin], func(i int) bool { return finding.Same(others[i].Finding, f) })
+			if at < 0 {
+				at, places[kin] = len(places[kin]), append(places[kin], len(others))
+				others = append(others, Group{Finding: f, At: g.version(t)})
+			}
+			i := places[kin][at]
 			others[i].Versions = slices.Compact(append(others[i].Versions, g.version(t)))
 		}
 	}
 	slices.SortStableFunc(others, func(x, y Group) int {
 		return cmp.Or(len(x.Finding.Class)-len(y.Finding.Class), judge.Gravity(x.Finding)-judge.Gravity(y.Finding))
 	})
-	return main, others[:min(len(others), maxOthers)]
+	others = others[:min(len(others), maxOthers)]
+	for i, o := range others {
+		others[i].SetAside = slices.ContainsFunc(g.passedOver, func(suspect *judge.Failure) bool { return suspect.Fits(o.Finding) })
+	}
+	return main, others
 }
 
 // isMain reports whether one of a trial's findings is the failure of which evidence is the chosen showing.

@@ -132,7 +132,13 @@ func (s *Session) wholeTrial(at trial.Selection) *trial.Trial {
 }
 
 func shows(t *trial.Trial, f finding.Finding) bool {
-	return slices.ContainsFunc(t.Observation.Findings, func(other finding.Finding) bool { return finding.Same(f, other) })
+	for i := range t.Observation.Findings {
+		// Of a large plan's thousands of changes, only one with the same address can be the same.
+		if other := &t.Observation.Findings[i]; (f.Kind != finding.Change || other.Address == f.Address) && finding.Same(f, *other) {
+			return true
+		}
+	}
+	return false
 }
 
 // blames reports whether a finding is one of the search's failures.

@@ -37,7 +37,10 @@ func main() {
 }
 
 func (b bench) run() error {
-	known := []string{"resources", "modules", "secrets", "download", "fleet"}
+	var known []string
+	for _, other := range others {
+		known = append(known, other.name)
+	}
 	for _, w := range workloads {
 		known = append(known, w.name)
 	}
@@ -54,18 +57,21 @@ func (b bench) run() error {
 			}
 		}
 	}
-	err := b.scale()
-	if err == nil && b.wants("secrets") {
-		err = b.secrets()
+	for _, other := range others {
+		if b.wants(other.name) {
+			if err := other.run(b); err != nil {
+				return fmt.Errorf("%s: %w", other.name, err)
+			}
+		}
 	}
-	if err == nil && b.wants("download") {
-		err = b.download()
-	}
-	if err == nil && b.wants("fleet") {
-		err = b.fleet()
-	}
-	return err
+	return nil
 }
+
+// others are the benchmarks that are no race.
+var others = []struct {
+	name string
+	run  func(bench) error
+}{{"resources", bench.resources}, {"modules", bench.modules}, {"secrets", bench.secrets}, {"download", bench.download}, {"fleet", bench.fleet}}
 
 func (b bench) wants(name string) bool { return len(b.chosen) == 0 || slices.Contains(b.chosen, name) }
 

@@ -4,45 +4,62 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 )
 
-// scale measures the harness on ten times the work: resources in one search, and modules in one check.
-func (b bench) scale() error {
-	if !b.wants("resources") && !b.wants("modules") {
-		return nil
-	}
-	offered, err := b.offer("scale", "terraform=1.8.5", "random=3.1.0,3.4.1,3.4.2")
+// modules measures the harness on ten times the modules in one check.
+func (b bench) modules() error {
+	offered, err := b.offer("modules", "terraform=1.8.5", "random=3.4.1,3.4.2")
 	if err != nil {
 		return err
 	}
-	run := func(n int, noun string, files map[string]string, args ...string) error {
-		if !b.wants(noun) {
-			return nil
-		}
-		dir := filepath.Join(offered, fmt.Sprint(noun, n))
-		if err := writeFiles(dir, files); err != nil {
-			return err
-		}
-		c, err := measure(b.command(offered, append(args, dir)...))
-		if err == nil {
-			fmt.Printf("%-14s %.1f s; %s\n", fmt.Sprint(n, " ", noun), c.wall.Seconds(), c.overhead())
-		}
-		return err
-	}
-	for _, n := range []int{300, 3000} {
-		// Every one of them is replaced by the bad release, which is the most that there can be to compare and explain.
-		main := fmt.Sprintf("resource \"random_string\" \"s\" {\n  count     = %d\n  length    = 10\n  min_upper = 2\n}\n", n)
-		if err := run(n, "resources", map[string]string{"main.tf": main}, "bisect", "--upgrade-from", "3.1.0", "--bad", "3.4.1"); err != nil {
-			return err
-		}
-	}
 	for _, n := range []int{20, 200} {
-		if err := run(n, "modules", lockedModules(n, ""), "check", "--recursive", "--plan-only"); err != nil {
+		dir := filepath.Join(offered, fmt.Sprint(n))
+		if err := writeFiles(dir, lockedModules(n, "")); err != nil {
+			return err
+		}
+		if err := show(fmt.Sprint(n, " modules"), b.command(offered, "check", "--recursive", "--plan-only", dir)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func show(name string, cmd *exec.Cmd) error {
+	c, err := measure(cmd)
+	if err == nil {
+		fmt.Printf("%-14s %.1f s; %s\n", name, c.wall.Seconds(), c.overhead())
+	}
+	return err
+}
+
+// resources measures a search in which the bad release replaces every resource, which is the most that there can be to
+// compare and explain. The state has copies of one instance, since the core takes minutes to create so many.
+func (b bench) resources() (err error) {
+	const config = "resource \"random_string\" \"s\" {\n  count     = %d\n  length    = 10\n  min_upper = 2\n}\n"
+	t, w := track{core: "1.8.5"}, workload{provider: "random", good: "3.1.0"}
+	if t.offered, err = b.offer("resources", "terraform="+t.core, "random=3.1.0,3.4.1"); err != nil {
+		return err
+	}
+	if err := t.apply(w, fmt.Sprintf(config, 1)); err != nil {
+		return err
+	}
+	one, err := os.ReadFile(filepath.Join(t.module(), "terraform.tfstate"))
+	instance := regexp.MustCompile(`(?s)\{\s*"index_key": 0,.*?\n {8}\}`).FindString(string(one))
+	for _, n := range []int{300, 3000} {
+		var copies []string
+		for i := range n {
+			copies = append(copies, strings.Replace(instance, "0", fmt.Sprint(i), 1))
+		}
+		state := strings.Replace(string(one), instance, strings.Join(copies, ","), 1)
+		if err = errors.Join(err, writeFiles(t.module(), map[string]string{"main.tf": fmt.Sprintf(config, n), "terraform.tfstate": state})); err == nil {
+			err = show(fmt.Sprint(n, " resources"), b.command(t.offered, "bisect", t.module(), "--good", w.good, "--bad", "3.4.1"))
+		}
+	}
+	return err
 }
 
 // secrets measures a search against a state of 20 MB that holds little but sensitive values.
@@ -52,7 +69,7 @@ func (b bench) secrets() error {
   min_upper = 2
 }
 resource "terraform_data" "keys" {
-  count = 200
+  count = 135
   input = sensitive([for i in range(550) : base64sha512("${count.index} ${i}")])
 }
 `
@@ -68,11 +85,7 @@ resource "terraform_data" "keys" {
 	if err != nil {
 		return err
 	}
-	c, err := measure(b.command(t.offered, "bisect", t.module(), "--good", w.good, "--bad", "3.4.1"))
-	if err == nil {
-		fmt.Printf("%-14s %.1f s; %s\n", fmt.Sprint(state.Size()/1e6, " MB of state"), c.wall.Seconds(), c.overhead())
-	}
-	return err
+	return show(fmt.Sprint(state.Size()/1e6, " MB of state"), b.command(t.offered, "bisect", t.module(), "--good", w.good, "--bad", "3.4.1"))
 }
 
 // lockedModules are n modules whose one provider has a newer release. More is added to each.
