@@ -35,6 +35,7 @@ jobs:
           path: |
             ${{ runner.temp }}/tfbisect/providers
             ${{ runner.temp }}/tfbisect/cores
+            ${{ runner.temp }}/tfbisect/marks
             ${{ runner.temp }}/tfbisect/format
           key: tfbisect-releases-${{ hashFiles('**/.terraform.lock.hcl') }}
           restore-keys: tfbisect-releases-
@@ -83,6 +84,7 @@ jobs:
           path: |
             ${{ runner.temp }}/tfbisect/providers
             ${{ runner.temp }}/tfbisect/cores
+            ${{ runner.temp }}/tfbisect/marks
             ${{ runner.temp }}/tfbisect/format
           key: ${{ steps.releases.outputs.cache-primary-key }}
 

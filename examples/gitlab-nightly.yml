@@ -17,7 +17,7 @@ tfbisect:
   cache:
     - key: tfbisect-releases
       when: always
-      paths: [.tfbisect/cache/providers, .tfbisect/cache/cores, .tfbisect/cache/format]
+      paths: [.tfbisect/cache/providers, .tfbisect/cache/cores, .tfbisect/cache/marks, .tfbisect/cache/format]
     # A new regression fails the job, and is known tomorrow only if the history is saved all the same. It has a cache
     # of its own, so that it is kept when the providers are too large to be.
     - key: tfbisect-history
