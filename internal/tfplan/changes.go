@@ -81,7 +81,7 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 		if source != nil && act == finding.Update {
 			derived.markFollowers(rc, f.Attributes)
 		}
-		f.UsesPath = source != nil && derived.usesPath(rc)
+		f.UsesPath = source != nil && derived.fromPathAlone(rc, f.Attributes)
 		if act == finding.Replace {
 			f.Cause = causes.of(rc)
 		}

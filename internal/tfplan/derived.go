@@ -65,8 +65,8 @@ func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.A
 
 func hasValue(text string) bool { return text != "" && text != "null" && text != `""` }
 
-// usesPath reports whether all that makes a change is computed from the module's path, directly or through other resources.
-func (d derivation) usesPath(rc *tfjson.ResourceChange) bool {
+// fromPathAlone reports whether all that makes a change is computed from the module's path, directly or through other resources.
+func (d derivation) fromPathAlone(rc *tfjson.ResourceChange, changed []finding.Attribute) bool {
 	block := address.Block(rc.Address)
 	if rc.ActionReason == "replace_by_triggers" {
 		return d.fromPath(argumentPath{block, "lifecycle.replace_triggered_by"})
@@ -74,7 +74,7 @@ func (d derivation) usesPath(rc *tfjson.ResourceChange) bool {
 	if act, _ := action(rc); act != finding.Update && act != finding.Replace {
 		return false
 	}
-	changed := attributes(rc)
+	changed = slices.Clone(changed)
 	d.markFollowers(rc, changed)
 	causing := finding.Finding{Attributes: slices.DeleteFunc(changed, func(a finding.Attribute) bool { return a.Follows && !a.Forces })}.Telling()
 	other := func(a finding.Attribute) bool { return !d.fromPath(argumentPath{block, finding.StripKeys(a.Path)}) }
@@ -92,7 +92,8 @@ func (d derivation) fromPath(at argumentPath) bool {
 		if finding.IsData(o.Resource) {
 			return d.fromPath(argumentPath{block: o.Resource})
 		}
-		return len(d.pending[o.Resource]) > 0 && d.usesPath(d.pending[o.Resource][0])
+		pending := d.pending[o.Resource]
+		return len(pending) > 0 && d.fromPathAlone(pending[0], attributes(pending[0]))
 	}
 	d.usingPath[at] = slices.ContainsFunc(d.setting(at), func(a module.Argument) bool {
 		return n.UsesPath(r, a.Expr) || slices.ContainsFunc(n.Origins(r, a.Expr), passesItOn)
