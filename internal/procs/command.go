@@ -25,5 +25,10 @@ func Command(ctx context.Context, argv []string, dir string, env []string) *exec
 	// A child that outlives the command must not keep us waiting on its pipes.
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(slices.Clip(env), "PWD="+dir), 200*time.Millisecond
 	Detach(cmd)
+	// Programs such as git and go leave their work to children, which must end with them.
+	cmd.Cancel = func() error {
+		killGroup(cmd.Process.Pid)
+		return cmd.Process.Kill()
+	}
 	return cmd
 }

@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testhistory"
+	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 )
 
 const changelog = `## 1.4.0 (May 4, 2026)
@@ -111,4 +114,36 @@ func TestAGitModulesBoundaryListsItsCommits(t *testing.T) {
 	if b := w.finds("v1.0.0", "v1.1.0", "bisect", "--plan-only", "--module", "m").Boundaries[0]; len(b.Suspects) != 1 || !strings.HasSuffix(b.Compare, "m/compare/v1.0.0...v1.1.0") {
 		t.Errorf("the boundary is %+v", b)
 	}
+}
+
+func TestOnlyAPublicRegistrysRepositoryIsReadUnasked(t *testing.T) {
+	w, repo := withSource(t, func() []commit { return nil })
+	site := testregistry.New(t)
+	for _, v := range []string{"1.1.0", "1.2.0"} {
+		site.PublishProvider(testregistry.Provider{Source: "example/acme", Version: v, Archive: testregistry.Zip(t, executable(t, "terraform-provider-acme_v"+v))})
+	}
+	w.env = slices.Concat(w.env, site.Env(), []string{"GIT_CONFIG_KEY_0=url.file://" + repo.Dir + ".insteadOf", "GIT_CONFIG_VALUE_0=https://git.example.com/example/acme"})
+	w.run("bisect", "--plan-only", "--bad=1.2.0").exits(0).hides("Check <b>more", "repository")
+	w.sources.Mirror = ""
+	w.run("bisect", "--plan-only").exits(0).says("Check <b>more")
+	w.write(files{"main.tf": strings.Replace(requires, "example/", site.Host()+"/example/", 1) + thing})
+	w.run("bisect", "--plan-only").exits(0).says("1.2.0 broke it").hides("Check <b>more", "repository")
+}
+
+func executable(t *testing.T, name string) testregistry.File {
+	built, err := os.Open(testcloud.ProviderBinary(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = built.Close() })
+	return testregistry.File{Name: name, Content: built}
+}
+
+func TestARepositoryThatNeverAnswersCostsOnlyANote(t *testing.T) {
+	w, _ := withSource(t, func() []commit { return nil })
+	// Closing the server waits for git to hang up.
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer server.Close()
+	r := w.finds("1.1.0", "1.2.0", "bisect", "--plan-only", "--bad=1.2.0", "--source", server.URL+"/acme.git")
+	contains(t, fmt.Sprint(r.Notes), "took too long")
 }
