@@ -164,7 +164,7 @@ func (t *Tree) PinProvider(p release.Provider, v release.Version) []Edit {
 	return append(others, pin)
 }
 
-// NewBlock, as an edit's start, says that its text is an entry for a required_providers block at the end of the file.
+// NewBlock is the start of an edit whose text is an entry for a required_providers block at the end of the file.
 const NewBlock = -1
 
 func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }

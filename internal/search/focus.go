@@ -53,7 +53,7 @@ func (a *assessment) seekFocus() {
 		}
 		a.focusSought, f.addresses = true, targets(f.addresses)
 		if len(f.addresses) > 0 && a.session.Plan.GainsByFocus(f.addresses) {
-			a.line.focusOn(f)
+			a.focusOn(f)
 		}
 		return
 	}

@@ -136,13 +136,3 @@ func (s *Session) Init(ctx context.Context, pluginDir string, getModules bool) (
 		return tf.Init(ctx, tfexec.PluginDir(pluginDir), tfexec.Get(getModules))
 	})
 }
-
-// quiet runs a command whose output is data, which stays out of the log.
-func quiet[T any](ctx context.Context, s *Session, name string, command func(context.Context, *tfexec.Terraform) (T, error)) (T, Result, error) {
-	var value T
-	result, err := s.run(ctx, name, reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) (err error) {
-		value, err = command(ctx, tf)
-		return err
-	})
-	return value, result, err
-}

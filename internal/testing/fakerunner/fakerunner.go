@@ -41,7 +41,7 @@ type Runner struct {
 // Start notes a trial.
 func (r *Runner) Start(id int, request trial.Request, pause time.Duration) {
 	r.running = append(r.running, Call{ID: id, Request: request, Pause: pause})
-	trials := slices.DeleteFunc(slices.Clone(r.running), func(c Call) bool { return c.Request.MarksOnly })
+	trials := slices.DeleteFunc(slices.Clone(r.running), func(c Call) bool { return c.MarksOnly })
 	r.MostAtOnce = max(r.MostAtOnce, len(trials))
 }
 
