@@ -9,7 +9,6 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/upstream"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -132,7 +131,6 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 	set("--whole", p.plan.Whole)
 	set("--all", p.plan.All)
 	add("--build", p.plan.Build)
-	add("--source", upstream.WithoutCredentials(p.plan.Source))
 	add("--mirror", spec.Mirror)
 	add("--core-dir", spec.CoreDir)
 	return args

@@ -40,7 +40,7 @@ func writePatch(w io.Writer, results []*bisect.Result) error {
 	text, leftOut := combined(results)
 	for _, r := range results {
 		if r.Patch != nil && len(r.Patch.Notes) > 0 {
-			text = "# " + oneLine(r.Place()+": "+strings.Join(r.Patch.Notes, "; ")) + "\n" + text
+			text = "# " + oneLine("For the module in "+r.Place()+": "+strings.Join(r.Patch.Notes, "; ")) + "\n" + text
 		}
 	}
 	for _, r := range leftOut {
@@ -65,7 +65,7 @@ func patchText(r *bisect.Result) string {
 	for _, f := range r.Patch.Files {
 		paths = append(paths, f.Path)
 	}
-	return fmt.Sprintf("The patch gives %s, which was tried with all else as it is now, and works. It changes %s.", strings.Join(versions, " and "), strings.Join(paths, ", "))
+	return fmt.Sprintf("The patch gives %s. A trial of that, with all else as it is now, worked. It changes %s.", strings.Join(versions, ", "), strings.Join(paths, ", "))
 }
 
 func (p *page) patch(r *bisect.Result) {

@@ -334,7 +334,11 @@ func effort(r *bisect.Result) string {
 	}
 	text += ": " + scenarioText(r.Steps, r.State, r.Workspace) + "."
 	if focused := slices.DeleteFunc(slices.Concat(r.Trials, r.ExtraTrials), func(t bisect.Trial) bool { return len(t.Targets) == 0 }); len(focused) > 0 {
-		text += fmt.Sprintf(" %d of them covered only %s.", len(focused), coverage(focused[0]))
+		covered := coverage(focused[0])
+		if slices.ContainsFunc(focused, func(t bisect.Trial) bool { return coverage(t) != covered }) {
+			covered = "the resources of one failure"
+		}
+		text += fmt.Sprintf(" %d of them covered only %s.", len(focused), covered)
 	}
 	// What moved differs from trial to trial.
 	same := slices.DeleteFunc(held(r.Core, r.CoreVersion, r.Held, r.HeldModules), func(text string) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -100,8 +101,14 @@ func (t *workdir) initBackend(ctx context.Context, recorded []byte) error {
 
 func (t *workdir) unreadable(result tfcli.Result) error {
 	command := t.s.cfg.Scenario.Core.Command()
-	return fmt.Errorf("the state cannot be read from the module's backend. Run `%s init` there first, or give its settings with --backend-config, "+
-		"or pass the state yourself: `%[1]s state pull | tfbisect ... --state -`\n%s", command, describe(result))
+	flag := "--backend-config"
+	near, _ := fs.Glob(os.DirFS(t.s.cfg.Dir), "*.tfbackend")
+	below, _ := fs.Glob(os.DirFS(t.s.cfg.Dir), "*/*.tfbackend")
+	if files := append(near, below...); len(files) > 0 && len(t.s.cfg.Scenario.BackendConfig) == 0 {
+		flag += " (the module has " + strings.Join(files[:min(len(files), 8)], ", ") + ")"
+	}
+	return fmt.Errorf("the state cannot be read from the module's backend. Run `%s init` there first, or give its settings with %s, "+
+		"or pass the state yourself: `%[1]s state pull | tfbisect ... --state -`\n%[3]s", command, flag, describe(result))
 }
 
 func (t *workdir) pullWorkspace(ctx context.Context) ([]byte, error) {

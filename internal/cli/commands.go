@@ -36,9 +36,9 @@ func (a *app) bisectCommand() *cobra.Command {
 	cmd := a.moduleCommand("bisect [DIR]", "Find what broke the module, and in which release or commit",
 		`Find what broke the module, and in which release or commit.
 
-With no subject it compares the present with the git history, and searches whatever moved:
-providers, remote modules, the core and your own commits. --provider, --module or --search-core
-names one thing to search.
+It compares the present with the git history, and searches whatever moved: providers, remote
+modules, your own commits, and the core, which is Terraform or OpenTofu itself. To search just
+one thing, name it with --provider, --module or --search-core.
 
 In a module with a backend or local state, each trial plans against a copy of that state and
 creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
@@ -51,7 +51,7 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
 	a.endFlags(cmd)
 	cmd.Flags().StringVar(&a.spec.Since, "since", "", "search whatever moved since a git `ref or date` at which the module worked")
-	text(cmd, &a.spec.Find, "find", "`regression|fix|both`: which side of the bad end to search (default: regression, or fix if --bad is older than --good)", "regression", "fix", "both")
+	text(cmd, &a.spec.Find, "find", "the `side` of the bad end to search: regression, fix or both (default: regression, or fix if --bad is older than --good)", "regression", "fix", "both")
 	cmd.Flags().BoolVar(&a.spec.Flaky, "flaky", false, "the failure shows only some of the time: repeat trials until the answer is sure")
 	a.searchFlags(cmd)
 	return cmd

@@ -54,7 +54,7 @@ func (f *flags) subjectFlags(cmd *cobra.Command) {
 	text(cmd, &f.spec.Versions, "versions", "limit the candidates to a `constraint`, such as '>= 5.0, < 6.0'")
 	set.BoolVar(&f.spec.Prereleases, "prereleases", false, "count prereleases as candidates")
 	set.StringArrayVar(&f.pins, "pin", nil, "hold another provider at a release: `ADDR=VERSION` (repeatable)")
-	text(cmd, &sc.Core, "core", "`terraform|opentofu` (default: terraform, unless the lock file is OpenTofu's)", "terraform", "opentofu")
+	text(cmd, &sc.Core, "core", "the `program` that runs the module: terraform or opentofu (default: terraform, unless the lock file is OpenTofu's)", "terraform", "opentofu")
 	text(cmd, &sc.CoreVersion, "core-version", "the core's `version` (default: your version manager's, else the one on PATH, else the state's)")
 	f.sourceFlags(cmd)
 }

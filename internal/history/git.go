@@ -91,7 +91,12 @@ func (r *repository) since(text string) (string, error) {
 	if r.shallow() {
 		advice = deepen
 	}
-	if commit, err := r.line("rev-parse", "--verify", "--quiet", "--end-of-options", text+"^{commit}"); err == nil {
+	// A fresh clone of another branch has main only as origin/main.
+	for _, ref := range []string{text, "origin/" + text} {
+		commit, err := r.line("rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+		if err != nil {
+			continue
+		}
 		base, err := r.line("merge-base", commit, "HEAD")
 		if err != nil {
 			return "", fmt.Errorf("--since %s has no commit in common with HEAD: %s", text, advice)

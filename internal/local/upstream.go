@@ -127,15 +127,18 @@ func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, abou
 		err = ctx.Err()
 	}
 	if u.waited += time.Since(began); err != nil {
-		c.Problem = fmt.Sprintf("the repository of %s does not say what changed in %s: %v", axis.Subject(u.session.Plan.Scenario.Core), after, cmp.Or(context.Cause(ctx), err))
+		c.Problem = fmt.Sprintf("the repository %s does not say what changed in %s: %v", upstream.WithoutCredentials(u.sourceOf(axis)), after, cmp.Or(context.Cause(ctx), err))
 	}
 	return c
 }
 
 func (r *reading) changes(ctx context.Context, axis trial.Axis, before, after release.Version, about finding.Finding) (c trial.Changes, _ error) {
 	entries := r.entries
-	if axis.Kind == trial.Provider && !slices.ContainsFunc(entries, func(e upstream.Entry) bool { return e.Release == after }) {
-		entries = slices.Concat(entries, r.repository.OlderChangelog(ctx, after))
+	ofAfter := func(e upstream.Entry) bool { return e.Release == after }
+	if axis.Kind == trial.Provider && !slices.ContainsFunc(entries, ofAfter) {
+		if entries = slices.Concat(entries, r.repository.OlderChangelog(ctx, after)); !slices.ContainsFunc(entries, ofAfter) {
+			c.Problem = fmt.Sprintf("no notes of %s were found in its repository's changelog", after)
+		}
 	}
 	var cited []upstream.Entry
 	resourceType, attributes := about.Type(), attributeNames(about)
@@ -151,8 +154,10 @@ func (r *reading) changes(ctx context.Context, axis trial.Axis, before, after re
 	slices.SortStableFunc(c.Fixes, func(a, b trial.Note) int { return a.Release.Compare(b.Release) })
 	c.Notes = c.Notes[:min(len(c.Notes), mostShown)]
 	from, to := r.repository.Tag(before), r.repository.Tag(after)
-	if c.Tagless = from == "" || to == ""; c.Tagless {
-		return c, fmt.Errorf("it lacks a tag for %s or for %s", before, after)
+	for _, v := range []release.Version{after, before} {
+		if c.Tagless = r.repository.Tag(v) == ""; c.Tagless {
+			return c, fmt.Errorf("it has no tag for %s", v)
+		}
 	}
 	if r.repository.Web != "" {
 		c.Compare = fmt.Sprintf("%s/compare/%s...%s", r.repository.Web, from, to)

@@ -76,7 +76,11 @@ func (s *Session) tryNotedFixes(found *Search) error {
 	for _, fix := range fixes[:min(len(fixes), maxNotedFixes)] {
 		i, request := slices.Index(found.Candidates, fix.Release), s.Plan.Request(found.Axis.Move(found.Held, fix.Release))
 		if createsObjects := request.Creates() && s.Plan.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
-			found.Notes = append(found.Notes, fmt.Sprintf("the notes of %s name a fix, which was not tried: %s", fix.Release, fix.Text))
+			why := "that would create real resources"
+			if i < 0 {
+				why = "it is no candidate"
+			}
+			found.Notes = append(found.Notes, fmt.Sprintf("the notes of %s name a fix, which was not tried, since %s: %s", fix.Release, why, fix.Text))
 			continue
 		}
 		t, err := s.one(task{wish: newWish(request, "", trial.Fix, string(fix.Release))})

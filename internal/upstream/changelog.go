@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -16,7 +17,7 @@ import (
 type Entry struct {
 	Release release.Version
 	Text    string
-	// IsFix is set when it, or its heading, speaks of a fix.
+	// IsFix is set when it, or its heading, speaks of a fix, and its release is out.
 	IsFix bool
 }
 
@@ -70,7 +71,9 @@ func (r *Repository) changelogOn(ctx context.Context, ref string) (all []Entry, 
 }
 
 var (
-	releaseHeading = regexp.MustCompile(`^#{1,3}\s+\[?v?(\d+\.\d+\.\d+(?:-[\w.]+)?)`)
+	releaseHeading = regexp.MustCompile(`(?i)^#{1,3}\s+(?:version\s+|release\s+)?\[?v?(\d+\.\d+\.\d+(?:-[\w.]+)?)`)
+	underlined     = regexp.MustCompile(`(?m)^([^\s*+#-].*)\n(?:---+|===+)[ \t\r]*$`)
+	fenced         = regexp.MustCompile("(?ms)^[ \t]*```.*?^[ \t]*```")
 	otherRelease   = regexp.MustCompile(`(?i)^#{1,3}\s+\[?(unreleased|previous)`)
 	listItem       = regexp.MustCompile(`^ ?[*+-]\s+(.*)`)
 	fixWord        = regexp.MustCompile(`(?i)\b(bug|fix)`)
@@ -79,16 +82,18 @@ var (
 
 func parseChangelog(text string) (all []Entry) {
 	var version release.Version
-	underFixes, inEntry := false, false
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	underFixes, inEntry, published := false, false, false
+	text = fenced.ReplaceAllString(string(textfile.Decode([]byte(text))), "")
+	for line := range strings.Lines(underlined.ReplaceAllString(text, "## $1")) {
 		heading, item := releaseHeading.FindStringSubmatch(line), listItem.FindStringSubmatch(line)
 		switch {
 		case heading != nil:
 			version, underFixes, inEntry = release.Version(heading[1]), false, false
+			published = !strings.Contains(strings.ToLower(line), "unreleased")
 		case otherRelease.MatchString(line):
 			version, inEntry = "", false
 		case item != nil && version != "":
-			all, inEntry = append(all, Entry{version, item[1], underFixes || fixWord.MatchString(item[1])}), true
+			all, inEntry = append(all, Entry{version, item[1], published && (underFixes || fixWord.MatchString(item[1]))}), true
 		case strings.TrimSpace(line) == "":
 			inEntry = false
 		case inEntry && !strings.HasPrefix(line, "#") && len(all[len(all)-1].Text) < 16*maxText:
@@ -108,12 +113,15 @@ var identifier = regexp.MustCompile(`[a-z0-9_]+\*?`)
 // Names reports whether the entry names a resource type, also by a wildcard, or else one of its attributes and no other type.
 func (e Entry) Names(resourceType string, attributes []string) bool {
 	provider, _, _ := strings.Cut(resourceType, "_")
-	namesOther := false
-	for _, word := range identifier.FindAllString(strings.ReplaceAll(e.Text, "**", ""), -1) {
+	namesOther, words := false, identifier.FindAllString(strings.ReplaceAll(e.Text, "**", ""), -1)
+	for _, word := range words {
 		if fits, _ := path.Match(word, resourceType); fits && strings.HasPrefix(word, provider+"_") {
 			return true
 		}
 		namesOther = namesOther || strings.HasPrefix(word, provider+"_")
 	}
-	return !namesOther && slices.ContainsFunc(attributes, func(name string) bool { return strings.Contains(e.Text, "`"+name+"`") })
+	// An attribute such as name is also a plain word, and so counts only when it is set as code.
+	return !namesOther && slices.ContainsFunc(attributes, func(name string) bool {
+		return strings.Contains(e.Text, "`"+name+"`") || strings.Contains(name, "_") && slices.Contains(words, name)
+	})
 }

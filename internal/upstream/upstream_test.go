@@ -41,12 +41,20 @@ ENHANCEMENTS:
 	}
 }
 
+func TestHeadingsOfOtherStylesAndWhatIsNoHeading(t *testing.T) {
+	text := "## 4.3.0 (Unreleased)\n* Fix a\n## Version 4.2.0\n```sh\n# 1.0.0 a comment\n```\n* Fix b\n\n4.1.0\r\n-----\r\n* c\n"
+	if diff := cmp.Diff([]Entry{{"4.3.0", "Fix a", false}, {"4.2.0", "Fix b", true}, {"4.1.0", "c", false}}, parseChangelog(text)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWhichEntriesNameAResource(t *testing.T) {
 	for text, want := range map[string]bool{
 		"resource/aws_s3_bucket: Fix": true, "`aws_s3_bucket` - fix": true, "**aws_s3_bucket:** fix": true, "resource/aws_s3_*: Fix": true,
 		"provider: Merge `tags` again": true, "resource/aws_vpc: Fix `tags`": false, "resource/aws_s3_bucket_acl: Fix": false, "provider: tags * all": false,
+		"all: force_destroy is off": true,
 	} {
-		if got := (Entry{Text: text}).Names("aws_s3_bucket", []string{"tags"}); got != want {
+		if got := (Entry{Text: text}).Names("aws_s3_bucket", []string{"tags", "force_destroy"}); got != want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}

@@ -145,3 +145,10 @@ func TestThePatchWarnsOfAFileThatOthersMayShare(t *testing.T) {
 	w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Cannot be planned"})
 	w.run("check", "--plan-only", "--since", "start", "--format", "patch").exits(2).says("b/shared/main.tf", "other modules may share")
 }
+
+func TestSinceTakesABranchThatOnlyTheRemoteHas(t *testing.T) {
+	w := upgraded(t, "2.0.0")
+	_, err := testhistory.Repository{Dir: w.dir}.Git("update-ref", "refs/remotes/origin/trunk", "start")
+	w.must(err)
+	w.check(2, "--plan-only", "--since", "trunk")
+}
