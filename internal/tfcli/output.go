@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -49,8 +48,6 @@ type output struct {
 	seen               Result
 	// applying is set once the core has gone on from the plan to carry it out.
 	applying bool
-	// pace is set for a command that only reads, whose lines nothing waits for.
-	pace *pace
 }
 
 func (o *output) logf(format string, args ...any) {
@@ -60,9 +57,6 @@ func (o *output) logf(format string, args ...any) {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.pace != nil {
-		defer o.pace.gather(time.Now())
-	}
 	for piece := range bytes.Lines(p) {
 		_, _ = o.line.Write(piece)
 		if piece[len(piece)-1] != '\n' {

@@ -128,9 +128,6 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 		return Result{}, err
 	}
 	out := &output{format: format, log: s.Log, onProgress: s.OnProgress, interrupted: make(chan struct{})}
-	if e == reads && format == jsonLines {
-		out.pace = &pace{}
-	}
 	out.logf("$ %s %s", s.Core.Name.Command(), name)
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
