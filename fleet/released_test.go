@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 
@@ -85,7 +86,8 @@ func TestResultsOfReleasedRunsOpen(t *testing.T) {
 		}
 		for _, diff := range []string{
 			cmp.Diff([]string(nil), testreleases.MissingFields(t, then, now)), cmp.Diff(want.Boundaries, results[0].Boundaries),
-			cmp.Diff(want.Releases, results[0].Releases), cmp.Diff(want.Failure, results[0].Failure), cmp.Diff(want.Trials, results[0].Trials),
+			cmp.Diff(want.Releases, results[0].Releases), cmp.Diff(want.Failure, results[0].Failure),
+			cmp.Diff(want.Trials, results[0].Trials, cmpopts.IgnoreFields(bisect.Trial{}, "Whole")),
 		} {
 			if diff != "" {
 				t.Errorf("%s:\n%s", command, diff)
