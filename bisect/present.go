@@ -50,7 +50,11 @@ type presenter struct {
 func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
 	r := p.answer(answer.Masked(p.mask))
-	r.ExtraTrials, r.TrialsRun = unlisted(r.ExtraTrials, r.Trials), answer.Ran
+	r.TrialsRun = answer.Ran
+	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
+	if answer.Check == nil {
+		r.ExtraTrials = unlisted(r.ExtraTrials, r.Trials)
+	}
 	return r
 }
 

@@ -323,7 +323,7 @@ func leftoversText(r *bisect.Result) string {
 
 // effort says what was run, and with what.
 func effort(r *bisect.Result) string {
-	trials := max(r.TrialsRun, len(r.Trials)+len(r.ExtraTrials))
+	trials := cmp.Or(r.TrialsRun, len(r.Trials)+len(r.ExtraTrials))
 	if r.Reduction != nil {
 		trials += r.Reduction.Trials
 	}
