@@ -239,7 +239,7 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 		want   string
 	}{
 		"no module":           {files{"README.md": ""}, nil, "has no .tf files"},
-		"terragrunt":          {files{"main.tf": requires + thing, "terragrunt.hcl": ""}, nil, "terragrunt state pull"},
+		"terragrunt":          {files{"main.tf": requires + thing, "terragrunt.hcl": ""}, nil, "is a Terragrunt unit"},
 		"syntax":              {files{"main.tf": "resource {{"}, nil, "main.tf:1"},
 		"not its provider":    {nil, []string{"--provider", "example/acne"}, `Did you mean "example/acme"?`},
 		"unknown provider":    {files{"main.tf": "resource \"nosuch_thing\" \"x\" {}\n"}, nil, "hashicorp/nosuch"},

@@ -56,7 +56,7 @@ func TestAProviderIsSearchedWithTodaysFiles(t *testing.T) {
 	start.Lock = acmeAt("1.0.0")
 	w.commits(start, valued("", "v"), commit{Lock: acmeAt("1.2.0")})
 	w.breaks(testcloud.OpRead, "1.2.0", fault{Error: "Cannot be read"})
-	w.run("bisect", "--since", "start").exits(0).says("1.2.0 broke it", "Pin the last good release.\n").hides("Also seen")
+	w.run("bisect", "--since", "start").exits(0).says("1.2.0 broke it", "Pin the last good release. Change").hides("Also seen")
 }
 
 func TestNowHasTheWorkingTreesFilesWhenOnlyARefWasDropped(t *testing.T) {

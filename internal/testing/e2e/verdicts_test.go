@@ -223,6 +223,6 @@ func TestATaintedResourcesReplacementDoesNotWithholdThePin(t *testing.T) {
 	w.cloud.Put("x", "v")
 	w.breaks(testcloud.OpRead, "1.1.0", fault{Error: "Cannot be read"})
 	for _, kind := range []string{"auto", "error"} {
-		w.run("bisect", "--fail-on", kind).exits(0).says("Pin the last good release.\n")
+		w.run("bisect", "--fail-on", kind).exits(0).says("Pin the last good release. Change")
 	}
 }
