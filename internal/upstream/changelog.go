@@ -83,7 +83,8 @@ var (
 func parseChangelog(text string) (all []Entry) {
 	var version release.Version
 	underFixes, inEntry, published := false, false, false
-	text = fenced.ReplaceAllString(string(textfile.Decode([]byte(text))), "")
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(textfile.Decode([]byte(text))))
+	text = fenced.ReplaceAllString(text, "")
 	for line := range strings.Lines(underlined.ReplaceAllString(text, "## $1")) {
 		heading, item := releaseHeading.FindStringSubmatch(line), listItem.FindStringSubmatch(line)
 		switch {

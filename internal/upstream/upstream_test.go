@@ -42,7 +42,7 @@ ENHANCEMENTS:
 }
 
 func TestHeadingsOfOtherStylesAndWhatIsNoHeading(t *testing.T) {
-	text := "## 4.3.0 (Unreleased)\n* Fix a\n## Version 4.2.0\n```sh\n# 1.0.0 a comment\n```\n* Fix b\n\n4.1.0\r\n-----\r\n* c\n"
+	text := "## 4.3.0 (Unreleased)\n* Fix a\n## Version 4.2.0\n```sh\n# 1.0.0 a comment\n```\n*\u00a0Fix b\n\n4.1.0\r\n-----\r* c\n"
 	if diff := cmp.Diff([]Entry{{"4.3.0", "Fix a", false}, {"4.2.0", "Fix b", true}, {"4.1.0", "c", false}}, parseChangelog(text)); diff != "" {
 		t.Error(diff)
 	}
