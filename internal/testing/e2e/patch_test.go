@@ -137,13 +137,13 @@ func TestThePatchWarnsOfAFileThatOthersMayShare(t *testing.T) {
 	w := newWorld(t, 4, nil)
 	w.commits(
 		commit{Tag: "start", Dirs: []string{"app"}, Lock: acmeAt("1.0.0"), Write: files{
-			"app/main.tf": "module \"m\" {\n  source = \"../shared\"\n}\n", "shared/main.tf": requiring("1.0.0") + thing,
+			"app/main.tf": "module \"m\" {\n  source = \"../common\"\n}\n", "common/main.tf": requiring("1.0.0") + thing,
 		}},
-		commit{Dirs: []string{"app"}, Lock: acmeAt("1.3.0"), Replace: map[string][2]string{"shared/main.tf": {"1.0.0", "1.3.0"}}},
+		commit{Dirs: []string{"app"}, Lock: acmeAt("1.3.0"), Replace: map[string][2]string{"common/main.tf": {"1.0.0", "1.3.0"}}},
 	)
 	w.dir = filepath.Join(w.dir, "app")
 	w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Cannot be planned"})
-	w.run("check", "--plan-only", "--since", "start", "--format", "patch").exits(2).says("b/shared/main.tf", "other modules may share")
+	w.run("check", "--plan-only", "--since", "start", "--format", "patch").exits(2).says("b/common/main.tf", "other modules may share")
 }
 
 func TestSinceTakesABranchThatOnlyTheRemoteHas(t *testing.T) {

@@ -60,7 +60,7 @@ func TestSlowAUnitIsSearchedWithItsInputsAndItsDependenciesOutputs(t *testing.T)
 		hook := fmt.Sprintf("  after_hook \"mark\" {\n    commands = [\"terragrunt-read-config\", \"init\", \"output\", \"plan\"]\n    execute  = [\"touch\", %q]\n  }\n", hooked)
 		w.must(repo.Replay(commit{Dirs: []string{"live/app"}, Lock: acmeAt("1.0.0"), Write: files{
 			"live/root.hcl": rootFile(url), "live/app.tfvars": "value = \"v\"\n",
-			"modules/app/main.tf": "module \"inner\" {\n  source = \"../shared\"\n}\n" + unitModule, "modules/shared/main.tf": "", "modules/naming/main.tf": "",
+			"modules/app/main.tf": "module \"inner\" {\n  source = \"../common\"\n}\n" + unitModule, "modules/common/main.tf": "", "modules/naming/main.tf": "",
 			"live/base/terragrunt.hcl": includesRoot + "terraform {\n  source = \"../../modules//naming\"\n}\n",
 			"live/naming/terragrunt.hcl": includesRoot + "terraform {\n  source = \"../../modules//naming\"\n" + hook + "}\n" +
 				"dependency \"base\" {\n  config_path = \"../base\"\n}\ninputs = { a = dependency.base.outputs.a }\n",
