@@ -32,59 +32,58 @@ func options[O any](o Options, refreshes bool) []O {
 	return all
 }
 
-// streaming runs the JSON form of a command where the core has one.
-func streaming[O any](ctx context.Context, s *Session, name string, e effect, opts []O,
-	asJSON func(*tfexec.Terraform, context.Context, io.Writer, ...O) error, asText func(*tfexec.Terraform, context.Context, ...O) error,
+// jsonFlag is given in the place of a command's last argument. The methods of tfexec that add it themselves first ask the
+// core for its version, which is known here, and that process is a sixth of a small trial.
+const jsonFlag = "-json"
+
+// streaming runs the JSON form of a command where the core has one. AsJSON is the option that asks for that form.
+func streaming[O any](ctx context.Context, s *Session, name string, e effect, opts []O, asJSON O,
+	command func(*tfexec.Terraform, context.Context, ...O) error,
 ) (Result, error) {
 	if s.Core.streamsJSON() {
-		return s.run(ctx, name, e, jsonLines, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
-			return asJSON(tf, ctx, out, opts...)
-		})
+		opts = append(opts, asJSON)
 	}
-	format := plainText
-	if !s.Core.showsJSON() {
-		format = legacyText
-	}
-	return s.run(ctx, name, e, format, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+	return s.run(ctx, name, e, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
 		tf.SetStdout(out)
-		return asText(tf, ctx, opts...)
+		return command(tf, ctx, opts...)
 	})
 }
 
 // Plan plans, and saves the plan in file.
 func (s *Session) Plan(ctx context.Context, o Options, file string) (Result, error) {
 	opts := append(options[tfexec.PlanOption](o, true), tfexec.Out(file), tfexec.Destroy(o.Destroy))
-	return streaming(ctx, s, "plan", reads, opts,
-		func(tf *tfexec.Terraform, ctx context.Context, w io.Writer, opts ...tfexec.PlanOption) error {
-			_, err := tf.PlanJSON(ctx, w, opts...)
-			return err
-		},
-		func(tf *tfexec.Terraform, ctx context.Context, opts ...tfexec.PlanOption) error {
-			_, err := tf.Plan(ctx, opts...)
-			return err
-		})
+	plan := func(tf *tfexec.Terraform, ctx context.Context, opts ...tfexec.PlanOption) error {
+		_, err := tf.Plan(ctx, opts...)
+		return err
+	}
+	return streaming[tfexec.PlanOption](ctx, s, "plan", reads, opts, tfexec.Dir(jsonFlag), plan)
 }
 
 // Apply plans and applies, or destroys.
 func (s *Session) Apply(ctx context.Context, o Options) (Result, error) {
 	if o.Destroy {
-		return streaming(ctx, s, "destroy", changes, options[tfexec.DestroyOption](o, true), (*tfexec.Terraform).DestroyJSON, (*tfexec.Terraform).Destroy)
+		opts := options[tfexec.DestroyOption](o, true)
+		return streaming[tfexec.DestroyOption](ctx, s, "destroy", changes, opts, tfexec.Dir(jsonFlag), (*tfexec.Terraform).Destroy)
 	}
-	return s.apply(ctx, options[tfexec.ApplyOption](o, true))
+	opts := options[tfexec.ApplyOption](o, true)
+	return streaming[tfexec.ApplyOption](ctx, s, "apply", changes, opts, tfexec.DirOrPlan(jsonFlag), (*tfexec.Terraform).Apply)
 }
 
-// ApplyPlan carries out a saved plan.
+// ApplyPlan carries out a saved plan. Its file is the last argument, which leaves no place for [jsonFlag].
 func (s *Session) ApplyPlan(ctx context.Context, file string) (Result, error) {
-	return s.apply(ctx, []tfexec.ApplyOption{tfexec.DirOrPlan(file)})
-}
-
-func (s *Session) apply(ctx context.Context, opts []tfexec.ApplyOption) (Result, error) {
-	return streaming(ctx, s, "apply", changes, opts, (*tfexec.Terraform).ApplyJSON, (*tfexec.Terraform).Apply)
+	return s.run(ctx, "apply", changes, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+		if s.Core.streamsJSON() {
+			return tf.ApplyJSON(ctx, out, tfexec.DirOrPlan(file))
+		}
+		tf.SetStdout(out)
+		return tf.Apply(ctx, tfexec.DirOrPlan(file))
+	})
 }
 
 // Refresh updates the state from the real objects.
 func (s *Session) Refresh(ctx context.Context, o Options) (Result, error) {
-	return streaming(ctx, s, "refresh", changes, options[tfexec.RefreshCmdOption](o, false), (*tfexec.Terraform).RefreshJSON, (*tfexec.Terraform).Refresh)
+	opts := options[tfexec.RefreshCmdOption](o, false)
+	return streaming[tfexec.RefreshCmdOption](ctx, s, "refresh", changes, opts, tfexec.Dir(jsonFlag), (*tfexec.Terraform).Refresh)
 }
 
 // Validate checks the configuration. Terraform 0.11 has no form of it that tfexec can run, so there it is a plan.

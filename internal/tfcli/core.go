@@ -23,6 +23,17 @@ func (c Core) showsJSON() bool { return c.atLeast("0.12.0") }
 // streamsJSON says that plan, apply and refresh print JSON.
 func (c Core) streamsJSON() bool { return c.atLeast("0.15.3") }
 
+// planFormat is how plan, apply and refresh are best read.
+func (c Core) planFormat() format {
+	switch {
+	case c.streamsJSON():
+		return jsonLines
+	case c.showsJSON():
+		return plainText
+	}
+	return legacyText
+}
+
 // RunsTests says that the core has the test command for .tftest.hcl files.
 func (c Core) RunsTests() bool { return c.atLeast("1.6.0") }
 
