@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"index/suffixarray"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -182,10 +183,11 @@ func (t *workdir) anonymous(text string) string {
 }
 
 func quotes(text string, sources ...[]finding.Quote) (found []finding.Quote) {
-	seen := map[finding.Quote]bool{}
+	// Both the text and the number of values grow with the number of resources.
+	index, seen := suffixarray.New([]byte(text)), map[finding.Quote]bool{}
 	for _, q := range slices.Concat(sources...) {
 		// The core's own resources have no schema that a release could change.
-		if len(q.Value) >= minQuote && !seen[q] && !strings.HasPrefix(q.Key, "terraform_") && strings.Contains(text, q.Value) {
+		if len(q.Value) >= minQuote && !seen[q] && !strings.HasPrefix(q.Key, "terraform_") && index.Lookup([]byte(q.Value), 1) != nil {
 			seen[q], found = true, append(found, q)
 		}
 	}
