@@ -32,10 +32,7 @@ func (v Verdict) Public() Verdict {
 }
 
 // Troubled reports whether a trial met trouble that may pass, and so is worth repeating.
-func Troubled(obs finding.Observation) bool {
-	_, found := obs.WithClass(finding.Environment)
-	return found || obs.Passing
-}
+func Troubled(t *trial.Trial) bool { return t.Observation.Passing || t.Has(finding.Environment) }
 
 // Failure is one thing that may be wrong. It gives any trial a verdict. The trials that it has studied tell it where
 // the failure shows, and so how far a trial must get to be good.
@@ -90,7 +87,7 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if _, studied := f.found[t]; studied {
 			continue
 		}
-		found := f.search(t.Observation)
+		found := f.search(t)
 		if found != nil && f.present != "" && t.Request.Releases.Commit != f.present && !SameValues(*f.Sample, *found) {
 			found = nil
 		}
@@ -102,11 +99,11 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if f.point == nil || found.Step > f.point.Step || found.Step == f.point.Step && found.Applying && !f.point.Applying {
 			f.point = found
 		}
-		for _, each := range t.Observation.Findings {
+		for _, each := range t.BesideChanges() {
 			// A stated error may show on several resources at once, and a release is good only if it got to them all.
-			if each.Kind != finding.Change && f.Fits(each) {
+			if f.Fits(*each) {
 				for _, at := range each.Addresses() {
-					one := each
+					one := *each
 					one.Address, one.InFlight = at, nil
 					f.sight(one, t.Observation)
 				}
@@ -115,18 +112,21 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 	}
 }
 
-func (f *Failure) search(obs finding.Observation) *finding.Finding {
-	for i := range obs.Findings {
-		// A large plan has thousands of changes, each a suspect, and only one with the same address can fit.
-		elsewhere := f.Sample != nil && f.Sample.Kind == finding.Change && obs.Findings[i].Address != f.Sample.Address
-		if elsewhere || !f.Fits(obs.Findings[i]) {
-			continue
+func (f *Failure) search(t *trial.Trial) *finding.Finding {
+	// With a plugin that cannot load, nothing else that the trial saw can be trusted.
+	if t.Has(finding.CannotLoad) {
+		return nil
+	}
+	if f.Sample != nil {
+		for _, found := range t.Comparable(*f.Sample) {
+			if f.Fits(*found) {
+				return found
+			}
 		}
-		// With a plugin that cannot load, nothing else that the trial saw can be trusted.
-		if _, unloaded := obs.WithClass(finding.CannotLoad); unloaded {
-			return nil
-		}
-		return &obs.Findings[i]
+		return nil
+	}
+	if i := slices.IndexFunc(t.Observation.Findings, f.Fits); i >= 0 {
+		return &t.Observation.Findings[i]
 	}
 	return nil
 }
@@ -174,7 +174,7 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 	switch {
 	case f.In(t) != nil:
 		return Bad
-	case f.lacksResource(obs):
+	case f.lacksResource(t):
 		return Untestable
 	// Trouble in a step that may fail is then not how that step is meant to fail, and may have kept the failure away.
 	case obs.ToleratedTrouble && f.untroubled:
@@ -183,7 +183,7 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 		return Good
 	case f.point != nil && f.point.Step < f.steps && obs.Passed(*f.point):
 		return Good
-	case Troubled(*obs):
+	case Troubled(t):
 		return Spoilt
 	case !obs.Stopped:
 		return Unknown
@@ -195,16 +195,13 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 
 // lacksResource reports whether a trial would delete the resource that the failure is about. Its files, an earlier
 // commit's say, then do not have that resource, and so cannot show whether it works.
-func (f *Failure) lacksResource(obs *finding.Observation) bool {
+func (f *Failure) lacksResource(t *trial.Trial) bool {
 	if f.Sample == nil || f.Sample.Address == "" || f.Sample.Action == finding.Delete {
 		return false
 	}
-	for i := range obs.Findings {
-		if found := &obs.Findings[i]; found.Action == finding.Delete && found.Address == f.Sample.Address && found.Basis == finding.SameConfig {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.ChangesAt(f.Sample.Address), func(found *finding.Finding) bool {
+		return found.Action == finding.Delete && found.Basis == finding.SameConfig
+	})
 }
 
 // crashMended reports whether the resource that crashes in other trials gets an ordinary error in this one. If several

@@ -148,7 +148,7 @@ func (q Question) Suspects(bad, good []*trial.Trial, ownTrouble bool) (all []*Fa
 
 // Shown lists the failures that a trial shows by itself, the gravest first.
 func (q Question) Shown(t *trial.Trial) []*Failure {
-	if Troubled(t.Observation) && q.Only == nil {
+	if Troubled(t) && q.Only == nil {
 		return nil
 	}
 	return slices.DeleteFunc(q.shown(t, nil, false), func(f *Failure) bool { return f.Tentative })
@@ -181,7 +181,7 @@ func (q Question) Gravest(t *trial.Trial) *Failure {
 // The failure is the one that decided. OwnTrouble is as in [Question.Distinct].
 func (q Question) Compare(before, after *trial.Trial, ownTrouble bool) (Verdict, *Failure) {
 	nothing := q.Nothing()
-	if Troubled(after.Observation) && !ownTrouble {
+	if Troubled(after) && !ownTrouble {
 		return Untestable, nothing
 	}
 	var undecided *Failure

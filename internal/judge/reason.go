@@ -44,7 +44,7 @@ func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, 
 		blocker = trouble
 	}
 	switch good := f.Verdict(t) == Good; {
-	case f.lacksResource(&t.Observation):
+	case f.lacksResource(t):
 		return "it does not have " + f.Sample.Address + ", and would delete it"
 	case t.Observation.ToleratedTrouble && f.Verdict(t) == Spoilt:
 		return "trouble in the environment, in a step that may fail"

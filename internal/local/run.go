@@ -46,7 +46,7 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 		}
 		isBuild := func(p release.Provider) bool { return trial.CommitOf(t.Request.Releases.Providers[p]) != "" }
 		// A search that is resumed may not have leave to run builds.
-		if t.OfScenario() && !slices.ContainsFunc(t.Request.Releases.Sorted(), isBuild) && !judge.Troubled(t.Observation) {
+		if t.OfScenario() && !slices.ContainsFunc(t.Request.Releases.Sorted(), isBuild) && !judge.Troubled(t) {
 			log.Add(t)
 			resumable = true
 		}

@@ -52,7 +52,7 @@ func (s *Session) one(t task) (*trial.Trial, error) {
 func (s *Session) outcome(w wish) (sound *trial.Trial, spoilt streak) {
 	for _, t := range s.Table.Of(w.key) {
 		switch {
-		case judge.Troubled(t.Observation):
+		case judge.Troubled(t):
 			spoilt = streak{spoilt.length + 1, t}
 		case t.Observation.Stopped || len(t.Request.Steps) == len(w.request.Steps):
 			return t, streak{}

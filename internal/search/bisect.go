@@ -108,7 +108,7 @@ const maxSilent = 20
 func (l *line) witnesses(index int) (trials []*trial.Trial, ownTrouble bool) {
 	for _, t := range l.byIndex[index] {
 		whole := t.Focus == nil && (len(t.Request.Steps) == l.question.Steps || t.Observation.Stopped)
-		if whole && !judge.Troubled(t.Observation) && (len(trials) == 0 || l.flaky && len(trials) < maxSilent) {
+		if whole && !judge.Troubled(t) && (len(trials) == 0 || l.flaky && len(trials) < maxSilent) {
 			trials = append(trials, t)
 		}
 	}
@@ -152,24 +152,24 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 		}
 		return cmp.Or(judge.WholeFirst(x.Failure, y.Failure), a.distanceToGood(x, end)-a.distanceToGood(y, end))
 	})
-	var fallback *conclusion
+	var chosen *conclusion
 	for _, v := range views {
 		next := a.pursue(v, end, last)
-		for _, other := range views {
-			if other.Failure != v.Failure && !other.Tentative {
-				next.passedOver = append(next.passedOver, other.Failure)
-			}
+		if !next.done || next.found() {
+			chosen = &next
+			break
 		}
-		switch {
-		case !next.done || next.found():
-			return next, false
-		case v.Tentative && (next.outcome != Inconclusive || a.good == none):
-		case fallback == nil:
-			fallback = &next
+		if mayBeNoFailure := v.Tentative && (next.outcome != Inconclusive || a.good == none); chosen == nil && !mayBeNoFailure {
+			chosen = &next
 		}
 	}
-	if fallback != nil {
-		return *fallback, false
+	if chosen != nil {
+		for _, other := range views {
+			if other.Failure != chosen.view.Failure && !other.Tentative {
+				chosen.passedOver = append(chosen.passedOver, other.Failure)
+			}
+		}
+		return *chosen, false
 	}
 	return a.clean(c, trials)
 }

@@ -35,7 +35,9 @@ func (l *line) effects(b boundary) (e Effects) {
 	}
 	for _, f := range bad[0].Observation.Findings {
 		isNew := func(part finding.Finding) bool {
-			return judged(l.question.Like(part), good[0], "").Verdict == judge.Good
+			failure := l.question.Like(part)
+			failure.Study(good[0])
+			return failure.Verdict(good[0]) == judge.Good
 		}
 		if !judge.Unwanted(f) || f.Setup || !slices.ContainsFunc(f.Split(), isNew) {
 			continue

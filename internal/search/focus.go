@@ -142,7 +142,7 @@ func (l *line) trustFor(f *judge.Failure) trust {
 	if control == nil {
 		return unproven
 	}
-	if f.In(control) == nil || !shows(control, *f.In(l.focus.witness)) {
+	if f.In(control) == nil || !control.Shows(*f.In(l.focus.witness)) {
 		return distrusted
 	}
 	for _, focused := range l.trials {

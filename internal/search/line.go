@@ -178,7 +178,7 @@ const confirmations = 2
 func (l *line) describe(t *trial.Trial, e *Event) {
 	a := l.assess(l.session.newRound(0))
 	v := a.view
-	if v.Placed() || a.done || judge.Troubled(t.Observation) {
+	if v.Placed() || a.done || judge.Troubled(t) {
 		e.Verdict, e.Headline = v.Failure.Verdict(t).Public(), v.Headline(t)
 	} else {
 		e.Headline = judge.Gist(t.Observation)

@@ -139,7 +139,7 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 		return nil, err
 	}
 	t = r.withoutRemoved(t)
-	if judge.Troubled(t.Observation) && r.verdict(t) != judge.Bad {
+	if judge.Troubled(t) && r.verdict(t) != judge.Bad {
 		r.Unsure++
 	}
 	return t, nil
@@ -147,7 +147,7 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 
 // withoutRemoved drops what a plan against existing state deletes only because it was taken out of the configuration.
 func (r *Reducer) withoutRemoved(t *trial.Trial) *trial.Trial {
-	return edited(t, func(f finding.Finding) (finding.Finding, bool) {
+	return t.Edited(func(f finding.Finding) (finding.Finding, bool) {
 		return f, r.session.Plan.StateFrom == "" || f.Action != finding.Delete || finding.Same(r.found.Failure.Sample(), f)
 	})
 }
@@ -176,7 +176,7 @@ func (r *Reducer) verdict(t *trial.Trial) judge.Verdict {
 }
 
 func separates(q judge.Question, good, bad *trial.Trial) bool {
-	verdict, _ := q.Compare(good, bad, judge.Troubled(bad.Observation))
+	verdict, _ := q.Compare(good, bad, judge.Troubled(bad))
 	return verdict == judge.Bad
 }
 
@@ -207,7 +207,7 @@ func (r *Reducer) StatedFailure(kind scenario.FailureKind) scenario.Failure {
 // farthest is the search's trial of a release that got through the most steps.
 func (r *Reducer) farthest(v release.Version) *trial.Trial {
 	progress := func(t *trial.Trial) int {
-		if judge.Troubled(t.Observation) {
+		if judge.Troubled(t) {
 			return -1
 		}
 		return t.Observation.Completed

@@ -102,7 +102,7 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 	}
 	now := s.wholeTrial(s.Plan.Base)
 	q.Ignore = func(f finding.Finding) bool {
-		return now != nil && shows(now, f) && !slices.ContainsFunc(blamed, func(found Search) bool { return found.blames(f) })
+		return now != nil && now.Shows(f) && !slices.ContainsFunc(blamed, func(found Search) bool { return found.blames(f) })
 	}
 	for _, found := range blamed {
 		goodSide, badSide := found.Boundaries[0].Before, found.Boundaries[0].After
@@ -117,7 +117,7 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 		}
 		// The last good release may have a grave failure of its own.
 		for _, f := range t.Observation.Findings {
-			if bad != nil && judge.Grave(f) && judge.Unwanted(f) && bad.Observation.Passed(f) && !shows(bad, f) && !q.Ignore(f) {
+			if bad != nil && judge.Grave(f) && judge.Unwanted(f) && bad.Observation.Passed(f) && !bad.Shows(f) && !q.Ignore(f) {
 				return f.Line()
 			}
 		}
@@ -129,16 +129,6 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 func (s *Session) wholeTrial(at trial.Selection) *trial.Trial {
 	t, _ := s.outcome(newWish(s.Plan.Request(at), "", "", ""))
 	return t
-}
-
-func shows(t *trial.Trial, f finding.Finding) bool {
-	for i := range t.Observation.Findings {
-		// Of a large plan's thousands of changes, only one with the same address can be the same.
-		if other := &t.Observation.Findings[i]; (f.Kind != finding.Change || other.Address == f.Address) && finding.Same(f, *other) {
-			return true
-		}
-	}
-	return false
 }
 
 // blames reports whether a finding is one of the search's failures.

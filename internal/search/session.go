@@ -232,7 +232,7 @@ type setupError struct{ error }
 // setupFailure is the error for a set-up step that failed with a release of its own, as it would in every trial.
 func setupFailure(t *trial.Trial) error {
 	obs, steps := t.Observation, t.Request.Steps
-	if !obs.Stopped || judge.Troubled(obs) || obs.Completed >= len(steps) || obs.Halt != "" {
+	if !obs.Stopped || judge.Troubled(t) || obs.Completed >= len(steps) || obs.Halt != "" {
 		return nil
 	}
 	step := steps[obs.Completed]

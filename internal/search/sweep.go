@@ -131,7 +131,7 @@ func withoutFollowOnErrors(t *trial.Trial) *trial.Trial {
 	if _, unsupported := t.Observation.WithClass(finding.Unsupported); !unsupported {
 		return t
 	}
-	return edited(t, func(f finding.Finding) (finding.Finding, bool) { return f, f.Kind != finding.Error || judge.Unfit(f) })
+	return t.Edited(func(f finding.Finding) (finding.Finding, bool) { return f, f.Kind != finding.Error || judge.Unfit(f) })
 }
 
 // history reports whether some release is good, and whether the oldest testable one is.

@@ -35,8 +35,8 @@ type upgrader struct {
 	*Session
 	found Search
 	path  Path
-	// noise is what the first release's own plan shows, which no upgrade is to blame for.
-	noise []finding.Finding
+	// before is the first release's own trial. No upgrade is to blame for the changes that it plans.
+	before *trial.Trial
 	// reached are the releases that some safe chain ends in.
 	reached []release.Version
 }
@@ -72,8 +72,7 @@ func (u *upgrader) walk() (chain, error) {
 	if err != nil {
 		return chain{}, err
 	}
-	u.noise = slices.DeleteFunc(slices.Clone(own.Observation.Findings), func(f finding.Finding) bool { return f.Kind != finding.Change })
-	u.reached = []release.Version{p.From}
+	u.before, u.reached = own, []release.Version{p.From}
 	for queue := []chain{start}; len(queue) > 0; queue = queue[1:] {
 		direct, applied, err := u.hops(queue[0], p.To)
 		if err != nil {
@@ -169,7 +168,7 @@ func (u *upgrader) task(from chain, to release.Version) task {
 }
 
 func (u *upgrader) isNew(f finding.Finding) bool {
-	return !slices.ContainsFunc(u.noise, func(n finding.Finding) bool { return finding.Same(n, f) })
+	return f.Kind != finding.Change || !u.before.Shows(f)
 }
 
 // unsafe reports whether a finding rules an upgrade out.
@@ -191,7 +190,7 @@ func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, a
 		if !applied && done > 0 {
 			// What failed is the apply of an earlier hop, so it is that hop which is judged.
 			source, to = from.versions[done-1], from.versions[done]
-			t = edited(t, func(f finding.Finding) (finding.Finding, bool) {
+			t = t.Edited(func(f finding.Finding) (finding.Finding, bool) {
 				f.Setup = false
 				return f, true
 			})
@@ -202,18 +201,6 @@ func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, a
 		}
 	}
 	return safe, applied, err
-}
-
-// edited is a copy of a trial with the findings that edit keeps, as it returns them.
-func edited(t *trial.Trial, edit func(finding.Finding) (_ finding.Finding, keep bool)) *trial.Trial {
-	c := *t
-	c.Observation.Findings = nil
-	for _, f := range t.Observation.Findings {
-		if f, keep := edit(f); keep {
-			c.Observation.Findings = append(c.Observation.Findings, f)
-		}
-	}
-	return &c
 }
 
 // judgeHop adds one upgrade's trial to the answer, and reports whether the upgrade is safe.
@@ -228,7 +215,7 @@ func (u *upgrader) judgeHop(t *trial.Trial, source, to release.Version) bool {
 	switch last := to == u.Plan.To; {
 	case hop.Verdict == judge.Bad && last && u.found.Failure == nil:
 		u.found.Failure = &Group{Finding: *failure.In(t), At: to, Versions: []release.Version{to}}
-	case hop.Verdict == judge.Untestable && (last || judge.Troubled(t.Observation) || t.Observation.Halt != ""):
+	case hop.Verdict == judge.Untestable && (last || judge.Troubled(t) || t.Observation.Halt != ""):
 		u.path.Unsure = fmt.Sprintf("the hop from %s to %s cannot be tested: %s", source, to, hop.Reason)
 	}
 	return hop.Verdict == judge.Good

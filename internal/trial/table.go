@@ -41,6 +41,9 @@ type Trial struct {
 	// After is how many trials the table held when this one started, and Row is its own place there.
 	After, Row  int
 	Observation finding.Observation
+
+	// index is made when it is first needed, after which the findings must stay as they are.
+	index *filedFindings
 }
 
 // Focused is the variant of the trials with one focus. Without any it is empty.

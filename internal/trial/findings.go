@@ -1,0 +1,66 @@
+package trial
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+)
+
+// A large plan has thousands of changes, and each is a suspect that is looked for in every trial. So a trial that has
+// ended files its findings by address.
+
+// ChangesAt lists the changes that the trial's plans have for one resource instance.
+func (t *Trial) ChangesAt(address string) []*finding.Finding { return t.filed().changes[address] }
+
+// BesideChanges lists the findings that are not changes.
+func (t *Trial) BesideChanges() []*finding.Finding { return t.filed().rest }
+
+// Comparable lists the findings that [finding.Same] could take for this one.
+func (t *Trial) Comparable(f finding.Finding) []*finding.Finding {
+	if f.Kind == finding.Change {
+		return t.ChangesAt(f.Address)
+	}
+	return t.BesideChanges()
+}
+
+// Shows reports whether the trial saw the same as a finding.
+func (t *Trial) Shows(f finding.Finding) bool {
+	return slices.ContainsFunc(t.Comparable(f), func(own *finding.Finding) bool { return finding.Same(f, *own) })
+}
+
+// Has reports whether the trial has an error of a class.
+func (t *Trial) Has(class finding.Class) bool {
+	return slices.ContainsFunc(t.BesideChanges(), func(f *finding.Finding) bool { return f.Class == class })
+}
+
+// Edited is a copy of the trial with the findings that edit keeps, as it returns them.
+func (t *Trial) Edited(edit func(finding.Finding) (_ finding.Finding, keep bool)) *Trial {
+	c := *t
+	c.Observation.Findings, c.index = nil, nil
+	for _, f := range t.Observation.Findings {
+		if f, keep := edit(f); keep {
+			c.Observation.Findings = append(c.Observation.Findings, f)
+		}
+	}
+	return &c
+}
+
+type filedFindings struct {
+	changes map[string][]*finding.Finding
+	rest    []*finding.Finding
+}
+
+func (t *Trial) filed() *filedFindings {
+	if t.index != nil {
+		return t.index
+	}
+	t.index = &filedFindings{changes: map[string][]*finding.Finding{}}
+	for i := range t.Observation.Findings {
+		if f := &t.Observation.Findings[i]; f.Kind == finding.Change {
+			t.index.changes[f.Address] = append(t.index.changes[f.Address], f)
+		} else {
+			t.index.rest = append(t.index.rest, f)
+		}
+	}
+	return t.index
+}
