@@ -3,7 +3,6 @@ package tfplan
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -28,10 +27,22 @@ type causes struct {
 	config configuration
 	// pending holds what the plan changes or reads late, by address without keys.
 	pending map[string][]*tfjson.ResourceChange
+	// traced and affecting keep what has been worked out for a block, since it may have thousands of instances.
+	traced    map[argumentPath]traced
+	affecting map[argumentPath]instances
+}
+
+// traced is an answer of [configuration.origins].
+type traced struct {
+	origins []module.Origin
+	source  *finding.Source
 }
 
 func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
-	c := causes{config: planConfig{plan}, pending: map[string][]*tfjson.ResourceChange{}}
+	c := causes{
+		config: planConfig{plan}, pending: map[string][]*tfjson.ResourceChange{},
+		traced: map[argumentPath]traced{}, affecting: map[argumentPath]instances{},
+	}
 	if source != nil {
 		c.config = sourceConfig{source}
 	}
@@ -42,6 +53,15 @@ func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
 		}
 	}
 	return c
+}
+
+func (c causes) origins(block, path string) ([]module.Origin, *finding.Source) {
+	at := argumentPath{block, path}
+	if _, known := c.traced[at]; !known {
+		origins, source := c.config.origins(block, path)
+		c.traced[at] = traced{origins, source}
+	}
+	return slices.Clone(c.traced[at].origins), c.traced[at].source
 }
 
 const maxLinks = 24
@@ -63,7 +83,7 @@ func (c causes) of(rc *tfjson.ResourceChange) (chain []finding.Link) {
 		if origin.Variable != "" {
 			chain = append(chain, finding.Link{Address: "var." + origin.Variable, Text: "gives the value"})
 		} else if next == nil && origin.Resource != "" {
-			_, source := c.config.origins(origin.Resource, "")
+			_, source := c.origins(origin.Resource, "")
 			chain = append(chain, finding.Link{Address: origin.Resource, Text: strings.TrimSuffix("gives the value, as "+origin.Attribute, ", as "), Source: source})
 		}
 		rc, wanted = next, origin.Attribute
@@ -76,7 +96,7 @@ func (c causes) of(rc *tfjson.ResourceChange) (chain []finding.Link) {
 func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link, []module.Origin) {
 	block := address.Block(rc.Address)
 	link := finding.Link{Address: rc.Address}
-	all, source := c.config.origins(block, "")
+	all, source := c.origins(block, "")
 	link.Source = source
 	act, _ := action(rc)
 	switch {
@@ -100,14 +120,14 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 		return link, nil
 	case rc.ActionReason == "replace_by_triggers":
 		link.Text = "is replaced because of replace_triggered_by"
-		origins, _ := c.config.origins(block, "lifecycle.replace_triggered_by")
+		origins, _ := c.origins(block, "lifecycle.replace_triggered_by")
 		return link, origins
 	}
 	changed := attributes(rc)
 	telling := finding.Finding{Attributes: changed}.Telling()
 	// In an update, an argument that was asked for says more than the others that change with it.
 	if i := slices.IndexFunc(changed, func(a finding.Attribute) bool { return wanted != "" && related(a.Path, wanted) }); act == finding.Update && i >= 0 {
-		if origins, _ := c.config.origins(block, wanted); len(origins) > 0 {
+		if origins, _ := c.origins(block, wanted); len(origins) > 0 {
 			telling = changed[i:]
 		}
 	}
@@ -121,7 +141,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	if a.After == finding.Unknown {
 		link.Text = fmt.Sprintf("%s %s is not known until apply", verb, a.Path)
 	}
-	origins, source := c.config.origins(block, finding.StripKeys(a.Path))
+	origins, source := c.origins(block, finding.StripKeys(a.Path))
 	link.Source = cmp.Or(source, link.Source)
 	if a.After == finding.Unknown {
 		origins = c.unsettled(origins)
@@ -139,14 +159,8 @@ func (c causes) unsettled(origins []module.Origin) []module.Origin {
 // choose picks the origin whose value the plan changes, or else a variable, or a data source that was read.
 func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (module.Origin, *tfjson.ResourceChange) {
 	for _, o := range origins {
-		var best *tfjson.ResourceChange
-		for _, rc := range c.pending[o.Resource] {
-			if rc != from && affects(rc, o.Attribute) && (best == nil || nearness(rc, from) > nearness(best, from)) {
-				best = rc
-			}
-		}
-		if best != nil {
-			return o, best
+		if nearest := c.changing(o).nearest(from); nearest != nil {
+			return o, nearest
 		}
 	}
 	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return o.Variable != "" }); i >= 0 {
@@ -158,6 +172,16 @@ func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (mo
 	return module.Origin{}, nil
 }
 
+// changing lists the instances whose change affects an origin.
+func (c causes) changing(o module.Origin) instances {
+	at := argumentPath{o.Resource, o.Attribute}
+	if _, known := c.affecting[at]; !known {
+		unaffected := func(rc *tfjson.ResourceChange) bool { return !affects(rc, o.Attribute) }
+		c.affecting[at] = newInstances(slices.DeleteFunc(slices.Clone(c.pending[o.Resource]), unaffected))
+	}
+	return c.affecting[at]
+}
+
 func affects(rc *tfjson.ResourceChange, attribute string) bool {
 	if attribute == "" {
 		return true
@@ -166,18 +190,6 @@ func affects(rc *tfjson.ResourceChange, attribute string) bool {
 	changed := false
 	diff(attribute, before.at(attribute), after.at(attribute), func(string, value, value) { changed = true })
 	return changed
-}
-
-// nearness prefers the instance in the same module instance, and then the one with the same key.
-func nearness(a, b *tfjson.ResourceChange) int {
-	n := 0
-	if strings.HasPrefix(b.ModuleAddress, a.ModuleAddress) || strings.HasPrefix(a.ModuleAddress, b.ModuleAddress) {
-		n += 2
-	}
-	if reflect.DeepEqual(a.Index, b.Index) {
-		n++
-	}
-	return n
 }
 
 func position(r hcl.Range) *finding.Source {
