@@ -254,7 +254,12 @@ func (f Finding) Telling() []Attribute {
 var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
 
 // StripKeys takes the instance keys out of an address, or the indexes out of an attribute's path.
-func StripKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
+func StripKeys(address string) string {
+	if !strings.Contains(address, "[") {
+		return address
+	}
+	return instanceKey.ReplaceAllString(address, "")
+}
 
 // IsData reports whether an address is a data source's, and is not misled by a module called data.
 func IsData(text string) bool {

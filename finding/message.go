@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tfbisect/tfbisect/internal/memo"
+
 	"github.com/tfbisect/tfbisect/internal/address"
 )
 
@@ -34,10 +36,16 @@ type message struct {
 	breaks []int
 }
 
-func newMessage(f Finding) message {
-	text := strings.Join(strings.Fields(f.Summary+": "+f.Detail), " ")
-	if a, ok := address.Parse(f.Address); ok && a.Mode != "" {
-		text = strings.ReplaceAll(text, f.Address, a.InModule())
+// wording is the part of a finding that its message comes from.
+type wording struct{ address, summary, detail string }
+
+// messageOf remembers, since each of a trial's errors is compared with many others.
+var messageOf = memo.Func(1024, newMessage)
+
+func newMessage(d wording) message {
+	text := strings.Join(strings.Fields(d.summary+": "+d.detail), " ")
+	if a, ok := address.Parse(d.address); ok && a.Mode != "" {
+		text = strings.ReplaceAll(text, d.address, a.InModule())
 	}
 	text = envelope.ReplaceAllString(boilerplate.ReplaceAllString(text, ""), "")
 	text = bracketed.ReplaceAllStringFunc(ctyValue.ReplaceAllString(text, "#"), func(b string) string {
@@ -83,7 +91,7 @@ func words(text string) []string {
 }
 
 func sameMessage(a, b Finding) bool {
-	short, long := newMessage(a), newMessage(b)
+	short, long := messageOf(wording{a.Address, a.Summary, a.Detail}), messageOf(wording{b.Address, b.Summary, b.Detail})
 	if len(short.words) > len(long.words) {
 		short, long = long, short
 	}
@@ -99,7 +107,7 @@ func prefixedDetail(a, b Finding) bool {
 	if a.Summary != b.Summary {
 		return false
 	}
-	detail := func(f Finding) []string { return newMessage(Finding{Address: f.Address, Detail: f.Detail}).words }
+	detail := func(f Finding) []string { return messageOf(wording{address: f.Address, detail: f.Detail}).words }
 	short, long := detail(a), detail(b)
 	if len(short) > len(long) {
 		short, long = long, short

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -105,6 +106,9 @@ func (f Finding) Rewrite(edit func(string) string) Finding {
 
 // RewriteKeys applies edit to the quoted keys in an address or a path. They are values, as the names around them are not.
 func RewriteKeys(address string, edit func(string) string) string {
+	if !strings.Contains(address, `["`) {
+		return address
+	}
 	return instanceKey.ReplaceAllStringFunc(address, func(key string) string {
 		if key[1] != '"' {
 			return key

@@ -2,8 +2,10 @@
 package address
 
 import (
-	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/memo"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -21,11 +23,26 @@ type Address struct {
 }
 
 // Parse reads an address. It reports false for a text that is none.
-func Parse(text string) (a Address, ok bool) {
-	names, hasKey, ok := namesIn(text)
-	if a.HasKey = hasKey; !ok {
-		return a, false
+func Parse(text string) (Address, bool) {
+	a := parsed(text)
+	if a == nil {
+		return Address{}, false
 	}
+	return *a, true
+}
+
+// parsed remembers, since HCL's parser is slow, and each of a large plan's thousands of addresses is read many times.
+var parsed = memo.Func(1<<15, parse)
+
+func parse(text string) *Address {
+	// An instance key may hold a placeholder such as ${trial.id}, which a traversal does not allow. Keys are not kept.
+	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(strings.ReplaceAll(text, "${", "__")), "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil
+	}
+	steps := Names(traversal)
+	a := &Address{HasKey: slices.Contains(steps, "")}
+	names := slices.DeleteFunc(steps, func(name string) bool { return name == "" })
 	for len(names) >= 2 && names[0] == "module" {
 		a.Calls, names = append(a.Calls, names[1]), names[2:]
 	}
@@ -36,35 +53,23 @@ func Parse(text string) (a Address, ok bool) {
 	case len(names) == 3 && (names[0] == "data" || names[0] == "ephemeral" || names[0] == "action"):
 		a.Mode, a.Type, a.Name = names[0], names[1], names[2]
 	default:
-		return Address{}, false
+		return nil
 	}
-	return a, true
+	return a
 }
 
-// plain matches nearly every address. HCL's own parser is far slower, and a large plan has thousands.
-var plain = regexp.MustCompile(`^[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*(?:\[\d+\])?$`)
-
-func namesIn(text string) (names []string, hasKey, ok bool) {
-	if plain.MatchString(text) {
-		block, _, hasKey := strings.Cut(text, "[")
-		return strings.Split(block, "."), hasKey, true
-	}
-	// An instance key may hold a placeholder such as ${trial.id}, which a traversal does not allow. Keys are not kept.
-	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(strings.ReplaceAll(text, "${", "__")), "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return nil, false, false
-	}
-	for _, step := range traversal {
+// Names has the name in each step of a traversal. That of an index is empty.
+func Names(traversal hcl.Traversal) []string {
+	names := make([]string, len(traversal))
+	for i, step := range traversal {
 		switch step := step.(type) {
 		case hcl.TraverseRoot:
-			names = append(names, step.Name)
+			names[i] = step.Name
 		case hcl.TraverseAttr:
-			names = append(names, step.Name)
-		default:
-			hasKey = true
+			names[i] = step.Name
 		}
 	}
-	return names, hasKey, true
+	return names
 }
 
 // InModule is the resource block's address inside its own module, such as data.aws_ami.base.

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/address"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -117,17 +119,7 @@ func fewSpellings(texts []string) []string {
 
 // valueName is the name in local.NAME, var.NAME, or another Terragrunt file's ….locals.NAME. For any other reference it is empty.
 func valueName(traversal hcl.Traversal) string {
-	var names []string
-	for _, step := range traversal {
-		switch step := step.(type) {
-		case hcl.TraverseRoot:
-			names = append(names, step.Name)
-		case hcl.TraverseAttr:
-			names = append(names, step.Name)
-		default:
-			names = append(names, "")
-		}
-	}
+	names := address.Names(traversal)
 	if last := len(names) - 1; last > 0 && slices.Contains([]string{"local", "var", "locals"}, names[last-1]) {
 		return names[last]
 	}
