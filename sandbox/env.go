@@ -17,21 +17,15 @@ func baseEnv(cfg Config) (map[string]string, error) {
 		}
 	}
 	env := map[string]string{}
-	for _, pair := range cfg.Sources.Env {
+	for _, pair := range environ.Unattended(cfg.Sources.Env) {
 		// A module has no business with the key that lets its holder run code on a fleet.
 		if name, value, _ := strings.Cut(pair, "="); name != "" && !environ.SteersCore(name) && name != "TFBISECT_FLEET_KEY" {
 			env[name] = value
 		}
 	}
 	env["CHECKPOINT_DISABLE"] = "1"
-	for name, value := range map[string]string{
-		// Cores and providers live for seconds, and spend a quarter of them collecting garbage otherwise.
-		"GOGC": "400",
-		// A command that asks on the terminal would be stopped until it times out, since it runs in the background.
-		"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force",
-	} {
-		env[name] = cmp.Or(env[name], value)
-	}
+	// Cores and providers live for seconds, and spend a quarter of them collecting garbage otherwise.
+	env["GOGC"] = cmp.Or(env["GOGC"], "400")
 	return env, nil
 }
 

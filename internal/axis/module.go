@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/procs"
+
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -44,9 +47,8 @@ const tagsTimeout = time.Minute
 func (c Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, tagsTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", "ls-remote", "--tags", "--refs", "--", source.Package)
-	// Git would otherwise ask on the terminal, and read the settings of whatever repository tfbisect runs in.
-	cmd.Env, cmd.Dir, cmd.WaitDelay = slices.Concat([]string{"GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force"}, c.Env), os.TempDir(), time.Second
+	// In another folder git would read the settings of whatever repository tfbisect runs in.
+	cmd := procs.Command(ctx, []string{"git", "ls-remote", "--tags", "--refs", "--", source.Package}, os.TempDir(), environ.ForGit(c.Env))
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		said, _, _ := strings.Cut(string(failed.Stderr), "\n")

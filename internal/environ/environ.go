@@ -29,3 +29,19 @@ func SteersCore(name string) bool {
 		"TF_APPEND_USER_AGENT", "TF_DISABLE_PLUGIN_TLS", "TF_SKIP_PROVIDER_VERIFY", "TF_TEMP_LOG_PATH", "PLUGIN_UNIX_SOCKET_DIR",
 	}, name) || strings.HasPrefix(name, "TF_CLI_ARGS") || strings.HasPrefix(name, "TF_LOG") || strings.HasPrefix(name, "TF_PLUGIN_CACHE_")
 }
+
+// Unattended puts before an environment the settings that keep git and ssh from asking for a password. A command that
+// asks on the terminal would be stopped until it times out, since it runs in the background.
+func Unattended(env []string) []string {
+	return slices.Concat([]string{"GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force"}, env)
+}
+
+// ForGit is an environment in which git asks nothing, takes no lock to read, and finds its repository by its folder. A
+// hook that runs tfbisect has variables which name the hook's own repository.
+func ForGit(env []string) []string {
+	env = slices.DeleteFunc(Unattended(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
+	})
+	return append(env, "GIT_OPTIONAL_LOCKS=0")
+}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
+
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -36,12 +38,7 @@ func (r *repository) git(stdin string, args ...string) ([]byte, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "--literal-pathspecs"}, args...)...)
 	cmd.Dir, cmd.Stdin = r.top, strings.NewReader(stdin)
-	// A hook that runs tfbisect gets these, and they would mean another place from another folder.
-	cmd.Env = slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
+	cmd.Env = append(environ.ForGit(r.env), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C")
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		said, _, _ := strings.Cut(strings.TrimPrefix(string(failed.Stderr), "fatal: "), "\n")

@@ -6,10 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/environ"
 
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
@@ -21,7 +22,7 @@ func git(dir string, env []string, args ...string) []byte {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, append(slices.Clone(env), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1")
+	cmd.Dir, cmd.Env = dir, append(environ.ForGit(env), "GIT_NO_LAZY_FETCH=1")
 	out, _ := cmd.Output()
 	return out
 }

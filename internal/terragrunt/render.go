@@ -19,6 +19,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
+
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/procs"
@@ -167,7 +169,7 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 	}
 	defer func() { _ = tree.Delete(scratch) }()
 	out, given, quiet := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet")
-	env := append(slices.DeleteFunc(slices.Clone(r.Env), steersTerragrunt), "GIT_OPTIONAL_LOCKS=0", "CHECKPOINT_DISABLE=1", outputsVariable+"="+given, quietVariable+"="+quiet)
+	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", outputsVariable+"="+given, quietVariable+"="+quiet)
 	if known == nil {
 		text, _ := json.Marshal(standIns)
 		env = append(env, outlineVariable+"="+string(text))
@@ -228,7 +230,7 @@ func steersTerragrunt(pair string) bool {
 	name, _, _ := strings.Cut(pair, "=")
 	name, isOwn := strings.CutPrefix(strings.Replace(name, "TERRAGRUNT_", "TG_", 1), "TG_")
 	steers := []string{"WORKING_DIR", "CONFIG", "DOWNLOAD", "DOWNLOAD_DIR", "ALL", "FILTER", "BACKEND_BOOTSTRAP", "PROVIDER_CACHE", "SOURCE_UPDATE"}
-	return isOwn && (slices.Contains(steers, name) || strings.HasPrefix(name, "RENDER_")) || slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE"}, name)
+	return isOwn && (slices.Contains(steers, name) || strings.HasPrefix(name, "RENDER_"))
 }
 
 // renderArgs goes by the commands that Terragrunt lists, since some builds know no version of their own, and an old one

@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
+
 	"github.com/gofrs/flock"
 
 	"github.com/tfbisect/tfbisect/internal/procs"
@@ -38,7 +40,8 @@ type Repository struct {
 
 // Open lists a repository's tags. Source is a folder or a URL.
 func Open(ctx context.Context, source, cacheDir string, env []string) (*Repository, error) {
-	r := &Repository{dir: source, cacheDir: cacheDir, remote: !IsFolder(source), Web: web(source), env: quiet(env), userEnv: slices.Clip(quiet(env))}
+	env = slices.Clip(append(environ.ForGit(env), "GIT_LFS_SKIP_SMUDGE=1"))
+	r := &Repository{dir: source, cacheDir: cacheDir, remote: !IsFolder(source), Web: web(source), env: env, userEnv: env}
 	list := []string{"for-each-ref", "--format=%(refname)", "refs/tags"}
 	if r.remote {
 		sum := sha256.Sum256([]byte(source))
@@ -63,15 +66,6 @@ func Open(ctx context.Context, source, cacheDir string, env []string) (*Reposito
 func IsFolder(source string) bool {
 	info, err := os.Stat(source)
 	return err == nil && info.IsDir()
-}
-
-// quiet keeps git from asking on the terminal, and from working on whatever repository tfbisect was started in.
-func quiet(env []string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
-	})
-	return append(env, "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force", "GIT_OPTIONAL_LOCKS=0", "GIT_LFS_SKIP_SMUDGE=1")
 }
 
 // hosted matches the addresses that git takes for a repository on a web host, and leaves out any credentials.
