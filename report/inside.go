@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 
+	"github.com/tfbisect/tfbisect/internal/trial"
+
 	"github.com/tfbisect/tfbisect/bisect"
 )
 
@@ -15,15 +17,10 @@ type leads struct {
 	Items []lead
 }
 
-// shortHash is how much of a commit's hash is shown.
-const shortHash = 10
-
-func short(commit string) string { return commit[:min(len(commit), shortHash)] }
-
 // inside says what changed between a boundary's two releases.
 func inside(b bisect.Boundary) (all []leads) {
 	if c := b.Commit; c != nil {
-		found := leads{Title: "The commit, found by trials of builds", Items: []lead{{short(c.After), c.Title, c.Link}}}
+		found := leads{Title: "The commit, found by trials of builds", Items: []lead{{trial.ShortHash(c.After), c.Title, c.Link}}}
 		if len(c.Untested) > 0 {
 			found.Title = fmt.Sprintf("This commit, or one of the %d before it that cannot be tested", len(c.Untested))
 		}
@@ -34,7 +31,7 @@ func inside(b bisect.Boundary) (all []leads) {
 		notes.Items = append(notes.Items, lead{Label: string(note.Release), Text: note.Text})
 	}
 	for _, s := range b.Suspects {
-		suspects.Items = append(suspects.Items, lead{short(s.Commit), s.Title, s.Link})
+		suspects.Items = append(suspects.Items, lead{trial.ShortHash(s.Commit), s.Title, s.Link})
 	}
 	if len(notes.Items) > 0 {
 		all = append(all, notes)

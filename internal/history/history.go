@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/trial"
+
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -149,7 +151,7 @@ func (r *reader) states() ([]*state, error) {
 		var s *state
 		if s, err = r.commit(c, paths, now); err == nil && !s.exists {
 			if r.base != "" {
-				err = fmt.Errorf("%w at commit %.10s: pass a later --since", ErrNew, c.ID)
+				err = fmt.Errorf("%w at commit %s: pass a later --since", ErrNew, trial.ShortHash(string(c.ID)))
 			}
 			break
 		}

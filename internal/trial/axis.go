@@ -107,16 +107,16 @@ func (a Axis) Subject(core release.Core) string {
 	return string(core)
 }
 
-// shortHash is how much of a commit's hash people are shown.
-const shortHash = 10
+// ShortHash is as much of a commit's hash as people are shown.
+func ShortHash(commit string) string { return commit[:min(len(commit), 10)] }
 
 // Short is a point as people write it.
 func (a Axis) Short(point release.Version) string {
 	if commit := CommitOf(point); commit != "" {
-		return commit[:min(len(commit), shortHash)]
+		return ShortHash(commit)
 	}
 	if a.Kind == Git && point != WorkingTree {
-		return string(point[:min(len(point), shortHash)])
+		return ShortHash(string(point))
 	}
 	return string(point)
 }
