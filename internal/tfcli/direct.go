@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -32,7 +33,10 @@ func (s *Session) direct(ctx context.Context, name string, e effect, format form
 		}
 		// supervise decides when to kill.
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-		procs.Detach(cmd)
+		// As with tfexec, the core hears the terminal's Ctrl-C itself on other systems, and supervise counts on that.
+		if runtime.GOOS == "linux" {
+			procs.Detach(cmd)
+		}
 		return cmd.Run()
 	})
 }
