@@ -37,7 +37,8 @@ func show(name string, cmd *exec.Cmd) error {
 }
 
 // resources measures a search in which the bad release replaces every resource, which is the most that there can be to
-// compare and explain. The state has copies of one instance, since the core takes minutes to create so many.
+// compare and explain. The state has copies of one instance, each with a value of its own, since the core takes
+// minutes to create so many.
 func (b bench) resources() (err error) {
 	const config = "resource \"random_string\" \"s\" {\n  count     = %d\n  length    = 10\n  min_upper = 2\n}\n"
 	t, w := track{core: "1.8.5"}, workload{provider: "random", good: "3.1.0"}
@@ -49,10 +50,12 @@ func (b bench) resources() (err error) {
 	}
 	one, err := os.ReadFile(filepath.Join(t.module(), "terraform.tfstate"))
 	instance := regexp.MustCompile(`(?s)\{\s*"index_key": 0,.*?\n {8}\}`).FindString(string(one))
+	_, result, _ := strings.Cut(regexp.MustCompile(`"result": ".*"`).FindString(instance), ": ")
 	for _, n := range []int{300, 3000} {
 		var copies []string
 		for i := range n {
-			copies = append(copies, strings.Replace(instance, "0", fmt.Sprint(i), 1))
+			own := strings.ReplaceAll(instance, result, fmt.Sprintf(`"ABcdef%04d"`, i))
+			copies = append(copies, strings.Replace(own, "0", fmt.Sprint(i), 1))
 		}
 		state := strings.Replace(string(one), instance, strings.Join(copies, ","), 1)
 		if err = errors.Join(err, writeFiles(t.module(), map[string]string{"main.tf": fmt.Sprintf(config, n), "terraform.tfstate": state})); err == nil {
