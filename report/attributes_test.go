@@ -34,11 +34,3 @@ func TestEvidenceShowsWhatIsNewFirstAndDocumentsByStructure(t *testing.T) {
 		t.Error(diff)
 	}
 }
-
-func TestBugFormsCommandNamesNoFolderOfThisMachine(t *testing.T) {
-	t.Parallel()
-	got := portable([]string{"tfbisect", "bisect", "/home/me/infra", "--state", "/home/me/state.json", "--bad", "1.0.0"}, "/home/me/infra")
-	if diff := cmp.Diff([]string{"tfbisect", "bisect", ".", "--state", "state.json", "--bad", "1.0.0"}, got); diff != "" {
-		t.Error(diff)
-	}
-}

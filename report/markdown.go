@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +18,9 @@ func writeMarkdown(w io.Writer, results []*bisect.Result) error {
 	} else {
 		d.heading(2, headline(r))
 		d.leftovers(r)
-		d.result(r)
+		body := &document{}
+		body.result(r)
+		d.WriteString(fromModule(body.String(), r.Module))
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(d.String(), "\n"))
 	return err
@@ -130,25 +131,6 @@ func (d *document) bugForm(r *bisect.Result) {
 	}
 }
 
-// portable is a command as it would be run on another machine. A bug form is made public, and the folders of this one
-// are nobody's business.
-func portable(command []string, module string) (words []string) {
-	for _, word := range command {
-		if word == module && filepath.IsAbs(word) {
-			word = "."
-		}
-		words = append(words, withoutFolders(word))
-	}
-	return words
-}
-
-func withoutFolders(word string) string {
-	if filepath.IsAbs(word) {
-		return filepath.Base(word)
-	}
-	return word
-}
-
 func expected(r *bisect.Result) string {
 	f := r.Failure.Evidence
 	text := "There is no " + f.Headline()
@@ -224,11 +206,7 @@ func (d *document) trials(r *bisect.Result) {
 		return
 	}
 	rows := [][]markup{{"trial", "release", "verdict", "purpose", "covered", "reason"}}
-	trials := r.Trials
-	if compared(r) {
-		trials = slices.Concat(trials, r.ExtraTrials)
-	}
-	for i, t := range trials {
+	for i, t := range slices.Concat(r.Trials, r.ExtraTrials) {
 		rows = append(rows, []markup{prose(fmt.Sprint(i + 1)), prose(trialName(r, t)), prose(string(t.Verdict)), prose(t.Purpose), prose(coverage(t)), prose(firstLine(t.Reason))})
 	}
 	d.folded("Trials", func() {
