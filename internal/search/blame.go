@@ -157,7 +157,7 @@ func (b *blamer) label(selection trial.Selection) string {
 	case len(names) == 0:
 		return b.startName
 	case len(names) > maxNamed:
-		names = append(names[:maxNamed-1], fmt.Sprintf("%d more", len(names)-maxNamed+1))
+		names = append(names[:maxNamed-1], fmt.Sprintf("%d other moves", len(names)-maxNamed+1))
 	}
 	return strings.Join(names, " + ")
 }
