@@ -30,6 +30,8 @@ type causes struct {
 	// traced and affecting keep what has been worked out for a block, since it may have thousands of instances.
 	traced    map[argumentPath]traced
 	affecting map[argumentPath]instances
+	// attributes has those of each update and replacement.
+	attributes map[*tfjson.ResourceChange][]finding.Attribute
 }
 
 // traced is an answer of [configuration.origins].
@@ -41,7 +43,7 @@ type traced struct {
 func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
 	c := causes{
 		config: planConfig{plan}, pending: map[string][]*tfjson.ResourceChange{},
-		traced: map[argumentPath]traced{}, affecting: map[argumentPath]instances{},
+		traced: map[argumentPath]traced{}, affecting: map[argumentPath]instances{}, attributes: map[*tfjson.ResourceChange][]finding.Attribute{},
 	}
 	if source != nil {
 		c.config = sourceConfig{source}
@@ -50,6 +52,9 @@ func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
 		if !rc.Change.Actions.NoOp() {
 			block := address.Block(rc.Address)
 			c.pending[block] = append(c.pending[block], rc)
+		}
+		if act, _ := action(rc); act == finding.Update || act == finding.Replace {
+			c.attributes[rc] = attributes(rc)
 		}
 	}
 	return c
@@ -123,7 +128,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 		origins, _ := c.origins(block, "lifecycle.replace_triggered_by")
 		return link, origins
 	}
-	changed := attributes(rc)
+	changed := c.attributes[rc]
 	telling := finding.Finding{Attributes: changed}.Telling()
 	// In an update, an argument that was asked for says more than the others that change with it.
 	if i := slices.IndexFunc(changed, func(a finding.Attribute) bool { return wanted != "" && related(a.Path, wanted) }); act == finding.Update && i >= 0 {

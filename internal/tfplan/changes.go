@@ -66,12 +66,9 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 		if !ok {
 			continue
 		}
-		f := finding.Finding{Kind: finding.Change, Address: rc.Address, Action: act, Reason: string(rc.ActionReason)}
+		f := finding.Finding{Kind: finding.Change, Address: rc.Address, Action: act, Reason: string(rc.ActionReason), Attributes: causes.attributes[rc]}
 		if strings.Count(rc.ProviderName, "/") == 2 {
 			f.Provider = release.Provider(rc.ProviderName)
-		}
-		if act == finding.Update || act == finding.Replace {
-			f.Attributes = attributes(rc)
 		}
 		for i := range f.Attributes {
 			a := &f.Attributes[i]

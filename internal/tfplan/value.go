@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,8 +27,13 @@ func (v value) isSensitive() bool { return v.sensitive == true }
 
 // marksAny reports whether a mask is true anywhere.
 func marksAny(mask any) bool {
-	v := value{data: mask}
-	return mask == true || slices.ContainsFunc(v.steps(), func(s step) bool { return marksAny(v.at(s).data) })
+	switch mask := mask.(type) {
+	case []any:
+		return slices.ContainsFunc(mask, marksAny)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(mask)), marksAny)
+	}
+	return mask == true
 }
 
 // union is the mask that marks what either does.
@@ -125,10 +129,14 @@ func (v value) steps() (all []step) {
 	return all
 }
 
-var plainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+// isName reports whether a key can stand after a dot. Every key of every resource comes by here, which is too many for a pattern.
+func isName(key string) bool {
+	const starts, follows = "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789-"
+	return key != "" && strings.IndexByte(starts, key[0]) >= 0 && strings.TrimLeft(key, starts+follows) == ""
+}
 
 func join(path string, s step) string {
-	if key, ok := s.(string); ok && plainKey.MatchString(key) {
+	if key, ok := s.(string); ok && isName(key) {
 		return strings.TrimPrefix(path+"."+key, ".")
 	}
 	return fmt.Sprintf("%s[%#v]", path, s)
@@ -178,10 +186,12 @@ func diff(path string, before, after value, visit func(path string, before, afte
 	// The keys of a sensitive map are sensitive too.
 	hidden := path != "" && (before.isSensitive() || after.isSensitive())
 	if !after.isUnknown() && !hidden && (beforeMap && afterMap || isList && alsoList && len(beforeList) == len(afterList)) {
-		seen := map[step]bool{}
-		for _, s := range append(before.steps(), after.steps()...) {
-			if !seen[s] {
-				seen[s] = true
+		shared := func(s step) bool {
+			_, present := child(before.data, s)
+			return present
+		}
+		for _, s := range append(before.steps(), slices.DeleteFunc(after.steps(), shared)...) {
+			if !staysAt(s, before, after) {
 				diff(join(path, s), before.at(s), after.at(s), visit)
 			}
 		}
@@ -195,6 +205,14 @@ func diff(path string, before, after value, visit func(path string, before, afte
 	}
 }
 
+// staysAt reports whether two containers have the same known value at a step, which spares working out its masks.
+func staysAt(s step, before, after value) bool {
+	was, had := child(before.data, s)
+	will, has := child(after.data, s)
+	unknown, _ := child(after.unknown, s)
+	return had == has && !marksAny(unknown) && reflect.DeepEqual(was, will)
+}
+
 // leaves calls visit for each string and number, with its path.
 func (v value) leaves(path string, visit func(path string, leaf value, text string)) {
 	switch data := v.data.(type) {
@@ -204,7 +222,9 @@ func (v value) leaves(path string, visit func(path string, leaf value, text stri
 		visit(path, v, data.String())
 	}
 	for _, s := range v.steps() {
-		v.at(s).leaves(join(path, s), visit)
+		if data, _ := child(v.data, s); data != nil && data != true && data != false {
+			v.at(s).leaves(join(path, s), visit)
+		}
 	}
 }
 
