@@ -45,11 +45,19 @@ var formats = sync.OnceValue(func() (all []format) {
 // minToken is the length of the shortest token of any format.
 const minToken = 16
 
-var longWord = regexp.MustCompile(`[^\s"']{16}`)
+// hasLongWord is a quick test for whether a text may hold a token. Every value of every change comes by here.
+func hasLongWord(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(space+`"'`, r) }) {
+		if len(word) >= minToken {
+			return true
+		}
+	}
+	return false
+}
 
 // knownFormats finds the tokens that can be told by their shape alone.
 func knownFormats(text string) (found []span) {
-	if len(text) < minToken || !longWord.MatchString(text) {
+	if len(text) < minToken || !hasLongWord(text) {
 		return nil
 	}
 	lower := strings.ToLower(text)
