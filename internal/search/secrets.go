@@ -128,8 +128,9 @@ func shown(obs finding.Observation) []finding.Quote {
 	for _, f := range obs.Findings {
 		for _, a := range f.Attributes {
 			for _, value := range []string{a.Before, a.After} {
-				if q := (finding.Quote{Key: f.Type() + "." + a.Path}); json.Unmarshal([]byte(value), &q.Value) == nil {
-					all = append(all, q)
+				var text string
+				if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) == nil {
+					all = append(all, finding.Quote{Key: f.Type() + "." + a.Path, Value: text})
 				}
 			}
 		}
