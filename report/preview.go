@@ -81,11 +81,11 @@ func (p *page) preview(v bisect.Preview) {
 	case len(v.Resources) == 0:
 		row("creates", "nothing, since the module has no resource")
 	default:
-		times := fmt.Sprintf("about %d times", v.Times)
+		these := fmt.Sprintf("these about %d times, and destroys them each time:", v.Times)
 		if v.Times == 1 {
-			times = "once"
+			these = "these once, and then destroys them:"
 		}
-		row("creates", fmt.Sprintf("%s, and destroys each time:", times))
+		row("creates", these)
 		p.resources(v.Resources)
 	}
 	p.warnings(v.Warnings)
