@@ -10,10 +10,18 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tfbisect-tools
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 # The linter and the tests build as a release does, so that a cold machine compiles the dependencies once for them all.
 AS_RELEASED := env CGO_ENABLED=0 "GOFLAGS=$(strip $(shell go env GOFLAGS) -trimpath)"
-GO_TEST := TFBISECT_TEST_FETCH=1 go test -race -count=1 -timeout=25m -exec '$(AS_RELEASED)'
+# go test would vet every dependency again for the race detector's build, after make lint has run go vet.
+GO_TEST := go test -vet=off -count=1 -timeout=25m
 ONLY_SLOW := -tags slow -run '^TestSlow'
 # The search has no goroutines, and the race detector would make its simulation ten times slower.
-SIMULATION := ./internal/search ./internal/search/
+SIMULATION := %/internal/search
+
+# $(call test,PACKAGES,FLAGS) runs go test, with the race detector for all but the simulation.
+test = $(call test-listed,$(or $(shell go list -e $(1)),$(error no package matches $(1))),$(2))
+define test-listed
+$(if $(filter-out $(SIMULATION),$(1)),@TFBISECT_TEST_FETCH=1 $(WITH_TOOLS) $(GO_TEST) -race -exec '$(AS_RELEASED)' $(2) $(filter-out $(SIMULATION),$(1)) $(ARGS))
+$(if $(filter $(SIMULATION),$(1)),@$(AS_RELEASED) $(GO_TEST) $(2) $(filter $(SIMULATION),$(1)) $(ARGS))
+endef
 
 # $(call tool,COMMAND,PACKAGE) installs a missing command from conda-forge, if micromamba is there to do it.
 # With any third argument, the package's dependencies come too, and no other build on PATH will do.
@@ -43,7 +51,7 @@ else
 endif
 
 test:
-	$(GO_TEST) $(PKGS) $(ARGS)
+	$(call test,$(PKGS))
 
 test-slow:
 	$(call tool,temporal,temporalio-cli)
@@ -54,8 +62,7 @@ test-slow:
 	$(call tool,etcd,etcd=3.4.16)
 	$(call tool,terragrunt-0.67,terragrunt=0.67.16,,terragrunt)
 	$(call tool,terragrunt-1.0,terragrunt=1.0.6,,terragrunt)
-	$(if $(filter-out $(SIMULATION),$(SLOW_PKGS)),$(WITH_TOOLS) $(GO_TEST) $(ONLY_SLOW) $(filter-out $(SIMULATION),$(SLOW_PKGS)) $(ARGS))
-	$(if $(filter $(SIMULATION),$(SLOW_PKGS)),$(AS_RELEASED) go test -count=1 $(ONLY_SLOW) ./internal/search $(ARGS))
+	$(call test,$(SLOW_PKGS),$(ONLY_SLOW))
 
 # The linter's cache holds absolute paths, so one that checkouts share reports on the wrong files.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
