@@ -3,7 +3,6 @@
 package e2e_test
 
 import (
-	"encoding/base64"
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
@@ -12,13 +11,18 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 )
 
-// noise is text that does not compress, and is the same for the same seed.
+// noise is n bytes of text that hardly compresses, and is the same for the same seed. It is in Chinese characters, since
+// random Latin letters spell words such as "key", after which the search for secrets takes most of the test's time.
 func noise(seed string, n int) string {
+	const first, last = '\u4e00', '\u9fa5'
 	var key [32]byte
 	copy(key[:], seed)
-	raw := make([]byte, n/4*3)
-	_, _ = rand.NewChaCha8(key).Read(raw)
-	return base64.StdEncoding.EncodeToString(raw)
+	random := rand.New(rand.NewChaCha8(key))
+	var text strings.Builder
+	for text.Len() < n {
+		text.WriteRune(first + random.Int32N(last-first))
+	}
+	return text.String()
 }
 
 func TestSlowFleetCarriesMoreThanAPayloadHolds(t *testing.T) {
