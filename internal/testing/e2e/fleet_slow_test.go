@@ -33,6 +33,8 @@ type pool struct {
 	address string
 	// client is the same module, seen from a machine with neither.
 	client *world
+	// creations counts the calls to create y that have reached the cloud since hangsOnce.
+	creations atomic.Int32
 }
 
 func newPool(w *world) *pool {
@@ -84,8 +86,10 @@ func (w workerProcess) isClean() {
 
 func (p *pool) remote(args ...string) []string { return append(args, "--temporal", p.address) }
 
-// holder is the worker whose ledger says that y is being created, once there is one.
+// holder is the worker whose creation of y hangs, once its ledger says so.
 func (p *pool) holder(workers ...workerProcess) (found workerProcess) {
+	// The ledger can be ahead of the cloud. A worker that is killed in between leaves the hang to the next trial.
+	p.until("the creation hangs", func() bool { return p.creations.Load() > 0 })
 	p.until("a worker is in mid-apply", func() bool {
 		return slices.ContainsFunc(workers, func(w workerProcess) bool {
 			notes, _ := filepath.Glob(filepath.Join(w.cache, "runs/*/trials/*/creating.jsonl"))
@@ -99,12 +103,12 @@ func (p *pool) holder(workers ...workerProcess) (found workerProcess) {
 
 // hangsOnce makes 1.2.0 the first bad release, and the first creation of y hang. Later is called at each later one.
 func (p *pool) hangsOnce(later func(n int32)) {
-	var seconds atomic.Int32
+	p.creations.Store(0)
 	p.cloud.OnCall(func(c call) fault {
 		if c.Op != testcloud.OpCreate || !strings.HasPrefix(c.Name, "y-") {
 			return fault{}
 		}
-		n := seconds.Add(1)
+		n := p.creations.Add(1)
 		if later(n); n == 1 {
 			return fault{Hang: true}
 		}
@@ -158,9 +162,7 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	p := newPool(newWorld(t, 4, files{"main.tf": requires + named + second}))
 	workers := []workerProcess{p.worker(""), p.worker("")}
 	restarted, returned := make(chan struct{}), make(chan struct{})
-	var reached atomic.Int32
 	p.hangsOnce(func(n int32) {
-		reached.Store(n)
 		if wait, ok := map[int32]chan struct{}{3: restarted, 5: returned}[n]; ok {
 			select {
 			case <-wait:
@@ -171,10 +173,10 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	client := p.client.start(p.remote("bisect", byTrial, "--good", "1.0.0", "--parallel", "1")...)
 	lost := p.holder(workers...)
 	lost.kill()
-	p.until("the search goes on elsewhere", func() bool { return reached.Load() == 3 })
+	p.until("the search goes on elsewhere", func() bool { return p.creations.Load() == 3 })
 	p.server.Restart()
 	close(restarted)
-	p.until("the search goes on after the restart", func() bool { return reached.Load() >= 5 })
+	p.until("the search goes on after the restart", func() bool { return p.creations.Load() >= 5 })
 	back := p.worker(lost.cache)
 	close(returned)
 	client.wait().exits(0).says("1.2.0 broke it", "was creating acme_thing.y").hides("left over")
