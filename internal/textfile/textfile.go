@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -51,6 +52,11 @@ func Decode(data []byte) []byte {
 	// The decoders replace what they cannot read, and never fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return decoded
+}
+
+// Lines lists the lines that are not empty, whichever system's line ends they have.
+func Lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 func tooLarge(name string, limit int64) error {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	ignore "github.com/sabhiram/go-gitignore"
 
@@ -30,7 +29,7 @@ func Ignored(dir string) (func(abs string, isDir bool) bool, error) {
 }
 
 func ignoredBy(dir, text string) func(string, bool) bool {
-	rules := ignore.CompileIgnoreLines(strings.Split(text, "\n")...)
+	rules := ignore.CompileIgnoreLines(textfile.Lines(text)...)
 	return func(abs string, isDir bool) bool {
 		name, err := filepath.Rel(dir, abs)
 		if err != nil || name == "." || !filepath.IsLocal(name) {

@@ -175,3 +175,14 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
+
+func TestAnIgnoreFileMeansTheSameWithAnyLineEnds(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		dir := lay(t, files{".terraformignore": strings.Join([]string{"# Large.", "*.zip", "!app.zip", ""}, end)})
+		ignored, err := Ignored(dir)
+		must(t, err)
+		if !ignored(filepath.Join(dir, "old.zip"), false) || ignored(filepath.Join(dir, "app.zip"), false) {
+			t.Errorf("lines that end in %q are misread", end)
+		}
+	}
+}
