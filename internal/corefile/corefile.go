@@ -2,7 +2,10 @@
 package corefile
 
 import (
+	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -28,55 +31,75 @@ func Names(core release.Core) []string {
 
 const maxFile = 1 << 20
 
-// Find looks from dir upwards. The wish is empty if no file names the core.
+// Find looks from dir upwards. The wish has no text if no file names the core.
 func Find(dir string, core release.Core) Wish {
+	var unreadable []Unreadable
 	for ; ; dir = filepath.Dir(dir) {
 		for _, name := range Names(core) {
 			file := filepath.Join(dir, name)
-			src, _ := textfile.Read(file, maxFile)
-			if wish := Parse(file, src, core); wish.Text != "" {
+			wish, err := read(file, core)
+			if err != nil {
+				unreadable = append(unreadable, Unreadable{File: file, Why: err.Error()})
+			}
+			if wish.Text != "" {
+				wish.PassedOver = unreadable
 				return wish
 			}
 		}
 		if filepath.Dir(dir) == dir {
-			return Wish{}
+			return Wish{PassedOver: unreadable}
 		}
 	}
 }
 
+// read is [Parse] for a file that need not exist.
+func read(file string, core release.Core) (Wish, error) {
+	if info, _ := os.Stat(file); info == nil || !info.Mode().IsRegular() {
+		return Wish{}, nil
+	}
+	src, err := textfile.Read(file, maxFile)
+	if err != nil {
+		return Wish{}, err
+	}
+	return Parse(file, src, core)
+}
+
 // Parse reads one of the [Names].
-func Parse(file string, src []byte, core release.Core) Wish {
-	wish := Wish{File: file}
+func Parse(file string, src []byte, core release.Core) (wish Wish, err error) {
+	wish.File = file
 	text := string(textfile.Decode(src))
 	if path.Ext(file) == ".toml" {
-		wish.Text = miseVersion(text, core)
-		return wish
+		wish.Text, err = miseVersion(text, core)
+		return wish, err
 	}
-	for line := range strings.Lines(text) {
+	for _, line := range textfile.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		switch words := strings.Fields(line); {
 		case len(words) > 0 && filepath.Base(file) != toolVersions:
 			wish.Text = strings.TrimSpace(line)
-			return wish
+			return wish, nil
 		case len(words) > 1 && words[0] == string(core):
 			wish.Text = words[1]
-			return wish
+			return wish, nil
 		}
 	}
-	return wish
+	return wish, nil
 }
 
-func miseVersion(text string, core release.Core) string {
+func miseVersion(text string, core release.Core) (string, error) {
 	var file struct{ Tools map[string]miseTool }
-	// What mise cannot read chooses no core for the user either.
-	_, _ = toml.Decode(text, &file)
+	_, err := toml.Decode(text, &file)
+	// The parser's own message may quote a value, and mise's files hold tokens too.
+	if invalid, ok := errors.AsType[toml.ParseError](err); ok {
+		return "", fmt.Errorf("line %d is not valid TOML", invalid.Position.Line)
+	}
 	for _, name := range slices.Sorted(maps.Keys(file.Tools)) {
 		// A tool may be named with its backend, as in aqua:hashicorp/terraform.
 		if name[strings.LastIndexAny(name, ":/")+1:] == string(core) {
-			return string(file.Tools[name])
+			return string(file.Tools[name]), nil
 		}
 	}
-	return ""
+	return "", err
 }
 
 // miseTool is a tool's version, which may be written alone, in a table, or first in a list.

@@ -27,6 +27,7 @@ func TestEachFormChoosesWhatItsVersionManagerWould(t *testing.T) {
 		{".terraform-version", "~> 1.3.0", "1.3.9"},
 		{".terraform-version", "whatever", ""},
 		{".tool-versions", "terraform-docs 0.1.0\nterraform 1.5.7 1.3.9 # two\n", "1.5.7"},
+		{".tool-versions", "# tools\rnodejs 22.1.0\rterraform 1.5.7\r", "1.5.7"},
 		{".tool-versions", "terraform latest:1.1\n", ""},
 		{".tool-versions", "terraform latest:1.5\n", "1.5.7"},
 		{".tool-versions", "terraform system\n", ""},

@@ -15,6 +15,14 @@ type Wish struct {
 	File string `json:"file"`
 	// Text is as the file has it, such as 1.5.7, latest:^1.5 or min-required.
 	Text string `json:"text"`
+	// PassedOver are the files that would have come first, had they named the core.
+	PassedOver []Unreadable `json:"passed_over,omitempty"`
+}
+
+// Unreadable is a version manager's file of which nothing is known but why it cannot be read.
+type Unreadable struct {
+	File string `json:"file"`
+	Why  string `json:"why"`
 }
 
 var (
@@ -75,9 +83,9 @@ func (w Wish) fits(required release.Constraint) func(release.Version) bool {
 func (w Wish) Span(src []byte, core release.Core) []int {
 	name := ""
 	if filepath.Base(w.File) != Own(core) {
-		name = `[^#\n]*\b` + string(core) + `["']?[ \t=][^#\n]*?`
+		name = `[^#\r\n]*\b` + string(core) + `["']?[ \t=][^#\r\n]*?`
 	}
-	match := regexp.MustCompile(`(?m)^[ \t]*` + name + `(` + regexp.QuoteMeta(w.Text) + `)`).FindSubmatchIndex(src)
+	match := regexp.MustCompile(`(?:^|[\r\n])[ \t]*` + name + `(` + regexp.QuoteMeta(w.Text) + `)`).FindSubmatchIndex(src)
 	if match == nil || w.Text == "" {
 		return nil
 	}

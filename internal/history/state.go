@@ -225,7 +225,7 @@ func (r *reader) gist(name, id string) module.Gist {
 // coreOf is the version of the core in the nearest version manager's file that has a line for it.
 func (r *reader) coreOf(files map[string]entry) release.Version {
 	for _, name := range r.versionFiles[1:] {
-		if wish := corefile.Parse(name, r.blobs[files[name].id], r.Core); wish.Text != "" {
+		if wish, _ := corefile.Parse(name, r.blobs[files[name].id], r.Core); wish.Text != "" {
 			return wish.Exact()
 		}
 	}

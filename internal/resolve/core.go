@@ -39,6 +39,10 @@ func (r *resolver) usersCore(ctx context.Context) (v release.Version, from strin
 	if r.Scenario.CoreVersion != "" {
 		return r.Scenario.CoreVersion, "--core-version or " + scenario.FileName, nil
 	}
+	for _, u := range r.CoreWish.PassedOver {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s cannot be read, so it was passed over in choosing the release of %s; mend it, or pass --core-version: %s",
+			module.Relative(r.Dir, u.File), r.Scenario.Core.Title(), u.Why))
+	}
 	if err := r.followWish(ctx); err != nil || r.CoreFile != "" {
 		return r.CoreFile, module.Relative(r.Dir, r.CoreWish.File), err
 	}
