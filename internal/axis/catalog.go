@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -23,10 +24,13 @@ type Catalog struct {
 	CoreConstraint release.Constraint
 	// Env is the environment that git runs in.
 	Env []string
+
+	// tagLists has a [tagList] for each git repository, since many calls may take their modules from one.
+	tagLists sync.Map
 }
 
 // List lists an axis. Of providers in lockstep, only the releases that all have are usable.
-func (c Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
+func (c *Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
 	switch a.Kind {
 	case trial.Core:
 		return c.core(ctx)
@@ -53,7 +57,7 @@ func (c Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
 // oldestCore is the first Terraform that tfbisect can drive.
 const oldestCore release.Version = "0.11.14"
 
-func (c Catalog) core(ctx context.Context) (Listing, error) {
+func (c *Catalog) core(ctx context.Context) (Listing, error) {
 	all, err := c.Registry.CoreReleases(ctx)
 	l := convert(c.Plan.Scenario.Core.Title(), all, func(rel registry.Release) string {
 		if rel.Version.Compare(oldestCore) < 0 {
@@ -65,7 +69,7 @@ func (c Catalog) core(ctx context.Context) (Listing, error) {
 	return l, err
 }
 
-func (c Catalog) provider(ctx context.Context, p release.Provider) (Listing, error) {
+func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, error) {
 	all, err := c.Registry.ProviderReleases(ctx, p)
 	// A provider that has never been released may still have a local build.
 	onlyBuilt := c.Plan.Build != "" && p == c.Plan.Axis.Lead() && errors.Is(err, registry.ErrUnknownProvider)
@@ -83,7 +87,7 @@ func (c Catalog) provider(ctx context.Context, p release.Provider) (Listing, err
 	return l, nil
 }
 
-func (c Catalog) commits() Listing {
+func (c *Catalog) commits() Listing {
 	l := Listing{Name: "git"}
 	for _, point := range c.Plan.History.Points {
 		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
@@ -92,7 +96,7 @@ func (c Catalog) commits() Listing {
 }
 
 // Repository is the address of an axis's source code, if that is known. Public is set if a public registry names it for a provider.
-func (c Catalog) Repository(ctx context.Context, a trial.Axis) (address string, public bool) {
+func (c *Catalog) Repository(ctx context.Context, a trial.Axis) (address string, public bool) {
 	switch {
 	case a.Kind == trial.Provider:
 		if named := c.Registry.NamedRepository(ctx, a.Lead()); named != "" {

@@ -10,18 +10,18 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/procs"
-
 	"github.com/tfbisect/tfbisect/internal/modsource"
+	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
 // module lists the versions of a remote module: a registry's, or the git tags that read as versions.
-func (c Catalog) module(ctx context.Context, address string) (l Listing, err error) {
+func (c *Catalog) module(ctx context.Context, address string) (l Listing, err error) {
 	call, _ := c.Plan.Inventory.Call(address)
 	source := modsource.Parse(call.Source, c.Plan.Scenario.Core)
 	if source.Kind == modsource.Git {
@@ -44,21 +44,34 @@ func (c Catalog) module(ctx context.Context, address string) (l Listing, err err
 
 const tagsTimeout = time.Minute
 
-func (c Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
+// tagList gives a repository's tags, and asks for them only once.
+type tagList = func() ([]release.Version, error)
+
+func (c *Catalog) askForTags(ctx context.Context, repository string) (tags []release.Version, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, tagsTimeout)
 	defer cancel()
 	// In another folder git would read the settings of whatever repository tfbisect runs in.
-	cmd := procs.Command(ctx, []string{"git", "ls-remote", "--tags", "--refs", "--", source.Package}, os.TempDir(), environ.ForGit(c.Env))
+	cmd := procs.Command(ctx, []string{"git", "ls-remote", "--tags", "--refs", "--", repository}, os.TempDir(), environ.ForGit(c.Env))
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		said, _, _ := strings.Cut(string(failed.Stderr), "\n")
-		return l, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%s)", said)
+		return nil, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%s)", said)
 	}
-	wanted, _, _ := modsource.Number(source.Ref)
 	for line := range strings.Lines(string(out)) {
 		_, name, _ := strings.Cut(strings.TrimSpace(line), "refs/tags/")
-		if prefix, _, ok := modsource.Number(release.Version(name)); ok && prefix == wanted {
-			l.Releases = append(l.Releases, Release{Version: release.Version(name)})
+		tags = append(tags, release.Version(name))
+	}
+	return tags, err
+}
+
+func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
+	ask := sync.OnceValues(func() ([]release.Version, error) { return c.askForTags(ctx, source.Package) })
+	first, _ := c.tagLists.LoadOrStore(source.Package, ask)
+	tags, err := first.(tagList)()
+	wanted, _, _ := modsource.Number(source.Ref)
+	for _, tag := range tags {
+		if prefix, _, ok := modsource.Number(tag); ok && prefix == wanted {
+			l.Releases = append(l.Releases, Release{Version: tag})
 		}
 	}
 	// Of two tags for one version, such as v1.0 and v1.0.0, the source's own is kept, and else the longer.

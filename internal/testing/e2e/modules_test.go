@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -122,4 +123,16 @@ func TestASecretInAModulesSourceIsNotInTheAdvice(t *testing.T) {
 	w.env = append(w.env, "GIT_CONFIG_VALUE_0=https://deploy:hunter2-the-password@git.example/")
 	w.refusesFailing()
 	w.run("bisect", "--plan-only", "--module", "app").exits(0).says("ref=v1.0.0").hides("hunter2")
+}
+
+func TestARepositoryThatManyCallsShareIsAskedForItsTagsOnce(t *testing.T) {
+	w := bumped(t)
+	trace := filepath.Join(t.TempDir(), "trace")
+	w.env = append(w.env, "GIT_TRACE="+trace)
+	w.write(files{"twin.tf": strings.Replace(gitCall("app", "v1.0.0"), `"app"`, `"twin"`, 1)})
+	w.run("bisect", "--plan-only", "--dry-run").exits(0).says("module.app")
+	ran, err := os.ReadFile(trace)
+	if w.must(err); bytes.Count(ran, []byte("git ls-remote --tags")) != 1 {
+		t.Errorf("git ran:\n%s", ran)
+	}
 }
