@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // headline is a result's answer in one sentence.
@@ -245,6 +246,9 @@ type exhibit struct {
 	bisect.Failure
 }
 
+// failureTitles are for the kinds of failure whose own names would read as an order, as in "Replace in 1.2.0".
+var failureTitles = map[scenario.FailureKind]string{scenario.Replace: "Replacement", scenario.Exec: "Failed command", scenario.FailedTest: "Failed test"}
+
 func exhibits(r *bisect.Result) (all []exhibit) {
 	for _, change := range r.Changes {
 		if r.Failure != nil && finding.Same(r.Failure.Evidence, change.Evidence) {
@@ -253,7 +257,7 @@ func exhibits(r *bisect.Result) (all []exhibit) {
 		all = append(all, exhibit{Failure: change})
 	}
 	if f := r.Failure; f != nil && (len(r.Changes) == 0 || f.Evidence.Kind != finding.Change) {
-		title := strings.TrimSuffix(sentence(string(f.Kind)), ".")
+		title := cmp.Or(failureTitles[f.Kind], strings.TrimSuffix(sentence(string(f.Kind)), "."))
 		if r.Command == "upgrade-path" {
 			title = "What blocks the direct upgrade"
 		}
