@@ -6,9 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tfbisect/tfbisect/internal/memo"
-
 	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/memo"
 )
 
 var (

@@ -3,9 +3,8 @@ package report
 import (
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/trial"
-
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // lead is a note or a commit from a provider's or a module's repository. Its text is untrusted.

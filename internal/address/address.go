@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/memo"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/internal/memo"
 )
 
 // Address is a resource instance's address, a resource block's, or a module call's.

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/environ"
-
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/trial"
-
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
 )

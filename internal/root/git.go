@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/environ"
-
 	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/release"

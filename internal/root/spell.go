@@ -4,12 +4,11 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/address"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/module"
 )
 

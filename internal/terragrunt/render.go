@@ -19,9 +19,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
-
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"

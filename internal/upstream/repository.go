@@ -17,10 +17,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
-
 	"github.com/gofrs/flock"
 
+	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/release"
 )
