@@ -43,6 +43,8 @@ type output struct {
 	onProgress func(Progress)
 	// interrupted, if set, is closed when the core says that it has had an interrupt.
 	interrupted chan struct{}
+	// pacer is nil for a command that changes real objects, whose progress must be on record at once.
+	pacer *pacer
 
 	line, text, stderr Capped
 	seen               Result
@@ -70,6 +72,9 @@ func (o *output) Write(p []byte) (int, error) {
 			o.textLine(string(line))
 		}
 		o.line.buf.Reset()
+	}
+	if o.pacer != nil {
+		o.pacer.pace(len(p))
 	}
 	return len(p), nil
 }

@@ -128,6 +128,9 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 		return Result{}, err
 	}
 	out := &output{format: format, log: s.Log, onProgress: s.OnProgress, interrupted: make(chan struct{})}
+	if e == reads {
+		out.pacer = newPacer()
+	}
 	out.logf("$ %s %s", s.Core.Name.Command(), name)
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
