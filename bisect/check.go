@@ -249,7 +249,8 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			leftovers, err := s.local.Close()
 			results.Lock()
 			defer results.Unlock()
-			if result.Leftovers, result.Seconds = leftovers, seconds(time.Since(began)); err != nil {
+			result.Leftovers, result.Unaccounted, result.Seconds = leftovers, s.local.Box.Unaccounted(), seconds(time.Since(began))
+			if err != nil {
 				result.Notes = append(result.Notes, redact.Printable(err.Error()))
 			}
 			return nil

@@ -1,6 +1,8 @@
 package bisect
 
 import (
+	"slices"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -348,4 +350,9 @@ func (r *Result) Name() string {
 		return r.Core.Title()
 	}
 	return release.Provider(r.Subject).Short(r.Core)
+}
+
+// Lost lists the unaccounted objects whose creation was broken off. Like leftovers, they make a command exit 4.
+func (r *Result) Lost() []sandbox.Unaccounted {
+	return slices.DeleteFunc(slices.Clone(r.Unaccounted), func(u sandbox.Unaccounted) bool { return !u.Lost })
 }

@@ -101,7 +101,7 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 	}
 	for _, left := range s.onRecord(id) {
 		for _, address := range left.Uncertain {
-			unaccounted = addUnaccounted(unaccounted, sandbox.Unaccounted{Address: address, Trial: left.TrialID, Why: "its worker was stopped while creating it"})
+			unaccounted = addUnaccounted(unaccounted, sandbox.Unaccounted{Address: address, Trial: left.TrialID, Why: "its worker was stopped while creating it", Lost: true})
 		}
 	}
 	s.mu.Lock()

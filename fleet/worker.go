@@ -117,9 +117,9 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Le
 	stopping.Wait()
 	own.Stop()
 	if err := context.Cause(s.serving); ctx.Err() == nil {
-		return s.leftovers(""), err
+		return s.onRecord(""), err
 	}
-	return s.leftovers(""), nil
+	return s.onRecord(""), nil
 }
 
 func (s *server) poller(queue string, size int, fail func(error)) worker.Worker {

@@ -58,7 +58,11 @@ func WriteAnnotations(w io.Writer, root string, results ...*bisect.Result) error
 			annotate("error", "leftovers", r, leftoversText(r), nil)
 		}
 		if len(r.Unaccounted) > 0 {
-			annotate("warning", "unaccounted objects", r, unaccountedText(r)+"\n"+unaccountedList(r), nil)
+			level := "warning"
+			if len(r.Lost()) > 0 {
+				level = "error"
+			}
+			annotate(level, "unaccounted objects", r, unaccountedText(r)+"\n"+unaccountedList(r), nil)
 		}
 	}
 	for _, r := range results {

@@ -69,10 +69,14 @@ func writeJUnit(w io.Writer, results []*bisect.Result) error {
 			problem := &junitProblem{leftoversText(r), plain(func(p *page) { p.leftovers(r.Leftovers) })}
 			suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: "cleanup", Time: "0", Error: problem})
 		}
-		// Skipped shows in a CI's report without failing the job, as the exit code does not either.
 		if len(r.Unaccounted) > 0 {
 			doubt := &junitProblem{unaccountedText(r), unaccountedList(r)}
-			suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: "unaccounted objects", Time: "0", Skipped: doubt})
+			// Skipped shows in a CI's report without failing the job. Only a lost object does that, as by the exit code.
+			unaccounted := junitCase{Class: suite.Name, Name: "unaccounted objects", Time: "0", Skipped: doubt}
+			if len(r.Lost()) > 0 {
+				unaccounted.Skipped, unaccounted.Error = nil, doubt
+			}
+			suite.Cases = append(suite.Cases, unaccounted)
 		}
 		for _, c := range suite.Cases {
 			suite.add(c)

@@ -138,10 +138,11 @@ func (t *workdir) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 	default:
 		object.Why = whyFailed
 	}
-	if object.Why != whyFailed {
+	lost := t.isLost(object.Address, result)
+	if lost {
 		t.entry.Unaccounted = merged(t.entry.Unaccounted, []ledger.Object{object})
 	}
-	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why}, cause})
+	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why, Lost: lost}, cause})
 }
 
 // wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.

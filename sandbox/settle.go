@@ -64,7 +64,7 @@ func (s *Sandbox) awaitCleanup() bool {
 func (s *Sandbox) settle(t *workdir) {
 	if t.onRecord {
 		left := t.destroyAndRecord()
-		// What is only unaccounted for does not change how a search ends, unless the user has cut the clean-up short.
+		// What is only unaccounted for must not stop the search, which may be for the very crash that lost it.
 		if !t.entry.Destroyed || len(left.Addresses) > 0 || s.aborted() && len(left.Uncertain) > 0 {
 			s.mu.Lock()
 			s.leftovers = append(s.leftovers, left)

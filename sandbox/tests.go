@@ -49,11 +49,17 @@ func (t *workdir) test(ctx context.Context, w ledger.Writer, step scenario.Step)
 	if len(atRisk) == 0 {
 		return result, err
 	}
+	t.entry.Unaccounted = earlier
 	if result.Tests.TornDown {
-		t.entry.Unaccounted, atRisk = earlier, nil
+		atRisk = nil
 	}
 	for _, o := range atRisk {
-		t.s.orphans.add(orphan{Unaccounted: Unaccounted{Address: o.Address, Trial: t.entry.TrialID, Why: o.Why}})
+		// A test that ends before its clean-up for no known cause counts as killed.
+		lost := !result.CutShort() || t.isLost(o.Address, result)
+		if lost {
+			t.entry.Unaccounted = append(t.entry.Unaccounted, o)
+		}
+		t.s.orphans.add(orphan{Unaccounted: Unaccounted{Address: o.Address, Trial: t.entry.TrialID, Why: o.Why, Lost: lost}})
 	}
 	for _, left := range result.Tests.Left {
 		if config, n, r := t.block(left); r == nil || !module.StateOnly(config.ProviderOf(n, r)) {

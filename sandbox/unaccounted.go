@@ -2,13 +2,16 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Unaccounted is an object whose creation began, and that is in no state. It may exist, and nothing can destroy it.
@@ -17,6 +20,10 @@ type Unaccounted struct {
 	// Trial is the trial.id that it may be named after.
 	Trial string `json:"trial"`
 	Why   string `json:"why"`
+	// Lost is set when its creation was broken off, so that nothing speaks against its existing. It then stays on record
+	// until the user forgets it. It is unset when the provider itself said that the creation failed, and when a release
+	// crashed or hung against one of the scenario's services, which ends with the run.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // orphan is an unaccounted object, with the error that its creation ended with, if any.
@@ -55,6 +62,35 @@ func (s *Sandbox) Unaccounted() (all []Unaccounted) {
 		all = append(all, o.Unaccounted)
 	}
 	return all
+}
+
+// isLost reports whether an object that a command began to create, and left in no state, must stay on record.
+func (t *workdir) isLost(object string, result tfcli.Result) bool {
+	stoppedFromOutside := !result.TimedOut && (result.Killed || result.Interrupted)
+	return stoppedFromOutside || result.CutShort() && !t.isInService(object)
+}
+
+// isInService reports whether an object's provider talks to one of the scenario's services, as of the last step.
+func (t *workdir) isInService(object string) bool {
+	config, n, r := t.block(object)
+	if r == nil || r.Provisioned || len(t.entry.Writers) == 0 {
+		return false
+	}
+	variables := map[string]scenario.Value{}
+	maps.Copy(variables, t.s.cfg.Scenario.Variables)
+	maps.Copy(variables, t.entry.Writers[len(t.entry.Writers)-1].Variables)
+	var services module.Endpoints
+	for name, value := range variables {
+		if value.Text.UsesService() {
+			services.Variables = append(services.Variables, name)
+		}
+	}
+	for name, value := range t.s.cfg.Scenario.Env {
+		if value.UsesService() {
+			services.Env = append(services.Env, name)
+		}
+	}
+	return config.SendsTo(config.ProviderOf(n, r), services)
 }
 
 func (s *Sandbox) shownAddress(address string) string {

@@ -28,6 +28,11 @@ func (t Template) Expand(values map[string]string) string {
 	})
 }
 
+// UsesService reports whether the text holds the address of a service.
+func (t Template) UsesService() bool {
+	return slices.ContainsFunc(t.names(), func(name string) bool { return name != TrialID })
+}
+
 func (t Template) names() []string {
 	var names []string
 	for _, m := range placeholder.FindAllStringSubmatch(string(t), -1) {

@@ -16,7 +16,7 @@ import (
 
 // Guard fails the test unless the module works with the spec's bad end: by default the locked release and the
 // newest that the module allows, or the spec's local build. If it does not work, the failure names the first bad
-// release and shows the evidence. Being unable to tell, or leaving resources behind, fails the test too.
+// release and shows the evidence. Being unable to tell, or leaving or losing resources, fails the test too.
 //
 // With no subject in the spec it tries all the module's providers and remote modules, and names each culprit.
 //
@@ -66,7 +66,11 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 	}
 	if result != nil {
 		for _, u := range result.Unaccounted {
-			t.Logf("%s of trial %s may exist: %s", u.Address, u.Trial, u.Why)
+			if u.Lost {
+				t.Errorf("%s of trial %s may exist: %s. Delete it by hand, and run `tfbisect cleanup --forget`", u.Address, u.Trial, u.Why)
+			} else {
+				t.Logf("%s of trial %s may exist: %s", u.Address, u.Trial, u.Why)
+			}
 		}
 	}
 	return result

@@ -92,6 +92,18 @@ func TestCleansUpBeforeTheDeadline(t *testing.T) {
 	}
 }
 
+func TestLostObjectFailsTheGuard(t *testing.T) {
+	cloud, sources := setUp(t)
+	cloud.OnCall(func(c testcloud.Call) testcloud.Fault {
+		return testcloud.Fault{Panic: c.Op == testcloud.OpCreate}
+	})
+	h := &hurried{T: t, deadline: time.Now().Add(time.Hour)}
+	bisecttest.Guard(h, bisect.Spec{Dir: "testdata/consumer/module", Mirror: sources.Mirror, CoreDir: sources.CoreDir, CacheDir: t.TempDir(), Env: cloud.Env()})
+	if !strings.Contains(strings.Join(h.errors, "\n"), "cleanup --forget") {
+		t.Errorf("errors: %q", h.errors)
+	}
+}
+
 func TestBuildThatDoesNotLoadFailsTheGuard(t *testing.T) {
 	cloud, sources := setUp(t)
 	build := filepath.Join(t.TempDir(), "provider")

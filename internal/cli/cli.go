@@ -113,7 +113,7 @@ const exitCodes = `Exit codes:
   0    an answer was found
   1    a usage error, or trouble in tfbisect itself
   3    no single release is named: ambiguous, always bad, not reproduced or inconclusive
-  4    resources are left over: run tfbisect cleanup
+  4    resources are left over, or may be: run tfbisect cleanup
   130  interrupted`
 
 func (a *app) root() *cobra.Command {

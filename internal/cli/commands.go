@@ -100,7 +100,7 @@ Exit codes:
   1    a usage error, or no module could be checked
   2    a dependency breaks a module
   3    it cannot tell: a module is broken at its locked versions, or could not be tested
-  4    resources are left over: run tfbisect cleanup
+  4    resources are left over, or may be: run tfbisect cleanup
   130  interrupted`,
 		Example: `  tfbisect check
   tfbisect check --since origin/main --format comment --report fix.patch --auto-approve
@@ -145,7 +145,7 @@ const oneTrialCodes = `Exit codes:
   0    the trial ran, whether it was good or bad
   1    a usage error, or trouble in tfbisect itself
   3    the release is untestable
-  4    resources are left over: run tfbisect cleanup
+  4    resources are left over, or may be: run tfbisect cleanup
   130  interrupted`
 
 func (a *app) oneTrialFlags(cmd *cobra.Command, version *release.Version) {

@@ -95,7 +95,7 @@ When it starts, it destroys what its ledger holds, so keep its cache folder.
 Exit codes:
   0    it was told to stop, and has cleaned up
   1    a usage error, or trouble in tfbisect itself
-  4    resources are left over: start it again, or run tfbisect cleanup`,
+  4    resources are left over, or may be: start it again, or run tfbisect cleanup`,
 		Example: `  tfbisect worker --temporal temporal:7233 --task-queue aws-dev --parallel 8`,
 		RunE:    a.work,
 	}

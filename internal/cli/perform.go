@@ -162,6 +162,10 @@ func (a *app) afterwards(results []*bisect.Result) {
 			fmt.Fprintln(a.Stderr, "To go on from the finished trials, run the same command with --resume.")
 		}
 	}
+	if slices.ContainsFunc(results, func(r *bisect.Result) bool { return len(r.Lost()) > 0 }) {
+		a.code = exitLeftovers
+		fmt.Fprintln(a.Stderr, "\nObjects may exist that no state knows of. Once you have dealt with them by hand, run this where the trials ran:", a.cleanupCommandLine(), "--forget")
+	}
 	if len(leftovers) == 0 {
 		return
 	}

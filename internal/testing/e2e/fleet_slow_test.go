@@ -179,7 +179,7 @@ func TestSlowFleetSurvivesAKilledWorkerAndARestartedServer(t *testing.T) {
 	p.until("the search goes on after the restart", func() bool { return p.creations.Load() >= 5 })
 	back := p.worker(lost.cache)
 	close(returned)
-	client.wait().exits(0).says("1.2.0 broke it", "was creating acme_thing.y").hides("left over")
+	client.wait().exits(4).says("1.2.0 broke it", "was creating acme_thing.y").hides("are left over:")
 	contains(t, back.stderr.String(), "destroyed what trial")
 	p.holds()
 	// What was being created at the kill stays on record until a person has looked for it.

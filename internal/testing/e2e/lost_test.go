@@ -98,7 +98,7 @@ func TestSIGTERMToEveryProcessLosesNothing(t *testing.T) {
 				t.Errorf("%v is left:\n%s", things, r.stderr)
 			}
 			if op == testcloud.OpCreate {
-				r.exits(130).says("? acme_thing.y (trial")
+				r.exits(4).says("? acme_thing.y (trial")
 				for _, name := range reportNames {
 					text, _ := os.ReadFile(filepath.Join(out, name))
 					contains(t, string(text), "acme_thing.y")
@@ -143,7 +143,7 @@ func TestFailedCreationThatIsInNoStateIsInEveryReport(t *testing.T) {
 func TestCrashOrphansWhatIsInFlightAndLaterTrialsSaySo(t *testing.T) {
 	w := newWorld(t, 2, files{"main.tf": requires + thing + "resource \"terraform_data\" \"d\" {}\n"})
 	w.breaks(testcloud.OpCreate, "1.1.0", fault{Panic: true, AfterCreate: true})
-	r := w.json(3, "bisect", "--good", "1.0.0", "--bad", "1.1.0")
+	r := w.json(4, "bisect", "--good", "1.0.0", "--bad", "1.1.0")
 	if len(r.Unaccounted) != 1 || r.Unaccounted[0].Address != "acme_thing.x" || len(r.Leftovers) > 0 {
 		t.Fatalf("unaccounted %+v, leftovers %+v", r.Unaccounted, r.Leftovers)
 	}
@@ -155,6 +155,41 @@ func TestCrashOrphansWhatIsInFlightAndLaterTrialsSaySo(t *testing.T) {
 	w.run("cleanup").exits(4).says("acme_thing.x was being created", r.Unaccounted[0].Trial)
 	w.run("cleanup", "--forget").exits(0)
 	w.holds("x")
+}
+
+func TestNoCommandPassesWithALostObject(t *testing.T) {
+	for _, command := range []string{"bisect", "sweep", "check", "run"} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorld(t, 2, files{"main.tf": requires + named})
+			w.breaks(testcloud.OpCreate, "1.1.0", fault{Panic: true, AfterCreate: true})
+			args, junit := []string{command, byTrial}, filepath.Join(t.TempDir(), "r.xml")
+			if command == "run" {
+				args = append(args, "--version=1.1.0")
+			}
+			w.run(append(args, "--report", junit)...).exits(4).says("? acme_thing.x (trial", "--forget")
+			text, _ := os.ReadFile(junit)
+			contains(t, string(text), `<error message="`, "no state knows of")
+			w.run("cleanup").exits(4)
+			w.run("cleanup", "--forget").exits(0)
+		})
+	}
+}
+
+func TestCrashLosesNothingThatEndsWithAService(t *testing.T) {
+	for variable, code := range map[string]int{"ACME_ENDPOINT": 0, "OTHER_ENDPOINT": 4} {
+		t.Run(variable, func(t *testing.T) {
+			w := newWorld(t, 1, files{
+				"main.tf": requires + thing,
+				"tfbisect.hcl": "service \"api\" {\n  command = [\"sh\", \"-c\", \"echo $API; sleep 600\"]\n}\n" +
+					"env = { " + variable + " = service.api.url }\n",
+			})
+			_, url, _ := strings.Cut(w.cloud.Env()[0], "=")
+			w.env = append(w.env, "API="+url)
+			w.breaks(testcloud.OpCreate, "1.0.0", fault{Panic: true})
+			w.run("run").exits(code).says("? acme_thing.x (trial")
+			w.run("cleanup").exits(code)
+		})
+	}
 }
 
 func TestObjectThatWasThereFirstIsNotUnaccounted(t *testing.T) {

@@ -168,9 +168,14 @@ func TestReduceStops(t *testing.T) {
 		p, out := begin(t, testcloud.OpCreate, fault{Hang: true})
 		p.until("a candidate was tried", func() bool { return strings.Contains(p.stderr.String(), "1 of 2 resources") })
 		p.signal(syscall.SIGINT)
-		p.wait().exits(130).says("not verified")
-		written(p.world, out).says("acme_thing", "tfbisect.hcl")
+		r := p.wait().says("not verified")
 		// The interrupt may have met a creation in flight.
+		if strings.Contains(r.stderr, "no state knows of") {
+			r.exits(4)
+		} else {
+			r.exits(130)
+		}
+		written(p.world, out).says("acme_thing", "tfbisect.hcl")
 		p.run("cleanup", "--forget").exits(0).hides("Destroyed")
 		p.holds()
 	})

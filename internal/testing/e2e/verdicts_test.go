@@ -65,7 +65,7 @@ func TestAHangNamesWhatWasRunningAndCanBeSearchedFor(t *testing.T) {
 	w := newWorld(t, 2, files{"main.tf": requires + named})
 	w.breaks(testcloud.OpCreate, "1.1.0", fault{Hang: true})
 	w.run("run", byTrial, "--timeout", "15s").says("with acme_thing.x still running", "--fail-on timeout")
-	r := w.json(0, "bisect", byTrial, "--timeout", "15s", "--fail-on", "timeout")
+	r := w.json(4, "bisect", byTrial, "--timeout", "15s", "--fail-on", "timeout")
 	if f := r.Failure.Evidence; f.Kind != finding.Timeout || f.Address != "acme_thing.x" || r.Boundaries[0].After != "1.1.0" {
 		t.Errorf("the failure is %+v, at %+v", f, r.Boundaries)
 	}
