@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/modsource"
-	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -33,7 +31,6 @@ type Call struct {
 // site is a call with the place where it stands.
 type site struct {
 	Call
-	in   *Module
 	call *call
 	// installed is the core's record of it.
 	installed record
@@ -52,8 +49,8 @@ func (t *Tree) sites() (all []site) {
 				continue
 			}
 			installed := t.manifest[strings.TrimPrefix(n.key+"."+c.name, ".")]
-			all = append(all, site{in: n.Module, call: c, installed: installed, Call: Call{
-				Address: n.Qualify("module." + c.name), Source: c.declared, Constraint: c.constraint,
+			all = append(all, site{call: c, installed: installed, Call: Call{
+				Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint,
 				Version: cmp.Or(source.Ref, release.Version(installed.Version)), Nested: n.isRemote(),
 			}})
 		}
@@ -89,50 +86,8 @@ func (t *Tree) Stale() bool {
 		if wanted := modsource.Parse(s.call.source, t.core); wanted.Kind == modsource.Git {
 			return modsource.Parse(s.installed.Source, t.core).Ref != wanted.Ref
 		}
-		return !cmp.Or(s.call.pinned, s.Constraint).Allows(s.Version)
+		return !s.Constraint.Allows(s.Version)
 	})
-}
-
-// pinFile holds calls at versions. As an override file it leaves every line of the module in its place, and its name
-// sorts after those that people give theirs.
-const pinFile = "zzz_tfbisect_override.tf.json"
-
-// Pin holds each call at the version that choose gives it, if any. The tree must lie in the copy whose folder is
-// copyDir. It reports whether that changed a file.
-func (t *Tree) Pin(copyDir string, choose func(Call) release.Version) (changed bool, err error) {
-	if copyDir, err = filepath.EvalSymlinks(copyDir); err != nil {
-		return false, err
-	}
-	type pin struct {
-		Source  string          `json:"source,omitempty"`
-		Version release.Version `json:"version,omitempty"`
-	}
-	pins := map[*Module]map[string]pin{}
-	for _, s := range t.sites() {
-		p := pin{Version: choose(s.Call)}
-		if p.Version == "" {
-			continue
-		}
-		if source := modsource.Parse(s.Source, t.core); source.Kind == modsource.Git {
-			p = pin{Source: source.At(p.Version)}
-		}
-		if pins[s.in] == nil {
-			pins[s.in] = map[string]pin{}
-		}
-		pins[s.in][s.call.name] = p
-	}
-	for m, calls := range pins {
-		text, _ := json.Marshal(map[string]map[string]pin{"module": calls})
-		path := filepath.Join(m.Dir, pinFile)
-		if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
-			continue
-		}
-		if err := tree.WriteFile(copyDir, Relative(copyDir, path), text); err != nil {
-			return false, err
-		}
-		changed = true
-	}
-	return changed, nil
 }
 
 // Forbids says which release of a set the module behind a call, or one inside it, does not allow. It is empty if there is none.

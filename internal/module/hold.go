@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -86,8 +85,8 @@ func (t *Tree) localName(m *Module, p release.Provider) string {
 	return p.Type()
 }
 
-// Edit puts Text in place of the bytes from Start to End of a file, as [textfile.Read] gives it. The file may not exist yet.
-type Edit struct {
+// Splice puts Text in place of the bytes from Start to End of a file, as [textfile.Read] gives it. The file may not exist yet.
+type Splice struct {
 	Path       string
 	Start, End int
 	Text       string
@@ -95,12 +94,24 @@ type Edit struct {
 	Was string
 }
 
-func (s spot) become(text string) Edit {
-	return Edit{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
+// Spliced makes splices that do not overlap in a text.
+func Spliced(text string, splices []Splice) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range slices.SortedStableFunc(slices.Values(splices), func(a, b Splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) }) {
+		out.WriteString(text[done:s.Start])
+		out.WriteString(s.Text)
+		done = s.End
+	}
+	return out.String() + text[done:]
+}
+
+func (s spot) become(text string) Splice {
+	return Splice{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
 }
 
 // allowing edits the constraints that keep a release out.
-func allowing(constraints []spot, v release.Version) (edits []Edit) {
+func allowing(constraints []spot, v release.Version) (edits []Splice) {
 	for _, c := range constraints {
 		if !release.Constraint(c.text).Allows(v) {
 			edits = append(edits, c.become(admitting(c.text, v)))
@@ -121,7 +132,7 @@ func admitting(constraint string, v release.Version) string {
 }
 
 // AllowCore edits each required_version that keeps a release of the core out.
-func (t *Tree) AllowCore(v release.Version) (edits []Edit) {
+func (t *Tree) AllowCore(v release.Version) (edits []Splice) {
 	for _, m := range t.Modules {
 		edits = append(edits, allowing(m.constraints[""], v)...)
 	}
@@ -129,7 +140,7 @@ func (t *Tree) AllowCore(v release.Version) (edits []Edit) {
 }
 
 // AllowProvider edits each constraint that keeps a release of a provider out.
-func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Edit) {
+func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Splice) {
 	for _, m := range t.Modules {
 		for _, name := range slices.Sorted(maps.Keys(m.constraints)) {
 			if named, _ := t.provider(m, name); name != "" && named == p {
@@ -141,11 +152,11 @@ func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Edi
 }
 
 // PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
-func (t *Tree) PinProvider(p release.Provider, v release.Version) []Edit {
+func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
 	root, version := t.Root(), strconv.Quote(string(v))
 	name, source := t.localName(root.Module, p), strconv.Quote(p.Short(t.core))
 	entry := fmt.Sprintf("%s = {\n  source  = %s\n  version = %s\n}", name, source, version)
-	var pin Edit
+	var pin Splice
 	switch r := root.requirements[name]; {
 	case r.version.file != nil:
 		pin = r.version.become(string(v))
@@ -157,14 +168,14 @@ func (t *Tree) PinProvider(p release.Provider, v release.Version) []Edit {
 		pin = root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version))
 	default:
 		// A module may have only one required_providers block, but may have it beside any other terraform block.
-		pin = Edit{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
+		pin = Splice{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
 		pin.Start, pin.End = NewBlock, NewBlock
 	}
-	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Edit) bool { return e.Path == pin.Path && e.Start == pin.Start })
+	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Splice) bool { return e.Path == pin.Path && e.Start == pin.Start })
 	return append(others, pin)
 }
 
-// NewBlock is the start of an edit whose text is an entry for a required_providers block at the end of the file.
+// NewBlock is the start of a splice whose text is an entry for a required_providers block at the end of the file.
 const NewBlock = -1
 
 func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
@@ -180,10 +191,10 @@ func (f *file) around(offset int) (margin, rest string) {
 }
 
 // addVersion puts a version after the source that stands at the spot.
-func (s spot) addVersion(v release.Version) Edit {
+func (s spot) addVersion(v release.Version) Splice {
 	end := s.at.End.Byte
 	margin, rest := s.file.around(end)
-	e := Edit{Path: s.file.path, Start: end, End: end}
+	e := Splice{Path: s.file.path, Start: end, End: end}
 	switch {
 	case s.file.isJSON():
 		e.Text = fmt.Sprintf(`, "version": %q`, v)
@@ -196,9 +207,9 @@ func (s spot) addVersion(v release.Version) Edit {
 }
 
 // insert adds an item to the object or block that opens at the spot, in the syntax of its file.
-func (s spot) insert(native, asJSON string) Edit {
+func (s spot) insert(native, asJSON string) Splice {
 	src, after := s.file.src, s.at.Start.Byte+1
-	e := Edit{Path: s.file.path, Start: after, End: after}
+	e := Splice{Path: s.file.path, Start: after, End: after}
 	margin, rest := s.file.around(after)
 	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
 	switch {
@@ -217,34 +228,11 @@ func (s spot) insert(native, asJSON string) Edit {
 	return e
 }
 
-// PinCall has a call of a remote module ask for one version. It is an error if the call is not the owner's to edit.
-func (t *Tree) PinCall(address string, v release.Version) (Edit, error) {
-	i := slices.IndexFunc(t.sites(), func(s site) bool { return s.Address == address && !s.Nested })
-	if i < 0 {
-		return Edit{}, fmt.Errorf("%s is called inside a remote module, whose authors must change it", address)
-	}
-	c := t.sites()[i].call
-	if source := modsource.Parse(c.source, t.core); source.Kind == modsource.Git {
-		// The rest of the source stays as it is written, where that can be done.
-		if old := "ref=" + string(source.Ref); source.Ref != "" && strings.Contains(c.source, old) {
-			return c.sourceAt.become(strings.Replace(c.source, old, "ref="+string(v), 1)), nil
-		}
-		return c.sourceAt.become(source.At(v)), nil
-	}
-	if c.versionAt.file != nil {
-		return c.versionAt.become(string(v)), nil
-	}
-	if _, rest := c.sourceAt.file.around(c.sourceAt.at.End.Byte); !c.sourceAt.file.isJSON() && !endsLine.MatchString(rest) {
-		return Edit{}, fmt.Errorf("the block of %s is on one line, which has no room for a version", address)
-	}
-	return c.sourceAt.addVersion(v), nil
-}
-
 // Relock gives a provider's block in a lock file another release. The text of the file is src.
-func Relock(path string, src []byte, p release.Provider, v release.Version, hashes []string) (Edit, error) {
+func Relock(path string, src []byte, p release.Provider, v release.Version, hashes []string) (Splice, error) {
 	f, err := newFile(path, LockFile, src)
 	if err != nil {
-		return Edit{}, err
+		return Splice{}, err
 	}
 	// Init adds the constraints, which it would refuse in any but its own spelling.
 	text := fmt.Sprintf("provider %q {\n  version = %q\n  hashes = [\n", p, v)
@@ -254,8 +242,8 @@ func Relock(path string, src []byte, p release.Provider, v release.Version, hash
 	text += "  ]\n}"
 	for _, block := range nested(f.body) {
 		if slices.Equal(block.Labels, []string{string(p)}) {
-			return Edit{Path: path, Start: block.Range().Start.Byte, End: block.Range().End.Byte, Text: text}, nil
+			return Splice{Path: path, Start: block.Range().Start.Byte, End: block.Range().End.Byte, Text: text}, nil
 		}
 	}
-	return Edit{Path: path, Start: len(src), End: len(src), Text: "\n" + text + "\n"}, nil
+	return Splice{Path: path, Start: len(src), End: len(src), Text: "\n" + text + "\n"}, nil
 }

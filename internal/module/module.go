@@ -4,7 +4,6 @@ package module
 
 import (
 	"cmp"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -98,13 +97,11 @@ type providerBlock struct {
 type call struct {
 	name string
 	// source is empty when it is not a literal, which only the core can resolve.
-	source string
-	// declared and constraint are the source and the version as the module's own files have them, without a pin.
-	declared   string
+	source     string
 	constraint release.Constraint
-	// pinned is the version that a pin gives a registry's module.
-	pinned release.Constraint
-	bodies []hcl.Body
+	bodies     []hcl.Body
+	// sourceIn is the one of the bodies that has the source which holds.
+	sourceIn hcl.Body
 	// sourceAt and versionAt are where those arguments stand.
 	sourceAt, versionAt spot
 }
@@ -252,7 +249,7 @@ func (m *Module) readCall(f *file, block *hcl.Block) {
 	c.bodies = append(c.bodies, block.Body)
 	if a := attribute(block.Body, "source"); a != nil {
 		c.source, _ = literal(a.Expr)
-		c.sourceAt = f.spot(a.Expr)
+		c.sourceAt, c.sourceIn = f.spot(a.Expr), block.Body
 		if path, ok := absoluteSource(c.source); ok {
 			f.edits = append(f.edits, edit{absoluteSources, a.Expr.Range(), path})
 		}
@@ -266,11 +263,7 @@ func (m *Module) readCall(f *file, block *hcl.Block) {
 		f.edits = append(f.edits, edit{moduleVersions, version.Expr.Range(), `""`})
 	}
 	constraint := release.Constraint(strings.TrimSpace(literalOf(block.Body, "version")))
-	if filepath.Base(f.path) == pinFile {
-		c.pinned = constraint
-		return
-	}
-	c.declared, c.constraint = c.source, cmp.Or(constraint, c.constraint)
+	c.constraint = cmp.Or(constraint, c.constraint)
 }
 
 func (m *Module) call(name string) *call {

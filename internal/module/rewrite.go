@@ -78,6 +78,7 @@ func (t *Tree) Rewrite(copyDir string, remove Removal) error {
 	if err != nil {
 		return err
 	}
+	var e tree.Edit
 	for _, m := range t.Modules {
 		// An absolute source leads out of the copy until it has been rewritten.
 		dir, err := filepath.Rel(copyDir, m.Dir)
@@ -89,12 +90,10 @@ func (t *Tree) Rewrite(copyDir string, remove Removal) error {
 			if onDisk, err := os.ReadFile(f.path); err == nil && bytes.Equal(onDisk, text) {
 				continue
 			}
-			if err := tree.WriteFile(copyDir, filepath.Join(dir, filepath.Base(f.path)), text); err != nil {
-				return err
-			}
+			e.Put(filepath.Join(dir, filepath.Base(f.path)), tree.File{Content: text})
 		}
 	}
-	return nil
+	return e.Apply(copyDir)
 }
 
 // HasAbsoluteSources reports whether a rewrite would bring further modules into the copy's tree.
@@ -120,15 +119,20 @@ func (f *file) rewritten(remove Removal, dir string) []byte {
 		if e.why == absoluteSources {
 			with = relativeSource(dir, tree.Inside(e.with))
 		}
-		lines := strings.Repeat("\n", bytes.Count(e.at.SliceBytes(f.src), []byte("\n")))
-		if with != "" && lines != "" && !f.isJSON() {
-			// Outside brackets, a newline after a value would end an object's item before its comma.
-			with, lines = "("+with, lines+")"
-		}
-		out = append(append(out, f.src[done:e.at.Start.Byte]...), with+lines...)
+		out = append(append(out, f.src[done:e.at.Start.Byte]...), f.keepingLines(with, e.at.SliceBytes(f.src))...)
 		done = e.at.End.Byte
 	}
 	return append(out, f.src[done:]...)
+}
+
+// keepingLines gives a text as many lines as the one whose place it takes.
+func (f *file) keepingLines(text string, was []byte) string {
+	lines := strings.Repeat("\n", bytes.Count(was, []byte("\n")))
+	if text != "" && lines != "" && !f.isJSON() {
+		// Outside brackets, a newline after a value would end an object's item before its comma.
+		return "(" + text + lines + ")"
+	}
+	return text + lines
 }
 
 func relativeSource(from, to string) string {

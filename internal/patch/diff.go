@@ -19,8 +19,8 @@ import (
 )
 
 // diff makes the edits in memory, and compares each file with what it was. Paths are from top.
-func diff(top string, edits []module.Edit, hasSecret func(string) bool) (files []File, _ error) {
-	byFile := map[string][]module.Edit{}
+func diff(top string, edits []module.Splice, hasSecret func(string) bool) (files []File, _ error) {
+	byFile := map[string][]module.Splice{}
 	for _, e := range edits {
 		// Git changes a link by its target's name.
 		if real, err := filepath.EvalSymlinks(e.Path); err == nil {
@@ -46,7 +46,7 @@ func diff(top string, edits []module.Edit, hasSecret func(string) bool) (files [
 	return files, nil
 }
 
-func diffFile(path, name string, edits []module.Edit, hasSecret func(string) bool) (string, error) {
+func diffFile(path, name string, edits []module.Splice, hasSecret func(string) bool) (string, error) {
 	raw, err := os.ReadFile(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
@@ -82,20 +82,23 @@ func diffFile(path, name string, edits []module.Edit, hasSecret func(string) boo
 }
 
 // edited makes edits that do not overlap, with the line endings that the text has.
-func edited(text string, edits []module.Edit) string {
+func edited(text string, edits []module.Splice) string {
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
 		newline = "\r\n"
 	}
-	slices.SortStableFunc(edits, func(a, b module.Edit) int { return b.Start - a.Start })
 	entries := ""
-	for _, e := range edits {
+	var inPlace []module.Splice
+	// Of two that are put in at one place, the later comes first.
+	for _, e := range slices.Backward(edits) {
 		if e.Start == module.NewBlock {
-			entries += e.Text
-		} else {
-			text = text[:e.Start] + strings.ReplaceAll(e.Text, "\n", newline) + text[e.End:]
+			entries = e.Text + entries
+			continue
 		}
+		e.Text = strings.ReplaceAll(e.Text, "\n", newline)
+		inPlace = append(inPlace, e)
 	}
+	text = module.Spliced(text, inPlace)
 	if entries == "" {
 		return text
 	}

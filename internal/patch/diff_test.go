@@ -64,8 +64,8 @@ func TestAPatchShowsNoSecret(t *testing.T) {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
 	must(t, tree.WriteFile(dir, "a.tf", []byte("one\ntwo\nsecret\n")))
 	hasSecret := func(text string) bool { return strings.Contains(text, "secret") }
-	at := func(start int) []module.Edit {
-		return []module.Edit{{Path: filepath.Join(dir, "a.tf"), Start: start, End: start + 1, Text: "X"}}
+	at := func(start int) []module.Splice {
+		return []module.Splice{{Path: filepath.Join(dir, "a.tf"), Start: start, End: start + 1, Text: "X"}}
 	}
 	if files, err := diff(dir, at(0), hasSecret); err != nil || hasSecret(files[0].Diff) {
 		t.Errorf("two lines off: %v, %v", files, err)

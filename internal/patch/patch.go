@@ -45,7 +45,7 @@ type maker struct {
 	remedy search.Remedy
 	// owned is the user's own part of the module, and edits are to the user's own files.
 	owned *module.Tree
-	edits []module.Edit
+	edits []module.Splice
 }
 
 // Make makes the patch. An error says why there can be none. HasSecret reports whether a text may not be shown.
@@ -102,7 +102,7 @@ func (m *maker) note(axis trial.Axis, from, to release.Version) {
 }
 
 // take adds edits to the files that [snapshot.Snapshot.Owned] read.
-func (m *maker) take(edits ...module.Edit) error {
+func (m *maker) take(edits ...module.Splice) error {
 	for _, e := range edits {
 		read := e.Path
 		if e.Path = m.files.Unmirror(read); e.Path == "" {
@@ -123,7 +123,7 @@ func (m *maker) take(edits ...module.Edit) error {
 }
 
 // whereGenerated moves an edit of a generated file to the one place in Terragrunt's files that has the same constraint.
-func (m *maker) whereGenerated(e module.Edit) (module.Edit, bool) {
+func (m *maker) whereGenerated(e module.Splice) (module.Splice, bool) {
 	was, found := []byte(strconv.Quote(e.Was)), 0
 	for _, path := range m.files.Unit().Files {
 		src, _ := textfile.Read(path, textfile.MaxConfig)
@@ -143,10 +143,10 @@ func (m *maker) holdCore(v release.Version) error {
 	src, _ := textfile.Read(wish.File, textfile.MaxConfig)
 	span := wish.Span(src, core)
 	if span == nil || !filepath.IsLocal(module.Relative(cmp.Or(root.CheckoutOf(m.plan.Dir), m.plan.Dir), wish.File)) {
-		m.edits = append(m.edits, module.Edit{Path: filepath.Join(m.plan.Dir, corefile.Own(core)), Text: string(v) + "\n"})
+		m.edits = append(m.edits, module.Splice{Path: filepath.Join(m.plan.Dir, corefile.Own(core)), Text: string(v) + "\n"})
 		return nil
 	}
-	m.edits = append(m.edits, module.Edit{Path: wish.File, Start: span[0], End: span[1], Text: string(v)})
+	m.edits = append(m.edits, module.Splice{Path: wish.File, Start: span[0], End: span[1], Text: string(v)})
 	return nil
 }
 
@@ -165,7 +165,7 @@ func (m *maker) holdModule(call string, v release.Version) error {
 	if span == nil {
 		return errors.New("the version of the unit's source does not stand in just one place")
 	}
-	m.edits = append(m.edits, module.Edit{Path: pin.File, Start: span[0], End: span[1], Text: string(v)})
+	m.edits = append(m.edits, module.Splice{Path: pin.File, Start: span[0], End: span[1], Text: string(v)})
 	return nil
 }
 
@@ -194,7 +194,7 @@ func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
 }
 
 // toShared reports whether an edit is to a file that lies outside the module's folder, or is generated from one.
-func (m *maker) toShared(e module.Edit) bool {
+func (m *maker) toShared(e module.Splice) bool {
 	own := m.files.Unmirror(e.Path)
 	if real, err := filepath.EvalSymlinks(own); err == nil {
 		own = real

@@ -50,7 +50,8 @@ func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Ve
 	load := func(copyDir string) (*module.Tree, error) {
 		return s.loadInstalled(filepath.Join(copyDir, s.Root()), v.source)
 	}
-	if _, err := v.Tree.Pin(v.Dir, pin); err != nil {
+	pins, _ := v.Tree.Pin(v.Dir, pin)
+	if err := pins.Apply(v.Dir); err != nil {
 		return nil, err
 	}
 	err := s.Get(ctx, core, func(scratch string, get Getter) error {
@@ -74,10 +75,12 @@ func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Ve
 			if err != nil {
 				return err
 			}
-			if changed, err := fetched.Pin(scratch, pin); err != nil {
-				return err
-			} else if !changed {
+			nested, changes := fetched.Pin(scratch, pin)
+			if !changes {
 				break
+			}
+			if err := nested.Apply(scratch); err != nil {
+				return err
 			}
 		}
 		if !v.Moved {
@@ -85,7 +88,14 @@ func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Ve
 				return err
 			}
 		}
-		return tree.Copy(filepath.Join(scratch, installed), v.Dir, installed)
+		if err := tree.Copy(filepath.Join(scratch, installed), v.Dir, installed); err != nil || !v.Moved {
+			return err
+		}
+		pinned, err := load(v.Dir)
+		if err != nil {
+			return err
+		}
+		return pinned.AfterFetch(v.Dir).Apply(v.Dir)
 	})
 	if err != nil {
 		return nil, err

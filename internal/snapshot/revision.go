@@ -66,24 +66,15 @@ func (s *Snapshot) cloneAt(commit release.Version, dest string) error {
 	if err := errors.Join(err, json.Unmarshal(text, &r)); err != nil {
 		return err
 	}
-	for _, name := range r.Remove {
-		if err := tree.Remove(dest, name); err != nil {
-			return err
-		}
-	}
+	edit := tree.Edit{Remove: r.Remove}
 	for name, b := range r.Write {
 		content, err := os.ReadFile(filepath.Join(s.FilesDir(), blobName(b.Sum)))
-		if err == nil {
-			err = tree.WriteFile(dest, name, content)
-		}
-		if err == nil && b.Executable {
-			err = os.Chmod(filepath.Join(dest, name), 0o700)
-		}
 		if err != nil {
 			return err
 		}
+		edit.Put(name, tree.File{Content: content, Executable: b.Executable})
 	}
-	return nil
+	return edit.Apply(dest)
 }
 
 // Declared reads what a commit's own files ask of providers and remote modules. It fetches nothing.

@@ -103,6 +103,21 @@ func TestACallInsideARemoteModuleCanBeSearched(t *testing.T) {
 	}
 }
 
+func TestAVersionThatDropsAnInputIsBad(t *testing.T) {
+	with := fine + "variable \"legacy\" {}\n"
+	unversioned := "module \"app\" {\n  source = \"example/app/acme//modules/thing\"\n\n  legacy = true\n}\n"
+	for name, text := range map[string]string{"with a version": registryCall("1.0.0", "legacy = true"), "without": unversioned} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := withRegistry(t, with, with, fine, fine)
+			w.write(files{"main.tf": text})
+			r := w.finds("1.1.0", "1.2.0", "bisect", "--plan-only", "--module", "app", "--good", "1.0.0", "--bad", "1.3.0")
+			if at := r.Failure.Evidence.Source; at == nil || at.String() != "main.tf:4" {
+				t.Errorf("%s is at %v", r.Failure.Summary, at)
+			}
+		})
+	}
+}
+
 func TestAModuleVersionThatForbidsTheHeldProviderIsUntestable(t *testing.T) {
 	picky := strings.Replace(fine, `"example/acme"`, `"example/acme", version = ">= 1.2.0"`, 1)
 	w, _ := withRegistry(t, fine, picky, failing)
