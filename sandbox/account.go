@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	whyCutShort = "its creation was cut short by a crash or an interrupt, and it is in no state"
 	whyKilled   = "its creation began, and the core was killed before it was in any state"
 )
+
+// whyNameInUse is the reason for abandoning an object that may be somebody else's.
+const whyNameInUse = "its name being in use"
 
 func (t *workdir) stateFile() ledger.StateFile {
 	return ledger.StateFile{Path: t.statePath(), WorkDir: t.workDir(), TrialDir: t.dir}
@@ -83,6 +87,7 @@ func (t *workdir) account(result tfcli.Result, saved bool) error {
 		t.noteUnaccounted(object, result)
 		t.hiddenByEncryption = state.Encrypted
 	}
+	t.disownNamesInUse(state, result)
 	t.noteAbandoned(state)
 	if err := errors.Join(file.KeepCopy(), t.entry.Save(t.dir)); err != nil {
 		return err
@@ -144,6 +149,28 @@ func (t *workdir) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 	}
 	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why, Lost: lost}, cause})
 }
+
+// disownNamesInUse keeps the clean-up from objects that were saved although their name was in use. A provider that sets
+// the id before it calls the API leaves such an object in the state, and a destroy would delete somebody else's.
+func (t *workdir) disownNamesInUse(state tfstate.State, result tfcli.Result) {
+	notes := ledger.LastNotes(t.dir)
+	for _, i := range state.Instances {
+		note, begun := notes[i.Address]
+		if !i.Tainted || !begun || module.StateOnly(i.Provider) || note.Replaces != "" && i.ID() == note.Replaces {
+			continue
+		}
+		cause, _ := errorAbout(i.Address, result.Findings)
+		// A provisioner runs only once the object has been created.
+		refused := tfcli.NameInUse(cause.Text()) && !provisionerFailed.MatchString(cause.Summary)
+		ours := strings.Contains(cause.Text()+i.ID(), t.entry.TrialID) || t.isInService(i.Address)
+		if refused && !ours {
+			t.entry.Imported = append(t.entry.Imported, i.Address)
+			t.entry.Abandoned = merged(t.entry.Abandoned, []ledger.Object{{Address: i.Address, ID: i.ID(), Why: whyNameInUse}})
+		}
+	}
+}
+
+var provisionerFailed = regexp.MustCompile(`provisioner error|^Error running command`)
 
 // wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.
 func (t *workdir) wasInState(address string) {

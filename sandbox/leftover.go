@@ -83,7 +83,11 @@ func abandonedReason(objects []ledger.Object) string {
 		if o.ID != "" {
 			name += " (id " + o.ID + ")"
 		}
-		lines = append(lines, fmt.Sprintf("%s was forgotten, not destroyed, because of %s: delete it by hand", name, o.Why))
+		advice := "delete it by hand"
+		if o.Why == whyNameInUse {
+			advice = "it may be somebody else's, so delete it only if this trial created it"
+		}
+		lines = append(lines, fmt.Sprintf("%s was forgotten, not destroyed, because of %s: %s", name, o.Why, advice))
 	}
 	return strings.Join(lines, "\n")
 }

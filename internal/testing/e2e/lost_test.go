@@ -200,6 +200,23 @@ func TestObjectThatWasThereFirstIsNotUnaccounted(t *testing.T) {
 	}
 }
 
+func TestObjectSavedUnderANameInUseIsNotDestroyed(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tf": requires + thing + second})
+	w.cloud.OnCall(func(c call) fault {
+		if c.Op == testcloud.OpCreate && c.Name != "x" {
+			return fault{Error: "A thing of that name already exists", AfterCreate: true}
+		}
+		return fault{}
+	})
+	w.run("run").exits(4).says("acme_thing.y", "may be somebody else's")
+	w.run("cleanup", "--forget").exits(0)
+	w.holds("y-x")
+
+	w.write(files{"main.tf": requires + named})
+	w.run("run", byTrial).exits(3)
+	w.holds("y-x")
+}
+
 func TestWhatADestroyOnlyForgetsIsALeftover(t *testing.T) {
 	w := newWorld(t, 1, files{"main.tf": requires + thing + "resource \"acme_thing\" \"kept\" {\n  name = \"kept\"\n  skip_destroy = true\n}\n"})
 	w.run("run").exits(4).says("has skip_destroy", "acme_thing.kept (id kept) was forgotten, not destroyed, because of skip_destroy", "--forget").hides("- acme_thing.x")
