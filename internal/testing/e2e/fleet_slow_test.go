@@ -233,7 +233,7 @@ func TestSlowFleetWaitsForALostWorkerWhenNamesAreFixed(t *testing.T) {
 		t.Errorf("%d creations: another trial began", created)
 	}
 	p.worker(lost.cache)
-	client.wait().exits(0).says("1.2.0 broke it").hides("retry")
+	client.wait().exits(4).says("1.2.0 broke it", "? acme_thing.y").hides("retry")
 	p.holds()
 }
 
