@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -87,33 +89,28 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	// A command that runs the core must get the one that set up this folder and wrote its state.
 	env, core := t.env(), t.session.Core
 	env["PATH"] = filepath.Dir(core.Path) + string(filepath.ListSeparator) + environ.Get(pairs(env), "PATH")
+	tests := t.testsOf(argv)
+	if tests.refusal != nil && tests.named {
+		return obstacle{reason: "the command was not run, since " + tests.refusal.Error()}
+	}
+	if tests.refusal != nil {
+		env["TF_CLI_ARGS_test"] = refusedTestsFlag
+	}
 	if argv[0] == core.Name.Command() {
 		argv[0] = core.Path
 	}
 	cmd := procs.Command(context.WithoutCancel(ctx), argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("the failure's command cannot be started: %w", err)
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	select {
-	case <-exited:
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-t.s.cfg.Abort:
-		err = context.Canceled
-	case <-time.After(t.s.cfg.Timeout):
-		err = obstacle{reason: fmt.Sprintf("the command took longer than %s: raise --timeout if that is normal", t.s.cfg.Timeout)}
+	if tests.named && len(createdByTests(tests.config)) > 0 {
+		err = t.runTestCommand(ctx, cmd, tests.config, &printed)
+	} else {
+		err = t.runCommand(ctx, cmd, 0)
 	}
 	if err != nil {
-		t.mark.Kill()
-		_ = cmd.Process.Kill()
-		<-exited
 		return err
+	}
+	if tests.refusal != nil && strings.Contains(printed.String(), refusedTestsFlag) {
+		return obstacle{reason: "the command was kept from running the tests, since " + tests.refusal.Error()}
 	}
 	fmt.Fprintf(&t.log, "$ %q\n%s\n", argv, printed.String())
 	f.Kind, f.Status, f.Summary, f.Detail = finding.Exec, cmd.ProcessState.ExitCode(), cmd.ProcessState.String(), tail(printed.String())
@@ -124,4 +121,38 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 		return obstacle{reason: "the command was killed: " + f.Summary, passing: true}
 	}
 	return nil
+}
+
+// runCommand runs a user's command to its end. One that must stop is killed, after an interrupt if it has any grace.
+func (t *workdir) runCommand(ctx context.Context, cmd *exec.Cmd, grace time.Duration) (err error) {
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("the failure's command cannot be started: %w", err)
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	select {
+	case <-exited:
+		return nil
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-t.s.cfg.Abort:
+		err = context.Canceled
+	case <-time.After(t.s.cfg.Timeout):
+		err = obstacle{reason: fmt.Sprintf("the command took longer than %s: raise --timeout if that is normal", t.s.cfg.Timeout)}
+	}
+	if grace > 0 {
+		procs.Interrupt(cmd)
+		select {
+		case <-exited:
+		case <-t.s.cfg.Abort:
+		case <-time.After(grace):
+		}
+	}
+	t.mark.Kill()
+	_ = cmd.Process.Kill()
+	<-exited
+	return err
 }

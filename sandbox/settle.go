@@ -66,9 +66,7 @@ func (s *Sandbox) settle(t *workdir) {
 		left := t.destroyAndRecord()
 		// What is only unaccounted for must not stop the search, which may be for the very crash that lost it.
 		if !t.entry.Destroyed || len(left.Addresses) > 0 || s.aborted() && len(left.Uncertain) > 0 {
-			s.mu.Lock()
-			s.leftovers = append(s.leftovers, left)
-			s.mu.Unlock()
+			s.addLeftover(left)
 		}
 		if !t.entry.Destroyed || len(left.Addresses)+len(left.Uncertain) > 0 {
 			return
@@ -77,6 +75,12 @@ func (s *Sandbox) settle(t *workdir) {
 	if !s.cfg.Keep {
 		t.discard()
 	}
+}
+
+func (s *Sandbox) addLeftover(left Leftover) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leftovers = append(s.leftovers, left)
 }
 
 // destroyAndRecord destroys all that it can, brings the ledger up to date, and returns what is left.

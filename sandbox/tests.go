@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -13,7 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-const whyTestKilled = "a test may have created it, and was stopped before it could destroy what it held in memory"
+const whyTestKilled = "a test may have created it, and did not get to destroy all that it held in memory"
 
 // test runs the module's test files. Their state is in the core's memory alone, so all that they may create is on
 // record as unaccounted for until the core has said that it is gone.
@@ -27,12 +28,10 @@ func (t *workdir) test(ctx context.Context, w ledger.Writer, step scenario.Step)
 	case tests.Applies && step.OnlyPlans:
 		return tfcli.Result{}, obstacle{reason: "it was not run, since a test in these files applies, and only tests that plan were approved"}
 	}
-	var atRisk []ledger.Object
-	if tests.Applies {
-		for _, address := range t.variant.Acting {
-			atRisk = append(atRisk, ledger.Object{Address: address, Why: whyTestKilled})
-		}
+	if err := t.checkTests(t.variant.Tree); err != nil {
+		return tfcli.Result{}, obstacle{reason: "it was not run, since " + err.Error()}
 	}
+	atRisk := createdByTests(t.variant.Tree)
 	earlier := t.entry.Unaccounted
 	if len(atRisk) > 0 {
 		t.onRecord, t.entry.Unaccounted = true, slices.Concat(earlier, atRisk)
@@ -66,5 +65,37 @@ func (t *workdir) test(ctx context.Context, w ledger.Writer, step scenario.Step)
 			t.entry.Abandoned = merged(t.entry.Abandoned, []ledger.Object{{Address: left, Why: "a test whose own clean-up failed"}})
 		}
 	}
+	if result.Tests.Begun() {
+		t.entry.Abandoned = merged(t.entry.Abandoned, keptAfterTests(t.variant.Tree))
+	}
 	return result, errors.Join(err, t.entry.Save(t.dir))
+}
+
+// checkTests says why the tests of a configuration must not run in this trial, if that is so.
+func (t *workdir) checkTests(config *module.Tree) error {
+	switch {
+	case config.Tests.Applies && len(t.entry.Imported) > 0:
+		return errors.New("the tests apply, and could take over and destroy what an earlier step imported: give each run `command = plan`")
+	case config.Tests.Applies && t.s.cfg.State.exists():
+		return errors.New("the tests apply, and could take over and destroy what the module's state holds: give each run `command = plan`")
+	}
+	return config.CheckTests()
+}
+
+// createdByTests lists the blocks whose objects a test holds in memory alone.
+func createdByTests(config *module.Tree) (objects []ledger.Object) {
+	for _, m := range config.Managed() {
+		if config.Tests.Applies && !m.StateOnly {
+			objects = append(objects, ledger.Object{Address: m.Address, Why: whyTestKilled})
+		}
+	}
+	return objects
+}
+
+func keptAfterTests(config *module.Tree) (objects []ledger.Object) {
+	kept := config.KeptAfterTests()
+	for _, address := range slices.Sorted(maps.Keys(kept)) {
+		objects = append(objects, ledger.Object{Address: address, Why: kept[address]})
+	}
+	return objects
 }

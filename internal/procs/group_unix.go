@@ -18,3 +18,6 @@ func killGroup(pid int) {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 }
+
+// Interrupt does to a detached command what a terminal's Ctrl-C would.
+func Interrupt(cmd *exec.Cmd) { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }

@@ -11,3 +11,6 @@ func Detach(cmd *exec.Cmd) {
 }
 
 func killGroup(int) {}
+
+// Interrupt does nothing, since Windows has no way to interrupt another process group.
+func Interrupt(*exec.Cmd) {}

@@ -101,6 +101,10 @@ func (o folderReader) readTests() error {
 		if err == nil {
 			err = config.AddTests()
 		}
+		// The files of an overlay or a commit are checked in the trials that have them.
+		if err == nil && layer.Dir == "" {
+			err = config.CheckTests()
+		}
 		if err != nil {
 			return err
 		}

@@ -54,6 +54,9 @@ func (s *Session) Test(ctx context.Context, varFile string, applies bool) (Resul
 	return result, err
 }
 
+// Begun reports whether the core got as far as the tests.
+func (t *Tests) Begun() bool { return t.begun }
+
 func (t *Tests) note(m message) {
 	t.begun, t.summedUp = t.begun || m.Type == "test_abstract", t.summedUp || m.Type == "test_summary"
 	if m.Ended.Status == "pass" || m.Ended.Status == "fail" {

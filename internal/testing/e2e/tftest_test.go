@@ -89,6 +89,78 @@ func TestACommandCanRunTheTestsWithTheTrialsCore(t *testing.T) {
 	w.finds("1.1.0", "1.2.0", "bisect", "--provider=acme", "--plan-only", "--var=name=x", "--parallel=1", "--fail-on=exec", "--exec=terraform", "--exec=test")
 }
 
+const importsX = "import {\n  to = acme_thing.x\n  id = \"x\"\n}\n"
+
+func TestNoTestDestroysAnImportedObject(t *testing.T) {
+	command := func(words ...string) []string {
+		args := []string{"--plan-only", "--fail-on=exec"}
+		for _, word := range words {
+			args = append(args, "--exec="+word)
+		}
+		return args
+	}
+	const applies = `run "a" {}`
+	for name, c := range map[string]struct {
+		more files
+		args []string
+		code int
+	}{
+		"the root":          {files{"i.tf": importsX, "a.tftest.hcl": applies}, []string{"--fail-on=test"}, 1},
+		"an overlay":        {files{"v/i.tf": importsX, "a.tftest.hcl": applies, "tfbisect.hcl": "provider = \"example/acme\"\noverlay {\n  versions = \">= 1.0\"\n  dir = \"v\"\n}\n"}, []string{"--fail-on=test"}, 3},
+		"an import step":    {files{"a.tftest.hcl": applies, "tfbisect.hcl": "step \"import\" {\n  address = \"acme_thing.x\"\n  id = \"x\"\n}\nstep \"test\" {}\n"}, nil, 3},
+		"a command":         {files{"i.tf": importsX, "a.tftest.hcl": applies}, command("terraform", "test"), 3},
+		"another directory": {files{"i.tf": importsX, "t/a.tftest.hcl": applies}, command("sh", "-c", "terraform test -test-directory=t"), 3},
+		"a script":          {files{"i.tf": importsX, "a.tftest.hcl": applies, "go.sh": "terraform test"}, command("sh", "go.sh"), 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, files{"main.tf": requires + thing})
+			w.write(c.more)
+			w.cloud.Put("x", "v")
+			w.run(append([]string{"run", "--allow-live-apply"}, c.args...)...).exits(c.code).says("command = plan")
+			w.holds("x")
+		})
+	}
+}
+
+func TestAKilledTestCommandLeavesItsResourcesOnRecord(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tf": requires + thing, "a.tftest.hcl": `run "a" {}`})
+	w.breaks(testcloud.OpCreate, "1.0.0", fault{Hang: true, IgnoreStop: true})
+	p := w.start("run", "--allow-live-apply", "--plan-only", "--fail-on=exec", "--exec=sh", "--exec=-c", "--exec=terraform test")
+	w.until("it creates", func() bool { return w.count(testcloud.OpCreate) > 0 })
+	p.signal(os.Kill)
+	p.wait()
+	w.run("cleanup").exits(4).says("acme_thing.x", "--forget")
+	w.isQuiet()
+}
+
+func TestAnInterruptedTestCommandCleansUp(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tf": requires + thing + second, "a.tftest.hcl": `run "a" {}`})
+	proceed := make(chan struct{})
+	w.cloud.OnCall(func(c call) fault {
+		if c.Op == testcloud.OpCreate && c.Name != "x" {
+			select {
+			case <-proceed:
+			case <-t.Context().Done():
+			}
+		}
+		return fault{}
+	})
+	p := w.start("run", "--allow-live-apply", "--plan-only", "--fail-on=exec", "--exec=terraform", "--exec=test")
+	w.until("x exists", func() bool { return len(w.cloud.Things()) == 1 })
+	p.signal(os.Interrupt)
+	w.until("it is stopping", func() bool { return strings.Contains(p.stderr.String(), "Interrupted") })
+	close(proceed)
+	p.wait().exits(130)
+	w.holds()
+}
+
+func TestWhatATestOnlyForgetsIsLeftOver(t *testing.T) {
+	w := newWorld(t, 1, files{"main.tf": requires + "resource \"acme_thing\" \"kept\" {\n  name = \"kept\"\n  skip_destroy = true\n}\n", "a.tftest.hcl": `run "a" {}`})
+	w.run("run", "--allow-live-apply", "--fail-on=test").exits(4).says("acme_thing.kept was forgotten, not destroyed, because of skip_destroy")
+	w.run("cleanup", "--forget").exits(0)
+	w.holds("kept")
+}
+
 func TestAPathThatATestGivesIsShownInTheApproval(t *testing.T) {
 	w := newWorld(t, 0, files{
 		"main.tf":      "variable \"to\" { default = \"out.txt\" }\nresource \"local_file\" \"f\" {\n  filename = var.to\n  content  = \"\"\n}\n",
