@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
@@ -29,6 +30,8 @@ type evaluator struct {
 	cwd string
 	// known has the values of each local and variable that has been met, by its full address.
 	known map[string][]cty.Value
+	// created gives the value of a resource or a module call. Without it, they are unknown.
+	created func(*Node, reference) cty.Value
 }
 
 // reference is a name that an expression needs a value for, such as var.region. For each and count it is the first alone.
@@ -41,7 +44,8 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 	seen := map[reference]bool{}
 	for _, traversal := range expr.Variables() {
 		ref := reference{root: traversal.RootName()}
-		if parts := names(traversal); len(parts) > 1 && slices.Contains([]string{"var", "local", "path", "terraform"}, ref.root) {
+		parts := names(traversal)
+		if len(parts) > 1 && ref.root != "each" && ref.root != "count" {
 			ref.name = parts[1]
 		}
 		if seen[ref] {
@@ -62,9 +66,13 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 	}
 	functions := e.functions()
 	for _, combination := range combinations {
-		value, diags := expr.Value(&hcl.EvalContext{Variables: variables(combination), Functions: functions})
+		context := &hcl.EvalContext{Variables: variables(combination), Functions: functions}
+		value, diags := expr.Value(context)
 		if diags.HasErrors() {
 			value = cty.DynamicVal
+		}
+		if !value.IsKnown() && e.created != nil {
+			value = withUnknownParts(expr, context, value)
 		}
 		if !slices.ContainsFunc(all, value.RawEquals) {
 			all = append(all, value)
@@ -116,6 +124,8 @@ func (e evaluator) resolve(n *Node, scope []hcl.Body, ref reference) []cty.Value
 			e.known[address] = e.values(n, nil, n.locals[ref.name].Expr)
 		case ref.root == "var" && n.Variables[ref.name] != nil:
 			e.known[address] = e.variable(n, ref.name)
+		case e.created != nil:
+			e.known[address] = []cty.Value{e.created(n, ref)}
 		}
 	}
 	return e.known[address]
@@ -222,8 +232,35 @@ func pathFunction(change func(string) string) function.Function {
 func (e evaluator) functions() map[string]function.Function {
 	all := maps.Clone(pureFunctions)
 	all["abspath"], all["basename"], all["dirname"] = pathFunction(e.absolute), pathFunction(path.Base), pathFunction(path.Dir)
+	all["replace"], all["coalesce"] = replaceFunc, coalesceFunc
 	return all
 }
+
+// replaceFunc is the core's replace, but for regular expressions.
+var replaceFunc = function.New(&function.Spec{
+	Params: []function.Parameter{{Type: cty.String}, {Type: cty.String}, {Type: cty.String}},
+	Type:   function.StaticReturnType(cty.String),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		if strings.HasPrefix(args[1].AsString(), "/") && len(args[1].AsString()) > 1 {
+			return cty.UnknownVal(cty.String), nil
+		}
+		return stdlib.Replace(args[0], args[1], args[2])
+	},
+})
+
+// coalesceFunc passes over empty strings too, as the core's does and cty's does not.
+var coalesceFunc = function.New(&function.Spec{
+	VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowDynamicType: true},
+	Type:     function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		for _, value := range args {
+			if !value.IsNull() && !value.RawEquals(cty.StringVal("")) {
+				return value, nil
+			}
+		}
+		return cty.DynamicVal, nil
+	},
+})
 
 func (e evaluator) absolute(name string) string {
 	if path.IsAbs(name) {

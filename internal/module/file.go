@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -166,4 +167,10 @@ func literalOf(body hcl.Body, name string) string {
 		return s
 	}
 	return ""
+}
+
+// keyword is a bare word, or the same in quotes, as old modules and JSON write it.
+func keyword(expr hcl.Expression) string {
+	quoted, _ := literal(expr)
+	return cmp.Or(hcl.ExprAsKeyword(expr), quoted)
 }

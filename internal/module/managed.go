@@ -8,8 +8,13 @@ import (
 
 // StateOnly reports whether objects of this type exist nowhere but in state, so that forgetting one destroys it.
 func StateOnly(p release.Provider) bool {
+	return p == Builtin || isOfficial(p, "random", "null", "time", "tls", "cloudinit")
+}
+
+// isOfficial reports whether a provider is HashiCorp's of one of these types, from either public registry.
+func isOfficial(p release.Provider, types ...string) bool {
 	public := p.Host() == release.Terraform.Host() || p.Host() == release.OpenTofu.Host()
-	return p == Builtin || public && p.Namespace() == "hashicorp" && slices.Contains([]string{"random", "null", "time", "tls", "cloudinit"}, p.Type())
+	return public && p.Namespace() == "hashicorp" && slices.Contains(types, p.Type())
 }
 
 // Managed is a resource block whose objects an apply creates.
@@ -19,6 +24,8 @@ type Managed struct {
 	Repeated bool `json:"repeated,omitempty"`
 	// StateOnly is set when it has no provisioner and exists nowhere but in state.
 	StateOnly bool `json:"state_only,omitempty"`
+	// Foreign says why applying it may meet an object that no trial has made. [Tree.Foreign] works that out.
+	Foreign string `json:"foreign,omitempty"`
 }
 
 // Managed lists what an apply creates. An action counts too, since it acts on the world.

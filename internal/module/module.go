@@ -3,6 +3,7 @@
 package module
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"strings"
@@ -23,10 +24,12 @@ type Module struct {
 	Backend *Backend
 
 	imports, removes bool
-	encrypts         bool
-	files            []*file
-	byAddress        map[string]*Resource
-	requirements     map[string]requirement
+	// importsRandom is set when a random value may be one that is in use, and not a new one.
+	importsRandom bool
+	encrypts      bool
+	files         []*file
+	byAddress     map[string]*Resource
+	requirements  map[string]requirement
 	// legacy holds the version arguments of provider blocks, by local name.
 	legacy map[string]release.Constraint
 	// constraints are where the module limits providers, by their local names, and the core, under the empty name.
@@ -56,7 +59,8 @@ type Resource struct {
 	Range            hcl.Range
 	Provisioned      bool
 
-	provider string
+	// provider is the local name of its provider, and alias that of the configuration.
+	provider, alias string
 	// bodies holds the block's own, then those of its overrides.
 	bodies []hcl.Body
 }
@@ -149,6 +153,9 @@ func (m *Module) read(f *file) {
 	}
 	for _, block := range blocks(f.body, "import", 0) {
 		m.imports = true
+		if to := attribute(block.Body, "to"); to != nil {
+			m.importsRandom = m.importsRandom || bytes.Contains(to.Expr.Range().SliceBytes(f.src), []byte("random_"))
+		}
 		f.drop(Protections, block)
 	}
 	for _, block := range blocks(f.body, "removed", 0) {
@@ -225,10 +232,8 @@ func (m *Module) readResource(f *file, block *hcl.Block) {
 	}
 	r.bodies = append(r.bodies, block.Body)
 	if a := attribute(block.Body, "provider"); a != nil {
-		if traversal, diags := hcl.AbsTraversalForExpr(a.Expr); !diags.HasErrors() {
-			r.provider = traversal.RootName()
-		} else if quoted, ok := literal(a.Expr); ok {
-			r.provider, _, _ = strings.Cut(quoted, ".")
+		if name, alias := providerReference(a.Expr); name != "" {
+			r.provider, r.alias = name, alias
 		}
 	}
 	r.Provisioned = r.Provisioned || len(blocks(block.Body, "provisioner", 1)) > 0

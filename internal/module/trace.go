@@ -149,11 +149,16 @@ type tracer struct {
 	wholeModules bool
 	// usesPath is set once it has met path.cwd or abspath().
 	usesPath bool
+	// visit, if set, hears of each expression on the way.
+	visit func(n *Node, scope []hcl.Body, expr hcl.Expression)
 }
 
 // expression traces expr. The scope holds the bodies whose count and for_each it may refer to.
 func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via []Hop) {
 	for _, part := range spread("", expr) {
+		if t.visit != nil {
+			t.visit(n, scope, part.Expr)
+		}
 		t.usesPath = t.usesPath || callsAbspath(part.Expr)
 		for _, s := range literals(part.Expr) {
 			t.found = append(t.found, Origin{Literal: s, Via: via})

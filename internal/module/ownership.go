@@ -1,0 +1,225 @@
+package module
+
+import (
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+)
+
+// The marks stand in values for what is known only once a trial runs. They are private-use characters, which no change
+// of case alters, and long enough that a name which is cut to its first letters loses them.
+const (
+	// TrialMark stands for text that differs from trial to trial.
+	TrialMark = "\ue003\ue004\ue003\ue004"
+	// ServiceMark stands for the address of one of the scenario's services.
+	ServiceMark = "\ue005\ue006\ue005\ue006"
+)
+
+// Run is one step of a trial, as far as it is known beforehand.
+type Run struct {
+	// Inputs are the root module's values, and Env the scenario's environment, both with the marks in them.
+	Inputs Inputs
+	Env    map[string]string
+	// Imports is set when a step imports an object, which may be a random value that is in use.
+	Imports   bool
+	Workspace string
+	// Dir is the root module's folder inside a copy.
+	Dir string
+}
+
+func (run Run) evaluator() evaluator {
+	last := Inputs{}
+	for name, values := range run.Inputs {
+		last[name] = values[len(values)-1:]
+	}
+	return evaluator{inputs: last, final: true, workspace: run.Workspace, cwd: path.Join(copyTop, filepath.ToSlash(run.Dir)), known: map[string][]cty.Value{}}
+}
+
+// ownership evaluates expressions with [TrialMark] in every value that names an object of the trial's own.
+type ownership struct {
+	evaluator
+	tree *Tree
+	env  map[string]string
+	// randomIsNew is unset when a random resource may hold a value from elsewhere.
+	randomIsNew bool
+}
+
+func newOwnership(t *Tree, run Run) *ownership {
+	importsRandom := slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.importsRandom })
+	o := &ownership{evaluator: run.evaluator(), tree: t, env: run.Env, randomIsNew: !run.Imports && !importsRandom}
+	o.created = o.valueOf
+	return o
+}
+
+func holds(value cty.Value, mark string) bool {
+	return value.IsKnown() && !value.IsNull() && value.Type() == cty.String && strings.Contains(value.AsString(), mark)
+}
+
+func allHold(values []cty.Value, mark string) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v cty.Value) bool { return !holds(v, mark) })
+}
+
+// always reports whether an argument holds a mark in every instance.
+func (o *ownership) always(n *Node, r *Resource, a Argument, mark string) bool {
+	return allHold(o.values(n, r.bodies, a.Expr), mark)
+}
+
+func (o *ownership) isUnset(n *Node, r *Resource, a Argument) bool {
+	return !slices.ContainsFunc(o.values(n, r.bodies, a.Expr), func(v cty.Value) bool { return !v.IsNull() })
+}
+
+// hasNoInstance reports whether count or for_each switches a block off, or a call above it.
+func (o *ownership) hasNoInstance(n *Node, r *Resource) bool {
+	for bodies := r.bodies; ; bodies, n = n.via.bodies, n.parent {
+		count, forEach := lastAttribute(bodies, "count"), lastAttribute(bodies, "for_each")
+		if len(o.instances(n, count, countObjects)) == 0 || len(o.instances(n, forEach, eachObjects)) == 0 {
+			return true
+		}
+		if n.parent == nil {
+			return false
+		}
+	}
+}
+
+// withUnknownParts gives a template that has a mark a known value, whatever its other parts are.
+func withUnknownParts(expr hcl.Expression, context *hcl.EvalContext, unknown cty.Value) cty.Value {
+	template, isTemplate := expr.(*hclsyntax.TemplateExpr)
+	if !isTemplate {
+		return unknown
+	}
+	for _, part := range template.Parts {
+		value, diags := part.Value(context)
+		if !diags.HasErrors() && holds(value, TrialMark) {
+			return value
+		}
+	}
+	return unknown
+}
+
+// valueOf is a resource or a module call, with only the attributes that are known to tell something.
+func (o *ownership) valueOf(n *Node, ref reference) cty.Value {
+	if child := n.children[ref.name]; ref.root == "module" && child != nil {
+		return o.repeated(n, child.via.bodies, o.outputs(child))
+	}
+	r := n.byAddress[ref.root+"."+ref.name]
+	if r == nil {
+		return cty.DynamicVal
+	}
+	return o.repeated(n, r.bodies, o.attributes(n, r))
+}
+
+func (o *ownership) outputs(n *Node) cty.Value {
+	all := map[string]cty.Value{}
+	// The order decides which of two outputs that lead to each other is unknown.
+	for _, name := range slices.Sorted(maps.Keys(n.outputs)) {
+		if a := lastAttribute(n.outputs[name], "value"); a != nil {
+			all[name] = common(o.values(n, nil, a.Expr))
+		}
+	}
+	return cty.ObjectVal(all)
+}
+
+// common is one value that can stand for all of these.
+func common(values []cty.Value) cty.Value {
+	switch {
+	case len(values) == 1:
+		return values[0]
+	case allHold(values, TrialMark):
+		return cty.StringVal(TrialMark)
+	}
+	return cty.DynamicVal
+}
+
+func (o *ownership) attributes(n *Node, r *Resource) cty.Value {
+	all := map[string]cty.Value{}
+	mark := func(names ...string) {
+		for _, name := range names {
+			all[name] = cty.StringVal(TrialMark)
+		}
+	}
+	switch provider := o.tree.ProviderOf(n, r); {
+	case isOfficial(provider, "random"):
+		mark(o.randomAttributes(n, r)...)
+	case StateOnly(provider):
+	case writesOnlyFiles(provider):
+		for _, a := range r.Arguments() {
+			if fileArgument.MatchString(a.Path) {
+				all[a.Path] = common(o.values(n, r.bodies, a.Expr))
+			}
+		}
+	// An object on a service may have a fixed name, which means something else to another provider.
+	case o.whyObjectIsForeign(n, r) == "":
+		mark("id", "arn", "url", "self_link", "zone_id")
+		for _, a := range r.identity().names {
+			if !o.always(n, r, a, TrialMark) {
+				continue
+			}
+			mark(a.Path, strings.TrimSuffix(a.Path, "_prefix"))
+			if strings.HasPrefix(a.Path, "metadata.") {
+				all["metadata"] = cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(TrialMark)})})
+			}
+		}
+	}
+	return cty.ObjectVal(all)
+}
+
+// randomAttributes lists those of a random resource that two runs are not likely to share.
+func (o *ownership) randomAttributes(n *Node, r *Resource) []string {
+	// number is an argument's value, or zero if that is not known.
+	number := func(name string) (whole int64) {
+		a := lastAttribute(r.bodies, name)
+		if a == nil {
+			return 0
+		}
+		value, err := convert.Convert(common(o.values(n, r.bodies, a.Expr)), cty.Number)
+		if err == nil && value.IsKnown() && !value.IsNull() {
+			whole, _ = value.AsBigFloat().Int64()
+		}
+		return whole
+	}
+	switch {
+	case !o.randomIsNew || lastAttribute(r.bodies, "seed") != nil:
+	case r.Type == "random_pet", strings.HasPrefix(r.Type, "random_uuid"):
+		return []string{"id", "result"}
+	case r.Type == "random_id" && number("byte_length") >= 2:
+		return []string{"id", "hex", "dec", "b64_url", "b64_std"}
+	case r.Type == "random_bytes" && number("length") >= 2:
+		return []string{"hex", "base64"}
+	case r.Type == "random_string" && number("length") >= 3, r.Type == "random_integer" && number("max")-number("min") >= 999:
+		return []string{"id", "result"}
+	case r.Type == "random_password" && number("length") >= 3:
+		return []string{"result"}
+	}
+	return nil
+}
+
+// repeated is the value of a block whose instances are all alike.
+func (o *ownership) repeated(n *Node, bodies []hcl.Body, instance cty.Value) cty.Value {
+	count, forEach := lastAttribute(bodies, "count"), lastAttribute(bodies, "for_each")
+	switch {
+	case count != nil:
+		// Where the count is not known, the first instance stands for all.
+		return cty.TupleVal(slices.Repeat([]cty.Value{instance}, len(o.instances(n, count, countObjects))))
+	case forEach == nil:
+		return instance
+	}
+	byKey := map[string]cty.Value{}
+	for _, each := range o.instances(n, forEach, eachObjects) {
+		if !each.IsKnown() {
+			return cty.DynamicVal
+		}
+		key := each.GetAttr("key")
+		if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
+			return cty.DynamicVal
+		}
+		byKey[key.AsString()] = instance
+	}
+	return cty.ObjectVal(byKey)
+}
