@@ -19,6 +19,7 @@ archives:
       - { goos: windows, formats: [zip] }
     files:
       - README.md
+      - CHANGELOG.md
       - docs/*
       - examples/*
       - action.yml

@@ -54,6 +54,8 @@ func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
 		return fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", p.Source)
 	}
 	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
+	ownApply := len(spec.Scenario.Steps) == 0 && slices.ContainsFunc(file.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply })
+	p.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
 	p.Patch, p.Whole = spec.Patch, spec.Whole
 	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run
 	return nil

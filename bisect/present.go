@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -30,6 +31,9 @@ func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selectio
 		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
 		Live: redact.Printable(p.Live), Notes: slices.Concat(p.Dropped, p.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
+	}
+	for _, resource := range p.Withheld {
+		r.NotApplied = append(r.NotApplied, sandbox.Resource(resource))
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
 	if !p.Scenario.SearchCore && (p.Comparison == nil || axis.Kind != trial.Core) {
@@ -51,6 +55,7 @@ func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
 	r := p.answer(answer.Masked(p.mask))
 	r.TrialsRun = answer.Ran
+	p.qualifyPlanOnly(r)
 	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
 	if answer.Check == nil {
 		r.ExtraTrials = unlisted(r.ExtraTrials, r.Trials)

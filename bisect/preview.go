@@ -48,6 +48,8 @@ type Preview struct {
 	Applies   bool               `json:"applies"`
 	Resources []sandbox.Resource `json:"resources,omitempty"`
 	Times     int                `json:"times"`
+	// NotApplied is as in a [Result].
+	NotApplied []sandbox.Resource `json:"not_applied,omitempty"`
 	// WritesFiles is set when even a plan may write a file outside the module's copy.
 	WritesFiles bool `json:"writes_files,omitempty"`
 	// RunsPrograms is set when even a plan may run a program that the module names.
@@ -98,6 +100,7 @@ func (s *session) preview() Preview {
 		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
 		Live: frame.Live, State: s.plan.StateFrom, PullsState: s.plan.Pull, Applies: scenario.Applies(s.plan.Scenario.Steps), Parallel: s.plan.Slots, MayCollide: s.plan.MayCollide,
 	}
+	p.NotApplied = frame.NotApplied
 	for _, q := range frame.Lockstep {
 		p.Subject += " and " + q.Short(p.Core)
 	}
@@ -132,6 +135,9 @@ func (s *session) preview() Preview {
 	}
 	if p.Applies && s.plan.Live != "" {
 		p.Warnings = append(p.Warnings, "the module is live ("+p.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
+	}
+	if p.Applies && s.plan.Live == "" && len(s.plan.Inventory.Foreign()) > 0 {
+		p.Warnings = append(p.Warnings, "what is not named for the trial may exist already: a trial can then take it over, and the clean-up deletes it")
 	}
 	if p.Applies && s.plan.MayCollide && s.plan.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")

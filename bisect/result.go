@@ -65,6 +65,8 @@ type Result struct {
 	Workspace string   `json:"workspace,omitempty"`
 	// Live is the sign by which the module manages real objects, if there is one.
 	Live string `json:"live,omitempty"`
+	// NotApplied lists the resources that may meet existing objects, if trials only planned for their sake.
+	NotApplied []sandbox.Resource `json:"not_applied,omitempty"`
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Reason says why, for an outcome other than Found.

@@ -41,8 +41,12 @@ type Spec struct {
 	PlanOnly bool
 	// UpgradeFrom applies with this release, and then plans with each candidate.
 	UpgradeFrom release.Version
-	// AllowLiveApply permits applying a module that has a backend or local state, from empty state.
+	// AllowLiveApply permits applying, from empty state, what may meet existing objects: resources that are not named
+	// for the trial, and a module that has a backend or local state.
 	AllowLiveApply bool
+	// Fixture says that the module exists only to be applied and destroyed, so that AutoApprove covers all its resources.
+	// One that has a backend or local state still takes AllowLiveApply.
+	Fixture bool
 	// Workspace is by default the user's with existing state, and otherwise "default".
 	Workspace string
 	// Target and NoRefresh hold for every step.
@@ -102,8 +106,10 @@ type Spec struct {
 	Fleet Fleet
 
 	// Approve is shown what is about to happen, one preview for each module, and stops it by returning an error.
-	// Without it, whatever needs approval needs AutoApprove.
-	Approve     func([]Preview) error
+	// It stands for a person's yes to all that the previews list, unless AutoApprove is set too.
+	Approve func([]Preview) error
+	// AutoApprove approves with nobody to ask. Trials then apply only what cannot meet an existing object, and otherwise
+	// only plan: see [Result.NotApplied].
 	AutoApprove bool
 	// OnEvent hears of progress, one call at a time.
 	OnEvent func(Event)

@@ -76,6 +76,9 @@ func (p *page) preview(v bisect.Preview) {
 		row("reads", "the state, once, with `state pull`; it takes no lock and writes nothing")
 	}
 	switch {
+	case len(v.NotApplied) > 0:
+		row("creates", "nothing: trials only plan, since it takes --allow-live-apply, or a yes at a terminal, to apply these:")
+		p.resources(v.NotApplied)
 	case !v.Applies:
 		row("creates", "nothing")
 	case len(v.Resources) == 0:
@@ -101,8 +104,14 @@ func (p *page) warnings(all []string) {
 }
 
 func (p *page) resources(all []sandbox.Resource) {
+	// A yes covers the resources that may meet existing objects, so none of them is cut off.
 	const most = 30
-	for _, r := range all[:min(len(all), most)] {
+	cut := 0
+	for i, r := range all {
+		if i >= most && r.Foreign == "" {
+			cut++
+			continue
+		}
 		note := ""
 		if r.Repeated {
 			note += " (each instance)"
@@ -110,9 +119,13 @@ func (p *page) resources(all []sandbox.Resource) {
 		if r.StateOnly {
 			note += " (only in state)"
 		}
-		p.line("            + %s%s", r.Address, p.paint(faint, note))
+		var why styled
+		if r.Foreign != "" {
+			why = p.paint(yellow, ", which "+r.Foreign)
+		}
+		p.line("            + %s%s%s", r.Address, p.paint(faint, note), why)
 	}
-	if len(all) > most {
-		p.line("            and %d more", len(all)-most)
+	if cut > 0 {
+		p.line("            and %d more", cut)
 	}
 }

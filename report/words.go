@@ -25,6 +25,8 @@ func headline(r *bisect.Result) string {
 		return pathHeadline(r)
 	case r.Command == "versions":
 		return fmt.Sprintf("%s has %s.", r.Name(), count(len(r.Releases), "candidate"))
+	case len(r.NotApplied) > 0 && r.Outcome == bisect.NotReproduced:
+		return "No failure shows in a plan, but nothing was applied, so this is no all-clear."
 	case r.Command == "explain" && len(r.Changes) > 0:
 		return fmt.Sprintf("The plan changes %s.", count(len(r.Changes), "resource"))
 	case r.Command == "explain" && r.Outcome == bisect.NotReproduced:

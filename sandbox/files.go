@@ -32,7 +32,8 @@ type Inventory struct {
 type Requirement snapshot.Requirement
 
 // Resource is a resource block that an apply creates objects for: its Address, whether it is Repeated by count or
-// for_each, and whether it is StateOnly, with no provisioner and no object outside the state.
+// for_each, and whether it is StateOnly, with no provisioner and no object outside the state. Foreign says why applying it
+// may meet an object that no trial has made.
 type Resource snapshot.Resource
 
 // Inspect reads the module, with the given core to fetch its remote modules, and checks that its variables have values.

@@ -41,7 +41,7 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 			}
 		}
 	}
-	spec.AutoApprove, spec.OnEvent = true, logging(t, spec.OnEvent)
+	spec.AutoApprove, spec.Fixture, spec.OnEvent = true, true, logging(t, spec.OnEvent)
 	result, err := bisect.Bisect(ctx, spec)
 	var text strings.Builder
 	switch {

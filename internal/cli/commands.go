@@ -42,6 +42,7 @@ one thing, name it with --provider, --module or --search-core.
 
 In a module with a backend or local state, each trial plans against a copy of that state and
 creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
+With --auto-approve it applies only what cannot meet an existing object, and otherwise plans.
 The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, exitCodes,
 		`  tfbisect bisect
   tfbisect bisect --since 2026-03-05

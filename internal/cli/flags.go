@@ -79,7 +79,7 @@ func (f *flags) trialFlags(cmd *cobra.Command) {
 		text(cmd, &f.spec.UpgradeFrom, "upgrade-from", "apply with this `version`, then plan with each candidate")
 		f.failureFlags(cmd)
 	}
-	set.BoolVar(&f.spec.AllowLiveApply, "allow-live-apply", false, "apply a module that has a backend or state, from empty state; it may take over and then delete real objects")
+	set.BoolVar(&f.spec.AllowLiveApply, "allow-live-apply", false, "apply what is not named for the trial, or a module that has a backend or state; it may take over and then delete real objects")
 	set.StringVar(&f.spec.Workspace, "workspace", "", "the workspace's `name` (default: yours with existing state, else default)")
 	set.StringArrayVar(&f.backendConfig, "backend-config", nil, "complete the backend block, as init does: a `file or KEY=VALUE` (repeatable)")
 	set.StringVar(&f.spec.Environment, "environment", "", "the `name` of an environment block in tfbisect.hcl (default for check: each)")
@@ -98,7 +98,7 @@ func (f *flags) trialFlags(cmd *cobra.Command) {
 func (f *flags) safetyFlags(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.DurationVar(&f.spec.Timeout, "timeout", sandbox.DefaultTimeout, "the limit for each step")
-	set.BoolVar(&f.autoApprove, "auto-approve", false, "do not ask first")
+	set.BoolVar(&f.autoApprove, "auto-approve", false, "do not ask first; trials then apply only what cannot meet an existing object")
 	set.BoolVar(&f.dryRun, "dry-run", false, "say what would be done, and stop")
 }
 
@@ -139,6 +139,7 @@ func (a *app) buildSpec(cmd *cobra.Command) (bisect.Spec, error) {
 	spec := a.spec
 	sc := &spec.Scenario
 	spec.Env, spec.Abort, spec.NoRefresh = a.Env, a.Abort, cmd.Flags().Changed("refresh") && !a.refresh
+	spec.AutoApprove = a.autoApprove
 	if spec.StateFile == "-" {
 		if _, typed := terminal(a.Stdin); typed {
 			return spec, errors.New("--state - reads a pipe: `terraform state pull | tfbisect ... --state -`")

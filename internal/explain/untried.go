@@ -89,7 +89,7 @@ func (a adviser) untestableAround(at release.Version) release.Constraint {
 
 // applying says, of a search that only planned, what it could not see.
 func (a adviser) applying() []Advice {
-	if scenario.Applies(a.plan.Scenario.Steps) || a.plan.Scenario.Failure.Kind == scenario.FailedTest {
+	if scenario.Applies(a.plan.Scenario.Steps) || a.plan.Scenario.Failure.Kind == scenario.FailedTest || len(a.plan.Withheld) > 0 {
 		return nil
 	}
 	update := scenario.Scenario{Steps: []scenario.Step{

@@ -72,6 +72,10 @@ func Fingerprint(p *plan.Plan, files string) (string, error) {
 	}
 	// Each row has its whole selection, so what only says where a search starts from need not be the same.
 	in.Inventory.PlanRuns, in.Inventory.Calls, in.Inventory.Places, in.Inventory.DataSources = false, nil, nil, nil
+	in.Inventory.Resources = slices.Clone(in.Inventory.Resources)
+	for i := range in.Inventory.Resources {
+		in.Inventory.Resources[i].Foreign = ""
+	}
 	in.Base = trial.Selection{Core: p.Base.Core, Providers: p.Axis.Others(p.Base).Providers}
 	s, r := &in.Search, p.Range
 	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints

@@ -153,8 +153,8 @@ func (r *Reduction) describe(concealed reduce.Concealed, stopped error) {
 	if r.state != nil {
 		r.note("the reduced module needs the state from %s, which is not in it: pass --state FILE --workspace %s. "+
 			"Never apply it with that state: it would destroy all that was removed", p.StateFrom, p.Workspace)
-	} else if p.Live != "" && p.AllowLiveApply {
-		r.note("the reduced module has no backend, so applying it no longer takes --allow-live-apply, though its names are still those of your live objects")
+	} else if len(p.Inventory.Foreign()) > 0 && p.AllowLiveApply {
+		r.note("the reduced module is a fixture, so applying it no longer takes --allow-live-apply, though it has the same names as yours")
 	}
 	if errors.Is(stopped, search.ErrBudget) {
 		r.note("the budget of %d trials ran out, so the module may get smaller still: raise --max-trials", r.MaxTrials)

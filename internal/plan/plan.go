@@ -54,9 +54,11 @@ type Plan struct {
 	PlanOnly       bool            `json:"plan_only,omitempty"`
 	UpgradeFrom    release.Version `json:"upgrade_from,omitempty"`
 	AllowLiveApply bool            `json:"allow_live_apply,omitempty"`
-	Workspace      string          `json:"workspace,omitempty"`
-	Target         []string        `json:"target,omitempty"`
-	NoRefresh      bool            `json:"no_refresh,omitempty"`
+	// OnlyOwn is set when trials may apply nothing that could meet an existing object, since nobody is asked.
+	OnlyOwn   bool     `json:"only_own,omitempty"`
+	Workspace string   `json:"workspace,omitempty"`
+	Target    []string `json:"target,omitempty"`
+	NoRefresh bool     `json:"no_refresh,omitempty"`
 
 	Find        Side               `json:"find,omitempty"`
 	Versions    release.Constraint `json:"versions,omitempty"`
@@ -131,6 +133,8 @@ type Plan struct {
 	// Moves lead from the base to what init -upgrade would give.
 	Moves     []Move             `json:"moves,omitempty"`
 	Inventory snapshot.Inventory `json:"inventory"`
+	// Withheld are the resources for whose sake trials only plan, where they would have applied.
+	Withheld []snapshot.Resource `json:"withheld,omitempty"`
 	// Comparison is set for a bisect that searches whatever moved. Base is then the present.
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// Bounds are set when trials may have other files than the working tree with its installed modules, or another core.

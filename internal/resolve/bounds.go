@@ -20,7 +20,7 @@ const maxInspected = 24
 // the limit for all trials.
 func (r *resolver) bound(ctx context.Context) {
 	b := snapshot.Of(r.box).NewBounds()
-	b.Live = r.AllowLiveApply
+	b.Live, b.OnlyOwn = r.AllowLiveApply, r.OnlyOwn
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
 	if r.Comparison != nil {
 		for _, then := range r.Comparison.Thens {
@@ -53,6 +53,11 @@ func (r *resolver) bound(ctx context.Context) {
 	// Where trials only plan there is seldom anything to approve, and reading them all would be time lost.
 	if !scenario.Applies(r.Scenario.Steps) {
 		selections = selections[:1]
+		for _, s := range ends {
+			if s.Commit != r.Base.Commit {
+				_ = snapshot.Of(r.box).InspectAccounts(&r.Inventory, b, s.Commit, r.otherFiles(trial.Axis{Kind: trial.Git}.Move(r.Base, s.Commit)))
+			}
+		}
 	}
 	for _, s := range selections[:min(len(selections), maxInspected)] {
 		// What cannot be read now is untestable later, with the reason.

@@ -64,6 +64,9 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if r.Inventory, err = snapshot.Of(r.box).Inspect(ctx, r.Base.Core); err != nil {
 		return err
 	}
+	if err := r.withholdApply(ctx); err != nil {
+		return err
+	}
 	r.checkTargets()
 	if r.NoState {
 		r.Notes = append(r.Notes, fmt.Sprintf("the module is live (%s) and has no state to plan against, so trials only plan, from empty state", redact.Printable(r.Live)))

@@ -65,21 +65,9 @@ func (s *Snapshot) learn(v *Variant) error {
 	if s.learnBackendSecrets(); s.unit != nil {
 		s.Secrets.Add(s.unit.Secrets...)
 	}
-	v.inputs = module.Inputs{}
-	for name, value := range s.TrialEnv {
-		if name, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
-			s.addGiven(v, name, value)
-		}
-	}
-	for name, value := range s.Scenario.Env {
-		if name, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
-			s.addGiven(v, name, string(value))
-		}
-	}
-	for _, path := range module.AutoVarFiles(v.Tree.Root().Dir) {
-		if err := v.inputs.AddFile(path); err != nil {
-			return err
-		}
+	var err error
+	if v.inputs, err = s.ambientInputs(v, nil); err != nil {
+		return err
 	}
 	all, err := s.allInputs(v)
 	if err != nil {
@@ -96,11 +84,31 @@ func (s *Snapshot) learn(v *Variant) error {
 	return nil
 }
 
-// addGiven keeps a value that the core will refuse as plain text, since its complaint may quote it.
-func (s *Snapshot) addGiven(v *Variant, name, value string) {
-	if v.inputs.AddText(v.Tree.Root().Module, name, value, false) != nil {
-		_ = v.inputs.AddText(&module.Module{}, name, value, false)
+// ambientInputs are the values that variables get from the environment, and from files that the core reads unasked.
+func (s *Snapshot) ambientInputs(v *Variant, placeholders map[string]string) (module.Inputs, error) {
+	in := module.Inputs{}
+	add := func(variable, value string) {
+		name, isInput := strings.CutPrefix(variable, "TF_VAR_")
+		if !isInput {
+			return
+		}
+		// A value that the core will refuse is kept as plain text, since its complaint may quote it.
+		if err := in.AddText(v.Tree.Root().Module, name, value, false); err != nil {
+			_ = in.AddText(&module.Module{}, name, value, false)
+		}
 	}
+	for variable, value := range s.TrialEnv {
+		add(variable, value)
+	}
+	for variable, value := range s.Scenario.Env {
+		add(variable, value.Expand(placeholders))
+	}
+	for _, path := range module.AutoVarFiles(v.Tree.Root().Dir) {
+		if err := in.AddFile(path); err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
 }
 
 // allInputs is every value that any step gives any variable.

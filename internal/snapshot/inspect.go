@@ -60,6 +60,13 @@ type Resource struct {
 	Repeated bool `json:"repeated,omitempty"`
 	// StateOnly is set when it has no provisioner and exists nowhere but in state.
 	StateOnly bool `json:"state_only,omitempty"`
+	// Foreign says why applying it may meet an object that no trial has made. It is empty if that cannot happen.
+	Foreign string `json:"foreign,omitempty"`
+}
+
+// Foreign lists the resources whose creation may meet an object that no trial has made.
+func (inv Inventory) Foreign() []Resource {
+	return slices.DeleteFunc(slices.Clone(inv.Resources), func(r Resource) bool { return r.Foreign == "" })
 }
 
 // CoreConstraint is what the module and those that it calls by path ask of the core.
@@ -77,8 +84,12 @@ func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (Inventory
 	return inventory, s.Safe(err)
 }
 
+// OnlyPlan makes these steps, none of which applies, the ones that trials will run. No trial may have begun.
+func (s *Snapshot) OnlyPlan(steps []scenario.Step) { s.Scenario.Steps = steps }
+
 func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory, error) {
 	sc := s.Scenario
+	s.own = Bounds{}
 	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
 	if s.unit != nil {
 		for _, warning := range s.unit.Warnings {
@@ -142,12 +153,13 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 			inv.Calls = append(inv.Calls, c)
 		}
 	}
-	hazards, err := s.hazards(v)
-	inv.add(v, hazards)
-	for _, h := range hazards {
-		s.ownHazards = append(s.ownHazards, h.Key)
+	reach, err := s.reachOf(v)
+	if err != nil {
+		return err
 	}
-	return err
+	inv.add(v, reach)
+	s.own.admit(reach)
+	return nil
 }
 
 // hazards lists what a trial of the variant can touch outside its sandbox.
@@ -167,15 +179,16 @@ func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
 }
 
 // add adds what a trial of a variant may do, which is what the user approves.
-func (inv *Inventory) add(v *Variant, hazards []module.Hazard) {
+func (inv *Inventory) add(v *Variant, reach reach) {
 	index := map[string]int{}
 	for i, r := range inv.Resources {
 		index[r.Address] = i
 	}
-	for _, m := range v.Tree.Managed() {
+	for _, m := range reach.resources {
 		if i, ok := index[m.Address]; ok {
 			inv.Resources[i].StateOnly = inv.Resources[i].StateOnly && m.StateOnly
 			inv.Resources[i].Repeated = inv.Resources[i].Repeated || m.Repeated
+			inv.Resources[i].Foreign = cmp.Or(inv.Resources[i].Foreign, m.Foreign)
 		} else {
 			inv.Resources = append(inv.Resources, Resource(m))
 		}
@@ -185,7 +198,7 @@ func (inv *Inventory) add(v *Variant, hazards []module.Hazard) {
 			inv.Sensitive = append(inv.Sensitive, name)
 		}
 	}
-	for _, h := range hazards {
+	for _, h := range reach.hazards {
 		inv.Hazards = append(inv.Hazards, h.Text)
 		inv.PlanWrites, inv.PlanRuns = inv.PlanWrites || h.PlanWrites, inv.PlanRuns || h.PlanRuns
 	}

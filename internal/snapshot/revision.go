@@ -78,26 +78,35 @@ func (s *Snapshot) cloneAt(commit release.Version, dest string) error {
 }
 
 // Declared reads what a commit's own files ask of providers and remote modules. It fetches nothing.
-func (s *Snapshot) Declared(commit release.Version) (map[release.Provider]module.Need, []module.Call, error) {
+func (s *Snapshot) Declared(commit release.Version) (needs map[release.Provider]module.Need, calls []module.Call, err error) {
+	err = s.atCommit(commit, func(v *Variant) (err error) {
+		calls = v.Tree.Calls()
+		needs, err = v.Tree.Providers()
+		return err
+	})
+	return needs, calls, err
+}
+
+// atCommit lends a commit's own files, without its remote modules. No trial can run in them.
+func (s *Snapshot) atCommit(commit release.Version, read func(*Variant) error) error {
 	dir, err := os.MkdirTemp(s.RunDir, "declared-")
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer func() { _ = tree.Delete(dir) }()
 	if err := s.cloneAt(commit, dir); err != nil {
-		return nil, nil, err
+		return err
 	}
 	var source release.Version
 	if s.unit != nil {
 		text, _ := textfile.Read(filepath.Join(dir, tree.Inside(s.unit.Pin.File)), textfile.MaxConfig)
 		if source, err = s.unit.Pin.In(text), s.unit.Lay(dir, ""); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	t, err := s.load(filepath.Join(dir, s.Root()), source)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	needs, err := t.Providers()
-	return needs, t.Calls(), err
+	return read(&Variant{Dir: dir, Tree: t, commit: commit})
 }

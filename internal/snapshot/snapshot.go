@@ -43,10 +43,10 @@ type Snapshot struct {
 	notes []string
 	// covered are the files and folders that were copied.
 	covered []string
-	// ownHazards are the keys of the hazards that [Snapshot.Inspect] has found in the working tree.
-	ownHazards []string
-	bounds     atomic.Pointer[Bounds]
-	variants   variants
+	// own has the hazards and the accounts that [Snapshot.Inspect] has found in the working tree.
+	own      Bounds
+	bounds   atomic.Pointer[Bounds]
+	variants variants
 }
 
 // Host is what a snapshot needs of the sandbox that holds it.

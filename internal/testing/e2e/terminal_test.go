@@ -51,7 +51,7 @@ func TestOnlyAClearYesApproves(t *testing.T) {
 		}
 	}
 	const red = "\x1b[31m"
-	if r := w.onTerminal("Yes\n", "!", "bisect").exits(0).says("1.1.0 broke it", red); strings.Count(r.stdout, "[y/N]") != 1 {
+	if r := w.onTerminal("Yes\n", "!", "bisect").exits(0).says("1.1.0 broke it", "is not named for the trial (name)", red); strings.Count(r.stdout, "[y/N]") != 1 {
 		t.Errorf("it did not ask once:\n%s", r.stdout)
 	}
 	w.env = append(w.env, "NO_COLOR=1")

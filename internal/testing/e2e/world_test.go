@@ -21,9 +21,11 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cli"
+	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 const core release.Version = "1.8.5"
@@ -52,6 +54,8 @@ type world struct {
 	base, dir, cache string
 	env              []string
 	stdin            string
+	// shared is set when the cloud may hold other people's things, so that commands get --auto-approve and no more.
+	shared bool
 }
 
 // newWorld offers acme 1.0.0 and on, n releases in all.
@@ -125,7 +129,16 @@ func (w *world) args(args []string) []string {
 	case "versions":
 		approve = nil
 	}
+	// Most modules give their things fixed names. The flag would make a live one apply, where it otherwise plans.
+	if approve != nil && !w.shared && !w.isLive() {
+		approve = append(approve, "--allow-live-apply")
+	}
 	return slices.Concat(args[:1], []string{w.dir, "--mirror", w.sources.Mirror, "--core-dir", w.sources.CoreDir, "--cache-dir", w.cache}, approve, args[1:])
+}
+
+func (w *world) isLive() bool {
+	state, err := root.FindState(w.dir, w.dir, scenario.Scenario{Core: release.Terraform}, "", w.env)
+	return err != nil || state.Live != "" || (&root.Survey{Env: w.env}).Sign(w.dir) != ""
 }
 
 // ran is how a command ended.
