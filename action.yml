@@ -15,7 +15,7 @@ inputs:
     description: Check every root module below the folders.
     default: "false"
   auto-approve:
-    description: Let trials create and destroy resources, and read a live module's state.
+    description: Let trials read a live module's state, and create and destroy resources that cannot meet existing ones.
     default: "false"
   history:
     description: The file that carries results from night to night. Without it every regression is new.
