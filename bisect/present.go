@@ -89,7 +89,7 @@ func (p presenter) answer(answer search.Answer) *Result {
 		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.Text(left.Version), p.mask.Text(left.Reason)})
 	}
 	if answer.Path != nil {
-		p.path(r, *answer.Path)
+		p.path(r, *answer.Path, answer.Searches[0].Doubts)
 	}
 	if p.plan.Command.Single() {
 		r.Reason, r.Newest = r.Trials[0].Reason, nil
@@ -241,7 +241,7 @@ func publicTrial(t search.Judged) Trial {
 	}
 }
 
-func (p presenter) path(r *Result, path search.Path) {
+func (p presenter) path(r *Result, path search.Path, doubts []search.Doubt) {
 	r.Newest = nil
 	for i, from := range path.From {
 		r.Trials[i].From = from
@@ -255,6 +255,15 @@ func (p presenter) path(r *Result, path search.Path) {
 	if path.Unsure != "" {
 		r.Notes = append(r.Notes, "there may be a better way, since "+path.Unsure)
 	}
+	for _, doubt := range doubts {
+		r.Advice = append(r.Advice, Advice{Text: p.mask.Text(explain.Doubt(p.plan, doubt))})
+		// Its hops were tried from another state, and are no way for this module to take.
+		if doubt.Refused {
+			r.Outcome, r.Reason = Inconclusive, fmt.Sprintf("the way from %s starts with %s, which fails against the module's present state", p.plan.From, doubt.Version)
+			r.Hops = nil
+			return
+		}
+	}
 	last := path.Versions[len(path.Versions)-1]
 	if p.plan.StateFrom != "" {
 		r.NextHop = last
@@ -263,5 +272,5 @@ func (p presenter) path(r *Result, path search.Path) {
 		r.UpgradePath = path.Versions
 		return
 	}
-	r.Advice = []Advice{{Text: fmt.Sprintf("Upgrade to %s and apply, then ask again with --from %[1]s: only a plan was run, so the hops after it are not known.", last)}}
+	r.Advice = append(r.Advice, Advice{Text: fmt.Sprintf("Upgrade to %s and apply, then ask again with --from %[1]s: only a plan was run, so the hops after it are not known.", last)})
 }

@@ -50,7 +50,7 @@ func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) 
 		return a.ownChange()
 	}
 	all := a.upgrade()
-	all = append(all, a.pinBack(len(all) > 0)...)
+	all = append(all, a.pinBack(len(all) > 0 && !a.refuses(a.Upgrade(p.Local)))...)
 	return append(all, a.searchFurther()...)
 }
 
@@ -78,20 +78,20 @@ func (a adviser) ownChange() (all []Advice) {
 	return all
 }
 
-// newestWorks reports whether the newest published release lacks the failure.
-func (a adviser) newestWorks() bool { return a.newestVerdict == judge.Good && a.newest != a.plan.Local }
+// refuses reports whether a release was seen to fail on the module's present state.
+func (a adviser) refuses(v release.Version) bool {
+	doubt := a.DoubtAbout(v)
+	return doubt != nil && doubt.Refused
+}
 
 func (a adviser) upgrade() []Advice {
-	fix := a.NotedFix
-	for _, b := range a.Boundaries {
-		if b.Kind == plan.Fix {
-			fix = b.After
-		}
-	}
+	fix, to := a.Fix(), a.Upgrade(a.plan.Local)
 	switch {
 	case fix != "" && fix == a.plan.Local:
 		return []Advice{{Text: "The local build fixes it."}}
-	case a.newestWorks():
+	case a.refuses(to):
+		return []Advice{{Text: Doubt(a.plan, *a.DoubtAbout(to))}}
+	case to == a.newest && a.newestVerdict == judge.Good:
 		newest := "the newest release"
 		if a.plan.Versions != "" {
 			newest += " that --versions allows"
@@ -113,10 +113,13 @@ func (a adviser) pinBack(alternative bool) []Advice {
 	if !regressed {
 		return nil
 	}
-	pinned := cmp.Or(a.LastSound, regression.Before)
+	pinned := a.PinBack()
 	if own := a.ownFailure(pinned); own != nil && own.Finding.Address != "" && address.Block(own.Finding.Address) == address.Block(a.Failure.Finding.Address) {
 		return []Advice{{Text: fmt.Sprintf("Do not pin %s: it lacks this failure, but fails on the same resource in another way (%s). "+
 			"`tfbisect sweep` shows whether any release has neither.", pinned, own.Summary())}}
+	}
+	if a.refuses(pinned) {
+		return []Advice{{Text: Doubt(a.plan, *a.DoubtAbout(pinned))}}
 	}
 	text := "Pin the last good release."
 	if alternative {
@@ -211,7 +214,16 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 	return nil
 }
 
+// caveat says all that stands against a release which is advised.
 func (a adviser) caveat(v release.Version) string {
+	if doubt := a.DoubtAbout(v); doubt != nil {
+		return a.shortfall(v) + " " + Doubt(a.plan, *doubt)
+	}
+	return a.shortfall(v)
+}
+
+// shortfall says why the search's own trials do not show that the module works with a release, if they do not.
+func (a adviser) shortfall(v release.Version) string {
 	if f := a.ownFailure(v); f != nil {
 		return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary())
 	}

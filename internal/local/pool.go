@@ -18,6 +18,8 @@ type pool struct {
 	ctx  context.Context
 	stop context.CancelFunc
 	box  *sandbox.Sandbox
+	// present runs the requests that ask for the present state.
+	present *presentBox
 	// build, if set, readies the commits that a request names.
 	build func(context.Context, trial.Request) error
 	// slots, if set, is shared with the pools of other modules.
@@ -69,6 +71,9 @@ func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 }
 
 func (p *pool) try(ctx context.Context, r trial.Request) (finding.Observation, error) {
+	if r.PresentState {
+		return p.present.try(ctx, r), nil
+	}
 	if p.build != nil {
 		if err := p.build(ctx, r); err != nil {
 			return finding.Observation{Stopped: true, Obstacle: err.Error()}, nil

@@ -53,6 +53,8 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	}
 	trials := newPool(ctx, m.Box, o.Slots)
 	s.Runner, trials.build = trials, sources.build
+	trials.present = &presentBox{module: m, lifetime: ctx}
+	defer trials.present.close()
 	if answer, err = s.Run(); err != nil {
 		m.stop()
 		err = Mask(m, answer).Err(err)

@@ -102,6 +102,8 @@ type Plan struct {
 	StateFrom string      `json:"state_from,omitempty"`
 	Pull      bool        `json:"pull,omitempty"`
 	Lock      module.Lock `json:"lock,omitempty"`
+	// Present is the module's own state, which need not be that of the trials.
+	Present PresentState `json:"present,omitzero"`
 	// FromInit names the settings that the backend got from -backend-config, which other machines do not know.
 	FromInit []string `json:"-"`
 	// Earlier holds the lock file's past, the latest first.

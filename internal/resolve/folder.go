@@ -67,6 +67,7 @@ func ReadFolder(p *plan.Plan, rendered *terragrunt.Rendered, given *Given, env [
 	if state, err = o.choose(home, given); err != nil {
 		return nil, err
 	}
+	p.Present = o.presentState(home, given, survey)
 	if p.StateFrom != "" {
 		p.Workspace = home.Workspace
 	}

@@ -65,6 +65,8 @@ type Search struct {
 	LastSound release.Version `json:"last_sound,omitempty"`
 	// NotedFix is a later release whose notes name a fix, and which was seen to lack the failure.
 	NotedFix release.Version `json:"noted_fix,omitempty"`
+	// Doubts are about the releases to advise that were not seen to read the module's present state.
+	Doubts []Doubt `json:"doubts,omitempty"`
 	// Builds are the trials of a provider's commits.
 	Builds []Judged `json:"builds,omitempty"`
 	// Together are the providers that must also have moved for the failure to show.

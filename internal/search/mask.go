@@ -56,7 +56,7 @@ func (s Search) masked(m Mask) Search {
 	s.Notes = each(s.Notes, m, func(note string, m Mask) string { return m.Text(note) })
 	s.Trials, s.Others = each(s.Trials, m, Judged.masked), each(s.Others, m, Group.masked)
 	s.Culprits, s.Builds = each(s.Culprits, m, Culprit.masked), each(s.Builds, m, Judged.masked)
-	s.Effects = s.Effects.masked(m)
+	s.Effects, s.Doubts = s.Effects.masked(m), each(s.Doubts, m, Doubt.masked)
 	if s.Failure != nil {
 		s.Failure = new(s.Failure.masked(m))
 	}
@@ -64,6 +64,11 @@ func (s Search) masked(m Mask) Search {
 		s.Extra = new(s.Extra.masked(m))
 	}
 	return s
+}
+
+func (d Doubt) masked(m Mask) Doubt {
+	d.Why = m.Text(d.Why)
+	return d
 }
 
 func (g Group) masked(m Mask) Group {

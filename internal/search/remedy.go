@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,11 +49,22 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 		if err != nil {
 			return nil, err
 		}
-		why := s.spoils(t, blamed)
-		if why == "" {
-			return &Remedy{Releases: releases, Cures: cures}, nil
+		if why := s.spoils(t, blamed); why != "" {
+			r.Why = fmt.Sprintf("the module does not work with %s and all else as it is now: %s", label, why)
+			continue
 		}
-		r.Why = fmt.Sprintf("the module does not work with %s and all else as it is now: %s", label, why)
+		onlyProviders := !slices.ContainsFunc(cures, func(c Cure) bool { return c.Axis.Kind != trial.Provider })
+		doubt, _, err := s.tryPresent(releases, label, onlyProviders)
+		switch {
+		case err != nil:
+			return nil, err
+		case doubt == nil:
+			return &Remedy{Releases: releases, Cures: cures}, nil
+		case doubt.Why == "":
+			r.Why = fmt.Sprintf("%s was not tried against the module's present state (%s), and may be unable to read it", label, s.Plan.Present.Where)
+		default:
+			r.Why = fmt.Sprintf("a plan with %s stops against the module's present state (%s): %s", label, s.Plan.Present.Where, doubt.Why)
+		}
 	}
 	return r, nil
 }
@@ -63,8 +73,8 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 func (s *Session) cures(blamed []Search, preferFix bool) (cures []Cure, complete bool) {
 	for _, found := range blamed {
 		c := Cure{Axis: found.Axis, To: s.fixOf(found), Fixed: true}
-		if regression, regressed := Regression(found.Boundaries); regressed && (c.To == "" || !preferFix) {
-			c.To, c.Fixed = cmp.Or(found.LastSound, regression.Before), false
+		if back := found.PinBack(); back != "" && (c.To == "" || !preferFix) {
+			c.To, c.Fixed = back, false
 		}
 		if c.To == "" {
 			return nil, false

@@ -71,6 +71,9 @@ func (s *Session) Run() (Answer, error) {
 	for i := 0; err == nil && i < len(answer.Searches); i++ {
 		err = s.lookInside(&answer.Searches[i])
 	}
+	if err == nil {
+		err = s.vet(&answer)
+	}
 	if err == nil && s.Plan.Patch {
 		answer.Remedy, err = s.remedy(answer.Searches)
 	}

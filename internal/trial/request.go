@@ -24,6 +24,8 @@ type Request struct {
 	Brief bool `json:"brief,omitempty"`
 	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
 	TrialID string `json:"trial_id,omitempty"`
+	// PresentState has the runner choose a sandbox with the module's present state. A sandbox itself has only one state.
+	PresentState bool `json:"present_state,omitempty"`
 	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
 	MarksOnly bool `json:"marks_only,omitempty"`
 }

@@ -1,0 +1,195 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Doubt is about a release that would be advised, and was not seen to read the module's present state.
+type Doubt struct {
+	Version release.Version `json:"version"`
+	// Refused is set when a plan against that state fails because of the release.
+	Refused bool `json:"refused,omitempty"`
+	// Why is what stopped that plan. It is empty if the state could not be had, so that there was none.
+	Why string `json:"why,omitempty"`
+}
+
+// DoubtAbout returns the doubt about a release, or nil.
+func (s Search) DoubtAbout(v release.Version) *Doubt {
+	i := slices.IndexFunc(s.Doubts, func(d Doubt) bool { return d.Version == v })
+	if i < 0 {
+		return nil
+	}
+	return &s.Doubts[i]
+}
+
+// Fix is the release that mends the failure. It may be empty.
+func (s Search) Fix() release.Version {
+	fix := s.NotedFix
+	for _, b := range s.Boundaries {
+		if b.Kind == plan.Fix {
+			fix = b.After
+		}
+	}
+	return fix
+}
+
+// Upgrade is the published release to go forward to: the newest if that lacks the failure, or else the fix. It may be empty.
+func (s Search) Upgrade(local release.Version) release.Version {
+	last := len(s.Candidates) - 1
+	switch fix := s.Fix(); {
+	case fix != "" && fix == local:
+		return ""
+	case last >= 0 && s.Verdicts[last] == judge.Good && s.Candidates[last] != local:
+		return s.Candidates[last]
+	default:
+		return fix
+	}
+}
+
+// PinBack is the release to go back to. It is empty if there is no regression.
+func (s Search) PinBack() release.Version {
+	regression, regressed := Regression(s.Boundaries)
+	if !regressed {
+		return ""
+	}
+	return cmp.Or(s.LastSound, regression.Before)
+}
+
+// vet holds each release that the answer leads the user to against the module's present state.
+func (s *Session) vet(answer *Answer) error {
+	for i := range answer.Searches {
+		found := &answer.Searches[i]
+		for _, v := range s.advised(*found, answer.Path) {
+			doubt, err := s.doubtAboutPin(*found, v)
+			if err != nil {
+				return err
+			}
+			if doubt != nil {
+				doubt.Version = v
+				found.Doubts = append(found.Doubts, *doubt)
+			}
+		}
+	}
+	return nil
+}
+
+// advised lists the releases that a search leads the user to. Path is nil unless it is the search for one.
+func (s *Session) advised(found Search, path *Path) []release.Version {
+	switch {
+	case path != nil && len(path.Versions) > 1:
+		return path.Versions[1:2]
+	case path != nil, s.Plan.Command.Single(), found.Axis.Kind == trial.Git, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
+		return nil
+	}
+	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Plan.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })
+}
+
+// doubtAboutPin is nil if the module has no state, or a search's axis at v reads it.
+func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error) {
+	p, axis := s.Plan, found.Axis
+	if p.Present.Where != "" && axis.Kind == trial.Module && p.IgnoreConstraints {
+		return &Doubt{Why: "with --ignore-constraints, trials do not have the providers that it asks for"}, nil
+	}
+	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {
+		return nil, nil
+	}
+	pinned, label := axis.Move(p.Base, v), axis.Label(p.Scenario.Core, v)
+	doubt, t, err := s.tryPresent(pinned, label, axis.Kind == trial.Provider)
+	if doubt == nil || t == nil {
+		return doubt, err
+	}
+	if f, refused := s.refusal(t, found); refused {
+		return &Doubt{Refused: true, Why: f.Line()}, nil
+	}
+	// Another culprit may have stopped that plan, or a module's version may need other providers. The search had neither trouble.
+	held := axis.Move(found.Held, v)
+	held.Commit = p.Base.Commit
+	if held.String() == pinned.String() {
+		return doubt, nil
+	}
+	takesAlong := t.Observation.Obstacle != ""
+	again, t, err := s.tryPresent(held, label, false)
+	if again == nil {
+		return nil, err
+	}
+	if f, refused := s.refusal(t, found); refused && (takesAlong || axis.Has(f.Provider)) {
+		return &Doubt{Refused: true, Why: f.Line()}, nil
+	}
+	return doubt, nil
+}
+
+// tryPresent plans a selection against the present state, and has a doubt unless that works. The trial is nil if none
+// was run. OnlyProviders says that the core and the modules are as the user has them.
+func (s *Session) tryPresent(at trial.Selection, label string, onlyProviders bool) (*Doubt, *trial.Trial, error) {
+	p := s.Plan
+	if !p.Present.InTrials && p.Present.File == "" {
+		moves := slices.ContainsFunc(at.Sorted(), func(q release.Provider) bool { return at.Providers[q] != p.Lock.Of(q) })
+		// To hold what is locked already can do no harm.
+		if p.Present.Where == "" || onlyProviders && !moves {
+			return nil, nil, nil
+		}
+		return &Doubt{}, nil, nil
+	}
+	t, err := s.one(task{wish: s.presentWish(at, label)})
+	if err != nil || !t.Observation.Stopped {
+		return nil, t, err
+	}
+	if f, ok := t.Observation.Blocker(); ok {
+		return &Doubt{Why: f.Line()}, t, nil
+	}
+	return &Doubt{Why: t.Observation.Obstacle}, t, nil
+}
+
+// presentWish is for a trial that has the providers read every object of the present state. That takes no refresh.
+func (s *Session) presentWish(at trial.Selection, label string) wish {
+	request, inTrials := s.Plan.Request(at), s.Plan.Present.InTrials
+	if inTrials && slices.ContainsFunc(request.Steps, readsWholeState) {
+		return newWish(request, "", trial.Verify, label)
+	}
+	whole := scenario.Step{Kind: scenario.Plan, NoRefresh: true, Variables: request.Steps[len(request.Steps)-1].Variables}
+	if !inTrials {
+		request.Steps, request.PresentState = nil, true
+	}
+	request.Steps, request.Partial, request.Brief = append(slices.Clip(request.Steps), whole), true, true
+	return newWish(request, "against the present state", trial.Verify, label+" on the present state")
+}
+
+func readsWholeState(step scenario.Step) bool {
+	return step.Kind == scenario.Plan && step.Version == "" && len(step.Target) == 0 && !step.MayFail
+}
+
+// readPresent reports whether a trial's own releases got through a whole plan against the present state.
+func (s *Session) readPresent(t *trial.Trial) bool {
+	done := t.Request.Steps[:min(t.Observation.Completed, len(t.Request.Steps))]
+	return (s.Plan.Present.InTrials || t.Request.PresentState) && slices.ContainsFunc(done, readsWholeState)
+}
+
+// refusal finds, in a plan against the present state, an error that the pin brings upon that state: one that the
+// module has neither without the pin, nor with the pin and another state.
+func (s *Session) refusal(t *trial.Trial, found Search) (finding.Finding, bool) {
+	showsAnyway := func(f finding.Finding) bool {
+		return slices.ContainsFunc(s.Table.Rows, func(other *trial.Trial) bool {
+			at := other.Request.Releases
+			unpinned := at.String() == s.Plan.Base.String() || found.Failure != nil && found.Axis.Point(at) == found.Failure.At
+			otherState := !s.Plan.Present.InTrials && !other.Request.PresentState && found.Axis.Point(at) == found.Axis.Point(t.Request.Releases)
+			return (unpinned || otherState) && other.Shows(f)
+		})
+	}
+	for _, f := range t.Observation.Findings {
+		// Trouble around the plan, or with a provider's start, says nothing of the state.
+		around := slices.Contains([]finding.Class{finding.Environment, finding.Configuring, finding.CannotLoad, finding.NoSchema}, f.Class)
+		stops := f.Kind == finding.Crash || f.Kind == finding.Error && !around
+		if f.Class == finding.StateTooNew || stops && !showsAnyway(f) {
+			return f, true
+		}
+	}
+	return finding.Finding{}, false
+}
