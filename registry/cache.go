@@ -19,6 +19,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/receipt"
 )
 
 // The cache's layout:
@@ -30,7 +31,9 @@ import (
 //	staging/<id>/                                   a release on its way in or out
 //	locks/<id>.lease                                shared by those who use or install a release, exclusive to remove it
 //	locks/<id>.install                              exclusive to the one that downloads it
+//	locks/receipts                                  set once the releases from before there were receipts have theirs
 //
+// The folder may also hold the user's files, so nothing is deleted that has no [receipt].
 // A release enters and leaves by a rename, so it is complete or absent. The system drops a dead process's locks.
 // Lock files are never removed, since that would let two processes lock different files of one name.
 const (
@@ -131,6 +134,9 @@ func (c *cache) create() error {
 	if err := os.MkdirAll(filepath.Join(c.dir, locksDir), 0o700); err != nil {
 		return c.unusable(err)
 	}
+	if err := c.issueMissingReceipts(marked); err != nil {
+		return c.unusable(err)
+	}
 	if marked {
 		return nil
 	}
@@ -146,8 +152,29 @@ func (c *cache) create() error {
 	return errors.Join(err, f.Close())
 }
 
+// issueMissingReceipts knows the releases in a cache without receipts by the locks that their downloads left,
+// or by a mirror's digest in their names. It does so only once, since such a lock outlives its release.
+func (c *cache) issueMissingReceipts(marked bool) error {
+	done := filepath.Join(c.dir, locksDir, "receipts")
+	if _, err := os.Stat(done); err == nil {
+		return nil
+	}
+	slots, err := c.slots()
+	for _, s := range slots {
+		_, notDownloaded := os.Stat(c.installLock(s).Path())
+		ours := notDownloaded == nil || strings.Contains(s.build, "+")
+		if marked && ours && !c.isForeign(s) {
+			err = errors.Join(err, receipt.Write(c.path(s)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(done, nil, 0o644)
+}
+
 // noteForeign lists what has a release's path before the folder becomes a cache. Terraform lays out .terraform and
-// its plugin cache in the same way, and what it put there is not ours to remove.
+// its plugin cache in the same way, and what it put there is not ours to list or export.
 func (c *cache) noteForeign() error {
 	found, err := c.slots()
 	// Another process may have marked the folder meanwhile, and installed something.
@@ -171,6 +198,10 @@ func (c *cache) staging(id string) string { return filepath.Join(c.dir, stagingD
 
 func (c *cache) lease(id string) *flock.Flock {
 	return flock.New(filepath.Join(c.dir, locksDir, id+".lease"))
+}
+
+func (c *cache) installLock(s slot) *flock.Flock {
+	return flock.New(filepath.Join(c.dir, locksDir, s.id()+".install"))
 }
 
 func (c *cache) markCached(l *Listing, name, origin string) {
@@ -220,7 +251,7 @@ func (c *cache) acquire(ctx context.Context, try func() (bool, error)) error {
 }
 
 func (c *cache) fill(ctx context.Context, s slot, fill func(scratch, dest string) error) error {
-	lock := flock.New(filepath.Join(c.dir, locksDir, s.id()+".install"))
+	lock := c.installLock(s)
 	if err := c.acquire(ctx, lock.TryLock); err != nil {
 		return err
 	}
@@ -229,13 +260,14 @@ func (c *cache) fill(ctx context.Context, s slot, fill func(scratch, dest string
 	if s.isIn(dir) {
 		return nil
 	}
-	if isDir(dir) && c.isForeign(s) {
+	_, absent := os.Lstat(dir)
+	if absent == nil && !receipt.Exists(dir) {
 		return c.unusable(fmt.Errorf("%s is in the way, and tfbisect did not make it", dir))
 	}
 	scratch := c.staging(s.id())
 	dest := filepath.Join(scratch, "package")
 	// Clear away what a killed download left, and an entry that has lost its executable.
-	if err := errors.Join(os.RemoveAll(scratch), os.RemoveAll(dir), os.MkdirAll(dest, 0o755)); err != nil {
+	if err := errors.Join(os.RemoveAll(scratch), receipt.Delete(dir), os.MkdirAll(dest, 0o755)); err != nil {
 		return c.unusable(err)
 	}
 	defer os.RemoveAll(scratch)
@@ -245,7 +277,7 @@ func (c *cache) fill(ctx context.Context, s slot, fill func(scratch, dest string
 	if !s.isIn(dest) {
 		return errNoExecutable
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+	if err := receipt.Write(dir); err != nil {
 		return c.unusable(err)
 	}
 	return os.Rename(dest, dir)

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/receipt"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -42,7 +41,7 @@ func ListCache(dir string) ([]Entry, error) {
 	return entries, nil
 }
 
-// PruneCache removes the entries that are not in use and that keep, which may be nil, does not claim.
+// PruneCache removes the entries that tfbisect made, that are not in use, and that keep, which may be nil, does not claim.
 // What was made from releases and their repositories goes too, if keep does not claim an entry of that age.
 // It also sweeps away what killed downloads left. On an error it goes on with the other entries.
 func PruneCache(dir string, keep func(Entry) bool) (removed []Entry, err error) {
@@ -53,7 +52,7 @@ func PruneCache(dir string, keep func(Entry) bool) (removed []Entry, err error) 
 	var errs []error
 	for _, s := range slots {
 		entry, err := c.describe(s)
-		if err == nil && !entry.InUse && (keep == nil || !keep(entry)) {
+		if err == nil && receipt.Exists(c.path(s)) && !entry.InUse && (keep == nil || !keep(entry)) {
 			var done bool
 			if done, err = c.ifUnused(s.id(), func() error { return c.remove(s) }); done && err == nil {
 				removed = append(removed, entry)
@@ -75,7 +74,7 @@ func pruneDerived(dir string, keep func(Entry) bool) (err error) {
 		for _, e := range entries {
 			info, statErr := e.Info()
 			if statErr == nil && time.Since(info.ModTime()) > fresh && (keep == nil || !keep(Entry{Name: kind, LastUsed: info.ModTime()})) {
-				err = errors.Join(err, tree.Delete(filepath.Join(dir, kind, e.Name())))
+				err = errors.Join(err, receipt.Delete(filepath.Join(dir, kind, e.Name())))
 			}
 		}
 	}
@@ -193,7 +192,7 @@ func (c *cache) remove(s slot) error {
 	if err := os.Rename(c.path(s), bin); err != nil {
 		return err
 	}
-	return os.RemoveAll(bin)
+	return errors.Join(receipt.Delete(c.path(s)), os.RemoveAll(bin))
 }
 
 func (c *cache) sweep() error {
@@ -206,7 +205,9 @@ func (c *cache) sweep() error {
 	}
 	for _, entry := range entries {
 		id := entry.Name()
-		if _, notHex := hex.DecodeString(id); notHex == nil && len(id) == idLength {
+		// Whatever tfbisect puts here has been leased.
+		_, neverLeased := os.Stat(c.lease(id).Path())
+		if neverLeased == nil {
 			_, failure := c.ifUnused(id, func() error { return os.RemoveAll(c.staging(id)) })
 			err = errors.Join(err, failure)
 		}

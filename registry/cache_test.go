@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/receipt"
 	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -81,6 +82,51 @@ func TestPruneLeavesOtherFoldersAlone(t *testing.T) {
 	}
 	equal(t, len(payload(t, dir)), 2)
 	equal(t, isDir(filepath.Join(dir, "none")), false)
+}
+
+func TestPruneTakesOnlyWhatHasAReceipt(t *testing.T) {
+	t.Parallel()
+	s, dir := site(t, "1.0.0"), t.TempDir()
+	past := open(t, Options{Env: s.Env(), CacheDir: dir})
+	installed(t, past, widget, "1.0.0")
+	must(t, past.Close())
+	executable := payload(t, dir)[0]
+	_, err := PruneCache(dir, nil)
+	must(t, err)
+
+	// One of the user's files now lies where a release has been.
+	theirs := []string{"builds/0123456789abcdef0123456789abcdef01234567_" + platform, "marks/0123456789abcdef0123456789abcdef.json",
+		executable, "sources/" + digest("x") + "/HEAD", stagingDir + "/" + digest("x") + "/file"}
+	ours := []string{"builds/ours", "marks/ours", "sources/ours"}
+	for _, name := range append(ours, theirs...) {
+		write(t, dir, name, "[]")
+		must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Unix(1000, 0)))
+		must(t, os.Chtimes(filepath.Dir(filepath.Join(dir, name)), time.Time{}, time.Unix(1000, 0)))
+	}
+	for _, name := range ours {
+		must(t, receipt.Write(filepath.Join(dir, name)))
+	}
+	removed, err := PruneCache(dir, nil)
+	must(t, err)
+	equal(t, removed, nil)
+	equal(t, payload(t, dir), theirs)
+}
+
+func TestACacheFromBeforeReceiptsIsPruned(t *testing.T) {
+	t.Parallel()
+	s, dir := site(t, "1.0.0"), t.TempDir()
+	past := open(t, Options{Env: s.Env(), CacheDir: dir})
+	path, err := past.InstallProvider(t.Context(), widget, "1.0.0")
+	must(t, err)
+	must(t, past.Close())
+	must(t, os.Remove(path+receipt.Suffix))
+	must(t, os.Remove(filepath.Join(dir, locksDir, "receipts")))
+	unpacked(t, filepath.Join(dir, providersDir), "2.0.0", "the user's")
+
+	removed, err := PruneCache(dir, nil)
+	must(t, err)
+	equal(t, names(removed), []string{"widget 1.0.0"})
+	equal(t, len(payload(t, dir)), 1)
 }
 
 func TestCacheOfAnotherFormatIsRefused(t *testing.T) {

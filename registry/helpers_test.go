@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfbisect/tfbisect/internal/receipt"
 	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -140,7 +141,7 @@ func payload(t *testing.T, cacheDir string) []string {
 	t.Helper()
 	var files []string
 	must(t, fs.WalkDir(os.DirFS(cacheDir), ".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() && path != formatFile && !strings.HasPrefix(path, locksDir+"/") {
+		if err == nil && !d.IsDir() && path != formatFile && !strings.HasPrefix(path, locksDir+"/") && !strings.HasSuffix(path, receipt.Suffix) {
 			files = append(files, path)
 		}
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/receipt"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -58,7 +59,7 @@ func (t *workdir) sensitiveIn(ctx context.Context, p tfcli.Plugin, core release.
 		keys, result, err = t.session.Sensitive(ctx)
 	}
 	// A cache that cannot be written only costs time.
-	if err == nil && !result.Failed && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
+	if err == nil && !result.Failed && receipt.Write(file) == nil {
 		_ = atomicfile.WriteJSON(file, keys, 0o644)
 	}
 	return keys, err

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/receipt"
 )
 
 // CheckToolchain says what to do if there is no Go to build with.
@@ -35,7 +35,10 @@ func (r *Repository) Build(ctx context.Context, commit string, starting func()) 
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = tree.Delete(scratch) }()
+	if err := receipt.Write(scratch); err != nil {
+		return "", errors.Join(err, os.Remove(scratch))
+	}
+	defer func() { _ = receipt.Delete(scratch) }()
 	files, out := filepath.Join(scratch, "files"), filepath.Join(scratch, "provider")
 	// With an index of its own, the checkout changes nothing in the repository.
 	apart := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index"), "GIT_WORK_TREE=" + files}
@@ -50,6 +53,9 @@ func (r *Repository) Build(ctx context.Context, commit string, starting func()) 
 	build := []string{"go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out, "."}
 	if _, err := run(ctx, build, files, append(r.userEnv, "CGO_ENABLED=0", "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)); err != nil {
 		return "", fmt.Errorf("it does not build: %w", err)
+	}
+	if err := receipt.Write(built); err != nil {
+		return "", err
 	}
 	return built, os.Rename(out, built)
 }

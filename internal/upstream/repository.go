@@ -21,6 +21,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/procs"
+	"github.com/tfbisect/tfbisect/internal/receipt"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -90,7 +91,7 @@ func (r *Repository) create(ctx context.Context, url string) error {
 		count++
 	}
 	r.env = append(r.env, fmt.Sprint("GIT_CONFIG_COUNT=", count), "GIT_DIR="+r.dir)
-	if err := errors.Join(os.MkdirAll(r.dir, 0o700), os.Chtimes(r.dir, time.Now(), time.Now())); err != nil {
+	if err := errors.Join(receipt.Write(r.dir), os.MkdirAll(r.dir, 0o700), os.Chtimes(r.dir, time.Now(), time.Now())); err != nil {
 		return err
 	}
 	return r.locked(ctx, func() error {
