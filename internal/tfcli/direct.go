@@ -56,7 +56,10 @@ func (s *Session) Workspaces(ctx context.Context) (names []string, _ Result, _ e
 	var printed strings.Builder
 	result, err := s.direct(ctx, "workspace list", reads, plainText, &printed, "-no-color")
 	for line := range strings.Lines(printed.String()) {
-		if name := strings.TrimSpace(strings.TrimPrefix(line, "*")); name != "" && !strings.Contains(name, " ") {
+		// Names are marked or indented, unlike the note that follows them when TF_WORKSPACE is set.
+		listed := strings.HasPrefix(line, "* ") || strings.HasPrefix(line, "  ")
+		name := strings.TrimSpace(strings.TrimPrefix(line, "*"))
+		if listed && name != "" && !strings.Contains(name, " ") {
 			names = append(names, name)
 		}
 	}
