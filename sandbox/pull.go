@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/readonly"
 	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -20,22 +24,20 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// pullState reads the state from the backend. It takes no lock and writes nothing.
+// pullState reads the state from the backend. It takes no lock and writes nothing: see [backendTypes].
 func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, error) {
 	var record root.Record
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
 	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit() == nil {
 		record = root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))
 	}
-	if len(record.Text) > 0 {
-		data, err := s.pullAfter(ctx, core, func(t *workdir, _ module.Backend) error {
-			return t.write(filepath.Join(".terraform", root.RecordName), record.Text)
-		})
+	if record.Type != "" {
+		data, err := s.pullAfter(ctx, core, record, func(r *reading) error { return r.writeRecord(record, r.forced) })
 		if err == nil || !needsInit.MatchString(err.Error()) {
 			return data, err
 		}
 	}
-	return s.pullAfter(ctx, core, func(t *workdir, backend module.Backend) error { return t.initBackend(ctx, record.Config(backend)) })
+	return s.pullAfter(ctx, core, record, func(r *reading) error { return r.initBackend(ctx, record.Config(r.backend)) })
 }
 
 func (s *Sandbox) pullSafely(ctx context.Context, core release.Version) ([]byte, error) {
@@ -48,7 +50,7 @@ func (s *Sandbox) pullSafely(ctx context.Context, core release.Version) ([]byte,
 var needsInit = regexp.MustCompile(`(?i)initialization required|backend configuration( block)?( has)? changed|decode current backend`)
 
 // pullAfter runs state pull in a copy that has nothing but the backend's settings, once setUp has readied the backend.
-func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, setUp func(*workdir, module.Backend) error) ([]byte, error) {
+func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, record root.Record, setUp func(*reading) error) ([]byte, error) {
 	t, err := s.newTrial()
 	if err != nil {
 		return nil, err
@@ -61,81 +63,139 @@ func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, setUp fun
 	if err != nil {
 		return nil, err
 	}
-	// A cloud block may have its workspace from nowhere else. With the variable, the core checks that it exists.
-	if backend.Type == "cloud" && s.cfg.Workspace != "default" {
-		t.session.Env["TF_WORKSPACE"] = s.cfg.Workspace
-	}
-	if err := setUp(t, backend); err != nil {
+	given, err := module.BackendSettings(s.cfg.Scenario.BackendConfig, s.files.Path)
+	if err != nil {
 		return nil, err
 	}
-	return t.pullWorkspace(ctx)
+	maps.Copy(given, record.Beyond(backend))
+	r := &reading{workdir: t, backend: backend, given: given}
+	defer r.close()
+	if err := r.guard(ctx); err != nil {
+		return nil, err
+	}
+	if err := setUp(r); err != nil {
+		return nil, err
+	}
+	return r.pullWorkspace(ctx)
 }
 
-// initBackend gives the backend the settings that an earlier init recorded, and then the scenario's.
-func (t *workdir) initBackend(ctx context.Context, recorded []byte) error {
+func (r *reading) record() root.Record {
+	return root.ReadRecord(filepath.Join(r.workDir(), ".terraform"))
+}
+
+func (r *reading) writeRecord(record root.Record, settings map[string]cty.Value) error {
+	text, err := record.With(settings)
+	if err != nil {
+		return err
+	}
+	return r.write(filepath.Join(".terraform", root.RecordName), text)
+}
+
+// initBackend gives the backend the settings that an earlier init recorded, then the scenario's, and then the forced ones.
+func (r *reading) initBackend(ctx context.Context, recorded []byte) error {
 	var config []string
 	if len(recorded) > 0 {
-		config = []string{filepath.Join(t.temp, "recorded.tfbackend")}
+		config = []string{filepath.Join(r.temp, "recorded.tfbackend")}
 		if err := os.WriteFile(config[0], recorded, 0o600); err != nil {
 			return err
 		}
 	}
-	for i, entry := range t.s.cfg.Scenario.BackendConfig {
+	for i, entry := range r.s.cfg.Scenario.BackendConfig {
 		if !strings.Contains(entry, "=") {
 			// The core reads only UTF-8, and would take a path with an equals sign for a setting.
-			text, err := textfile.Read(t.s.files.Path(entry), textfile.MaxConfig)
-			entry = filepath.Join(t.temp, fmt.Sprint(i, filepath.Ext(entry)))
+			text, err := textfile.Read(r.s.files.Path(entry), textfile.MaxConfig)
+			entry = filepath.Join(r.temp, fmt.Sprint(i, filepath.Ext(entry)))
 			if err := errors.Join(err, os.WriteFile(entry, text, 0o600)); err != nil {
 				return err
 			}
 		}
 		config = append(config, entry)
 	}
-	// This fails once it comes to the state's providers, which are not needed. The backend is set up by then.
-	result, err := t.session.InitBackend(ctx, t.temp, config)
-	if len(root.ReadRecord(filepath.Join(t.workDir(), ".terraform")).Text) == 0 || err != nil {
-		return cmp.Or(err, t.unreadable(result))
+	if len(r.forced) > 0 {
+		forced := filepath.Join(r.temp, "forced.tfbackend")
+		if err := os.WriteFile(forced, root.SettingsFile(r.forced), 0o600); err != nil {
+			return err
+		}
+		config = append(config, forced)
 	}
+	// This fails once it comes to the state's providers, or to a write that a guard stops. The backend is set up by then.
+	result, err := r.session.InitBackend(ctx, r.temp, config)
+	if len(r.record().Text) == 0 || err != nil {
+		return cmp.Or(err, r.unreadable(result))
+	}
+	// That the default workspace has no state says nothing of the one to be read.
+	_ = r.stopped()
 	return nil
 }
 
-func (t *workdir) unreadable(result tfcli.Result) error {
-	command := t.s.cfg.Scenario.Core.Command()
+// stopped says why a request of the core's did not reach the backend, if one did not since the last call.
+func (r *reading) stopped() error {
+	if r.proxy == nil {
+		return nil
+	}
+	return r.proxy.Stopped()
+}
+
+func (r *reading) noState() error {
+	return fmt.Errorf("%w for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", root.ErrNoState, r.s.cfg.Workspace)
+}
+
+// unreadable is the error for a command that failed.
+func (r *reading) unreadable(result tfcli.Result) error {
+	why, stopped := describe(result), r.stopped()
+	switch {
+	case errors.Is(stopped, readonly.ErrAbsent), r.absent != nil && r.absent.MatchString(why):
+		return r.noState()
+	case errors.Is(stopped, readonly.ErrWrite):
+		return r.refuse(stopped)
+	case stopped != nil:
+		why = "  " + stopped.Error()
+	}
+	command := r.s.cfg.Scenario.Core.Command()
 	flag := "--backend-config"
-	near, _ := fs.Glob(os.DirFS(t.s.cfg.Dir), "*.tfbackend")
-	below, _ := fs.Glob(os.DirFS(t.s.cfg.Dir), "*/*.tfbackend")
-	if files := append(near, below...); len(files) > 0 && len(t.s.cfg.Scenario.BackendConfig) == 0 {
+	near, _ := fs.Glob(os.DirFS(r.s.cfg.Dir), "*.tfbackend")
+	below, _ := fs.Glob(os.DirFS(r.s.cfg.Dir), "*/*.tfbackend")
+	if files := append(near, below...); len(files) > 0 && len(r.s.cfg.Scenario.BackendConfig) == 0 {
 		flag += " (the module has " + strings.Join(files[:min(len(files), 8)], ", ") + ")"
 	}
 	return fmt.Errorf("the state cannot be read from the module's backend. Run `%s init` there first, or give its settings with %s, "+
-		"or pass the state yourself: `%[1]s state pull | tfbisect ... --state -`\n%[3]s", command, flag, describe(result))
+		"or pass the state yourself: `%[1]s state pull | tfbisect ... --state -`\n%[3]s", command, flag, why)
 }
 
-func (t *workdir) pullWorkspace(ctx context.Context) ([]byte, error) {
-	workspace := t.s.cfg.Workspace
+func (r *reading) workspaces(ctx context.Context) ([]string, tfcli.Result, error) {
+	record := r.record()
+	if err := r.writeRecord(record, r.forListing); err != nil {
+		return nil, tfcli.Result{}, err
+	}
+	names, result, err := r.session.Workspaces(ctx)
+	return names, result, errors.Join(err, r.writeRecord(record, nil))
+}
+
+func (r *reading) pullWorkspace(ctx context.Context) ([]byte, error) {
+	workspace := r.s.cfg.Workspace
 	// Some backends create a workspace as soon as it is read.
 	if workspace != "default" {
-		names, result, err := t.session.Workspaces(ctx)
+		names, result, err := r.workspaces(ctx)
 		switch {
 		case err != nil || result.Failed:
-			return nil, cmp.Or(err, t.unreadable(result))
+			return nil, cmp.Or(err, r.unreadable(result))
 		case !slices.Contains(names, workspace):
 			return nil, fmt.Errorf("the backend has no workspace %q: pass --workspace with one of %q", workspace, names)
 		}
 	}
-	if err := t.selectWorkspace(); err != nil {
+	if err := r.selectWorkspace(); err != nil {
 		return nil, err
 	}
-	data, result, err := t.session.PullState(ctx)
+	data, result, err := r.session.PullState(ctx)
 	switch {
 	case err != nil || result.Failed:
-		return nil, cmp.Or(err, t.unreadable(result))
+		return nil, cmp.Or(err, r.unreadable(result))
 	case len(data) == 0:
-		return nil, fmt.Errorf("%w for workspace %q: pass --workspace NAME, or --plan-only to plan from empty state", root.ErrNoState, workspace)
+		return nil, r.noState()
 	}
 	if state, err := tfstate.Parse(data, "the state"); err == nil && state.Empty() {
 		// A backend that has no workspaces fails to list them.
-		if names, _, _ := t.session.Workspaces(ctx); len(names) > 1 {
+		if names, _, _ := r.workspaces(ctx); len(names) > 1 {
 			return nil, root.EmptyWorkspace(workspace, slices.DeleteFunc(names, func(name string) bool { return name == workspace }))
 		}
 	}

@@ -2,6 +2,7 @@ package root
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -76,6 +77,42 @@ func (r Record) Config(block module.Backend) []byte {
 		for key, item := range value.Elements() {
 			body.SetAttributeValue(key.AsString(), item)
 		}
+	}
+	return file.Bytes()
+}
+
+// With is the record's text with other values for some settings. The core takes those as it would from -backend-config.
+func (r Record) With(settings map[string]cty.Value) ([]byte, error) {
+	if len(settings) == 0 {
+		return r.Text, nil
+	}
+	var file, backend, config map[string]json.RawMessage
+	// What cannot be decoded leaves config nil.
+	_ = json.Unmarshal(r.Text, &file)
+	_ = json.Unmarshal(file["backend"], &backend)
+	err := json.Unmarshal(backend["config"], &config)
+	if err != nil || config == nil {
+		return nil, fmt.Errorf("%s in .terraform has no backend's settings: run init again", RecordName)
+	}
+	for name, value := range settings {
+		if config[name], err = ctyjson.Marshal(value, value.Type()); err != nil {
+			return nil, err
+		}
+	}
+	if backend["config"], err = json.Marshal(config); err != nil {
+		return nil, err
+	}
+	if file["backend"], err = json.Marshal(backend); err != nil {
+		return nil, err
+	}
+	return json.Marshal(file)
+}
+
+// SettingsFile writes settings as a file for -backend-config.
+func SettingsFile(settings map[string]cty.Value) []byte {
+	file := hclwrite.NewEmptyFile()
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		file.Body().SetAttributeValue(name, settings[name])
 	}
 	return file.Bytes()
 }

@@ -85,9 +85,9 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 		}
 		state.findFiles(dir, setting("path"), setting("workspace_dir"))
 	case "cloud":
-		state.FromInit, state.Host = nil, cmp.Or(backend.Settings["hostname"], environ.Get(env, "TF_CLOUD_HOSTNAME"), hcpTerraform)
+		state.FromInit, state.Host = nil, cmp.Or(backend.Settings["hostname"], environ.Get(env, "TF_CLOUD_HOSTNAME"), HCPTerraform)
 	case "remote":
-		state.Host = cmp.Or(setting("hostname"), hcpTerraform)
+		state.Host = cmp.Or(setting("hostname"), HCPTerraform)
 	}
 	return state, nil
 }
@@ -116,7 +116,8 @@ func computedSetting(name, dir, configDir string, sc scenario.Scenario, env []st
 	return config.ComputedSetting(name, given)
 }
 
-const hcpTerraform = "app.terraform.io"
+// HCPTerraform is the host of a cloud or remote backend that names none.
+const HCPTerraform = "app.terraform.io"
 
 // findFiles looks for the files of a local backend.
 func (s *State) findFiles(dir, path, workspaceDir string) {
