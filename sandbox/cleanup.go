@@ -132,7 +132,7 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 // and what is left.
 func (s *Sandbox) settleFromLedger(dir string, before Leftover, forget bool) (destroyed *Leftover, left Leftover) {
 	t, err := s.trialAt(dir)
-	if t.onRecord, t.forgetUnsaved = true, forget; err == nil {
+	if t.onRecord, t.forget = true, forget; err == nil {
 		t.entry, err = ledger.Load(dir)
 	}
 	if err != nil {
@@ -173,6 +173,7 @@ func reopen(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 		return nil, fmt.Errorf("the run's sources cannot be opened: %w", err)
 	}
 	s.run = run
+	s.otherCredentials = record.Credentials != "" && record.Credentials != credentialsDigest(run.ID, sources.Env)
 	providers, core := s.registry.Sources()
 	switch {
 	case sources.Mirror == "" && record.ProviderSources != nil && !slices.Equal(providers, record.ProviderSources):

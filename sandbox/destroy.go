@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/backoff"
@@ -109,7 +110,7 @@ func (t *workdir) unsavedError() error {
 	if len(lost) == 0 {
 		return nil
 	}
-	if t.forgetUnsaved {
+	if t.forget {
 		for _, o := range t.entry.Unsaved {
 			t.entry.Abandoned = append(t.entry.Abandoned, ledger.Object{Address: o.Address, ID: o.ID, Why: "an import that failed"})
 		}
@@ -159,6 +160,10 @@ func (t *workdir) destroyState(ctx context.Context, writers []ledger.Writer, imp
 				first = nil
 				return true
 			}
+			if errors.Is(err, errMaybeElsewhere) {
+				first = err
+				return true
+			}
 			// No other release will do better while the credentials or the network are the trouble.
 			if !tfcli.Environmental(err.Error()) || retry == destroyRetries {
 				return retry == destroyRetries
@@ -191,6 +196,10 @@ func (t *workdir) destroyState(ctx context.Context, writers []ledger.Writer, imp
 	return first
 }
 
+// errMaybeElsewhere keeps a state on record whose objects another account would not see.
+var errMaybeElsewhere = errors.New("none of these was found, but the credentials are not the run's, and may be for another account: " +
+	"run `tfbisect cleanup` with the run's, or with --forget if the account is the same")
+
 func (t *workdir) destroyOnce(ctx context.Context, w ledger.Writer, imported []string, noRefresh bool) error {
 	held, _ := t.remaining(imported)
 	before, _ := os.ReadFile(t.statePath())
@@ -202,7 +211,12 @@ func (t *workdir) destroyOnce(ctx context.Context, w ledger.Writer, imported []s
 	left, readErr := t.remaining(imported)
 	encrypted := slices.Equal(left, []string{unknownObjects})
 	if err == nil && readErr == nil && (len(left) == 0 || encrypted && !result.Failed) {
-		t.foundGone = len(imported) == 0 && result.ChangesKnown && len(result.Changes) == 0
+		foundAny := slices.ContainsFunc(result.Changes, func(f finding.Finding) bool { return encrypted || slices.Contains(held, f.Address) })
+		t.foundGone = len(imported) == 0 && result.ChangesKnown && !foundAny
+		// A service that was started anew has forgotten its objects, whatever the credentials.
+		if t.foundGone && t.s.otherCredentials && !t.forget && slices.ContainsFunc(held, func(a string) bool { return !t.isInService(a) }) {
+			return errors.Join(errMaybeElsewhere, atomicfile.Write(t.statePath(), before, 0o600))
+		}
 		return nil
 	}
 	// A destroy that got nowhere may yet have upgraded the state beyond what the next release can read.

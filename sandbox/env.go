@@ -2,12 +2,15 @@ package sandbox
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/redact"
 )
 
 func baseEnv(cfg Config) (map[string]string, error) {
@@ -27,6 +30,19 @@ func baseEnv(cfg Config) (map[string]string, error) {
 	// Cores and providers live for seconds, and spend a quarter of them collecting garbage otherwise.
 	env["GOGC"] = cmp.Or(env["GOGC"], "400")
 	return env, nil
+}
+
+// credentialsDigest nearly always changes when the credentials in an environment do.
+func credentialsDigest(salt string, env []string) string {
+	credentials := map[string]string{}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if redact.Credential(name) && !slices.Contains([]string{"PWD", "OLDPWD"}, name) && !strings.HasPrefix(name, "TF_VAR_") {
+			credentials[name] = value
+		}
+	}
+	sum := sha256.Sum256(fmt.Append(nil, salt, credentials))
+	return hex.EncodeToString(sum[:2])
 }
 
 func pairs(env map[string]string) []string {

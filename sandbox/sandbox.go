@@ -97,6 +97,8 @@ type Sandbox struct {
 	copies *regexp.Regexp
 	// match is the failure's, if it has one.
 	match *regexp.Regexp
+	// otherCredentials is set for a dead run that is cleaned up with other credentials than it had.
+	otherCredentials bool
 	// lifetime ends the work that trials share.
 	lifetime context.Context
 
@@ -189,6 +191,7 @@ func (s *Sandbox) record() ledger.Record {
 	}
 	// A clean-up never reads the backend, whose settings may hold credentials.
 	record.Scenario.BackendConfig = nil
+	record.Credentials = credentialsDigest(s.run.ID, s.cfg.Sources.Env)
 	record.ProviderSources, record.CoreSource = s.registry.Sources()
 	return record
 }

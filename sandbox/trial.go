@@ -41,8 +41,8 @@ type workdir struct {
 
 	// hiddenByEncryption is set when an encrypted state may hold objects that count as unaccounted for.
 	hiddenByEncryption bool
-	// forgetUnsaved is set when the user has dealt with the objects that cannot be imported.
-	forgetUnsaved bool
+	// forget is set when the user has dealt with the objects that cannot be imported or found.
+	forget bool
 
 	variant *snapshot.Variant
 	// config is the variant's tree, or for a trial that was read from the ledger that of its own files.

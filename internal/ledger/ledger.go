@@ -49,6 +49,8 @@ type Record struct {
 	Variables []string `json:"variables,omitempty"`
 	// Selectors are the variables that say which account, region or cluster was meant.
 	Selectors []string `json:"selectors,omitempty"`
+	// Credentials is a digest of the credentials in the run's environment, too short to tell what they are.
+	Credentials string `json:"credentials_digest,omitempty"`
 	// Temp is the run's short temporary folder, which lies elsewhere.
 	Temp string `json:"temp"`
 	// Keep is set when the user asked for the trials' folders to stay.

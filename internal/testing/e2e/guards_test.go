@@ -40,6 +40,29 @@ func TestCleanupSaysWhenItFindsNothing(t *testing.T) {
 	w.run("cleanup").exits(0).says("already gone", "another account")
 }
 
+func TestCleanupWithOtherCredentialsKeepsWhatItCannotFind(t *testing.T) {
+	for _, last := range []string{"the run's credentials", "--forget"} {
+		t.Run(last, func(t *testing.T) {
+			w := newWorld(t, 1, files{"main.tf": requires + thing + "resource \"terraform_data\" \"d\" {}\n"})
+			w.breaks(testcloud.OpDelete, "1.0.0", fault{Error: "Not now"})
+			own := append(slices.Clip(w.env), "ACME_TOKEN=first-account")
+			w.env = own
+			w.run("run").exits(4)
+			w.heals()
+			w.env = slices.Concat(own, testcloud.New(t).Env(), []string{"ACME_TOKEN=second-account"})
+			w.run("cleanup").exits(4).says("- acme_thing.x", "another account")
+			if last == "--forget" {
+				w.run("cleanup", "--forget").exits(0)
+				w.holds("x")
+				return
+			}
+			w.env = own
+			w.run("cleanup").exits(0)
+			w.holds()
+		})
+	}
+}
+
 func TestProvisionerRunsOnDestroyAfterALaterStepDropsItsBlock(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "destroyed")
 	w := newWorld(t, 1, files{
