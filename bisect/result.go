@@ -228,10 +228,6 @@ type Culprit string
 const (
 	TheProvider Culprit = "provider"
 	TheCore     Culprit = "core"
-	// Deprecated: no trial can show it, so no result has it.
-	TheConfiguration Culprit = "configuration"
-	// Deprecated: no trial can show it, so no result has it.
-	TheRemoteAPI Culprit = "remote_api"
 )
 
 // Release is a candidate and its verdict.
