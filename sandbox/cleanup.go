@@ -155,7 +155,7 @@ func (s *Sandbox) settleFromLedger(dir string, before Leftover, forget bool) (de
 	return &before, left
 }
 
-// reopen opens a dead run as a sandbox again, with the run's own variables and sources. Its record stays as it is.
+// reopen opens a dead run as a sandbox again, with the run's own variables and sources.
 func reopen(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledger.Record) (*Sandbox, error) {
 	sources := cfg.Sources
 	if sources.Env == nil {
@@ -182,8 +182,15 @@ func reopen(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 	case sources.CoreDir == "" && record.CoreSource != "" && core != record.CoreSource:
 		err = fmt.Errorf("the run took its core from %s, and now it would come from %s: set the same releases URL, or pass --core-dir", record.CoreSource, core)
 	default:
+		// The temporary folder will hold variables, and TMPDIR may have changed since the run.
 		s.temp = tempDir(run)
-		err = s.attach()
+		if record.Temp != s.temp {
+			record.Temp = s.temp
+			err = run.Save(record)
+		}
+		if err == nil {
+			err = s.attach()
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.closeRegistry())

@@ -21,6 +21,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"
@@ -33,7 +34,7 @@ import (
 // Renderer renders the units of one command. It is safe for concurrent use, once they have all been surveyed.
 type Renderer struct {
 	Env []string
-	// CacheDir is never copied.
+	// CacheDir is never copied, and has the copy on record.
 	CacheDir string
 
 	// repositories are by their top folders, and shown has the files whose commands are in a survey.
@@ -42,7 +43,7 @@ type Renderer struct {
 
 	mu sync.Mutex
 	// temp holds the copy, and copied the top folders that are in it.
-	temp   string
+	temp   *ledger.Scratch
 	copied map[string]bool
 	// outlines has each unit that has been rendered without its dependencies' outputs.
 	outlines map[string]*rendering
@@ -67,8 +68,8 @@ func (r *Renderer) Survey(dir string) Survey {
 
 // Close deletes the copy.
 func (r *Renderer) Close() {
-	if r.temp != "" {
-		_ = tree.Delete(r.temp)
+	if r.temp != nil {
+		_ = r.temp.Delete()
 	}
 }
 
@@ -113,7 +114,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	return rendered, nil
 }
 
-func (r *Renderer) copyDir() string { return filepath.Join(r.temp, "fs") }
+func (r *Renderer) copyDir() string { return filepath.Join(r.temp.Dir, "fs") }
 
 // copy copies a repository, unless that is done, and disarms its Terragrunt files.
 func (r *Renderer) copy(repo *repository) (err error) {
@@ -122,8 +123,8 @@ func (r *Renderer) copy(repo *repository) (err error) {
 	if r.copied[repo.top] {
 		return nil
 	}
-	if r.temp == "" {
-		if r.temp, err = tree.TempDir("tfbisect-"); err != nil {
+	if r.temp == nil {
+		if r.temp, err = ledger.NewScratch(r.CacheDir); err != nil {
 			return err
 		}
 	}
@@ -131,7 +132,7 @@ func (r *Renderer) copy(repo *repository) (err error) {
 	if err != nil {
 		return err
 	}
-	selection := &tree.Selection{Except: []string{r.CacheDir, r.temp}, Ignore: func(path string, isDir bool) bool {
+	selection := &tree.Selection{Except: []string{r.CacheDir, r.temp.Dir}, Ignore: func(path string, isDir bool) bool {
 		return filepath.Base(path) == "node_modules" || repo.leftOut[path] || ignored != nil && repo.files[path] == nil && ignored(path, isDir)
 	}}
 	if err := selection.Add(repo.top); err != nil {
@@ -162,13 +163,13 @@ const renderTimeout = 10 * time.Minute
 func (r *Renderer) run(ctx context.Context, dir string, core Core, known *outputs) (*rendering, error) {
 	ctx, cancel := context.WithTimeout(ctx, renderTimeout)
 	defer cancel()
-	scratch, err := os.MkdirTemp(r.temp, "render-")
+	scratch, err := os.MkdirTemp(r.temp.Dir, "render-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = tree.Delete(scratch) }()
 	out, given, quiet := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet")
-	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", outputsVariable+"="+given, quietVariable+"="+quiet)
+	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", r.temp.Mark().Env(), outputsVariable+"="+given, quietVariable+"="+quiet)
 	if known == nil {
 		text, _ := json.Marshal(standIns)
 		env = append(env, outlineVariable+"="+string(text))

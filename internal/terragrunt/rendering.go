@@ -97,7 +97,7 @@ func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, 
 	for _, name := range slices.Sorted(maps.Keys(from.Terraform.ExtraArguments)) {
 		rendered.add(from.Terraform.ExtraArguments[name])
 	}
-	laid, err := os.MkdirTemp(r.temp, "laid-")
+	laid, err := os.MkdirTemp(r.temp.Dir, "laid-")
 	if err != nil {
 		return nil, err
 	}

@@ -352,15 +352,3 @@ func CopyFile(src, dir, name string) error {
 	defer root.Close()
 	return copyFile(src, root, name)
 }
-
-// TempDir makes a private folder, and gives its absolute path with no link in it, as programs that run there will see it.
-func TempDir(prefix string) (string, error) {
-	dir, err := os.MkdirTemp("", prefix)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
-}
