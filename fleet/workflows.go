@@ -72,20 +72,35 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 		return status, err
 	}
 	children := workflow.NewSelector(ctx)
+	// Two modules may use the same fixed names, so only one that creates objects with such names runs at a time.
+	fixedNamesInUse := false
 	for {
 		for ; status.Started < len(modules) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
 			i := status.Started
+			fixedNames := modules[i].Plan.RealNames
+			if fixedNames && fixedNamesInUse && takesTurns(ctx) {
+				break
+			}
+			fixedNamesInUse = fixedNamesInUse || fixedNames
 			child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 				WorkflowID: moduleID(workflow.GetInfo(ctx).WorkflowExecution.ID, i), WorkflowTaskTimeout: taskTimeout,
 				WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			})
-			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, modules[i]), func(workflow.Future) { status.Done = append(status.Done, i) })
+			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, modules[i]), func(workflow.Future) {
+				status.Done = append(status.Done, i)
+				fixedNamesInUse = fixedNamesInUse && !fixedNames
+			})
 		}
 		if len(status.Done) == status.Started {
 			return status, nil
 		}
 		children.Select(ctx)
 	}
+}
+
+// takesTurns is false only for a stored run in which modules with fixed names ran together, which must still replay.
+func takesTurns(ctx workflow.Context) bool {
+	return workflow.GetVersion(ctx, "fixed names take turns", workflow.DefaultVersion, 1) == 1
 }
 
 // runModule drives the planners. It completes even when it is cancelled, so that its leftovers can be read.
