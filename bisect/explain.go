@@ -32,11 +32,12 @@ func ExplainPlan(dir, planFile string) (*Result, error) {
 		r.Notes = append(r.Notes, "the module's source is not in "+r.Module+", so causes have no files and lines, and what passes through locals is inferred")
 	}
 	var marks tfplan.Marks
-	var secrets redact.Redactor
+	var mask redact.Mask
 	marks.AddPlan(saved)
-	secrets.Add(marks.Secrets...)
+	mask.Secrets.Add(marks.Secrets...)
+	mask.Secrets.AddScripts(marks.Scripts...)
 	for _, f := range tfplan.Changes(saved, source, func(text string) string { return text }) {
-		r.Changes, r.Outcome = append(r.Changes, explained(redact.Diff(f.Rewrite(secrets.Text)), scenario.Auto)), AlwaysBad
+		r.Changes, r.Outcome = append(r.Changes, explained(mask.Finding(f), scenario.Auto)), AlwaysBad
 	}
 	return r, nil
 }

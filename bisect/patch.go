@@ -2,6 +2,7 @@ package bisect
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/local"
@@ -9,6 +10,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 )
+
+var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)
 
 // addPatch needs the user's files and the sources of releases, and so the sandbox that is open on this machine.
 func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer) {
@@ -24,7 +27,10 @@ func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer)
 		return
 	}
 	hasSecret := func(text string) bool {
-		return mask.Text(text) != redact.Printable(text) || len(redact.Secrets(text)) > 0
+		// A file that the module reads, such as a README, may well repeat the lines that pin a version.
+		rest := pinningLine.ReplaceAllString(text, "")
+		return mask.Text(rest) != redact.Printable(rest) || mask.Secrets.Comparable(text) != redact.Printable(text) ||
+			len(s.local.Box.Secrets(text)) > 0 || len(redact.Secrets(text)) > 0
 	}
 	made, err := patch.Make(ctx, s.plan, s.local.Box, *answer.Remedy, hasSecret)
 	if err != nil {

@@ -2,6 +2,7 @@
 package finding
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -98,8 +99,10 @@ type Finding struct {
 	Summary string `json:"summary,omitempty"`
 	Detail  string `json:"detail,omitempty"`
 	// Matched is set when they fitted the failure's match before secrets were masked in them.
-	Matched bool  `json:"matched,omitempty"`
-	Class   Class `json:"class,omitempty"`
+	Matched bool `json:"matched,omitempty"`
+	// Wording is set when a script or a blob was masked in them, and compares them as they were. Results leave it out.
+	Wording *Wording `json:"wording,omitempty"`
+	Class   Class    `json:"class,omitempty"`
 	// InCore is set when the core crashed, not a provider.
 	InCore bool `json:"in_core,omitempty"`
 
@@ -123,10 +126,15 @@ type Finding struct {
 }
 
 // Attribute is one changed path of a resource. Before and After are JSON, [Masked], [Unknown], or empty when absent.
+// A string that may be a script or an encoded blob says only its size, as in "(hidden: 4 lines, 80 bytes)".
 type Attribute struct {
 	Path   string `json:"path"`
 	Before string `json:"before"`
 	After  string `json:"after"`
+	// Digest compares an After of which a script or a blob is hidden. Results leave it out.
+	Digest string `json:"digest,omitempty"`
+	// InCommand is set for an item of a list that has a flag, until its values are hidden.
+	InCommand bool `json:"-"`
 	// Forces is set when this path forces the replacement.
 	Forces bool `json:"forces_replacement,omitempty"`
 	// Drifted is set when the refresh, not the state, gave the value before.
@@ -138,6 +146,11 @@ type Attribute struct {
 	Follows bool `json:"follows,omitempty"`
 	// Shared is set, in a result's evidence, when the good release at the boundary changes this path too.
 	Shared bool `json:"shared,omitempty"`
+}
+
+// SameAfter reports whether two attributes get the same value, even one that is hidden.
+func (a Attribute) SameAfter(b Attribute) bool {
+	return cmp.Or(a.Digest, Digest(a.After)) == cmp.Or(b.Digest, Digest(b.After))
 }
 
 // Source is a place in the module, relative to its folder.
@@ -156,7 +169,7 @@ type Link struct {
 	Source  *Source `json:"source,omitempty"`
 }
 
-// Digest identifies an output's value without showing it.
+// Digest identifies a value without showing it.
 func Digest(value string) string {
 	sum := sha256.Sum256([]byte(value))
 	return hex.EncodeToString(sum[:])

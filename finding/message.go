@@ -35,13 +35,13 @@ type message struct {
 	breaks []int
 }
 
-// wording is the part of a finding that its message comes from.
-type wording struct{ address, summary, detail string }
+// messageSource is the part of a finding that its message comes from.
+type messageSource struct{ address, summary, detail string }
 
 // messageOf remembers, since each of a trial's errors is compared with many others.
 var messageOf = memo.Func(1024, newMessage)
 
-func newMessage(d wording) message {
+func newMessage(d messageSource) message {
 	text := strings.Join(strings.Fields(d.summary+": "+d.detail), " ")
 	if a, ok := address.Parse(d.address); ok && a.Mode != "" {
 		text = strings.ReplaceAll(text, d.address, a.InModule())
@@ -89,8 +89,37 @@ func words(text string) []string {
 	return out
 }
 
+// Wording is what [Same] compares of a diagnostic: its words in lower case, without ids, numbers and paths.
+type Wording struct {
+	Words []string `json:"words"`
+	// Breaks are the places in Words where a clause starts or ends.
+	Breaks []int `json:"breaks"`
+	// Detail has the words of the detail alone.
+	Detail []string `json:"detail"`
+}
+
+// WordingOf is the wording of a finding's message as it stands.
+func WordingOf(f Finding) *Wording {
+	m := f.message()
+	return &Wording{Words: m.words, Breaks: m.breaks, Detail: f.detailWords()}
+}
+
+func (f Finding) message() message {
+	if f.Wording != nil {
+		return message{f.Wording.Words, f.Wording.Breaks}
+	}
+	return messageOf(messageSource{f.Address, f.Summary, f.Detail})
+}
+
+func (f Finding) detailWords() []string {
+	if f.Wording != nil {
+		return f.Wording.Detail
+	}
+	return messageOf(messageSource{address: f.Address, detail: f.Detail}).words
+}
+
 func sameMessage(a, b Finding) bool {
-	short, long := messageOf(wording{a.Address, a.Summary, a.Detail}), messageOf(wording{b.Address, b.Summary, b.Detail})
+	short, long := a.message(), b.message()
 	if len(short.words) > len(long.words) {
 		short, long = long, short
 	}
@@ -106,8 +135,7 @@ func prefixedDetail(a, b Finding) bool {
 	if a.Summary != b.Summary {
 		return false
 	}
-	detail := func(f Finding) []string { return messageOf(wording{address: f.Address, detail: f.Detail}).words }
-	short, long := detail(a), detail(b)
+	short, long := a.detailWords(), b.detailWords()
 	if len(short) > len(long) {
 		short, long = long, short
 	}

@@ -32,7 +32,7 @@ func remark(a finding.Attribute) string {
 	return strings.Join(remarks, ", ")
 }
 
-// structure lists what differs inside an attribute that holds a JSON or YAML document before and after, with paths
+// structure lists what differs inside an attribute that holds a JSON document before and after, with paths
 // from the top of the document. For any other attribute it is nil.
 func structure(a finding.Attribute) (differences []finding.Attribute) {
 	before, after := leaves(a.Before), leaves(a.After)
@@ -55,9 +55,9 @@ func leaves(value string) map[string]string {
 	if json.Unmarshal([]byte(value), &text) != nil || yaml.Unmarshal([]byte(text), &document) != nil || len(document.Content) == 0 {
 		return nil
 	}
-	// Almost any line of text is YAML too.
+	// The parser of YAML takes JSON with masks in it, but almost any line of text as well.
 	top := document.Content[0]
-	if len(top.Content) == 0 || top.Style != yaml.FlowStyle && !strings.Contains(strings.TrimSpace(text), "\n") {
+	if len(top.Content) == 0 || top.Style != yaml.FlowStyle {
 		return nil
 	}
 	all := map[string]string{}

@@ -17,7 +17,7 @@ func TestEvidenceShowsWhatIsNewFirstAndDocumentsByStructure(t *testing.T) {
 	f := finding.Finding{Kind: finding.Change, Address: "x_y.a", Action: finding.Update, Attributes: []finding.Attribute{
 		{Path: "tags", Before: "1", After: "2", Shared: true},
 		document("policy", `{"Statement":[{"Action":"a","Sid":""}],"Version":1}`, `{"Version":1,"Statement":[{"Action":["a"],"Sid":""}]}`),
-		document("values", "a:\n  b: 1\n  c: x\n", "a:\n  b: \"1\"\n  c: x\n"),
+		document("values", `{"a":{"b":1,"c":(sensitive)}}`, `{"a":{"b":"1","c":(sensitive)}}`),
 		document("spacing", `{"a":1}`, `{"a": 1}`),
 		document("note", "to do: this", "to do: that"),
 	}}

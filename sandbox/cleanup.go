@@ -142,6 +142,7 @@ func (s *Sandbox) settleFromLedger(dir string, before Leftover, forget bool) (de
 	if state, _, err := t.stateFile().Read(); err == nil {
 		t.marks.AddState(state)
 		s.secrets.Add(t.marks.Secrets...)
+		s.secrets.AddScripts(t.marks.Scripts...)
 	}
 	left = t.destroyAndRecord()
 	if left.Owner = before.Owner; !t.entry.Destroyed {

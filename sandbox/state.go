@@ -43,6 +43,8 @@ func (s *Sandbox) loadState(releases release.Set) error {
 		}
 		e.marks.AddState(state)
 		s.secrets.Add(e.marks.TakeSecrets()...)
+		s.secrets.AddScripts(e.marks.Scripts...)
+		e.marks.Scripts = nil
 		e.providers, e.err = s.providersOnlyIn(state, releases)
 	})
 	return e.err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -142,6 +143,7 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		}
 	}
 	s.secrets.Add(t.marks.Secrets...)
+	s.secrets.AddScripts(t.marks.Scripts...)
 	obs.Sensitive, obs.Marked = slices.Concat(obs.Sensitive, slices.Sorted(maps.Keys(t.marks.Keys))), t.marks.Complete
 	if s.cfg.Logs {
 		obs.Log += t.log.String()
@@ -155,9 +157,13 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	if s.cfg.Keep {
 		obs.Dir = t.workDir()
 	}
+	steady := sync.OnceValue(func() func(string) string { return withoutGenerated(own) })
+	obs.Findings = slices.Clone(obs.Findings)
+	for i, f := range obs.Findings {
+		obs.Findings[i] = t.hide(f, steady)
+	}
 	obs = obs.Rewrite(func(text string) string { return t.anonymous(s.Redact(text)) })
 	said := []string{obs.Log}
-	steady := sync.OnceValue(func() func(string) string { return withoutGenerated(own) })
 	for i := range obs.Findings {
 		f := &obs.Findings[i]
 		if f.Kind == finding.Error || f.Kind == finding.Warning {
@@ -178,6 +184,33 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	return obs
 }
 
+// hide takes the scripts out of a finding's values, and keeps what is needed to compare it once they are out of its message too.
+func (t *workdir) hide(f finding.Finding, steady func() func(string) string) finding.Finding {
+	whole := f.Rewrite(func(text string) string { return t.anonymous(t.s.secrets.Comparable(t.s.unmirror(text))) })
+	shown := func(text string) string { return t.anonymous(t.s.Redact(text)) }
+	f = redact.HideFinding(f.Rewrite(t.s.unmirror))
+	for i, a := range whole.Attributes {
+		hidden := &f.Attributes[i]
+		// Not even the size of a known secret is shown.
+		const secret = `"` + finding.Masked + `"`
+		if a.Before == secret {
+			hidden.Before = secret
+		}
+		if a.After == secret {
+			hidden.After = secret
+		}
+		if shown(hidden.After) != a.After {
+			hidden.Digest = finding.Digest(a.After)
+		}
+	}
+	isDiagnostic := f.Kind == finding.Error || f.Kind == finding.Warning
+	if isDiagnostic && (shown(f.Summary) != whole.Summary || shown(f.Detail) != whole.Detail) {
+		whole.Summary, whole.Detail = shorten(steady()(whole.Summary), maxText), shorten(steady()(whole.Detail), maxText)
+		f.Wording = finding.WordingOf(whole)
+	}
+	return f
+}
+
 func (t *workdir) anonymous(text string) string {
 	return strings.ReplaceAll(text, t.entry.TrialID, "${"+scenario.TrialID+"}")
 }
@@ -194,9 +227,9 @@ func quotes(text string, sources ...[]finding.Quote) (found []finding.Quote) {
 	return found
 }
 
-// shortenValue leaves more of what may be a JSON or YAML document, whose structure can be compared only if it is whole.
+// shortenValue leaves more of what may be a JSON document, whose structure can be compared only if it is whole.
 func shortenValue(value string) string {
-	mayBeDocument := strings.HasPrefix(value, `"{`) || strings.HasPrefix(value, `"[`) || strings.Contains(value, `\n`)
+	mayBeDocument := strings.HasPrefix(value, `"{`) || strings.HasPrefix(value, `"[`) || strings.HasPrefix(value, `"\n`)
 	if mayBeDocument && len(value) <= maxText {
 		return value
 	}

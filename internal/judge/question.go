@@ -90,7 +90,7 @@ func worsens(sample, f finding.Finding) bool {
 func SameValues(a, b finding.Finding) bool {
 	differs := func(x finding.Attribute) bool {
 		return slices.ContainsFunc(b.Attributes, func(y finding.Attribute) bool {
-			return x.Path == y.Path && x.After != y.After && x.After != finding.Unknown && y.After != finding.Unknown
+			return x.Path == y.Path && !x.SameAfter(y) && x.After != finding.Unknown && y.After != finding.Unknown
 		})
 	}
 	return !slices.ContainsFunc(a.Attributes, differs)

@@ -59,12 +59,12 @@ type piece struct {
 	text   string
 }
 
-func (e *excerpt) add(n *Node, syntax hclsyntax.Node, before, after string) {
+func (e *excerpt) add(n *Node, syntax hclsyntax.Node, name, before, after string) {
 	at := syntax.Range()
 	for _, f := range n.files {
 		if !e.seen[at] && Relative(e.tree.Root().Dir, f.path) == at.Filename {
 			e.seen[at] = true
-			source := strings.ReplaceAll(uncommented(at.SliceBytes(f.src)), "\r\n", "\n")
+			source := strings.ReplaceAll(uncommented(withoutScripts(f.src, syntax, name)), "\r\n", "\n")
 			e.queue = append(e.queue, piece{n, syntax, "# " + at.Filename + "\n" + before + source + after + "\n"})
 		}
 	}
@@ -74,7 +74,7 @@ func (e *excerpt) addBlock(n *Node, wanted func(*hclsyntax.Block) bool) {
 	for _, f := range n.files {
 		if body, native := f.body.(*hclsyntax.Body); native {
 			if i := slices.IndexFunc(body.Blocks, wanted); i >= 0 {
-				e.add(n, body.Blocks[i], "", "")
+				e.add(n, body.Blocks[i], "", "", "")
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (e *excerpt) addVariable(n *Node, name string) {
 		return
 	}
 	if given := lastAttribute(n.via.bodies, name); given != nil {
-		e.addValue(n.parent, given.Expr, fmt.Sprintf("module %q {\n  %s = ", n.via.name, name), "\n}")
+		e.addValue(n.parent, given.Expr, name, fmt.Sprintf("module %q {\n  %s = ", n.via.name, name), "\n}")
 	}
 }
 
@@ -136,23 +136,25 @@ func (e *excerpt) addLocal(n *Node, path []string) {
 		return
 	}
 	expr, before, after := local.Expr, "locals {\n  "+path[0]+" = ", "\n}"
+	name := path[0]
 	for _, key := range path[1:] {
 		pairs, _ := hcl.ExprMap(expr)
 		i := slices.IndexFunc(pairs, func(pair hcl.KeyValuePair) bool {
-			name, _ := literal(pair.Key)
-			return name == key
+			own, _ := literal(pair.Key)
+			return own == key
 		})
 		if i < 0 {
 			break
 		}
+		name += "." + key
 		expr, before, after = pairs[i].Value, before+fmt.Sprintf("{ %q = ", key), " }"+after
 	}
-	e.addValue(n, expr, before, after)
+	e.addValue(n, expr, name, before, after)
 }
 
-func (e *excerpt) addValue(n *Node, expr hcl.Expression, before, after string) {
+func (e *excerpt) addValue(n *Node, expr hcl.Expression, name, before, after string) {
 	if native, ok := expr.(hclsyntax.Expression); ok {
-		e.add(n, native, before, after)
+		e.add(n, native, name, before, after)
 	}
 }
 

@@ -86,20 +86,32 @@ const maxSettingsFile = 1 << 20
 
 // embedded lists the secrets in the scripts and settings that the module's strings hold, or name as files.
 func (m *Module) embedded(rootDir string) (all []string) {
-	read := map[string]bool{}
 	for _, f := range m.files {
 		for _, text := range f.patterns() {
 			// What is computed stands as a *.
 			all = append(all, slices.DeleteFunc(redact.Secrets(text), func(value string) bool { return strings.Contains(value, "*") })...)
+		}
+	}
+	for _, content := range m.namedContents(rootDir) {
+		all = append(all, redact.Secrets(content)...)
+	}
+	return all
+}
+
+// namedContents reads the files that the module's strings name.
+func (m *Module) namedContents(rootDir string) (contents []string) {
+	read := map[string]bool{}
+	for _, f := range m.files {
+		for _, text := range f.patterns() {
 			for _, name := range namedFiles(text, m.Dir, rootDir) {
 				if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !read[name] && !IsConfig(info.Name()) {
 					content, _ := textfile.Read(name, maxSettingsFile)
-					read[name], all = true, append(all, redact.Secrets(string(content))...)
+					read[name], contents = true, append(contents, string(content))
 				}
 			}
 		}
 	}
-	return all
+	return contents
 }
 
 // namedFiles lists what a string would match as a relative path.

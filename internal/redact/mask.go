@@ -35,14 +35,18 @@ func (m *Mask) Err(err error) error {
 
 // Finding masks a finding, and takes out what served only to compare it with others.
 func (m *Mask) Finding(f finding.Finding) finding.Finding {
-	f = f.Rewrite(m.Text)
-	f.Digest, f.Matched = "", false
-	for i, a := range f.Attributes {
+	// A trial hides its own scripts, but a saved plan or an older journal has them whole.
+	f = HideFinding(f).Rewrite(m.Text)
+	f.Digest, f.Wording, f.Matched = "", nil, false
+	for i := range f.Attributes {
+		a := &f.Attributes[i]
 		if m.Marks.Cover(f.Type() + "." + a.Path) {
-			f.Attributes[i].Before, f.Attributes[i].After = hideValue(a.Before), hideValue(a.After)
+			a.Before, a.After = hideValue(a.Before), hideValue(a.After)
 		}
+		a.Before, a.After = BothSides(a.Before, a.After)
+		a.Digest, a.InCommand = "", false
 	}
-	return Diff(f)
+	return f
 }
 
 // hideValue leaves what says only that there is no value.

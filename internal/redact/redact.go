@@ -41,6 +41,14 @@ type Redactor struct {
 	waiting  []string
 	prefixes []waiter
 	sorted   bool
+	// phrases has a hash of each few words in a row of the known scripts.
+	phrases map[uint64]bool
+	// arguments has the known scripts of one word, which are a command's arguments.
+	arguments *Redactor
+	// short has the secrets below [MinSecret], and hashes the digests of all others but those in unhashed.
+	short    map[string]bool
+	hashes   map[uint64]bool
+	unhashed []string
 }
 
 // prefix is the first [MinSecret] bytes of a form.
@@ -57,12 +65,18 @@ func (r *Redactor) Add(secrets ...string) {
 	defer r.mu.Unlock()
 	if r.known == nil {
 		r.known, r.forms = map[string]bool{}, map[prefix][]string{}
+		r.short, r.hashes = map[string]bool{}, map[uint64]bool{}
 	}
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
-		if len(secret) < MinSecret || r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
+		if len(secret) < MinSecret {
+			r.short[secret] = true
 			continue
 		}
+		if r.known[secret] || slices.Contains(switches, strings.ToLower(secret)) {
+			continue
+		}
+		r.unhashed = append(r.unhashed, secret)
 		first := len(r.prefixes)
 		for _, form := range forms(secret) {
 			key, ok := start(form)
@@ -163,15 +177,30 @@ func (r *Redactor) AddEnv(env []string) {
 	}
 }
 
-// Text masks known secrets and whatever looks like one, and removes control characters.
+// Text masks secrets, quotes of the known scripts and encoded blobs, and removes control characters.
 func (r *Redactor) Text(text string) string {
-	if text == "" {
-		return ""
-	}
 	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
+	return masked(text, slices.Concat(r.secretSpans(text), r.traces(text), r.quotedScripts(text), blobs(text)))
+}
+
+// Comparable masks only the known secrets and whatever looks like one. Trials are compared by what it leaves, which
+// must not be shown.
+func (r *Redactor) Comparable(text string) string {
+	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
+	return masked(text, r.secretSpans(text))
+}
+
+func (r *Redactor) secretSpans(text string) []span {
+	if text == "" {
+		return nil
+	}
+	return slices.Concat(r.spans(text), placedSecrets(text), knownFormats(text))
+}
+
+func masked(text string, spans []span) string {
 	var out strings.Builder
 	done := 0
-	for _, s := range joined(slices.Concat(r.spans(text), placedSecrets(text), knownFormats(text))) {
+	for _, s := range joined(spans) {
 		out.WriteString(text[done:s.start])
 		out.WriteString(finding.Masked)
 		done = s.end
@@ -222,15 +251,6 @@ func BothSides(before, after string) (string, string) {
 }
 
 var word = regexp.MustCompile(regexp.QuoteMeta(finding.Masked) + `|[\pL\pN]+|(?s:.)`)
-
-// Diff applies [BothSides] to each attribute of a finding.
-func Diff(f finding.Finding) finding.Finding {
-	f.Attributes = slices.Clone(f.Attributes)
-	for i, a := range f.Attributes {
-		f.Attributes[i].Before, f.Attributes[i].After = BothSides(a.Before, a.After)
-	}
-	return f
-}
 
 // Find returns the parts of a text that are known secrets.
 func (r *Redactor) Find(text string) (found []string) {

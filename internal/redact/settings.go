@@ -16,8 +16,7 @@ const quote = `\\*["']`
 var (
 	assignment = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:` + quote + `\]?)?([ \t]*(?:=>|:=|=|:)[ \t]*)`)
 	// spaced is a flag or a Dockerfile's variable, whose value follows a space.
-	spaced    = regexp.MustCompile(`(?:^|\s|"|\\n)(?:--|ENV |ARG |setx? )([\w-]+) +`)
-	mysqlFlag = regexp.MustCompile(`\b(?:mysql\w*|mariadb\w*)\b[^\n|;]*? -p([^\s"\\]+)`)
+	spaced = regexp.MustCompile(`(?:^|\s|"|\\n)(?:--|ENV |ARG |setx? )([\w-]+) +`)
 	// serviceKey is a variable such as STRIPE_KEY, whose name alone does not say that it is a secret.
 	serviceKey = regexp.MustCompile(`^[A-Z0-9_]+_KEY$`)
 	element    = regexp.MustCompile(`<([\w.-]+)>([^<]+)</`)
@@ -41,11 +40,6 @@ var (
 // placedSecrets finds what is secret by where it stands: in an address, or after a credential's name.
 func placedSecrets(text string) []span {
 	found := inAddresses(text)
-	if strings.Contains(text, " -p") {
-		for _, m := range mysqlFlag.FindAllStringSubmatchIndex(text, -1) {
-			found = append(found, span{m[2], m[3]})
-		}
-	}
 	if !hasStem(text) {
 		return found
 	}

@@ -44,7 +44,6 @@ func TestSecretsAreKnownByTheirPlace(t *testing.T) {
 		"export API_TOKEN=«839201748392» DB_PASSWORD=«[mm4x» DBPASS=«ab&cd=ac1» DB_PW=«kiwi» CLIENTSECRET=«kiwi» STRIPE_KEY=«abcd1234efgh»",
 		"ENV DB_PASSWORD «kiwi-77»",
 		"login --password «correcthorsebattery»",
-		"mysql -u app -p«kiwi» app",
 		"db:\n  password: |\n    «two words»\n",
 		"db:\n  Password: «plumotter»\n",
 		"X-Api-Key: «plumotter»",

@@ -200,3 +200,20 @@ func TestConceal(t *testing.T) {
 		t.Errorf("got %q and %v", c.Missing, got)
 	}
 }
+
+func TestConcealLeavesOutEveryPartOfAScript(t *testing.T) {
+	m := gather(t, scenario.Plan, files{"main.tf": `variable "u" {}
+resource "acme_thing" "x" {
+  name      = "two words"
+  user_data = "mysql -u ${var.u} -pkiwi"
+  start     = ["login", "-p", "otter"]
+}`})
+	c, err := Conceal(m, strings.Clone)
+	if err != nil {
+		t.Fatal(err)
+	}
+	public := text(c.Public) + string(c.Public.Scenario.HCL())
+	if strings.Contains(public, "kiwi") || strings.Contains(public, "otter") || !strings.Contains(public, "two words") {
+		t.Errorf("got\n%s", public)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/textfile"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -192,7 +193,15 @@ func (c *concealer) literals(body *hclsyntax.Body, found func(r hcl.Range, value
 
 func (c *concealer) expression(a *hclsyntax.Attribute, found func(hcl.Range, cty.Value, bool)) {
 	var taken []hcl.Range
-	inText := map[hclsyntax.Node]bool{}
+	inText, inScript := map[hclsyntax.Node]bool{}, map[hclsyntax.Node]bool{}
+	for _, text := range module.Texts(a.Expr, a.Name) {
+		if text.Place.Withholds(text.Content) {
+			inScript[text.Expr] = true
+			for _, part := range text.Expr.Parts {
+				inScript[part] = true
+			}
+		}
+	}
 	_ = hclsyntax.VisitAll(a.Expr, func(n hclsyntax.Node) hcl.Diagnostics {
 		template, isTemplate := n.(*hclsyntax.TemplateExpr)
 		if _, isLiteral := n.(*hclsyntax.LiteralValueExpr); !isTemplate && !isLiteral || slices.ContainsFunc(taken, n.Range().Overlaps) {
@@ -211,7 +220,7 @@ func (c *concealer) expression(a *hclsyntax.Attribute, found func(hcl.Range, cty
 		}
 		// The mask passes over what is too short to be told from other text.
 		short := isTemplate && n == a.Expr && redact.Credential(a.Name) && text != "" && len(text) < 4
-		if short || c.holds(text) {
+		if short || inScript[n] && strings.TrimSpace(text) != "" || c.holds(text) {
 			taken = append(taken, n.Range())
 			found(n.Range(), value, inText[n] && value.Type() == cty.String)
 		}

@@ -76,6 +76,7 @@ func (s *Snapshot) learn(v *Variant) error {
 	quotable, secrets := v.Tree.Values(all)
 	v.Quotable = quotable
 	s.Secrets.Add(secrets...)
+	s.Secrets.AddScripts(v.Tree.Scripts(all)...)
 	for _, m := range v.Tree.Managed() {
 		if !m.StateOnly {
 			v.Acting = append(v.Acting, m.Address)

@@ -92,7 +92,7 @@ func related(a, b string) bool { return finding.Within(a, b) || finding.Within(b
 func attributes(rc *tfjson.ResourceChange) (all []finding.Attribute) {
 	before, after := sides(rc.Change)
 	diff("", before, after, func(path string, before, after value) {
-		all = append(all, finding.Attribute{Path: path, Before: before.String(), After: after.String()})
+		all = append(all, finding.Attribute{Path: path, Before: before.String(), After: after.String(), InCommand: after.inCommand})
 	})
 	for _, raw := range rc.Change.ReplacePaths {
 		steps, _ := raw.([]any)

@@ -17,6 +17,8 @@ import (
 type Marks struct {
 	// Secrets are the sensitive values.
 	Secrets []string
+	// Scripts are the scripts and contents of files among the other values.
+	Scripts []string
 	// Keys are the sensitive attributes, as type.path without indexes.
 	Keys map[string]bool
 	// Complete is set once Keys holds what a schema marks.
@@ -39,6 +41,12 @@ func (m *Marks) keep(secrets ...string) {
 	}
 }
 
+// lookInside takes the secrets and scripts that a value holds, though it is not marked.
+func (m *Marks) lookInside(path, text string) {
+	m.keep(redact.Secrets(text)...)
+	m.Scripts = append(m.Scripts, redact.Place{Path: path}.Scripts(text)...)
+}
+
 // TakeSecrets returns the secrets, and lets go of them.
 func (m *Marks) TakeSecrets() []string {
 	secrets := m.Secrets
@@ -57,7 +65,7 @@ func (m *Marks) mark(key string) {
 func (m *Marks) add(resourceType string, v value) {
 	v.leaves(resourceType, func(path string, leaf value, text string) {
 		if !leaf.isSensitive() {
-			m.keep(redact.Secrets(text)...)
+			m.lookInside(path, text)
 			return
 		}
 		m.keep(text)
@@ -134,7 +142,7 @@ func (m *Marks) AddState(state tfstate.State) {
 				m.keep(text)
 				return
 			}
-			m.keep(redact.Secrets(text)...)
+			m.lookInside(path, text)
 			if i.Provider != module.Builtin {
 				m.Plain = append(m.Plain, finding.Quote{Key: i.Type + "." + path, Value: text})
 			}

@@ -20,6 +20,8 @@ type value struct {
 	absent                   bool
 	// paired is set when it is sensitive only for the name beside it, which says nothing of others at its path.
 	paired bool
+	// inCommand is set for an item of a list that has a flag. Only [diff] sets it.
+	inCommand bool
 }
 
 func (v value) isUnknown() bool   { return v.unknown == true }
@@ -190,9 +192,12 @@ func diff(path string, before, after value, visit func(path string, before, afte
 			_, present := child(before.data, s)
 			return present
 		}
+		isCommand := slices.ContainsFunc(beforeList, isFlag) || slices.ContainsFunc(afterList, isFlag)
 		for _, s := range append(before.steps(), slices.DeleteFunc(after.steps(), shared)...) {
 			if !staysAt(s, before, after) {
-				diff(join(path, s), before.at(s), after.at(s), visit)
+				item := after.at(s)
+				item.inCommand = isCommand
+				diff(join(path, s), before.at(s), item, visit)
 			}
 		}
 		return
@@ -203,6 +208,11 @@ func diff(path string, before, after value, visit func(path string, before, afte
 		}
 		visit(path, before, after)
 	}
+}
+
+func isFlag(item any) bool {
+	text, _ := item.(string)
+	return redact.IsFlag(text)
 }
 
 // staysAt reports whether two containers have the same known value at a step, which spares working out its masks.

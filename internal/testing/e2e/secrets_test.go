@@ -101,7 +101,7 @@ resource "acme_thing" "x" {
 `})
 	w.marksMemo(testcloud.OpPlan, fault{Error: "Refused"})
 	for _, format := range []string{"markdown", "html"} {
-		w.run("bisect", "--plan-only", "--format", format).exits(0).says("plain-name", "plain-user", "Bearer").
+		w.run("bisect", "--plan-only", "--format", format).exits(0).says("plain-name", "plain-user", "(hidden: 1 line, ").
 			hides("inside-a-call", "a-fallback", "in-a-comment", "InATemplate7", "in-a-script")
 	}
 	w.run("bisect", "--plan-only", "--var", "given=from-a-flag").exits(0).says("given=(sensitive)").hides("from-a-flag")
@@ -153,7 +153,7 @@ resource "acme_thing" "x" {
 	})
 	w.cloud.Put("x", "connect --as plum-4471-otter now")
 	secrets := []string{"new-1234", "plum-4471", "fig+9920", "lime-5512", "date-6604", "pear-7783", "kiwi-8812", "a2l3aS04ODEy", "dpLTg4MTIt", "l3aS04ODEy"}
-	w.run("explain", "--format", "json").exits(0).says("connect --as (sensitive) now", "visible").hides(secrets...)
+	w.run("explain", "--format", "json").exits(0).says("(hidden: 1 line, ", "1 line added, 1 removed").hides(secrets...)
 
 	w.cloud.OnCall(func(c call) fault {
 		return map[bool]fault{true: {Error: "Refused"}}[from(c, testcloud.OpPlan, "1.1.0") && len(c.Memo) > 150]

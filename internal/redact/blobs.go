@@ -1,0 +1,87 @@
+package redact
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	base64Run = regexp.MustCompile(`[A-Za-z0-9+/_-]{12,}={0,2}`)
+	hexRun    = regexp.MustCompile(`[0-9a-fA-F]{20,}`)
+	toStd     = strings.NewReplacer("-", "+", "_", "/", "=", "")
+	gzipMagic = []byte{0x1f, 0x8b, 0x08}
+)
+
+const (
+	// minBlob is the length from which random base64 is no digest or id. Wrapped base64 has lines of 64 or 76.
+	minBlob = 60
+	// maxHexDigest is the length of a SHA-512.
+	maxHexDigest = 128
+)
+
+// blobs finds base64 and hex that holds text, is compressed, or is too long to be a digest.
+func blobs(text string) (found []span) {
+	for _, m := range base64Run.FindAllStringIndex(text, -1) {
+		run := text[m[0]:m[1]]
+		// In a quoted text the run may start with the n of a line break.
+		if m[0] > 0 && text[m[0]-1] == '\\' {
+			m[0], run = m[0]+1, run[1:]
+		}
+		if isReadable(fromBase64(run)) || len(run) >= minBlob && isRandom(run) && !isSHA512(run) {
+			found = append(found, span{m[0], m[1]})
+			continue
+		}
+		for _, h := range hexRun.FindAllStringIndex(run, -1) {
+			decoded, _ := hex.DecodeString(run[h[0]:h[1]])
+			// An id that is made of a date has only digits, which are often the hex of some text.
+			isNumber := !strings.ContainsFunc(run[h[0]:h[1]], unicode.IsLetter)
+			if h[1]-h[0] > maxHexDigest || !isNumber && isReadable(decoded) {
+				found = append(found, span{m[0] + h[0], m[0] + h[1]})
+			}
+		}
+	}
+	return found
+}
+
+func isSHA512(run string) bool { return len(run) == 88 && strings.HasSuffix(run, "==") }
+
+// fromBase64 decodes either alphabet, as far as it can.
+func fromBase64(text string) []byte {
+	decoded, _ := base64.RawStdEncoding.DecodeString(toStd.Replace(text))
+	return decoded
+}
+
+// isReadable reports whether decoded bytes are gzip, or text in ASCII or in UTF-16, which PowerShell uses.
+func isReadable(decoded []byte) bool {
+	if bytes.HasPrefix(decoded, gzipMagic) {
+		return true
+	}
+	if len(decoded) > 3 && decoded[1] == 0 && decoded[3] == 0 {
+		decoded = bytes.ReplaceAll(decoded, []byte{0}, nil)
+	}
+	const fewest = 8
+	return len(decoded) >= fewest && !bytes.ContainsFunc(decoded, func(r rune) bool { return r > '~' || r < ' ' && !unicode.IsSpace(r) })
+}
+
+// isRandom reports whether a text mixes the cases as base64 does. Names in camel case have far fewer capitals.
+func isRandom(text string) bool {
+	upper, lower, changes, wasUpper := 0, 0, 0, false
+	for _, r := range text {
+		if !unicode.IsLetter(r) {
+			continue
+		}
+		if unicode.IsUpper(r) {
+			upper++
+		} else {
+			lower++
+		}
+		if unicode.IsUpper(r) != wasUpper {
+			changes, wasUpper = changes+1, !wasUpper
+		}
+	}
+	return 4*min(upper, lower) >= upper+lower && 4*changes >= upper+lower && changes > 3
+}

@@ -1,0 +1,151 @@
+package redact
+
+import (
+	"bytes"
+	"compress/gzip"
+	"hash/maphash"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A message may quote a script whole or in part, wrapped, escaped or cut short. So a quote is told by its words alone.
+
+const (
+	// quoteWords is how many words in a row make a quote.
+	quoteWords = 4
+	// maxGap is how far apart two quotes may be and still be one, with an interpolated value between them.
+	maxGap = 80
+	// maxUnpacked bounds what is read of a compressed script.
+	maxUnpacked = 1 << 20
+)
+
+var (
+	// wordOrEscape matches an escape too, so that its letters are not taken for the start of a word.
+	wordOrEscape = regexp.MustCompile(`\\+(?:[nrt]|u[0-9a-f]{4})|%[0-9A-F]{2}|[\pL\pN]+`)
+	separator    = regexp.MustCompile(`[\s+]|\\[nrt]|%20|%0A`)
+	wordStart    = regexp.MustCompile(`[^\s"'\\(\[]*$`)
+	// wordRest is the rest of a quote's last word, and one more if the quote is cut short in that.
+	wordRest   = regexp.MustCompile(`^(?:\S*\s\S+?(?:\.\.\.|…)|[^\s"'\\]*[^\s"'\\:,.)\]])`)
+	phraseSeed = maphash.MakeSeed()
+)
+
+// Scripts lists the scripts and contents of files in a value: itself, or what it holds as JSON, base64 or gzip.
+func (p Place) Scripts(text string) (scripts []string) {
+	// Every value of every state comes by here, and most are one word.
+	if len(text) < minAnywhere || !strings.ContainsAny(text, space+`\"`) && !inBase64.MatchString(text) && !mayRun(p.Path) && !p.InCommand {
+		return nil
+	}
+	p.rewrite(text, func(at Place, text string) string {
+		content := text
+		if inBase64.MatchString(text) {
+			content = unpack(fromBase64(text))
+		}
+		isArgument := at.isRun() && Unusual(text) && !strings.ContainsAny(text, space+"/")
+		if isArgument {
+			scripts = append(scripts, text)
+		}
+		if at.isScript(content) {
+			scripts = append(scripts, content)
+		}
+		return text
+	})
+	return scripts
+}
+
+// Withholds reports whether a text is a script or a command's argument, and so is not to be handed on in a file.
+func (p Place) Withholds(text string) bool {
+	return p.isRun() && !p.isPlain(text) || len(p.Scripts(text)) > 0
+}
+
+// unpack returns the text that decoded bytes hold, if any.
+func unpack(decoded []byte) string {
+	if packed, err := gzip.NewReader(bytes.NewReader(decoded)); err == nil {
+		decoded, _ = io.ReadAll(io.LimitReader(packed, maxUnpacked))
+	}
+	if !utf8.Valid(decoded) {
+		return ""
+	}
+	return string(decoded)
+}
+
+// AddScripts records scripts, so that [Redactor.Text] masks what a text quotes of them.
+func (r *Redactor) AddScripts(scripts ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.phrases == nil {
+		r.phrases, r.arguments = map[uint64]bool{}, &Redactor{}
+	}
+	for _, script := range scripts {
+		whole := maphash.String(phraseSeed, script)
+		if r.phrases[whole] {
+			continue
+		}
+		r.phrases[whole] = true
+		if !strings.ContainsAny(script, space) {
+			r.arguments.Add(script)
+			continue
+		}
+		words := wordsOf(script)
+		for i := 0; i+quoteWords <= len(words); i++ {
+			r.phrases[phraseOf(script, words[i:i+quoteWords])] = true
+		}
+		for line := range strings.Lines(script) {
+			short := wordsOf(line)
+			if len(short) > 1 && len(short) < quoteWords && (len(short) == len(words) || Unusual(line)) {
+				r.phrases[phraseOf(line, short)] = true
+			}
+		}
+	}
+}
+
+func wordsOf(text string) (words []span) {
+	for _, m := range wordOrEscape.FindAllStringIndex(text, -1) {
+		if text[m[0]] != '\\' && text[m[0]] != '%' {
+			words = append(words, span{m[0], m[1]})
+		}
+	}
+	return words
+}
+
+func phraseOf(text string, words []span) uint64 {
+	var h maphash.Hash
+	h.SetSeed(phraseSeed)
+	for _, w := range words {
+		_, _ = h.WriteString(text[w.start:w.end])
+		_ = h.WriteByte(0)
+	}
+	return h.Sum64()
+}
+
+// quotedScripts finds what a text quotes of the known scripts.
+func (r *Redactor) quotedScripts(text string) (quotes []span) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.phrases) == 0 {
+		return nil
+	}
+	var found []span
+	words := wordsOf(text)
+	for i := range words {
+		for end := i + 2; end <= min(i+quoteWords, len(words)); end++ {
+			if r.phrases[phraseOf(text, words[i:end])] {
+				found = append(found, span{words[i].start, words[end-1].end})
+			}
+		}
+	}
+	// An address or a path has several words too, and is no quote of a script that merely uses it.
+	found = slices.DeleteFunc(joined(found), func(s span) bool { return !separator.MatchString(text[s.start:s.end]) })
+	for _, s := range found {
+		s.start -= len(wordStart.FindString(text[max(0, s.start-maxGap):s.start]))
+		s.end += len(wordRest.FindString(text[s.end:min(len(text), s.end+maxWord)]))
+		if last := len(quotes) - 1; last >= 0 && s.start-quotes[last].end <= maxGap {
+			quotes[last].end = s.end
+		} else {
+			quotes = append(quotes, s)
+		}
+	}
+	return append(quotes, r.arguments.spans(text)...)
+}
