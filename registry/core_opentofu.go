@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,32 +12,39 @@ import (
 	"strings"
 
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
-	"github.com/opentofu/tofudl"
-	"github.com/opentofu/tofudl/branding"
 
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// tofuSite gets OpenTofu with tofudl's addresses, list format and key. The library's own downloader holds archives in
-// memory, and panics on a version that it does not expect.
+const (
+	tofuIndexURL    = "https://get.opentofu.org/tofu/api.json"
+	tofuDownloadURL = "https://github.com/opentofu/opentofu/releases/download/"
+)
+
+// tofuKey signs OpenTofu's releases. It is published at https://get.opentofu.org/opentofu.asc.
+//
+//go:embed opentofu.asc
+var tofuKey string
+
+// tofuSite lists and downloads the releases of OpenTofu.
 type tofuSite struct{ releaseSite }
 
 func (s *tofuSite) indexURL() (*url.URL, error) {
 	if s.base != nil {
 		return s.base.JoinPath("api.json"), nil
 	}
-	return url.Parse(branding.DefaultDownloadAPIURL)
+	return url.Parse(tofuIndexURL)
 }
 
 func (s *tofuSite) fileURL(v release.Version, name string) (*url.URL, error) {
 	if s.base != nil {
 		return s.base.JoinPath("v"+string(v), name), nil
 	}
-	return url.Parse(strings.NewReplacer("{{ .Version }}", string(v), "{{ .Artifact }}", name).Replace(branding.DefaultMirrorURLTemplate))
+	return url.Parse(tofuDownloadURL + "v" + string(v) + "/" + name)
 }
 
 func tofuFile(v release.Version, suffix string) string {
-	return fmt.Sprintf("%s%s_%s", branding.ArtifactPrefix, v, suffix)
+	return fmt.Sprintf("tofu_%s_%s", v, suffix)
 }
 
 // tofuArchives are the names that a release's archive may have. OpenTofu 1.6.0 to 1.6.2 have only the zip.
@@ -53,16 +61,19 @@ func parseTofuIndex(body []byte) (Listing, error) {
 	}
 	var listing Listing
 	for _, raw := range index.Versions {
-		var entry tofudl.VersionWithArtifacts
+		var entry struct {
+			ID    string   `json:"id"`
+			Files []string `json:"files"`
+		}
 		if json.Unmarshal(raw, &entry) != nil {
-			listing.skip(cmp.Or(string(entry.ID), string(raw)), "malformed entry")
+			listing.skip(cmp.Or(entry.ID, string(raw)), "malformed entry")
 			continue
 		}
 		var r Release
 		if !slices.ContainsFunc(tofuArchives(release.Version(entry.ID)), func(name string) bool { return slices.Contains(entry.Files, name) }) {
 			r.Unavailable = noBuild
 		}
-		listing.add(string(entry.ID), r)
+		listing.add(entry.ID, r)
 	}
 	return listing, nil
 }
@@ -122,7 +133,7 @@ func (s *tofuSite) trustedArchive(ctx context.Context, v release.Version) (name,
 	if err != nil {
 		return "", "", lasting(err)
 	}
-	if err := verifySignature([]string{cmp.Or(key, branding.DefaultGPGKey)}, sums, signature, pgperrors.ErrKeyExpired); err != nil {
+	if err := verifySignature([]string{cmp.Or(key, tofuKey)}, sums, signature, pgperrors.ErrKeyExpired); err != nil {
 		return "", "", err
 	}
 	for _, name := range tofuArchives(v) {
