@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/BurntSushi/toml"
-	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
 
 // A PEM block that is cut short ends where its base64 does.
@@ -21,7 +20,14 @@ type format struct {
 	pattern func() *regexp.Regexp
 }
 
-// formats are the rules of the secret scanner gitleaks. Its own detector is not used, since it compiles every rule
+// scannerRules is a configuration of the secret scanner gitleaks, or empty.
+var scannerRules string
+
+// UseRules has tokens masked by the rules of gitleaks too. It must be called before anything is masked. The command
+// passes them in, because the package that holds them would add 18 modules to every program that imports the library.
+func UseRules(config string) { scannerRules = config }
+
+// formats are the rules of gitleaks. Its own detector is not used, since it compiles every rule
 // at once, and passes over what looks like an example or has little entropy, which a mask must not.
 var formats = sync.OnceValue(func() (all []format) {
 	var config struct {
@@ -30,7 +36,7 @@ var formats = sync.OnceValue(func() (all []format) {
 			Keywords        []string
 		}
 	}
-	if _, err := toml.Decode(gitleaks.DefaultConfig, &config); err != nil {
+	if _, err := toml.Decode(scannerRules, &config); err != nil {
 		panic("the built-in rules of gitleaks cannot be read: " + err.Error())
 	}
 	for _, rule := range config.Rules {
@@ -53,6 +59,34 @@ func hasLongWord(text string) bool {
 		}
 	}
 	return false
+}
+
+var (
+	// prefixedToken is how most services make a token: a short prefix that names the service, and a random rest.
+	prefixedToken = regexp.MustCompile(`\b[a-z][a-z0-9]{1,11}[_-]([\w-]{20,})`)
+	// cloudToken is an AWS key's id, a Google API key, a JSON Web Token, a token of HCP Terraform or Vault, or a Slack webhook.
+	cloudToken = regexp.MustCompile(`\bA[KS]IA[A-Z2-7]{16}\b|\bAIza[\w-]{35}|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*|` +
+		`\b\w+\.atlasv1\.[\w=-]+|\bhv[sb]\.[\w-]{24,}|(?:https://)?hooks\.slack\.com/[\w/]{30,}`)
+	// camelWords is two words in a row, which a name has and a random text seldom does.
+	camelWords   = regexp.MustCompile(`(?:[A-Z][a-z]{3,}){2}`)
+	alphanumeric = regexp.MustCompile(`[A-Za-z0-9]{20,}`)
+)
+
+// commonTokens finds the most common shapes of token, with or without the rules of gitleaks.
+func commonTokens(text string) (found []span) {
+	if !hasLongWord(text) {
+		return nil
+	}
+	for _, m := range cloudToken.FindAllStringIndex(text, -1) {
+		found = append(found, span{m[0], m[1]})
+	}
+	for _, m := range prefixedToken.FindAllStringSubmatchIndex(text, -1) {
+		rest := alphanumeric.FindString(text[m[2]:m[3]])
+		if hasDigit(rest) && isRandom(rest) && !camelWords.MatchString(rest) {
+			found = append(found, span{m[0], m[1]})
+		}
+	}
+	return found
 }
 
 // knownFormats finds the tokens that can be told by their shape alone.

@@ -180,7 +180,7 @@ func (r *Redactor) AddEnv(env []string) {
 // Text masks secrets, quotes of the known scripts and encoded blobs, and removes control characters.
 func (r *Redactor) Text(text string) string {
 	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
-	return masked(text, slices.Concat(r.secretSpans(text), r.traces(text), r.quotedScripts(text), blobs(text)))
+	return masked(text, slices.Concat(r.secretSpans(text), commonTokens(text), r.traces(text), r.quotedScripts(text), blobs(text)))
 }
 
 // Comparable masks only the known secrets and whatever looks like one. Trials are compared by what it leaves, which

@@ -6,7 +6,32 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
+
+func TestMain(m *testing.M) {
+	UseRules(gitleaks.DefaultConfig)
+	m.Run()
+}
+
+func TestCommonTokensNeedNoRules(t *testing.T) {
+	t.Parallel()
+	random := strings.Repeat("aZ3kQx", 6)
+	for want, texts := range map[bool][]string{
+		true: {
+			"ghp_" + random, "glpat-" + random[:20], "sk_live_" + random, "xoxb-1234567890-1234567890-" + random, "AKIA" + strings.Repeat("Q7", 8),
+			"AIza" + random[:35], "eyJ" + random + "." + random + "." + random, "abc.atlasv1." + random, "hvs." + random,
+		},
+		false: {"subnet-0123456789abcdef0", "terraform-20240131123456789000000001", "role-AWSServiceRoleForAutoScaling2", "aws_s3_bucket_server_side_encryption"},
+	} {
+		for _, text := range texts {
+			if got := masked(text, commonTokens(text)) == "(sensitive)"; got != want {
+				t.Errorf("%s is masked: %v", text, got)
+			}
+		}
+	}
+}
 
 // Each text has its secret between « and », and must come out with just that masked, also when it is quoted.
 func TestSecretsAreKnownByTheirPlace(t *testing.T) {
