@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,16 +31,16 @@ func TestFromASeparateModule(t *testing.T) {
 		return testcloud.Fault{Error: map[bool]string{true: "Not in this build"}[c.Op == testcloud.OpCreate && c.Version.Compare("1.2.0") > 0]}
 	})
 	dir, root := t.TempDir(), testreleases.Root(t)
-	ours, errMod := os.ReadFile(filepath.Join(root, "go.mod"))
-	sums, errSum := os.ReadFile(filepath.Join(root, "go.sum"))
-	// With our requirements it builds from the module cache alone.
-	mod := strings.Replace(string(ours), "module github.com/tfbisect/tfbisect", "module example.com/consumer", 1) +
-		fmt.Sprintf("\nrequire github.com/tfbisect/tfbisect v0.0.0\n\nreplace github.com/tfbisect/tfbisect => %q\n", root)
-	for _, err := range []error{
-		errMod, errSum, os.CopyFS(dir, os.DirFS("testdata/consumer")),
-		os.WriteFile(filepath.Join(dir, "go.mod"), []byte(mod), 0o600), os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o600),
+	if err := os.CopyFS(dir, os.DirFS("testdata/consumer")); err != nil {
+		t.Fatal(err)
+	}
+	// A workspace joins the suite, its provider and the library, whose sums let it build from the module cache alone.
+	provider := filepath.Join(root, "internal/testing/testcloud/provider")
+	for name, text := range map[string]string{
+		"go.mod":  "module example.com/consumer\n\ngo 1.26.0\n",
+		"go.work": fmt.Sprintf("go 1.26.0\n\nuse (\n.\n%q\n%q\n)\n", root, provider),
 	} {
-		if err != nil {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -59,7 +60,8 @@ func TestFromASeparateModule(t *testing.T) {
 	if things := cloud.Things(); len(things) > 0 {
 		t.Errorf("left in the cloud: %v", things)
 	}
-	if linked := run("list", "-test", "-deps", "."); !strings.Contains(linked, "tfbisect/sandbox") || strings.Contains(linked, "temporal") {
+	heavy := regexp.MustCompile(`temporal|gitleaks|terraform-plugin-`)
+	if linked := run("list", "-test", "-deps", "."); !strings.Contains(linked, "tfbisect/sandbox") || heavy.MatchString(linked) {
 		t.Errorf("it links:\n%s", linked)
 	}
 }

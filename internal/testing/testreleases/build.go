@@ -38,7 +38,7 @@ func Binary(t testing.TB) string {
 	return filepath.Join(Root(t), given)
 }
 
-// Build returns the executable of one of this module's commands, such as "fixtures/standin", building it once in
+// Build returns the executable of one of the repository's commands, such as "fixtures/standin", building it once in
 // each process. It lies in the store under the hash of its content, so no later build changes it under a running test.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
@@ -70,8 +70,9 @@ func build(root, pkg string) (string, error) {
 
 	name := store.Executable(path.Base(pkg))
 	output := filepath.Join(work, name)
-	cmd := exec.Command(startGo, "build", "-buildvcs=false", "-o", output, "./"+pkg)
-	cmd.Dir, cmd.Env = root, startEnv
+	cmd := exec.Command(startGo, "build", "-buildvcs=false", "-o", output, ".")
+	// The command may be a module of its own.
+	cmd.Dir, cmd.Env = filepath.Join(root, pkg), startEnv
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
