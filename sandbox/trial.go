@@ -117,6 +117,10 @@ func (t *workdir) env() map[string]string {
 	env := maps.Clone(t.s.env)
 	for name, value := range t.s.cfg.Scenario.Env {
 		env[name] = value.Expand(t.placeholders)
+		// Fetching modules and reading the backend come before there is a whole copy.
+		if t.variant != nil {
+			env[name] = t.s.files.UnitPaths().Lead(env[name], t.copyDir())
+		}
 	}
 	// Only a trial has the copy of the state. Reading the backend, which comes first, needs the keys.
 	if t.variant != nil && env[encryption] != "" && t.s.hasPlainState() {
@@ -244,6 +248,9 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 		return err
 	}
 	t.entry.Variant = v.Key
+	if err := t.s.files.LeadGenerated(v, t.copyDir()); err != nil {
+		return err
+	}
 	// Terraform 0.11 replaces the installed modules with its own.
 	if t.session != nil && !t.session.Core.SharesModules() && len(v.Tree.Nodes) > 1 {
 		if err := tree.Copy(filepath.Join(v.Dir, t.s.files.Root(), modulesDir), t.copyDir(), filepath.Join(t.s.files.Root(), modulesDir)); err != nil {
@@ -261,8 +268,9 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 	if !fresh || t.s.cfg.Workspace == "default" && !t.s.cfg.State.exists() {
 		return nil
 	}
+	state := t.s.files.UnitPaths().LeadState(t.s.state.data, t.copyDir())
 	// The core takes a workspace to exist when its folder does.
-	if err := errors.Join(t.selectWorkspace(), t.write(stateName(t.s.cfg.Workspace), t.s.state.data)); err != nil || t.s.cfg.State.exists() {
+	if err := errors.Join(t.selectWorkspace(), t.write(stateName(t.s.cfg.Workspace), state)); err != nil || t.s.cfg.State.exists() {
 		return err
 	}
 	return os.Remove(t.statePath())
@@ -295,7 +303,7 @@ func (t *workdir) writeVariables(own map[string]scenario.Value, needed bool) err
 		return err
 	}
 	t.varFile = filepath.Join(t.temp, "variables.tfvars.json")
-	return os.WriteFile(t.varFile, text, 0o600)
+	return os.WriteFile(t.varFile, []byte(t.s.files.UnitPaths().Lead(string(text), t.copyDir())), 0o600)
 }
 
 // discard deletes a trial that has nothing left to destroy.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -51,6 +53,9 @@ type Reduction struct {
 	staged *pool
 	// verifying is set once the module is the one that was written.
 	verifying bool
+	// paths are a unit's, and reached is its snapshot, packed, in which they find their files.
+	paths   unit.Paths
+	reached bytes.Buffer
 }
 
 // Prepare takes from the search's sandbox all that is needed once that is closed. Kind is what the result calls the failure.
@@ -72,7 +77,12 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = p.Axis.Lead(), p.Axis.Lockstep(), held.Core, held.Providers
 	maps.Copy(exported.Variables, sc.Variables)
 	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
-	r.state = state
+	r.state, r.paths = state, files.UnitPaths()
+	if len(r.paths) > 0 {
+		if err := tree.Pack(files.FilesDir(), &r.reached); err != nil {
+			return err
+		}
+	}
 	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(files.Root()), sc)
 	return err
 }
@@ -192,11 +202,14 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 		return errLeftovers
 	}
 	session := &r.module.session
-	packed, err := packModule(m, tree.Inside(session.Plan.Dir))
+	root := tree.Inside(session.Plan.Dir)
+	wayToWhole, _ := filepath.Rel(root, wholeCopy)
+	m = ledInto(m, r.paths, wayToWhole)
+	packed, err := r.pack(m, root)
 	if err != nil {
 		return err
 	}
-	config := r.module.config(r.module.Box.Registry(), r.state)
+	config := r.module.config(r.module.Box.Registry(), r.paths.LeadState(r.state, wayToWhole))
 	config.Packed, config.Scenario, config.State.Pull, config.Logs = packed, m.Scenario, false, false
 	box, err := sandbox.Open(ctx, config)
 	if err != nil {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
+	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -78,16 +81,41 @@ func readModule(out string, written reduce.Module) (m reduce.Module, err error) 
 	return m, err
 }
 
-// packModule makes a sandbox's snapshot, with the module at root.
-func packModule(m reduce.Module, root string) (*bytes.Buffer, error) {
-	dir, err := os.MkdirTemp("", "tfbisect-")
+// wholeCopy is where the snapshot of a reduced unit has the original's files, since the unit's paths may name any of them.
+const wholeCopy = ".tfbisect-whole"
+
+// ledInto returns a module with a unit's paths leading into a folder.
+func ledInto(m reduce.Module, paths unit.Paths, folder string) reduce.Module {
+	m.Files, m.Scenario.Env, m.Scenario.Variables = maps.Clone(m.Files), maps.Clone(m.Scenario.Env), maps.Clone(m.Scenario.Variables)
+	for name, f := range m.Files {
+		f.Text = paths.Lead(f.Text, folder)
+		m.Files[name] = f
+	}
+	for name, value := range m.Scenario.Env {
+		m.Scenario.Env[name] = scenario.Template(paths.Lead(string(value), folder))
+	}
+	for name, value := range m.Scenario.Variables {
+		value.Text = scenario.Template(paths.Lead(string(value.Text), folder))
+		m.Scenario.Variables[name] = value
+	}
+	return m
+}
+
+// pack makes a sandbox's snapshot, with the module at root.
+func (r *Reduction) pack(m reduce.Module, root string) (*bytes.Buffer, error) {
+	scratch, err := ledger.NewScratch(r.module.Box.Registry().CacheDir())
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	if err := writeFiles(filepath.Join(dir, root), m); err != nil {
+	defer func() { _ = scratch.Delete() }()
+	if err := writeFiles(filepath.Join(scratch.Dir, root), m); err != nil {
 		return nil, err
 	}
+	if len(r.paths) > 0 {
+		if err := tree.Unpack(bytes.NewReader(r.reached.Bytes()), filepath.Join(scratch.Dir, wholeCopy)); err != nil {
+			return nil, err
+		}
+	}
 	var packed bytes.Buffer
-	return &packed, tree.Pack(dir, &packed)
+	return &packed, tree.Pack(scratch.Dir, &packed)
 }

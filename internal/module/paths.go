@@ -34,9 +34,11 @@ func (t *Tree) Sources() []string {
 
 // Mentions lists the files and folders that the tree's strings, or the values given, seem to name by a path that
 // leaves a module or ends in a state file. What is computed in such a path matches anything. The strings are
-// resolved as if the root module lay in root, and count only if something is there.
-func (t *Tree) Mentions(root string, values []string) []string {
-	var found, above, tails []string
+// resolved as if the root module lay in root, and count only if something is there. Folders are those that the module
+// is given, in which its strings may name the rest of a path.
+func (t *Tree) Mentions(root string, values []string, folders ...string) []string {
+	var found, tails []string
+	above := slices.Clone(folders)
 	for i, m := range t.Modules {
 		dir, patterns := m.Dir, []string(nil)
 		if i == 0 {

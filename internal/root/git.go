@@ -65,8 +65,3 @@ func LockedHashes(dir string, env []string) func(release.Provider, release.Versi
 		return nil
 	}
 }
-
-// GitDir is the absolute path of the .git folder of the checkout that dir is in. It is empty if there is none.
-func GitDir(dir string, env []string) string {
-	return strings.TrimSpace(string(git(dir, env, "rev-parse", "--absolute-git-dir")))
-}

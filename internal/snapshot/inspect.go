@@ -174,7 +174,7 @@ func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
 			unique = append(unique, name)
 		}
 	}
-	setting := module.Setting{Inputs: inputs, Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
+	setting := module.Setting{Inputs: s.ledInputs(inputs), Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
 	return v.Tree.Hazards(setting), nil
 }
 

@@ -173,6 +173,9 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 	} else if u != nil && u.Pin.File != "" {
 		needed = append(needed, u.Pin.File)
 	}
+	if s.unit != nil {
+		mentioned = s.unit.Reached()
+	}
 	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))
 	}
@@ -190,7 +193,7 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		if err != nil {
 			return nil, nil, err
 		}
-		found := t.Mentions(s.Dir, values)
+		found := t.Mentions(s.Dir, values, s.UnitPaths().Folders()...)
 		needed, mentioned = append(needed, t.Sources()...), append(mentioned, found...)
 		// The user's own plan reads an ignored file all the same.
 		if ignored != nil {

@@ -7,9 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/address"
@@ -49,6 +52,54 @@ func (s *Snapshot) RecallUnit() {
 
 // Unit is nil unless the module is a Terragrunt unit.
 func (s *Snapshot) Unit() *unit.Unit { return s.unit }
+
+// UnitPaths are those that each trial must have led into its own copy.
+func (s *Snapshot) UnitPaths() unit.Paths {
+	if s.unit == nil {
+		return nil
+	}
+	return s.unit.Paths
+}
+
+// LeadGenerated leads the paths in a unit's generated files into a trial's copy of a variant.
+func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
+	if len(s.UnitPaths()) == 0 {
+		return nil
+	}
+	for _, f := range s.unit.Generated {
+		name := filepath.Join(s.Root(), f.Path)
+		text, err := os.ReadFile(filepath.Join(v.Dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := tree.WriteFile(copyDir, name, []byte(s.unit.Paths.Lead(string(text), copyDir))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ledInputs are the inputs with a unit's paths leading into the copy, by the way up from the root module.
+func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
+	wayUp, _ := filepath.Rel(s.Root(), ".")
+	lead := func(_ cty.Path, v cty.Value) (cty.Value, error) {
+		if v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
+			return v, nil
+		}
+		return cty.StringVal(s.UnitPaths().Lead(v.AsString(), wayUp)), nil
+	}
+	led := module.Inputs{}
+	for name, values := range inputs {
+		for _, value := range values {
+			value, _ = cty.Transform(value, lead)
+			led[name] = append(led[name], value)
+		}
+	}
+	return led
+}
 
 // layUnit lays a unit out anew in a variant, whose files or whose source may not be the working tree's.
 func (s *Snapshot) layUnit(ctx context.Context, v *Variant, core release.Version) error {

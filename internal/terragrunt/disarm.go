@@ -10,6 +10,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/textfile"
 )
@@ -44,6 +46,19 @@ type edit struct {
 
 func replacing(at hcl.Range, text string) edit { return edit{at.Start.Byte, at.End.Byte, text} }
 
+func around(at hcl.Range, before, after string) []edit {
+	return []edit{{at.Start.Byte, at.Start.Byte, before}, {at.End.Byte, at.End.Byte, after}}
+}
+
+func quoted(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
+
+// with is the file after edits that keep it well-formed.
+func (f *file) with(edits []edit) *file {
+	src := f.edited(edits)
+	parsed, _ := textfile.ParseHCL(src, f.path)
+	return &file{f.path, src, parsed.Body.(*hclsyntax.Body)}
+}
+
 // disarmed is the file with no hook that could run and no dependency that Terragrunt would read. Unless the user was
 // shown its commands, it has none of those either.
 func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
@@ -55,8 +70,8 @@ func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
 			first = append(first, f.overheard(call)...)
 		}
 	}
-	parsed, _ := textfile.ParseHCL(f.edited(first), f.path)
-	f = &file{f.path, f.edited(first), parsed.Body.(*hclsyntax.Body)}
+	f = f.with(first)
+	f = f.with(f.notingDecrypted())
 	var edits []edit
 	for _, hook := range f.hooks() {
 		if a := hook.Body.Attributes["commands"]; a != nil {
@@ -124,8 +139,7 @@ func (f *file) lenient(body *hclsyntax.Body) (edits []edit) {
 }
 
 func orStandIn(a *hclsyntax.Attribute, kind string) []edit {
-	at, other := a.Expr.Range(), fmt.Sprintf("\n, jsondecode(get_env(%q)).%s)", outlineVariable, kind)
-	return []edit{{at.Start.Byte, at.Start.Byte, "try("}, {at.End.Byte, at.End.Byte, other}}
+	return around(a.Expr.Range(), "try(", fmt.Sprintf("\n, jsondecode(get_env(%q)).%s)", outlineVariable, kind))
 }
 
 // edited makes edits that do not overlap.

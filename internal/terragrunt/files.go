@@ -32,12 +32,20 @@ type file struct {
 	body *hclsyntax.Body
 }
 
-// repository is the Terragrunt files in and below one folder.
+// repository is the Terragrunt files in and below one folder, and those elsewhere that they lead to.
 type repository struct {
-	top   string
+	top     string
+	env     []string
+	ignored func(path string, isDir bool) bool
+	// roots are what is copied: the top folder, and the files and folders outside it that a link or an absolute path names.
+	roots []string
+	// named are those of the roots that an absolute path names.
+	named []string
 	files map[string]*file
 	// leftOut are the JSON files that may have a command, a hook or a dependency. They cannot be disarmed, so the copy lacks them.
 	leftOut map[string]bool
+	// checkouts are the folders with a .git: the top one, submodules and other repositories inside it.
+	checkouts []string
 }
 
 func isTerragruntFile(name string) bool {
@@ -46,29 +54,67 @@ func isTerragruntFile(name string) bool {
 }
 
 // armed matches what could have Terragrunt run something. A unit may include a file of any name.
-var armed = regexp.MustCompile(`run_cmd\s*\(|\b(before|after|error)_hook\b|\bconfig_path\b`)
+var armed = regexp.MustCompile(`(run_cmd|read_terragrunt_config|sops_decrypt_file)\s*\(|\b(before|after|error)_hook\b|\bconfig_path\b`)
 
 // maxIncluded is the size up to which a file is searched for what is armed.
 const maxIncluded = 1 << 20
 
-func readRepository(top string) *repository {
-	r := &repository{top: top, files: map[string]*file{}, leftOut: map[string]bool{}}
-	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
+func readRepository(top string, env []string) *repository {
+	r := &repository{top: top, env: env, files: map[string]*file{}, leftOut: map[string]bool{}}
+	// A .terraformignore that cannot be read is reported when the copy is made.
+	r.ignored, _ = tree.Ignored(top)
+	r.walk(top)
+	for followed := map[*file]bool{}; len(followed) < len(r.files); {
+		for _, path := range slices.Sorted(maps.Keys(r.files)) {
+			if f := r.files[path]; !followed[f] {
+				followed[f] = true
+				r.readOutside(f)
+			}
+		}
+	}
+	return r
+}
+
+// walk reads a file or a folder, and what its links lead to, since the copy has that too.
+func (r *repository) walk(root string) {
+	r.roots = append(r.roots, root)
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
+		case d.Name() == ".git":
+			r.checkouts = append(r.checkouts, filepath.Dir(path))
+			if d.IsDir() {
+				return fs.SkipDir
+			}
 		case d.IsDir() && (tree.NeverCopied(d.Name()) || d.Name() == "node_modules"):
 			return fs.SkipDir
-		case d.Type().IsRegular() || d.Type() == fs.ModeSymlink:
+		case d.Type().IsRegular():
 			r.read(path)
+		case d.Type() == fs.ModeSymlink:
+			r.read(path)
+			r.follow(path)
 		}
 		return nil
 	})
-	return r
+}
+
+// follow walks what a link leads to, if the copy will have it.
+func (r *repository) follow(link string) {
+	real, err := filepath.EvalSymlinks(link)
+	if err != nil || r.holds(real) || tree.NeverCopied(module.Relative(filepath.Dir(link), real)) {
+		return
+	}
+	if r.ignored == nil || r.files[link] != nil || !r.ignored(link, false) {
+		r.walk(real)
+	}
 }
 
 // read passes over a file that cannot be read or parsed: that is for Terragrunt to report, if a unit needs it.
 func (r *repository) read(path string) {
 	name := filepath.Base(path)
+	if r.files[path] != nil {
+		return
+	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || module.IsConfig(name) || info.Size() > maxIncluded && !isTerragruntFile(name) {
 		return
 	}
@@ -85,7 +131,7 @@ func (r *repository) read(path string) {
 }
 
 // armedJSON is narrower than armed, since a JSON file may well be data that a unit reads.
-var armedJSON = regexp.MustCompile(`run_cmd\s*\(|"((before|after|error)_hook|dependency)"\s*:`)
+var armedJSON = regexp.MustCompile(`(run_cmd|read_terragrunt_config|sops_decrypt_file)\s*\(|"((before|after|error)_hook|dependency)"\s*:`)
 
 // topOf is the top of the unit's repository, or without one the highest folder above it that has a Terragrunt file.
 func topOf(dir string) string {
@@ -110,7 +156,7 @@ func (r *repository) filesOf(dir string) (own, above, shared []string) {
 			own = append(own, path)
 		case filepath.IsLocal(module.Relative(folder, dir)):
 			above = append(above, path)
-		case !unit.Is(folder):
+		case !unit.Is(folder) || !within(folder, r.top):
 			shared = append(shared, path)
 		}
 	}

@@ -25,7 +25,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/tree"
 	"github.com/tfbisect/tfbisect/internal/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -47,8 +46,8 @@ type Renderer struct {
 	copied map[string]bool
 	// outlines has each unit that has been rendered without its dependencies' outputs.
 	outlines map[string]*rendering
-	// quiet has what quiet commands have printed in any rendering, as keys.
-	quiet sync.Map
+	// heard has, as keys, what quiet commands have printed and sops has decrypted in any rendering, and decrypted its files.
+	heard, decrypted sync.Map
 }
 
 // Survey says what rendering the unit in dir would do. Only commands that a survey has listed are ever run.
@@ -58,7 +57,7 @@ func (r *Renderer) Survey(dir string) Survey {
 	}
 	top := topOf(dir)
 	if r.repositories[top] == nil {
-		r.repositories[top] = readRepository(top)
+		r.repositories[top] = readRepository(top, r.Env)
 	}
 	for _, f := range r.repositories[top].reach(dir) {
 		r.shown[f] = true
@@ -85,7 +84,7 @@ type StateReader func(context.Context, *Rendered) ([]byte, error)
 // Render renders a unit that has been surveyed.
 func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState StateReader) (*Rendered, error) {
 	repo := r.repositories[topOf(dir)]
-	if err := r.copy(repo); err != nil {
+	if err := r.copy(ctx, repo); err != nil {
 		return nil, err
 	}
 	survey := repo.survey(dir)
@@ -107,6 +106,8 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	u := rendered.Unit
 	u.Secrets, u.Warnings = r.secrets(&known), slices.Concat(survey.Commands, u.Warnings, known.warnings)
 	own, above, shared := repo.filesOf(dir)
+	// A file outside the repository is in none of its commits, and no patch can change it.
+	shared = slices.DeleteFunc(shared, func(path string) bool { return !within(path, repo.top) })
 	if u.Files = slices.Concat(own, above, shared); u.Remote.Version != "" {
 		name := path.Base(modsource.Parse(u.Remote.Source, core.Name).Package)
 		u.Pin = unit.FindPin(u.Remote.Version, cmp.Or(u.Subdir, name), own, above, shared)
@@ -117,7 +118,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 func (r *Renderer) copyDir() string { return filepath.Join(r.temp.Dir, "fs") }
 
 // copy copies a repository, unless that is done, and disarms its Terragrunt files.
-func (r *Renderer) copy(repo *repository) (err error) {
+func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.copied[repo.top] {
@@ -135,8 +136,10 @@ func (r *Renderer) copy(repo *repository) (err error) {
 	selection := &tree.Selection{Except: []string{r.CacheDir, r.temp.Dir}, Ignore: func(path string, isDir bool) bool {
 		return filepath.Base(path) == "node_modules" || repo.leftOut[path] || ignored != nil && repo.files[path] == nil && ignored(path, isDir)
 	}}
-	if err := selection.Add(repo.top); err != nil {
-		return fmt.Errorf("the repository is too large to render a unit in a copy of it (%w): name what no unit needs in a .terraformignore", err)
+	for _, root := range append([]string{repo.top}, repo.named...) {
+		if err := selection.Add(root); err != nil {
+			return fmt.Errorf("the repository is too large to render a unit in a copy of it (%w): name what no unit needs in a .terraformignore", err)
+		}
 	}
 	top := tree.Inside(repo.top)
 	if err := errors.Join(tree.Delete(filepath.Join(r.copyDir(), top)), selection.Write(r.copyDir())); err != nil {
@@ -144,16 +147,18 @@ func (r *Renderer) copy(repo *repository) (err error) {
 	}
 	mayUseOutputs := slices.ContainsFunc(slices.Collect(maps.Values(repo.files)), func(f *file) bool { return len(f.dependencies()) > 0 })
 	for path, f := range repo.files {
-		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), f.disarmed(r.shown[f], mayUseOutputs)); err != nil {
+		confined := f.with(f.confined(r.copyDir(), repo.roots))
+		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), confined.disarmed(r.shown[f], mayUseOutputs)); err != nil {
 			return err
 		}
 	}
-	// Functions such as get_repo_root ask git, which then finds the user's history and the copy's files.
-	if gitDir := root.GitDir(repo.top, r.Env); gitDir != "" {
-		err = tree.WriteFile(r.copyDir(), filepath.Join(top, ".git"), []byte("gitdir: "+gitDir+"\n"))
+	for _, checkout := range repo.checkouts {
+		if err := r.copyGit(ctx, checkout); err != nil {
+			return fmt.Errorf("the git folder of %s cannot be copied: %w", checkout, err)
+		}
 	}
-	r.copied[repo.top] = err == nil
-	return err
+	r.copied[repo.top] = true
+	return nil
 }
 
 // renderTimeout leaves time for a command that signs the user in.
@@ -169,18 +174,16 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 	}
 	defer func() { _ = tree.Delete(scratch) }()
 	out, given, quiet := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet")
-	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", r.temp.Mark().Env(), outputsVariable+"="+given, quietVariable+"="+quiet)
+	sops := filepath.Join(scratch, "sops")
+	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", r.temp.Mark().Env(), outputsVariable+"="+given, quietVariable+"="+quiet, sopsVariable+"="+sops)
 	if known == nil {
 		text, _ := json.Marshal(standIns)
 		env = append(env, outlineVariable+"="+string(text))
 	} else if err := atomicfile.WriteJSON(given, known.byDir, 0o600); err != nil {
 		return nil, err
 	}
-	terragrunt := func(args ...string) ([]byte, error) {
-		cmd := procs.Command(ctx, append([]string{"terragrunt"}, args...), filepath.Join(r.copyDir(), tree.Inside(dir)), env)
-		return cmd.CombinedOutput()
-	}
-	help, err := terragrunt("--help")
+	copied := filepath.Join(r.copyDir(), tree.Inside(dir))
+	help, err := procs.Command(ctx, []string{"terragrunt", "--help"}, copied, env).CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("%s is a Terragrunt unit, and there is no terragrunt on PATH to render it: install the one that you use", dir)
 	}
@@ -188,10 +191,17 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 	if args == nil {
 		return nil, cmp.Or(ctx.Err(), errors.New("`terragrunt --help` names no command to render a unit with: check that it works, and is release 0.67 or later"))
 	}
-	said, err := terragrunt(args...)
+	render := func(dir string) (rendered, said []byte, err error) {
+		said, err = procs.Command(ctx, append([]string{"terragrunt"}, args...), dir, env).CombinedOutput()
+		rendered, readErr := os.ReadFile(out)
+		return rendered, said, errors.Join(err, readErr, os.RemoveAll(out))
+	}
+	src, said, err := render(copied)
 	r.overhear(quiet)
-	src, readErr := os.ReadFile(out)
-	if err != nil || readErr != nil {
+	if err := r.learnDecrypted(ctx, sops, render); err != nil {
+		return nil, err
+	}
+	if err != nil {
 		var secrets redact.Redactor
 		secrets.Add(r.secrets(known)...)
 		message := secrets.Text(r.unmirror(strings.TrimSpace(string(said))))
@@ -204,22 +214,22 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 func (r *Renderer) overhear(path string) {
 	printed, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(printed)) {
-		r.quiet.Store(strings.TrimSpace(line), true)
+		r.heard.Store(strings.TrimSpace(line), true)
 	}
 	for _, match := range jsonValue.FindAllSubmatch(printed, -1) {
 		var text string
 		if json.Unmarshal(match[1], &text) == nil {
-			r.quiet.Store(text, true)
+			r.heard.Store(text, true)
 		}
 	}
 }
 
 var jsonValue = regexp.MustCompile(`"\s*:\s*("(?:[^"\\]|\\.)*")`)
 
-// secrets lists what quiet commands have printed, and the sensitive ones among some outputs, which may be nil.
+// secrets lists what has been heard, and the sensitive ones among some outputs, which may be nil.
 func (r *Renderer) secrets(known *outputs) []string {
 	all := slices.Clone(cmp.Or(known, &outputs{}).secrets)
-	for text := range r.quiet.Range {
+	for text := range r.heard.Range {
 		all = append(all, text.(string))
 	}
 	return slices.Sorted(slices.Values(all))

@@ -56,6 +56,7 @@ type rendering struct {
 
 	dependencies []dependency
 	hasStandIn   bool
+	paths        unit.Paths
 }
 
 type extraArguments struct {
@@ -70,6 +71,10 @@ type hook struct{ Execute []string }
 func (r *Renderer) parse(src []byte) (*rendering, error) {
 	// The markers keep their paths, which are keys in the next rendering.
 	parsed := &rendering{dependencies: dependenciesIn(src), hasStandIn: bytes.Contains(src, []byte(standIn))}
+	// What is wrong with the text shows below.
+	var inCopy rendering
+	_ = json.Unmarshal(src, &inCopy)
+	parsed.paths = r.pathsIn(inCopy.given())
 	escaped, _ := json.Marshal(r.copyDir())
 	src = bytes.ReplaceAll(src, bytes.Trim(escaped, `"`), nil)
 	if err := json.Unmarshal([]byte(r.unmirror(string(src))), parsed); err != nil {
@@ -82,7 +87,7 @@ var interpolation = regexp.MustCompile(`\$?\$\{`)
 
 // complete turns a rendering into a unit, and lays that out.
 func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, error) {
-	u := &unit.Unit{Dir: dir, Generated: from.files(), Warnings: from.warnings()}
+	u := &unit.Unit{Dir: dir, Top: topOf(dir), Paths: from.paths, Generated: from.files(), Warnings: from.warnings()}
 	if err := readSource(u, from.Terraform.Source, core.Name); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,9 @@ func Is(dir string) bool {
 type Unit struct {
 	// Dir is the unit's folder, as an absolute path.
 	Dir string `json:"dir"`
+	// Top is the top folder of its repository.
+	Top   string `json:"top,omitempty"`
+	Paths Paths  `json:"paths,omitempty"`
 	// Local is the folder that the source has before its double slash, and Remote the source as a module call would
 	// write it. A unit without a source has neither. Subdir is the module's place in what is copied or fetched.
 	Local  string      `json:"local,omitempty"`
