@@ -45,6 +45,8 @@ type rendering struct {
 	RemoteState struct {
 		Backend string
 		Config  map[string]json.RawMessage
+		// Generate is nil if the settings are given to init.
+		Generate *struct{}
 	} `json:"remote_state"`
 	Generate map[string]struct {
 		Path, Contents string
@@ -113,6 +115,9 @@ func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, 
 	}
 	if err == nil {
 		err = errors.Join(selection.Write(laid), u.Lay(laid, ""))
+	}
+	if err == nil {
+		err = from.keepOwnBackend(u, laid, core.Name)
 	}
 	rendered.ConfigDir = filepath.Join(laid, tree.Inside(u.WorkDir()))
 	return rendered, err

@@ -92,6 +92,22 @@ inputs = { name = "${dependency.naming.outputs.name}${dependency.base.outputs.su
 	})
 }
 
+func TestSlowARemoteStateAddsToTheModulesOwnBackendBlock(t *testing.T) {
+	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
+		url := states(w.T, map[string]string{"/app": state("x", "v")})
+		w.must(repo.Replay(commit{Dirs: []string{"live/app"}, Lock: acmeAt("1.0.0"), Write: files{
+			"modules/app/main.tf": requires + unitModule + httpBackend(url+"/app"),
+			"live/app/terragrunt.hcl": "terraform {\n  source = \"../../modules//app\"\n}\ninputs = { name = \"x\", value = \"v\" }\n" +
+				"remote_state {\n  backend = \"http\"\n  config = { retry_max = 1 }\n}\n",
+		}}))
+		w.cloud.Put("x", "v")
+		w.works()
+		if w.count(testcloud.OpRead) == 0 {
+			w.Error("the state's object was not read")
+		}
+	})
+}
+
 func TestSlowAUnitsSourceIsAnAxis(t *testing.T) {
 	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
 		renamed := strings.Replace(unitModule, "= var.value", `= upper(var.value)`, 1)
