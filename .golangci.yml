@@ -73,27 +73,27 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
         below-bisect:
           list-mode: lax
-          files: ["${base-path}/internal/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/axis/**", "!$test"]
+          files: ["${base-path}/internal/run/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/run/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/source/axis/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
         sandbox:
           list-mode: lax
-          files: ["${base-path}/sandbox/**", "${base-path}/internal/snapshot/**", "!$test"]
+          files: ["${base-path}/sandbox/**", "${base-path}/internal/run/snapshot/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
         registry:
           list-mode: lax
-          files: ["${base-path}/registry/**", "${base-path}/internal/module/**", "!$test"]
+          files: ["${base-path}/registry/**", "${base-path}/internal/tf/module/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
@@ -104,13 +104,13 @@ linters:
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/local, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/registry, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/module, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/tf/module, desc: imports point downwards }
         planners:
           list-mode: lax
           files: ["${base-path}/internal/search/**", "${base-path}/internal/judge/**", "${base-path}/internal/plan/**", "${base-path}/internal/trial/**", "!$test"]
@@ -118,15 +118,15 @@ linters:
             - github.com/tfbisect/tfbisect/finding
             - github.com/tfbisect/tfbisect/release
             - github.com/tfbisect/tfbisect/scenario
-            - github.com/tfbisect/tfbisect/internal/address
-            - github.com/tfbisect/tfbisect/internal/backoff
-            - github.com/tfbisect/tfbisect/internal/corefile
-            - github.com/tfbisect/tfbisect/internal/history
+            - github.com/tfbisect/tfbisect/internal/tf/address
+            - github.com/tfbisect/tfbisect/internal/sys/backoff
+            - github.com/tfbisect/tfbisect/internal/tf/corefile
+            - github.com/tfbisect/tfbisect/internal/source/history
             - github.com/tfbisect/tfbisect/internal/judge
-            - github.com/tfbisect/tfbisect/internal/module
+            - github.com/tfbisect/tfbisect/internal/tf/module
             - github.com/tfbisect/tfbisect/internal/plan
-            - github.com/tfbisect/tfbisect/internal/reduce
-            - github.com/tfbisect/tfbisect/internal/snapshot
+            - github.com/tfbisect/tfbisect/internal/tf/reduce
+            - github.com/tfbisect/tfbisect/internal/run/snapshot
             - github.com/tfbisect/tfbisect/internal/trial
           deny:
             - { pkg: github.com/tfbisect/tfbisect, desc: planners have no I/O }

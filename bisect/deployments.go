@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
 )
 
 // deployment is one module in one of its environments, if it has any.

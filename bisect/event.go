@@ -3,7 +3,7 @@ package bisect
 import (
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/local"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"

@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/local"
-	"github.com/tfbisect/tfbisect/internal/patch"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/tf/patch"
 )
 
 var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/root"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
-	"github.com/tfbisect/tfbisect/internal/textfile"
-	"github.com/tfbisect/tfbisect/internal/upstream"
+	"github.com/tfbisect/tfbisect/internal/source/upstream"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )

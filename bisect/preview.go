@@ -9,8 +9,8 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/upstream"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/local"
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
 )
 

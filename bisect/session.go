@@ -10,14 +10,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/local"
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/remote"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/run/local"
+	"github.com/tfbisect/tfbisect/internal/run/remote"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/sandbox"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
-	"github.com/tfbisect/tfbisect/internal/unit"
+	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
 )
 
 // units renders the Terragrunt units among a call's modules.

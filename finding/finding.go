@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 

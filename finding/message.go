@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tfbisect/tfbisect/internal/address"
-	"github.com/tfbisect/tfbisect/internal/memo"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 // Split breaks a change into one finding for each path that identifies it, so that old drift in one attribute

@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 

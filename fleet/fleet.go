@@ -20,7 +20,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 )
 
 // KeyVariable names the secret text that clients and workers share.

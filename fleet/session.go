@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 

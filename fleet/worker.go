@@ -19,9 +19,9 @@ import (
 	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/sandbox"
 )

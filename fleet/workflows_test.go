@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/run/remote"
 )
 
 func TestModulesWithFixedNamesTakeTurns(t *testing.T) {

@@ -17,9 +17,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/receipt"
 )
 
 // The cache's layout:

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/receipt"
 	"github.com/tfbisect/tfbisect/release"
 )
 

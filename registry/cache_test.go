@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/receipt"
 	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tfbisect/tfbisect/internal/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/receipt"
 	"github.com/tfbisect/tfbisect/internal/testing/testregistry"
 	"github.com/tfbisect/tfbisect/release"
 )

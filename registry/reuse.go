@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/address"
-	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/ledger"
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 )
 
 // The reasons for which an object is unaccounted for.

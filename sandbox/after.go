@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/procs"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tfplan"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/procs"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/readonly"
-	"github.com/tfbisect/tfbisect/internal/root"
+	"github.com/tfbisect/tfbisect/internal/run/readonly"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 )
 
 // baseline is the outcome of pinned set-up steps, which trials that only plan then copy. It is created once and

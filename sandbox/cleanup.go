@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/registry"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 )
 
 func baseEnv(cfg Config) (map[string]string, error) {

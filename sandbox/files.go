@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 )
 
 // minGenerated is the length from which a generated value in a message is taken for a quote, not for chance.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/ledger"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tfplan"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/atomicfile"
-	"github.com/tfbisect/tfbisect/internal/ledger"
-	"github.com/tfbisect/tfbisect/internal/receipt"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
+	"github.com/tfbisect/tfbisect/internal/sys/receipt"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -15,12 +15,12 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/readonly"
-	"github.com/tfbisect/tfbisect/internal/root"
-	"github.com/tfbisect/tfbisect/internal/textfile"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/run/readonly"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/release"
 )
 

@@ -19,11 +19,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tfbisect/tfbisect/internal/environ"
-	"github.com/tfbisect/tfbisect/internal/ledger"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"

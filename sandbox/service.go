@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/procs"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/sys/procs"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

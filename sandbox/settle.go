@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/ledger"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
 )
 
 const (

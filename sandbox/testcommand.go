@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/ledger"
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tree"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 )
 
 const (

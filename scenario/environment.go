@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 )
 
 // Environment is what differs between the deployments of one module. Its fields are as in a [Scenario].

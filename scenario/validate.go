@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/address"
-	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 

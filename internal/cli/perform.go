@@ -17,7 +17,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/report"
 	"github.com/tfbisect/tfbisect/sandbox"
 )

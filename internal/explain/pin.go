@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/modsource"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/upstream"
 	"github.com/tfbisect/tfbisect/release"
 )
 

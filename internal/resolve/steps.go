@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/root"
-	"github.com/tfbisect/tfbisect/internal/textfile"
-	"github.com/tfbisect/tfbisect/internal/tfstate"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

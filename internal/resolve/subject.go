@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 

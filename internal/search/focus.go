@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

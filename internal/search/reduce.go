@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/address"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/reduce"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/reduce"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/backoff"
+	"github.com/tfbisect/tfbisect/internal/sys/backoff"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

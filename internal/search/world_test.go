@@ -8,8 +8,8 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/snapshot"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/address"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )

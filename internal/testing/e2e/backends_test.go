@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/readonly"
+	"github.com/tfbisect/tfbisect/internal/run/readonly"
 	"github.com/tfbisect/tfbisect/release"
 )
 

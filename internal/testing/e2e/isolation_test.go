@@ -19,7 +19,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/remote"
+	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/release"

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testhistory"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/release"
 )
 

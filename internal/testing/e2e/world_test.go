@@ -21,9 +21,9 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cli"
-	"github.com/tfbisect/tfbisect/internal/root"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )

@@ -1,0 +1,90 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// verdictInputs is all in a plan that may change a verdict. Its JSON is hashed to name a journal, so the fields keep
+// their names and their order, and a new one must be left out when it is empty.
+type verdictInputs struct {
+	Command        plan.Command       `json:"command"`
+	Dir            string             `json:"dir"`
+	Scenario       scenario.Scenario  `json:"scenario"`
+	PlanOnly       bool               `json:"plan_only,omitempty"`
+	UpgradeFrom    release.Version    `json:"upgrade_from,omitempty"`
+	AllowLiveApply bool               `json:"allow_live_apply,omitempty"`
+	Workspace      string             `json:"workspace,omitempty"`
+	Target         []string           `json:"target,omitempty"`
+	NoRefresh      bool               `json:"no_refresh,omitempty"`
+	Find           plan.Side          `json:"find,omitempty"`
+	Versions       release.Constraint `json:"versions,omitempty"`
+	Prereleases    bool               `json:"prereleases,omitempty"`
+	Flaky          bool               `json:"flaky,omitempty"`
+	Build          string             `json:"build,omitempty"`
+	Live           string             `json:"live,omitempty"`
+	NoState        bool               `json:"no_state,omitempty"`
+	Pull           bool               `json:"pull,omitempty"`
+	Lock           module.Lock        `json:"lock,omitempty"`
+	Earlier        []module.Lock      `json:"earlier,omitempty"`
+	CoreFile       release.Version    `json:"core_file,omitempty"`
+	Variables      []string           `json:"variables,omitempty"`
+	Axis           trial.Axis         `json:"subject,omitzero"`
+	Base           trial.Selection    `json:"base"`
+	Search         struct {
+		Candidates  []release.Version `json:"candidates"`
+		Steps       int               `json:"steps"`
+		Failure     scenario.Failure  `json:"failure"`
+		Good        release.Version   `json:"good,omitempty"`
+		Bad         release.Version   `json:"bad,omitempty"`
+		BadDefaults []release.Version `json:"bad_defaults,omitempty"`
+		GoodHints   []release.Version `json:"good_hints,omitempty"`
+		Find        plan.Side         `json:"find,omitempty"`
+		Sweep       bool              `json:"sweep,omitempty"`
+		TryNewest   bool              `json:"try_newest,omitempty"`
+		Flaky       bool              `json:"flaky,omitempty"`
+	} `json:"search"`
+	Inventory snapshot.Inventory `json:"inventory"`
+	Local     release.Version    `json:"local,omitempty"`
+	// Slots is always zero.
+	Slots      int  `json:"slots"`
+	MayCollide bool `json:"may_collide,omitempty"`
+	RealNames  bool `json:"real_names,omitempty"`
+}
+
+// Fingerprint names the journal of a plan, given the fingerprint of the files that its trials see.
+func Fingerprint(p *plan.Plan, files string) (string, error) {
+	in := verdictInputs{
+		Command: p.Command, Dir: p.Dir, Scenario: p.Scenario, PlanOnly: p.PlanOnly, UpgradeFrom: p.UpgradeFrom, AllowLiveApply: p.AllowLiveApply,
+		Workspace: p.Workspace, Target: p.Target, NoRefresh: p.NoRefresh, Find: p.Find, Versions: p.Versions, Prereleases: p.Prereleases,
+		Flaky: p.Flaky, Build: p.Build, Live: p.Live, NoState: p.NoState, Pull: p.Pull, Lock: p.Lock, Earlier: p.Earlier, CoreFile: p.CoreFile,
+		Variables: slices.Sorted(slices.Values(p.Variables)), Axis: p.Axis, Base: p.Base, Inventory: p.Inventory, Local: p.Local,
+		MayCollide: p.MayCollide, RealNames: p.RealNames,
+	}
+	// Each row has its whole selection, so what only says where a search starts from need not be the same.
+	in.Inventory.PlanRuns, in.Inventory.Calls, in.Inventory.Places, in.Inventory.DataSources = false, nil, nil, nil
+	in.Inventory.Resources = slices.Clone(in.Inventory.Resources)
+	for i := range in.Inventory.Resources {
+		in.Inventory.Resources[i].Foreign = ""
+	}
+	in.Base = trial.Selection{Core: p.Base.Core, Providers: p.Axis.Others(p.Base).Providers}
+	s, r := &in.Search, p.Range
+	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints
+	s.Find, s.TryNewest = r.Find, r.TryNewest
+	s.Steps, s.Failure, s.Sweep, s.Flaky = len(p.Scenario.Steps), p.Scenario.Failure, p.Command == plan.Sweep, p.Flaky
+	sum := sha256.New()
+	if err := json.NewEncoder(sum).Encode(in); err != nil {
+		return "", err
+	}
+	sum.Write([]byte(files))
+	return hex.EncodeToString(sum.Sum(nil)[:16]), nil
+}

@@ -1,0 +1,148 @@
+// Package local carries out plans on this machine: it opens a module's sandbox, runs its trials in a pool of
+// goroutines, and keeps the journal.
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/sandbox"
+)
+
+// Host is what the modules of one command share. It is safe for concurrent use.
+type Host struct {
+	Sources registry.Options
+	// Keep and Abort are as in a [sandbox.Config].
+	Keep  bool
+	Abort <-chan struct{}
+
+	mu sync.Mutex
+	// registries are shared between modules, so that each provider is listed once.
+	registries map[string]*registry.Client
+}
+
+func (h *Host) registry(p *plan.Plan) (*registry.Client, error) {
+	options, dir := h.Sources, p.Dir
+	options.Core, options.ModuleDir, options.BackendHost = p.Scenario.Core, dir, p.BackendHost
+	key := string(options.Core) + " " + options.BackendHost
+	// A module may bring providers of its own, or have a version manager pick its core.
+	for _, name := range []string{"terraform.d", ".tool-versions"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			key += dir
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.registries == nil {
+		h.registries = map[string]*registry.Client{}
+	}
+	if h.registries[key] == nil {
+		client, err := registry.Open(options)
+		if err != nil {
+			return nil, err
+		}
+		h.registries[key] = client
+	}
+	return h.registries[key], nil
+}
+
+// Close ends what the modules shared.
+func (h *Host) Close() {
+	for _, client := range h.registries {
+		_ = client.Close()
+	}
+}
+
+// Listener hears how the work on one module is getting on.
+type Listener struct {
+	Trial   func(search.Event)
+	Destroy func(sandbox.Destroying)
+	Note    func(string)
+}
+
+// Module is one module with its sandbox open.
+type Module struct {
+	Box  *sandbox.Sandbox
+	host *Host
+	hear Listener
+	// session has the plan and the table.
+	session search.Session
+	// stop ends what the sandbox's trials share.
+	stop context.CancelFunc
+}
+
+// Open takes a snapshot of the module of a plan whose folder has been read. State is the existing one, if it is at
+// hand, and u is nil unless the folder is a Terragrunt unit.
+func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
+	client, err := h.registry(p)
+	if err != nil {
+		return nil, err
+	}
+	runsIn := p.Dir
+	if u != nil {
+		runsIn = u.StateDir()
+	}
+	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(p.Dir, h.Sources.Env))
+	m := &Module{host: h, hear: hear, session: search.Session{Plan: p, OnEvent: hear.Trial}}
+	config := m.config(client, state)
+	config.Keep, config.AnswerFirst = h.Keep, true
+	snapshot.SetUnit(&config, u)
+	ctx, m.stop = context.WithCancel(ctx)
+	if m.Box, err = sandbox.Open(ctx, config); err != nil {
+		m.stop()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Module) config(client *registry.Client, state []byte) sandbox.Config {
+	config := resolve.SandboxConfig(m.session.Plan, m.host.Sources)
+	config.State.Data, config.Registry, config.Abort, config.OnDestroy = state, client, m.host.Abort, m.hear.Destroy
+	return config
+}
+
+// Close finishes the clean-up, and returns what could not be destroyed.
+func (m *Module) Close() ([]sandbox.Leftover, error) {
+	defer m.stop()
+	return m.Box.Close()
+}
+
+// Mask hides an answer's secrets. M is nil if the module is not open on this machine, and otherwise adds what its
+// sandbox knows.
+func Mask(m *Module, answer search.Answer) *redact.Mask {
+	mask := &redact.Mask{Marks: answer.Sensitive}
+	mask.Secrets.Add(answer.Secrets...)
+	if m == nil {
+		return mask
+	}
+	mask.First = m.Box.Redact
+	if m.session.Plan.ShowsArguments {
+		for _, q := range snapshot.Of(m.Box).Arguments() {
+			if mask.Marks.Cover(q.Key) {
+				mask.Secrets.Add(q.Value)
+			}
+		}
+	}
+	return mask
+}
+
+// HasArgumentFrom reports whether any of the texts holds the value of one of the module's arguments.
+func (m *Module) HasArgumentFrom(texts []string) bool {
+	return len(texts) > 0 && slices.ContainsFunc(snapshot.Of(m.Box).Arguments(), func(q finding.Quote) bool {
+		return len(q.Value) >= redact.MinSecret && !strings.Contains(q.Value, "${") &&
+			slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, q.Value) })
+	})
+}

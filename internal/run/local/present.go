@@ -1,0 +1,67 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/sandbox"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// presentBox runs the trials that plan against the module's present state while the others start from something else.
+// It is a sandbox of its own, so that this state never lies in one that applies and destroys.
+type presentBox struct {
+	module *Module
+	// lifetime is that of the command's trials.
+	lifetime context.Context
+
+	once sync.Once
+	box  *sandbox.Sandbox
+	err  error
+}
+
+// try runs a trial. The search has its answer by then, so whatever keeps the trial from running is only an obstacle.
+func (b *presentBox) try(ctx context.Context, r trial.Request) finding.Observation {
+	b.once.Do(func() { b.err = b.open(r) })
+	obs, err := finding.Observation{}, b.err
+	if err == nil {
+		obs, err = b.box.Try(ctx, sandbox.Request(r))
+	}
+	if err != nil {
+		return finding.Observation{Stopped: true, Obstacle: err.Error()}
+	}
+	return obs
+}
+
+func (b *presentBox) open(r trial.Request) error {
+	m, p := b.module, b.module.session.Plan
+	state, err := textfile.Read(p.Present.File, textfile.MaxState)
+	if err != nil {
+		return err
+	}
+	config := m.config(m.Box.Registry(), state)
+	config.Workspace, config.Scenario.Steps, config.Scenario.Failure = p.Present.Workspace, r.Steps, scenario.Failure{Kind: scenario.Auto}
+	snapshot.SetUnit(&config, snapshot.Of(m.Box).Unit())
+	if b.box, err = sandbox.Open(b.lifetime, config); err != nil {
+		return err
+	}
+	snapshot.Of(b.box).Bound(p.Bounds)
+	// The scenario's steps may have laid other files over these, or had another workspace.
+	own, err := b.box.Inspect(b.lifetime, r.Releases.Core)
+	if own.PlanWrites && !p.Inventory.PlanWrites || own.PlanRuns && !p.Inventory.PlanRuns {
+		return errors.New("a plan of the module as it is would write a file or run a program, which was not approved")
+	}
+	return err
+}
+
+func (b *presentBox) close() {
+	if b.box != nil {
+		// It has created nothing, and the next command clears away a copy that cannot be deleted now.
+		_, _ = b.box.Close()
+	}
+}

@@ -1,0 +1,246 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/reduce"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/sandbox"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+var errLeftovers = errors.New("a trial could not be cleaned up, so no more were started")
+
+// Reduction makes a module smaller, once its search has found a boundary.
+type Reduction struct {
+	// Out is the folder to write, and MaxTrials the budget.
+	Out       string
+	MaxTrials int
+
+	// Written is set once Out holds a module, which has Resources of the ResourcesBefore.
+	Written         bool
+	Resources       []string
+	ResourcesBefore int
+	Trials          int
+	// Minimal is unset when the reduction stopped early.
+	Minimal bool
+	// Notes say what someone who is handed the folder must know.
+	Notes       []string
+	Leftovers   []sandbox.Leftover
+	Unaccounted []sandbox.Unaccounted
+
+	module  *Module
+	planner *search.Reducer
+	mask    *redact.Mask
+	whole   reduce.Module
+	// state is the existing one that trials plan against, if any.
+	state []byte
+	// staged runs the trials of the smaller module that is being tried.
+	staged *pool
+	// verifying is set once the module is the one that was written.
+	verifying bool
+	// paths are a unit's, and reached is its snapshot, packed, in which they find their files.
+	paths   unit.Paths
+	reached bytes.Buffer
+}
+
+// Prepare takes from the search's sandbox all that is needed once that is closed. Kind is what the result calls the failure.
+func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer, kind scenario.FailureKind) error {
+	p, files := m.session.Plan, snapshot.Of(m.Box)
+	r.module, r.mask = m, Mask(m, answer)
+	r.planner = m.session.Reducer(answer.Searches[0], r.MaxTrials, func(smaller reduce.Module) error { return r.stage(ctx, smaller) })
+	bad := p.At(r.planner.Bad)
+	state, err := files.State(bad)
+	if err != nil {
+		return err
+	}
+	exported, err := files.Export(ctx, bad.Core, state)
+	if err != nil {
+		return err
+	}
+	sc, held := p.Scenario, p.Axis.Others(p.Base)
+	sc.Good, sc.Bad, sc.Failure = r.planner.Good, r.planner.Bad, r.planner.StatedFailure(kind)
+	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = p.Axis.Lead(), p.Axis.Lockstep(), held.Core, held.Providers
+	maps.Copy(exported.Variables, sc.Variables)
+	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
+	r.state, r.paths = state, files.UnitPaths()
+	if len(r.paths) > 0 {
+		if err := tree.Pack(files.FilesDir(), &r.reached); err != nil {
+			return err
+		}
+	}
+	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(files.Root()), sc)
+	return err
+}
+
+// Run writes the smallest module that it finds. The search's sandbox must be closed by now, so that its objects are
+// gone before a smaller module creates any with the same names.
+func (r *Reduction) Run() (err error) {
+	defer func() {
+		r.Trials = r.planner.Trials
+		err = errors.Join(err, r.unstage())
+	}()
+	best, stopped := r.planner.Minimize(r.whole, r.stateOptions())
+	if errors.Is(stopped, reduce.ErrNotShown) {
+		return fmt.Errorf("%w, so nothing was written: it may depend on its folder's path, or fail only some of the time", stopped)
+	}
+	if stopped == nil && r.state != nil {
+		best, stopped = r.dropState(best)
+	}
+	concealed, err := reduce.Conceal(best, r.mask.Text)
+	if err == nil {
+		err = writeModule(r.Out, concealed.Public)
+	}
+	if err != nil {
+		return errors.Join(stopped, err)
+	}
+	r.Written, r.Minimal = true, stopped == nil && r.planner.Unsure == 0
+	r.Resources, r.ResourcesBefore = append([]string{}, best.Resources()...), len(r.whole.Resources())
+	r.describe(concealed, stopped)
+	if stopped == nil || errors.Is(stopped, search.ErrBudget) {
+		if stopped = r.verify(concealed); stopped == nil {
+			return nil
+		}
+	}
+	r.note("the reduced module was not verified: %v", stopped)
+	if errors.Is(stopped, errLeftovers) {
+		return nil
+	}
+	r.module.hear.Note("the smallest module so far is in " + r.Out + ", without secrets and not verified")
+	return stopped
+}
+
+// dropState goes on without the user's state if the module fails without it, since a state is hard to hand over.
+func (r *Reduction) dropState(m reduce.Module) (reduce.Module, error) {
+	state := r.state
+	r.state = nil
+	if shown, err := r.planner.StillShows(m); !shown {
+		r.state = state
+		return m, err
+	}
+	// The providers that only the state needed can now go.
+	return r.planner.Minimize(m, reduce.Options{})
+}
+
+func (r *Reduction) stateOptions() reduce.Options {
+	options := reduce.Options{State: r.state != nil}
+	state, err := tfstate.Parse(r.state, "the state")
+	if err != nil || state.Encrypted {
+		return options
+	}
+	for _, p := range r.module.session.Plan.Base.Sorted() {
+		// An old state does not always say which provider an object has.
+		if !slices.ContainsFunc(state.Instances, func(i tfstate.Instance) bool { return i.Provider == "" || i.Provider.Type() == p.Type() }) {
+			options.NotInState = append(options.NotInState, p.Type())
+		}
+	}
+	return options
+}
+
+func (r *Reduction) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *Reduction) describe(concealed reduce.Concealed, stopped error) {
+	p := r.module.session.Plan
+	for _, missing := range concealed.Missing {
+		r.note("in the reduced module, %s", missing)
+	}
+	if r.state != nil {
+		r.note("the reduced module needs the state from %s, which is not in it: pass --state FILE --workspace %s. "+
+			"Never apply it with that state: it would destroy all that was removed", p.StateFrom, p.Workspace)
+	} else if len(p.Inventory.Foreign()) > 0 && p.AllowLiveApply {
+		r.note("the reduced module is a fixture, so applying it no longer takes --allow-live-apply, though it has the same names as yours")
+	}
+	if errors.Is(stopped, search.ErrBudget) {
+		r.note("the budget of %d trials ran out, so the module may get smaller still: raise --max-trials", r.MaxTrials)
+	}
+	if r.planner.Unsure > 0 {
+		r.note("trouble in the environment kept %d smaller modules from being judged", r.planner.Unsure)
+	}
+}
+
+// verify runs what is on disk, with the secrets that it lacks.
+func (r *Reduction) verify(concealed reduce.Concealed) error {
+	m, err := readModule(r.Out, concealed.Public)
+	if err != nil {
+		return err
+	}
+	if len(concealed.Missing) > 0 {
+		m.Scenario = concealed.Whole.Scenario
+		maps.Copy(m.Files, concealed.Whole.Files)
+	}
+	r.verifying = true
+	shown, err := r.planner.Verify(m)
+	if err == nil && !shown {
+		err = fmt.Errorf("the module in %s did not show the boundary in a last pair of trials: the failure may show only some of the time", r.Out)
+	}
+	return err
+}
+
+// stage has the trials that follow run a smaller module, as if it lay in the module's own folder, which is what the
+// ledger then names.
+func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
+	if err := errors.Join(r.unstage(), ctx.Err()); err != nil {
+		return err
+	}
+	if len(r.Leftovers) > 0 {
+		return errLeftovers
+	}
+	session := &r.module.session
+	root := tree.Inside(session.Plan.Dir)
+	wayToWhole, _ := filepath.Rel(root, wholeCopy)
+	m = ledInto(m, r.paths, wayToWhole)
+	packed, err := r.pack(m, root)
+	if err != nil {
+		return err
+	}
+	config := r.module.config(r.module.Box.Registry(), r.paths.LeadState(r.state, wayToWhole))
+	config.Packed, config.Scenario, config.State.Pull, config.Logs = packed, m.Scenario, false, false
+	box, err := sandbox.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	r.staged = newPool(ctx, box, nil)
+	session.Runner = r.staged
+	if !r.verifying && len(m.Scenario.Services) > 0 && len(m.Files) < len(r.whole.Files) {
+		session.Runner = lenient{r.staged}
+	}
+	return nil
+}
+
+func (r *Reduction) unstage() error {
+	if r.staged == nil {
+		return nil
+	}
+	r.staged.close()
+	leftovers, err := r.staged.box.Close()
+	r.Leftovers, r.Unaccounted = append(r.Leftovers, leftovers...), append(r.Unaccounted, r.staged.box.Unaccounted()...)
+	r.staged = nil
+	return err
+}
+
+// lenient runs a module that may lack a file which its service needs. That makes it untestable, and is no error.
+type lenient struct{ *pool }
+
+func (l lenient) Wait() (trial.Ended, error) {
+	ended, err := l.pool.Wait()
+	if err != nil && l.ctx.Err() == nil {
+		ended.Observation, err = finding.Observation{Stopped: true, Obstacle: err.Error()}, nil
+	}
+	return ended, err
+}

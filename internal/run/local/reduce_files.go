@@ -1,0 +1,121 @@
+package local
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/reduce"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// CheckOut finds what would keep the result from being written before the trials, and not after them.
+func CheckOut(out string) error {
+	if out == "" {
+		return errors.New("say where to write the reduced module: --out DIR")
+	}
+	entries, err := os.ReadDir(out)
+	if len(entries) > 0 {
+		return fmt.Errorf("%s is not empty: pass --out a new or empty folder", out)
+	}
+	nearest := filepath.Clean(out)
+	for errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest) {
+		nearest = filepath.Dir(nearest)
+		_, err = os.Stat(nearest)
+	}
+	if err == nil {
+		var probe string
+		if probe, err = os.MkdirTemp(nearest, ".tfbisect-"); err == nil {
+			return os.Remove(probe)
+		}
+	}
+	return fmt.Errorf("%s cannot be written (%w): pass --out a new or empty folder", out, err)
+}
+
+func writeFiles(dir string, m reduce.Module) error {
+	errs := []error{os.MkdirAll(dir, 0o755)}
+	for _, layer := range m.Scenario.Layers() {
+		errs = append(errs, os.MkdirAll(filepath.Join(dir, layer.Dir), 0o755))
+	}
+	for name, f := range m.Files {
+		path, mode := filepath.Join(dir, filepath.FromSlash(name)), fs.FileMode(0o644)
+		if f.Executable {
+			mode = 0o755
+		}
+		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(f.Text), mode))
+	}
+	return errors.Join(errs...)
+}
+
+func writeModule(out string, m reduce.Module) error {
+	// The trials took time, in which someone may have used the folder.
+	if err := CheckOut(out); err != nil {
+		return err
+	}
+	if err := writeFiles(out, m); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(out, scenario.FileName), m.Scenario.HCL(), 0o644)
+}
+
+// readModule reads back what writeModule wrote.
+func readModule(out string, written reduce.Module) (m reduce.Module, err error) {
+	m.Files = map[string]reduce.File{}
+	for name, f := range written.Files {
+		data, err := os.ReadFile(filepath.Join(out, filepath.FromSlash(name)))
+		if err != nil {
+			return m, err
+		}
+		m.Files[name] = reduce.File{Text: string(data), Executable: f.Executable}
+	}
+	if m.Scenario, err = scenario.Load(out); err == nil {
+		m.Scenario, err = m.Scenario.Normalize()
+	}
+	return m, err
+}
+
+// wholeCopy is where the snapshot of a reduced unit has the original's files, since the unit's paths may name any of them.
+const wholeCopy = ".tfbisect-whole"
+
+// ledInto returns a module with a unit's paths leading into a folder.
+func ledInto(m reduce.Module, paths unit.Paths, folder string) reduce.Module {
+	m.Files, m.Scenario.Env, m.Scenario.Variables = maps.Clone(m.Files), maps.Clone(m.Scenario.Env), maps.Clone(m.Scenario.Variables)
+	for name, f := range m.Files {
+		f.Text = paths.Lead(f.Text, folder)
+		m.Files[name] = f
+	}
+	for name, value := range m.Scenario.Env {
+		m.Scenario.Env[name] = scenario.Template(paths.Lead(string(value), folder))
+	}
+	for name, value := range m.Scenario.Variables {
+		value.Text = scenario.Template(paths.Lead(string(value.Text), folder))
+		m.Scenario.Variables[name] = value
+	}
+	return m
+}
+
+// pack makes a sandbox's snapshot, with the module at root.
+func (r *Reduction) pack(m reduce.Module, root string) (*bytes.Buffer, error) {
+	scratch, err := ledger.NewScratch(r.module.Box.Registry().CacheDir())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = scratch.Delete() }()
+	if err := writeFiles(filepath.Join(scratch.Dir, root), m); err != nil {
+		return nil, err
+	}
+	if len(r.paths) > 0 {
+		if err := tree.Unpack(bytes.NewReader(r.reached.Bytes()), filepath.Join(scratch.Dir, wholeCopy)); err != nil {
+			return nil, err
+		}
+	}
+	var packed bytes.Buffer
+	return &packed, tree.Pack(scratch.Dir, &packed)
+}

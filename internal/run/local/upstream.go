@@ -1,0 +1,228 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/source/upstream"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+const (
+	// patience is how long an answer waits for all its repositories. With --to-commit they are part of the question.
+	patience         = 10 * time.Second
+	patienceToCommit = 10 * time.Minute
+	// mostShown limits the notes and the suspects of one boundary.
+	mostShown = 20
+)
+
+// upstreams reads the repositories behind a module's axes, beside its trials.
+type upstreams struct {
+	*Module
+	ctx  context.Context
+	stop context.CancelFunc
+	// waited is how much of the patience is used up.
+	waited time.Duration
+
+	mu       sync.Mutex
+	readings map[string]*reading
+	fetching sync.WaitGroup
+	// building lets one build run at a time, since each takes every processor. Built has the outcome of each version's.
+	building sync.Mutex
+	built    map[release.Version]error
+}
+
+// reading is what can be fetched of a repository before the boundary is known. Its fields are set once done is closed.
+type reading struct {
+	done       chan struct{}
+	repository *upstream.Repository
+	entries    []upstream.Entry
+	err        error
+}
+
+func (m *Module) newUpstreams(ctx context.Context) *upstreams {
+	u := &upstreams{Module: m, readings: map[string]*reading{}, built: map[release.Version]error{}}
+	u.ctx, u.stop = context.WithCancel(ctx)
+	return u
+}
+
+func (u *upstreams) close() {
+	u.stop()
+	u.fetching.Wait()
+}
+
+// sourceOf is empty for an axis whose repository is not known, or is not to be asked.
+func (u *upstreams) sourceOf(axis trial.Axis) string {
+	p := u.session.Plan
+	call, _ := p.Inventory.Call(axis.Call)
+	if source := modsource.Parse(call.Source, p.Scenario.Core); axis.Kind == trial.Module && source.Kind == modsource.Git {
+		return source.Package
+	}
+	return p.Sources[axis.Lead()]
+}
+
+// begin starts to read an axis's repository, unless that is under way. It gives nil if there is none to read.
+func (u *upstreams) begin(axis trial.Axis) *reading {
+	source := u.sourceOf(axis)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if source == "" || u.readings[source] != nil {
+		return u.readings[source]
+	}
+	r := &reading{done: make(chan struct{})}
+	u.readings[source] = r
+	u.fetching.Go(func() {
+		defer close(r.done)
+		r.repository, r.err = upstream.Open(u.ctx, source, u.Box.Registry().CacheDir(), u.host.Sources.Env)
+		if r.err == nil && axis.Kind == trial.Provider {
+			r.entries, r.err = r.repository.Changelog(u.ctx)
+		}
+	})
+	return r
+}
+
+// anticipate begins with the repositories of the providers that a trial's findings are about.
+func (u *upstreams) anticipate(t *trial.Trial) {
+	if p := u.session.Plan; p.Comparison == nil && len(t.Observation.Findings) > 0 {
+		u.begin(p.Axis)
+	}
+	for _, f := range t.Observation.Findings {
+		if f.Provider != "" {
+			u.begin(trial.AxisOf(f.Provider))
+		}
+	}
+}
+
+var errSlow = errors.New("it took too long")
+
+// Changes implements [trial.Upstream].
+func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, about finding.Finding) (c trial.Changes) {
+	r := u.begin(axis)
+	if r == nil {
+		return c
+	}
+	left := patience - u.waited
+	if u.session.Plan.ToCommit {
+		left = patienceToCommit
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(u.ctx, left, errSlow)
+	defer cancel()
+	var err error
+	select {
+	case <-r.done:
+		if err = r.err; err == nil {
+			c, err = r.changes(ctx, axis, before, after, about)
+		}
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if u.waited += time.Since(began); err != nil {
+		c.Problem = fmt.Sprintf("the repository %s does not say what changed in %s: %v", upstream.WithoutCredentials(u.sourceOf(axis)), after, cmp.Or(context.Cause(ctx), err))
+	}
+	return c
+}
+
+func (r *reading) changes(ctx context.Context, axis trial.Axis, before, after release.Version, about finding.Finding) (c trial.Changes, _ error) {
+	entries := r.entries
+	ofAfter := func(e upstream.Entry) bool { return e.Release == after }
+	if axis.Kind == trial.Provider && !slices.ContainsFunc(entries, ofAfter) {
+		if entries = slices.Concat(entries, r.repository.OlderChangelog(ctx, after)); !slices.ContainsFunc(entries, ofAfter) {
+			c.Problem = fmt.Sprintf("no notes of %s were found in its repository's changelog", after)
+		}
+	}
+	var cited []upstream.Entry
+	resourceType, attributes := about.Type(), attributeNames(about)
+	for _, e := range entries {
+		switch {
+		case resourceType == "" || !e.Names(resourceType, attributes) || e.Release.Compare(before) <= 0:
+		case e.Release.Compare(after) <= 0:
+			c.Notes, cited = append(c.Notes, trial.Note{Release: e.Release, Text: e.Shown()}), append(cited, e)
+		case e.IsFix && e.Names(resourceType, nil):
+			c.Fixes = append(c.Fixes, trial.Note{Release: e.Release, Text: e.Shown()})
+		}
+	}
+	slices.SortStableFunc(c.Fixes, func(a, b trial.Note) int { return a.Release.Compare(b.Release) })
+	c.Notes = c.Notes[:min(len(c.Notes), mostShown)]
+	from, to := r.repository.Tag(before), r.repository.Tag(after)
+	for _, v := range []release.Version{after, before} {
+		if c.Tagless = r.repository.Tag(v) == ""; c.Tagless {
+			return c, fmt.Errorf("it has no tag for %s", v)
+		}
+	}
+	if r.repository.Web != "" {
+		c.Compare = fmt.Sprintf("%s/compare/%s...%s", r.repository.Web, from, to)
+	}
+	span, err := r.repository.Between(ctx, from, to)
+	if err != nil {
+		return c, err
+	}
+	c.From, c.Commits = span.From, []trial.Commit{{ID: span.Base}}
+	for _, commit := range span.Commits {
+		c.Commits = append(c.Commits, commit.Commit)
+	}
+	if c.Suspects = c.Commits[1:]; axis.Kind == trial.Provider {
+		c.Suspects = span.Suspects(span.FilesOf(resourceType, finding.IsData(about.Address)), cited)
+	}
+	if len(c.Suspects) > mostShown {
+		c.Problem = fmt.Sprintf("only the first %d of %d suspect commits in %s are listed", mostShown, len(c.Suspects), after)
+		c.Suspects = c.Suspects[:mostShown]
+	}
+	return c, nil
+}
+
+var attributeName = regexp.MustCompile(`[a-z][a-z0-9_]*`)
+
+// attributeNames are those of a change's top-level attributes and blocks that have a known new value, or force it.
+func attributeNames(f finding.Finding) (names []string) {
+	for _, a := range f.Attributes {
+		if a.Forces || a.After != finding.Unknown {
+			names = append(names, attributeName.FindString(a.Path))
+		}
+	}
+	return names
+}
+
+// build readies the commits that a request names. An error says why one cannot be tested.
+func (u *upstreams) build(ctx context.Context, request trial.Request) error {
+	for _, provider := range request.Releases.Sorted() {
+		v := request.Releases.Providers[provider]
+		if trial.CommitOf(v) == "" || !u.session.Plan.ToCommit {
+			continue
+		}
+		if err := u.buildOnce(ctx, provider, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *upstreams) buildOnce(ctx context.Context, provider release.Provider, v release.Version) error {
+	u.building.Lock()
+	defer u.building.Unlock()
+	if err, known := u.built[v]; known {
+		return err
+	}
+	axis := trial.AxisOf(provider)
+	r := u.begin(axis)
+	if <-r.done; r.err != nil {
+		return r.err
+	}
+	path, err := r.repository.Build(ctx, trial.CommitOf(v), func() { u.hear.Note("building " + provider.Type() + " at commit " + axis.Short(v)) })
+	if err == nil {
+		err = u.Box.UseBuild(provider, v, path)
+	}
+	if ctx.Err() == nil {
+		u.built[v] = err
+	}
+	return err
+}

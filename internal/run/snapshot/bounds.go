@@ -1,0 +1,177 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Bounds say how far a trial of another commit, or of another version of a module, may go.
+type Bounds struct {
+	// Resources are those that the user was shown, and Hazards the keys of the hazards.
+	Resources []Resource `json:"resources,omitempty"`
+	Hazards   []string   `json:"hazards,omitempty"`
+	// Accounts are those that the user was shown, or that the working tree uses.
+	Accounts []module.Account `json:"accounts,omitempty"`
+	// OnlyOwn is set when trials may create nothing that could meet an existing object.
+	OnlyOwn bool `json:"only_own,omitempty"`
+	// Live is set when the user has allowed a module with a backend to be applied.
+	Live bool `json:"live,omitempty"`
+	// Constraining are the module calls whose constraints on providers and the core are kept.
+	Constraining []string `json:"constraining,omitempty"`
+	// CoreMoves is set when trials differ in their core.
+	CoreMoves bool `json:"core_moves,omitempty"`
+	// Locks are earlier lock files, the latest first, for the providers that the working tree no longer uses.
+	Locks []module.Lock `json:"locks,omitempty"`
+}
+
+// Bound sets the bounds of the trials that follow. Without any, no trial is refused.
+func (s *Snapshot) Bound(b *Bounds) { s.bounds.Store(b) }
+
+// Bounds returns what [Snapshot.Bound] has set, or else the zero value.
+func (s *Snapshot) Bounds() Bounds { return *cmp.Or(s.bounds.Load(), &Bounds{}) }
+
+// NewBounds returns bounds that admit the hazards and the accounts of the working tree.
+func (s *Snapshot) NewBounds() *Bounds {
+	return &Bounds{Hazards: slices.Compact(slices.Sorted(slices.Values(s.own.Hazards))), Accounts: slices.Clone(s.own.Accounts)}
+}
+
+func (b *Bounds) admit(r reach) {
+	for _, h := range r.hazards {
+		b.Hazards = append(b.Hazards, h.Key)
+	}
+	for _, a := range r.accounts {
+		if !b.hasAccount(a) {
+			b.Accounts = append(b.Accounts, a)
+		}
+	}
+}
+
+// hasAccount reports whether trials may do as much in an account as this one does.
+func (b *Bounds) hasAccount(a module.Account) bool {
+	return slices.ContainsFunc(b.Accounts, func(known module.Account) bool { return known.Key == a.Key && (known.Changed || !a.Changed) })
+}
+
+// InspectAlso adds to an inventory, and to the bounds, what trials of another selection may do. Its name is for the user.
+func (s *Snapshot) InspectAlso(ctx context.Context, inv *Inventory, b *Bounds, at release.Set, name string) error {
+	v, err := s.Variant(ctx, s.Scenario.Layers(), at)
+	if err != nil || !v.Moved {
+		return err
+	}
+	r, err := s.reachOf(v)
+	if err != nil {
+		return err
+	}
+	s.announce(inv, b, v, r, name)
+	return nil
+}
+
+// InspectAccounts is [Snapshot.InspectAlso] for only the accounts that a commit's own files name. It fetches nothing.
+func (s *Snapshot) InspectAccounts(inv *Inventory, b *Bounds, commit release.Version, name string) error {
+	return s.atCommit(commit, func(v *Variant) error {
+		if err := s.learn(v); err != nil {
+			return err
+		}
+		accounts, err := s.accounts(v)
+		s.announce(inv, b, v, reach{accounts: accounts}, name)
+		return err
+	})
+}
+
+// announce shows the user what is new in the reach of a variant, and admits it. Three things are never admitted: a file
+// outside the copy, which nothing could bring back; an apply in another account than the working tree's, which is the one
+// that the user has in mind; and a foreign object where there is no leave for any.
+func (s *Snapshot) announce(inv *Inventory, b *Bounds, v *Variant, r reach, name string) {
+	r.hazards = slices.DeleteFunc(b.unseen(r.hazards), func(h module.Hazard) bool { return h.Overwrites })
+	r.resources = slices.DeleteFunc(r.resources, func(m module.Managed) bool { return b.OnlyOwn && m.Foreign != "" })
+	r.accounts = slices.DeleteFunc(r.accounts, func(a module.Account) bool {
+		usedToday := slices.ContainsFunc(s.own.Accounts, func(own module.Account) bool { return own.Provider == a.Provider })
+		return b.hasAccount(a) || a.Changed && usedToday
+	})
+	b.admit(r)
+	for _, a := range r.accounts {
+		r.hazards = append(r.hazards, module.Hazard{Text: s.elsewhere(a)})
+	}
+	for i, h := range r.hazards {
+		r.hazards[i].Text = fmt.Sprintf("with %s: %s", name, h.Text)
+	}
+	inv.add(v, r)
+}
+
+func (s *Snapshot) elsewhere(a module.Account) string {
+	return s.Redact(fmt.Sprintf("%s may act in another account than it does today (%s)", a.Provider.Short(s.Scenario.Core), cmp.Or(a.Settings, "the default one")))
+}
+
+// unseen lists the hazards that the user was not shown.
+func (b *Bounds) unseen(hazards []module.Hazard) []module.Hazard {
+	return slices.DeleteFunc(hazards, func(h module.Hazard) bool { return slices.Contains(b.Hazards, h.Key) })
+}
+
+// Admit returns an [Untestable] if a step of a variant, run with these releases, goes beyond the bounds.
+func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) error {
+	b := s.bounds.Load()
+	if b == nil {
+		return nil
+	}
+	for _, call := range b.Constraining {
+		if why := v.Tree.Forbids(call, releases); why != "" {
+			return Untestable{fmt.Errorf("%s %s %s", call, releases.Modules[call], why)}
+		}
+	}
+	if !v.Moved {
+		return nil
+	}
+	r, err := s.reachOf(v)
+	if err == nil && NeedsInputs(step) {
+		_, err = s.CheckedInputs(v, step.Variables, nil)
+	}
+	if err == nil {
+		err = s.check(b, v, r)
+	}
+	if err != nil {
+		return Untestable{err}
+	}
+	return nil
+}
+
+func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
+	const beyond = "it was not run, since it goes beyond what was approved"
+	applies := scenario.Applies(s.Scenario.Steps)
+	for _, h := range b.unseen(r.hazards) {
+		if applies || h.PlanWrites || h.PlanRuns {
+			return fmt.Errorf("%s: %s", beyond, h.Text)
+		}
+	}
+	for _, a := range r.accounts {
+		if !b.hasAccount(a) {
+			return fmt.Errorf("%s: %s", beyond, s.elsewhere(a))
+		}
+	}
+	if !applies {
+		return nil
+	}
+	if v.Tree.Root().Backend != nil && !b.Live {
+		return errors.New("it was not applied, since the module has a backend there: pass --allow-live-apply if it cannot take over real objects")
+	}
+	for _, m := range r.resources {
+		i := slices.IndexFunc(b.Resources, func(shown Resource) bool { return shown.Address == m.Address })
+		var shown Resource
+		if i >= 0 {
+			shown = b.Resources[i]
+		}
+		switch {
+		case m.Foreign != "" && shown.Foreign == "":
+			return fmt.Errorf("%s: it would create %s, which %s", beyond, m.Address, m.Foreign)
+		case m.StateOnly:
+		case i < 0, shown.StateOnly, m.Repeated && !shown.Repeated:
+			return fmt.Errorf("%s: it would create %s", beyond, m.Address)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Exported is what another sandbox needs to run a module made from this one. Nothing in it is masked.
+type Exported struct {
+	// Dir is a copy of the snapshot without backends and version constraints. It is gone once the sandbox is closed.
+	Dir string
+	// Variables are the values that the environment and files of variables give.
+	Variables map[string]scenario.Value
+	// State is the existing state, if there is one.
+	State []byte
+}
+
+// Export copies what trials see, which includes the given state. No trial may be running.
+func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byte) (Exported, error) {
+	e := Exported{Dir: filepath.Join(s.RunDir, "export"), State: state}
+	v, err := s.Variant(ctx, nil, release.Set{Core: core})
+	if err != nil {
+		return e, s.Safe(err)
+	}
+	if err = errors.Join(s.Clone(e.Dir), s.layUnit(ctx, &Variant{Dir: e.Dir}, core)); err == nil {
+		err = s.loosen(e.Dir)
+	}
+	if err == nil {
+		e.Variables, err = s.takeVariables(v, e.Dir)
+	}
+	return e, s.Safe(err)
+}
+
+func (s *Snapshot) loosen(dir string) error {
+	folders := []string{s.Root()}
+	for _, layer := range s.Scenario.Layers() {
+		folders = append(folders, tree.Inside(s.Original(layer.Dir)))
+	}
+	for _, folder := range folders {
+		// Each round brings in the modules that the last one called by an absolute path.
+		for round, more := 0, true; more && round <= 16; round++ {
+			t, err := module.Load(filepath.Join(dir, folder), s.Scenario.Core)
+			if err != nil {
+				return err
+			}
+			more = t.HasAbsoluteSources()
+			if err := t.Rewrite(dir, module.Constraints|module.Backends); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takeVariables returns the values that the scenario does not state itself, and removes their files from the copy.
+func (s *Snapshot) takeVariables(v *Variant, dir string) (map[string]scenario.Value, error) {
+	in := module.Inputs{}
+	var errs []error
+	// A layer's files of variables would lose to values that stand in the scenario, so then all stay as they are.
+	if !slices.ContainsFunc(s.Scenario.Layers(), func(l scenario.Layer) bool {
+		return l.Dir != "" && len(module.AutoVarFiles(s.Path(l.Dir))) > 0 || strings.Contains(strings.Join(l.Remove, " "), ".tfvars")
+	}) {
+		maps.Copy(in, v.inputs)
+		for _, path := range module.AutoVarFiles(filepath.Join(dir, s.Root())) {
+			errs = append(errs, tree.Remove(dir, filepath.Join(s.Root(), filepath.Base(path))))
+		}
+	}
+	for _, name := range s.Scenario.VarFiles {
+		errs = append(errs, in.AddFile(s.Path(name)))
+	}
+	values := map[string]scenario.Value{}
+	variants := slices.Collect(maps.Values(s.variants.byKey))
+	for name := range in {
+		// The environment may hold values for other modules.
+		if !slices.ContainsFunc(variants, func(v *Variant) bool { return v.Tree.Root().Variables[name] != nil }) {
+			continue
+		}
+		last := in[name][len(in[name])-1]
+		// What the scenario's env gives stays there, where its placeholders are filled in.
+		if text, ok := s.Scenario.Env["TF_VAR_"+name]; ok && last.RawEquals(cty.StringVal(string(text))) {
+			continue
+		}
+		text, err := ctyjson.SimpleJSONValue{Value: last}.MarshalJSON()
+		values[name], errs = scenario.JSON(scenario.Template(text)), append(errs, err)
+	}
+	return values, errors.Join(errs...)
+}

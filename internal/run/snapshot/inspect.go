@@ -1,0 +1,278 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Inventory is what the module holds, with every overlay and step of the scenario.
+type Inventory struct {
+	Providers map[release.Provider]Requirement `json:"providers"`
+	Resources []Resource                       `json:"resources,omitempty"`
+	// DataSources are the blocks that every plan reads.
+	DataSources []Resource `json:"data_sources,omitempty"`
+	// Calls are those of remote modules that have versions.
+	Calls []module.Call `json:"calls,omitempty"`
+	// Places say where the owner sets the version of each subject, by paths from the folder that the user named.
+	Places map[string]module.Place `json:"places,omitempty"`
+	// Sensitive names the variables that are declared so.
+	Sensitive []string `json:"sensitive,omitempty"`
+	// Hazards say what trials can touch that the sandbox does not protect.
+	Hazards []string `json:"hazards,omitempty"`
+	// PlanWrites is set when even a plan may write a file outside the copy.
+	PlanWrites bool `json:"plan_writes,omitempty"`
+	// PlanRuns is set when even a plan may run a program that the module names.
+	PlanRuns bool `json:"plan_runs,omitempty"`
+}
+
+// Call finds a call by its address.
+func (inv Inventory) Call(address string) (module.Call, bool) {
+	i := slices.IndexFunc(inv.Calls, func(c module.Call) bool { return c.Address == address })
+	if i < 0 {
+		return module.Call{}, false
+	}
+	return inv.Calls[i], true
+}
+
+// Requirement is what the module tree asks of one provider.
+type Requirement struct {
+	Constraint release.Constraint `json:"constraint,omitempty"`
+	// LocalName is its key in required_providers.
+	LocalName string `json:"local_name"`
+}
+
+// Resource is a resource block that an apply creates objects for.
+type Resource struct {
+	Address string `json:"address"`
+	// Repeated is set when count or for_each may make it several objects.
+	Repeated bool `json:"repeated,omitempty"`
+	// StateOnly is set when it has no provisioner and exists nowhere but in state.
+	StateOnly bool `json:"state_only,omitempty"`
+	// Foreign says why applying it may meet an object that no trial has made. It is empty if that cannot happen.
+	Foreign string `json:"foreign,omitempty"`
+}
+
+// Foreign lists the resources whose creation may meet an object that no trial has made.
+func (inv Inventory) Foreign() []Resource {
+	return slices.DeleteFunc(slices.Clone(inv.Resources), func(r Resource) bool { return r.Foreign == "" })
+}
+
+// CoreConstraint is what the module and those that it calls by path ask of the core.
+func (s *Snapshot) CoreConstraint() (release.Constraint, error) {
+	t, err := module.Load(s.moduleDir(), s.Scenario.Core)
+	if err != nil {
+		return "", s.Safe(err)
+	}
+	return t.CoreConstraint(), nil
+}
+
+// Inspect reads the module, with the given core to fetch its remote modules, and checks that its variables have values.
+func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (Inventory, error) {
+	inventory, err := s.inspect(ctx, core)
+	return inventory, s.Safe(err)
+}
+
+// OnlyPlan makes these steps, none of which applies, the ones that trials will run. No trial may have begun.
+func (s *Snapshot) OnlyPlan(steps []scenario.Step) { s.Scenario.Steps = steps }
+
+func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory, error) {
+	sc := s.Scenario
+	s.own = Bounds{}
+	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
+	if s.unit != nil {
+		for _, warning := range s.unit.Warnings {
+			inv.Hazards = append(inv.Hazards, s.Redact(warning))
+		}
+	}
+	declared := map[string]bool{}
+	for i, step := range sc.Steps {
+		// Which overlays lie over a step depends on the release, so look at none and at each.
+		choices := [][]scenario.Layer{nil}
+		for _, o := range sc.Overlays {
+			choices = append(choices, []scenario.Layer{o.Layer})
+		}
+		for _, overlay := range choices {
+			v, err := s.Variant(ctx, append(overlay, scenario.Scenario{Steps: sc.Steps[:i+1]}.Layers()...), release.Set{Core: core})
+			if err != nil {
+				return inv, err
+			}
+			if err := s.addTo(&inv, v); err != nil {
+				return inv, err
+			}
+			for name := range v.Tree.Root().Variables {
+				declared[name] = true
+			}
+			if len(sc.Overlays) == 0 && NeedsInputs(step) {
+				if _, err := s.CheckedInputs(v, step.Variables, nil); err != nil {
+					return inv, err
+				}
+			}
+		}
+	}
+	for _, step := range append([]scenario.Step{{Variables: sc.Variables}}, sc.Steps...) {
+		for _, name := range slices.Sorted(maps.Keys(step.Variables)) {
+			if !declared[name] {
+				return inv, fmt.Errorf("the module declares no variable %q: declare it, or take it out of --var, TF_CLI_ARGS or %s.%s",
+					name, scenario.FileName, textfile.DidYouMean(name, slices.Sorted(maps.Keys(declared))))
+			}
+		}
+	}
+	return inv, nil
+}
+
+func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
+	needs, err := v.Tree.Providers()
+	if err != nil {
+		return err
+	}
+	for p, need := range needs {
+		// Variants may disagree, as overlays for two major versions do. The first that says anything counts.
+		old := inv.Providers[p]
+		inv.Providers[p] = Requirement{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
+	}
+	if inv.Places == nil {
+		inv.Places = s.places(v.Tree)
+		for _, read := range v.Tree.DataSources() {
+			inv.DataSources = append(inv.DataSources, Resource(read))
+		}
+	}
+	for _, c := range v.Tree.Calls() {
+		if _, known := inv.Call(c.Address); !known {
+			inv.Calls = append(inv.Calls, c)
+		}
+	}
+	reach, err := s.reachOf(v)
+	if err != nil {
+		return err
+	}
+	inv.add(v, reach)
+	s.own.admit(reach)
+	return nil
+}
+
+// hazards lists what a trial of the variant can touch outside its sandbox.
+func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
+	inputs, err := s.allInputs(v)
+	if err != nil {
+		return nil, err
+	}
+	var unique []string
+	for name := range inputs {
+		if slices.ContainsFunc(inputs.Strings(name), func(s string) bool { return strings.Contains(s, "${"+scenario.TrialID+"}") }) {
+			unique = append(unique, name)
+		}
+	}
+	setting := module.Setting{Inputs: s.ledInputs(inputs), Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
+	return v.Tree.Hazards(setting), nil
+}
+
+// add adds what a trial of a variant may do, which is what the user approves.
+func (inv *Inventory) add(v *Variant, reach reach) {
+	index := map[string]int{}
+	for i, r := range inv.Resources {
+		index[r.Address] = i
+	}
+	for _, m := range reach.resources {
+		if i, ok := index[m.Address]; ok {
+			inv.Resources[i].StateOnly = inv.Resources[i].StateOnly && m.StateOnly
+			inv.Resources[i].Repeated = inv.Resources[i].Repeated || m.Repeated
+			inv.Resources[i].Foreign = cmp.Or(inv.Resources[i].Foreign, m.Foreign)
+		} else {
+			inv.Resources = append(inv.Resources, Resource(m))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.Tree.Root().Variables)) {
+		if v.Tree.Root().Variables[name].Sensitive && !slices.Contains(inv.Sensitive, name) {
+			inv.Sensitive = append(inv.Sensitive, name)
+		}
+	}
+	for _, h := range reach.hazards {
+		inv.Hazards = append(inv.Hazards, h.Text)
+		inv.PlanWrites, inv.PlanRuns = inv.PlanWrites || h.PlanWrites, inv.PlanRuns || h.PlanRuns
+	}
+	slices.Sort(inv.Hazards)
+	inv.Hazards = slices.Compact(inv.Hazards)
+}
+
+// CheckedInputs is [Snapshot.Inputs], with an error if a required variable gets no value from anywhere.
+func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
+	given, err := s.Inputs(v, own, placeholders)
+	if err != nil {
+		return nil, err
+	}
+	all := maps.Clone(v.inputs)
+	maps.Copy(all, given)
+	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
+	if missing := v.Tree.Missing(all); len(missing) > 0 && (s.unit == nil || s.unit.Remote.Source == "") {
+		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
+			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
+	}
+	return given, nil
+}
+
+// suggestVarFiles names the files of variables in the module, and in its folders, that trials were not given.
+func (s *Snapshot) suggestVarFiles() string {
+	const most = 8
+	var unused []string
+	for _, pattern := range []string{"*.tfvars", "*.tfvars.json", "*/*.tfvars", "*/*.tfvars.json", "*/*/*.tfvars", "*/*/*.tfvars.json"} {
+		names, _ := fs.Glob(os.DirFS(s.Path(".")), pattern)
+		unused = append(unused, names...)
+	}
+	used := module.AutoVarFiles(s.Path("."))
+	for _, name := range s.Scenario.VarFiles {
+		used = append(used, s.Path(name))
+	}
+	unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(used, s.Path(name)) })
+	if len(unused) == 0 {
+		return ""
+	}
+	return ". The module's folder has " + strings.Join(unused[:min(len(unused), most)], ", ")
+}
+
+// LearnSecrets tells Secrets of those in the files, which otherwise happens with the first variant.
+func (s *Snapshot) LearnSecrets() { _, _ = s.read() }
+
+// read reads the module without running anything, and learns its secrets.
+func (s *Snapshot) read() (*Variant, error) {
+	t, err := module.Load(s.moduleDir(), s.Scenario.Core)
+	if err != nil {
+		return nil, err
+	}
+	v := &Variant{Tree: t}
+	return v, s.learn(v)
+}
+
+// Excerpt returns the source of the resource blocks behind some addresses, with secrets masked.
+// It knows the module's own files and those of modules that it calls by path.
+func (s *Snapshot) Excerpt(addresses []string, at *finding.Source) string {
+	v, err := s.read()
+	if err != nil {
+		return ""
+	}
+	return s.Redact(v.Tree.Excerpt(addresses, at))
+}
+
+// Arguments lists the values of the module's arguments, as far as they are known without a plan. None is masked.
+func (s *Snapshot) Arguments() (all []finding.Quote) {
+	if v, err := s.read(); err == nil {
+		all = v.Quotable
+	}
+	s.variants.mu.Lock()
+	defer s.variants.mu.Unlock()
+	for _, v := range s.variants.byKey {
+		all = append(all, v.Quotable...)
+	}
+	return all
+}

@@ -1,0 +1,112 @@
+package axis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Catalog lists the axes of one module.
+type Catalog struct {
+	Registry *registry.Client
+	// Plan must have its core and its inventory before a provider is listed.
+	Plan *plan.Plan
+	// CoreConstraint is what the module asks of the core.
+	CoreConstraint release.Constraint
+	// Env is the environment that git runs in.
+	Env []string
+
+	// tagLists has a [tagList] for each git repository, since many calls may take their modules from one.
+	tagLists sync.Map
+}
+
+// List lists an axis. Of providers in lockstep, only the releases that all have are usable.
+func (c *Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
+	switch a.Kind {
+	case trial.Core:
+		return c.core(ctx)
+	case trial.Module:
+		return c.module(ctx, a.Call)
+	case trial.Git:
+		return c.commits(), nil
+	}
+	merged, err := c.provider(ctx, a.Lead())
+	if err != nil {
+		return merged, err
+	}
+	for _, p := range a.Lockstep() {
+		partner, err := c.provider(ctx, p)
+		if err != nil {
+			return merged, err
+		}
+		merged.narrowTo(partner)
+		merged.Constraint = merged.Constraint.And(partner.Constraint)
+	}
+	return merged, nil
+}
+
+// oldestCore is the first Terraform that tfbisect can drive.
+const oldestCore release.Version = "0.11.14"
+
+func (c *Catalog) core(ctx context.Context) (Listing, error) {
+	all, err := c.Registry.CoreReleases(ctx)
+	l := convert(c.Plan.Scenario.Core.Title(), all, func(rel registry.Release) string {
+		if rel.Version.Compare(oldestCore) < 0 {
+			return "older than " + string(oldestCore) + ", the first that tfbisect can drive"
+		}
+		return ""
+	})
+	l.Locked, l.Constraint = cmp.Or(c.Plan.Scenario.CoreVersion, c.Plan.CoreFile), c.CoreConstraint
+	return l, err
+}
+
+func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, error) {
+	all, err := c.Registry.ProviderReleases(ctx, p)
+	// A provider that has never been released may still have a local build.
+	onlyBuilt := c.Plan.Build != "" && p == c.Plan.Axis.Lead() && errors.Is(err, registry.ErrUnknownProvider)
+	if err != nil && !onlyBuilt {
+		return Listing{}, err
+	}
+	core := tfcli.Core{Name: c.Plan.Scenario.Core, Version: c.Plan.Base.Core}
+	l := convert(p.Short(core.Name), all, func(rel registry.Release) string {
+		if !c.Plan.Scenario.SearchCore && !core.Speaks(rel.Protocols) {
+			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
+		}
+		return ""
+	})
+	l.Locked, l.Constraint = c.Plan.Lock.Of(p), c.Plan.Inventory.Providers[p].Constraint
+	return l, nil
+}
+
+func (c *Catalog) commits() Listing {
+	l := Listing{Name: "git"}
+	for _, point := range c.Plan.History.Points {
+		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
+	}
+	return l
+}
+
+// Repository is the address of an axis's source code, if that is known. Public is set if a public registry names it for a provider.
+func (c *Catalog) Repository(ctx context.Context, a trial.Axis) (address string, public bool) {
+	switch {
+	case a.Kind == trial.Provider:
+		if named := c.Registry.NamedRepository(ctx, a.Lead()); named != "" {
+			return named, slices.Contains([]string{release.Terraform.Host(), release.OpenTofu.Host()}, a.Lead().Host())
+		}
+		return registry.UsualRepository(a.Lead()), false
+	case a.Kind != trial.Core:
+		return "", false
+	case c.Plan.Scenario.Core == release.OpenTofu:
+		return "https://github.com/opentofu/opentofu", false
+	}
+	return "https://github.com/hashicorp/terraform", false
+}

@@ -1,0 +1,111 @@
+// Package axis lists the points of an axis, and says what the module's files ask of it. It is the one place that
+// knows how the kinds of axis differ in that.
+package axis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Listing is the releases of one axis, the oldest first.
+type Listing struct {
+	// Name is the axis as people write it.
+	Name     string
+	Releases []Release
+	// Skipped are the entries of the source that are no releases.
+	Skipped  []plan.LeftOut
+	Warnings []string
+	// Locked is the release that the module's files name, if they do, and Constraint what they allow.
+	Locked     release.Version
+	Constraint release.Constraint
+}
+
+// Release is one point of an axis.
+type Release struct {
+	Version release.Version
+	Cached  bool
+	// Unusable says why it cannot be used, if it cannot.
+	Unusable string
+}
+
+func convert(name string, all registry.Listing, unusable func(registry.Release) string) Listing {
+	l := Listing{Name: name, Warnings: all.Warnings}
+	for _, rel := range all.Releases {
+		e := Release{Version: rel.Version, Cached: rel.Cached, Unusable: rel.Unavailable}
+		if e.Unusable == "" {
+			e.Unusable = unusable(rel)
+		}
+		l.Releases = append(l.Releases, e)
+	}
+	for _, s := range all.Skipped {
+		l.Skipped = append(l.Skipped, plan.LeftOut{Version: s.Version, Reason: s.Reason})
+	}
+	return l
+}
+
+func (l Listing) find(v release.Version) (int, bool) {
+	return slices.BinarySearchFunc(l.Releases, v, func(e Release, v release.Version) int { return e.Version.Compare(v) })
+}
+
+// narrowTo leaves usable only what a provider in lockstep has too.
+func (l *Listing) narrowTo(other Listing) {
+	for i := range l.Releases {
+		e := &l.Releases[i]
+		switch j, ok := other.find(e.Version); {
+		case e.Unusable != "":
+		case !ok:
+			e.Unusable = other.Name + ", which moves with it, has no such release"
+		case other.Releases[j].Unusable != "":
+			e.Unusable = other.Name + ", which moves with it: " + other.Releases[j].Unusable
+		default:
+			e.Cached = e.Cached && other.Releases[j].Cached
+		}
+	}
+	for _, e := range other.Releases {
+		if i, ok := l.find(e.Version); !ok {
+			l.Releases = slices.Insert(l.Releases, i, Release{Version: e.Version, Unusable: "only " + other.Name + " has this release, not " + l.Name})
+		}
+	}
+}
+
+// Newest is the last usable release that fits, prereleases aside. It is empty if there is none.
+func (l Listing) Newest(c release.Constraint) release.Version {
+	for _, e := range slices.Backward(l.Releases) {
+		if e.Unusable == "" && !e.Version.Prerelease() && c.Allows(e.Version) {
+			return e.Version
+		}
+	}
+	return ""
+}
+
+// Require says why a release that the user named cannot be used.
+func (l Listing) Require(v release.Version) error {
+	i, ok := l.find(v)
+	if ok && l.Releases[i].Unusable == "" {
+		return nil
+	}
+	if ok {
+		return fmt.Errorf("%s %s cannot be used: %s. Name another release; `tfbisect versions` lists them", l.Name, v, l.Releases[i].Unusable)
+	}
+	var near []string
+	for _, e := range l.Releases[max(0, i-2):min(len(l.Releases), i+2)] {
+		near = append(near, string(e.Version))
+	}
+	return fmt.Errorf("%s has no release %s. The nearest are %s; `tfbisect versions` lists them all", l.Name, v, strings.Join(near, ", "))
+}
+
+// Spelt is a version as the listing has it, which for a git tag may differ from the canonical form.
+func (l Listing) Spelt(v release.Version) release.Version {
+	if _, _, isNumber := modsource.Number(v); isNumber {
+		if i, ok := l.find(v); ok {
+			return l.Releases[i].Version
+		}
+	}
+	return v
+}

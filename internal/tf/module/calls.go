@@ -1,0 +1,134 @@
+package module
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Call is a call of a remote module that has versions.
+type Call struct {
+	// Address has no instance keys. A folder that is called twice has its calls only under the first address.
+	Address string `json:"address"`
+	// Source and Constraint are as the module's files have them.
+	Source     string             `json:"source"`
+	Constraint release.Constraint `json:"constraint,omitempty"`
+	// Version is the one that is installed, or the git ref. It is empty if there is neither.
+	Version release.Version `json:"version,omitempty"`
+	// Nested is set when the call stands in a remote module.
+	Nested bool `json:"nested,omitempty"`
+}
+
+// site is a call with the place where it stands.
+type site struct {
+	Call
+	call *call
+	// installed is the core's record of it.
+	installed record
+}
+
+func (t *Tree) sites() (all []site) {
+	seen := map[*Module]bool{}
+	for _, n := range t.Nodes {
+		if seen[n.Module] {
+			continue
+		}
+		seen[n.Module] = true
+		for _, c := range n.calls {
+			source := modsource.Parse(c.source, t.core)
+			if source.Kind == modsource.Unversioned {
+				continue
+			}
+			installed := t.manifest[strings.TrimPrefix(n.key+"."+c.name, ".")]
+			all = append(all, site{call: c, installed: installed, Call: Call{
+				Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint,
+				Version: cmp.Or(source.Ref, release.Version(installed.Version)), Nested: n.isRemote(),
+			}})
+		}
+	}
+	return all
+}
+
+// FetchedBy says that the root module is itself a remote one, as the source of a Terragrunt unit may be.
+func (t *Tree) FetchedBy(c Call) { t.Root().fetchedBy = c }
+
+func (n *Node) isRemote() bool {
+	if n.via == nil {
+		return n.fetchedBy.Source != ""
+	}
+	_, local := localSource("", n.via.source)
+	return !local || n.parent.isRemote()
+}
+
+// Calls lists the calls of remote modules that have versions, each before those inside it.
+func (t *Tree) Calls() (all []Call) {
+	if own := t.Root().fetchedBy; own.Version != "" {
+		all = append(all, own)
+	}
+	for _, s := range t.sites() {
+		all = append(all, s.Call)
+	}
+	return all
+}
+
+// Stale reports whether a remote module is installed at another version than its call asks for.
+func (t *Tree) Stale() bool {
+	return slices.ContainsFunc(t.sites(), func(s site) bool {
+		if wanted := modsource.Parse(s.call.source, t.core); wanted.Kind == modsource.Git {
+			return modsource.Parse(s.installed.Source, t.core).Ref != wanted.Ref
+		}
+		return !s.Constraint.Allows(s.Version)
+	})
+}
+
+// Forbids says which release of a set the module behind a call, or one inside it, does not allow. It is empty if there is none.
+func (t *Tree) Forbids(call string, releases release.Set) string {
+	for _, n := range t.Nodes {
+		if call != t.Root().fetchedBy.Address && n.Address != call && !strings.HasPrefix(n.Address, call+".") {
+			continue
+		}
+		if n.core.Validate() == nil && !n.core.Allows(releases.Core) {
+			return fmt.Sprintf("requires %s %s, which is held at %s", t.core.Title(), n.core, releases.Core)
+		}
+		for _, name := range slices.Sorted(maps.Keys(n.requirements)) {
+			p, _ := t.provider(n.Module, name)
+			if v, constraint := releases.Providers[p], n.requirements[name].constraint; v != "" && !constraint.Allows(v) {
+				return fmt.Sprintf("requires %s %s, which is held at %s", p.Short(t.core), constraint, v)
+			}
+		}
+	}
+	return ""
+}
+
+// Installed reads the list of modules that the user's init has installed in dataDir. It returns the list for a copy
+// that has them in .terraform, or nil if there are none.
+func Installed(dir, dataDir string) []byte {
+	var all, kept manifestFile
+	store := filepath.Join(dataDir, "modules")
+	if src, err := os.ReadFile(filepath.Join(store, filepath.Base(ManifestPath))); err != nil || json.Unmarshal(src, &all) != nil {
+		return nil
+	}
+	for _, r := range all.Modules {
+		if !filepath.IsAbs(r.Dir) {
+			r.Dir = filepath.Join(dir, r.Dir)
+		}
+		if inside, err := filepath.Rel(store, r.Dir); err == nil && filepath.IsLocal(inside) {
+			r.Dir = path.Join(path.Dir(ManifestPath), filepath.ToSlash(inside))
+			kept.Modules = append(kept.Modules, r)
+		}
+	}
+	if len(kept.Modules) == 0 {
+		return nil
+	}
+	text, _ := json.Marshal(kept)
+	return text
+}

@@ -1,0 +1,171 @@
+package module
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+)
+
+func credentialPath(dotted string) bool {
+	return redact.Credential(dotted[strings.LastIndex(dotted, ".")+1:])
+}
+
+// pairedValue reports whether argument i is the value of a name and value pair whose name is a credential's.
+func pairedValue(args []Argument, i int) bool {
+	if !strings.HasSuffix(strings.ToLower(args[i].Path), "value") {
+		return false
+	}
+	parent, key := path.Split(strings.ReplaceAll(args[i].Path, ".", "/"))
+	// The blocks of a list all have one path, so the pair's name is the nearest: the one before, or else the one after.
+	for _, j := range []int{i - 1, i - 2, i + 1} {
+		if j < 0 || j >= len(args) {
+			continue
+		}
+		otherParent, otherKey := path.Split(strings.ReplaceAll(args[j].Path, ".", "/"))
+		if lower := strings.ToLower(otherKey); otherParent == parent && (strings.HasSuffix(lower, "name") || strings.HasSuffix(lower, "key")) {
+			name, _ := literal(args[j].Expr)
+			return redact.PairedValue(map[string]any{otherKey: name}, key)
+		}
+	}
+	return false
+}
+
+// Values lists the values of the tree's arguments that are known without a plan, and the secrets among all its
+// values: those of sensitive variables and outputs, of sensitive(), and of whatever has a credential's name.
+func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
+	for name, values := range in {
+		for _, v := range values {
+			leaves(name, v, func(key, value string) {
+				if redact.Credential(name) || redact.Credential(key) {
+					secrets = append(secrets, value)
+				}
+				secrets = append(secrets, redact.Secrets(value)...)
+			})
+		}
+	}
+	v := valuer{in: in, given: map[[3]string]bool{}}
+	const masking = ""
+	for _, n := range t.Nodes {
+		note := func(r *Resource, owner string, args []Argument) {
+			for i, a := range args {
+				key := owner + "." + a.Path
+				if credentialPath(a.Path) || pairedValue(args, i) {
+					secrets = append(secrets, v.values(n, r, a.Expr, masking)...)
+				}
+				for _, value := range v.values(n, r, a.Expr, key) {
+					known = append(known, finding.Quote{Key: key, Value: value})
+				}
+			}
+		}
+		for _, r := range n.Resources {
+			note(r, r.Type, r.Arguments())
+		}
+		for _, p := range n.providers {
+			note(nil, "provider", arguments(p.body, ""))
+		}
+		for _, expr := range n.marked() {
+			secrets = append(secrets, v.values(n, nil, expr, masking)...)
+		}
+	}
+	for _, m := range t.Modules {
+		secrets = append(secrets, m.embedded(t.Root().Dir)...)
+	}
+	return known, secrets
+}
+
+// maxSettingsFile is the size up to which a file that a module names is searched for secrets.
+const maxSettingsFile = 1 << 20
+
+// embedded lists the secrets in the scripts and settings that the module's strings hold, or name as files.
+func (m *Module) embedded(rootDir string) (all []string) {
+	for _, f := range m.files {
+		for _, text := range f.patterns() {
+			// What is computed stands as a *.
+			all = append(all, slices.DeleteFunc(redact.Secrets(text), func(value string) bool { return strings.Contains(value, "*") })...)
+		}
+	}
+	for _, content := range m.namedContents(rootDir) {
+		all = append(all, redact.Secrets(content)...)
+	}
+	return all
+}
+
+// namedContents reads the files that the module's strings name.
+func (m *Module) namedContents(rootDir string) (contents []string) {
+	read := map[string]bool{}
+	for _, f := range m.files {
+		for _, text := range f.patterns() {
+			for _, name := range namedFiles(text, m.Dir, rootDir) {
+				if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !read[name] && !IsConfig(info.Name()) {
+					content, _ := textfile.Read(name, maxSettingsFile)
+					read[name], contents = true, append(contents, string(content))
+				}
+			}
+		}
+	}
+	return contents
+}
+
+// namedFiles lists what a string would match as a relative path.
+func namedFiles(pattern, dir, rootDir string) []string {
+	name := strings.NewReplacer(moduleMark, ".", rootMark, ".").Replace(pattern)
+	if strings.Trim(name, "*./") == "" || len(name) > 200 || strings.Count(name, "*") > 2 || strings.ContainsAny(name, "\n:") {
+		return nil
+	}
+	if strings.HasPrefix(pattern, moduleMark) {
+		return glob(dir, name)
+	}
+	return glob(rootDir, name)
+}
+
+// marked lists the expressions of a module whose values are sensitive.
+func (n *Node) marked() (all []hcl.Expression) {
+	for name, v := range n.Variables {
+		if v.Sensitive || redact.Credential(name) {
+			all = append(all, &hclsyntax.ScopeTraversalExpr{Traversal: hcl.Traversal{hcl.TraverseRoot{Name: "var"}, hcl.TraverseAttr{Name: name}}})
+		}
+	}
+	for name, a := range n.locals {
+		for _, part := range spread(name, a.Expr) {
+			if credentialPath(part.Path) {
+				all = append(all, part.Expr)
+			}
+		}
+	}
+	for _, bodies := range n.outputs {
+		sensitive := slices.ContainsFunc(bodies, func(body hcl.Body) bool { return literalOf(body, "sensitive") == "true" })
+		if value := lastAttribute(bodies, "value"); value != nil && sensitive {
+			all = append(all, value.Expr)
+		}
+	}
+	for _, f := range n.files {
+		if body, ok := f.body.(*hclsyntax.Body); ok {
+			_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
+				switch e := node.(type) {
+				case *hclsyntax.FunctionCallExpr:
+					if e.Name == "sensitive" {
+						all = append(all, e)
+					}
+				case *hclsyntax.ObjectConsExpr:
+					// An object may stand anywhere, as in a call of jsonencode or templatefile.
+					parts := spread("", e)
+					for i, part := range parts {
+						if credentialPath(part.Path) || pairedValue(parts, i) {
+							all = append(all, part.Expr)
+						}
+					}
+				}
+				return nil
+			})
+		}
+	}
+	return all
+}

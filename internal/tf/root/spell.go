@@ -1,0 +1,126 @@
+package root
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+)
+
+// speller writes out the texts that a source's expression may give, with [unknown] for what it cannot tell.
+type speller struct {
+	// locals are the expressions that a name may stand for.
+	locals map[string][]hcl.Expression
+	// functions are the results of those functions that are known.
+	functions map[string]string
+	// spelt has the texts of each name that has been met.
+	spelt map[string][]string
+}
+
+func newSpeller(locals map[string][]hcl.Expression, functions map[string]string) speller {
+	return speller{locals: locals, functions: functions, spelt: map[string][]string{}}
+}
+
+// maxSpellings is how many texts are told apart. Past that, a source may be anything.
+const maxSpellings = 64
+
+var formatVerb = regexp.MustCompile(`%[sdv]`)
+
+func (s speller) spell(expr hcl.Expression) (texts []string) {
+	if value, diags := expr.Value(&hcl.EvalContext{}); !diags.HasErrors() && value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
+		return []string{value.AsString()}
+	}
+	var choices, parts []hcl.Expression
+	switch e := module.Native(expr).(type) {
+	case *hclsyntax.TemplateWrapExpr:
+		choices = append(choices, e.Wrapped)
+	case *hclsyntax.ParenthesesExpr:
+		choices = append(choices, e.Expression)
+	case *hclsyntax.ConditionalExpr:
+		choices = append(choices, e.TrueResult, e.FalseResult)
+	case *hclsyntax.ScopeTraversalExpr:
+		return s.spellName(valueName(e.Traversal))
+	case *hclsyntax.RelativeTraversalExpr:
+		return s.spellName(valueName(e.Traversal))
+	case *hclsyntax.TemplateExpr:
+		for _, part := range e.Parts {
+			parts = append(parts, part)
+		}
+	case *hclsyntax.FunctionCallExpr:
+		return s.spellCall(e)
+	}
+	if len(choices)+len(parts) == 0 {
+		return []string{unknown}
+	}
+	for _, choice := range choices {
+		texts = append(texts, s.spell(choice)...)
+	}
+	if len(parts) > 0 {
+		texts = []string{""}
+	}
+	for _, part := range parts {
+		var longer []string
+		for _, end := range s.spell(part) {
+			for _, start := range texts {
+				longer = append(longer, start+end)
+			}
+		}
+		texts = fewSpellings(longer)
+	}
+	return fewSpellings(texts)
+}
+
+func (s speller) spellName(name string) []string {
+	texts, met := s.spelt[name]
+	if met {
+		return texts
+	}
+	// A local may refer to another file's of the same name, which must not lead back here.
+	s.spelt[name] = nil
+	for _, value := range s.locals[name] {
+		texts = append(texts, s.spell(value)...)
+	}
+	if len(texts) == 0 {
+		texts = []string{unknown}
+	}
+	s.spelt[name] = fewSpellings(texts)
+	return s.spelt[name]
+}
+
+func (s speller) spellCall(call *hclsyntax.FunctionCallExpr) (texts []string) {
+	if result, ok := s.functions[call.Name]; ok {
+		return []string{result}
+	}
+	if len(call.Args) == 0 || call.Name != "format" && call.Name != "find_in_parent_folders" {
+		return []string{unknown}
+	}
+	for _, text := range s.spell(call.Args[0]) {
+		if call.Name == "format" {
+			texts = append(texts, formatVerb.ReplaceAllString(text, unknown))
+		} else {
+			texts = append(texts, unknown+"/"+text)
+		}
+	}
+	return texts
+}
+
+func fewSpellings(texts []string) []string {
+	if texts = slices.Compact(slices.Sorted(slices.Values(texts))); len(texts) > maxSpellings {
+		return []string{unknown}
+	}
+	return texts
+}
+
+// valueName is the name in local.NAME, var.NAME, or another Terragrunt file's ….locals.NAME. For any other reference it is empty.
+func valueName(traversal hcl.Traversal) string {
+	names := address.Names(traversal)
+	if last := len(names) - 1; last > 0 && slices.Contains([]string{"local", "var", "locals"}, names[last-1]) {
+		return names[last]
+	}
+	return ""
+}

@@ -1,0 +1,214 @@
+package terragrunt
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// Rendered is a unit with what Terragrunt would give the core beside its files.
+type Rendered struct {
+	Unit *unit.Unit
+	// ConfigDir holds the root module, apart from a remote source, until the renderer is closed.
+	ConfigDir string
+	// Env has the inputs as TF_VAR_ variables, and the env_vars of its extra_arguments.
+	Env map[string]string
+	// Arguments are those of its extra_arguments for init and plan.
+	Arguments []string
+}
+
+// rendering is what Terragrunt prints, as far as trials need it.
+type rendering struct {
+	Terraform struct {
+		Source         string
+		ExtraArguments map[string]extraArguments `json:"extra_arguments"`
+		Before         map[string]hook           `json:"before_hook"`
+		After          map[string]hook           `json:"after_hook"`
+		OnError        map[string]hook           `json:"error_hook"`
+	}
+	RemoteState struct {
+		Backend string
+		Config  map[string]json.RawMessage
+		// Generate is nil if the settings are given to init.
+		Generate *struct{}
+	} `json:"remote_state"`
+	Generate map[string]struct {
+		Path, Contents string
+		IfExists       string `json:"if_exists"`
+		Disable        bool
+	}
+	Inputs  map[string]json.RawMessage
+	IAMRole string `json:"iam_role"`
+
+	dependencies []dependency
+	hasStandIn   bool
+	paths        unit.Paths
+}
+
+type extraArguments struct {
+	Commands, Arguments []string
+	Required            []string          `json:"required_var_files"`
+	Optional            []string          `json:"optional_var_files"`
+	Env                 map[string]string `json:"env_vars"`
+}
+
+type hook struct{ Execute []string }
+
+func (r *Renderer) parse(src []byte) (*rendering, error) {
+	// The markers keep their paths, which are keys in the next rendering.
+	parsed := &rendering{dependencies: dependenciesIn(src), hasStandIn: bytes.Contains(src, []byte(standIn))}
+	// What is wrong with the text shows below.
+	var inCopy rendering
+	_ = json.Unmarshal(src, &inCopy)
+	parsed.paths = r.pathsIn(inCopy.given())
+	escaped, _ := json.Marshal(r.copyDir())
+	src = bytes.ReplaceAll(src, bytes.Trim(escaped, `"`), nil)
+	if err := json.Unmarshal([]byte(r.unmirror(string(src))), parsed); err != nil {
+		return nil, errors.New("what terragrunt rendered cannot be read: use release 0.67 or later")
+	}
+	return parsed, nil
+}
+
+var interpolation = regexp.MustCompile(`\$?\$\{`)
+
+// complete turns a rendering into a unit, and lays that out.
+func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, error) {
+	u := &unit.Unit{Dir: dir, Top: topOf(dir), Paths: from.paths, Generated: from.files(), Warnings: from.warnings()}
+	if err := readSource(u, from.Terraform.Source, core.Name); err != nil {
+		return nil, err
+	}
+	rendered := &Rendered{Unit: u, Env: map[string]string{}}
+	for name, value := range from.Inputs {
+		// Terragrunt passes a string as it is, and leaves null out. The core reads any other value as HCL.
+		text := interpolation.ReplaceAllLiteralString(string(value), "$${")
+		if _ = json.Unmarshal(value, &text); string(value) != "null" {
+			rendered.Env["TF_VAR_"+name] = text
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(from.Terraform.ExtraArguments)) {
+		rendered.add(from.Terraform.ExtraArguments[name])
+	}
+	laid, err := os.MkdirTemp(r.temp.Dir, "laid-")
+	if err != nil {
+		return nil, err
+	}
+	selection := &tree.Selection{}
+	selection.Ignore, err = tree.Ignored(dir)
+	for _, path := range []string{dir, cmp.Or(u.Local, dir)} {
+		err = errors.Join(err, selection.Add(path))
+	}
+	if err == nil {
+		err = errors.Join(selection.Write(laid), u.Lay(laid, ""))
+	}
+	if err == nil {
+		err = from.keepOwnBackend(u, laid, core.Name)
+	}
+	rendered.ConfigDir = filepath.Join(laid, tree.Inside(u.WorkDir()))
+	return rendered, err
+}
+
+func (r *Rendered) add(extra extraArguments) {
+	if !slices.Contains(extra.Commands, "plan") && !slices.Contains(extra.Commands, "init") {
+		return
+	}
+	maps.Copy(r.Env, extra.Env)
+	r.Arguments = append(r.Arguments, extra.Arguments...)
+	for _, name := range slices.Concat(extra.Required, extra.Optional) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(r.Unit.Dir, name)
+		}
+		if _, err := os.Stat(name); err == nil || slices.Contains(extra.Required, name) {
+			r.Arguments = append(r.Arguments, "-var-file="+name)
+		}
+	}
+}
+
+// ownSettings matches those of a remote_state's config that are for Terragrunt's creating the backend, and not for the core.
+var ownSettings = regexp.MustCompile(`^(skip_bucket_\w+|skip_accesslogging_\w+|accesslogging_\w+|(s3_bucket|dynamodb_table)_tags|enable_lock_table_ssencryption|` +
+	`disable_(bucket_update|aws_client_checksums)|bucket_sse_\w+|gcs_bucket_labels|enable_bucket_policy_only|project|location)$`)
+
+// backendFile is an override, so that it takes the place of whatever backend block the source has.
+const backendFile = "zzz_tfbisect_backend_override.tf.json"
+
+func (r *rendering) files() (all []unit.File) {
+	for _, name := range slices.Sorted(maps.Keys(r.Generate)) {
+		// Terragrunt writes a file with an absolute path into the user's tree, where it is already.
+		if g := r.Generate[name]; !g.Disable && !filepath.IsAbs(g.Path) {
+			all = append(all, unit.File{Path: g.Path, Content: g.Contents, Yields: g.IfExists == "skip"})
+		}
+	}
+	state := r.RemoteState
+	if state.Backend == "" {
+		return all
+	}
+	type settings = map[string]json.RawMessage
+	config := settings{}
+	for name, value := range state.Config {
+		if creates := state.Backend == "s3" || state.Backend == "gcs"; !creates || !ownSettings.MatchString(name) {
+			config[name] = value
+		}
+	}
+	text, _ := json.MarshalIndent(map[string]map[string]map[string]settings{"terraform": {"backend": {state.Backend: config}}}, "", "  ")
+	return append(all, unit.File{Path: backendFile, Content: string(text)})
+}
+
+func (r *rendering) warnings() (all []string) {
+	for kind, hooks := range map[string]map[string]hook{"before_hook": r.Terraform.Before, "after_hook": r.Terraform.After, "error_hook": r.Terraform.OnError} {
+		for name, h := range hooks {
+			all = append(all, fmt.Sprintf("%s %q is never run, so trials go without what %s does", kind, name, cmp.Or(h.Execute...)))
+		}
+	}
+	if slices.Sort(all); r.IAMRole != "" {
+		all = append(all, "trials do not assume the unit's iam_role, "+r.IAMRole+": give tfbisect that role's credentials")
+	}
+	return all
+}
+
+// readSource reads the source of a unit's terraform block, which may be empty.
+func readSource(u *unit.Unit, source string, core release.Core) error {
+	if source == "" {
+		return nil
+	}
+	u.Remote = module.Call{Address: address.UnitSource, Source: source}
+	if rest, inRegistry := strings.CutPrefix(source, "tfr://"); inRegistry {
+		name, query, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "?")
+		values, _ := url.ParseQuery(query)
+		u.Remote.Source, u.Remote.Version, u.Remote.Constraint = name, release.Version(values.Get("version")), release.Constraint(values.Get("version"))
+		_, u.Subdir, _ = strings.Cut(name, "//")
+		return nil
+	}
+	folder, subdir, _ := strings.Cut(strings.TrimPrefix(source, "file://"), "//")
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(u.Dir, folder)
+	}
+	if real, err := filepath.EvalSymlinks(folder); err == nil {
+		u.Local, u.Subdir, u.Remote = real, subdir, module.Call{}
+		return nil
+	}
+	if strings.HasPrefix(source, ".") || filepath.IsAbs(source) {
+		return fmt.Errorf("the source of %s, %s, does not exist: correct it in its terraform block", u.Dir, source)
+	}
+	if parsed := modsource.Parse(source, core); parsed.Kind == modsource.Git {
+		u.Subdir, u.Remote.Version = parsed.Subdir, parsed.Ref
+		return nil
+	}
+	bare, _, _ := strings.Cut(source, "?")
+	_, u.Subdir, _ = strings.Cut(strings.Replace(bare, "://", "", 1), "//")
+	return nil
+}

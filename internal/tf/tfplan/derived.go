@@ -1,0 +1,102 @@
+package tfplan
+
+import (
+	"regexp"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+)
+
+// derivation tells, from a module's source, which changes merely follow from something else.
+type derivation struct {
+	tree *module.Tree
+	// pending holds what the plan changes or reads late, by address without keys.
+	pending map[string][]*tfjson.ResourceChange
+	// arguments and usingPath keep what has been worked out for each block, since a block may have thousands of instances.
+	arguments map[string][]module.Argument
+	usingPath map[argumentPath]bool
+}
+
+// argumentPath is an attribute of a resource block, or with no path all of them.
+type argumentPath struct{ block, path string }
+
+func newDerivation(tree *module.Tree, pending map[string][]*tfjson.ResourceChange) derivation {
+	return derivation{tree: tree, pending: pending, arguments: map[string][]module.Argument{}, usingPath: map[argumentPath]bool{}}
+}
+
+// setting lists the arguments at, above or below an attribute.
+func (d derivation) setting(at argumentPath) (all []module.Argument) {
+	if _, known := d.arguments[at.block]; !known {
+		if _, r := d.tree.Find(at.block); r != nil {
+			d.arguments[at.block] = r.Arguments()
+		}
+	}
+	for _, a := range d.arguments[at.block] {
+		if at.path == "" || related(a.Path, at.path) {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// labelling matches the attributes that only describe an object, and from which nothing else is computed.
+var labelling = regexp.MustCompile(`(^|[._])(tags?|tags_all|labels|annotations|description|comment)($|\.)`)
+
+// markFollowers marks the attributes of an update that only follow from its other changes. One that the refresh found
+// changed, or that gains or loses its value, is the provider's own doing, as when a release adds a default. So is one
+// that gets another known value where no argument changes that it could be computed from.
+func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.Attribute) {
+	configured := func(a finding.Attribute) bool {
+		return len(d.setting(argumentPath{address.Block(rc.Address), finding.StripKeys(a.Path)})) > 0
+	}
+	hasKnown := slices.ContainsFunc(changed, func(a finding.Attribute) bool { return a.After != finding.Unknown || configured(a) })
+	hasInput := slices.ContainsFunc(changed, func(a finding.Attribute) bool {
+		return configured(a) && !labelling.MatchString(finding.StripKeys(a.Path))
+	})
+	for i, a := range changed {
+		recomputed := hasInput && !a.Drifted && hasValue(a.Before) && hasValue(a.After)
+		changed[i].Follows = !configured(a) && (hasKnown && a.After == finding.Unknown || recomputed)
+	}
+}
+
+func hasValue(text string) bool { return text != "" && text != "null" && text != `""` }
+
+// fromPathAlone reports whether all that makes a change is computed from the module's path, directly or through other resources.
+func (d derivation) fromPathAlone(rc *tfjson.ResourceChange, changed []finding.Attribute) bool {
+	block := address.Block(rc.Address)
+	if rc.ActionReason == "replace_by_triggers" {
+		return d.fromPath(argumentPath{block, "lifecycle.replace_triggered_by"})
+	}
+	if act, _ := action(rc); act != finding.Update && act != finding.Replace {
+		return false
+	}
+	changed = slices.Clone(changed)
+	d.markFollowers(rc, changed)
+	causing := finding.Finding{Attributes: slices.DeleteFunc(changed, func(a finding.Attribute) bool { return a.Follows && !a.Forces })}.Telling()
+	other := func(a finding.Attribute) bool { return !d.fromPath(argumentPath{block, finding.StripKeys(a.Path)}) }
+	return len(causing) > 0 && !slices.ContainsFunc(causing, other)
+}
+
+func (d derivation) fromPath(at argumentPath) bool {
+	if uses, known := d.usingPath[at]; known {
+		return uses
+	}
+	// Being known from here on also ends a cycle.
+	d.usingPath[at] = false
+	n, r := d.tree.Find(at.block)
+	passesItOn := func(o module.Origin) bool {
+		if finding.IsData(o.Resource) {
+			return d.fromPath(argumentPath{block: o.Resource})
+		}
+		pending := d.pending[o.Resource]
+		return len(pending) > 0 && d.fromPathAlone(pending[0], attributes(pending[0]))
+	}
+	d.usingPath[at] = slices.ContainsFunc(d.setting(at), func(a module.Argument) bool {
+		return n.UsesPath(r, a.Expr) || slices.ContainsFunc(n.Origins(r, a.Expr), passesItOn)
+	})
+	return d.usingPath[at]
+}
