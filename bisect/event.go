@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/run/local"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // EventKind says what an [Event] is about.

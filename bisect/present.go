@@ -11,12 +11,10 @@ import (
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/local"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -33,7 +31,7 @@ func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selectio
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	for _, resource := range p.Withheld {
-		r.NotApplied = append(r.NotApplied, sandbox.Resource(resource))
+		r.NotApplied = append(r.NotApplied, resource)
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
 	if !p.Scenario.SearchCore && (p.Comparison == nil || axis.Kind != trial.Core) {
@@ -212,7 +210,7 @@ func (p presenter) excerpt(f finding.Finding) string {
 			blocks = append(blocks, address.Block(at))
 		}
 	}
-	return p.mask.Text(snapshot.Of(p.local.Box).Excerpt(blocks, f.Source))
+	return p.mask.Text(p.local.Box.Files().Excerpt(blocks, f.Source))
 }
 
 // explained is a failure with what its finding says by itself.

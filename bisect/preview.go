@@ -130,7 +130,7 @@ func (s *session) preview() Preview {
 			p.Times += commitTrials
 		}
 		for _, r := range s.plan.Inventory.Resources {
-			p.Resources = append(p.Resources, sandbox.Resource(r))
+			p.Resources = append(p.Resources, r)
 		}
 	}
 	if p.Applies && s.plan.Live != "" {

@@ -14,12 +14,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // call is one call of a command's function, which may cover several modules.
@@ -108,7 +107,7 @@ func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, er
 	}
 	p.ShowsArguments = spec.Excerpt || p.Command == plan.Reduce || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
-		s.submitted, err = spec.remote().Submit(ctx, p, snapshot.Of(s.local.Box).Pack)
+		s.submitted, err = spec.remote().Submit(ctx, p, s.local.Box.Files().Pack)
 		s.plan = s.submitted.Plan
 	} else {
 		err = resolve.Releases(ctx, p, s.local.Box)

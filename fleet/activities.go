@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // beat sends heartbeats until stop is called, and returns once the server has the first. The context that it returns
@@ -110,7 +109,7 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 	if err == nil {
 		if err = s.slots.Acquire(ctx, 1); err == nil {
 			s.note("trial %s of %s: %s", in.Request.TrialID, in.Plan.Dir, in.Request.Releases)
-			out.Observation, err = current.box.Try(ctx, sandbox.Request(in.Request))
+			out.Observation, err = current.box.Try(ctx, in.Request)
 			s.slots.Release(1)
 		}
 		out.Leftovers, out.Unaccounted = current.box.Leftovers(), current.box.Unaccounted()

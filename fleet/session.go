@@ -7,8 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
-	"github.com/tfbisect/tfbisect/sandbox"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 )
 
 // session is one module's sandbox on a worker.
@@ -37,7 +36,7 @@ func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sa
 	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
 	box, err := sandbox.Open(ctx, config)
 	if err == nil {
-		snapshot.Of(box).Bound(what.Plan.Bounds)
+		box.Files().Bound(what.Plan.Bounds)
 	}
 	return box, err
 }

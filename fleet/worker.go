@@ -21,9 +21,9 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // WorkerOptions are a worker's own. Its credentials are those in the client's Env.

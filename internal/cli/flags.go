@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/fleet"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -97,7 +97,7 @@ func (f *flags) trialFlags(cmd *cobra.Command) {
 
 func (f *flags) safetyFlags(cmd *cobra.Command) {
 	set := cmd.Flags()
-	set.DurationVar(&f.spec.Timeout, "timeout", sandbox.DefaultTimeout, "the limit for each step")
+	set.DurationVar(&f.spec.Timeout, "timeout", time.Hour, "the limit for each step")
 	set.BoolVar(&f.autoApprove, "auto-approve", false, "do not ask first; trials then apply only what cannot meet an existing object")
 	set.BoolVar(&f.dryRun, "dry-run", false, "say what would be done, and stop")
 }

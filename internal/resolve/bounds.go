@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -19,7 +18,7 @@ const maxInspected = 24
 // bound adds to the inventory what trials with other files may create, so that the approval shows it, and makes that
 // the limit for all trials.
 func (r *resolver) bound(ctx context.Context) {
-	b := snapshot.Of(r.box).NewBounds()
+	b := r.box.Files().NewBounds()
 	b.Live, b.OnlyOwn = r.AllowLiveApply, r.OnlyOwn
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
 	if r.Comparison != nil {
@@ -55,13 +54,13 @@ func (r *resolver) bound(ctx context.Context) {
 		selections = selections[:1]
 		for _, s := range ends {
 			if s.Commit != r.Base.Commit {
-				_ = snapshot.Of(r.box).InspectAccounts(&r.Inventory, b, s.Commit, r.otherFiles(trial.Axis{Kind: trial.Git}.Move(r.Base, s.Commit)))
+				_ = r.box.Files().InspectAccounts(&r.Inventory, b, s.Commit, r.otherFiles(trial.Axis{Kind: trial.Git}.Move(r.Base, s.Commit)))
 			}
 		}
 	}
 	for _, s := range selections[:min(len(selections), maxInspected)] {
 		// What cannot be read now is untestable later, with the reason.
-		_ = snapshot.Of(r.box).InspectAlso(ctx, &r.Inventory, b, s, r.otherFiles(s))
+		_ = r.box.Files().InspectAlso(ctx, &r.Inventory, b, s, r.otherFiles(s))
 	}
 	b.Resources = r.Inventory.Resources
 	r.Bounds = b

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/history"
@@ -17,7 +18,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // ReadHistory reads the module's past into a plan that names no subject, and lets its sandbox run earlier commits.
@@ -29,11 +29,11 @@ func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err e
 		}
 		return nil
 	}
-	files := snapshot.Of(box)
+	files := box.Files()
 	p.History, err = history.Read(ctx, history.Options{
-		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision, Unit: files.Unit(),
+		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision, Unit: files.Unit,
 	})
-	if files.Unit() != nil && len(p.History.Thens)+len(p.Since) > 0 {
+	if files.Unit != nil && len(p.History.Thens)+len(p.Since) > 0 {
 		p.Notes = append(p.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
 	}
 	if errors.Is(err, history.ErrNew) && p.ChecksChange() {
@@ -89,7 +89,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	var past []declaration
 	for _, then := range r.History.Thens {
 		// Files that cannot be read ask for nothing, and a trial will say what is wrong with them.
-		needs, calls, _ := snapshot.Of(r.box).Declared(then.Declaring())
+		needs, calls, _ := r.box.Files().Declared(then.Declaring())
 		past = append(past, declaration{then, needs, calls})
 	}
 	axes := r.axesToCompare(past)

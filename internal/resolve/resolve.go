@@ -12,7 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -20,7 +20,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // SandboxConfig configures a sandbox for a plan whose folder has been read, apart from a state that is at hand.
@@ -42,7 +41,7 @@ type resolver struct {
 // Releases settles the core, the axis that is searched, its candidates and ends, and the release of every other provider.
 func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
 	p.Repositories, p.Sources = map[release.Provider]string{}, map[release.Provider]string{}
-	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p, Env: snapshot.Of(box).Env}}
+	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p, Env: box.Files().Env}}
 	err := r.resolve(ctx)
 	if err == nil {
 		err = r.takeSource(ctx)
@@ -54,14 +53,14 @@ func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
 }
 
 func (r *resolver) resolve(ctx context.Context) (err error) {
-	if r.catalog.CoreConstraint, err = snapshot.Of(r.box).CoreConstraint(); err != nil {
+	if r.catalog.CoreConstraint, err = r.box.Files().CoreConstraint(); err != nil {
 		return err
 	}
 	r.Base.Providers = map[release.Provider]release.Version{}
 	if err = r.chooseCore(ctx); err != nil {
 		return err
 	}
-	if r.Inventory, err = snapshot.Of(r.box).Inspect(ctx, r.Base.Core); err != nil {
+	if r.Inventory, err = r.box.Files().Inspect(ctx, r.Base.Core); err != nil {
 		return err
 	}
 	if err := r.withholdApply(ctx); err != nil {
@@ -117,7 +116,7 @@ func (r *resolver) holdProviders(ctx context.Context, except trial.Axis) (err er
 // holdModules gives each remote module its version in the base: the installed one, else the last that a check saw
 // work, else the one that init gives.
 func (r *resolver) holdModules() {
-	installed := snapshot.Of(r.box).HasInstalledModules()
+	installed := r.box.Files().HasInstalledModules()
 	for _, call := range r.Inventory.Calls {
 		v, lastGood := call.Version, r.LastGoodModules[call.Address]
 		if !installed && lastGood != "" && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry && call.Constraint.Allows(lastGood) {

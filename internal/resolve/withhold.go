@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -23,7 +22,7 @@ func (r *resolver) withholdApply(ctx context.Context) (err error) {
 			"if there is no such object in this account. --dry-run without --auto-approve lists all that would be applied", foreign[0].Address, foreign[0].Foreign)
 	}
 	r.Withheld, r.Scenario.Steps = foreign, r.Scenario.Steps[1:]
-	files := snapshot.Of(r.box)
+	files := r.box.Files()
 	files.OnlyPlan(r.Scenario.Steps)
 	r.Inventory, err = files.Inspect(ctx, r.Base.Core)
 	return err

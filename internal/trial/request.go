@@ -7,7 +7,7 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Request is one trial to run. Its fields are public, as those of sandbox.Request.
+// Request is one trial to run.
 type Request struct {
 	// Releases are what the steps run with, unless they are pinned.
 	Releases Selection `json:"releases"`

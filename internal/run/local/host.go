@@ -14,12 +14,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/registry"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // Host is what the modules of one command share. It is safe for concurrent use.
@@ -98,8 +97,7 @@ func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byt
 	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(p.Dir, h.Sources.Env))
 	m := &Module{host: h, hear: hear, session: search.Session{Plan: p, OnEvent: hear.Trial}}
 	config := m.config(client, state)
-	config.Keep, config.AnswerFirst = h.Keep, true
-	snapshot.SetUnit(&config, u)
+	config.Keep, config.AnswerFirst, config.Unit = h.Keep, true, u
 	ctx, m.stop = context.WithCancel(ctx)
 	if m.Box, err = sandbox.Open(ctx, config); err != nil {
 		m.stop()
@@ -130,7 +128,7 @@ func Mask(m *Module, answer search.Answer) *redact.Mask {
 	}
 	mask.First = m.Box.Redact
 	if m.session.Plan.ShowsArguments {
-		for _, q := range snapshot.Of(m.Box).Arguments() {
+		for _, q := range m.Box.Files().Arguments() {
 			if mask.Marks.Cover(q.Key) {
 				mask.Secrets.Add(q.Value)
 			}
@@ -141,7 +139,7 @@ func Mask(m *Module, answer search.Answer) *redact.Mask {
 
 // HasArgumentFrom reports whether any of the texts holds the value of one of the module's arguments.
 func (m *Module) HasArgumentFrom(texts []string) bool {
-	return len(texts) > 0 && slices.ContainsFunc(snapshot.Of(m.Box).Arguments(), func(q finding.Quote) bool {
+	return len(texts) > 0 && slices.ContainsFunc(m.Box.Files().Arguments(), func(q finding.Quote) bool {
 		return len(q.Value) >= redact.MinSecret && !strings.Contains(q.Value, "${") &&
 			slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, q.Value) })
 	})

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/backoff"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // pool is the runner of trials in this process.
@@ -79,7 +79,7 @@ func (p *pool) try(ctx context.Context, r trial.Request) (finding.Observation, e
 			return finding.Observation{Stopped: true, Obstacle: err.Error()}, nil
 		}
 	}
-	return p.box.Try(ctx, sandbox.Request(r))
+	return p.box.Try(ctx, r)
 }
 
 func (p *pool) Cancel(id int) { p.cancels[id]() }

@@ -6,10 +6,9 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -30,7 +29,7 @@ func (b *presentBox) try(ctx context.Context, r trial.Request) finding.Observati
 	b.once.Do(func() { b.err = b.open(r) })
 	obs, err := finding.Observation{}, b.err
 	if err == nil {
-		obs, err = b.box.Try(ctx, sandbox.Request(r))
+		obs, err = b.box.Try(ctx, r)
 	}
 	if err != nil {
 		return finding.Observation{Stopped: true, Obstacle: err.Error()}
@@ -46,13 +45,13 @@ func (b *presentBox) open(r trial.Request) error {
 	}
 	config := m.config(m.Box.Registry(), state)
 	config.Workspace, config.Scenario.Steps, config.Scenario.Failure = p.Present.Workspace, r.Steps, scenario.Failure{Kind: scenario.Auto}
-	snapshot.SetUnit(&config, snapshot.Of(m.Box).Unit())
+	config.Unit = m.Box.Files().Unit
 	if b.box, err = sandbox.Open(b.lifetime, config); err != nil {
 		return err
 	}
-	snapshot.Of(b.box).Bound(p.Bounds)
+	b.box.Files().Bound(p.Bounds)
 	// The scenario's steps may have laid other files over these, or had another workspace.
-	own, err := b.box.Inspect(b.lifetime, r.Releases.Core)
+	own, err := b.box.Files().Inspect(b.lifetime, r.Releases.Core)
 	if own.PlanWrites && !p.Inventory.PlanWrites || own.PlanRuns && !p.Inventory.PlanRuns {
 		return errors.New("a plan of the module as it is would write a file or run a program, which was not approved")
 	}

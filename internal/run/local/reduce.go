@@ -12,14 +12,13 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/sandbox"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -60,7 +59,7 @@ type Reduction struct {
 
 // Prepare takes from the search's sandbox all that is needed once that is closed. Kind is what the result calls the failure.
 func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer, kind scenario.FailureKind) error {
-	p, files := m.session.Plan, snapshot.Of(m.Box)
+	p, files := m.session.Plan, m.Box.Files()
 	r.module, r.mask = m, Mask(m, answer)
 	r.planner = m.session.Reducer(answer.Searches[0], r.MaxTrials, func(smaller reduce.Module) error { return r.stage(ctx, smaller) })
 	bad := p.At(r.planner.Bad)

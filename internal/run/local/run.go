@@ -10,7 +10,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/run/journal"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -28,7 +27,7 @@ type RunOptions struct {
 // returns. It also reports whether a journal is left for a later call to resume from.
 func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
 	s := &m.session
-	snapshot.Of(m.Box).Bound(s.Plan.Bounds)
+	m.Box.Files().Bound(s.Plan.Bounds)
 	log, err := m.openJournal(o.Resume)
 	if err != nil {
 		return answer, false, err
@@ -93,7 +92,7 @@ func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
 	if p.Comparison == nil {
 		newest = p.At(p.Range.Newest())
 	}
-	files, err := snapshot.Of(m.Box).Fingerprint(newest)
+	files, err := m.Box.Files().Fingerprint(newest)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/release"
@@ -48,7 +47,7 @@ func (h *Host) pull(ctx context.Context, p *plan.Plan, rendered *terragrunt.Rend
 	if err != nil {
 		return nil, err
 	}
-	state, err := snapshot.Of(m.Box).Pull(ctx, core)
+	state, err := m.Box.Files().Pull(ctx, core)
 	if errors.Is(err, root.ErrNoState) {
 		err = nil
 	}

@@ -7,8 +7,8 @@ import (
 	"io"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // Fleet carries out plans on other machines.

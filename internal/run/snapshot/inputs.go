@@ -62,8 +62,8 @@ func (s *Snapshot) learnBackendSecrets() {
 
 // learn notes the variant's secrets before anything can print them.
 func (s *Snapshot) learn(v *Variant) error {
-	if s.learnBackendSecrets(); s.unit != nil {
-		s.Secrets.Add(s.unit.Secrets...)
+	if s.learnBackendSecrets(); s.Unit != nil {
+		s.Secrets.Add(s.Unit.Secrets...)
 	}
 	var err error
 	if v.inputs, err = s.ambientInputs(v, nil); err != nil {

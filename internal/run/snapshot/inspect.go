@@ -91,8 +91,8 @@ func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory
 	sc := s.Scenario
 	s.own = Bounds{}
 	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
-	if s.unit != nil {
-		for _, warning := range s.unit.Warnings {
+	if s.Unit != nil {
+		for _, warning := range s.Unit.Warnings {
 			inv.Hazards = append(inv.Hazards, s.Redact(warning))
 		}
 	}
@@ -215,7 +215,7 @@ func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, plac
 	all := maps.Clone(v.inputs)
 	maps.Copy(all, given)
 	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
-	if missing := v.Tree.Missing(all); len(missing) > 0 && (s.unit == nil || s.unit.Remote.Source == "") {
+	if missing := v.Tree.Missing(all); len(missing) > 0 && (s.Unit == nil || s.Unit.Remote.Source == "") {
 		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
 			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
 	}

@@ -23,8 +23,8 @@ func (s *Snapshot) loadWith(read func(string, release.Core) (*module.Tree, error
 	if err != nil {
 		return nil, err
 	}
-	if s.unit != nil {
-		t.FetchedBy(s.unit.At(source, s.Scenario.Core))
+	if s.Unit != nil {
+		t.FetchedBy(s.Unit.At(source, s.Scenario.Core))
 	}
 	if RunsTests(s.Scenario) {
 		err = t.AddTests()

@@ -98,9 +98,9 @@ func (s *Snapshot) atCommit(commit release.Version, read func(*Variant) error) e
 		return err
 	}
 	var source release.Version
-	if s.unit != nil {
-		text, _ := textfile.Read(filepath.Join(dir, tree.Inside(s.unit.Pin.File)), textfile.MaxConfig)
-		if source, err = s.unit.Pin.In(text), s.unit.Lay(dir, ""); err != nil {
+	if s.Unit != nil {
+		text, _ := textfile.Read(filepath.Join(dir, tree.Inside(s.Unit.Pin.File)), textfile.MaxConfig)
+		if source, err = s.Unit.Pin.In(text), s.Unit.Lay(dir, ""); err != nil {
 			return err
 		}
 	}

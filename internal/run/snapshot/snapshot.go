@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -37,7 +38,8 @@ type Snapshot struct {
 	// Secrets is told of each secret that the files hold.
 	Secrets *redact.Redactor
 	Host
-	Option
+	// Unit is nil unless the module is a Terragrunt unit.
+	Unit *unit.Unit
 
 	// notes name the files that trials do not see.
 	notes []string
@@ -65,21 +67,10 @@ type Host struct {
 // Getter runs the core's get, and says why it failed if it did. It is nil for a core whose modules cannot be shared.
 type Getter func() (failure string, err error)
 
-// Holder lets a public type hold a snapshot without the snapshot's methods becoming public.
-type Holder struct{ snapshot *Snapshot }
-
-// Hold wraps a snapshot, for embedding.
-func Hold(s *Snapshot) Holder { return Holder{s} }
-
-func (h Holder) held() *Snapshot { return h.snapshot }
-
-// Of returns the snapshot of a sandbox.
-func Of(h interface{ held() *Snapshot }) *Snapshot { return h.held() }
-
 // Root is the root module's folder inside a copy.
 func (s *Snapshot) Root() string {
-	if s.unit != nil {
-		return tree.Inside(s.unit.WorkDir())
+	if s.Unit != nil {
+		return tree.Inside(s.Unit.WorkDir())
 	}
 	return tree.Inside(s.Dir)
 }
@@ -168,13 +159,13 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		}
 	}
 	needed = slices.Clone(roots)
-	if u := s.unit; u != nil && u.Local != "" {
+	if u := s.Unit; u != nil && u.Local != "" {
 		needed, roots = append(needed, u.Local), append(roots, filepath.Join(u.Local, u.Subdir))
 	} else if u != nil && u.Pin.File != "" {
 		needed = append(needed, u.Pin.File)
 	}
-	if s.unit != nil {
-		mentioned = s.unit.Reached()
+	if s.Unit != nil {
+		mentioned = s.Unit.Reached()
 	}
 	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))

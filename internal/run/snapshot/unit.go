@@ -23,42 +23,31 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// Option lets a public type carry a Terragrunt unit to its snapshot without the unit becoming public.
-type Option struct{ unit *unit.Unit }
-
-func (o *Option) option() *Option { return o }
-
-// SetUnit has the sandbox of a configuration run a unit, which may be nil, in place of its folder's own files.
-func SetUnit(config interface{ option() *Option }, u *unit.Unit) { config.option().unit = u }
-
 // unitName is where the snapshot keeps the unit, for a worker and for a later clean-up.
 var unitName = filepath.Join(ownDir, "unit.json")
 
 // takeUnit lays a unit out in the files that have been copied.
 func (s *Snapshot) takeUnit() error {
-	if s.unit == nil {
+	if s.Unit == nil {
 		return nil
 	}
-	text, _ := json.Marshal(s.unit)
-	return errors.Join(tree.WriteFile(s.FilesDir(), unitName, text), s.unit.Lay(s.FilesDir(), ""))
+	text, _ := json.Marshal(s.Unit)
+	return errors.Join(tree.WriteFile(s.FilesDir(), unitName, text), s.Unit.Lay(s.FilesDir(), ""))
 }
 
 // RecallUnit reads the unit back from files that were copied earlier or elsewhere, if they are a unit's.
 func (s *Snapshot) RecallUnit() {
 	if text, err := os.ReadFile(filepath.Join(s.FilesDir(), unitName)); err == nil {
-		_ = json.Unmarshal(text, &s.unit)
+		_ = json.Unmarshal(text, &s.Unit)
 	}
 }
 
-// Unit is nil unless the module is a Terragrunt unit.
-func (s *Snapshot) Unit() *unit.Unit { return s.unit }
-
 // UnitPaths are those that each trial must have led into its own copy.
 func (s *Snapshot) UnitPaths() unit.Paths {
-	if s.unit == nil {
+	if s.Unit == nil {
 		return nil
 	}
-	return s.unit.Paths
+	return s.Unit.Paths
 }
 
 // LeadGenerated leads the paths in a unit's generated files into a trial's copy of a variant.
@@ -66,7 +55,7 @@ func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
 	if len(s.UnitPaths()) == 0 {
 		return nil
 	}
-	for _, f := range s.unit.Generated {
+	for _, f := range s.Unit.Generated {
 		name := filepath.Join(s.Root(), f.Path)
 		text, err := os.ReadFile(filepath.Join(v.Dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -75,7 +64,7 @@ func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
 		if err != nil {
 			return err
 		}
-		if err := tree.WriteFile(copyDir, name, []byte(s.unit.Paths.Lead(string(text), copyDir))); err != nil {
+		if err := tree.WriteFile(copyDir, name, []byte(s.Unit.Paths.Lead(string(text), copyDir))); err != nil {
 			return err
 		}
 	}
@@ -104,18 +93,18 @@ func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
 // layUnit lays a unit out anew in a variant, whose files or whose source may not be the working tree's.
 func (s *Snapshot) layUnit(ctx context.Context, v *Variant, core release.Version) error {
 	switch {
-	case s.unit == nil:
+	case s.Unit == nil:
 		return nil
-	case s.unit.Remote.Source == "":
-		return s.unit.Lay(v.Dir, "")
+	case s.Unit.Remote.Source == "":
+		return s.Unit.Lay(v.Dir, "")
 	}
-	call := s.unit.At(v.source, s.Scenario.Core)
+	call := s.Unit.At(v.source, s.Scenario.Core)
 	return s.Get(ctx, core, func(scratch string, get Getter) error {
 		fetched, err := s.fetchSource(call, scratch, get)
 		if err != nil {
 			return err
 		}
-		return s.unit.Lay(v.Dir, fetched)
+		return s.Unit.Lay(v.Dir, fetched)
 	})
 }
 
@@ -141,26 +130,26 @@ func (s *Snapshot) fetchSource(call module.Call, scratch string, get Getter) (st
 	if err != nil || len(t.Nodes) < 2 {
 		return "", fmt.Errorf("the unit's source cannot be fetched; check that `terragrunt init` works without asking for a password or passphrase:\n%s", cmp.Or(failure, fmt.Sprint(err)))
 	}
-	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.unit.Subdir)), nil
+	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.Unit.Subdir)), nil
 }
 
 // places is [module.Tree.Places], for a unit in the user's own files. What is fetched or generated has no file there.
 func (s *Snapshot) places(t *module.Tree) map[string]module.Place {
 	places := t.Places()
-	if s.unit == nil {
+	if s.Unit == nil {
 		return places
 	}
 	for subject, place := range places {
-		original := s.unit.Original(place.File)
+		original := s.Unit.Original(place.File)
 		if place.File = ""; original != "" {
 			place.File = module.Relative(s.Dir, original)
 		}
 		places[subject] = place
 	}
-	src, _ := textfile.Read(s.Path(s.unit.Pin.File), textfile.MaxConfig)
-	if span := s.unit.Pin.Span(src); span != nil {
+	src, _ := textfile.Read(s.Path(s.Unit.Pin.File), textfile.MaxConfig)
+	if span := s.Unit.Pin.Span(src); span != nil {
 		line := 1 + bytes.Count(src[:span[0]], []byte("\n"))
-		places[address.UnitSource] = module.Place{Source: finding.Source{File: module.Relative(s.Dir, s.unit.Pin.File), Line: line}}
+		places[address.UnitSource] = module.Place{Source: finding.Source{File: module.Relative(s.Dir, s.Unit.Pin.File), Line: line}}
 	}
 	return places
 }
@@ -171,8 +160,8 @@ func (s *Snapshot) Owned() (*module.Tree, error) { return s.load(s.moduleDir(), 
 // Unmirror is the user's own file behind one of those that [Snapshot.Owned] read. It is empty if there is none.
 func (s *Snapshot) Unmirror(path string) string {
 	name := module.Relative(s.moduleDir(), path)
-	if s.unit != nil {
-		return s.unit.Original(name)
+	if s.Unit != nil {
+		return s.Unit.Original(name)
 	}
 	return s.Original(name)
 }

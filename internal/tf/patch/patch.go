@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -23,7 +24,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/sandbox"
 )
 
 // Patch is a change to some files.
@@ -50,7 +50,7 @@ type maker struct {
 
 // Make makes the patch. An error says why there can be none. HasSecret reports whether a text may not be shown.
 func Make(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox, remedy search.Remedy, hasSecret func(string) bool) (_ Patch, err error) {
-	m := &maker{plan: p, box: box, files: snapshot.Of(box), remedy: remedy}
+	m := &maker{plan: p, box: box, files: box.Files(), remedy: remedy}
 	if m.owned, err = m.files.Owned(); err != nil {
 		return Patch{}, err
 	}
@@ -125,7 +125,7 @@ func (m *maker) take(edits ...module.Splice) error {
 // whereGenerated moves an edit of a generated file to the one place in Terragrunt's files that has the same constraint.
 func (m *maker) whereGenerated(e module.Splice) (module.Splice, bool) {
 	was, found := []byte(strconv.Quote(e.Was)), 0
-	for _, path := range m.files.Unit().Files {
+	for _, path := range m.files.Unit.Files {
 		src, _ := textfile.Read(path, textfile.MaxConfig)
 		if i := bytes.Index(src, was); i >= 0 {
 			e.Path, e.Start, e.End, found = path, i, i+len(was), found+bytes.Count(src, was)
@@ -159,7 +159,7 @@ func (m *maker) holdModule(call string, v release.Version) error {
 		}
 		return m.take(e)
 	}
-	pin := m.files.Unit().Pin
+	pin := m.files.Unit.Pin
 	src, _ := textfile.Read(pin.File, textfile.MaxConfig)
 	span := pin.Span(src)
 	if span == nil {
@@ -180,7 +180,7 @@ func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
 	edits := m.owned.AllowProvider(p, v)
 	// Without a lock file only a pin gives the release that was tried. With one, a file that others share is spared the pin.
 	pins := m.owned.PinProvider(p, v)
-	if hasLock := len(m.plan.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit() == nil && !slices.ContainsFunc(pins, m.toShared)) {
+	if hasLock := len(m.plan.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit == nil && !slices.ContainsFunc(pins, m.toShared)) {
 		edits = pins
 	}
 	if slices.ContainsFunc(edits, m.toShared) {

@@ -19,27 +19,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Request is one trial. Its Steps run in order, until one fails, with its Releases. A step's version and an overlay's
-// versions refer to the providers in Subject, or if there are none to the core, unless they name a subject of their own.
-// With Partial the steps are only the first of the scenario's, so that outputs are not judged.
-type Request trial.Request
-
-// Shared counts the first steps that are run once for all requests that begin with them: pinned steps that create
-// something, after which the candidate only plans.
-func (r Request) Shared() int { return trial.Request(r).Shared() }
-
-// Creates reports whether the trial itself, apart from what it shares, may change real objects.
-func (r Request) Creates() bool { return trial.Request(r).Creates() }
-
-// ReleasesAt returns what step i runs with.
-func (r Request) ReleasesAt(i int) release.Set { return trial.Request(r).ReleasesAt(i) }
-
 // writer says how step i is run.
-func (s *Sandbox) writer(r Request, i int) ledger.Writer {
+func (s *Sandbox) writer(r trial.Request, i int) ledger.Writer {
 	releases := r.ReleasesAt(i)
 	overlays := trial.Overlays(s.cfg.Scenario.Overlays, trial.Searched(r.Subject, r.Module), releases)
 	return ledger.Writer{Releases: releases, Layers: append(overlays, stepLayers(r.Steps[:i+1])...), Variables: r.Steps[i].Variables}
@@ -50,7 +34,7 @@ func stepLayers(steps []scenario.Step) []scenario.Layer {
 }
 
 // Try runs one trial, and destroys what it created. Cancelling ctx stops a plan at once, and an apply gracefully.
-func (s *Sandbox) Try(ctx context.Context, r Request) (finding.Observation, error) {
+func (s *Sandbox) Try(ctx context.Context, r trial.Request) (finding.Observation, error) {
 	if r.Creates() {
 		s.awaitCleanup()
 	}
@@ -70,7 +54,7 @@ func (s *Sandbox) Try(ctx context.Context, r Request) (finding.Observation, erro
 	return obs.Rewrite(s.Redact), s.safe(err)
 }
 
-func (s *Sandbox) try(ctx context.Context, r Request, began time.Time) (obs finding.Observation, err error) {
+func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (obs finding.Observation, err error) {
 	if len(r.Steps) == 0 {
 		return obs, errors.New("a trial needs at least one step")
 	}

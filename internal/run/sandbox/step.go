@@ -15,11 +15,12 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // runSteps runs the request's steps from first on, and stops at one that fails and may not.
-func (t *workdir) runSteps(ctx context.Context, r Request, first int, obs *finding.Observation) error {
+func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs *finding.Observation) error {
 	for i := first; i < len(r.Steps); i++ {
 		step := r.Steps[i]
 		result, err := t.runStep(ctx, r, i)
@@ -69,7 +70,7 @@ func attempted(result tfcli.Result) bool {
 }
 
 // observe adds what step i showed to the observation.
-func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Observation) {
+func (t *workdir) observe(r trial.Request, i int, result tfcli.Result, obs *finding.Observation) {
 	step := r.Steps[i]
 	setup := step.Setup || i < scenario.Pinned(r.Steps)
 	for _, f := range result.Findings {
@@ -91,7 +92,7 @@ func (t *workdir) observe(r Request, i int, result tfcli.Result, obs *finding.Ob
 }
 
 // timedOut observes that step i took too long, and returns the obstacle which that is unless a hang is looked for.
-func (t *workdir) timedOut(r Request, i int, result tfcli.Result, obs *finding.Observation) error {
+func (t *workdir) timedOut(r trial.Request, i int, result tfcli.Result, obs *finding.Observation) error {
 	timeout := result.Timeout()
 	timeout.Summary = fmt.Sprintf("step %d (%s) took longer than %s", i+1, r.Steps[i].Kind, t.s.cfg.Timeout)
 	result.Findings = []finding.Finding{timeout}
@@ -110,7 +111,7 @@ func (s *Sandbox) refusesState(f finding.Finding) bool {
 	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && !s.files.Bounds().CoreMoves && stateUnread.MatchString(f.Summary)
 }
 
-func (t *workdir) runStep(ctx context.Context, r Request, i int) (tfcli.Result, error) {
+func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Result, error) {
 	step, w := r.Steps[i], t.s.writer(r, i)
 	if result, err := t.prepare(ctx, w, snapshot.NeedsInputs(step)); err != nil || result.Failed {
 		return result, err
@@ -192,7 +193,7 @@ func (s *Sandbox) isNew(f finding.Finding) bool {
 }
 
 // basis says what the plan at step i comes after.
-func (s *Sandbox) basis(r Request, i int) finding.Basis {
+func (s *Sandbox) basis(r trial.Request, i int) finding.Basis {
 	plan, straight := r.Steps[i], true
 	for j, step := range slices.Backward(r.Steps[:i]) {
 		switch step.Kind {

@@ -28,7 +28,7 @@ import (
 func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, error) {
 	var record root.Record
 	// What the user's own init recorded also has the settings that it was given with -backend-config.
-	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit() == nil {
+	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit == nil {
 		record = root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))
 	}
 	if record.Type != "" {

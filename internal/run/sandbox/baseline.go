@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // baseline is the outcome of pinned set-up steps, which trials that only plan then copy. It is created once and
@@ -30,7 +31,7 @@ type baselines struct {
 	users   int
 }
 
-func (s *Sandbox) borrowBaseline(r Request, began time.Time) *baseline {
+func (s *Sandbox) borrowBaseline(r trial.Request, began time.Time) *baseline {
 	r.Steps = r.Steps[:r.Shared()]
 	key := ""
 	for i, step := range r.Steps {
@@ -62,7 +63,7 @@ func (s *Sandbox) returnBaseline() {
 }
 
 // createBaseline does not take the context of the trial that asked first: dropping that plan must not cut an apply short.
-func (s *Sandbox) createBaseline(r Request, key string) *baseline {
+func (s *Sandbox) createBaseline(r trial.Request, key string) *baseline {
 	b := &baseline{key: key}
 	for s.awaitCleanup() {
 	}

@@ -11,57 +11,20 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// Inventory is what the module holds, with every overlay and step of the scenario.
-type Inventory struct {
-	Providers map[release.Provider]Requirement `json:"providers"`
-	Resources []Resource                       `json:"resources,omitempty"`
-	// Sensitive names the variables that are declared so.
-	Sensitive []string `json:"sensitive,omitempty"`
-	// Hazards say what trials can touch that the sandbox does not protect.
-	Hazards []string `json:"hazards,omitempty"`
-	// PlanWrites is set when even a plan may write a file outside the copy.
-	PlanWrites bool `json:"plan_writes,omitempty"`
-	// PlanRuns is set when even a plan may run a program that the module names.
-	PlanRuns bool `json:"plan_runs,omitempty"`
-}
-
-// Requirement is what the module asks of one provider: its Constraint, and its LocalName in required_providers.
-type Requirement snapshot.Requirement
-
-// Resource is a resource block that an apply creates objects for: its Address, whether it is Repeated by count or
-// for_each, and whether it is StateOnly, with no provisioner and no object outside the state. Foreign says why applying it
-// may meet an object that no trial has made.
-type Resource snapshot.Resource
-
-// Inspect reads the module, with the given core to fetch its remote modules, and checks that its variables have values.
-func (s *Sandbox) Inspect(ctx context.Context, core release.Version) (Inventory, error) {
-	found, err := s.files.Inspect(ctx, core)
-	inventory := Inventory{
-		Providers: map[release.Provider]Requirement{}, Sensitive: found.Sensitive, Hazards: found.Hazards, PlanWrites: found.PlanWrites, PlanRuns: found.PlanRuns,
-	}
-	for p, requirement := range found.Providers {
-		inventory.Providers[p] = Requirement(requirement)
-	}
-	for _, resource := range found.Resources {
-		inventory.Resources = append(inventory.Resources, Resource(resource))
-	}
-	return inventory, err
-}
-
-// holder is embedded under an unexported name, so that only this module's packages reach the snapshot.
-type holder = snapshot.Holder
+// Files is the snapshot that trials start from.
+func (s *Sandbox) Files() *snapshot.Snapshot { return s.files }
 
 // holdFiles gives the sandbox the snapshot that lies, or will lie, in its run's folder.
 func (s *Sandbox) holdFiles() {
 	s.files = &snapshot.Snapshot{
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
-		Host: snapshot.Host{Get: s.get, State: s.stateData, Pull: s.pullSafely, Redact: s.Redact, Safe: s.safe}, Option: s.cfg.option,
+		Host: snapshot.Host{Get: s.get, State: s.stateData, Pull: s.pullSafely, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
 	}
 	s.files.RecallUnit()
-	s.holder = snapshot.Hold(s.files)
 }
 
 func (s *Sandbox) takeSnapshot() error {
@@ -100,7 +63,7 @@ func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(co
 
 // admit readies a request for the files that its steps run in, which may be another commit's or hold another version
 // of a module. It adds the providers that only those files need, and refuses what goes beyond the snapshot's bounds.
-func (s *Sandbox) admit(ctx context.Context, r Request) (Request, error) {
+func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, error) {
 	for i, step := range r.Steps {
 		w := s.writer(r, i)
 		v, err := s.files.Variant(s.lifetime, w.Layers, w.Releases)
