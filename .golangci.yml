@@ -86,7 +86,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/job, desc: imports point downwards }
         registry:
           list-mode: lax
           files: ["${base-path}/registry/**", "${base-path}/internal/tf/module/**", "!$test"]
@@ -96,7 +96,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/job, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
         leaves:
           list-mode: lax
@@ -107,13 +107,13 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/internal/plan, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/job, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/registry, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/tf/module, desc: imports point downwards }
         planners:
           list-mode: lax
-          files: ["${base-path}/internal/search/**", "${base-path}/internal/judge/**", "${base-path}/internal/plan/**", "${base-path}/internal/trial/**", "!$test"]
+          files: ["${base-path}/internal/search/**", "${base-path}/internal/judge/**", "${base-path}/internal/job/**", "${base-path}/internal/trial/**", "!$test"]
           allow:
             - github.com/tfbisect/tfbisect/finding
             - github.com/tfbisect/tfbisect/release
@@ -124,7 +124,7 @@ linters:
             - github.com/tfbisect/tfbisect/internal/source/history
             - github.com/tfbisect/tfbisect/internal/judge
             - github.com/tfbisect/tfbisect/internal/tf/module
-            - github.com/tfbisect/tfbisect/internal/plan
+            - github.com/tfbisect/tfbisect/internal/job
             - github.com/tfbisect/tfbisect/internal/tf/reduce
             - github.com/tfbisect/tfbisect/internal/run/snapshot
             - github.com/tfbisect/tfbisect/internal/trial
@@ -140,7 +140,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(search|judge|plan|trial)/
+        path-except: ^internal/(search|judge|job|trial)/
       - linters: [forbidigo]
         path: _test\.go$
 

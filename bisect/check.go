@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/release"
@@ -116,7 +116,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if options.Recursive {
 		c.survey.Tops = given
 	}
-	if err := c.surveyUnits(plan.Check, dirs...); err != nil {
+	if err := c.surveyUnits(job.Check, dirs...); err != nil {
 		return nil, err
 	}
 	all := make([]finished, len(deployments))
@@ -126,12 +126,12 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	for i, d := range deployments {
 		opening.Go(func() error {
 			known := past.Modules[historyKey(d.dir, d.environment)]
-			p := &plan.Plan{
-				Command: plan.Check, Environment: d.environment, IgnoreConstraints: options.IgnoreConstraints, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules,
+			j := &job.Job{
+				Command: job.Check, Environment: d.environment, IgnoreConstraints: options.IgnoreConstraints, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules,
 			}
-			if opened[i], all[i].err = c.open(ctx, d.dir, p); all[i].err != nil {
+			if opened[i], all[i].err = c.open(ctx, d.dir, j); all[i].err != nil {
 				core, _ := release.ParseCore(string(spec.Scenario.Core))
-				all[i].result = emptyResult(&plan.Plan{Command: plan.Check, Environment: d.environment, Scenario: scenario.Scenario{Core: core}}, d.dir)
+				all[i].result = emptyResult(&job.Job{Command: job.Check, Environment: d.environment, Scenario: scenario.Scenario{Core: core}}, d.dir)
 			}
 			return nil
 		})
@@ -150,9 +150,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	for i, f := range all {
 		d := deployments[i]
 		if dir, _ := filepath.Abs(d.dir); f.err != nil {
-			unopened = append(unopened, remote.Submitted{Plan: &plan.Plan{Command: plan.Check, Dir: dir, Environment: d.environment}, Error: f.err.Error()})
+			unopened = append(unopened, remote.Submitted{Job: &job.Job{Command: job.Check, Dir: dir, Environment: d.environment}, Error: f.err.Error()})
 			unchecked = append(unchecked, Preview{
-				Command: string(plan.Check), Module: d.dir, Environment: d.environment, Core: f.result.Core, Problem: redact.Printable(f.err.Error()),
+				Command: string(job.Check), Module: d.dir, Environment: d.environment, Core: f.result.Core, Problem: redact.Printable(f.err.Error()),
 			})
 		}
 	}
@@ -220,7 +220,7 @@ func abandonAll(sessions []*session, err error) error {
 func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
 	slots := 1
 	for _, s := range sessions {
-		slots = max(slots, s.plan.Slots)
+		slots = max(slots, s.job.Slots)
 	}
 	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
 	// results guards all and waiting.
@@ -231,7 +231,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 	for i, s := range sessions {
 		running.Go(func() error {
 			// Two modules may use the same fixed names, or the same account's quota.
-			if c.spec.Parallel == 0 && (s.plan.RealNames || s.plan.StateFrom != "") {
+			if c.spec.Parallel == 0 && (s.job.RealNames || s.job.StateFrom != "") {
 				alone.Lock()
 				defer alone.Unlock()
 			}

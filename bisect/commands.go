@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -20,34 +20,34 @@ import (
 // Bisect finds the release where a failure starts, or ends. If the spec names no subject, it searches whatever
 // moved: providers, remote modules, the core and the repository's own commits.
 func Bisect(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, &plan.Plan{Command: plan.Bisect})
+	return execute(ctx, spec, &job.Job{Command: job.Bisect})
 }
 
 // Sweep tries every candidate, and finds every boundary.
 func Sweep(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, &plan.Plan{Command: plan.Sweep})
+	return execute(ctx, spec, &job.Job{Command: job.Sweep})
 }
 
 // Run runs one trial, and keeps its log. An empty version is the locked release, or else the newest allowed.
 func Run(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, &plan.Plan{Command: plan.Run, Version: version})
+	return execute(ctx, spec, &job.Job{Command: job.Run, Version: version})
 }
 
 // Explain runs one trial, as [Run] does, and says why its plan changes what it does.
 func Explain(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, &plan.Plan{Command: plan.Explain, Version: version})
+	return execute(ctx, spec, &job.Job{Command: job.Explain, Version: version})
 }
 
 // UpgradePath finds a shortest chain of upgrades with no error and no replacement, and really applies it.
 // With existing state it only plans, and finds the farthest release that is safe as the next hop.
 func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Result, error) {
-	return execute(ctx, spec, &plan.Plan{Command: plan.UpgradePath, From: from, To: to})
+	return execute(ctx, spec, &job.Job{Command: job.UpgradePath, From: from, To: to})
 }
 
-func execute(ctx context.Context, spec Spec, p *plan.Plan) (*Result, error) {
+func execute(ctx context.Context, spec Spec, j *job.Job) (*Result, error) {
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, spec.Dir, p)
+	s, err := c.openOne(ctx, spec.Dir, j)
 	if err != nil {
 		return nil, err
 	}
@@ -83,13 +83,13 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	spec.Fleet = nil
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, dir, &plan.Plan{Command: plan.Versions})
+	s, err := c.openOne(ctx, dir, &job.Job{Command: job.Versions})
 	if err != nil {
 		return nil, err
 	}
 	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
-	result := s.present(search.Answer{Searches: []search.Search{search.Untried(s.plan)}})
+	result := s.present(search.Answer{Searches: []search.Search{search.Untried(s.job)}})
 	result.Steps = []string{}
 	_, err = s.local.Close()
 	return result, err

@@ -3,7 +3,7 @@ package bisect
 import (
 	"cmp"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -23,7 +23,7 @@ func ExplainPlan(dir, planFile string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := emptyResult(&plan.Plan{Command: plan.Explain, Scenario: scenario.Scenario{Core: release.Terraform}}, cmp.Or(dir, "."))
+	r := emptyResult(&job.Job{Command: job.Explain, Scenario: scenario.Scenario{Core: release.Terraform}}, cmp.Or(dir, "."))
 	r.CoreVersion = release.Version(redact.Printable(saved.TerraformVersion))
 	r.Steps, r.Outcome = []string{}, NotReproduced
 	source, err := module.LoadInstalled(r.Module, release.OpenTofu)

@@ -32,7 +32,7 @@ func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer)
 		return mask.Text(rest) != redact.Printable(rest) || mask.Secrets.Comparable(text) != redact.Printable(text) ||
 			len(s.local.Box.Secrets(text)) > 0 || len(redact.Secrets(text)) > 0
 	}
-	made, err := patch.Make(ctx, s.plan, s.local.Box, *answer.Remedy, hasSecret)
+	made, err := patch.Make(ctx, s.job, s.local.Box, *answer.Remedy, hasSecret)
 	if err != nil {
 		r.Patch.Reason = mask.Text(err.Error())
 		return

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/explain"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -18,27 +18,27 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// emptyResult is a plan's result with no answer yet.
-func emptyResult(p *plan.Plan, module string) *Result { return newResult(p, module, p.Axis, p.Base) }
+// emptyResult is a job's result with no answer yet.
+func emptyResult(j *job.Job, module string) *Result { return newResult(j, module, j.Axis, j.Base) }
 
 // newResult has lists that are empty, not null, in JSON.
-func newResult(p *plan.Plan, module string, axis trial.Axis, held trial.Selection) *Result {
+func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection) *Result {
 	others := axis.Others(held)
 	r := &Result{
-		FormatVersion: FormatVersion, Command: string(p.Command), Module: module, Environment: p.Environment, Subject: axis.Subject(p.Scenario.Core), Lockstep: axis.Lockstep(),
-		Core: p.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(p), State: p.StateFrom, Workspace: p.Workspace,
-		Live: redact.Printable(p.Live), Notes: slices.Concat(p.Dropped, p.Notes),
+		FormatVersion: FormatVersion, Command: string(j.Command), Module: module, Environment: j.Environment, Subject: axis.Subject(j.Scenario.Core), Lockstep: axis.Lockstep(),
+		Core: j.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(j), State: j.StateFrom, Workspace: j.Workspace,
+		Live: redact.Printable(j.Live), Notes: slices.Concat(j.Dropped, j.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
-	for _, resource := range p.Withheld {
+	for _, resource := range j.Withheld {
 		r.NotApplied = append(r.NotApplied, resource)
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
-	if !p.Scenario.SearchCore && (p.Comparison == nil || axis.Kind != trial.Core) {
+	if !j.Scenario.SearchCore && (j.Comparison == nil || axis.Kind != trial.Core) {
 		r.CoreVersion = held.Core
 	}
-	if r.CoreVersion != "" && r.CoreVersion == p.Base.Core {
-		r.CoreFrom = redact.Printable(p.CoreFrom)
+	if r.CoreVersion != "" && r.CoreVersion == j.Base.Core {
+		r.CoreFrom = redact.Printable(j.CoreFrom)
 	}
 	return r
 }
@@ -76,26 +76,26 @@ func (p presenter) answer(answer search.Answer) *Result {
 	if answer.Check != nil {
 		return p.check(answer)
 	}
-	if p.plan.ChecksChange() {
+	if p.job.ChecksChange() {
 		return p.checkedChange(answer)
 	}
 	if answer.Compared != nil {
 		return p.comparison(answer)
 	}
 	r := p.search(answer.Searches[0])
-	for _, left := range p.plan.LeftOut {
+	for _, left := range p.job.LeftOut {
 		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.Text(left.Version), p.mask.Text(left.Reason)})
 	}
 	if answer.Path != nil {
 		p.path(r, *answer.Path, answer.Searches[0].Doubts)
 	}
-	if p.plan.Command.Single() {
+	if p.job.Command.Single() {
 		r.Reason, r.Newest = r.Trials[0].Reason, nil
 	}
-	if p.plan.Command == plan.Explain {
+	if p.job.Command == job.Explain {
 		for _, f := range r.Trials[0].Findings {
 			if f.Kind == finding.Change {
-				r.Changes = append(r.Changes, explained(f, p.plan.Scenario.Failure.Kind))
+				r.Changes = append(r.Changes, explained(f, p.job.Scenario.Failure.Kind))
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (p presenter) answer(answer search.Answer) *Result {
 }
 
 func (p presenter) search(s search.Search) *Result {
-	r := newResult(p.plan, p.module, s.Axis, s.Held)
+	r := newResult(p.job, p.module, s.Axis, s.Held)
 	r.Outcome, r.Reason = Outcome(s.Outcome), s.Why
 	r.Releases = publicReleases(s.Candidates, s.Verdicts)
 	if last := r.Releases[len(r.Releases)-1]; last.Verdict != "" {
@@ -129,8 +129,8 @@ func (p presenter) search(s search.Search) *Result {
 		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))
 	}
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
-	if p.plan.Command.SearchesLine() || p.plan.Command == plan.Check {
-		for _, advice := range explain.Advise(p.plan, s, func(c plan.Command) []string { return p.command(c, r) }) {
+	if p.job.Command.SearchesLine() || p.job.Command == job.Check {
+		for _, advice := range explain.Advise(p.job, s, func(c job.Command) []string { return p.command(c, r) }) {
 			for _, text := range []*string{&advice.Text, &advice.HCL, &advice.Renovate, &advice.Dependabot} {
 				*text = p.mask.Text(*text)
 			}
@@ -142,7 +142,7 @@ func (p presenter) search(s search.Search) *Result {
 }
 
 func (p presenter) notes(s search.Search) []string {
-	notes := slices.Concat(p.plan.Dropped, p.plan.Notes, s.Notes)
+	notes := slices.Concat(p.job.Dropped, p.job.Notes, s.Notes)
 	for _, t := range s.Trials {
 		notes = append(notes, t.Observation.Limits...)
 	}
@@ -161,9 +161,9 @@ func (p presenter) boundaries(s search.Search, found []search.Boundary) []Bounda
 	for _, b := range found {
 		out := Boundary{
 			Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...),
-			ConfigurationChanged: explain.ConfigurationChanged(p.plan, s, b),
+			ConfigurationChanged: explain.ConfigurationChanged(p.job, s, b),
 		}
-		if repository := p.plan.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.plan.Local && (s.Axis.Kind == trial.Core || s.Axis.Kind == trial.Provider) {
+		if repository := p.job.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.job.Local && (s.Axis.Kind == trial.Core || s.Axis.Kind == trial.Provider) {
 			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
 		}
 		if b.Inside != nil {
@@ -191,11 +191,11 @@ func (b *Boundary) add(inside search.Inside) {
 
 // mainFailure is the failure that a search's verdicts are about, with what its other trials say of it.
 func (p presenter) mainFailure(s search.Search) *Failure {
-	f := publicFailure(*s.Failure, p.plan.Scenario.Failure.Kind)
-	f.Explanation = append(f.Explanation, explain.Trials(p.plan, s)...)
-	if s.Outcome == search.AlwaysBad && p.plan.Command.SearchesLine() {
+	f := publicFailure(*s.Failure, p.job.Scenario.Failure.Kind)
+	f.Explanation = append(f.Explanation, explain.Trials(p.job, s)...)
+	if s.Outcome == search.AlwaysBad && p.job.Command.SearchesLine() {
 		f.Since, f.PointsTo = s.Candidates[slices.Index(s.Verdicts, judge.Bad)], Culprit(explain.AtFault(f.Evidence))
-		f.Explanation = append(f.Explanation, explain.Everywhere(p.plan, s)...)
+		f.Explanation = append(f.Explanation, explain.Everywhere(p.job, s)...)
 	}
 	return &f
 }
@@ -254,19 +254,19 @@ func (p presenter) path(r *Result, path search.Path, doubts []search.Doubt) {
 		r.Notes = append(r.Notes, "there may be a better way, since "+path.Unsure)
 	}
 	for _, doubt := range doubts {
-		r.Advice = append(r.Advice, Advice{Text: p.mask.Text(explain.Doubt(p.plan, doubt))})
+		r.Advice = append(r.Advice, Advice{Text: p.mask.Text(explain.Doubt(p.job, doubt))})
 		// Its hops were tried from another state, and are no way for this module to take.
 		if doubt.Refused {
-			r.Outcome, r.Reason = Inconclusive, fmt.Sprintf("the way from %s starts with %s, which fails against the module's present state", p.plan.From, doubt.Version)
+			r.Outcome, r.Reason = Inconclusive, fmt.Sprintf("the way from %s starts with %s, which fails against the module's present state", p.job.From, doubt.Version)
 			r.Hops = nil
 			return
 		}
 	}
 	last := path.Versions[len(path.Versions)-1]
-	if p.plan.StateFrom != "" {
+	if p.job.StateFrom != "" {
 		r.NextHop = last
 	}
-	if last == p.plan.To {
+	if last == p.job.To {
 		r.UpgradePath = path.Versions
 		return
 	}

@@ -20,7 +20,7 @@ func (p presenter) check(answer search.Answer) *Result {
 	for _, s := range answer.Searches {
 		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
 	}
-	r := newResult(p.plan, p.module, trial.Axis{}, c.Locked)
+	r := newResult(p.job, p.module, trial.Axis{}, c.Locked)
 	r.Subject, r.Outcome = "", NotReproduced
 	switch {
 	case len(checked.Regressions) > 0:
@@ -33,10 +33,10 @@ func (p presenter) check(answer search.Answer) *Result {
 		}
 	case c.Broken:
 		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
-		r.Failure = new(publicFailure(*c.Baseline.Failure, p.plan.Scenario.Failure.Kind))
+		r.Failure = new(publicFailure(*c.Baseline.Failure, p.job.Scenario.Failure.Kind))
 		r.Failure.Version, r.Failure.Versions = "", nil
 		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
-			return p.plan.Lock.Of(q) != "" || p.plan.LastGood.Of(q) != "" || p.plan.Scenario.Pins[q] != ""
+			return p.job.Lock.Of(q) != "" || p.job.LastGood.Of(q) != "" || p.job.Scenario.Pins[q] != ""
 		}); len(unlocked) > 0 {
 			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
 			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
@@ -68,15 +68,15 @@ func (p presenter) check(answer search.Answer) *Result {
 
 // checkedChange is the result of a check since a commit: that of the comparison, in which only a dependency counts as a regression.
 func (p presenter) checkedChange(answer search.Answer) *Result {
-	checked := &Checked{Status: Clean, Since: redact.Printable(p.plan.Since), Regressions: []Regressor{}}
-	checked.Locked, checked.Newest, checked.Modules.Newest = p.plan.Base.Providers, p.plan.Base.Providers, p.plan.Base.Modules
-	if len(p.plan.Comparison.Thens) == 0 {
-		r := newResult(p.plan, p.module, trial.Axis{Kind: trial.Git}, p.plan.Base)
+	checked := &Checked{Status: Clean, Since: redact.Printable(p.job.Since), Regressions: []Regressor{}}
+	checked.Locked, checked.Newest, checked.Modules.Newest = p.job.Base.Providers, p.job.Base.Providers, p.job.Base.Modules
+	if len(p.job.Comparison.Thens) == 0 {
+		r := newResult(p.job, p.module, trial.Axis{Kind: trial.Git}, p.job.Base)
 		r.Subject, r.Outcome, r.Reason, r.Check = "", NotReproduced, "nothing has moved, so nothing was tried", checked
 		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "nothing has moved") })
 		return r
 	}
-	then := p.plan.Comparison.Thens[0].Selection
+	then := p.job.Comparison.Thens[0].Selection
 	checked.Locked, checked.Modules.Locked = then.Providers, then.Modules
 	// The result repeats its first search, which must be a dependency's if one is to blame.
 	own := func(s search.Search) bool { return s.Axis.Kind == trial.Git }
@@ -96,7 +96,7 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 		checked.Status, checked.Unfinished = Regressed, c.Unknown
 	case c.Unknown != "" && slices.ContainsFunc(c.Moves, isOpen):
 		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
-	case p.plan.History.Unrendered && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):
+	case p.job.History.Unrendered && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):
 		checked.Status, r.Outcome = Unknown, Inconclusive
 		r.Reason = "a version in Terragrunt's files has changed, and trials have those files only as they are now. " +
 			"To see whether it brings what the plan shows, search it: `tfbisect bisect --provider NAME`"

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/explain"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -19,8 +19,8 @@ func (p presenter) culprits(s search.Search, r *Result) []Blame {
 	}
 	all := []Blame{}
 	for _, c := range found {
-		f := publicFailure(c.Failure, p.plan.Scenario.Failure.Kind)
-		f.Explanation = append(f.Explanation, explain.Overlays(p.plan, s, c.Boundaries)...)
+		f := publicFailure(c.Failure, p.job.Scenario.Failure.Kind)
+		f.Explanation = append(f.Explanation, explain.Overlays(p.job, s, c.Boundaries)...)
 		if f.Version == r.Failure.Version && f.Summary == r.Failure.Summary {
 			f = *r.Failure
 		}
@@ -38,7 +38,7 @@ func (p presenter) together(s search.Search) (subjects []string) {
 	}
 	for _, partner := range s.Partners {
 		if partner.Kind != trial.Provider {
-			subjects = append(subjects, partner.Subject(p.plan.Scenario.Core))
+			subjects = append(subjects, partner.Subject(p.job.Scenario.Core))
 		}
 	}
 	return subjects
@@ -54,7 +54,7 @@ func publicEffects(groups []search.Alike) (all []Effect) {
 // comparison is the result of a bisect that names no subject. It is that of the gravest culprit, with what the
 // searches of the other axes add.
 func (p presenter) comparison(answer search.Answer) *Result {
-	c, core := answer.Compared, p.plan.Scenario.Core
+	c, core := answer.Compared, p.job.Scenario.Core
 	var r *Result
 	if len(answer.Searches) == 0 {
 		r = p.withoutSearch(c)
@@ -82,10 +82,10 @@ func (p presenter) comparison(answer search.Answer) *Result {
 		t.Releases, t.Selection = tried.Releases.Providers, p.differences(tried.Releases)
 		r.ExtraTrials = append(r.ExtraTrials, t)
 	}
-	r.Notes = append(r.Notes, explain.LeftOpen(p.plan, *c, len(r.Culprits) > 0, r.Reason)...)
+	r.Notes = append(r.Notes, explain.LeftOpen(p.job, *c, len(r.Culprits) > 0, r.Reason)...)
 	r.Notes = slices.Compact(slices.Sorted(slices.Values(r.Notes)))
 	if r.Failure != nil && p.spec.Predicate == nil {
-		r.Repeat = p.command(plan.Bisect, &Result{Core: core})
+		r.Repeat = p.command(job.Bisect, &Result{Core: core})
 	}
 	return r
 }
@@ -109,11 +109,11 @@ func (r *Result) add(other *Result) {
 
 // withoutSearch is the result when no axis was searched, and the present is all that there is to show.
 func (p presenter) withoutSearch(c *search.Compared) *Result {
-	r := newResult(p.plan, p.module, trial.Axis{Kind: trial.Git}, p.plan.Base)
+	r := newResult(p.job, p.module, trial.Axis{Kind: trial.Git}, p.job.Base)
 	now := publicTrial(c.Now.Trials[0])
-	now.Version, now.Releases = "", p.plan.Base.Providers
+	now.Version, now.Releases = "", p.job.Base.Providers
 	r.Subject, r.Trials = "", []Trial{now}
-	outcome, reason, advice := explain.NoCulprit(p.plan, *c)
+	outcome, reason, advice := explain.NoCulprit(p.job, *c)
 	r.Outcome, r.Reason = Outcome(outcome), reason
 	for _, a := range advice {
 		r.Advice = append(r.Advice, Advice(a))
@@ -123,7 +123,7 @@ func (p presenter) withoutSearch(c *search.Compared) *Result {
 		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))
 	}
 	if g := c.Now.Failure; g != nil {
-		r.Failure = new(explained(g.Finding, p.plan.Scenario.Failure.Kind))
+		r.Failure = new(explained(g.Finding, p.job.Scenario.Failure.Kind))
 	}
 	return r
 }
@@ -139,8 +139,8 @@ func (p presenter) differences(s trial.Selection) map[string]release.Version {
 	}
 	all := map[string]release.Version{}
 	for _, a := range axes {
-		if a.Point(s) != a.Point(p.plan.Base) {
-			all[a.Subject(p.plan.Scenario.Core)] = a.Point(s)
+		if a.Point(s) != a.Point(p.job.Base) {
+			all[a.Subject(p.job.Scenario.Core)] = a.Point(s)
 		}
 	}
 	return all

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 )
 
 const planCannotShow = "an error during an apply, a permadiff or a replacement"
@@ -37,21 +37,21 @@ func (p presenter) qualifyPlanOnly(r *Result) {
 // asked is the command that gave a result.
 func (p presenter) asked(r *Result) []string {
 	subject := r
-	if p.plan.Comparison != nil || p.plan.Command == plan.Check {
+	if p.job.Comparison != nil || p.job.Command == job.Check {
 		subject = &Result{Core: r.Core}
 	}
-	name := p.plan.Command
-	if name == plan.Reduce {
-		name = plan.Bisect
+	name := p.job.Command
+	if name == job.Reduce {
+		name = job.Bisect
 	}
 	command := p.command(name, subject)
 	sc := p.spec.Scenario
-	for _, option := range [][2]string{{"--good", string(sc.Good)}, {"--bad", string(sc.Bad)}, {"--find", string(p.plan.Find)}, {"--version", string(p.plan.Version)}} {
+	for _, option := range [][2]string{{"--good", string(sc.Good)}, {"--bad", string(sc.Bad)}, {"--find", string(p.job.Find)}, {"--version", string(p.job.Version)}} {
 		if option[1] != "" {
 			command = append(command, option[:]...)
 		}
 	}
-	if p.plan.IgnoreConstraints {
+	if p.job.IgnoreConstraints {
 		command = append(command, "--ignore-constraints")
 	}
 	return command

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -91,85 +91,85 @@ func (c *call) approve(previews []Preview) (err error) {
 }
 
 func (s *session) preview() Preview {
-	frame := emptyResult(s.plan, s.module)
-	if s.plan.ChecksChange() && len(s.plan.Comparison.Thens) == 0 {
+	frame := emptyResult(s.job, s.module)
+	if s.job.ChecksChange() && len(s.job.Comparison.Thens) == 0 {
 		return Preview{Command: frame.Command, Module: s.module, Environment: frame.Environment, Core: frame.Core, Candidates: []release.Version{}, Steps: []string{}, Unchanged: true}
 	}
 	p := Preview{
 		Command: frame.Command, Module: s.module, Environment: frame.Environment, CoreFrom: frame.CoreFrom, Subject: frame.Name(), Core: frame.Core, CoreVersion: frame.CoreVersion, Held: frame.Held, HeldModules: frame.HeldModules,
-		Candidates: s.plan.Range.Candidates, Good: s.plan.Range.Good, Bad: s.plan.Range.BadDefaults, Steps: frame.Steps, Workspace: s.plan.Workspace,
-		Live: frame.Live, State: s.plan.StateFrom, PullsState: s.plan.Pull, Applies: scenario.Applies(s.plan.Scenario.Steps), Parallel: s.plan.Slots, MayCollide: s.plan.MayCollide,
+		Candidates: s.job.Range.Candidates, Good: s.job.Range.Good, Bad: s.job.Range.BadDefaults, Steps: frame.Steps, Workspace: s.job.Workspace,
+		Live: frame.Live, State: s.job.StateFrom, PullsState: s.job.Pull, Applies: scenario.Applies(s.job.Scenario.Steps), Parallel: s.job.Slots, MayCollide: s.job.MayCollide,
 	}
 	p.NotApplied = frame.NotApplied
 	for _, q := range frame.Lockstep {
 		p.Subject += " and " + q.Short(p.Core)
 	}
-	if s.plan.Range.Bad != "" {
-		p.Bad = []release.Version{s.plan.Range.Bad}
+	if s.job.Range.Bad != "" {
+		p.Bad = []release.Version{s.job.Range.Bad}
 	}
-	if s.plan.Command == plan.Check && s.plan.Comparison == nil {
+	if s.job.Command == job.Check && s.job.Comparison == nil {
 		var moves []string
-		for _, m := range s.plan.Moves {
+		for _, m := range s.job.Moves {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
 		}
 		p.Subject, p.Held, p.HeldModules = strings.Join(moves, ", "), nil, nil
 	}
-	if c := s.plan.Comparison; c != nil {
-		now := newResult(s.plan, s.module, trial.Axis{Kind: trial.Git}, s.plan.Base)
+	if c := s.job.Comparison; c != nil {
+		now := newResult(s.job, s.module, trial.Axis{Kind: trial.Git}, s.job.Base)
 		p.Subject, p.Candidates, p.Bad = "", []release.Version{}, nil
 		p.CoreVersion, p.CoreFrom, p.Held, p.HeldModules = now.CoreVersion, now.CoreFrom, now.Held, now.HeldModules
 		if len(c.Thens) > 0 {
 			p.Since = c.Thens[0].Commit
-			for _, m := range c.Between(c.Thens[0].Selection, s.plan.Base) {
+			for _, m := range c.Between(c.Thens[0].Selection, s.job.Base) {
 				p.Moved = append(p.Moved, Move{Subject: m.Axis.Subject(p.Core), From: m.From(), To: m.To()})
 			}
 		}
 	}
 	if p.Applies {
-		if p.Times = s.plan.Creations(); s.plan.ToCommit {
+		if p.Times = s.job.Creations(); s.job.ToCommit {
 			p.Times += commitTrials
 		}
-		for _, r := range s.plan.Inventory.Resources {
+		for _, r := range s.job.Inventory.Resources {
 			p.Resources = append(p.Resources, r)
 		}
 	}
-	if p.Applies && s.plan.Live != "" {
+	if p.Applies && s.job.Live != "" {
 		p.Warnings = append(p.Warnings, "the module is live ("+p.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
 	}
-	if p.Applies && s.plan.Live == "" && len(s.plan.Inventory.Foreign()) > 0 {
+	if p.Applies && s.job.Live == "" && len(s.job.Inventory.Foreign()) > 0 {
 		p.Warnings = append(p.Warnings, "what is not named for the trial may exist already: a trial can then take it over, and the clean-up deletes it")
 	}
-	if p.Applies && s.plan.MayCollide && s.plan.Slots > 1 {
+	if p.Applies && s.job.MayCollide && s.job.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
 	}
-	if slices.ContainsFunc(s.plan.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test && !step.OnlyPlans }) && s.plan.HasRealResources() {
+	if slices.ContainsFunc(s.job.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test && !step.OnlyPlans }) && s.job.HasRealResources() {
 		p.Warnings = append(p.Warnings, "a test keeps its state only in memory: if it is killed, what it has created stays, and tfbisect can name that but not destroy it")
 	}
-	for _, service := range s.plan.Scenario.Services {
+	for _, service := range s.job.Scenario.Services {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
 	}
-	if command := s.plan.Scenario.Failure.Command; len(command) > 0 {
+	if command := s.job.Scenario.Failure.Command; len(command) > 0 {
 		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
 	}
-	p.WritesFiles, p.RunsPrograms = s.plan.Inventory.PlanWrites, s.plan.Inventory.PlanRuns || s.plan.ToCommit
-	if s.plan.ToCommit {
-		sources := upstream.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.plan.Sources)), ", "))
+	p.WritesFiles, p.RunsPrograms = s.job.Inventory.PlanWrites, s.job.Inventory.PlanRuns || s.job.ToCommit
+	if s.job.ToCommit {
+		sources := upstream.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.job.Sources)), ", "))
 		p.Warnings = append(p.Warnings, redact.Printable("--to-commit builds commits of "+sources+", and runs that unsigned code with your credentials"))
 	}
-	for _, hazard := range slices.Concat(s.plan.Inventory.Hazards, s.plan.Dropped) {
+	for _, hazard := range slices.Concat(s.job.Inventory.Hazards, s.job.Dropped) {
 		p.Warnings = append(p.Warnings, redact.Printable(hazard))
 	}
 	return p
 }
 
-func describeSteps(p *plan.Plan) (all []string) {
-	if p.Command == plan.UpgradePath && p.StateFrom == "" {
+func describeSteps(j *job.Job) (all []string) {
+	if j.Command == job.UpgradePath && j.StateFrom == "" {
 		return []string{"apply with each release of a chain", "plan with the next"}
 	}
-	for _, step := range p.Scenario.Steps {
+	for _, step := range j.Scenario.Steps {
 		text := strings.TrimSpace(string(step.Kind) + " " + step.Address)
 		if step.Version != "" {
-			text += " with " + pinnedTo(step, p.Scenario.Core)
+			text += " with " + pinnedTo(step, j.Scenario.Core)
 		}
 		if !step.Empty() || len(step.Variables) > 0 {
 			text += " after an edit"

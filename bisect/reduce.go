@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
 )
@@ -37,7 +37,7 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	}
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, spec.Dir, &plan.Plan{Command: plan.Reduce})
+	s, err := c.openOne(ctx, spec.Dir, &job.Job{Command: job.Reduce})
 	if err != nil {
 		return nil, err
 	}

@@ -7,21 +7,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/search"
 )
 
 // fitsFleet refuses what cannot leave this machine.
-func (spec Spec) fitsFleet(p *plan.Plan) error {
+func (spec Spec) fitsFleet(j *job.Job) error {
 	switch {
-	case p.StateFrom != "" && !p.Pull:
+	case j.StateFrom != "" && !j.Pull:
 		return fmt.Errorf("state never travels to a fleet, and %s is only on this machine: run without --temporal, "+
-			"or use a module whose backend the workers can read", p.StateFrom)
-	case p.Pull && len(p.FromInit) > 0:
+			"or use a module whose backend the workers can read", j.StateFrom)
+	case j.Pull && len(j.FromInit) > 0:
 		return fmt.Errorf("the backend's %s came from -backend-config, so a worker would read another state: give it with --backend-config, "+
-			"or run without --temporal", strings.Join(p.FromInit, " and "))
+			"or run without --temporal", strings.Join(j.FromInit, " and "))
 	case spec.Predicate != nil || spec.Build != "":
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")
 	case spec.Source != "" || spec.ToCommit:
@@ -38,7 +38,7 @@ type finished struct {
 	err    error
 }
 
-// runRemotely has the fleet carry out the sessions' plans, and closes the sessions.
+// runRemotely has the fleet carry out the sessions' jobs, and closes the sessions.
 func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...remote.Submitted) ([]finished, error) {
 	var modules []remote.Submitted
 	for _, s := range sessions {
@@ -56,7 +56,7 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ..
 func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]finished, error) {
 	names := map[string]string{}
 	for _, s := range sessions {
-		names[s.plan.Dir] = s.module
+		names[s.job.Dir] = s.module
 	}
 	name := func(dir string) string {
 		if given, ok := names[dir]; ok {
@@ -70,12 +70,12 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 	}
 	all := make([]finished, len(outcomes))
 	for i, o := range outcomes {
-		s := &session{call: c, module: o.Plan.Dir, plan: o.Plan}
+		s := &session{call: c, module: o.Job.Dir, job: o.Job}
 		if i < len(sessions) {
 			s = sessions[i]
 		}
 		f := &all[i]
-		switch f.result = emptyResult(s.plan, s.module); {
+		switch f.result = emptyResult(s.job, s.module); {
 		case o.Interrupted:
 			f.err = context.Canceled
 		case o.Error != "":
@@ -109,7 +109,7 @@ func Attach(ctx context.Context, spec Spec, id string, options AttachOptions) ([
 	all, err := newCall(spec).follow(ctx, id, nil)
 	var results []*Result
 	for _, f := range all {
-		if f.err != nil && f.result.Command == string(plan.Check) && !errors.Is(f.err, context.Canceled) {
+		if f.err != nil && f.result.Command == string(job.Check) && !errors.Is(f.err, context.Canceled) {
 			f.result.failCheck(f.err)
 		} else {
 			err = cmp.Or(err, f.err)

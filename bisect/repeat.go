@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -15,13 +15,13 @@ import (
 
 // repeat is the shortest search that shows the answer again.
 func (p presenter) repeat(r *Result) []string {
-	if p.spec.Predicate != nil || r.Failure == nil || p.plan.Comparison != nil {
+	if p.spec.Predicate != nil || r.Failure == nil || p.job.Comparison != nil {
 		return nil
 	}
-	if p.plan.Command == plan.Sweep && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
-		return p.command(plan.Sweep, r)
+	if p.job.Command == job.Sweep && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
+		return p.command(job.Sweep, r)
 	}
-	good, bad := p.plan.Range.Good, cmp.Or(p.plan.Range.Bad, r.Failure.Version)
+	good, bad := p.job.Range.Good, cmp.Or(p.job.Range.Bad, r.Failure.Version)
 	if len(r.Boundaries) > 0 {
 		good, bad = r.Boundaries[0].Before, r.Boundaries[0].After
 		if r.Boundaries[0].Kind == Fix {
@@ -33,19 +33,19 @@ func (p presenter) repeat(r *Result) []string {
 		good = slices.MinFunc([]release.Version{good, c.Boundaries[0].Before}, release.Version.Compare)
 		bad = slices.MaxFunc([]release.Version{bad, c.Boundaries[0].After}, release.Version.Compare)
 	}
-	command := p.command(plan.Bisect, r)
+	command := p.command(job.Bisect, r)
 	if good != "" {
 		command = append(command, "--good", string(good))
 	}
 	command = append(command, "--bad", string(bad))
-	if len(r.Boundaries) != 1 && p.plan.Find != "" {
-		command = append(command, "--find", string(p.plan.Find))
+	if len(r.Boundaries) != 1 && p.job.Find != "" {
+		command = append(command, "--find", string(p.job.Find))
 	}
 	return command
 }
 
 // command spells out the spec as flags, but for the ends. It never approves: that is for whoever runs it.
-func (p presenter) command(name plan.Command, r *Result) []string {
+func (p presenter) command(name job.Command, r *Result) []string {
 	spec, sc := p.spec, p.spec.Scenario
 	args := []string{"tfbisect", string(name)}
 	if dir := p.module; strings.HasPrefix(dir, "-") {
@@ -65,9 +65,9 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 			args = append(args, flag)
 		}
 	}
-	switch _, isModule := p.plan.Inventory.Call(r.Subject); {
+	switch _, isModule := p.job.Inventory.Call(r.Subject); {
 	case r.Subject == "":
-		add("--since", p.plan.Since)
+		add("--since", p.job.Since)
 		for _, q := range slices.Sorted(maps.Keys(sc.Pins)) {
 			add("--pin", string(q)+"="+string(sc.Pins[q]))
 		}
@@ -92,21 +92,21 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 	if add("--state", spec.StateFile); spec.State != nil {
 		add("--state", "-")
 	}
-	set("--plan-only", p.plan.PlanOnly)
-	add("--upgrade-from", string(p.plan.UpgradeFrom))
-	set("--allow-live-apply", p.plan.AllowLiveApply)
-	if p.plan.Workspace != "default" {
-		add("--workspace", p.plan.Workspace)
+	set("--plan-only", p.job.PlanOnly)
+	add("--upgrade-from", string(p.job.UpgradeFrom))
+	set("--allow-live-apply", p.job.AllowLiveApply)
+	if p.job.Workspace != "default" {
+		add("--workspace", p.job.Workspace)
 	}
-	add("--environment", p.plan.Environment)
+	add("--environment", p.job.Environment)
 	for _, entry := range sc.BackendConfig {
 		if name, value, isPair := strings.Cut(entry, "="); isPair {
 			entry = name + "=" + p.value(name, scenario.Template(value))
 		}
 		add("--backend-config", entry)
 	}
-	add("--target", p.plan.Target...)
-	set("--refresh=false", p.plan.NoRefresh)
+	add("--target", p.job.Target...)
+	set("--refresh=false", p.job.NoRefresh)
 	add("--var-file", sc.VarFiles...)
 	for _, name := range slices.Sorted(maps.Keys(sc.Variables)) {
 		add("--var", name+"="+p.value(name, sc.Variables[name].Text))
@@ -125,12 +125,12 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 	for _, arg := range sc.Failure.Command {
 		add("--exec", string(arg))
 	}
-	add("--versions", string(p.plan.Versions))
-	set("--prereleases", p.plan.Prereleases)
-	set("--flaky", p.plan.Flaky)
-	set("--whole", p.plan.Whole)
-	set("--all", p.plan.All)
-	add("--build", p.plan.Build)
+	add("--versions", string(p.job.Versions))
+	set("--prereleases", p.job.Prereleases)
+	set("--flaky", p.job.Flaky)
+	set("--whole", p.job.Whole)
+	set("--all", p.job.All)
+	add("--build", p.job.Build)
 	add("--mirror", spec.Mirror)
 	add("--core-dir", spec.CoreDir)
 	return args
@@ -138,7 +138,7 @@ func (p presenter) command(name plan.Command, r *Result) []string {
 
 // value hides a secret that is too short to be masked wherever it stands.
 func (p presenter) value(name string, t scenario.Template) string {
-	if redact.Credential(name) || slices.Contains(p.plan.Inventory.Sensitive, name) {
+	if redact.Credential(name) || slices.Contains(p.job.Inventory.Sensitive, name) {
 		return finding.Masked
 	}
 	return string(t)

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
@@ -61,7 +61,7 @@ type session struct {
 	*call
 	// module is the folder as it was given.
 	module string
-	plan   *plan.Plan
+	job    *job.Job
 	// local is nil for a run that another client began.
 	local *local.Module
 	// submitted is set when a fleet has the module.
@@ -69,48 +69,48 @@ type session struct {
 }
 
 // openOne is open for a call that has no other module.
-func (c *call) openOne(ctx context.Context, dir string, p *plan.Plan) (*session, error) {
-	if err := c.surveyUnits(p.Command, dir); err != nil {
+func (c *call) openOne(ctx context.Context, dir string, j *job.Job) (*session, error) {
+	if err := c.surveyUnits(j.Command, dir); err != nil {
 		return nil, err
 	}
-	return c.open(ctx, dir, p)
+	return c.open(ctx, dir, j)
 }
 
-// open reads a module and completes its plan, which needs only what is particular to the command.
+// open reads a module and completes its job, which needs only what is particular to the command.
 // Nothing is applied, and no backend read.
-func (c *call) open(ctx context.Context, dir string, p *plan.Plan) (*session, error) {
+func (c *call) open(ctx context.Context, dir string, j *job.Job) (*session, error) {
 	spec := c.spec
-	s := &session{call: c, module: cmp.Or(dir, "."), plan: p}
-	if err := spec.fill(p, s.module); err != nil {
+	s := &session{call: c, module: cmp.Or(dir, "."), job: j}
+	if err := spec.fill(j, s.module); err != nil {
 		return nil, err
 	}
 	given, err := spec.givenState()
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := c.render(ctx, p)
+	rendered, err := c.render(ctx, j)
 	if err != nil {
 		return nil, err
 	}
-	state, err := resolve.ReadFolder(p, rendered, given, spec.Env, c.survey)
+	state, err := resolve.ReadFolder(j, rendered, given, spec.Env, c.survey)
 	if err == nil && spec.Fleet != nil {
-		err = spec.fitsFleet(p)
+		err = spec.fitsFleet(j)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s.local, err = c.host.Open(ctx, p, cmp.Or(rendered, &terragrunt.Rendered{}).Unit, state, c.listener(place(s.module, p.Environment))); err != nil {
+	if s.local, err = c.host.Open(ctx, j, cmp.Or(rendered, &terragrunt.Rendered{}).Unit, state, c.listener(place(s.module, j.Environment))); err != nil {
 		return nil, err
 	}
-	if err := resolve.ReadHistory(ctx, p, s.local.Box); err != nil {
+	if err := resolve.ReadHistory(ctx, j, s.local.Box); err != nil {
 		return nil, s.abandon(err)
 	}
-	p.ShowsArguments = spec.Excerpt || p.Command == plan.Reduce || s.local.HasArgumentFrom(spec.givenValues())
+	j.ShowsArguments = spec.Excerpt || j.Command == job.Reduce || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
-		s.submitted, err = spec.remote().Submit(ctx, p, s.local.Box.Files().Pack)
-		s.plan = s.submitted.Plan
+		s.submitted, err = spec.remote().Submit(ctx, j, s.local.Box.Files().Pack)
+		s.job = s.submitted.Job
 	} else {
-		err = resolve.Releases(ctx, p, s.local.Box)
+		err = resolve.Releases(ctx, j, s.local.Box)
 	}
 	if err != nil {
 		return nil, s.abandon(err)
@@ -124,10 +124,10 @@ func (s *session) abandon(err error) error {
 	return errors.Join(err, closeErr)
 }
 
-// run carries out the plan in this process. The result is never nil, and the last trials may not be destroyed yet.
+// run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
 func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, search.Answer, error) {
 	answer, resumable, err := s.local.Run(ctx, local.RunOptions{Resume: s.spec.Resume, Slots: slots})
-	result := emptyResult(s.plan, s.module)
+	result := emptyResult(s.job, s.module)
 	if err == nil {
 		result = s.present(answer)
 		s.addPatch(ctx, result, answer)

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
@@ -26,7 +26,7 @@ type units struct {
 }
 
 // surveyUnits must see all of a call's folders before any is opened.
-func (c *call) surveyUnits(command plan.Command, dirs ...string) error {
+func (c *call) surveyUnits(command job.Command, dirs ...string) error {
 	c.units.renderer.Env, c.units.renderer.CacheDir = c.spec.Env, c.survey.CacheDir
 	var secrets redact.Redactor
 	secrets.AddEnv(c.spec.Env)
@@ -60,11 +60,11 @@ func (c *call) surveyUnits(command plan.Command, dirs ...string) error {
 }
 
 // render gives nil for a folder that is no unit.
-func (c *call) render(ctx context.Context, p *plan.Plan) (*terragrunt.Rendered, error) {
-	if !unit.Is(p.Dir) {
+func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, error) {
+	if !unit.Is(j.Dir) {
 		return nil, nil
 	}
-	rendered, err := c.host.Render(ctx, p, &c.units.renderer, c.units.approved)
+	rendered, err := c.host.Render(ctx, j, &c.units.renderer, c.units.approved)
 	if refusal := c.units.refusal.Load(); refusal != nil {
 		return nil, *refusal
 	}

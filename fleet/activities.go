@@ -52,7 +52,7 @@ func (s *server) beat(activityCtx context.Context, p pulse) (ctx context.Context
 
 func workflowID(ctx context.Context) string { return activity.GetInfo(ctx).WorkflowExecution.ID }
 
-// resolve settles a plan's releases from this worker's sources.
+// resolve settles a job's releases from this worker's sources.
 func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, error) {
 	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id})
 	defer stop()
@@ -61,7 +61,7 @@ func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, 
 	}
 	box, err := s.openSandbox(ctx, workflowID(activityCtx), what)
 	if err == nil {
-		err = resolve.Releases(ctx, what.Plan, box)
+		err = resolve.Releases(ctx, what.Job, box)
 		_, _ = box.Close()
 	}
 	if ctx.Err() != nil {
@@ -70,7 +70,7 @@ func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, 
 	if err != nil {
 		return resolved{Error: err.Error()}, nil
 	}
-	return resolved{Plan: what.Plan, Version: s.version}, nil
+	return resolved{Job: what.Job, Version: s.version}, nil
 }
 
 // locate says which worker had a slot free.
@@ -108,7 +108,7 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 	err := current.err
 	if err == nil {
 		if err = s.slots.Acquire(ctx, 1); err == nil {
-			s.note("trial %s of %s: %s", in.Request.TrialID, in.Plan.Dir, in.Request.Releases)
+			s.note("trial %s of %s: %s", in.Request.TrialID, in.Job.Dir, in.Request.Releases)
 			out.Observation, err = current.box.Try(ctx, in.Request)
 			s.slots.Release(1)
 		}

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -70,11 +70,11 @@ type driver struct{ *Client }
 func (c *Client) Link() engine.Link { return engine.LinkTo(driver{c}) }
 
 // Submit sends a module, and has a worker settle its releases.
-func (c driver) Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) error) (remote.Submitted, error) {
+func (c driver) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) error) (remote.Submitted, error) {
 	parts, err := c.upload(ctx, pack)
 	id := "tfbisect-resolve-" + ledger.NewID()
 	if err == nil {
-		err = c.start(ctx, id, resolveWorkflow, shipment{Plan: p, Version: c.version, Parts: parts})
+		err = c.start(ctx, id, resolveWorkflow, shipment{Job: j, Version: c.version, Parts: parts})
 	}
 	if err != nil {
 		return remote.Submitted{}, err
@@ -98,7 +98,7 @@ func (c driver) Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) e
 	case !compatible(c.version, answer.Version):
 		err = mismatch(c.version, answer.Version)
 	}
-	return remote.Submitted{Plan: answer.Plan, Module: parts, Version: c.version}, err
+	return remote.Submitted{Job: answer.Job, Module: parts, Version: c.version}, err
 }
 
 // Start begins a run, and returns its id.
@@ -223,7 +223,7 @@ func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
 	if err != nil {
 		_, neverStarted := errors.AsType[*serviceerror.NotFound](err)
 		output.Outcome = remote.Outcome{
-			Plan: &plan.Plan{Command: status.Command, Dir: status.Dirs[i]}, Error: err.Error(),
+			Job: &job.Job{Command: status.Command, Dir: status.Dirs[i]}, Error: err.Error(),
 			Interrupted: neverStarted || temporal.IsCanceledError(err),
 		}
 	}

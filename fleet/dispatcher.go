@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -30,7 +30,7 @@ type dispatcher struct {
 	// ctx ends with the search. lasting does not, and is for what must outlive a cancellation.
 	ctx, lasting workflow.Context
 	stop         workflow.CancelFunc
-	plan         *plan.Plan
+	job          *job.Job
 	shipment     shipment
 
 	cancels map[int]workflow.CancelFunc
@@ -55,8 +55,8 @@ type ended struct {
 }
 
 func newDispatcher(ctx workflow.Context, s remote.Submitted) *dispatcher {
-	d := &dispatcher{plan: s.Plan, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
-	d.shipment = shipment{Plan: s.Plan.ForWorker(), Version: s.Version, Parts: s.Module}
+	d := &dispatcher{job: s.Job, cancels: map[int]workflow.CancelFunc{}, turn: workflow.NewMutex(ctx)}
+	d.shipment = shipment{Job: s.Job.ForWorker(), Version: s.Version, Parts: s.Module}
 	d.lasting, _ = workflow.NewDisconnectedContext(ctx)
 	d.ctx, d.stop = workflow.WithCancel(ctx)
 	return d
@@ -104,9 +104,9 @@ func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
 	return workflow.WithActivityOptions(ctx, options)
 }
 
-// createsReal reports whether steps of this plan can leave anything outside a worker's own disk.
+// createsReal reports whether steps of this job can leave anything outside a worker's own disk.
 func (d *dispatcher) createsReal(steps []scenario.Step) bool {
-	return scenario.Applies(steps) && d.plan.HasRealResources()
+	return scenario.Applies(steps) && d.job.HasRealResources()
 }
 
 // try runs a trial to its end, afresh on another worker whenever one is lost.
@@ -156,7 +156,7 @@ func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*peer, error)
 		return nil, err
 	}
 	defer d.turn.Unlock()
-	if d.hear(ctx); d.home == nil && d.halt == "" && (d.plan.Pull || r.Shared() > 0) {
+	if d.hear(ctx); d.home == nil && d.halt == "" && (d.job.Pull || r.Shared() > 0) {
 		var id workerID
 		if err := workflow.ExecuteActivity(harmless(ctx), locateActivity).Get(ctx, &id); err != nil {
 			return nil, err

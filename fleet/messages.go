@@ -2,7 +2,7 @@ package fleet
 
 import (
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -35,7 +35,7 @@ func ownQueue(pool string, id workerID) string { return pool + "@" + string(id) 
 
 // shipment is what a worker needs to open a module's sandbox.
 type shipment struct {
-	Plan *plan.Plan `json:"order"`
+	Job *job.Job `json:"order"`
 	// Version is the client's.
 	Version string `json:"version,omitempty"`
 	// Parts name the workflows whose inputs, joined, are the packed module.
@@ -44,7 +44,7 @@ type shipment struct {
 
 // resolved carries an error as text, as the messages below do: it is an answer, and no reason to try again.
 type resolved struct {
-	Plan *plan.Plan `json:"job,omitempty"`
+	Job *job.Job `json:"job,omitempty"`
 	// Version is the worker's.
 	Version string `json:"version,omitempty"`
 	Error   string `json:"error,omitempty"`
@@ -87,8 +87,8 @@ type moduleOutput struct {
 // runStatus is where a run stands, and at the end its result. Each module's result is its own workflow's,
 // since together they could be too large for one payload.
 type runStatus struct {
-	Command plan.Command `json:"command"`
-	Dirs    []string     `json:"dirs"`
+	Command job.Command `json:"command"`
+	Dirs    []string    `json:"dirs"`
 	// Started is how many modules have been, and Done lists those that have ended.
 	Started int   `json:"started"`
 	Done    []int `json:"done"`

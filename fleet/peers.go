@@ -62,7 +62,7 @@ func (d *dispatcher) lose(ctx workflow.Context, p *peer, since int, timeout *tem
 	if d.hear(ctx); d.home == p {
 		d.home = nil
 	}
-	if !d.plan.RealNames || len(p.doubtful) == 0 || d.halt != "" || d.ctx.Err() != nil {
+	if !d.job.RealNames || len(p.doubtful) == 0 || d.halt != "" || d.ctx.Err() != nil {
 		return
 	}
 	if d.settle(ctx, d.ctx, p, returnTimeout); len(p.doubtful)+len(p.Leftovers) > 0 {
@@ -109,7 +109,7 @@ func (d *dispatcher) take(p *peer, h holding) {
 		}
 	}
 	p.Leftovers, p.Notes = h.Leftovers, slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Notes, h.Notes))))
-	if d.plan.RealNames && len(p.Leftovers) > 0 && d.halt == "" {
+	if d.job.RealNames && len(p.Leftovers) > 0 && d.halt == "" {
 		d.halt = fmt.Sprintf("worker %s could not clean a trial up, and the next would meet what it left", p.Worker)
 	}
 }
@@ -143,7 +143,7 @@ func (d *dispatcher) close() (all holding) {
 	closing.Wait(d.lasting)
 	d.hear(d.lasting)
 	var addresses []string
-	for _, r := range d.plan.Inventory.Resources {
+	for _, r := range d.job.Inventory.Resources {
 		if !r.StateOnly {
 			addresses = append(addresses, r.Address)
 		}
@@ -152,7 +152,7 @@ func (d *dispatcher) close() (all holding) {
 		all.Notes, all.Unaccounted = append(all.Notes, p.Notes...), append(all.Unaccounted, p.Unaccounted...)
 		for _, id := range p.doubtful {
 			p.Leftovers = append(p.Leftovers, sandbox.Leftover{
-				Module: d.plan.Dir, TrialID: id, Addresses: addresses,
+				Module: d.job.Dir, TrialID: id, Addresses: addresses,
 				Reason: "the worker was lost, so any of these may exist. It destroys them when it starts again with the same cache",
 			})
 		}

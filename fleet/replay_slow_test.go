@@ -17,7 +17,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/internal/testing/testtemporal"
@@ -99,7 +99,7 @@ func TestSlowAWorkerOfAnotherVersionRefusesARun(t *testing.T) {
 	}
 	// In a mixed pool, another worker may have done that.
 	fleet := engine.Reach(client.Link())
-	id, err := fleet.Start(t.Context(), []remote.Submitted{{Plan: &plan.Plan{Command: plan.Bisect}, Version: client.version}})
+	id, err := fleet.Start(t.Context(), []remote.Submitted{{Job: &job.Job{Command: job.Bisect}, Version: client.version}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,15 +28,15 @@ type session struct {
 
 func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sandbox.Sandbox, error) {
 	sources := s.sources
-	sources.Env = slices.Concat(sources.Env, what.Plan.Variables)
+	sources.Env = slices.Concat(sources.Env, what.Job.Variables)
 	module := s.download(ctx, what.Parts)
 	defer module.Close()
-	config := resolve.SandboxConfig(what.Plan, sources)
+	config := resolve.SandboxConfig(what.Job, sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
 	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
 	box, err := sandbox.Open(ctx, config)
 	if err == nil {
-		box.Files().Bound(what.Plan.Bounds)
+		box.Files().Bound(what.Job.Bounds)
 	}
 	return box, err
 }

@@ -66,7 +66,7 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 		return status, errEmpty
 	}
 	for _, m := range modules {
-		status.Command, status.Dirs = m.Plan.Command, append(status.Dirs, m.Plan.Dir)
+		status.Command, status.Dirs = m.Job.Command, append(status.Dirs, m.Job.Dir)
 	}
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (runStatus, error) { return status, nil }); err != nil {
 		return status, err
@@ -77,7 +77,7 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 	for {
 		for ; status.Started < len(modules) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
 			i := status.Started
-			fixedNames := modules[i].Plan.RealNames
+			fixedNames := modules[i].Job.RealNames
 			if fixedNames && fixedNamesInUse && takesTurns(ctx) {
 				break
 			}
@@ -106,7 +106,7 @@ func takesTurns(ctx workflow.Context) bool {
 // runModule drives the planners. It completes even when it is cancelled, so that its leftovers can be read.
 func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (parcel, error) {
 	var output moduleOutput
-	if submitted.Plan == nil {
+	if submitted.Job == nil {
 		return parcel{}, errEmpty
 	}
 	if err := workflow.SetQueryHandler(ctx, eventsQuery, func(from int) ([]search.Event, error) {
@@ -114,7 +114,7 @@ func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (pa
 	}); err != nil {
 		return parcel{}, err
 	}
-	outcome := remote.Outcome{Plan: submitted.Plan, Error: submitted.Error}
+	outcome := remote.Outcome{Job: submitted.Job, Error: submitted.Error}
 	if err := c.refuse(submitted.Version); err != nil && outcome.Error == "" {
 		if workflow.IsReplaying(ctx) {
 			// The run began elsewhere and may have created objects, so it must not end here. A panic hands it back to the server.
@@ -126,7 +126,7 @@ func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (pa
 		return wrap(ctx, moduleOutput{Outcome: outcome})
 	}
 	trials := newDispatcher(ctx, submitted)
-	session := search.Session{Plan: submitted.Plan, Runner: trials, OnEvent: func(e search.Event) { output.Events = append(output.Events, e) }}
+	session := search.Session{Job: submitted.Job, Runner: trials, OnEvent: func(e search.Event) { output.Events = append(output.Events, e) }}
 	answer, err := session.Run()
 	if trials.overfull(ctx) {
 		trials.texts, answer, err = nil, search.Answer{}, errTooLarge

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/source/history"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
@@ -27,9 +27,9 @@ type Advice struct {
 }
 
 type adviser struct {
-	plan *plan.Plan
+	job *job.Job
 	search.Search
-	command func(plan.Command) []string
+	command func(job.Command) []string
 	// newest is the newest candidate, and newestVerdict its verdict.
 	newest        release.Version
 	newestVerdict judge.Verdict
@@ -37,9 +37,9 @@ type adviser struct {
 
 // Advise says what to do about a search's answer. To upgrade comes before to pin. Command spells out another command
 // on the same module and axis, without the ends.
-func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) []Advice {
+func Advise(j *job.Job, s search.Search, command func(job.Command) []string) []Advice {
 	last := len(s.Candidates) - 1
-	a := adviser{plan: p, Search: s, command: command, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
+	a := adviser{job: j, Search: s, command: command, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
 	switch s.Outcome {
 	case search.Inconclusive:
 		return a.overlay()
@@ -50,7 +50,7 @@ func Advise(p *plan.Plan, s search.Search, command func(plan.Command) []string) 
 		return a.ownChange()
 	}
 	all := a.upgrade()
-	all = append(all, a.pinBack(len(all) > 0 && !a.refuses(a.Upgrade(p.Local)))...)
+	all = append(all, a.pinBack(len(all) > 0 && !a.refuses(a.Upgrade(j.Local)))...)
 	return append(all, a.searchFurther()...)
 }
 
@@ -63,8 +63,8 @@ func (a adviser) ownChange() (all []Advice) {
 	for _, c := range culprits {
 		b := c.Boundaries[0]
 		advice := Advice{Text: "This is your own change, which is not committed yet. If it is not meant, mend it:", Command: []string{"git", "diff", "HEAD"}}
-		if i := slices.IndexFunc(a.plan.History.Points, func(c history.Commit) bool { return c.ID == b.After }); b.After != trial.WorkingTree && i >= 0 {
-			advice.Text = fmt.Sprintf("This is your own change, in the commit %q. If it is not meant, mend or revert it:", a.plan.History.Points[i].Title)
+		if i := slices.IndexFunc(a.job.History.Points, func(c history.Commit) bool { return c.ID == b.After }); b.After != trial.WorkingTree && i >= 0 {
+			advice.Text = fmt.Sprintf("This is your own change, in the commit %q. If it is not meant, mend or revert it:", a.job.History.Points[i].Title)
 			advice.Command = []string{"git", "show", a.Axis.Short(b.After)}
 		}
 		if len(b.Untested) > 0 {
@@ -85,15 +85,15 @@ func (a adviser) refuses(v release.Version) bool {
 }
 
 func (a adviser) upgrade() []Advice {
-	fix, to := a.Fix(), a.Upgrade(a.plan.Local)
+	fix, to := a.Fix(), a.Upgrade(a.job.Local)
 	switch {
-	case fix != "" && fix == a.plan.Local:
+	case fix != "" && fix == a.job.Local:
 		return []Advice{{Text: "The local build fixes it."}}
 	case a.refuses(to):
-		return []Advice{{Text: Doubt(a.plan, *a.DoubtAbout(to))}}
+		return []Advice{{Text: Doubt(a.job, *a.DoubtAbout(to))}}
 	case to == a.newest && a.newestVerdict == judge.Good:
 		newest := "the newest release"
-		if a.plan.Versions != "" {
+		if a.job.Versions != "" {
 			newest += " that --versions allows"
 		}
 		text := fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, a.newest)
@@ -119,7 +119,7 @@ func (a adviser) pinBack(alternative bool) []Advice {
 			"`tfbisect sweep` shows whether any release has neither.", pinned, own.Summary())}}
 	}
 	if a.refuses(pinned) {
-		return []Advice{{Text: Doubt(a.plan, *a.DoubtAbout(pinned))}}
+		return []Advice{{Text: Doubt(a.job, *a.DoubtAbout(pinned))}}
 	}
 	text := "Pin the last good release."
 	if alternative {
@@ -133,24 +133,24 @@ func (a adviser) pinBack(alternative bool) []Advice {
 
 func (a adviser) searchFurther() (all []Advice) {
 	say := func(text string) { all = append(all, Advice{Text: text}) }
-	if a.Outcome == search.AlwaysBad && a.plan.Command.SearchesLine() {
+	if a.Outcome == search.AlwaysBad && a.job.Command.SearchesLine() {
 		all = a.widen()
 	}
 	all = append(all, a.overlay()...)
-	if a.Outcome == search.AlwaysBad && a.plan.Comparison == nil {
+	if a.Outcome == search.AlwaysBad && a.job.Comparison == nil {
 		all = append(all, a.otherAxis()...)
 	}
-	if a.Outcome == search.AlwaysBad && a.plan.NamesNoSubject() && a.plan.Since == "" && a.plan.History.Cut == "" {
+	if a.Outcome == search.AlwaysBad && a.job.NamesNoSubject() && a.job.Since == "" && a.job.History.Cut == "" {
 		say("Your own commits were tried only as far back as versions moved. If the module did work at some commit or date, pass it as --since. " +
 			"Untracked files, links, submodules and modules at a branch are in every trial as they are now.")
 	}
-	if a.Outcome == search.Ambiguous && a.plan.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
+	if a.Outcome == search.Ambiguous && a.job.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
 	}
-	if a.plan.Command != plan.Bisect {
+	if a.job.Command != job.Bisect {
 		return all
 	}
-	if len(a.Boundaries) > 0 && a.plan.Comparison == nil && !a.plan.AttributesAll() && !a.plan.Flaky && slices.ContainsFunc(a.Others, a.separate) {
+	if len(a.Boundaries) > 0 && a.job.Comparison == nil && !a.job.AttributesAll() && !a.job.Flaky && slices.ContainsFunc(a.Others, a.separate) {
 		say("The bad end has other failures too. To find where each starts, which creates resources again, pass --all.")
 	}
 	if a.newestVerdict == judge.Unknown {
@@ -161,7 +161,7 @@ func (a adviser) searchFurther() (all []Advice) {
 
 // otherAxis says what to search when the failure is at every point of the axis that was.
 func (a adviser) otherAxis() []Advice {
-	f, core := a.Failure.Finding, a.plan.Scenario.Core
+	f, core := a.Failure.Finding, a.job.Scenario.Core
 	_, held := a.Held.Providers[f.Provider]
 	switch {
 	// The provider of a resource whose block is gone may not be known.
@@ -171,7 +171,7 @@ func (a adviser) otherAxis() []Advice {
 	case a.Axis.Kind == trial.Provider && !a.Axis.Has(f.Provider):
 		return []Advice{{Text: "The failure is not about this provider's resources. If the core has moved too, search that with --search-core, or name no subject to search whatever moved."}}
 	}
-	for _, call := range a.plan.Inventory.Calls {
+	for _, call := range a.job.Inventory.Calls {
 		if in := trial.ModuleAxis(call.Address); in.Covers(f) && !in.Equal(a.Axis) {
 			return []Advice{{Text: fmt.Sprintf("The failure is inside %s: search that with --module %[1]s, or name no subject to search whatever moved.", call.Address)}}
 		}
@@ -181,7 +181,7 @@ func (a adviser) otherAxis() []Advice {
 
 // separate reports whether another failure of the bad end was seen to start elsewhere than the one that was searched for.
 func (a adviser) separate(other search.Group) bool {
-	return other.SetAside && !slices.Equal(other.Versions, a.Failure.Versions) && !slices.Contains(other.Versions, a.plan.Range.Good)
+	return other.SetAside && !slices.Equal(other.Versions, a.Failure.Versions) && !slices.Contains(other.Versions, a.job.Range.Good)
 }
 
 // failsOtherwise reports whether another error on the failure's resource is what hides a boundary.
@@ -217,7 +217,7 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 // caveat says all that stands against a release which is advised.
 func (a adviser) caveat(v release.Version) string {
 	if doubt := a.DoubtAbout(v); doubt != nil {
-		return a.shortfall(v) + " " + Doubt(a.plan, *doubt)
+		return a.shortfall(v) + " " + Doubt(a.job, *doubt)
 	}
 	return a.shortfall(v)
 }
@@ -227,7 +227,7 @@ func (a adviser) shortfall(v release.Version) string {
 	if f := a.ownFailure(v); f != nil {
 		return fmt.Sprintf(" But mind that %s has a failure of its own (%s): `tfbisect sweep` shows the releases that have none.", v, f.Summary())
 	}
-	if a.Held.Commit != a.plan.Base.Commit {
+	if a.Held.Commit != a.job.Base.Commit {
 		return fmt.Sprintf(" But mind that %s was seen to work only with the files of commit %s, not with today's.", v, trial.Axis{Kind: trial.Git}.Short(a.Held.Commit))
 	}
 	return ""
@@ -248,19 +248,19 @@ func (a adviser) soundFrom(fix release.Version) release.Version {
 }
 
 func (a adviser) unreproduced() (all []Advice) {
-	p := a.plan
-	if f := p.Scenario.Failure; f.Match+f.Address+f.Attribute != "" && len(a.Others) > 0 {
+	j := a.job
+	if f := j.Scenario.Failure; f.Match+f.Address+f.Attribute != "" && len(a.Others) > 0 {
 		all = append(all, Advice{Text: "Something else did show, and does not fit --match, --address or --attribute: check their spelling."})
 	}
-	if p.Command == plan.Bisect && p.Range.Bad == "" && !slices.Contains(p.Range.BadDefaults, a.newest) && a.newestVerdict != judge.Good {
+	if j.Command == job.Bisect && j.Range.Bad == "" && !slices.Contains(j.Range.BadDefaults, a.newest) && a.newestVerdict != judge.Good {
 		all = append(all, Advice{
 			Text:    "The module's constraint kept the search from newer releases. If you pinned back from one, name it as the bad end:",
-			Command: append(a.command(plan.Bisect), "--bad", string(a.newest)),
+			Command: append(a.command(job.Bisect), "--bad", string(a.newest)),
 		})
 	}
-	if p.Command == plan.Bisect {
-		command := a.command(plan.Sweep)
-		if good, bad := p.Range.Good, p.Range.Bad; good != "" && bad != "" && p.Versions == "" {
+	if j.Command == job.Bisect {
+		command := a.command(job.Sweep)
+		if good, bad := j.Range.Good, j.Range.Bad; good != "" && bad != "" && j.Versions == "" {
 			ends := []release.Version{good, bad}
 			slices.SortFunc(ends, release.Version.Compare)
 			command = append(command, "--versions", fmt.Sprintf(">= %s, <= %s", ends[0], ends[1]))
@@ -268,7 +268,7 @@ func (a adviser) unreproduced() (all []Advice) {
 		all = append(all, Advice{Text: "A bad window with good releases on both sides is common. A sweep tries them all:", Command: command})
 	}
 	all = append(all, a.applying()...)
-	if p.StateFrom == "" && scenario.Pinned(p.Scenario.Steps) == 0 {
+	if j.StateFrom == "" && scenario.Pinned(j.Scenario.Steps) == 0 {
 		all = append(all,
 			Advice{Text: "If it takes state from an older release to fail, pass --upgrade-from VERSION."},
 			Advice{Text: "If it takes your real state, pass --state FILE."})

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -75,7 +75,7 @@ func enumerate(items []string) string {
 }
 
 // Trials is what a search's other trials say about its failure.
-func Trials(p *plan.Plan, s search.Search) []string {
+func Trials(j *job.Job, s search.Search) []string {
 	var out sentences
 	if s.Extra != nil {
 		out.say("%s", extraTrial(s))
@@ -87,13 +87,13 @@ func Trials(p *plan.Plan, s search.Search) []string {
 			break
 		}
 	}
-	out = append(out, Overlays(p, s, s.Boundaries)...)
+	out = append(out, Overlays(j, s, s.Boundaries)...)
 	for _, other := range s.Together {
-		out.say("It shows only together with %s %s.", other.Short(p.Scenario.Core), s.Held.Providers[other])
+		out.say("It shows only together with %s %s.", other.Short(j.Scenario.Core), s.Held.Providers[other])
 	}
 	for _, partner := range s.Partners {
 		if partner.Kind != trial.Provider {
-			out.say("It shows only together with %s.", partner.Label(p.Scenario.Core, partner.Point(s.Held)))
+			out.say("It shows only together with %s.", partner.Label(j.Scenario.Core, partner.Point(s.Held)))
 		}
 	}
 	return out
@@ -125,20 +125,20 @@ func ofAnotherProvider(searched trial.Axis, p release.Provider) bool {
 }
 
 // ConfigurationChanged reports whether the overlays differ between the two sides of one of a search's boundaries.
-func ConfigurationChanged(p *plan.Plan, s search.Search, b search.Boundary) bool {
-	return slices.ContainsFunc(p.Scenario.Overlays, func(o scenario.Overlay) bool {
+func ConfigurationChanged(j *job.Job, s search.Search, b search.Boundary) bool {
+	return slices.ContainsFunc(j.Scenario.Overlays, func(o scenario.Overlay) bool {
 		lies := func(v release.Version) bool {
-			return len(trial.Overlays([]scenario.Overlay{o}, p.Axis, s.Axis.Move(s.Held, v))) > 0
+			return len(trial.Overlays([]scenario.Overlay{o}, j.Axis, s.Axis.Move(s.Held, v))) > 0
 		}
 		return lies(b.Before) != lies(b.After)
 	})
 }
 
 // Overlays warns of each boundary at which the configuration changed too.
-func Overlays(p *plan.Plan, s search.Search, boundaries []search.Boundary) []string {
+func Overlays(j *job.Job, s search.Search, boundaries []search.Boundary) []string {
 	var out sentences
 	for _, b := range boundaries {
-		if ConfigurationChanged(p, s, b) {
+		if ConfigurationChanged(j, s, b) {
 			out.say("The configuration changed between %s and %s too, since an overlay starts or ends there: the cause may be in either.", b.Before, b.After)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -34,7 +34,7 @@ func AtFault(f finding.Finding) Fault {
 }
 
 // Everywhere says what the trials of a search with no boundary show, and what they leave open.
-func Everywhere(p *plan.Plan, s search.Search) []string {
+func Everywhere(j *job.Job, s search.Search) []string {
 	var out sentences
 	out.say("It shows in %s.", listVersions(s, judge.Bad))
 	if good := listVersions(s, judge.Good); good != "" {
@@ -45,7 +45,7 @@ func Everywhere(p *plan.Plan, s search.Search) []string {
 	}
 	if first := slices.IndexFunc(s.Verdicts, func(v judge.Verdict) bool { return v != judge.Unknown }); first > 0 {
 		out.say("No release before %s was tried.", s.Axis.Short(s.Candidates[first]))
-	} else if p.Versions != "" {
+	} else if j.Versions != "" {
 		out.say("Only releases that --versions allows were tried.")
 	}
 	switch f := s.Failure.Finding; {
@@ -53,7 +53,7 @@ func Everywhere(p *plan.Plan, s search.Search) []string {
 		out.say("It is the core that crashes.")
 	case AtFault(f) == TheProvider:
 		out.say("It is a bug in a provider: no configuration should make one do this.")
-	case f.Kind == finding.Change && f.Basis == finding.SameConfig && p.StateFrom != "":
+	case f.Kind == finding.Change && f.Basis == finding.SameConfig && j.StateFrom != "":
 		out.say("An edit that is not applied yet, or drift, would look the same.")
 	}
 	return out

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -21,14 +21,14 @@ func Alike(g search.Alike) string {
 }
 
 // NoCulprit says how a comparison ended in which no axis could be searched, and what to try next.
-func NoCulprit(p *plan.Plan, c search.Compared) (search.Outcome, string, []Advice) {
+func NoCulprit(j *job.Job, c search.Compared) (search.Outcome, string, []Advice) {
 	if c.Now.Outcome == search.NotReproduced && c.Unknown == "" {
 		reason := "the module works as it is, and nothing that it uses has a newer release that it allows"
 		if c.Upgraded {
 			reason = "the module works as it is, and with the newest releases that it allows"
 		}
 		advice := []Advice{{Text: "If you have pinned back from a release that fails, name it, as in --provider NAME --bad VERSION."}}
-		if p.StateFrom == "" {
+		if j.StateFrom == "" {
 			advice = append(advice, Advice{Text: "If it takes your real state to fail, pass --state FILE."})
 		}
 		return search.NotReproduced, reason, advice
@@ -47,13 +47,13 @@ func NoCulprit(p *plan.Plan, c search.Compared) (search.Outcome, string, []Advic
 }
 
 // LeftOpen lists what a comparison's answer does not cover. Reason is the one that the result gives.
-func LeftOpen(p *plan.Plan, c search.Compared, found bool, reason string) (notes []string) {
+func LeftOpen(j *job.Job, c search.Compared, found bool, reason string) (notes []string) {
 	if c.Unknown != "" && c.Unknown != reason {
 		notes = append(notes, c.Unknown)
 	}
 	// A past that was cut short matters only if the answer did not come from it.
-	if fromPast := found && c.Since != ""; p.History.Cut != "" && !fromPast && c.Now.Outcome != search.NotReproduced {
-		notes = append(notes, "more might be learnt from earlier commits, but "+redact.Printable(p.History.Cut))
+	if fromPast := found && c.Since != ""; j.History.Cut != "" && !fromPast && c.Now.Outcome != search.NotReproduced {
+		notes = append(notes, "more might be learnt from earlier commits, but "+redact.Printable(j.History.Cut))
 	}
 	return notes
 }

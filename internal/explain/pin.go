@@ -20,12 +20,12 @@ import (
 
 // pin adds to some advice the configuration that holds the axis to a constraint, and says where that goes.
 func (a adviser) pin(text, constraint string) Advice {
-	place, declared := a.plan.Inventory.Places[a.Axis.Subject(a.plan.Scenario.Core)]
+	place, declared := a.job.Inventory.Places[a.Axis.Subject(a.job.Scenario.Core)]
 	advice := Advice{Text: text}
 	switch a.Axis.Kind {
 	case trial.Core:
-		if _, err := release.ParseVersion(constraint); err == nil && a.plan.CoreFile != "" {
-			advice.Text += fmt.Sprintf(" Write %s in %s.", constraint, filepath.Base(a.plan.CoreWish.File))
+		if _, err := release.ParseVersion(constraint); err == nil && a.job.CoreFile != "" {
+			advice.Text += fmt.Sprintf(" Write %s in %s.", constraint, filepath.Base(a.job.CoreWish.File))
 		}
 		if advice.HCL = fmt.Sprintf("required_version = %q\n", constraint); !declared {
 			advice.HCL = inBlock("terraform", advice.HCL)
@@ -61,15 +61,15 @@ func inBlock(name, lines string) string {
 func (a adviser) providerPins(constraint string) (text string) {
 	for _, provider := range a.Axis.Providers {
 		text += fmt.Sprintf("%s = {\n  source  = %q\n  version = %q\n}\n",
-			cmp.Or(a.plan.Inventory.Providers[provider].LocalName, provider.Type()), provider.Short(a.plan.Scenario.Core), constraint)
+			cmp.Or(a.job.Inventory.Providers[provider].LocalName, provider.Type()), provider.Short(a.job.Scenario.Core), constraint)
 	}
 	return text
 }
 
 // modulePin is the lines of a module block, or of a unit's terraform block, that hold it at a version.
 func (a adviser) modulePin(v release.Version) string {
-	call, _ := a.plan.Inventory.Call(a.Axis.Call)
-	source := modsource.Parse(call.Source, a.plan.Scenario.Core)
+	call, _ := a.job.Inventory.Call(a.Axis.Call)
+	source := modsource.Parse(call.Source, a.job.Scenario.Core)
 	lines := fmt.Sprintf("source  = %q\nversion = %q\n", call.Source, v)
 	if source.Kind == modsource.Git {
 		lines = fmt.Sprintf("source = %q\n", source.At(v))
@@ -92,13 +92,13 @@ func (a adviser) modulePin(v release.Version) string {
 func (a adviser) skip(regression search.Boundary) []Advice {
 	first := slices.Index(a.Candidates, cmp.Or(cmp.Or(regression.Untested...), regression.After))
 	last := slices.Index(a.Candidates, regression.After)
-	for i := last; i < len(a.Candidates) && a.Verdicts[i] != judge.Good && a.Candidates[i] != a.plan.Local; i++ {
+	for i := last; i < len(a.Candidates) && a.Verdicts[i] != judge.Good && a.Candidates[i] != a.job.Local; i++ {
 		if a.Verdicts[i] == judge.Bad {
 			last = i
 		}
 	}
 	names := a.packageNames()
-	if len(names) == 0 || regression.After == a.plan.Local {
+	if len(names) == 0 || regression.After == a.job.Local {
 		return nil
 	}
 	_, from, _ := modsource.Number(a.Candidates[first])
@@ -129,8 +129,8 @@ func (a adviser) skip(regression search.Boundary) []Advice {
 
 // packageNames are what Renovate calls the things that move along the axis.
 func (a adviser) packageNames() (names []string) {
-	core := a.plan.Scenario.Core
-	call, _ := a.plan.Inventory.Call(a.Axis.Call)
+	core := a.job.Scenario.Core
+	call, _ := a.job.Inventory.Call(a.Axis.Call)
 	switch source := modsource.Parse(call.Source, core); {
 	case a.Axis.Kind == trial.Core:
 		return []string{map[release.Core]string{release.Terraform: "hashicorp/terraform", release.OpenTofu: "opentofu/opentofu"}[core]}
@@ -155,8 +155,8 @@ func repositoryName(source modsource.Source) string {
 
 // dependabotName is a package's name, but for a git module a pattern: Dependabot names that after the call, the host and the ref.
 func (a adviser) dependabotName(name string) string {
-	call, _ := a.plan.Inventory.Call(a.Axis.Call)
-	if source := modsource.Parse(call.Source, a.plan.Scenario.Core); source.Kind == modsource.Git {
+	call, _ := a.job.Inventory.Call(a.Axis.Call)
+	if source := modsource.Parse(call.Source, a.job.Scenario.Core); source.Kind == modsource.Git {
 		return "*" + path.Base(repositoryName(source)) + "::*"
 	}
 	return name

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -18,16 +18,16 @@ import (
 // widen gives the command that tries the older releases which --good or --versions kept a failing search from.
 func (a adviser) widen() []Advice {
 	var limits []string
-	if a.plan.Range.Good != "" {
+	if a.job.Range.Good != "" {
 		limits = append(limits, "--good")
 	}
-	if a.plan.Versions != "" {
+	if a.job.Versions != "" {
 		limits = append(limits, "--versions")
 	}
 	if len(limits) == 0 {
 		return nil
 	}
-	command := a.command(plan.Bisect)
+	command := a.command(job.Bisect)
 	if i := slices.Index(command, "--versions"); i >= 0 {
 		command = slices.Delete(command, i, i+2)
 	}
@@ -44,7 +44,7 @@ func (a adviser) overlay() []Advice {
 		return nil
 	}
 	o := scenario.Overlay{Versions: a.untestableAround(at), Layer: scenario.Layer{Dir: "for-" + string(at)}}
-	if a.plan.Comparison != nil {
+	if a.job.Comparison != nil {
 		o.Subject = scenario.Subject{Core: a.Axis.Kind == trial.Core, Providers: a.Axis.Providers, Module: a.Axis.Call}
 	}
 	where, file := "", "the file"
@@ -89,7 +89,7 @@ func (a adviser) untestableAround(at release.Version) release.Constraint {
 
 // applying says, of a search that only planned, what it could not see.
 func (a adviser) applying() []Advice {
-	if scenario.Applies(a.plan.Scenario.Steps) || a.plan.Scenario.Failure.Kind == scenario.FailedTest || len(a.plan.Withheld) > 0 {
+	if scenario.Applies(a.job.Scenario.Steps) || a.job.Scenario.Failure.Kind == scenario.FailedTest || len(a.job.Withheld) > 0 {
 		return nil
 	}
 	update := scenario.Scenario{Steps: []scenario.Step{

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -29,7 +29,7 @@ func (r *resolver) bound(ctx context.Context) {
 		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {
 			ends = append(ends, r.At(v))
 		}
-		moves = append(moves, plan.Move{Axis: r.Axis, Candidates: r.Range.Candidates})
+		moves = append(moves, job.Move{Axis: r.Axis, Candidates: r.Range.Candidates})
 	}
 	if len(r.Inventory.Calls) == 0 && r.Comparison == nil {
 		return

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -155,7 +155,7 @@ func (r *resolver) besideBuild(ctx context.Context, partner release.Provider, v 
 	return r.box.UseBuild(partner, r.Local, filepath.Join(dir, executables[0]))
 }
 
-// sift sorts the releases into the plan's candidates, which it also returns, and those left out.
+// sift sorts the releases into the job's candidates, which it also returns, and those left out.
 func (r *resolver) sift(all axis.Listing, named []release.Version, floor release.Version) (candidates axis.Listing) {
 	r.LeftOut, r.Notes = all.Skipped, append(r.Notes, all.Warnings...)
 	for _, rel := range all.Releases {
@@ -172,7 +172,7 @@ func (r *resolver) sift(all axis.Listing, named []release.Version, floor release
 			why = "not between --from and --to"
 		}
 		if why != "" {
-			r.LeftOut = append(r.LeftOut, plan.LeftOut{Version: string(v), Reason: why})
+			r.LeftOut = append(r.LeftOut, job.LeftOut{Version: string(v), Reason: why})
 			continue
 		}
 		candidates.Releases = append(candidates.Releases, rel)
@@ -192,17 +192,17 @@ func (r *resolver) chooseEnds(locked, newestAllowed release.Version) error {
 	ends := &r.Range
 	ends.Good, ends.Bad, ends.Find = r.Scenario.Good, r.Scenario.Bad, r.Find
 	// The newest that is allowed may be the good end itself, as after a pin.
-	goodIsNewest := ends.Good != "" && ends.Good.Compare(newestAllowed) >= 0 && ends.Find != plan.Fix
+	goodIsNewest := ends.Good != "" && ends.Good.Compare(newestAllowed) >= 0 && ends.Find != job.Fix
 	if goodIsNewest || locked.Compare(newestAllowed) > 0 {
 		newestAllowed = ends.Newest()
 	}
 	ends.BadDefaults = r.amongCandidates(locked, newestAllowed)
-	if r.Command != plan.Sweep && ends.Bad == "" && ends.Good == ends.Newest() {
+	if r.Command != job.Sweep && ends.Bad == "" && ends.Good == ends.Newest() {
 		ends.BadDefaults = r.amongCandidates(locked)
-		if len(ends.BadDefaults) == 0 || locked == ends.Good || ends.Find == plan.Regression {
+		if len(ends.BadDefaults) == 0 || locked == ends.Good || ends.Find == job.Regression {
 			return fmt.Errorf("%s, given as good, is the newest candidate: to find the release that fixed something, name an older one with --bad", ends.Good)
 		}
-		ends.Find = cmp.Or(ends.Find, plan.Fix)
+		ends.Find = cmp.Or(ends.Find, job.Fix)
 	}
 	hints := []release.Version{locked}
 	for _, lock := range r.Earlier {
@@ -211,7 +211,7 @@ func (r *resolver) chooseEnds(locked, newestAllowed release.Version) error {
 	// The release that set up is known to read its own state.
 	hints = r.amongCandidates(append(hints, pinnedOnAxis(r.setUpSteps())...)...)
 	ends.GoodHints = hints[:min(len(hints), maxHints)]
-	ends.TryNewest = !r.Request(r.Base).Creates()
+	ends.TryNewest = !r.Trial(r.Base).Creates()
 	return nil
 }
 

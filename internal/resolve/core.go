@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -25,7 +25,7 @@ func (r *resolver) chooseCore(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if sc.SearchCore || r.Command == plan.Versions {
+	if sc.SearchCore || r.Command == job.Versions {
 		return nil
 	}
 	if _, err := r.catalog.Registry.InstallCore(ctx, r.Base.Core); err != nil {

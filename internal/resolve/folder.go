@@ -1,4 +1,4 @@
-// Package resolve completes a plan: first from the module's folder alone, and then with the releases that its
+// Package resolve completes a job: first from the module's folder alone, and then with the releases that its
 // sources have. On a fleet the client does the first, and a worker the second.
 package resolve
 
@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -27,20 +27,20 @@ type Given struct {
 	Data []byte
 }
 
-// folderReader settles the part of a plan that needs nothing but the user's files.
+// folderReader settles the part of a job that needs nothing but the user's files.
 type folderReader struct {
-	*plan.Plan
-	// configDir holds the root module, and stateDir is where the user runs the core. Both are the plan's folder, unless that is a unit.
+	*job.Job
+	// configDir holds the root module, and stateDir is where the user runs the core. Both are the job's folder, unless that is a unit.
 	configDir, stateDir string
 }
 
 // ReadFolder settles what trials will do in the module. It returns the state that they plan against, if that is at hand.
 // Rendered is nil unless the folder is a Terragrunt unit.
-func ReadFolder(p *plan.Plan, rendered *terragrunt.Rendered, given *Given, env []string, survey *root.Survey) (state []byte, err error) {
-	if p.Scenario, err = p.Scenario.Normalize(); err != nil {
+func ReadFolder(j *job.Job, rendered *terragrunt.Rendered, given *Given, env []string, survey *root.Survey) (state []byte, err error) {
+	if j.Scenario, err = j.Scenario.Normalize(); err != nil {
 		return nil, err
 	}
-	o := newFolderReader(p, rendered)
+	o := newFolderReader(j, rendered)
 	if err := o.normalize(); err != nil {
 		return nil, err
 	}
@@ -54,42 +54,42 @@ func ReadFolder(p *plan.Plan, rendered *terragrunt.Rendered, given *Given, env [
 	if err != nil {
 		return nil, err
 	}
-	if p.Lock, err = module.ReadLock(p.Dir); err != nil {
+	if j.Lock, err = module.ReadLock(j.Dir); err != nil {
 		return nil, err
 	}
-	if p.Command == plan.Bisect && p.Scenario.Good == "" || p.Command == plan.Reduce {
-		p.Earlier = root.EarlierLocks(p.Dir, env)
+	if j.Command == job.Bisect && j.Scenario.Good == "" || j.Command == job.Reduce {
+		j.Earlier = root.EarlierLocks(j.Dir, env)
 	}
 	// The survey reads the whole repository, which is only worth it where something may be applied.
-	if p.Live == "" && given == nil && !p.PlanOnly && p.Command != plan.Versions {
-		p.Live = survey.Sign(p.Dir)
+	if j.Live == "" && given == nil && !j.PlanOnly && j.Command != job.Versions {
+		j.Live = survey.Sign(j.Dir)
 	}
 	if state, err = o.choose(home, given); err != nil {
 		return nil, err
 	}
-	p.Present = o.presentState(home, given, survey)
-	if p.StateFrom != "" {
-		p.Workspace = home.Workspace
+	j.Present = o.presentState(home, given, survey)
+	if j.StateFrom != "" {
+		j.Workspace = home.Workspace
 	}
-	p.Workspace = cmp.Or(p.Workspace, "default")
-	for i := range p.Scenario.Steps {
-		step := &p.Scenario.Steps[i]
+	j.Workspace = cmp.Or(j.Workspace, "default")
+	for i := range j.Scenario.Steps {
+		step := &j.Scenario.Steps[i]
 		if step.Kind == scenario.Test {
 			continue
 		}
-		step.NoRefresh = step.NoRefresh || p.NoRefresh
-		if len(p.Target) > 0 {
-			step.Target = p.Target
+		step.NoRefresh = step.NoRefresh || j.NoRefresh
+		if len(j.Target) > 0 {
+			step.Target = j.Target
 		}
 	}
 	return state, nil
 }
 
-func newFolderReader(p *plan.Plan, rendered *terragrunt.Rendered) folderReader {
+func newFolderReader(j *job.Job, rendered *terragrunt.Rendered) folderReader {
 	if rendered == nil {
-		return folderReader{p, p.Dir, p.Dir}
+		return folderReader{j, j.Dir, j.Dir}
 	}
-	return folderReader{p, rendered.ConfigDir, rendered.Unit.StateDir()}
+	return folderReader{j, rendered.ConfigDir, rendered.Unit.StateDir()}
 }
 
 // readSurroundings takes in what the user's own plan gets from outside the module, and finds its state.
@@ -115,7 +115,7 @@ func (o folderReader) readSurroundings(rendered *terragrunt.Rendered, env []stri
 	return home, err
 }
 
-// underlay gives the plan the arguments that the user's own plan gets. What the scenario says wins over them.
+// underlay gives the job the arguments that the user's own plan gets. What the scenario says wins over them.
 func (o folderReader) underlay(a root.Arguments) {
 	sc := &o.Scenario
 	a.YieldTo(o.Dir, sc.VarFiles...)
@@ -136,15 +136,15 @@ func (o folderReader) normalize() (err error) {
 		}
 	}
 	switch {
-	case !slices.Contains([]plan.Side{"", plan.Regression, plan.Fix, plan.Both}, o.Find):
+	case !slices.Contains([]job.Side{"", job.Regression, job.Fix, job.Both}, o.Find):
 		return fmt.Errorf("--find %q is not known: use regression, fix or both", o.Find)
 	case o.Parallel < 0 || o.Timeout < 0:
 		return errors.New("--parallel and --timeout cannot be negative")
 	case o.Workspace != "" && !root.ValidWorkspace(o.Workspace):
 		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
-	case o.Command == plan.UpgradePath && (o.To == "" || o.From == ""):
+	case o.Command == job.UpgradePath && (o.To == "" || o.From == ""):
 		return errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
-	case o.Command == plan.UpgradePath && o.From.Compare(o.To) >= 0:
+	case o.Command == job.UpgradePath && o.From.Compare(o.To) >= 0:
 		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
 	}
 	return o.Versions.Validate()
@@ -175,7 +175,7 @@ func (o folderReader) checkFolder() error {
 		return nil
 	case module.HasConfig(o.configDir, release.OpenTofu):
 		return fmt.Errorf("%s has only .tofu files: pass --core opentofu", o.Dir)
-	case o.Command == plan.Check:
+	case o.Command == job.Check:
 		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)
 	}
 	return fmt.Errorf("%s has no .tf files: run tfbisect in a module's folder, or pass one, as in `tfbisect %s ./infra`", o.Dir, o.Command)

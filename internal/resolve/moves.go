@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -99,7 +99,7 @@ func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) 
 	if named := r.Scenario.Provider != "" || r.Scenario.Module != ""; a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
 		constraint = r.Versions
 	}
-	move := plan.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
+	move := job.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
 	// A constraint that has left the lock file behind also passes over releases, and the first bad one may be among them.
 	if newest := all.Newest(all.Constraint); !r.IgnoreConstraints && a.Kind == trial.Provider && !all.Constraint.Allows(move.From()) && newest != "" {
 		constraint = constraint.And(release.Constraint("<= " + newest))

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
@@ -20,24 +20,24 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// ReadHistory reads the module's past into a plan that names no subject, and lets its sandbox run earlier commits.
-func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err error) {
-	if !p.NamesNoSubject() {
-		if p.Since != "" {
+// ReadHistory reads the module's past into a job that names no subject, and lets its sandbox run earlier commits.
+func ReadHistory(ctx context.Context, j *job.Job, box *sandbox.Sandbox) (err error) {
+	if !j.NamesNoSubject() {
+		if j.Since != "" {
 			return errors.New("--since makes it search whatever moved, so it goes with nothing that names a subject or a version: " +
 				"leave out --provider, --module, --search-core, --good, --bad, --versions, --find, --flaky, --build and --upgrade-from")
 		}
 		return nil
 	}
 	files := box.Files()
-	p.History, err = history.Read(ctx, history.Options{
-		Dir: p.Dir, Covered: files.Covered(), Core: p.Scenario.Core, Since: p.Since, Env: files.Env, Store: files.AddRevision, Unit: files.Unit,
+	j.History, err = history.Read(ctx, history.Options{
+		Dir: j.Dir, Covered: files.Covered(), Core: j.Scenario.Core, Since: j.Since, Env: files.Env, Store: files.AddRevision, Unit: files.Unit,
 	})
-	if files.Unit != nil && len(p.History.Thens)+len(p.Since) > 0 {
-		p.Notes = append(p.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
+	if files.Unit != nil && len(j.History.Thens)+len(j.Since) > 0 {
+		j.Notes = append(j.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
 	}
-	if errors.Is(err, history.ErrNew) && p.ChecksChange() {
-		p.Notes = append(p.Notes, "the module is new, so there is nothing to compare it with")
+	if errors.Is(err, history.ErrNew) && j.ChecksChange() {
+		j.Notes = append(j.Notes, "the module is new, so there is nothing to compare it with")
 		return nil
 	}
 	if err != nil && ctx.Err() == nil && !strings.HasPrefix(err.Error(), "--since") {
@@ -46,7 +46,7 @@ func ReadHistory(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) (err e
 	return err
 }
 
-// compares reports whether the plan searches whatever moved. With one provider, no remote module and no past, that
+// compares reports whether the job searches whatever moved. With one provider, no remote module and no past, that
 // provider is all that can have.
 func (r *resolver) compares() bool {
 	return r.NamesNoSubject() && (r.ChecksChange() || len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
@@ -97,14 +97,14 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.Comparison = &plan.Comparison{}
+	r.Comparison = &job.Comparison{}
 	for _, d := range past {
-		then := plan.Then{Commit: d.ID, Selection: r.Base}
+		then := job.Then{Commit: d.ID, Selection: r.Base}
 		for i, a := range axes {
 			then.Selection = a.Move(then.Selection, r.usable(a, listings[i], r.pointAt(d, a, listings[i])))
 		}
-		same := func(known plan.Then) bool { return known.Selection.String() == then.Selection.String() }
-		if (r.History.Unrendered || !same(plan.Then{Selection: r.Base})) && !slices.ContainsFunc(r.Comparison.Thens, same) {
+		same := func(known job.Then) bool { return known.Selection.String() == then.Selection.String() }
+		if (r.History.Unrendered || !same(job.Then{Selection: r.Base})) && !slices.ContainsFunc(r.Comparison.Thens, same) {
 			r.Comparison.Thens = append(r.Comparison.Thens, then)
 		}
 	}
@@ -201,7 +201,7 @@ func (r *resolver) usable(a trial.Axis, all axis.Listing, then release.Version) 
 
 // addLine adds an axis to the comparison, and its move to what init -upgrade would give.
 func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) {
-	line := plan.Line{Axis: a}
+	line := job.Line{Axis: a}
 	named := []release.Version{a.Point(r.Base)}
 	for _, then := range r.Comparison.Thens {
 		named = append(named, a.Point(then.Selection))

@@ -3,7 +3,7 @@ package resolve
 import (
 	"bytes"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
@@ -11,21 +11,21 @@ import (
 
 // presentState says where the module's own state is, once it is settled what trials start from. A backend that
 // trials do not read is not read for a pin either: that was not among what the user approved.
-func (o folderReader) presentState(home root.State, given *Given, survey *root.Survey) plan.PresentState {
+func (o folderReader) presentState(home root.State, given *Given, survey *root.Survey) job.PresentState {
 	switch {
 	// A state that was handed in for a module with none in its usual place is all that there is to go by.
 	case o.StateFrom != "" && (given == nil || home.Absent):
-		return plan.PresentState{Where: o.StateFrom, InTrials: true}
+		return job.PresentState{Where: o.StateFrom, InTrials: true}
 	case home.Path == "":
-		return plan.PresentState{Where: "the " + home.Backend + " backend"}
+		return job.PresentState{Where: "the " + home.Backend + " backend"}
 	case home.Absent:
 		// With --plan-only nothing has looked yet for signs of a state that is kept elsewhere.
 		if o.Live == "" && (!o.PlanOnly || survey.Sign(o.Dir) == "") {
-			return plan.PresentState{}
+			return job.PresentState{}
 		}
-		return plan.PresentState{Where: "not in its usual place"}
+		return job.PresentState{Where: "not in its usual place"}
 	}
-	present := plan.PresentState{Where: module.Relative(o.Dir, home.Path), File: home.Path, Workspace: home.Workspace}
+	present := job.PresentState{Where: module.Relative(o.Dir, home.Path), File: home.Path, Workspace: home.Workspace}
 	if given != nil {
 		own, err := textfile.Read(home.Path, textfile.MaxState)
 		present.InTrials = err == nil && bytes.Equal(own, given.Data)

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
@@ -22,26 +22,26 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// SandboxConfig configures a sandbox for a plan whose folder has been read, apart from a state that is at hand.
-func SandboxConfig(p *plan.Plan, sources registry.Options) sandbox.Config {
-	sources.BackendHost = p.BackendHost
+// SandboxConfig configures a sandbox for a job whose folder has been read, apart from a state that is at hand.
+func SandboxConfig(j *job.Job, sources registry.Options) sandbox.Config {
+	sources.BackendHost = j.BackendHost
 	return sandbox.Config{
-		Dir: p.Dir, Scenario: p.Scenario, State: sandbox.State{Pull: p.Pull}, Workspace: p.Workspace, Sources: sources,
-		Timeout: p.Timeout, Logs: p.Logs, Locked: p.Lock,
+		Dir: j.Dir, Scenario: j.Scenario, State: sandbox.State{Pull: j.Pull}, Workspace: j.Workspace, Sources: sources,
+		Timeout: j.Timeout, Logs: j.Logs, Locked: j.Lock,
 	}
 }
 
-// resolver settles a plan's releases.
+// resolver settles a job's releases.
 type resolver struct {
-	*plan.Plan
+	*job.Job
 	box     *sandbox.Sandbox
 	catalog axis.Catalog
 }
 
 // Releases settles the core, the axis that is searched, its candidates and ends, and the release of every other provider.
-func Releases(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox) error {
-	p.Repositories, p.Sources = map[release.Provider]string{}, map[release.Provider]string{}
-	r := resolver{Plan: p, box: box, catalog: axis.Catalog{Registry: box.Registry(), Plan: p, Env: box.Files().Env}}
+func Releases(ctx context.Context, j *job.Job, box *sandbox.Sandbox) error {
+	j.Repositories, j.Sources = map[release.Provider]string{}, map[release.Provider]string{}
+	r := resolver{Job: j, box: box, catalog: axis.Catalog{Registry: box.Registry(), Job: j, Env: box.Files().Env}}
 	err := r.resolve(ctx)
 	if err == nil {
 		err = r.takeSource(ctx)
@@ -83,7 +83,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	switch {
 	case r.compares():
 		err = r.compareWithPast(ctx)
-	case r.Command == plan.Check:
+	case r.Command == job.Check:
 		if err = r.holdProviders(ctx, trial.Axis{}); err == nil {
 			err = r.findMoves(ctx)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -55,7 +55,7 @@ func (r *resolver) defaultSlots() int {
 func (r *resolver) chooseSlots() {
 	r.RealNames = r.HasRealResources() && scenario.Applies(r.Scenario.Steps) && !r.Scenario.UsesTrialID()
 	// The trials of an upgrade path plan against one baseline at a time.
-	r.MayCollide = r.RealNames && r.Request(r.Base).Creates() && r.Command != plan.UpgradePath
+	r.MayCollide = r.RealNames && r.Trial(r.Base).Creates() && r.Command != job.UpgradePath
 	switch {
 	case r.Parallel > 0:
 		r.Slots = r.Parallel

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -38,29 +38,29 @@ func (o folderReader) takeEnv(rendered *terragrunt.Rendered, env []string) []str
 }
 
 // CoreForRendering is the core that a unit would be run with, as far as that is known before it is rendered.
-func CoreForRendering(ctx context.Context, p *plan.Plan, client *registry.Client, env []string) (release.Version, error) {
-	sc, err := p.Scenario.Normalize()
+func CoreForRendering(ctx context.Context, j *job.Job, client *registry.Client, env []string) (release.Version, error) {
+	sc, err := j.Scenario.Normalize()
 	if err != nil {
 		return "", err
 	}
-	early := &plan.Plan{Dir: p.Dir, Scenario: scenario.Scenario{Core: sc.Core, CoreVersion: sc.CoreVersion}, CoreWish: root.CoreWish(p.Dir, sc.Core, env)}
+	early := &job.Job{Dir: j.Dir, Scenario: scenario.Scenario{Core: sc.Core, CoreVersion: sc.CoreVersion}, CoreWish: root.CoreWish(j.Dir, sc.Core, env)}
 	early.CoreFile = early.CoreWish.Exact()
-	r := resolver{Plan: early, catalog: axis.Catalog{Registry: client, Plan: early}}
+	r := resolver{Job: early, catalog: axis.Catalog{Registry: client, Job: early}}
 	err = r.chooseCore(ctx)
 	return early.Base.Core, err
 }
 
-// Dependency plans the reading of the state of a unit that another depends on. Unless the plan pulls it, the state is
+// Dependency is the job of reading the state of a unit that another depends on. Unless the job pulls it, the state is
 // the one returned, which is nil if there is none.
-func Dependency(rendered *terragrunt.Rendered, core release.Core, env []string) (*plan.Plan, []byte, error) {
-	p := &plan.Plan{Dir: rendered.Unit.Dir, Scenario: scenario.Scenario{Core: core}}
-	home, err := newFolderReader(p, rendered).readSurroundings(rendered, env)
-	if p.Workspace, p.Pull = home.Workspace, home.Path == ""; err != nil || p.Pull {
-		return p, nil, err
+func Dependency(rendered *terragrunt.Rendered, core release.Core, env []string) (*job.Job, []byte, error) {
+	j := &job.Job{Dir: rendered.Unit.Dir, Scenario: scenario.Scenario{Core: core}}
+	home, err := newFolderReader(j, rendered).readSurroundings(rendered, env)
+	if j.Workspace, j.Pull = home.Workspace, home.Path == ""; err != nil || j.Pull {
+		return j, nil, err
 	}
 	state, err := textfile.Read(home.Path, textfile.MaxState)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return p, state, err
+	return j, state, err
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -19,7 +19,7 @@ type Answer struct {
 	Check    *Checked  `json:"check,omitempty"`
 	Compared *Compared `json:"compared,omitempty"`
 	Path     *Path     `json:"path,omitempty"`
-	// Remedy is set if the plan asks for a patch, and a release is to blame.
+	// Remedy is set if the job asks for a patch, and a release is to blame.
 	Remedy *Remedy `json:"remedy,omitempty"`
 	// Ran counts the finished trials, those that no search lists included.
 	Ran int `json:"ran,omitempty"`
@@ -92,14 +92,14 @@ func (s Search) Decided(t *trial.Trial) bool {
 	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.Number == t.Row+1 && j.Verdict != judge.Untestable })
 }
 
-// Untried is the plan's range before any trial.
-func Untried(p *plan.Plan) Search {
-	return Search{Axis: p.Axis, Held: p.Base, Candidates: p.Range.Candidates, Verdicts: make([]judge.Verdict, len(p.Range.Candidates))}
+// Untried is the job's range before any trial.
+func Untried(j *job.Job) Search {
+	return Search{Axis: j.Axis, Held: j.Base, Candidates: j.Range.Candidates, Verdicts: make([]judge.Verdict, len(j.Range.Candidates))}
 }
 
 // Boundary is where the verdict changes.
 type Boundary struct {
-	Kind          plan.Side
+	Kind          job.Side
 	Before, After release.Version
 	Untested      []release.Version
 	// Inside is nil unless a repository was asked.
@@ -108,7 +108,7 @@ type Boundary struct {
 
 // Regression returns the first of some boundaries that is one.
 func Regression(boundaries []Boundary) (Boundary, bool) {
-	i := slices.IndexFunc(boundaries, func(b Boundary) bool { return b.Kind == plan.Regression })
+	i := slices.IndexFunc(boundaries, func(b Boundary) bool { return b.Kind == job.Regression })
 	if i < 0 {
 		return Boundary{}, false
 	}

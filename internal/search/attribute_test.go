@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 func TestCulprits(t *testing.T) {
-	stateOnly := func(p *plan.Plan) { p.Inventory.Resources[0].StateOnly = true }
-	onlyPlans := func(p *plan.Plan) { p.Scenario.Steps[0].Kind = scenario.Validate }
+	stateOnly := func(j *job.Job) { j.Inventory.Resources[0].StateOnly = true }
+	onlyPlans := func(j *job.Job) { j.Scenario.Steps[0].Kind = scenario.Validate }
 	for _, c := range []struct {
 		name, letters string
 		options       []option
@@ -49,16 +49,16 @@ func TestCulprits(t *testing.T) {
 
 func TestTroubleWithAFurtherFailureCostsOnlyANote(t *testing.T) {
 	const letters = "..PPPPPPyy"
-	p := with(letters, good(0), bad(9))
-	gravestAlone := len(line(letters).run(t, p).Trials)
-	p.All = true
+	j := with(letters, good(0), bad(9))
+	gravestAlone := len(line(letters).run(t, j).Trials)
+	j.All = true
 	w := &world{letter: func(i, ended int) byte {
 		if ended >= gravestAlone {
 			return 'e'
 		}
 		return letters[i]
 	}}
-	if s := w.run(t, p); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") || strings.Contains(s.Notes[0], "--resume") {
+	if s := w.run(t, j); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") || strings.Contains(s.Notes[0], "--resume") {
 		t.Errorf("%s with %q, notes %q", s.Outcome, culprits(s), s.Notes)
 	}
 }
@@ -71,10 +71,10 @@ func TestCulpritsDoNotDependOnTheOrderOfTrials(t *testing.T) {
 		want    string
 	}{{"..xxxxx2", 3, "y regression 6-7"}, {"...PPPPD", 1, "drifting regression 6-7, x regression 2-3"}} {
 		for range 60 {
-			p := with(c.letters, bad(7), locked(c.locked))
-			p.Scenario.Steps[0].Kind = scenario.Validate
-			if got := culprits(racing(c.letters, p, rng).run(t, p)); got != c.want {
-				t.Fatalf("%s, %d slots: got %q, want %q", c.letters, p.Slots, got, c.want)
+			j := with(c.letters, bad(7), locked(c.locked))
+			j.Scenario.Steps[0].Kind = scenario.Validate
+			if got := culprits(racing(c.letters, j, rng).run(t, j)); got != c.want {
+				t.Fatalf("%s, %d slots: got %q, want %q", c.letters, j.Slots, got, c.want)
 			}
 		}
 	}
@@ -92,8 +92,8 @@ func TestAStatedErrorMustHaveHadItsChanceOnEveryResource(t *testing.T) {
 		}
 		return observe('.', r)
 	}}
-	p := with("......", good(0), fail(scenario.Failure{Kind: scenario.Error, Match: "refused"}))
-	if got := answer(carryOut(t, p, runner).Searches[0]); got != "ambiguous regression 1-4" {
+	j := with("......", good(0), fail(scenario.Failure{Kind: scenario.Error, Match: "refused"}))
+	if got := answer(carryOut(t, j, runner).Searches[0]); got != "ambiguous regression 1-4" {
 		t.Error(got)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -15,7 +15,7 @@ import (
 const older, newer = -1, 1
 
 func (a *assessment) sides() []int {
-	return map[plan.Side][]int{plan.Regression: {older}, plan.Fix: {newer}, plan.Both: {older, newer}}[a.Find]
+	return map[job.Side][]int{job.Regression: {older}, job.Fix: {newer}, job.Both: {older, newer}}[a.Find]
 }
 
 // badEnds lists the releases to take for the bad end, in turn.
@@ -24,7 +24,7 @@ func (a *assessment) badEnds() []int {
 		return []int{a.bad}
 	}
 	ends := slices.DeleteFunc(a.indexes(a.BadDefaults), func(i int) bool {
-		return i == a.good || a.good != none && a.Find == plan.Regression && i < a.good
+		return i == a.good || a.good != none && a.Find == job.Regression && i < a.good
 	})
 	switch {
 	case len(ends) > 0:
@@ -67,7 +67,7 @@ func (a *assessment) bisect() conclusion {
 	if a.all && !a.flaky && kept.found() {
 		a.attributeOthers(kept)
 	}
-	if a.TryNewest || a.Find != plan.Regression {
+	if a.TryNewest || a.Find != job.Regression {
 		if kept.outcome != NotReproduced && kept.outcome != Inconclusive && !a.tryNewest(kept.view) {
 			kept.done = false
 		}

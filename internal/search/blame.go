@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -27,11 +27,11 @@ type blamer struct {
 	// start is where the moves start from, and startName what the progress calls it.
 	start     trial.Selection
 	startName string
-	moves     []plan.Move
+	moves     []job.Move
 	// all is set when every failure gets its culprit, and not only the gravest.
 	all bool
 	// lines, if set, has the points that lie beyond the moves.
-	lines []plan.Line
+	lines []job.Line
 
 	// found has, for each axis that was searched with success, the gravest failure's search and then the others'.
 	found [][]Search
@@ -45,8 +45,8 @@ type blamer struct {
 	stuck   *Search
 }
 
-func (s *Session) newBlamer(start trial.Selection, name string, moves []plan.Move) *blamer {
-	return &blamer{Session: s, question: s.Plan.Question(), start: start, startName: name, moves: moves}
+func (s *Session) newBlamer(start trial.Selection, name string, moves []job.Move) *blamer {
+	return &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves}
 }
 
 // findCulprits starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
@@ -137,10 +137,10 @@ func (b *blamer) pinAtCeiling() {
 }
 
 func (b *blamer) task(selection trial.Selection) task {
-	t := task{wish: newWish(b.Plan.Request(selection), "", trial.Compare, b.label(selection))}
+	t := task{wish: newWish(b.Job.Trial(selection), "", trial.Compare, b.label(selection))}
 	if len(b.moved(selection)) > 0 {
 		works := func(t *trial.Trial) bool { return !t.Observation.Stopped }
-		t.control = &control{newWish(b.Plan.Request(b.start), "", trial.Control, b.startName), works}
+		t.control = &control{newWish(b.Job.Trial(b.start), "", trial.Control, b.startName), works}
 	}
 	return t
 }
@@ -151,7 +151,7 @@ const maxNamed = 3
 func (b *blamer) label(selection trial.Selection) string {
 	var names []string
 	for _, m := range b.moved(selection) {
-		names = append(names, m.Axis.Label(b.Plan.Scenario.Core, m.Axis.Point(selection)))
+		names = append(names, m.Axis.Label(b.Job.Scenario.Core, m.Axis.Point(selection)))
 	}
 	switch {
 	case len(names) == 0:
@@ -162,12 +162,12 @@ func (b *blamer) label(selection trial.Selection) string {
 	return strings.Join(names, " + ")
 }
 
-func (b *blamer) moved(selection trial.Selection) []plan.Move {
-	return slices.DeleteFunc(slices.Clone(b.moves), func(m plan.Move) bool { return m.Axis.Point(selection) == m.From() })
+func (b *blamer) moved(selection trial.Selection) []job.Move {
+	return slices.DeleteFunc(slices.Clone(b.moves), func(m job.Move) bool { return m.Axis.Point(selection) == m.From() })
 }
 
 // only is the start with some axes moved to where the ceiling has them.
-func (b *blamer) only(moves ...plan.Move) trial.Selection {
+func (b *blamer) only(moves ...job.Move) trial.Selection {
 	selection := b.start
 	for _, m := range moves {
 		selection = m.Axis.Move(selection, m.Axis.Point(b.ceiling))
@@ -183,7 +183,7 @@ func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Ver
 			e.Verdict, _ = q.Compare(start, t, false)
 		}
 	}
-	trials, err := b.gather(b.Plan.Slots, b.task(b.start), wanted)
+	trials, err := b.gather(b.Job.Slots, b.task(b.start), wanted)
 	if err != nil {
 		return "", nil, nil, err
 	}
@@ -239,7 +239,7 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 	// A further failure might not need what is held beside this one, and would then be blamed on that too.
 	l.all = b.all && len(blamed.beside) == 0
 	l.named = b.lines != nil
-	if err := b.drive(l, b.Plan.Slots); err != nil {
+	if err := b.drive(l, b.Job.Slots); err != nil {
 		return err
 	}
 	searches := l.searches()
@@ -258,14 +258,14 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 
 // withTodaysFiles is the selection in which a culprit is searched: the start, with what must move beside the culprit.
 // It has the ceiling's files if those work without the culprit, since evidence and advice are for the files that the user has.
-func (b *blamer) withTodaysFiles(q judge.Question, culprit plan.Move, beside []plan.Move) (trial.Selection, error) {
+func (b *blamer) withTodaysFiles(q judge.Question, culprit job.Move, beside []job.Move) (trial.Selection, error) {
 	held := b.only(beside...)
 	files := trial.Axis{Kind: trial.Git}
 	todays := files.Move(held, b.ceiling.Commit)
 	if culprit.Axis.Kind == trial.Git || held.Commit == todays.Commit {
 		return held, nil
 	}
-	ends, err := b.gather(b.Plan.Slots, b.task(todays), b.task(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling))))
+	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling))))
 	if err != nil {
 		return held, err
 	}
@@ -283,7 +283,7 @@ func (b *blamer) withTodaysFiles(q judge.Question, culprit plan.Move, beside []p
 
 // heldBefore moves a selection to the last point before all the regressions that one line has found, or to its fix.
 func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
-	if b := searches[0].Boundaries[0]; b.Kind == plan.Fix {
+	if b := searches[0].Boundaries[0]; b.Kind == job.Fix {
 		return searches[0].Axis.Move(selection, b.After)
 	}
 	oldest := math.MaxInt
@@ -294,9 +294,9 @@ func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
 }
 
 // rangeOf runs from where a move starts to the ceiling. Where it is cheap it goes on to the newest release, which may have a fix.
-func (b *blamer) rangeOf(m plan.Move) plan.Range {
+func (b *blamer) rangeOf(m job.Move) job.Range {
 	bad := m.Axis.Point(b.ceiling)
-	r := plan.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
+	r := job.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
 	for _, l := range b.lines {
 		if !l.Axis.Equal(m.Axis) {
 			continue
@@ -304,7 +304,7 @@ func (b *blamer) rangeOf(m plan.Move) plan.Range {
 		r.Cached = l.Range.Cached
 		from, to := slices.Index(l.Range.Candidates, r.Good), slices.Index(l.Range.Candidates, bad)
 		if upward := 0 <= from && from < to; upward && m.Axis.Kind != trial.Git && m.Axis.Kind != trial.Core && bad == m.To() {
-			r.Candidates, r.TryNewest = l.Range.Candidates[from:], !b.Plan.Request(b.start).Creates()
+			r.Candidates, r.TryNewest = l.Range.Candidates[from:], !b.Job.Trial(b.start).Creates()
 		}
 	}
 	return r
@@ -312,14 +312,14 @@ func (b *blamer) rangeOf(m plan.Move) plan.Range {
 
 // suspects are moves in the order in which they are tried. The first few are the likely ones.
 type suspects struct {
-	moves  []plan.Move
+	moves  []job.Move
 	likely int
 }
 
 // likelyFirst lists what has moved at the ceiling, starting with the provider and the module calls that a finding is
 // about. Providers come before modules, since a newer module may need a newer provider, and seldom the reverse.
 func (b *blamer) likelyFirst(f finding.Finding) (s suspects) {
-	var rest []plan.Move
+	var rest []job.Move
 	for _, m := range b.moved(b.ceiling) {
 		if m.Axis.Covers(f) {
 			s.moves = append(s.moves, m)

@@ -3,8 +3,8 @@ package search
 import (
 	"cmp"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -25,22 +25,22 @@ type Checked struct {
 
 // check compares the locked releases with the newest.
 func (s *Session) check() (Answer, error) {
-	p := s.Plan
-	c := &Checked{Locked: p.Base, Newest: p.Upgraded()}
+	j := s.Job
+	c := &Checked{Locked: j.Base, Newest: j.Upgraded()}
 	answer := Answer{Check: c}
-	b := s.newBlamer(c.Locked, "locked", p.Moves)
+	b := s.newBlamer(c.Locked, "locked", j.Moves)
 	b.all = true
 	tasks := []task{b.task(c.Locked)}
 	// The newest selection is needed only if the locked one works, so it gets a spare slot and no retry yet.
-	if p.Slots > 1 {
+	if j.Slots > 1 {
 		tasks = append(tasks, b.task(c.Newest))
 		tasks[1].tries = 1
 	}
-	trials, err := s.gather(p.Slots, tasks...)
+	trials, err := s.gather(j.Slots, tasks...)
 	if err != nil {
 		return answer, err
 	}
-	c.judgeBaseline(p, trials[0])
+	c.judgeBaseline(j, trials[0])
 	if c.Broken || c.Unknown != "" {
 		return answer, nil
 	}
@@ -59,11 +59,11 @@ func (s *Session) check() (Answer, error) {
 	return answer, err
 }
 
-func (c *Checked) judgeBaseline(p *plan.Plan, locked *trial.Trial) {
-	c.Baseline = alone(p.Question(), p.Axis, locked)
+func (c *Checked) judgeBaseline(j *job.Job, locked *trial.Trial) {
+	c.Baseline = alone(j.Question(), j.Axis, locked)
 	tried := c.Baseline.Trials[0]
 	// Real state nearly always has some drift, which is no fault of the releases.
-	drift := p.StateFrom != "" && !tried.Observation.Stopped && p.Scenario.Failure.Kind == scenario.Auto
+	drift := j.StateFrom != "" && !tried.Observation.Stopped && j.Scenario.Failure.Kind == scenario.Auto
 	switch {
 	case tried.Verdict == judge.Untestable:
 		c.Unknown = "the locked versions cannot be tested: " + tried.Reason

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -20,13 +20,13 @@ const other release.Provider = "example.com/example/other"
 
 // checkOf runs a check of two providers with eight releases each, both locked at their first.
 func checkOf(t *testing.T, slots int, letter func(acme, other int) byte) (search.Answer, *fakerunner.Runner) {
-	p := newPlan(0)
-	p.Command, p.Slots, p.StateFrom, p.Base = plan.Check, slots, "a file", p.Base.With(version(0), acme, other)
-	p.Moves = []plan.Move{{Axis: trial.AxisOf(acme), Candidates: versions(8)}, {Axis: trial.AxisOf(other), Candidates: versions(8)}}
+	j := newPlan(0)
+	j.Command, j.Slots, j.StateFrom, j.Base = job.Check, slots, "a file", j.Base.With(version(0), acme, other)
+	j.Moves = []job.Move{{Axis: trial.AxisOf(acme), Candidates: versions(8)}, {Axis: trial.AxisOf(other), Candidates: versions(8)}}
 	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
 		return observe(letter(pointOf(r), index(r.Releases.Providers[other])), r)
 	}}
-	return carryOut(t, p, runner), runner
+	return carryOut(t, j, runner), runner
 }
 
 func checked(a search.Answer) string {
@@ -102,14 +102,14 @@ func TestARegressionBehindAnotherPinsBeforeBoth(t *testing.T) {
 
 // A search, a check and a hop all back off twice before they believe that trouble is here to stay.
 func TestEveryPlannerBacksOffAlike(t *testing.T) {
-	for _, command := range []plan.Command{plan.Bisect, plan.Sweep, plan.Check, plan.UpgradePath} {
-		p := newPlan(2)
-		p.Command, p.From, p.To, p.Base = command, version(0), version(1), p.Base.With(version(0), acme)
+	for _, command := range []job.Command{job.Bisect, job.Sweep, job.Check, job.UpgradePath} {
+		j := newPlan(2)
+		j.Command, j.From, j.To, j.Base = command, version(0), version(1), j.Base.With(version(0), acme)
 		runner := &fakerunner.Runner{}
 		runner.Observe = func(r trial.Request) finding.Observation {
 			return observe(map[bool]byte{true: 'e', false: '.'}[len(runner.Ended) < 2], r)
 		}
-		carryOut(t, p, runner)
+		carryOut(t, j, runner)
 		var pauses []time.Duration
 		for _, c := range runner.Ended[:3] {
 			pauses = append(pauses, c.Pause)

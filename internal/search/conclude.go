@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -119,9 +119,9 @@ func withShared(f finding.Finding, good []*trial.Trial) finding.Finding {
 }
 
 func (l *line) public(b boundary) Boundary {
-	before, after, kind := b.good, b.bad, plan.Regression
+	before, after, kind := b.good, b.bad, job.Regression
 	if before > after {
-		before, after, kind = after, before, plan.Fix
+		before, after, kind = after, before, job.Fix
 	}
 	return Boundary{Kind: kind, Before: l.Candidates[before], After: l.Candidates[after], Untested: slices.Clone(l.Candidates[before+1 : after])}
 }

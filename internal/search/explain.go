@@ -6,26 +6,26 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // single runs the scenario once.
 func (s *Session) single() (Search, error) {
-	p := s.Plan
-	t, err := s.one(task{wish: newWish(p.Request(p.At(p.Version)), "", trial.Single, string(p.Version)), tries: 1})
+	j := s.Job
+	t, err := s.one(task{wish: newWish(j.Trial(j.At(j.Version)), "", trial.Single, string(j.Version)), tries: 1})
 	if err != nil {
 		return Search{}, err
 	}
-	q := p.Question()
+	q := j.Question()
 	// A replacement is worth explaining, wanted or not.
 	replaces := func(f finding.Finding) bool { return f.Action == finding.Replace }
-	if p.Command == plan.Explain && q.Open() && slices.ContainsFunc(t.Observation.Findings, replaces) {
+	if j.Command == job.Explain && q.Open() && slices.ContainsFunc(t.Observation.Findings, replaces) {
 		q.Predicate = replaces
 	}
-	return alone(q, p.Axis, t), nil
+	return alone(q, j.Axis, t), nil
 }
 
 // explain runs the one further trial that says most about a failure, if there is one.
@@ -34,7 +34,7 @@ func (s *Session) explain(found *Search) error {
 		return nil
 	}
 	f, at := found.Failure.Finding, found.Failure.At
-	request := s.Plan.Request(found.Axis.Move(found.Held, at))
+	request := s.Job.Trial(found.Axis.Move(found.Held, at))
 	steps, purpose := explainingSteps(request, f)
 	if steps == nil {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -30,9 +30,9 @@ func TestTheTrialThatExplains(t *testing.T) {
 		"an upgrade":              {scenario.Step{Kind: scenario.Apply, Version: version(0)}, "fresh apply [apply plan]"},
 		"another subject's state": {scenario.Step{Kind: scenario.Apply, Version: "1.5.7", Subject: scenario.Subject{Core: true}}, "second apply [apply 1.5.7 apply plan]"},
 	} {
-		w, p := line("..PP"), with("..PP", good(0))
-		p.Scenario.Steps[0] = c.first
-		s := w.run(t, p)
+		w, j := line("..PP"), with("..PP", good(0))
+		j.Scenario.Steps[0] = c.first
+		s := w.run(t, j)
 		if got := fmt.Sprint(s.Extra.Purpose, " ", kinds(w.Ended[len(w.Ended)-1].Request)); got != c.want || s.Extra.Version != version(2) {
 			t.Errorf("%s: got %s with %s, want %s", name, got, s.Extra.Version, c.want)
 		}
@@ -41,9 +41,9 @@ func TestTheTrialThatExplains(t *testing.T) {
 
 func TestRunTriesOnceWhateverItMeets(t *testing.T) {
 	for letter, want := range map[string]search.Outcome{".": search.NotReproduced, "B": search.AlwaysBad, "P": search.AlwaysBad, "e": search.Inconclusive} {
-		w, p := line(letter), newPlan(1)
-		p.Command, p.Version = plan.Run, version(0)
-		if s := w.run(t, p); s.Outcome != want || len(w.Ended) != 1 {
+		w, j := line(letter), newPlan(1)
+		j.Command, j.Version = job.Run, version(0)
+		if s := w.run(t, j); s.Outcome != want || len(w.Ended) != 1 {
 			t.Errorf("%s: %s after %d trials", letter, s.Outcome, len(w.Ended))
 		}
 	}
@@ -51,12 +51,12 @@ func TestRunTriesOnceWhateverItMeets(t *testing.T) {
 
 func TestASetUpStepThatFailsIsAnErrorOnlyIfEveryTrialSharesIt(t *testing.T) {
 	for _, subject := range []scenario.Subject{{}, {Core: true}} {
-		p := newPlan(2)
-		p.Scenario.Steps[0].Version, p.Scenario.Steps[0].Subject = version(0), subject
+		j := newPlan(2)
+		j.Scenario.Steps[0].Version, j.Scenario.Steps[0].Subject = version(0), subject
 		runner := &fakerunner.Runner{Observe: func(trial.Request) finding.Observation {
 			return finding.Observation{Stopped: true, Findings: []finding.Finding{{Kind: finding.Error, Setup: true, Summary: "refused"}}}
 		}}
-		if _, err := (&search.Session{Plan: p, Runner: runner}).Run(); (err != nil) != subject.IsZero() {
+		if _, err := (&search.Session{Job: j, Runner: runner}).Run(); (err != nil) != subject.IsZero() {
 			t.Errorf("with subject %+v: %v", subject, err)
 		}
 	}

@@ -33,7 +33,7 @@ const maxFocus = 50
 
 // seekFocus sets the line's focus from the first bad end that shows a failure, if that may have one.
 func (a *assessment) seekFocus() {
-	if a.focusSought || !a.session.Plan.MayFocus() {
+	if a.focusSought || !a.session.Job.MayFocus() {
 		return
 	}
 	for _, end := range a.badEnds() {
@@ -52,7 +52,7 @@ func (a *assessment) seekFocus() {
 			continue
 		}
 		a.focusSought, f.addresses = true, targets(f.addresses)
-		if len(f.addresses) > 0 && a.session.Plan.GainsByFocus(f.addresses) {
+		if len(f.addresses) > 0 && a.session.Job.GainsByFocus(f.addresses) {
 			a.focusOn(f)
 		}
 		return

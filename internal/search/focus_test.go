@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
@@ -20,16 +20,16 @@ func isFocused(r trial.Request) bool {
 }
 
 // twoFaced searches releases that show one letter to a whole trial and another to a focused one.
-func twoFaced(t *testing.T, p *plan.Plan, whole, focused string, pick func(int) int) (search.Search, []fakerunner.Call) {
+func twoFaced(t *testing.T, j *job.Job, whole, focused string, pick func(int) int) (search.Search, []fakerunner.Call) {
 	t.Helper()
-	p.Inventory.Resources = []snapshot.Resource{{Address: "a_thing.x"}, {Address: "a_thing.bystander"}}
+	j.Inventory.Resources = []snapshot.Resource{{Address: "a_thing.x"}, {Address: "a_thing.bystander"}}
 	runner := &fakerunner.Runner{Pick: pick, Observe: func(r trial.Request) finding.Observation {
 		if isFocused(r) {
 			return observe(focused[pointOf(r)], r)
 		}
 		return observe(whole[pointOf(r)], r)
 	}}
-	return carryOut(t, p, runner).Searches[0], runner.Ended
+	return carryOut(t, j, runner).Searches[0], runner.Ended
 }
 
 // A focused trial may show anything, as it does when the failure needs a resource that it leaves out.
@@ -49,15 +49,15 @@ func TestFocusNeverChangesAnAnswer(t *testing.T) {
 				focused[rng.IntN(n)] = (failure + "..ouse")[rng.IntN(7)]
 			}
 		}
-		p := with(whole, good(0), bad(n-1), slots(1+rng.IntN(4)))
-		got, calls := twoFaced(t, p, whole, string(focused), rng.IntN)
+		j := with(whole, good(0), bad(n-1), slots(1+rng.IntN(4)))
+		got, calls := twoFaced(t, j, whole, string(focused), rng.IntN)
 		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
 			withFocus++
 		}
-		p.Whole = true
-		want, calls := twoFaced(t, p, whole, string(focused), rng.IntN)
+		j.Whole = true
+		want, calls := twoFaced(t, j, whole, string(focused), rng.IntN)
 		if answer(got) != answer(want) || got.LastSound != want.LastSound {
-			t.Fatalf("%s, focused %s, %d slots: %s, and whole %s", whole, focused, p.Slots, answer(got), answer(want))
+			t.Fatalf("%s, focused %s, %d slots: %s, and whole %s", whole, focused, j.Slots, answer(got), answer(want))
 		}
 		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
 			t.Fatal("a trial was focused in a whole search")
@@ -84,14 +84,14 @@ func TestOnlyTheBadEndAndTheBoundaryAreTriedWhole(t *testing.T) {
 
 func TestWhatIsAboutTheWholeModuleIsNeverFocused(t *testing.T) {
 	const letters = "....BBBB"
-	for name, change := range map[string]func(*plan.Plan){
-		"a sweep": func(p *plan.Plan) { p.Command = plan.Sweep },
-		"an exec": func(p *plan.Plan) { p.Scenario.Failure.Kind = scenario.Exec },
-		"a test":  func(p *plan.Plan) { p.Scenario.Steps[1].Kind = scenario.Test },
+	for name, change := range map[string]func(*job.Job){
+		"a sweep": func(j *job.Job) { j.Command = job.Sweep },
+		"an exec": func(j *job.Job) { j.Scenario.Failure.Kind = scenario.Exec },
+		"a test":  func(j *job.Job) { j.Scenario.Steps[1].Kind = scenario.Test },
 	} {
-		p := with(letters, good(0), bad(7))
-		change(p)
-		if _, calls := twoFaced(t, p, letters, letters, nil); slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
+		j := with(letters, good(0), bad(7))
+		change(j)
+		if _, calls := twoFaced(t, j, letters, letters, nil); slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return isFocused(c.Request) }) {
 			t.Errorf("%s was focused", name)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -19,15 +19,15 @@ type groupTest struct {
 
 // blamed is a move with which the failure appears, once some others have been made.
 type blamed struct {
-	culprit plan.Move
-	beside  []plan.Move
+	culprit job.Move
+	beside  []job.Move
 	// needed is set when the culprit was seen not to fail without each of those.
 	needed bool
 	// inseparable, if set, says in place of all that why some moves cannot be told apart.
 	inseparable string
 }
 
-func (g groupTest) try(moves ...[]plan.Move) (judge.Verdict, error) {
+func (g groupTest) try(moves ...[]job.Move) (judge.Verdict, error) {
 	verdict, _, _, err := g.compare(g.question, g.only(slices.Concat(moves...)...))
 	return verdict, err
 }
@@ -39,7 +39,7 @@ func (g groupTest) blame(s suspects) (blamed, error) {
 		return first, err
 	}
 	// Each round finds one more move that is needed, among those that were made before the last one found.
-	needed := []plan.Move{first.culprit}
+	needed := []job.Move{first.culprit}
 	for rest := first.beside; len(rest) > 0; {
 		verdict, err := g.try(needed)
 		if err != nil || verdict != judge.Bad && verdict != judge.Good {
@@ -64,7 +64,7 @@ func (g groupTest) blame(s suspects) (blamed, error) {
 
 // tip finds a suspect with which the failure appears, given that the fixed moves are always made. The suspects that
 // were made before it come back beside it.
-func (g groupTest) tip(fixed []plan.Move, s suspects) (blamed, error) {
+func (g groupTest) tip(fixed []job.Move, s suspects) (blamed, error) {
 	// The failure is absent with the first good suspects moved, and shows with the first bad.
 	good, bad := 0, len(s.moves)
 	var untestable []int
@@ -103,9 +103,9 @@ func nearestCut(wanted, good, bad int, ruledOut []int) int {
 }
 
 // oneByOne tells apart suspects that cannot be tested in the usual order: each by itself, and then all but each.
-func (g groupTest) oneByOne(fixed, made, left []plan.Move) (blamed, error) {
+func (g groupTest) oneByOne(fixed, made, left []job.Move) (blamed, error) {
 	for _, m := range left {
-		if verdict, err := g.try(fixed, made, []plan.Move{m}); err != nil || verdict == judge.Bad {
+		if verdict, err := g.try(fixed, made, []job.Move{m}); err != nil || verdict == judge.Bad {
 			return blamed{culprit: m, beside: made}, err
 		}
 	}
@@ -115,7 +115,7 @@ func (g groupTest) oneByOne(fixed, made, left []plan.Move) (blamed, error) {
 		if verdict, err := g.try(fixed, others); err != nil || verdict == judge.Good {
 			return blamed{culprit: m, beside: others}, err
 		}
-		names = append(names, m.Axis.Label(g.Plan.Scenario.Core, m.Axis.Point(g.ceiling)))
+		names = append(names, m.Axis.Label(g.Job.Scenario.Core, m.Axis.Point(g.ceiling)))
 	}
 	_, failure, t, err := g.compare(g.question, g.only(slices.Concat(fixed, made, left[:1])...))
 	if err != nil {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -16,7 +16,7 @@ type line struct {
 	axis    trial.Axis
 	// held is a selection that has every other axis where the line holds it.
 	held trial.Selection
-	plan.Range
+	job.Range
 	question     judge.Question
 	sweep, flaky bool
 	// all is set when every failure in the range gets its boundary, and not only the gravest.
@@ -48,10 +48,10 @@ type line struct {
 // none is the index of no candidate.
 const none = -1
 
-func (s *Session) newLine(axis trial.Axis, held trial.Selection, r plan.Range, q judge.Question) *line {
+func (s *Session) newLine(axis trial.Axis, held trial.Selection, r job.Range, q judge.Question) *line {
 	n := len(r.Candidates)
 	l := &line{
-		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Plan.Command == plan.Sweep, flaky: s.Plan.Flaky,
+		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Job.Command == job.Sweep, flaky: s.Job.Flaky,
 		index: make(map[trial.Key]int, n), cached: make([]bool, n), at: map[*trial.Trial]int{}, byIndex: make([][]*trial.Trial, n),
 		failures: map[string][]*judge.Failure{},
 	}
@@ -66,9 +66,9 @@ func (s *Session) newLine(axis trial.Axis, held trial.Selection, r plan.Range, q
 	}
 	l.good, l.bad = slices.Index(r.Candidates, r.Good), slices.Index(r.Candidates, r.Bad)
 	if l.Find == "" {
-		l.Find, l.anySide = plan.Regression, l.good == none && !l.flaky
+		l.Find, l.anySide = job.Regression, l.good == none && !l.flaky
 		if l.bad != none && l.bad < l.good {
-			l.Find = plan.Fix
+			l.Find = job.Fix
 		}
 	}
 	return l
@@ -143,10 +143,10 @@ func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure
 
 // wish is a trial of a candidate that runs the scenario's first steps.
 func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
-	request := l.session.Plan.FirstSteps(l.selections[index], steps)
+	request := l.session.Job.FirstSteps(l.selections[index], steps)
 	label := l.axis.Short(l.Candidates[index])
 	if l.named {
-		label = l.axis.Label(l.session.Plan.Scenario.Core, l.Candidates[index])
+		label = l.axis.Label(l.session.Job.Scenario.Core, l.Candidates[index])
 	}
 	return wish{request: request, key: l.keys[index], purpose: purpose, label: label}
 }
@@ -199,12 +199,12 @@ func (l *line) describe(t *trial.Trial, e *Event) {
 		shown.Before, shown.After, shown.Untested = release.Version(l.axis.Short(shown.Before)), release.Version(l.axis.Short(shown.After)), nil
 		e.Ranges = append(e.Ranges, shown)
 		e.Left += left
-		e.Remaining += plan.Halvings(left+1) + confirmations
+		e.Remaining += job.Halvings(left+1) + confirmations
 	}
 	switch {
 	case searching.done:
 		e.Remaining = 0
 	case len(searching.boundaries) == 0 || l.flaky:
-		e.Remaining = max(1, l.session.Plan.Estimate(l.Range)-len(l.trials))
+		e.Remaining = max(1, l.session.Job.Estimate(l.Range)-len(l.trials))
 	}
 }

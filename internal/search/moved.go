@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -49,19 +49,19 @@ type comparer struct {
 // whatMoved compares the present with the past. If that explains nothing it searches the provider of whatever fails,
 // and then compares the present with what init -upgrade would give.
 func (s *Session) whatMoved() (Answer, error) {
-	p := s.Plan
-	c := &comparer{Session: s, ceiling: p.Base}
+	j := s.Job
+	c := &comparer{Session: s, ceiling: j.Base}
 	stages := []func() error{c.compareWithPast, c.searchSuspects, c.compareWithUpgrade}
-	if p.ChecksChange() {
-		if stages = stages[:1]; len(p.Comparison.Thens) == 0 {
+	if j.ChecksChange() {
+		if stages = stages[:1]; len(j.Comparison.Thens) == 0 {
 			return Answer{Compared: &c.Compared}, nil
 		}
 	}
 	var err error
-	if c.now, err = s.one(task{wish: newWish(p.Request(p.Base), "", trial.End, "now")}); err != nil {
+	if c.now, err = s.one(task{wish: newWish(j.Trial(j.Base), "", trial.End, "now")}); err != nil {
 		return Answer{}, err
 	}
-	c.Now = alone(p.Question(), p.Axis, c.now)
+	c.Now = alone(j.Question(), j.Axis, c.now)
 	for _, stage := range stages {
 		if c.halted() {
 			break
@@ -86,14 +86,14 @@ func (s *Session) whatMoved() (Answer, error) {
 func (c *comparer) halted() bool { return c.without != nil && c.without.Halted }
 
 // satisfied reports whether no further failure is to be attributed.
-func (c *comparer) satisfied() bool { return len(c.found) > 0 && !c.Plan.AttributesAll() || c.halted() }
+func (c *comparer) satisfied() bool { return len(c.found) > 0 && !c.Job.AttributesAll() || c.halted() }
 
 // question leaves out what is no failure of the present. Earlier files, held against today's state, plan changes and
 // meet errors that the user does not have.
 func (c *comparer) question() judge.Question {
-	q := c.Plan.Question()
-	if c.Plan.StateFrom != "" {
-		q.Present = c.Plan.Base.Commit
+	q := c.Job.Question()
+	if c.Job.StateFrom != "" {
+		q.Present = c.Job.Base.Commit
 	}
 	q.Ignore = func(f finding.Finding) bool {
 		like := q.Like(f)
@@ -112,13 +112,13 @@ func (c *comparer) question() judge.Question {
 // fromRemoteModule reports whether a remote module adds a resource to the user's state. Any other new resource is one
 // that the user has asked for.
 func (c *comparer) fromRemoteModule(f finding.Finding) bool {
-	inside := func(l plan.Line) bool { return l.Axis.Kind == trial.Module && l.Axis.Covers(f) }
-	return c.Plan.StateFrom != "" && slices.ContainsFunc(c.Plan.Comparison.Lines, inside)
+	inside := func(l job.Line) bool { return l.Axis.Kind == trial.Module && l.Axis.Covers(f) }
+	return c.Job.StateFrom != "" && slices.ContainsFunc(c.Job.Comparison.Lines, inside)
 }
 
 // remaining lists the failures that the ceiling still shows. Sure is unset if its trial cannot tell.
 func (c *comparer) remaining() (failures []finding.Finding, sure bool, err error) {
-	wanted := task{wish: newWish(c.Plan.Request(c.ceiling), "", trial.Compare, "now, without the culprits")}
+	wanted := task{wish: newWish(c.Job.Trial(c.ceiling), "", trial.Compare, "now, without the culprits")}
 	t, err := c.one(wanted)
 	if err != nil {
 		return nil, false, err
@@ -132,7 +132,7 @@ func (c *comparer) remaining() (failures []finding.Finding, sure bool, err error
 // compareWithPast goes back from one earlier state to the next for as long as a failure remains.
 func (c *comparer) compareWithPast() error {
 	q := c.question()
-	for i, then := range c.Plan.Comparison.Thens {
+	for i, then := range c.Job.Comparison.Thens {
 		failures, sure, err := c.remaining()
 		// Some findings are failures only if an earlier state lacks them, which is asked of the latest alone.
 		inDoubt := i == 0 && len(q.Suspects([]*trial.Trial{c.now}, nil, false)) > 0 && (q.Open() || q.ComparesOutput())
@@ -143,7 +143,7 @@ func (c *comparer) compareWithPast() error {
 			return err
 		}
 		// What cannot read the state now could not at any earlier commit either.
-		if t, _ := c.outcome(newWish(c.Plan.Request(then.Selection), "", "", "")); t != nil {
+		if t, _ := c.outcome(newWish(c.Job.Trial(then.Selection), "", "", "")); t != nil {
 			if _, tooNew := t.Observation.WithClass(finding.StateTooNew); tooNew {
 				break
 			}
@@ -154,8 +154,8 @@ func (c *comparer) compareWithPast() error {
 
 // compareWith looks for culprits between an earlier state and the ceiling. If that state cannot be tested, perhaps
 // half of it can: its files with today's releases, or its releases with today's files.
-func (c *comparer) compareWith(then plan.Then) error {
-	all := c.Plan.Comparison
+func (c *comparer) compareWith(then job.Then) error {
+	all := c.Job.Comparison
 	starts := []trial.Selection{then.Selection, then.Selection, then.Selection}
 	for _, m := range all.Between(then.Selection, c.ceiling) {
 		half := 1
@@ -171,14 +171,14 @@ func (c *comparer) compareWith(then plan.Then) error {
 			continue
 		}
 		b := c.newBlamer(start, []string{name, "the files of " + name, "the releases of " + name}[i], moves)
-		b.question, b.all, b.lines = c.question(), c.Plan.AttributesAll(), all.Lines
+		b.question, b.all, b.lines = c.question(), c.Job.AttributesAll(), all.Lines
 		if err := b.findCulprits(c.ceiling); err != nil {
 			return err
 		}
 		// An earlier state that adds nothing to the answer, as in going back after drift, is not what it speaks of.
 		if c.Since == "" || len(b.found) > 0 || len(c.found) == 0 && b.working != nil && i == 0 {
 			c.Since, c.Unknown = then.Commit, b.unknown
-			c.list(all.Between(then.Selection, c.Plan.Base))
+			c.list(all.Between(then.Selection, c.Job.Base))
 		}
 		if c.take(b); b.working != nil && i == 0 || len(b.found) > 0 || c.halted() {
 			return nil
@@ -192,15 +192,15 @@ func (c *comparer) compareWith(then plan.Then) error {
 
 // searchCommitsSince looks for a good commit after an earlier state that cannot be tested, as when the failing resource
 // was added later.
-func (c *comparer) searchCommitsSince(then plan.Then) error {
-	moves := c.Plan.Comparison.Between(then.Selection, c.ceiling)
-	i := slices.IndexFunc(moves, func(m plan.Move) bool { return m.Axis.Kind == trial.Git })
+func (c *comparer) searchCommitsSince(then job.Then) error {
+	moves := c.Job.Comparison.Between(then.Selection, c.ceiling)
+	i := slices.IndexFunc(moves, func(m job.Move) bool { return m.Axis.Kind == trial.Git })
 	if i < 0 || len(moves[i].Candidates) < 3 {
 		return nil
 	}
 	commits := moves[i].Candidates[1:]
-	l := c.newLine(moves[i].Axis, c.ceiling, plan.Range{Candidates: commits, Cached: commits, Bad: moves[i].To(), Find: plan.Regression}, c.question())
-	l.all, l.named = c.Plan.AttributesAll(), true
+	l := c.newLine(moves[i].Axis, c.ceiling, job.Range{Candidates: commits, Cached: commits, Bad: moves[i].To(), Find: job.Regression}, c.question())
+	l.all, l.named = c.Job.AttributesAll(), true
 	found, without := len(c.found), c.without
 	err := c.search(l)
 	if len(c.found) > found {
@@ -213,7 +213,7 @@ func (c *comparer) searchCommitsSince(then plan.Then) error {
 }
 
 // list makes these the moves that the answer shows.
-func (c *comparer) list(moves []plan.Move) {
+func (c *comparer) list(moves []job.Move) {
 	var listed []Moved
 	for _, m := range moves {
 		listed = append(listed, Moved{Axis: m.Axis, From: m.From(), To: m.To()})
@@ -250,15 +250,15 @@ func (c *comparer) take(b *blamer) {
 // searchSuspects searches the provider of each failure that remains, and then the remote modules that it is in.
 // Once the past has given a culprit, a change that it did not explain is taken for drift.
 func (c *comparer) searchSuspects() error {
-	p := c.Plan
+	j := c.Job
 	var searched []trial.Axis
-	if len(c.found) == 0 && len(p.Range.Candidates) > 0 {
-		l := c.newLine(p.Axis, p.Base, p.Range, p.Question())
-		l.all = p.AttributesAll()
+	if len(c.found) == 0 && len(j.Range.Candidates) > 0 {
+		l := c.newLine(j.Axis, j.Base, j.Range, j.Question())
+		l.all = j.AttributesAll()
 		if err := c.search(l); err != nil || len(c.found) > 0 {
 			return err
 		}
-		searched = append(searched, p.Axis)
+		searched = append(searched, j.Axis)
 	}
 	explained := len(c.found) > 0
 	for !c.satisfied() {
@@ -278,9 +278,9 @@ func (c *comparer) searchSuspects() error {
 		q := c.question()
 		ignored := q.Ignore
 		q.Ignore = func(f finding.Finding) bool { return !suspect.Axis.Covers(f) || ignored(f) }
-		suspect.Range.Bad, suspect.Range.TryNewest = suspect.Axis.Point(c.ceiling), !p.Request(p.Base).Creates()
+		suspect.Range.Bad, suspect.Range.TryNewest = suspect.Axis.Point(c.ceiling), !j.Trial(j.Base).Creates()
 		l := c.newLine(suspect.Axis, c.ceiling, suspect.Range, q)
-		l.all, l.named = p.AttributesAll(), true
+		l.all, l.named = j.AttributesAll(), true
 		if err := c.search(l); err != nil {
 			return err
 		}
@@ -288,20 +288,20 @@ func (c *comparer) searchSuspects() error {
 	return nil
 }
 
-func (c *comparer) nextSuspect(failures []finding.Finding, searched []trial.Axis) (plan.Line, bool) {
+func (c *comparer) nextSuspect(failures []finding.Finding, searched []trial.Axis) (job.Line, bool) {
 	for _, f := range failures {
-		for _, l := range c.Plan.Comparison.Lines {
+		for _, l := range c.Job.Comparison.Lines {
 			listed := slices.Contains(l.Range.Candidates, l.Axis.Point(c.ceiling))
 			if listed && l.Axis.Covers(f) && !slices.ContainsFunc(searched, l.Axis.Equal) {
 				return l, true
 			}
 		}
 	}
-	return plan.Line{}, false
+	return job.Line{}, false
 }
 
 func (c *comparer) search(l *line) error {
-	if err := c.drive(l, c.Plan.Slots); err != nil {
+	if err := c.drive(l, c.Job.Slots); err != nil {
 		return err
 	}
 	searches := l.searches()
@@ -319,15 +319,15 @@ func (c *comparer) search(l *line) error {
 
 // compareWithUpgrade takes the present for the earlier state, if nothing else has given a culprit and it works.
 func (c *comparer) compareWithUpgrade() error {
-	p := c.Plan
+	j := c.Job
 	// An only provider's own search has tried its newest release.
-	moves := slices.DeleteFunc(slices.Clone(p.Moves), func(m plan.Move) bool { return len(p.Range.Candidates) > 0 && m.Axis.Equal(p.Axis) })
+	moves := slices.DeleteFunc(slices.Clone(j.Moves), func(m job.Move) bool { return len(j.Range.Candidates) > 0 && m.Axis.Equal(j.Axis) })
 	if len(c.found) > 0 || c.now.Observation.Stopped || len(moves) == 0 {
 		return nil
 	}
-	b := c.newBlamer(p.Base, "now", p.Moves)
-	b.all, b.lines = p.AttributesAll(), p.Comparison.Lines
-	if err := b.findCulprits(p.Upgraded()); err != nil {
+	b := c.newBlamer(j.Base, "now", j.Moves)
+	b.all, b.lines = j.AttributesAll(), j.Comparison.Lines
+	if err := b.findCulprits(j.Upgraded()); err != nil {
 		return err
 	}
 	if len(b.found) == 0 && c.Now.Outcome == AlwaysBad {
@@ -335,7 +335,7 @@ func (c *comparer) compareWithUpgrade() error {
 		return nil
 	}
 	c.Upgraded, c.Since, c.Unknown, c.without = true, "", b.unknown, nil
-	c.list(p.Moves)
+	c.list(j.Moves)
 	c.take(b)
 	return nil
 }

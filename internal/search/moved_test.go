@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -19,18 +19,18 @@ import (
 )
 
 // estate is a plan in which n providers have moved from their first release to their last, of eight.
-func estate(n int) (*plan.Plan, []release.Provider) {
-	p := newPlan(0)
-	p.Scenario.Steps[0].Kind = scenario.Validate
-	p.Comparison = &plan.Comparison{}
+func estate(n int) (*job.Job, []release.Provider) {
+	j := newPlan(0)
+	j.Scenario.Steps[0].Kind = scenario.Validate
+	j.Comparison = &job.Comparison{}
 	var providers []release.Provider
 	for i := range n {
 		providers = append(providers, release.Provider(fmt.Sprintf("example.com/example/p%02d", i)))
-		p.Comparison.Lines = append(p.Comparison.Lines, plan.Line{Axis: trial.AxisOf(providers[i]), Range: plan.Range{Candidates: versions(8), Cached: versions(8)}})
+		j.Comparison.Lines = append(j.Comparison.Lines, job.Line{Axis: trial.AxisOf(providers[i]), Range: job.Range{Candidates: versions(8), Cached: versions(8)}})
 	}
-	p.Axis, p.Base = trial.AxisOf(providers[0]), p.Base.With(version(7), providers...)
-	p.Comparison.Thens = []plan.Then{{Commit: "then", Selection: p.Base.With(version(0), providers...)}}
-	return p, providers
+	j.Axis, j.Base = trial.AxisOf(providers[0]), j.Base.With(version(7), providers...)
+	j.Comparison.Thens = []job.Then{{Commit: "then", Selection: j.Base.With(version(0), providers...)}}
+	return j, providers
 }
 
 // flaw is a change that shows once each of some providers has reached a release. It is on a resource of seenOn.
@@ -63,7 +63,7 @@ func flawed(flaws ...flaw) *fakerunner.Runner {
 }
 
 // exhaustive tries every subset of the providers, and gives the smallest with which a flaw shows.
-func exhaustive(f flaw, p *plan.Plan, providers []release.Provider) (smallest []release.Provider) {
+func exhaustive(f flaw, j *job.Job, providers []release.Provider) (smallest []release.Provider) {
 	for subset := 1; subset < 1<<len(providers); subset++ {
 		if smallest != nil && bits.OnesCount(uint(subset)) >= len(smallest) {
 			continue
@@ -74,7 +74,7 @@ func exhaustive(f flaw, p *plan.Plan, providers []release.Provider) (smallest []
 				moved = append(moved, provider)
 			}
 		}
-		if f.showsIn(p.Comparison.Thens[0].Selection.With(version(7), moved...)) {
+		if f.showsIn(j.Comparison.Thens[0].Selection.With(version(7), moved...)) {
 			smallest = moved
 		}
 	}
@@ -83,7 +83,7 @@ func exhaustive(f flaw, p *plan.Plan, providers []release.Provider) (smallest []
 
 // With 12 things moved, whichever is the culprit and whichever the failure points at.
 func TestOneCulpritAmongTwelveIsBlamedInSixTrials(t *testing.T) {
-	p, providers := estate(12)
+	j, providers := estate(12)
 	rng := rand.New(rand.NewPCG(13, 14))
 	most, total, worlds := 0, 0, 0
 	for _, culprit := range providers {
@@ -91,9 +91,9 @@ func TestOneCulpritAmongTwelveIsBlamedInSixTrials(t *testing.T) {
 			f := flaw{"x", map[release.Provider]int{culprit: 1 + rng.IntN(7)}, seenOn}
 			runner := flawed(f)
 			var purposes []trial.Purpose
-			session := &search.Session{Plan: p, Runner: runner, OnTrial: func(t *trial.Trial) { purposes = append(purposes, t.Purpose) }}
+			session := &search.Session{Job: j, Runner: runner, OnTrial: func(t *trial.Trial) { purposes = append(purposes, t.Purpose) }}
 			a, err := session.Run()
-			if err != nil || len(a.Searches) != 1 || !slices.Equal(a.Searches[0].Axis.Providers, exhaustive(f, p, providers)) || a.Searches[0].Boundaries[0].After != version(f.needs[culprit]) {
+			if err != nil || len(a.Searches) != 1 || !slices.Equal(a.Searches[0].Axis.Providers, exhaustive(f, j, providers)) || a.Searches[0].Boundaries[0].After != version(f.needs[culprit]) {
 				t.Fatalf("%+v: %v, %+v", f, err, a.Searches)
 			}
 			// The first two trials are now and then.
@@ -113,8 +113,8 @@ func TestCulpritsAgreeWithAnExhaustiveOracle(t *testing.T) {
 	rng := rand.New(rand.NewPCG(15, 16))
 	pairs := 0
 	for range 300 {
-		p, providers := estate(2 + rng.IntN(7))
-		p.Slots = 1 + rng.IntN(4)
+		j, providers := estate(2 + rng.IntN(7))
+		j.Slots = 1 + rng.IntN(4)
 		pick := func() release.Provider { return providers[rng.IntN(len(providers))] }
 		flaws := []flaw{{name: "drift", seenOn: pick()}}
 		for _, name := range []string{"p", "q", "r"}[:1+rng.IntN(3)] {
@@ -126,12 +126,12 @@ func TestCulpritsAgreeWithAnExhaustiveOracle(t *testing.T) {
 		}
 		runner := flawed(flaws...)
 		runner.Pick = rng.IntN
-		a := carryOut(t, p, runner)
-		pinned := p.Base
+		a := carryOut(t, j, runner)
+		pinned := j.Base
 		for _, s := range a.Searches {
 			f := flaws[slices.IndexFunc(flaws, func(f flaw) bool { return "a_thing."+f.name == s.Failure.Finding.Address })]
 			blamed := slices.Sorted(slices.Values(append(s.Together, s.Axis.Lead())))
-			if !slices.Equal(blamed, exhaustive(f, p, providers)) || s.Boundaries[0].After != version(f.needs[s.Axis.Lead()]) {
+			if !slices.Equal(blamed, exhaustive(f, j, providers)) || s.Boundaries[0].After != version(f.needs[s.Axis.Lead()]) {
 				t.Fatalf("%+v: blamed %v %s for %s", flaws, blamed, answer(s), f.name)
 			}
 			pinned, pairs = s.Axis.Move(pinned, cmp.Or(s.LastSound, s.Boundaries[0].Before)), pairs+len(s.Together)
@@ -151,7 +151,7 @@ func TestCulpritsAgreeWithAnExhaustiveOracle(t *testing.T) {
 }
 
 func TestMovesThatCannotBeTriedApartAreNotBlamed(t *testing.T) {
-	p, providers := estate(2)
+	j, providers := estate(2)
 	runner := flawed(flaw{"x", map[release.Provider]int{providers[0]: 3}, ""})
 	observe := runner.Observe
 	runner.Observe = func(r trial.Request) finding.Observation {
@@ -160,25 +160,25 @@ func TestMovesThatCannotBeTriedApartAreNotBlamed(t *testing.T) {
 		}
 		return observe(r)
 	}
-	if a := carryOut(t, p, runner); len(a.Searches) > 0 || !strings.Contains(a.Compared.Unknown, "cannot be tried apart: the two must match") {
+	if a := carryOut(t, j, runner); len(a.Searches) > 0 || !strings.Contains(a.Compared.Unknown, "cannot be tried apart: the two must match") {
 		t.Errorf("%+v", a.Compared.Unknown)
 	}
 }
 
 func TestWhereTrialsCreateOnlyTheGravestIsBlamedAndNothingIsClearedUnseen(t *testing.T) {
-	p, providers := estate(3)
-	p.Scenario.Steps[0].Kind = scenario.Apply
-	a := carryOut(t, p, flawed(flaw{"x", map[release.Provider]int{providers[0]: 3}, ""}, flaw{"y", map[release.Provider]int{providers[2]: 3}, ""}))
+	j, providers := estate(3)
+	j.Scenario.Steps[0].Kind = scenario.Apply
+	a := carryOut(t, j, flawed(flaw{"x", map[release.Provider]int{providers[0]: 3}, ""}, flaw{"y", map[release.Provider]int{providers[2]: 3}, ""}))
 	if len(a.Searches) != 1 || !strings.Contains(a.Compared.Unknown, "pass --all") || slices.ContainsFunc(a.Compared.Moves, func(m search.Moved) bool { return m.Cleared }) {
 		t.Errorf("%d searches, %+v", len(a.Searches), a.Compared.Moves)
 	}
 }
 
 func TestWhenTheOldProvidersCannotReadTheStateTheOldFilesAreStillTried(t *testing.T) {
-	p, providers := estate(1)
+	j, providers := estate(1)
 	git := trial.Axis{Kind: trial.Git}
-	p.Comparison.Lines = append(p.Comparison.Lines, plan.Line{Axis: git, Range: plan.Range{Candidates: []release.Version{"c", "a", "b"}}})
-	p.Base.Commit, p.Comparison.Thens[0].Selection.Commit = "b", "c"
+	j.Comparison.Lines = append(j.Comparison.Lines, job.Line{Axis: git, Range: job.Range{Candidates: []release.Version{"c", "a", "b"}}})
+	j.Base.Commit, j.Comparison.Thens[0].Selection.Commit = "b", "c"
 	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
 		switch {
 		case r.Releases.Providers[providers[0]] != version(7):
@@ -188,14 +188,14 @@ func TestWhenTheOldProvidersCannotReadTheStateTheOldFilesAreStillTried(t *testin
 		}
 		return observe('.', r)
 	}}
-	a := carryOut(t, p, runner)
+	a := carryOut(t, j, runner)
 	if len(a.Searches) != 1 || a.Searches[0].Boundaries[0].After != "a" || a.Compared.Moves[0].Cleared {
 		t.Errorf("%+v, %+v", a.Searches, a.Compared.Moves)
 	}
 }
 
 func TestAFailureIsAttributedThoughAnotherCulpritCannotBeHeldBack(t *testing.T) {
-	p, providers := estate(3)
+	j, providers := estate(3)
 	runner := flawed(flaw{"x", map[release.Provider]int{providers[0]: 3}, providers[0]}, flaw{"y", map[release.Provider]int{providers[1]: 5}, providers[1]})
 	observe := runner.Observe
 	runner.Observe = func(r trial.Request) finding.Observation {
@@ -204,17 +204,17 @@ func TestAFailureIsAttributedThoughAnotherCulpritCannotBeHeldBack(t *testing.T) 
 		}
 		return observe(r)
 	}
-	a := carryOut(t, p, runner)
+	a := carryOut(t, j, runner)
 	if len(a.Searches) != 2 || answer(a.Searches[1]) != "found regression 4-5" || a.Compared.Moves[2].Cleared || !strings.Contains(a.Compared.Unknown, "the third needs") {
 		t.Errorf("%d searches, %+v, %s", len(a.Searches), a.Compared.Moves, a.Compared.Unknown)
 	}
 }
 
 func TestGoingBackAfterDriftLeavesTheAnswerWithTheStateThatGaveIt(t *testing.T) {
-	p, providers := estate(2)
-	older := plan.Then{Commit: "older", Selection: p.Comparison.Thens[0].Selection}
-	p.Comparison.Thens = []plan.Then{{Commit: "latest", Selection: p.Base.With(version(4), providers...)}, older}
-	a := carryOut(t, p, flawed(flaw{name: "drift"}, flaw{"x", map[release.Provider]int{providers[0]: 6}, ""}))
+	j, providers := estate(2)
+	older := job.Then{Commit: "older", Selection: j.Comparison.Thens[0].Selection}
+	j.Comparison.Thens = []job.Then{{Commit: "latest", Selection: j.Base.With(version(4), providers...)}, older}
+	a := carryOut(t, j, flawed(flaw{name: "drift"}, flaw{"x", map[release.Provider]int{providers[0]: 6}, ""}))
 	if c := a.Compared; len(a.Searches) != 1 || c.Since != "latest" || c.Moves[1].From != version(4) || !c.Moves[1].Cleared {
 		t.Errorf("since %s, %+v", c.Since, c.Moves)
 	}

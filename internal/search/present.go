@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -34,7 +34,7 @@ func (s Search) DoubtAbout(v release.Version) *Doubt {
 func (s Search) Fix() release.Version {
 	fix := s.NotedFix
 	for _, b := range s.Boundaries {
-		if b.Kind == plan.Fix {
+		if b.Kind == job.Fix {
 			fix = b.After
 		}
 	}
@@ -86,22 +86,22 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 	switch {
 	case path != nil && len(path.Versions) > 1:
 		return path.Versions[1:2]
-	case path != nil, s.Plan.Command.Single(), found.Axis.Kind == trial.Git, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
+	case path != nil, s.Job.Command.Single(), found.Axis.Kind == trial.Git, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
 		return nil
 	}
-	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Plan.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })
+	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Job.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })
 }
 
 // doubtAboutPin is nil if the module has no state, or a search's axis at v reads it.
 func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error) {
-	p, axis := s.Plan, found.Axis
-	if p.Present.Where != "" && axis.Kind == trial.Module && p.IgnoreConstraints {
+	j, axis := s.Job, found.Axis
+	if j.Present.Where != "" && axis.Kind == trial.Module && j.IgnoreConstraints {
 		return &Doubt{Why: "with --ignore-constraints, trials do not have the providers that it asks for"}, nil
 	}
 	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {
 		return nil, nil
 	}
-	pinned, label := axis.Move(p.Base, v), axis.Label(p.Scenario.Core, v)
+	pinned, label := axis.Move(j.Base, v), axis.Label(j.Scenario.Core, v)
 	doubt, t, err := s.tryPresent(pinned, label, axis.Kind == trial.Provider)
 	if doubt == nil || t == nil {
 		return doubt, err
@@ -111,7 +111,7 @@ func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error)
 	}
 	// Another culprit may have stopped that plan, or a module's version may need other providers. The search had neither trouble.
 	held := axis.Move(found.Held, v)
-	held.Commit = p.Base.Commit
+	held.Commit = j.Base.Commit
 	if held.String() == pinned.String() {
 		return doubt, nil
 	}
@@ -129,11 +129,11 @@ func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error)
 // tryPresent plans a selection against the present state, and has a doubt unless that works. The trial is nil if none
 // was run. OnlyProviders says that the core and the modules are as the user has them.
 func (s *Session) tryPresent(at trial.Selection, label string, onlyProviders bool) (*Doubt, *trial.Trial, error) {
-	p := s.Plan
-	if !p.Present.InTrials && p.Present.File == "" {
-		moves := slices.ContainsFunc(at.Sorted(), func(q release.Provider) bool { return at.Providers[q] != p.Lock.Of(q) })
+	j := s.Job
+	if !j.Present.InTrials && j.Present.File == "" {
+		moves := slices.ContainsFunc(at.Sorted(), func(q release.Provider) bool { return at.Providers[q] != j.Lock.Of(q) })
 		// To hold what is locked already can do no harm.
-		if p.Present.Where == "" || onlyProviders && !moves {
+		if j.Present.Where == "" || onlyProviders && !moves {
 			return nil, nil, nil
 		}
 		return &Doubt{}, nil, nil
@@ -150,7 +150,7 @@ func (s *Session) tryPresent(at trial.Selection, label string, onlyProviders boo
 
 // presentWish is for a trial that has the providers read every object of the present state. That takes no refresh.
 func (s *Session) presentWish(at trial.Selection, label string) wish {
-	request, inTrials := s.Plan.Request(at), s.Plan.Present.InTrials
+	request, inTrials := s.Job.Trial(at), s.Job.Present.InTrials
 	if inTrials && slices.ContainsFunc(request.Steps, readsWholeState) {
 		return newWish(request, "", trial.Verify, label)
 	}
@@ -169,7 +169,7 @@ func readsWholeState(step scenario.Step) bool {
 // readPresent reports whether a trial's own releases got through a whole plan against the present state.
 func (s *Session) readPresent(t *trial.Trial) bool {
 	done := t.Request.Steps[:min(t.Observation.Completed, len(t.Request.Steps))]
-	return (s.Plan.Present.InTrials || t.Request.PresentState) && slices.ContainsFunc(done, readsWholeState)
+	return (s.Job.Present.InTrials || t.Request.PresentState) && slices.ContainsFunc(done, readsWholeState)
 }
 
 // refusal finds, in a plan against the present state, an error that the pin brings upon that state: one that the
@@ -178,8 +178,8 @@ func (s *Session) refusal(t *trial.Trial, found Search) (finding.Finding, bool) 
 	showsAnyway := func(f finding.Finding) bool {
 		return slices.ContainsFunc(s.Table.Rows, func(other *trial.Trial) bool {
 			at := other.Request.Releases
-			unpinned := at.String() == s.Plan.Base.String() || found.Failure != nil && found.Axis.Point(at) == found.Failure.At
-			otherState := !s.Plan.Present.InTrials && !other.Request.PresentState && found.Axis.Point(at) == found.Axis.Point(t.Request.Releases)
+			unpinned := at.String() == s.Job.Base.String() || found.Failure != nil && found.Axis.Point(at) == found.Failure.At
+			otherState := !s.Job.Present.InTrials && !other.Request.PresentState && found.Axis.Point(at) == found.Axis.Point(t.Request.Releases)
 			return (unpinned || otherState) && other.Shows(f)
 		})
 	}

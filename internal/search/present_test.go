@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -18,12 +18,12 @@ import (
 
 func TestAPinIsHeldAgainstThePresentState(t *testing.T) {
 	t.Parallel()
-	inFile, inBackend := plan.PresentState{Where: "a file", File: "a file"}, plan.PresentState{Where: "a backend"}
-	inTrials := plan.PresentState{Where: "a file", InTrials: true}
+	inFile, inBackend := job.PresentState{Where: "a file", File: "a file"}, job.PresentState{Where: "a backend"}
+	inTrials := job.PresentState{Where: "a file", InTrials: true}
 	undecodable := failing("any wording at all", "")
 	refused := []search.Doubt{{Version: version(1), Refused: true, Why: undecodable.Findings[0].Line()}}
 	for name, c := range map[string]struct {
-		present plan.PresentState
+		present job.PresentState
 		locked  release.Version
 		target  []string
 		// stops is what a plan that is run only for the pin sees, and extra is how many of those there are.
@@ -41,9 +41,9 @@ func TestAPinIsHeldAgainstThePresentState(t *testing.T) {
 		"a plan that cannot be run": {present: inFile, stops: finding.Observation{Stopped: true, Obstacle: "no"}, extra: 1, want: []search.Doubt{{Version: version(1), Why: "no"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPlan(4)
-			p.Scenario.Steps = []scenario.Step{{Kind: scenario.Plan, Target: c.target}}
-			p.Present, p.Patch, p.Lock = c.present, true, module.Lock{acme: c.locked}
+			j := newPlan(4)
+			j.Scenario.Steps = []scenario.Step{{Kind: scenario.Plan, Target: c.target}}
+			j.Present, j.Patch, j.Lock = c.present, true, module.Lock{acme: c.locked}
 			forPin := func(r trial.Request) bool { return r.Steps[len(r.Steps)-1].NoRefresh }
 			runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
 				switch {
@@ -54,7 +54,7 @@ func TestAPinIsHeldAgainstThePresentState(t *testing.T) {
 				}
 				return finding.Observation{Completed: len(r.Steps)}
 			}}
-			got := carryOut(t, p, runner)
+			got := carryOut(t, j, runner)
 			if diff := cmp.Diff(c.want, got.Searches[0].Doubts); diff != "" {
 				t.Error(diff)
 			}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -39,9 +39,9 @@ func scan(letters string, end int, sides []int) string {
 }
 
 // racing has trials end in any order, and gives the plan up to six slots.
-func racing(letters string, p *plan.Plan, rng *rand.Rand) *world {
+func racing(letters string, j *job.Job, rng *rand.Rand) *world {
 	w := line(letters)
-	p.Slots, w.Pick = 1+rng.IntN(6), rng.IntN
+	j.Slots, w.Pick = 1+rng.IntN(6), rng.IntN
 	return w
 }
 
@@ -58,15 +58,15 @@ func TestOneWindowAgreesWithALinearScan(t *testing.T) {
 				letters[i] = "us"[rng.IntN(2)]
 			}
 		}
-		side := []plan.Side{plan.Regression, plan.Fix, plan.Both}[rng.IntN(3)]
-		p := with(string(letters), bad(end), find(side))
+		side := []job.Side{job.Regression, job.Fix, job.Both}[rng.IntN(3)]
+		j := with(string(letters), bad(end), find(side))
 		if g := rng.IntN(n); letters[g] == '.' && rng.IntN(2) == 0 {
-			p.Range.Good = version(g)
+			j.Range.Good = version(g)
 		}
-		w := racing(string(letters), p, rng)
-		want := scan(string(letters), end, map[plan.Side][]int{plan.Regression: {-1}, plan.Fix: {1}, plan.Both: {-1, 1}}[side])
-		if got := answer(w.run(t, p)); got != want {
-			t.Fatalf("%s, bad %d, good %q, %s, %d slots: got %q, want %q", letters, end, p.Range.Good, side, p.Slots, got, want)
+		w := racing(string(letters), j, rng)
+		want := scan(string(letters), end, map[job.Side][]int{job.Regression: {-1}, job.Fix: {1}, job.Both: {-1, 1}}[side])
+		if got := answer(w.run(t, j)); got != want {
+			t.Fatalf("%s, bad %d, good %q, %s, %d slots: got %q, want %q", letters, end, j.Range.Good, side, j.Slots, got, want)
 		}
 	}
 }
@@ -80,32 +80,32 @@ func TestNoBoundaryIsEverWrong(t *testing.T) {
 		for i := range letters {
 			letters[i] = "...BBBus"[rng.IntN(8)]
 		}
-		p := with(string(letters), find([]plan.Side{"", plan.Fix, plan.Both}[rng.IntN(3)]))
-		p.Scenario.Failure.Kind, p.Scenario.Failure.Match, p.Range.TryNewest = "error", "bug", rng.IntN(2) == 0
+		j := with(string(letters), find([]job.Side{"", job.Fix, job.Both}[rng.IntN(3)]))
+		j.Scenario.Failure.Kind, j.Scenario.Failure.Match, j.Range.TryNewest = "error", "bug", rng.IntN(2) == 0
 		if rng.IntN(8) == 0 {
-			p.Command = plan.Sweep
+			j.Command = job.Sweep
 		}
 		for _, o := range []func(int) option{good, bad, locked} {
 			if rng.IntN(3) == 0 {
-				o(rng.IntN(len(letters)))(p)
+				o(rng.IntN(len(letters)))(j)
 			}
 		}
-		if p.Range.Good == p.Range.Bad {
-			p.Range.Good = ""
+		if j.Range.Good == j.Range.Bad {
+			j.Range.Good = ""
 		}
-		w := racing(string(letters), p, rng)
-		r := w.run(t, p)
+		w := racing(string(letters), j, rng)
+		r := w.run(t, j)
 		if outcomes[r.Outcome]++; r.Outcome == "" || r.Outcome == search.AlwaysBad && r.Failure == nil {
-			t.Fatalf("%s %+v: ended with %+v", letters, p, r)
+			t.Fatalf("%s %+v: ended with %+v", letters, j, r)
 		}
 		for _, b := range r.Boundaries {
 			got := string(letters[index(b.Before) : index(b.After)+1])
 			runs := func(i int) int {
 				return len(slices.DeleteFunc(slices.Clone(w.Ended), func(c fakerunner.Call) bool { return pointOf(c.Request) != i }))
 			}
-			if strings.NewReplacer("u", "", "s", "").Replace(got) != map[plan.Side]string{plan.Regression: ".B", plan.Fix: "B."}[b.Kind] ||
+			if strings.NewReplacer("u", "", "s", "").Replace(got) != map[job.Side]string{job.Regression: ".B", job.Fix: "B."}[b.Kind] ||
 				len(got) > 2 && r.Outcome != search.Ambiguous || runs(index(b.Before)) < 2 || runs(index(b.After)) < 2 {
-				t.Fatalf("%s %+v: %s", letters, p, answer(r))
+				t.Fatalf("%s %+v: %s", letters, j, answer(r))
 			}
 		}
 	}
@@ -130,8 +130,8 @@ type simulation struct{ wrong, withheld, trials int }
 // simulate searches 64 releases, whose bad ones fail with the given probability.
 func simulate(t *testing.T, searches int, rate float64, flaky bool) (s simulation) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	p := with(strings.Repeat(".", 64), good(0), bad(63))
-	p.Flaky = flaky
+	j := with(strings.Repeat(".", 64), good(0), bad(63))
+	j.Flaky = flaky
 	for range searches {
 		first := 1 + rng.IntN(63)
 		w := &world{letter: func(i, _ int) byte {
@@ -140,7 +140,7 @@ func simulate(t *testing.T, searches int, rate float64, flaky bool) (s simulatio
 			}
 			return '.'
 		}}
-		r := w.run(t, p)
+		r := w.run(t, j)
 		if s.trials += len(r.Trials); len(r.Boundaries) == 0 {
 			s.withheld++
 		} else if r.Boundaries[0].After != version(first) {
@@ -175,9 +175,9 @@ func TestFlakySearchEstimatesTheRate(t *testing.T) {
 	const letters = "........BBBBBBBB"
 	rng := rand.New(rand.NewPCG(7, 8))
 	w := &world{letter: func(i, _ int) byte { return []byte{'.', letters[i]}[rng.IntN(2)] }}
-	p := with(letters, slots(3))
-	p.Flaky = true
-	if r := w.run(t, p); answer(r) != "found regression 7-8" || r.Confidence < 0.99 || r.Rate < 0.25 || r.Rate > 0.75 {
+	j := with(letters, slots(3))
+	j.Flaky = true
+	if r := w.run(t, j); answer(r) != "found regression 7-8" || r.Confidence < 0.99 || r.Rate < 0.25 || r.Rate > 0.75 {
 		t.Errorf("%s, confidence %.3f, rate %.2f", answer(r), r.Confidence, r.Rate)
 	}
 }
@@ -238,17 +238,17 @@ func TestEveryFailureGetsItsOwnRelease(t *testing.T) {
 			}
 		}
 		drifts := rng.IntN(2) == 0
-		p := with(strings.Repeat(".", n), good(0), bad(n-1), all, slots(1+rng.IntN(6)))
+		j := with(strings.Repeat(".", n), good(0), bad(n-1), all, slots(1+rng.IntN(6)))
 		runner := &fakerunner.Runner{Pick: rng.IntN, Observe: func(r trial.Request) finding.Observation { return observeBugs(bugs, drifts, r) }}
-		s := carryOut(t, p, runner).Searches[0]
+		s := carryOut(t, j, runner).Searches[0]
 		if got := culprits(s); got != strings.Join(want, ", ") || s.Outcome != search.Found {
-			t.Fatalf("%+v, drift %t, %d slots: %s with %q, want %q", bugs, drifts, p.Slots, s.Outcome, got, want)
+			t.Fatalf("%+v, drift %t, %d slots: %s with %q, want %q", bugs, drifts, j.Slots, s.Outcome, got, want)
 		}
 		if pinned := s.LastSound; pinned != version(oldest) && (pinned != "" || s.Boundaries[0].Before != version(oldest)) {
 			t.Fatalf("%+v: would pin %q after %s", bugs, pinned, answer(s))
 		}
 		// The two ends, the focused trial of the bad one, and each failure's search with its confirmations.
-		if limit := 3 + len(want)*(plan.Halvings(n)+3); p.Slots == 1 && len(s.Trials) > limit {
+		if limit := 3 + len(want)*(job.Halvings(n)+3); j.Slots == 1 && len(s.Trials) > limit {
 			t.Fatalf("%+v: %d trials, more than %d", bugs, len(s.Trials), limit)
 		}
 		if len(want) > 1 {

@@ -68,15 +68,15 @@ func (r *Reducer) Minimize(whole reduce.Module, options reduce.Options) (reduce.
 
 // keepsSubjects reports whether a smaller module still has each provider that a step or an overlay names.
 func (r *Reducer) keepsSubjects(sc scenario.Scenario) bool {
-	p := r.session.Plan
+	j := r.session.Job
 	var named []release.Provider
 	for _, step := range sc.Steps {
 		named = append(named, step.Subject.Providers...)
 	}
 	for _, o := range sc.Overlays {
-		named = append(named, trial.Named(o.Subject, p.Axis, p.Base).Providers...)
+		named = append(named, trial.Named(o.Subject, j.Axis, j.Base).Providers...)
 	}
-	return !slices.ContainsFunc(named, func(q release.Provider) bool { return sc.Pins[q] == "" && !p.Axis.Has(q) })
+	return !slices.ContainsFunc(named, func(q release.Provider) bool { return sc.Pins[q] == "" && !j.Axis.Has(q) })
 }
 
 // Verify reports whether a module shows the boundary, in trials of its own.
@@ -112,11 +112,11 @@ func (r *Reducer) shows(m reduce.Module, purpose trial.Purpose, budget int) (boo
 }
 
 func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose, budget int) (*trial.Trial, error) {
-	p := r.session.Plan
-	request := p.Request(p.At(v))
+	j := r.session.Job
+	request := j.Trial(j.At(v))
 	request.Steps = m.Scenario.Steps
 	for _, provider := range request.Releases.Sorted() {
-		if m.Scenario.Pins[provider] == "" && !p.Axis.Has(provider) {
+		if m.Scenario.Pins[provider] == "" && !j.Axis.Has(provider) {
 			delete(request.Releases.Providers, provider)
 		}
 	}
@@ -148,18 +148,18 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 // withoutRemoved drops what a plan against existing state deletes only because it was taken out of the configuration.
 func (r *Reducer) withoutRemoved(t *trial.Trial) *trial.Trial {
 	return t.Edited(func(f finding.Finding) (finding.Finding, bool) {
-		return f, r.session.Plan.StateFrom == "" || f.Action != finding.Delete || finding.Same(r.found.Failure.Sample(), f)
+		return f, r.session.Job.StateFrom == "" || f.Action != finding.Delete || finding.Same(r.found.Failure.Sample(), f)
 	})
 }
 
 // stating asks as a search of a scenario with this failure does.
 func (r *Reducer) stating(f scenario.Failure) judge.Question {
-	return judge.Question{Stated: f, Steps: len(r.session.Plan.Scenario.Steps)}
+	return judge.Question{Stated: f, Steps: len(r.session.Job.Scenario.Steps)}
 }
 
 // same asks for the very failure that the search found. An output or a command has no other identity than its statement.
 func (r *Reducer) same() judge.Question {
-	q := r.stating(r.session.Plan.Scenario.Failure)
+	q := r.stating(r.session.Job.Scenario.Failure)
 	if sample := r.found.Failure.Sample(); sample.Kind != finding.Output && sample.Kind != finding.Exec {
 		q.Only = &sample
 	}
@@ -186,8 +186,8 @@ var steadyWords = regexp.MustCompile(`^[A-Za-z][A-Za-z ]{6,}[A-Za-z]\b`)
 // StatedFailure is the failure for the reduced module's scenario: the most exact statement that tells the search's own
 // two trials apart. Kind is what the result calls the failure.
 func (r *Reducer) StatedFailure(kind scenario.FailureKind) scenario.Failure {
-	p := r.session.Plan
-	given, f := p.Scenario.Failure, r.found.Failure.Sample()
+	j := r.session.Job
+	given, f := j.Scenario.Failure, r.found.Failure.Sample()
 	exact := given
 	exact.Address = cmp.Or(given.Address, address.Block(f.Address))
 	if cmp.Or(given.Kind, scenario.Auto) == scenario.Auto {
@@ -212,6 +212,6 @@ func (r *Reducer) farthest(v release.Version) *trial.Trial {
 		}
 		return t.Observation.Completed
 	}
-	trials := r.session.Table.Of(trial.KeyOf(r.session.Plan.At(v), ""))
+	trials := r.session.Table.Of(trial.KeyOf(r.session.Job.At(v), ""))
 	return slices.MaxFunc(trials, func(x, y *trial.Trial) int { return progress(x) - progress(y) })
 }

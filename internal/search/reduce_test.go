@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
@@ -21,13 +21,13 @@ import (
 // reducing searches a module of six resources whose failure takes two of them, and returns the planner to reduce it.
 // Troubled says whether the trial with this number, counted from the end of the search, meets trouble.
 func reducing(t *testing.T, budget int, troubled func(n int) bool) (*search.Reducer, reduce.Module) {
-	p := with("..BB", good(0), bad(3))
-	p.Command = plan.Reduce
+	j := with("..BB", good(0), bad(3))
+	j.Command = job.Reduce
 	var text string
 	for _, name := range "abcxyz" {
 		text += fmt.Sprintf("resource \"a_thing\" \"%c\" {}\n", name)
 	}
-	whole := reduce.Module{Files: map[string]reduce.File{"main.tf": {Text: text}}, Scenario: p.Scenario}
+	whole := reduce.Module{Files: map[string]reduce.File{"main.tf": {Text: text}}, Scenario: j.Scenario}
 	staged, searched := whole, math.MaxInt
 	runner := &fakerunner.Runner{}
 	runner.Observe = func(r trial.Request) finding.Observation {
@@ -39,7 +39,7 @@ func reducing(t *testing.T, budget int, troubled func(n int) bool) (*search.Redu
 		}
 		return observe('.', r)
 	}
-	session := &search.Session{Plan: p, Runner: runner}
+	session := &search.Session{Job: j, Runner: runner}
 	a, err := session.Run()
 	if err != nil {
 		t.Fatal(err)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -40,12 +40,12 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 		if !complete {
 			continue
 		}
-		releases, names := s.Plan.Base, []string{}
+		releases, names := s.Job.Base, []string{}
 		for _, c := range cures {
-			releases, names = c.Axis.Move(releases, c.To), append(names, c.Axis.Label(s.Plan.Scenario.Core, c.To))
+			releases, names = c.Axis.Move(releases, c.To), append(names, c.Axis.Label(s.Job.Scenario.Core, c.To))
 		}
 		label := strings.Join(names, " + ")
-		t, err := s.one(task{wish: newWish(s.Plan.Request(releases), "", trial.Verify, label)})
+		t, err := s.one(task{wish: newWish(s.Job.Trial(releases), "", trial.Verify, label)})
 		if err != nil {
 			return nil, err
 		}
@@ -61,9 +61,9 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 		case doubt == nil:
 			return &Remedy{Releases: releases, Cures: cures}, nil
 		case doubt.Why == "":
-			r.Why = fmt.Sprintf("%s was not tried against the module's present state (%s), and may be unable to read it", label, s.Plan.Present.Where)
+			r.Why = fmt.Sprintf("%s was not tried against the module's present state (%s), and may be unable to read it", label, s.Job.Present.Where)
 		default:
-			r.Why = fmt.Sprintf("a plan with %s stops against the module's present state (%s): %s", label, s.Plan.Present.Where, doubt.Why)
+			r.Why = fmt.Sprintf("a plan with %s stops against the module's present state (%s): %s", label, s.Job.Present.Where, doubt.Why)
 		}
 	}
 	return r, nil
@@ -94,7 +94,7 @@ func (s *Session) cures(blamed []Search, preferFix bool) (cures []Cure, complete
 func (s *Session) fixOf(found Search) (fix release.Version) {
 	for i, v := range slices.Backward(found.Candidates) {
 		switch {
-		case v == s.Plan.Local:
+		case v == s.Job.Local:
 		case found.Verdicts[i] == judge.Bad:
 			return fix
 		case found.Verdicts[i] == judge.Good:
@@ -106,17 +106,17 @@ func (s *Session) fixOf(found Search) (fix release.Version) {
 
 // spoils says what is wrong with the trial of a remedy. It is empty if that shows nothing but drift and the user's own edits.
 func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
-	q := s.Plan.Question()
+	q := s.Job.Question()
 	if t.Observation.Stopped {
 		return judged(q.Gravest(t), t, "").Reason
 	}
-	now := s.wholeTrial(s.Plan.Base)
+	now := s.wholeTrial(s.Job.Base)
 	q.Ignore = func(f finding.Finding) bool {
 		return now != nil && now.Shows(f) && !slices.ContainsFunc(blamed, func(found Search) bool { return found.blames(f) })
 	}
 	for _, found := range blamed {
 		goodSide, badSide := found.Boundaries[0].Before, found.Boundaries[0].After
-		if found.Boundaries[0].Kind == plan.Fix {
+		if found.Boundaries[0].Kind == job.Fix {
 			goodSide, badSide = badSide, goodSide
 		}
 		good, bad := s.wholeTrial(found.Axis.Move(found.Held, goodSide)), s.wholeTrial(found.Axis.Move(found.Held, badSide))
@@ -137,7 +137,7 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 
 // wholeTrial is a trial of the whole scenario that the table has already. It is nil if there is none.
 func (s *Session) wholeTrial(at trial.Selection) *trial.Trial {
-	t, _ := s.outcome(newWish(s.Plan.Request(at), "", "", ""))
+	t, _ := s.outcome(newWish(s.Job.Trial(at), "", "", ""))
 	return t
 }
 

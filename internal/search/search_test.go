@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -16,29 +16,29 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-type option func(*plan.Plan)
+type option func(*job.Job)
 
-func good(i int) option              { return func(c *plan.Plan) { c.Range.Good = version(i) } }
-func bad(i int) option               { return func(c *plan.Plan) { c.Range.Bad = version(i) } }
-func find(f plan.Side) option        { return func(c *plan.Plan) { c.Range.Find = f } }
-func fail(f scenario.Failure) option { return func(c *plan.Plan) { c.Scenario.Failure = f } }
-func sweep(c *plan.Plan)             { c.Command = plan.Sweep }
+func good(i int) option              { return func(c *job.Job) { c.Range.Good = version(i) } }
+func bad(i int) option               { return func(c *job.Job) { c.Range.Bad = version(i) } }
+func find(f job.Side) option         { return func(c *job.Job) { c.Range.Find = f } }
+func fail(f scenario.Failure) option { return func(c *job.Job) { c.Scenario.Failure = f } }
+func sweep(c *job.Job)               { c.Command = job.Sweep }
 
-func all(c *plan.Plan)   { c.All = true }
-func slots(n int) option { return func(c *plan.Plan) { c.Slots = n } }
+func all(c *job.Job)     { c.All = true }
+func slots(n int) option { return func(c *job.Job) { c.Slots = n } }
 
 func locked(i int) option {
-	return func(c *plan.Plan) {
+	return func(c *job.Job) {
 		c.Range.BadDefaults, c.Range.GoodHints = []release.Version{version(i), c.Range.Candidates[len(c.Range.Candidates)-1]}, []release.Version{version(i)}
 	}
 }
 
-func with(letters string, options ...option) *plan.Plan {
-	p := newPlan(len(letters))
+func with(letters string, options ...option) *job.Job {
+	j := newPlan(len(letters))
 	for _, o := range options {
-		o(p)
+		o(j)
 	}
-	return p
+	return j
 }
 
 func TestAnswers(t *testing.T) {
@@ -51,8 +51,8 @@ func TestAnswers(t *testing.T) {
 		{"both ends given", "...BBB", []option{good(0), bad(5)}, "found regression 2-3", ""},
 		{"no end given", ".......BBB", nil, "found regression 6-7", ""},
 		{"a fix, by the order of the ends", "BBB...", []option{good(5), bad(0)}, "found fix 2-3", ""},
-		{"a window", "..BBB..", []option{bad(3), find(plan.Both)}, "found regression 1-2 fix 4-5", ""},
-		{"no fix yet", "..BBB", []option{bad(3), find(plan.Both)}, "found regression 1-2", ""},
+		{"a window", "..BBB..", []option{bad(3), find(job.Both)}, "found regression 1-2 fix 4-5", ""},
+		{"no fix yet", "..BBB", []option{bad(3), find(job.Both)}, "found regression 1-2", ""},
 		{"untestable releases are stepped around", "..u.uBuB", nil, "ambiguous regression 3-5", ""},
 		{"another error is not the failure", "..ooBB", nil, "ambiguous regression 1-4", ""},
 		{"the bad end works", ".BB.", []option{good(0), bad(3)}, "not_reproduced", "1.3.0 does not fail"},
@@ -157,25 +157,25 @@ func TestTroubleNeverBecomesAVerdict(t *testing.T) {
 func TestThousandReleasesTakeLogarithmicTrials(t *testing.T) {
 	const n, limit = 1000, 10 + 4
 	for first := 1; first < n; first += 23 {
-		p := newPlan(n)
-		p.Range.Good, p.Range.Bad = version(0), version(n-1)
+		j := newPlan(n)
+		j.Range.Good, j.Range.Bad = version(0), version(n-1)
 		// A cache must not cost a trial.
-		p.Range.Cached = nil
+		j.Range.Cached = nil
 		for i := first % 13; i < n; i += 13 {
-			p.Range.Cached = append(p.Range.Cached, version(i))
+			j.Range.Cached = append(j.Range.Cached, version(i))
 		}
 		w := line(strings.Repeat(".", first) + strings.Repeat("B", n-first))
-		if r := w.run(t, p); len(r.Boundaries) != 1 || r.Boundaries[0].After != version(first) || len(r.Trials) > limit {
+		if r := w.run(t, j); len(r.Boundaries) != 1 || r.Boundaries[0].After != version(first) || len(r.Trials) > limit {
 			t.Errorf("first bad %d: %s in %d trials", first, answer(r), len(r.Trials))
 		}
 	}
 }
 
 func TestCachedNeighbourIsPreferred(t *testing.T) {
-	p := with("............", good(0), bad(11))
-	p.Range.Cached = []release.Version{version(4)}
+	j := with("............", good(0), bad(11))
+	j.Range.Cached = []release.Version{version(4)}
 	w := line("........BBBB")
-	if first := w.run(t, p).Trials[2].Version; first != version(4) {
+	if first := w.run(t, j).Trials[2].Version; first != version(4) {
 		t.Errorf("the first cut is at %s", first)
 	}
 	if len(w.Prefetched) == 0 || slices.ContainsFunc(w.Prefetched, func(s trial.Selection) bool { return s.Providers[acme] == version(4) }) {
@@ -186,10 +186,10 @@ func TestCachedNeighbourIsPreferred(t *testing.T) {
 func TestOnlyTrialsThatCreateNothingAreDroppedOnceTheyNoLongerMatter(t *testing.T) {
 	const letters = "..BBBBBBBB"
 	for kind, want := range map[scenario.StepKind][]int{scenario.Plan: {6}, scenario.Apply: nil} {
-		w, p := line(letters), with(letters, good(0), bad(9), slots(4))
-		p.Scenario.Steps[0].Kind = kind
+		w, j := line(letters), with(letters, good(0), bad(9), slots(4))
+		j.Scenario.Steps[0].Kind = kind
 		var dropped []int
-		w.run(t, p)
+		w.run(t, j)
 		for _, c := range w.Ended[:4] {
 			if c.Cancelled {
 				dropped = append(dropped, pointOf(c.Request))
@@ -208,8 +208,8 @@ func TestOutputWithoutWantIsComparedWithTheGoodEnd(t *testing.T) {
 			digest := finding.Digest(values[pointOf(r):][:1])
 			return finding.Observation{Completed: steps, Findings: []finding.Finding{{Kind: finding.Output, Step: steps, Name: "o", Digest: digest}}}
 		}}
-		p := with(values, append(options, all, fail(scenario.Failure{Kind: scenario.Output, Name: "o"}))...)
-		if got := answer(carryOut(t, p, runner).Searches[0]); got != want {
+		j := with(values, append(options, all, fail(scenario.Failure{Kind: scenario.Output, Name: "o"}))...)
+		if got := answer(carryOut(t, j, runner).Searches[0]); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -220,9 +220,9 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 		bad         release.Version
 		match, want string
 	}{{want: "not_reproduced"}, {bad: version(3), want: "found regression 1-2 fix 3-4"}, {match: "expired", want: "found regression 1-2 fix 3-4"}} {
-		p := newPlan(5)
-		p.Command, p.Range.Bad, p.Scenario.Failure.Match = plan.Sweep, c.bad, c.match
-		if r := line("..ee.").run(t, p); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
+		j := newPlan(5)
+		j.Command, j.Range.Bad, j.Scenario.Failure.Match = job.Sweep, c.bad, c.match
+		if r := line("..ee.").run(t, j); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
 			t.Errorf("got %s (%s), want %s", answer(r), r.Why, c.want)
 		}
 	}
@@ -230,10 +230,10 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 
 func TestReplacementStaysWhileAnyOfItsCausesDoes(t *testing.T) {
 	for letters, want := range map[string]string{"..RRWWWW": "found regression 1-2", "RRRRWWWW": "found regression 3-4"} {
-		for _, command := range []plan.Command{plan.Bisect, plan.Sweep} {
-			p := newPlan(len(letters))
-			p.Command, p.Range.Bad = command, version(7)
-			if got := answer(line(letters).run(t, p)); got != want {
+		for _, command := range []job.Command{job.Bisect, job.Sweep} {
+			j := newPlan(len(letters))
+			j.Command, j.Range.Bad = command, version(7)
+			if got := answer(line(letters).run(t, j)); got != want {
 				t.Errorf("%s, %s: got %s, want %s", letters, command, got, want)
 			}
 		}
@@ -256,10 +256,10 @@ func TestATrialThatAHaltKeptFromStartingIsNoVerdict(t *testing.T) {
 
 func TestTrialsInTheTableAreNotRunAgain(t *testing.T) {
 	const letters = ".....BBB"
-	p := with(letters, good(0), bad(7))
+	j := with(letters, good(0), bad(7))
 	first := line(letters)
-	first.run(t, p)
-	resumed := &search.Session{Plan: p, Runner: &fakerunner.Runner{Observe: first.Observe}}
+	first.run(t, j)
+	resumed := &search.Session{Job: j, Runner: &fakerunner.Runner{Observe: first.Observe}}
 	for _, c := range first.Ended[:3] {
 		resumed.Table.Add(&trial.Trial{Request: c.Request, Observation: first.Observe(c.Request)})
 	}

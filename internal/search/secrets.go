@@ -28,8 +28,8 @@ type schemas struct {
 func (s *Session) askForSchemas(n int) {
 	q := &s.schemas
 	for _, t := range s.Table.Rows[q.rows:] {
-		q.needed = q.needed || s.Plan.ShowsArguments || exposes(t.Observation)
-		q.note(t, s.Plan.ShowsArguments)
+		q.needed = q.needed || s.Job.ShowsArguments || exposes(t.Observation)
+		q.note(t, s.Job.ShowsArguments)
 	}
 	for q.rows = len(s.Table.Rows); q.needed && len(q.running) < n && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
 		s.lastID++
@@ -75,7 +75,7 @@ func (s *Session) takeSchema(ended trial.Ended) bool {
 
 func (s *Session) awaitSchemas() error {
 	for q := &s.schemas; ; {
-		if s.askForSchemas(max(s.Plan.Slots, 2)); len(q.running) == 0 {
+		if s.askForSchemas(max(s.Job.Slots, 2)); len(q.running) == 0 {
 			return nil
 		}
 		if s.OnEvent != nil {

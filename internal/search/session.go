@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -40,9 +40,9 @@ type Event struct {
 	Schemas int `json:"schemas,omitempty"`
 }
 
-// Session carries out one plan. It is not safe for concurrent use.
+// Session carries out one job. It is not safe for concurrent use.
 type Session struct {
-	Plan   *plan.Plan
+	Job    *job.Job
 	Runner trial.Runner
 	// Upstream may be nil.
 	Upstream trial.Upstream
@@ -65,7 +65,7 @@ type flight struct {
 	cancelled bool
 }
 
-// Run finds the answer to the plan's command. With an error, the answer has only the secrets to mask in it.
+// Run finds the answer to the job's command. With an error, the answer has only the secrets to mask in it.
 func (s *Session) Run() (Answer, error) {
 	answer, err := s.answer()
 	for i := 0; err == nil && i < len(answer.Searches); i++ {
@@ -74,7 +74,7 @@ func (s *Session) Run() (Answer, error) {
 	if err == nil {
 		err = s.vet(&answer)
 	}
-	if err == nil && s.Plan.Patch {
+	if err == nil && s.Job.Patch {
 		answer.Remedy, err = s.remedy(answer.Searches)
 	}
 	// A provider's message needs masking in an error as in a result.
@@ -89,27 +89,27 @@ func (s *Session) Run() (Answer, error) {
 }
 
 func (s *Session) answer() (Answer, error) {
-	p := s.Plan
+	j := s.Job
 	var found Search
 	var err error
-	if p.Comparison != nil {
+	if j.Comparison != nil {
 		return s.whatMoved()
 	}
-	switch p.Command {
-	case plan.Check:
+	switch j.Command {
+	case job.Check:
 		return s.check()
-	case plan.UpgradePath:
+	case job.UpgradePath:
 		return s.upgradePath()
-	case plan.Run, plan.Explain:
+	case job.Run, job.Explain:
 		found, err = s.single()
 	default:
-		l := s.newLine(p.Axis, p.Base, p.Range, p.Question())
-		l.all = p.AttributesAll() && p.Command != plan.Reduce
-		if err = s.drive(l, p.Slots); err == nil {
+		l := s.newLine(j.Axis, j.Base, j.Range, j.Question())
+		l.all = j.AttributesAll() && j.Command != job.Reduce
+		if err = s.drive(l, j.Slots); err == nil {
 			found = l.searches()[0]
 		}
 	}
-	if err == nil && p.Command != plan.Run && p.Command != plan.Reduce {
+	if err == nil && j.Command != job.Run && j.Command != job.Reduce {
 		err = s.explain(&found)
 	}
 	return Answer{Searches: []Search{found}}, err
@@ -198,7 +198,7 @@ func (s *Session) land(p planner) error {
 	if !dropped {
 		s.Table.Add(f.Trial)
 		// With another axis moved, the same step may be what that axis breaks.
-		if err := setupFailure(f.Trial); err != nil && f.Variant == "" && s.Plan.OnAxis(f.Request.Releases) {
+		if err := setupFailure(f.Trial); err != nil && f.Variant == "" && s.Job.OnAxis(f.Request.Releases) {
 			return err
 		}
 		if s.OnTrial != nil {

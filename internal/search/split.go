@@ -3,8 +3,8 @@ package search
 import (
 	"cmp"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -57,7 +57,7 @@ func (a *assessment) split(v view, i, j int, purpose trial.Purpose) (left int) {
 
 // preferCached moves a cut to a release that needs no download, as far as that cannot cost a further trial.
 func (a *assessment) preferCached(from, to, at int) int {
-	half, best := 1<<(plan.Halvings(to-from)-1), none
+	half, best := 1<<(job.Halvings(to-from)-1), none
 	distance := func(k int) int { return max(k-at, at-k) }
 	for k := max(from+1, to-half); k <= min(to-1, from+half); k++ {
 		if a.cached[k] && (best == none || distance(k) < distance(best)) {

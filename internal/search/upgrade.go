@@ -44,8 +44,8 @@ type upgrader struct {
 // upgradePath searches breadth first, so the first chain to arrive is a shortest one. Each chain is really applied,
 // as a baseline, and the next hops are judged by their plans against it.
 func (s *Session) upgradePath() (Answer, error) {
-	p := s.Plan
-	u := &upgrader{Session: s, found: Untried(p)}
+	j := s.Job
+	u := &upgrader{Session: s, found: Untried(j)}
 	safe, err := u.walk()
 	found := &u.found
 	switch {
@@ -54,7 +54,7 @@ func (s *Session) upgradePath() (Answer, error) {
 	case u.path.Unsure != "":
 		found.Outcome, found.Why = Inconclusive, u.path.Unsure
 	default:
-		found.Outcome, found.Why = AlwaysBad, fmt.Sprintf("no chain of upgrades leads from %s to %s without an error or a replacement", p.From, p.To)
+		found.Outcome, found.Why = AlwaysBad, fmt.Sprintf("no chain of upgrades leads from %s to %s without an error or a replacement", j.From, j.To)
 		if len(u.reached) > 1 {
 			found.Why += fmt.Sprintf(". The farthest release that one does lead to is %s", slices.MaxFunc(u.reached, release.Version.Compare))
 		}
@@ -63,27 +63,27 @@ func (s *Session) upgradePath() (Answer, error) {
 }
 
 func (u *upgrader) walk() (chain, error) {
-	p := u.Plan
-	start := chain{versions: []release.Version{p.From}}
-	own, err := u.one(u.task(start, p.From))
+	j := u.Job
+	start := chain{versions: []release.Version{j.From}}
+	own, err := u.one(u.task(start, j.From))
 	if err == nil {
 		err = setupFailure(own)
 	}
 	if err != nil {
 		return chain{}, err
 	}
-	u.before, u.reached = own, []release.Version{p.From}
+	u.before, u.reached = own, []release.Version{j.From}
 	for queue := []chain{start}; len(queue) > 0; queue = queue[1:] {
-		direct, applied, err := u.hops(queue[0], p.To)
+		direct, applied, err := u.hops(queue[0], j.To)
 		if err != nil {
 			return chain{}, err
 		}
-		if len(direct) > 0 && p.StateFrom != "" {
+		if len(direct) > 0 && j.StateFrom != "" {
 			return direct[0], nil
 		}
 		if len(direct) > 0 {
 			// The last hop is applied too, and must leave nothing to replace.
-			if after, _, err := u.hops(direct[0], p.To); err != nil || len(after) > 0 {
+			if after, _, err := u.hops(direct[0], j.To); err != nil || len(after) > 0 {
 				return direct[0], err
 			}
 		}
@@ -93,15 +93,15 @@ func (u *upgrader) walk() (chain, error) {
 			continue
 		}
 		var open []release.Version
-		for _, v := range slices.Backward(p.Range.Candidates) {
-			if v != p.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(u.reached, v) {
+		for _, v := range slices.Backward(j.Range.Candidates) {
+			if v != j.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(u.reached, v) {
 				open = append(open, v)
 			}
 		}
-		if p.StateFrom != "" {
+		if j.StateFrom != "" {
 			return u.farthest(start, open)
 		}
-		for batch := range slices.Chunk(open, p.Slots) {
+		for batch := range slices.Chunk(open, j.Slots) {
 			safe, _, err := u.hops(queue[0], batch...)
 			if err != nil {
 				return chain{}, err
@@ -120,8 +120,8 @@ func (u *upgrader) farthest(from chain, open []release.Version) (best chain, _ e
 	total, tried := len(open), 0
 	for len(open) > 0 {
 		var cuts []release.Version
-		for i := range min(u.Plan.Slots, len(open)) {
-			cuts = append(cuts, open[(i+1)*len(open)/(min(u.Plan.Slots, len(open))+1)])
+		for i := range min(u.Job.Slots, len(open)) {
+			cuts = append(cuts, open[(i+1)*len(open)/(min(u.Job.Slots, len(open))+1)])
 		}
 		cuts = slices.Compact(cuts)
 		safe, _, err := u.hops(from, cuts...)
@@ -153,10 +153,10 @@ func (u *upgrader) farthest(from chain, open []release.Version) (best chain, _ e
 
 // task applies each release of a chain in turn, unless there is existing state, and then plans with one more.
 func (u *upgrader) task(from chain, to release.Version) task {
-	request := u.Plan.Request(u.Plan.At(to))
+	request := u.Job.Trial(u.Job.At(to))
 	planStep := request.Steps[len(request.Steps)-1]
 	request.Steps, request.Partial = nil, true
-	if u.Plan.StateFrom == "" {
+	if u.Job.StateFrom == "" {
 		for _, v := range from.versions {
 			apply := planStep
 			apply.Kind, apply.Version = scenario.Apply, v
@@ -183,7 +183,7 @@ func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, a
 	for _, v := range targets {
 		tasks = append(tasks, u.task(from, v))
 	}
-	trials, err := u.gather(u.Plan.Slots, tasks...)
+	trials, err := u.gather(u.Job.Slots, tasks...)
 	for i, t := range trials {
 		source, to, done := from.last(), targets[i], t.Observation.Completed
 		applied = done >= len(t.Request.Steps)-1
@@ -212,7 +212,7 @@ func (u *upgrader) judgeHop(t *trial.Trial, source, to release.Version) bool {
 	if at := slices.Index(u.found.Candidates, to); u.found.Verdicts[at] != judge.Good || source == to {
 		u.found.Verdicts[at] = hop.Verdict
 	}
-	switch last := to == u.Plan.To; {
+	switch last := to == u.Job.To; {
 	case hop.Verdict == judge.Bad && last && u.found.Failure == nil:
 		u.found.Failure = &Group{Finding: *failure.In(t), At: to, Versions: []release.Version{to}}
 	case hop.Verdict == judge.Untestable && (last || judge.Troubled(t) || t.Observation.Halt != ""):

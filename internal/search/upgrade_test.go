@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -47,10 +47,10 @@ func TestUpgradePath(t *testing.T) {
 		"the next hop from state": {short, never, "a file", "found [1.0.0 1.2.0]"},
 	} {
 		for _, slots := range []int{1, 3} {
-			p := newPlan(5)
-			p.Command, p.From, p.To, p.StateFrom, p.Slots = plan.UpgradePath, version(0), version(4), c.state, slots
+			j := newPlan(5)
+			j.Command, j.From, j.To, j.StateFrom, j.Slots = job.UpgradePath, version(0), version(4), c.state, slots
 			runner := upgrading(c.safe, c.cannotApply)
-			a := carryOut(t, p, runner)
+			a := carryOut(t, j, runner)
 			if got := fmt.Sprint(a.Searches[0].Outcome, " ", a.Path.Versions); got != c.want || (a.Searches[0].Failure == nil) != (name == "direct") {
 				t.Errorf("%s, %d slots: got %s, want %s, blocked by %v", name, slots, got, c.want, a.Searches[0].Failure)
 			}
@@ -63,15 +63,15 @@ func TestUpgradePath(t *testing.T) {
 
 func TestTheNextHopFromStateIsSearchedFor(t *testing.T) {
 	for farthest := 1; farthest < 63; farthest += 6 {
-		p := newPlan(64)
-		p.Command, p.From, p.To, p.StateFrom = plan.UpgradePath, version(0), version(63), "a file"
+		j := newPlan(64)
+		j.Command, j.From, j.To, j.StateFrom = job.UpgradePath, version(0), version(63), "a file"
 		runner := upgrading(func(_, to int) bool { return to <= farthest }, -1)
-		path := carryOut(t, p, runner).Path.Versions
+		path := carryOut(t, j, runner).Path.Versions
 		releases := map[int]bool{}
 		for _, c := range runner.Ended {
 			releases[pointOf(c.Request)] = true
 		}
-		if len(path) != 2 || path[1] != version(farthest) || len(releases) > 2+plan.Halvings(64) {
+		if len(path) != 2 || path[1] != version(farthest) || len(releases) > 2+job.Halvings(64) {
 			t.Errorf("safe up to %d: the path is %v, after %d releases", farthest, path, len(releases))
 		}
 	}

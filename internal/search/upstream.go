@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -38,7 +38,7 @@ func (s *Session) lookInside(found *Search) error {
 	for _, c := range culprits {
 		for i := range c.Boundaries {
 			b := &c.Boundaries[i]
-			if b.After == s.Plan.Local {
+			if b.After == s.Job.Local {
 				continue
 			}
 			b.Inside = &Inside{Changes: s.Upstream.Changes(found.Axis, b.Before, b.After, c.Failure.Sample())}
@@ -65,7 +65,7 @@ const maxNotedFixes = 3
 // tryNotedFixes looks among the releases whose notes name a fix for the first that has it.
 func (s *Session) tryNotedFixes(found *Search) error {
 	regression, regressed := Regression(found.Boundaries)
-	if !regressed || regression.Inside == nil || s.Plan.Flaky || slices.ContainsFunc(found.Boundaries, func(b Boundary) bool { return b.Kind == plan.Fix }) {
+	if !regressed || regression.Inside == nil || s.Job.Flaky || slices.ContainsFunc(found.Boundaries, func(b Boundary) bool { return b.Kind == job.Fix }) {
 		return nil
 	}
 	fixes := slices.DeleteFunc(slices.Clone(regression.Inside.Fixes), func(fix trial.Note) bool {
@@ -74,8 +74,8 @@ func (s *Session) tryNotedFixes(found *Search) error {
 	})
 	fixes = slices.CompactFunc(fixes, func(a, b trial.Note) bool { return a.Release == b.Release })
 	for _, fix := range fixes[:min(len(fixes), maxNotedFixes)] {
-		i, request := slices.Index(found.Candidates, fix.Release), s.Plan.Request(found.Axis.Move(found.Held, fix.Release))
-		if createsObjects := request.Creates() && s.Plan.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
+		i, request := slices.Index(found.Candidates, fix.Release), s.Job.Trial(found.Axis.Move(found.Held, fix.Release))
+		if createsObjects := request.Creates() && s.Job.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
 			why := "that would create real resources"
 			if i < 0 {
 				why = "it is no candidate"
@@ -101,7 +101,7 @@ func (s *Session) tryNotedFixes(found *Search) error {
 
 // failureOf is a search's failure, fit to judge further trials by.
 func (s *Session) failureOf(found Search) *judge.Failure {
-	f := s.Plan.Question().Like(found.Failure.Sample())
+	f := s.Job.Question().Like(found.Failure.Sample())
 	if t := s.wholeTrial(found.Axis.Move(found.Held, found.Failure.At)); t != nil {
 		f.Study(t)
 	}
@@ -117,7 +117,7 @@ type commitSearch struct {
 }
 
 func (s *Session) findCommit(found *Search, b Boundary, sample finding.Finding) error {
-	if !s.Plan.ToCommit || found.Axis.Kind != trial.Provider {
+	if !s.Job.ToCommit || found.Axis.Kind != trial.Provider {
 		return nil
 	}
 	c := commitSearch{s, found, b, sample}
@@ -168,7 +168,7 @@ func (c commitSearch) run() (why string, _ error) {
 
 func (c commitSearch) obstacle() string {
 	overlays := func(v release.Version) string {
-		return fmt.Sprint(trial.Overlays(c.Plan.Scenario.Overlays, c.Plan.Axis, c.found.Axis.Move(c.found.Held, v)))
+		return fmt.Sprint(trial.Overlays(c.Job.Scenario.Overlays, c.Job.Axis, c.found.Axis.Move(c.found.Held, v)))
 	}
 	switch {
 	case len(c.boundary.Inside.Commits) < 2:
@@ -183,15 +183,15 @@ func (c commitSearch) obstacle() string {
 
 // among searches some builds, whose first and last stand for the boundary's two releases. It uses the trials of earlier stages.
 func (c commitSearch) among(candidates []release.Version) (Search, error) {
-	r := plan.Range{Candidates: candidates, Cached: candidates, Good: candidates[0], Bad: candidates[len(candidates)-1], Find: c.boundary.Kind}
-	if r.Find == plan.Fix {
+	r := job.Range{Candidates: candidates, Cached: candidates, Good: candidates[0], Bad: candidates[len(candidates)-1], Find: c.boundary.Kind}
+	if r.Find == job.Fix {
 		r.Good, r.Bad = r.Bad, r.Good
 	}
-	q := c.Plan.Question()
+	q := c.Job.Question()
 	q.Ignore = func(f finding.Finding) bool { return !q.Like(c.sample).Fits(f) }
 	l := c.newLine(c.found.Axis, c.found.Held, r, q)
 	l.sweep = false
-	if err := c.drive(l, c.Plan.Slots); err != nil {
+	if err := c.drive(l, c.Job.Slots); err != nil {
 		return Search{}, err
 	}
 	result := l.searches()[0]

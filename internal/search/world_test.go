@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
@@ -36,10 +36,10 @@ func versions(n int) (all []release.Version) {
 }
 
 // newPlan is a bisect of n releases of a provider with real resources, so that only the gravest failure is searched for.
-func newPlan(n int) *plan.Plan {
-	return &plan.Plan{
-		Command: plan.Bisect, Axis: trial.AxisOf(acme), Slots: 1, Base: trial.Selection{Core: "1.8.5"},
-		Range:     plan.Range{Candidates: versions(n), Cached: versions(n)},
+func newPlan(n int) *job.Job {
+	return &job.Job{
+		Command: job.Bisect, Axis: trial.AxisOf(acme), Slots: 1, Base: trial.Selection{Core: "1.8.5"},
+		Range:     job.Range{Candidates: versions(n), Cached: versions(n)},
 		Scenario:  scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}, Failure: scenario.Failure{Kind: scenario.Auto}},
 		Inventory: snapshot.Inventory{Resources: []snapshot.Resource{{Address: "a_thing.x"}}},
 	}
@@ -131,17 +131,17 @@ func line(letters string) *world { return &world{letter: func(i, _ int) byte { r
 func pointOf(r trial.Request) int { return index(r.Releases.Providers[acme]) }
 
 // run gives a plan's first search.
-func (w *world) run(t testing.TB, p *plan.Plan) search.Search {
+func (w *world) run(t testing.TB, j *job.Job) search.Search {
 	t.Helper()
 	w.Observe = func(r trial.Request) finding.Observation { return observe(w.letter(pointOf(r), len(w.Ended)), r) }
-	return carryOut(t, p, &w.Runner).Searches[0]
+	return carryOut(t, j, &w.Runner).Searches[0]
 }
 
-func carryOut(t testing.TB, p *plan.Plan, runner *fakerunner.Runner) search.Answer {
+func carryOut(t testing.TB, j *job.Job, runner *fakerunner.Runner) search.Answer {
 	t.Helper()
-	answer, err := (&search.Session{Plan: p, Runner: runner}).Run()
-	if err != nil || runner.MostAtOnce > p.Slots {
-		t.Fatalf("%v, with %d trials at once in %d slots", err, runner.MostAtOnce, p.Slots)
+	answer, err := (&search.Session{Job: j, Runner: runner}).Run()
+	if err != nil || runner.MostAtOnce > j.Slots {
+		t.Fatalf("%v, with %d trials at once in %d slots", err, runner.MostAtOnce, j.Slots)
 	}
 	return answer
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -14,10 +14,10 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// verdictInputs is all in a plan that may change a verdict. Its JSON is hashed to name a journal, so the fields keep
+// verdictInputs is all in a job that may change a verdict. Its JSON is hashed to name a journal, so the fields keep
 // their names and their order, and a new one must be left out when it is empty.
 type verdictInputs struct {
-	Command        plan.Command       `json:"command"`
+	Command        job.Command        `json:"command"`
 	Dir            string             `json:"dir"`
 	Scenario       scenario.Scenario  `json:"scenario"`
 	PlanOnly       bool               `json:"plan_only,omitempty"`
@@ -26,7 +26,7 @@ type verdictInputs struct {
 	Workspace      string             `json:"workspace,omitempty"`
 	Target         []string           `json:"target,omitempty"`
 	NoRefresh      bool               `json:"no_refresh,omitempty"`
-	Find           plan.Side          `json:"find,omitempty"`
+	Find           job.Side           `json:"find,omitempty"`
 	Versions       release.Constraint `json:"versions,omitempty"`
 	Prereleases    bool               `json:"prereleases,omitempty"`
 	Flaky          bool               `json:"flaky,omitempty"`
@@ -48,7 +48,7 @@ type verdictInputs struct {
 		Bad         release.Version   `json:"bad,omitempty"`
 		BadDefaults []release.Version `json:"bad_defaults,omitempty"`
 		GoodHints   []release.Version `json:"good_hints,omitempty"`
-		Find        plan.Side         `json:"find,omitempty"`
+		Find        job.Side          `json:"find,omitempty"`
 		Sweep       bool              `json:"sweep,omitempty"`
 		TryNewest   bool              `json:"try_newest,omitempty"`
 		Flaky       bool              `json:"flaky,omitempty"`
@@ -61,14 +61,14 @@ type verdictInputs struct {
 	RealNames  bool `json:"real_names,omitempty"`
 }
 
-// Fingerprint names the journal of a plan, given the fingerprint of the files that its trials see.
-func Fingerprint(p *plan.Plan, files string) (string, error) {
+// Fingerprint names the journal of a job, given the fingerprint of the files that its trials see.
+func Fingerprint(j *job.Job, files string) (string, error) {
 	in := verdictInputs{
-		Command: p.Command, Dir: p.Dir, Scenario: p.Scenario, PlanOnly: p.PlanOnly, UpgradeFrom: p.UpgradeFrom, AllowLiveApply: p.AllowLiveApply,
-		Workspace: p.Workspace, Target: p.Target, NoRefresh: p.NoRefresh, Find: p.Find, Versions: p.Versions, Prereleases: p.Prereleases,
-		Flaky: p.Flaky, Build: p.Build, Live: p.Live, NoState: p.NoState, Pull: p.Pull, Lock: p.Lock, Earlier: p.Earlier, CoreFile: p.CoreFile,
-		Variables: slices.Sorted(slices.Values(p.Variables)), Axis: p.Axis, Base: p.Base, Inventory: p.Inventory, Local: p.Local,
-		MayCollide: p.MayCollide, RealNames: p.RealNames,
+		Command: j.Command, Dir: j.Dir, Scenario: j.Scenario, PlanOnly: j.PlanOnly, UpgradeFrom: j.UpgradeFrom, AllowLiveApply: j.AllowLiveApply,
+		Workspace: j.Workspace, Target: j.Target, NoRefresh: j.NoRefresh, Find: j.Find, Versions: j.Versions, Prereleases: j.Prereleases,
+		Flaky: j.Flaky, Build: j.Build, Live: j.Live, NoState: j.NoState, Pull: j.Pull, Lock: j.Lock, Earlier: j.Earlier, CoreFile: j.CoreFile,
+		Variables: slices.Sorted(slices.Values(j.Variables)), Axis: j.Axis, Base: j.Base, Inventory: j.Inventory, Local: j.Local,
+		MayCollide: j.MayCollide, RealNames: j.RealNames,
 	}
 	// Each row has its whole selection, so what only says where a search starts from need not be the same.
 	in.Inventory.PlanRuns, in.Inventory.Calls, in.Inventory.Places, in.Inventory.DataSources = false, nil, nil, nil
@@ -76,11 +76,11 @@ func Fingerprint(p *plan.Plan, files string) (string, error) {
 	for i := range in.Inventory.Resources {
 		in.Inventory.Resources[i].Foreign = ""
 	}
-	in.Base = trial.Selection{Core: p.Base.Core, Providers: p.Axis.Others(p.Base).Providers}
-	s, r := &in.Search, p.Range
+	in.Base = trial.Selection{Core: j.Base.Core, Providers: j.Axis.Others(j.Base).Providers}
+	s, r := &in.Search, j.Range
 	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints
 	s.Find, s.TryNewest = r.Find, r.TryNewest
-	s.Steps, s.Failure, s.Sweep, s.Flaky = len(p.Scenario.Steps), p.Scenario.Failure, p.Command == plan.Sweep, p.Flaky
+	s.Steps, s.Failure, s.Sweep, s.Flaky = len(j.Scenario.Steps), j.Scenario.Failure, j.Command == job.Sweep, j.Flaky
 	sum := sha256.New()
 	if err := json.NewEncoder(sum).Encode(in); err != nil {
 		return "", err

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -53,7 +53,7 @@ type Journal struct {
 
 // Open opens the journal for the search with this fingerprint, and with resume returns the trials that it holds.
 // It returns nil when the same search is running in another process.
-func Open(cacheDir, fingerprint string, p *plan.Plan, resume bool) (*Journal, []*trial.Trial, error) {
+func Open(cacheDir, fingerprint string, searched *job.Job, resume bool) (*Journal, []*trial.Trial, error) {
 	dir := filepath.Join(cacheDir, "journals")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
@@ -67,7 +67,7 @@ func Open(cacheDir, fingerprint string, p *plan.Plan, resume bool) (*Journal, []
 	var trials []*trial.Trial
 	var err error
 	if resume {
-		trials, err = read(path, p)
+		trials, err = read(path, searched)
 	}
 	if err == nil {
 		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -106,7 +106,7 @@ func hasHeader(path string) bool {
 	return lines.Decode(&h) == nil && h.Format > 0
 }
 
-func read(path string, p *plan.Plan) (trials []*trial.Trial, err error) {
+func read(path string, j *job.Job) (trials []*trial.Trial, err error) {
 	src, _ := os.ReadFile(path)
 	lines := json.NewDecoder(bytes.NewReader(src))
 	var h header
@@ -120,11 +120,11 @@ func read(path string, p *plan.Plan) (trials []*trial.Trial, err error) {
 			return trials, nil
 		}
 		if r.Probe != nil {
-			r.Selection, r.Steps, r.Purpose = p.At(r.Probe.Version), r.Probe.Steps, r.Probe.Purpose
+			r.Selection, r.Steps, r.Purpose = j.At(r.Probe.Version), r.Probe.Steps, r.Probe.Purpose
 		}
-		if r.Steps > 0 && r.Steps <= len(p.Scenario.Steps) {
+		if r.Steps > 0 && r.Steps <= len(j.Scenario.Steps) {
 			trials = append(trials, &trial.Trial{
-				Request: p.FirstSteps(r.Selection, r.Steps).Targeting(r.Focus), Variant: trial.Focused(r.Focus), Focus: r.Focus,
+				Request: j.FirstSteps(r.Selection, r.Steps).Targeting(r.Focus), Variant: trial.Focused(r.Focus), Focus: r.Focus,
 				Purpose: r.Purpose, After: len(trials), Observation: r.Observation,
 			})
 		}

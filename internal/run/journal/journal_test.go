@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-var searched = &plan.Plan{
+var searched = &job.Job{
 	Axis: trial.AxisOf("h/n/p"), Base: trial.Selection{Core: "1.8.5"},
 	Scenario: scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}},
 }

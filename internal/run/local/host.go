@@ -1,4 +1,4 @@
-// Package local carries out plans on this machine: it opens a module's sandbox, runs its trials in a pool of
+// Package local carries out jobs on this machine: it opens a module's sandbox, runs its trials in a pool of
 // goroutines, and keeps the journal.
 package local
 
@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
@@ -33,9 +33,9 @@ type Host struct {
 	registries map[string]*registry.Client
 }
 
-func (h *Host) registry(p *plan.Plan) (*registry.Client, error) {
-	options, dir := h.Sources, p.Dir
-	options.Core, options.ModuleDir, options.BackendHost = p.Scenario.Core, dir, p.BackendHost
+func (h *Host) registry(j *job.Job) (*registry.Client, error) {
+	options, dir := h.Sources, j.Dir
+	options.Core, options.ModuleDir, options.BackendHost = j.Scenario.Core, dir, j.BackendHost
 	key := string(options.Core) + " " + options.BackendHost
 	// A module may bring providers of its own, or have a version manager pick its core.
 	for _, name := range []string{"terraform.d", ".tool-versions"} {
@@ -77,25 +77,25 @@ type Module struct {
 	Box  *sandbox.Sandbox
 	host *Host
 	hear Listener
-	// session has the plan and the table.
+	// session has the job and the table.
 	session search.Session
 	// stop ends what the sandbox's trials share.
 	stop context.CancelFunc
 }
 
-// Open takes a snapshot of the module of a plan whose folder has been read. State is the existing one, if it is at
+// Open takes a snapshot of the module of a job whose folder has been read. State is the existing one, if it is at
 // hand, and u is nil unless the folder is a Terragrunt unit.
-func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
-	client, err := h.registry(p)
+func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
+	client, err := h.registry(j)
 	if err != nil {
 		return nil, err
 	}
-	runsIn := p.Dir
+	runsIn := j.Dir
 	if u != nil {
 		runsIn = u.StateDir()
 	}
-	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(p.Dir, h.Sources.Env))
-	m := &Module{host: h, hear: hear, session: search.Session{Plan: p, OnEvent: hear.Trial}}
+	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(j.Dir, h.Sources.Env))
+	m := &Module{host: h, hear: hear, session: search.Session{Job: j, OnEvent: hear.Trial}}
 	config := m.config(client, state)
 	config.Keep, config.AnswerFirst, config.Unit = h.Keep, true, u
 	ctx, m.stop = context.WithCancel(ctx)
@@ -107,7 +107,7 @@ func (h *Host) Open(ctx context.Context, p *plan.Plan, u *unit.Unit, state []byt
 }
 
 func (m *Module) config(client *registry.Client, state []byte) sandbox.Config {
-	config := resolve.SandboxConfig(m.session.Plan, m.host.Sources)
+	config := resolve.SandboxConfig(m.session.Job, m.host.Sources)
 	config.State.Data, config.Registry, config.Abort, config.OnDestroy = state, client, m.host.Abort, m.hear.Destroy
 	return config
 }
@@ -127,7 +127,7 @@ func Mask(m *Module, answer search.Answer) *redact.Mask {
 		return mask
 	}
 	mask.First = m.Box.Redact
-	if m.session.Plan.ShowsArguments {
+	if m.session.Job.ShowsArguments {
 		for _, q := range m.Box.Files().Arguments() {
 			if mask.Marks.Cover(q.Key) {
 				mask.Secrets.Add(q.Value)

@@ -38,21 +38,21 @@ func (b *presentBox) try(ctx context.Context, r trial.Request) finding.Observati
 }
 
 func (b *presentBox) open(r trial.Request) error {
-	m, p := b.module, b.module.session.Plan
-	state, err := textfile.Read(p.Present.File, textfile.MaxState)
+	m, j := b.module, b.module.session.Job
+	state, err := textfile.Read(j.Present.File, textfile.MaxState)
 	if err != nil {
 		return err
 	}
 	config := m.config(m.Box.Registry(), state)
-	config.Workspace, config.Scenario.Steps, config.Scenario.Failure = p.Present.Workspace, r.Steps, scenario.Failure{Kind: scenario.Auto}
+	config.Workspace, config.Scenario.Steps, config.Scenario.Failure = j.Present.Workspace, r.Steps, scenario.Failure{Kind: scenario.Auto}
 	config.Unit = m.Box.Files().Unit
 	if b.box, err = sandbox.Open(b.lifetime, config); err != nil {
 		return err
 	}
-	b.box.Files().Bound(p.Bounds)
+	b.box.Files().Bound(j.Bounds)
 	// The scenario's steps may have laid other files over these, or had another workspace.
 	own, err := b.box.Files().Inspect(b.lifetime, r.Releases.Core)
-	if own.PlanWrites && !p.Inventory.PlanWrites || own.PlanRuns && !p.Inventory.PlanRuns {
+	if own.PlanWrites && !j.Inventory.PlanWrites || own.PlanRuns && !j.Inventory.PlanRuns {
 		return errors.New("a plan of the module as it is would write a file or run a program, which was not approved")
 	}
 	return err

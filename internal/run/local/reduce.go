@@ -59,10 +59,10 @@ type Reduction struct {
 
 // Prepare takes from the search's sandbox all that is needed once that is closed. Kind is what the result calls the failure.
 func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer, kind scenario.FailureKind) error {
-	p, files := m.session.Plan, m.Box.Files()
+	j, files := m.session.Job, m.Box.Files()
 	r.module, r.mask = m, Mask(m, answer)
 	r.planner = m.session.Reducer(answer.Searches[0], r.MaxTrials, func(smaller reduce.Module) error { return r.stage(ctx, smaller) })
-	bad := p.At(r.planner.Bad)
+	bad := j.At(r.planner.Bad)
 	state, err := files.State(bad)
 	if err != nil {
 		return err
@@ -71,9 +71,9 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	if err != nil {
 		return err
 	}
-	sc, held := p.Scenario, p.Axis.Others(p.Base)
+	sc, held := j.Scenario, j.Axis.Others(j.Base)
 	sc.Good, sc.Bad, sc.Failure = r.planner.Good, r.planner.Bad, r.planner.StatedFailure(kind)
-	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = p.Axis.Lead(), p.Axis.Lockstep(), held.Core, held.Providers
+	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = j.Axis.Lead(), j.Axis.Lockstep(), held.Core, held.Providers
 	maps.Copy(exported.Variables, sc.Variables)
 	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
 	r.state, r.paths = state, files.UnitPaths()
@@ -141,7 +141,7 @@ func (r *Reduction) stateOptions() reduce.Options {
 	if err != nil || state.Encrypted {
 		return options
 	}
-	for _, p := range r.module.session.Plan.Base.Sorted() {
+	for _, p := range r.module.session.Job.Base.Sorted() {
 		// An old state does not always say which provider an object has.
 		if !slices.ContainsFunc(state.Instances, func(i tfstate.Instance) bool { return i.Provider == "" || i.Provider.Type() == p.Type() }) {
 			options.NotInState = append(options.NotInState, p.Type())
@@ -155,14 +155,14 @@ func (r *Reduction) note(format string, args ...any) {
 }
 
 func (r *Reduction) describe(concealed reduce.Concealed, stopped error) {
-	p := r.module.session.Plan
+	j := r.module.session.Job
 	for _, missing := range concealed.Missing {
 		r.note("in the reduced module, %s", missing)
 	}
 	if r.state != nil {
 		r.note("the reduced module needs the state from %s, which is not in it: pass --state FILE --workspace %s. "+
-			"Never apply it with that state: it would destroy all that was removed", p.StateFrom, p.Workspace)
-	} else if len(p.Inventory.Foreign()) > 0 && p.AllowLiveApply {
+			"Never apply it with that state: it would destroy all that was removed", j.StateFrom, j.Workspace)
+	} else if len(j.Inventory.Foreign()) > 0 && j.AllowLiveApply {
 		r.note("the reduced module is a fixture, so applying it no longer takes --allow-live-apply, though it has the same names as yours")
 	}
 	if errors.Is(stopped, search.ErrBudget) {
@@ -201,7 +201,7 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 		return errLeftovers
 	}
 	session := &r.module.session
-	root := tree.Inside(session.Plan.Dir)
+	root := tree.Inside(session.Job.Dir)
 	wayToWhole, _ := filepath.Rel(root, wholeCopy)
 	m = ledInto(m, r.paths, wayToWhole)
 	packed, err := r.pack(m, root)

@@ -7,15 +7,15 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/plan"
 	"github.com/tfbisect/tfbisect/internal/run/journal"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// RunOptions say how a plan is carried out.
+// RunOptions say how a job is carried out.
 type RunOptions struct {
 	// Resume starts from the journal of an interrupted search.
 	Resume bool
@@ -23,11 +23,11 @@ type RunOptions struct {
 	Slots *semaphore.Weighted
 }
 
-// Run carries out the module's plan, whose releases must be settled. The last trials may not be destroyed yet when it
+// Run carries out the module's job, whose releases must be settled. The last trials may not be destroyed yet when it
 // returns. It also reports whether a journal is left for a later call to resume from.
 func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
 	s := &m.session
-	m.Box.Files().Bound(s.Plan.Bounds)
+	m.Box.Files().Bound(s.Job.Bounds)
 	log, err := m.openJournal(o.Resume)
 	if err != nil {
 		return answer, false, err
@@ -35,7 +35,7 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	resumable = len(s.Table.Rows) > 0
 	sources := m.newUpstreams(ctx)
 	defer sources.close()
-	asks := s.Plan.Command == plan.Bisect || s.Plan.Command == plan.Sweep || s.Plan.Command == plan.Check
+	asks := s.Job.Command == job.Bisect || s.Job.Command == job.Sweep || s.Job.Command == job.Check
 	if asks {
 		s.Upstream = sources
 	}
@@ -83,24 +83,24 @@ func sound(table trial.Table, searches []search.Search) (trials []*trial.Trial) 
 
 // openJournal puts the trials that are resumed from into the table. A command that cannot be resumed gets nil.
 func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
-	p := m.session.Plan
-	if p.Command != plan.Bisect && p.Command != plan.Sweep {
+	j := m.session.Job
+	if j.Command != job.Bisect && j.Command != job.Sweep {
 		return nil, nil
 	}
 	// Only the newest core is sure to read the state.
-	newest := p.Base
-	if p.Comparison == nil {
-		newest = p.At(p.Range.Newest())
+	newest := j.Base
+	if j.Comparison == nil {
+		newest = j.At(j.Range.Newest())
 	}
 	files, err := m.Box.Files().Fingerprint(newest)
 	if err != nil {
 		return nil, err
 	}
-	name, err := journal.Fingerprint(p, files)
+	name, err := journal.Fingerprint(j, files)
 	if err != nil {
 		return nil, err
 	}
-	log, restored, err := journal.Open(m.Box.Registry().CacheDir(), name, p, resume)
+	log, restored, err := journal.Open(m.Box.Registry().CacheDir(), name, j, resume)
 	for _, t := range restored {
 		m.session.Table.Add(t)
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
@@ -12,17 +12,17 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Render renders the Terragrunt unit of a plan. It calls mayPull before it reads a dependency's state from a backend.
-func (h *Host) Render(ctx context.Context, p *plan.Plan, renderer *terragrunt.Renderer, mayPull func() error) (*terragrunt.Rendered, error) {
-	name, err := release.ParseCore(string(p.Scenario.Core))
+// Render renders the Terragrunt unit of a job. It calls mayPull before it reads a dependency's state from a backend.
+func (h *Host) Render(ctx context.Context, j *job.Job, renderer *terragrunt.Renderer, mayPull func() error) (*terragrunt.Rendered, error) {
+	name, err := release.ParseCore(string(j.Scenario.Core))
 	if err != nil {
 		return nil, err
 	}
-	client, err := h.registry(&plan.Plan{Dir: p.Dir, Scenario: scenario.Scenario{Core: name}})
+	client, err := h.registry(&job.Job{Dir: j.Dir, Scenario: scenario.Scenario{Core: name}})
 	if err != nil {
 		return nil, err
 	}
-	version, err := resolve.CoreForRendering(ctx, p, client, h.Sources.Env)
+	version, err := resolve.CoreForRendering(ctx, j, client, h.Sources.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (h *Host) Render(ctx context.Context, p *plan.Plan, renderer *terragrunt.Re
 	if err != nil {
 		return nil, err
 	}
-	return renderer.Render(ctx, p.Dir, terragrunt.Core{Name: name, Path: path}, func(ctx context.Context, dependency *terragrunt.Rendered) ([]byte, error) {
+	return renderer.Render(ctx, j.Dir, terragrunt.Core{Name: name, Path: path}, func(ctx context.Context, dependency *terragrunt.Rendered) ([]byte, error) {
 		reading, state, err := resolve.Dependency(dependency, name, h.Sources.Env)
 		if err != nil || !reading.Pull {
 			return state, err
@@ -42,8 +42,8 @@ func (h *Host) Render(ctx context.Context, p *plan.Plan, renderer *terragrunt.Re
 	})
 }
 
-func (h *Host) pull(ctx context.Context, p *plan.Plan, rendered *terragrunt.Rendered, core release.Version) ([]byte, error) {
-	m, err := h.Open(ctx, p, rendered.Unit, nil, Listener{})
+func (h *Host) pull(ctx context.Context, j *job.Job, rendered *terragrunt.Rendered, core release.Version) ([]byte, error) {
+	m, err := h.Open(ctx, j, rendered.Unit, nil, Listener{})
 	if err != nil {
 		return nil, err
 	}

@@ -62,12 +62,12 @@ func (u *upstreams) close() {
 
 // sourceOf is empty for an axis whose repository is not known, or is not to be asked.
 func (u *upstreams) sourceOf(axis trial.Axis) string {
-	p := u.session.Plan
-	call, _ := p.Inventory.Call(axis.Call)
-	if source := modsource.Parse(call.Source, p.Scenario.Core); axis.Kind == trial.Module && source.Kind == modsource.Git {
+	j := u.session.Job
+	call, _ := j.Inventory.Call(axis.Call)
+	if source := modsource.Parse(call.Source, j.Scenario.Core); axis.Kind == trial.Module && source.Kind == modsource.Git {
 		return source.Package
 	}
-	return p.Sources[axis.Lead()]
+	return j.Sources[axis.Lead()]
 }
 
 // begin starts to read an axis's repository, unless that is under way. It gives nil if there is none to read.
@@ -92,8 +92,8 @@ func (u *upstreams) begin(axis trial.Axis) *reading {
 
 // anticipate begins with the repositories of the providers that a trial's findings are about.
 func (u *upstreams) anticipate(t *trial.Trial) {
-	if p := u.session.Plan; p.Comparison == nil && len(t.Observation.Findings) > 0 {
-		u.begin(p.Axis)
+	if j := u.session.Job; j.Comparison == nil && len(t.Observation.Findings) > 0 {
+		u.begin(j.Axis)
 	}
 	for _, f := range t.Observation.Findings {
 		if f.Provider != "" {
@@ -111,7 +111,7 @@ func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, abou
 		return c
 	}
 	left := patience - u.waited
-	if u.session.Plan.ToCommit {
+	if u.session.Job.ToCommit {
 		left = patienceToCommit
 	}
 	began := time.Now()
@@ -196,7 +196,7 @@ func attributeNames(f finding.Finding) (names []string) {
 func (u *upstreams) build(ctx context.Context, request trial.Request) error {
 	for _, provider := range request.Releases.Sorted() {
 		v := request.Releases.Providers[provider]
-		if trial.CommitOf(v) == "" || !u.session.Plan.ToCommit {
+		if trial.CommitOf(v) == "" || !u.session.Job.ToCommit {
 			continue
 		}
 		if err := u.buildOnce(ctx, provider, v); err != nil {

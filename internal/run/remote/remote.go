@@ -6,15 +6,15 @@ import (
 	"errors"
 	"io"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 )
 
-// Fleet carries out plans on other machines.
+// Fleet carries out jobs on other machines.
 type Fleet interface {
-	// Submit sends a module, and has a worker settle its plan's releases.
-	Submit(ctx context.Context, p *plan.Plan, pack func(io.Writer) error) (Submitted, error)
+	// Submit sends a module, and has a worker settle its job's releases.
+	Submit(ctx context.Context, j *job.Job, pack func(io.Writer) error) (Submitted, error)
 	// Start begins a run of the modules, and returns its id.
 	Start(ctx context.Context, modules []Submitted) (id string, err error)
 	// Follow reports a run's events from the first on, and returns an outcome for each module. Cancelling ctx cancels
@@ -22,9 +22,9 @@ type Fleet interface {
 	Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]Outcome, error)
 }
 
-// Submitted is a plan whose module the workers can fetch.
+// Submitted is a job whose module the workers can fetch.
 type Submitted struct {
-	Plan *plan.Plan `json:"job"`
+	Job *job.Job `json:"job"`
 	// Module names the parts of the packed module.
 	Module []string `json:"module"`
 	// Version is the client's, which the workers must share.
@@ -35,7 +35,7 @@ type Submitted struct {
 
 // Outcome is how the work on one module ended.
 type Outcome struct {
-	Plan        *plan.Plan            `json:"job"`
+	Job         *job.Job              `json:"job"`
 	Answer      search.Answer         `json:"report"`
 	Leftovers   []sandbox.Leftover    `json:"leftovers,omitempty"`
 	Unaccounted []sandbox.Unaccounted `json:"unaccounted,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
@@ -18,8 +18,8 @@ import (
 // Catalog lists the axes of one module.
 type Catalog struct {
 	Registry *registry.Client
-	// Plan must have its core and its inventory before a provider is listed.
-	Plan *plan.Plan
+	// Job must have its core and its inventory before a provider is listed.
+	Job *job.Job
 	// CoreConstraint is what the module asks of the core.
 	CoreConstraint release.Constraint
 	// Env is the environment that git runs in.
@@ -59,37 +59,37 @@ const oldestCore release.Version = "0.11.14"
 
 func (c *Catalog) core(ctx context.Context) (Listing, error) {
 	all, err := c.Registry.CoreReleases(ctx)
-	l := convert(c.Plan.Scenario.Core.Title(), all, func(rel registry.Release) string {
+	l := convert(c.Job.Scenario.Core.Title(), all, func(rel registry.Release) string {
 		if rel.Version.Compare(oldestCore) < 0 {
 			return "older than " + string(oldestCore) + ", the first that tfbisect can drive"
 		}
 		return ""
 	})
-	l.Locked, l.Constraint = cmp.Or(c.Plan.Scenario.CoreVersion, c.Plan.CoreFile), c.CoreConstraint
+	l.Locked, l.Constraint = cmp.Or(c.Job.Scenario.CoreVersion, c.Job.CoreFile), c.CoreConstraint
 	return l, err
 }
 
 func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, error) {
 	all, err := c.Registry.ProviderReleases(ctx, p)
 	// A provider that has never been released may still have a local build.
-	onlyBuilt := c.Plan.Build != "" && p == c.Plan.Axis.Lead() && errors.Is(err, registry.ErrUnknownProvider)
+	onlyBuilt := c.Job.Build != "" && p == c.Job.Axis.Lead() && errors.Is(err, registry.ErrUnknownProvider)
 	if err != nil && !onlyBuilt {
 		return Listing{}, err
 	}
-	core := tfcli.Core{Name: c.Plan.Scenario.Core, Version: c.Plan.Base.Core}
+	core := tfcli.Core{Name: c.Job.Scenario.Core, Version: c.Job.Base.Core}
 	l := convert(p.Short(core.Name), all, func(rel registry.Release) string {
-		if !c.Plan.Scenario.SearchCore && !core.Speaks(rel.Protocols) {
+		if !c.Job.Scenario.SearchCore && !core.Speaks(rel.Protocols) {
 			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
 		}
 		return ""
 	})
-	l.Locked, l.Constraint = c.Plan.Lock.Of(p), c.Plan.Inventory.Providers[p].Constraint
+	l.Locked, l.Constraint = c.Job.Lock.Of(p), c.Job.Inventory.Providers[p].Constraint
 	return l, nil
 }
 
 func (c *Catalog) commits() Listing {
 	l := Listing{Name: "git"}
-	for _, point := range c.Plan.History.Points {
+	for _, point := range c.Job.History.Points {
 		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
 	}
 	return l
@@ -105,7 +105,7 @@ func (c *Catalog) Repository(ctx context.Context, a trial.Axis) (address string,
 		return registry.UsualRepository(a.Lead()), false
 	case a.Kind != trial.Core:
 		return "", false
-	case c.Plan.Scenario.Core == release.OpenTofu:
+	case c.Job.Scenario.Core == release.OpenTofu:
 		return "https://github.com/opentofu/opentofu", false
 	}
 	return "https://github.com/hashicorp/terraform", false

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -19,7 +19,7 @@ type Listing struct {
 	Name     string
 	Releases []Release
 	// Skipped are the entries of the source that are no releases.
-	Skipped  []plan.LeftOut
+	Skipped  []job.LeftOut
 	Warnings []string
 	// Locked is the release that the module's files name, if they do, and Constraint what they allow.
 	Locked     release.Version
@@ -44,7 +44,7 @@ func convert(name string, all registry.Listing, unusable func(registry.Release) 
 		l.Releases = append(l.Releases, e)
 	}
 	for _, s := range all.Skipped {
-		l.Skipped = append(l.Skipped, plan.LeftOut{Version: s.Version, Reason: s.Reason})
+		l.Skipped = append(l.Skipped, job.LeftOut{Version: s.Version, Reason: s.Reason})
 	}
 	return l
 }

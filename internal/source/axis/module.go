@@ -22,8 +22,8 @@ import (
 
 // module lists the versions of a remote module: a registry's, or the git tags that read as versions.
 func (c *Catalog) module(ctx context.Context, address string) (l Listing, err error) {
-	call, _ := c.Plan.Inventory.Call(address)
-	source := modsource.Parse(call.Source, c.Plan.Scenario.Core)
+	call, _ := c.Job.Inventory.Call(address)
+	source := modsource.Parse(call.Source, c.Job.Scenario.Core)
 	if source.Kind == modsource.Git {
 		l, err = c.tags(ctx, source)
 		// A ref allows only itself.

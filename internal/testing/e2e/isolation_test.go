@@ -18,7 +18,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine"
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -96,7 +96,7 @@ var errNoFleet = errors.New("it was submitted")
 
 func (f noFleet) Link() engine.Link { return engine.LinkTo(f) }
 
-func (noFleet) Submit(context.Context, *plan.Plan, func(io.Writer) error) (remote.Submitted, error) {
+func (noFleet) Submit(context.Context, *job.Job, func(io.Writer) error) (remote.Submitted, error) {
 	return remote.Submitted{}, errNoFleet
 }
 

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -30,7 +30,7 @@ import (
 type Patch struct {
 	Files []File
 	// Moves have what the files name now, which may be nothing, and what they will.
-	Moves []plan.Move
+	Moves []job.Move
 	Notes []string
 }
 
@@ -39,7 +39,7 @@ type File struct{ Path, Diff string }
 
 type maker struct {
 	Patch
-	plan   *plan.Plan
+	job    *job.Job
 	box    *sandbox.Sandbox
 	files  *snapshot.Snapshot
 	remedy search.Remedy
@@ -49,8 +49,8 @@ type maker struct {
 }
 
 // Make makes the patch. An error says why there can be none. HasSecret reports whether a text may not be shown.
-func Make(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox, remedy search.Remedy, hasSecret func(string) bool) (_ Patch, err error) {
-	m := &maker{plan: p, box: box, files: box.Files(), remedy: remedy}
+func Make(ctx context.Context, j *job.Job, box *sandbox.Sandbox, remedy search.Remedy, hasSecret func(string) bool) (_ Patch, err error) {
+	m := &maker{job: j, box: box, files: box.Files(), remedy: remedy}
 	if m.owned, err = m.files.Owned(); err != nil {
 		return Patch{}, err
 	}
@@ -73,7 +73,7 @@ func Make(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox, remedy search
 			return Patch{}, err
 		}
 	}
-	if m.Files, err = diff(cmp.Or(root.CheckoutOf(p.Dir), p.Dir), m.edits, hasSecret); err == nil && len(m.Files) == 0 {
+	if m.Files, err = diff(cmp.Or(root.CheckoutOf(j.Dir), j.Dir), m.edits, hasSecret); err == nil && len(m.Files) == 0 {
 		err = errors.New("the files name these versions already")
 	}
 	return m.Patch, err
@@ -82,7 +82,7 @@ func Make(ctx context.Context, p *plan.Plan, box *sandbox.Sandbox, remedy search
 // checkAllowed refuses a remedy that no change to the user's versions can give.
 func (m *maker) checkAllowed(ctx context.Context) error {
 	releases := m.remedy.Releases
-	if len(trial.Overlays(m.plan.Scenario.Overlays, m.plan.Axis, releases)) > 0 {
+	if len(trial.Overlays(m.job.Scenario.Overlays, m.job.Axis, releases)) > 0 {
 		return errors.New("the versions that work were tried with an overlay, not with the files as they are")
 	}
 	v, err := m.files.Variant(ctx, nil, releases)
@@ -98,7 +98,7 @@ func (m *maker) checkAllowed(ctx context.Context) error {
 }
 
 func (m *maker) note(axis trial.Axis, from, to release.Version) {
-	m.Moves = append(m.Moves, plan.Move{Axis: axis, Candidates: []release.Version{from, to}})
+	m.Moves = append(m.Moves, job.Move{Axis: axis, Candidates: []release.Version{from, to}})
 }
 
 // take adds edits to the files that [snapshot.Snapshot.Owned] read.
@@ -135,15 +135,15 @@ func (m *maker) whereGenerated(e module.Splice) (module.Splice, bool) {
 }
 
 func (m *maker) holdCore(v release.Version) error {
-	m.note(trial.Axis{Kind: trial.Core}, m.plan.CoreFile, v)
+	m.note(trial.Axis{Kind: trial.Core}, m.job.CoreFile, v)
 	if err := m.take(m.owned.AllowCore(v)...); err != nil {
 		return err
 	}
-	wish, core := corefile.Find(m.plan.Dir, m.plan.Scenario.Core), m.plan.Scenario.Core
+	wish, core := corefile.Find(m.job.Dir, m.job.Scenario.Core), m.job.Scenario.Core
 	src, _ := textfile.Read(wish.File, textfile.MaxConfig)
 	span := wish.Span(src, core)
-	if span == nil || !filepath.IsLocal(module.Relative(cmp.Or(root.CheckoutOf(m.plan.Dir), m.plan.Dir), wish.File)) {
-		m.edits = append(m.edits, module.Splice{Path: filepath.Join(m.plan.Dir, corefile.Own(core)), Text: string(v) + "\n"})
+	if span == nil || !filepath.IsLocal(module.Relative(cmp.Or(root.CheckoutOf(m.job.Dir), m.job.Dir), wish.File)) {
+		m.edits = append(m.edits, module.Splice{Path: filepath.Join(m.job.Dir, corefile.Own(core)), Text: string(v) + "\n"})
 		return nil
 	}
 	m.edits = append(m.edits, module.Splice{Path: wish.File, Start: span[0], End: span[1], Text: string(v)})
@@ -151,7 +151,7 @@ func (m *maker) holdCore(v release.Version) error {
 }
 
 func (m *maker) holdModule(call string, v release.Version) error {
-	m.note(trial.ModuleAxis(call), m.plan.Base.Modules[call], v)
+	m.note(trial.ModuleAxis(call), m.job.Base.Modules[call], v)
 	if call != address.UnitSource {
 		e, err := m.owned.PinCall(call, v)
 		if err != nil {
@@ -171,7 +171,7 @@ func (m *maker) holdModule(call string, v release.Version) error {
 
 // holdProvider pins a provider that is held back, and moves any that was tried at another release than the locked one.
 func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
-	v, locked := m.remedy.Releases.Providers[p], m.plan.Lock.Of(p)
+	v, locked := m.remedy.Releases.Providers[p], m.job.Lock.Of(p)
 	i := slices.IndexFunc(m.remedy.Cures, func(c search.Cure) bool { return c.Axis.Has(p) })
 	if i < 0 && (locked == "" || locked == v) {
 		return nil
@@ -180,14 +180,14 @@ func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
 	edits := m.owned.AllowProvider(p, v)
 	// Without a lock file only a pin gives the release that was tried. With one, a file that others share is spared the pin.
 	pins := m.owned.PinProvider(p, v)
-	if hasLock := len(m.plan.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit == nil && !slices.ContainsFunc(pins, m.toShared)) {
+	if hasLock := len(m.job.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit == nil && !slices.ContainsFunc(pins, m.toShared)) {
 		edits = pins
 	}
 	if slices.ContainsFunc(edits, m.toShared) {
 		m.Notes = append(m.Notes, fmt.Sprintf("the patch changes the constraint on %s in a file that other modules may share: "+
-			"each of those then needs `init -upgrade`, and was not tried with %s", p.Short(m.plan.Scenario.Core), v))
+			"each of those then needs `init -upgrade`, and was not tried with %s", p.Short(m.job.Scenario.Core), v))
 	}
-	if err := m.take(edits...); err != nil || len(m.plan.Lock) == 0 || m.plan.Lock[p] == v {
+	if err := m.take(edits...); err != nil || len(m.job.Lock) == 0 || m.job.Lock[p] == v {
 		return err
 	}
 	return m.relock(ctx, p, v)
@@ -199,7 +199,7 @@ func (m *maker) toShared(e module.Splice) bool {
 	if real, err := filepath.EvalSymlinks(own); err == nil {
 		own = real
 	}
-	return own == "" || !filepath.IsLocal(module.Relative(m.plan.Dir, own))
+	return own == "" || !filepath.IsLocal(module.Relative(m.job.Dir, own))
 }
 
 func (m *maker) relock(ctx context.Context, p release.Provider, v release.Version) error {
@@ -208,9 +208,9 @@ func (m *maker) relock(ctx context.Context, p release.Provider, v release.Versio
 		return err
 	}
 	if len(hashes) == 1 {
-		m.Notes = append(m.Notes, fmt.Sprintf("the patch has hashes for this platform only: add your others with `%s providers lock -platform=OS_ARCH`", m.plan.Scenario.Core.Command()))
+		m.Notes = append(m.Notes, fmt.Sprintf("the patch has hashes for this platform only: add your others with `%s providers lock -platform=OS_ARCH`", m.job.Scenario.Core.Command()))
 	}
-	path := filepath.Join(m.plan.Dir, module.LockFile)
+	path := filepath.Join(m.job.Dir, module.LockFile)
 	src, err := textfile.Read(path, textfile.MaxConfig)
 	if err != nil {
 		return err

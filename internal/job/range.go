@@ -1,4 +1,4 @@
-package plan
+package job
 
 import (
 	"math/bits"
@@ -50,12 +50,12 @@ const endsAndConfirmations = 4
 const flakyRepeats = 8
 
 // Estimate is about how many trials a search of a range takes, run one at a time.
-func (p *Plan) Estimate(r Range) int {
+func (j *Job) Estimate(r Range) int {
 	n := len(r.Candidates)
 	good, bad := slices.Index(r.Candidates, r.Good), slices.Index(r.Candidates, r.Bad)
 	trials := 2 + 2*Halvings(n)
 	switch {
-	case p.Command == Sweep:
+	case j.Command == Sweep:
 		return n + 2
 	case good >= 0 && bad >= 0:
 		trials = endsAndConfirmations + Halvings(max(good, bad)-min(good, bad))
@@ -66,42 +66,42 @@ func (p *Plan) Estimate(r Range) int {
 		trials += 3 + Halvings(n)
 	}
 	trials = min(trials, n+endsAndConfirmations)
-	if p.Flaky {
+	if j.Flaky {
 		return flakyRepeats * trials
 	}
 	return trials
 }
 
 // Creations is about how often the module's resources will be created, the trial that explains included.
-func (p *Plan) Creations() int {
-	trials := p.Estimate(p.Range)
-	switch p.Command {
+func (j *Job) Creations() int {
+	trials := j.Estimate(j.Range)
+	switch j.Command {
 	case Run:
 		trials = 0
 	case Explain:
 		trials = 1
 	case Check:
-		trials = 1 + min(len(p.Moves), 1)
-		for _, m := range p.Moves {
+		trials = 1 + min(len(j.Moves), 1)
+		for _, m := range j.Moves {
 			// The ends are known by then, and one trial finds which provider is to blame.
-			trials += p.Estimate(Range{Candidates: m.Candidates, Good: m.From(), Bad: m.To()}) - 1
+			trials += j.Estimate(Range{Candidates: m.Candidates, Good: m.From(), Bad: m.To()}) - 1
 		}
 	case UpgradePath:
-		if p.StateFrom == "" {
-			return len(p.Range.Candidates)
+		if j.StateFrom == "" {
+			return len(j.Range.Candidates)
 		}
 	}
-	if p.Comparison != nil {
-		trials = p.estimateComparison()
+	if j.Comparison != nil {
+		trials = j.estimateComparison()
 	}
-	if p.Patch && p.Command.SearchesLine() || p.Patch && p.Command == Check {
+	if j.Patch && j.Command.SearchesLine() || j.Patch && j.Command == Check {
 		trials++
 	}
 	const explaining = 1
 	switch {
-	case !scenario.Applies(p.Scenario.Steps):
+	case !scenario.Applies(j.Scenario.Steps):
 		return 0
-	case !p.Request(p.Base).Creates():
+	case !j.Trial(j.Base).Creates():
 		return min(trials, 1) + explaining
 	}
 	return trials + explaining

@@ -1,4 +1,4 @@
-package plan
+package job
 
 import (
 	"slices"
@@ -21,10 +21,10 @@ func (m Move) From() release.Version { return m.Candidates[0] }
 // To is the point that it ends at.
 func (m Move) To() release.Version { return m.Candidates[len(m.Candidates)-1] }
 
-// Upgraded is the base after all the plan's moves.
-func (p *Plan) Upgraded() trial.Selection {
-	s := p.Base
-	for _, m := range p.Moves {
+// Upgraded is the base after all the job's moves.
+func (j *Job) Upgraded() trial.Selection {
+	s := j.Base
+	for _, m := range j.Moves {
 		s = m.Axis.Move(s, m.To())
 	}
 	return s
@@ -71,35 +71,35 @@ func (c *Comparison) Between(from, to trial.Selection) (moves []Move) {
 	return moves
 }
 
-// NamesNoSubject reports whether the plan is for a bisect in which nothing names an axis, or a version of one.
-func (p *Plan) NamesNoSubject() bool {
-	sc := p.Scenario
+// NamesNoSubject reports whether the job is for a bisect in which nothing names an axis, or a version of one.
+func (j *Job) NamesNoSubject() bool {
+	sc := j.Scenario
 	named := sc.Provider != "" || sc.Module != "" || sc.SearchCore || len(sc.Lockstep) > 0
-	oneLine := sc.Good != "" || sc.Bad != "" || p.Build != "" || p.Versions != "" || p.Find != "" || p.Flaky
-	return (p.Command == Bisect || p.ChecksChange()) && !named && !oneLine && !p.HasVersionsOfAxis()
+	oneLine := sc.Good != "" || sc.Bad != "" || j.Build != "" || j.Versions != "" || j.Find != "" || j.Flaky
+	return (j.Command == Bisect || j.ChecksChange()) && !named && !oneLine && !j.HasVersionsOfAxis()
 }
 
-// ChecksChange reports whether the plan is for a check of what a pull request moves, and not of newer releases.
-func (p *Plan) ChecksChange() bool { return p.Command == Check && p.Since != "" }
+// ChecksChange reports whether the job is for a check of what a pull request moves, and not of newer releases.
+func (j *Job) ChecksChange() bool { return j.Command == Check && j.Since != "" }
 
 // HasVersionsOfAxis reports whether a step or an overlay names a version of whatever is searched.
-func (p *Plan) HasVersionsOfAxis() bool {
-	return slices.ContainsFunc(p.Scenario.Overlays, func(o scenario.Overlay) bool { return o.Subject.IsZero() }) ||
-		slices.ContainsFunc(p.Scenario.Steps, func(s scenario.Step) bool { return s.Version != "" && s.Subject.IsZero() })
+func (j *Job) HasVersionsOfAxis() bool {
+	return slices.ContainsFunc(j.Scenario.Overlays, func(o scenario.Overlay) bool { return o.Subject.IsZero() }) ||
+		slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool { return s.Version != "" && s.Subject.IsZero() })
 }
 
 // estimateComparison is about how many trials it takes to find one culprit among what moved.
-func (p *Plan) estimateComparison() int {
-	moves := p.Moves
-	if thens := p.Comparison.Thens; len(thens) > 0 {
-		moves = p.Comparison.Between(thens[0].Selection, p.Base)
+func (j *Job) estimateComparison() int {
+	moves := j.Moves
+	if thens := j.Comparison.Thens; len(thens) > 0 {
+		moves = j.Comparison.Between(thens[0].Selection, j.Base)
 	}
 	longest := 0
 	for _, m := range moves {
 		longest = max(longest, len(m.Candidates))
 	}
-	if len(p.Comparison.Thens) == 0 {
-		for _, l := range p.Comparison.Lines {
+	if len(j.Comparison.Thens) == 0 {
+		for _, l := range j.Comparison.Lines {
 			longest = max(longest, len(l.Range.Candidates))
 		}
 	}

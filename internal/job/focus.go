@@ -1,4 +1,4 @@
-package plan
+package job
 
 import (
 	"slices"
@@ -11,25 +11,25 @@ import (
 const manyInState = 10
 
 // MayFocus reports whether a search may run trials for only the resources that fail.
-func (p *Plan) MayFocus() bool {
+func (j *Job) MayFocus() bool {
 	// These are about the module as a whole, whichever resource they may name.
 	ofTheWhole := []scenario.FailureKind{scenario.Output, scenario.Exec, scenario.FailedTest}
-	if p.Whole || p.Flaky || p.Command == Sweep || p.Predicate != nil || slices.Contains(ofTheWhole, p.Scenario.Failure.Kind) {
+	if j.Whole || j.Flaky || j.Command == Sweep || j.Predicate != nil || slices.Contains(ofTheWhole, j.Scenario.Failure.Kind) {
 		return false
 	}
-	return !slices.ContainsFunc(p.Scenario.Steps, func(s scenario.Step) bool {
+	return !slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool {
 		return len(s.Target) > 0 || !slices.Contains([]scenario.StepKind{scenario.Apply, scenario.Plan, scenario.Refresh, scenario.Validate}, s.Kind)
 	})
 }
 
 // GainsByFocus reports whether a trial of just these addresses may leave out anything that takes time.
-func (p *Plan) GainsByFocus(addresses []string) bool {
+func (j *Job) GainsByFocus(addresses []string) bool {
 	targeted := map[string]bool{}
 	for _, a := range addresses {
 		targeted[address.Block(a)] = true
 	}
 	inState := 0
-	for _, r := range slices.Concat(p.Inventory.Resources, p.Inventory.DataSources) {
+	for _, r := range slices.Concat(j.Inventory.Resources, j.Inventory.DataSources) {
 		switch {
 		case targeted[r.Address] && !r.Repeated:
 		case r.Repeated || !r.StateOnly:

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/plan"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -19,45 +19,45 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// fill puts into a plan all that the spec and the module's tfbisect.hcl say.
-func (spec Spec) fill(p *plan.Plan, dir string) (err error) {
-	if p.Dir, err = resolve.Folder(dir); err != nil {
+// fill puts into a job all that the spec and the module's tfbisect.hcl say.
+func (spec Spec) fill(j *job.Job, dir string) (err error) {
+	if j.Dir, err = resolve.Folder(dir); err != nil {
 		return err
 	}
 	file, err := spec.file(dir)
 	if err != nil {
 		return err
 	}
-	if p.Environment = cmp.Or(p.Environment, spec.Environment); p.Environment == "" && len(file.Environments) == 1 {
-		p.Environment = file.Environments[0].Name
+	if j.Environment = cmp.Or(j.Environment, spec.Environment); j.Environment == "" && len(file.Environments) == 1 {
+		j.Environment = file.Environments[0].Name
 	}
-	if file, err = file.In(p.Environment); err != nil {
+	if file, err = file.In(j.Environment); err != nil {
 		return err
 	}
-	if p.Since = spec.Since; p.Since != "" {
+	if j.Since = spec.Since; j.Since != "" {
 		file = withoutSubject(file)
 	}
-	p.Scenario = merge(file, spec.Scenario)
-	usesOpenTofu := root.UsesOpenTofu(p.Dir) || terragrunt.UsesOpenTofu(p.Dir, spec.Env)
-	if sc := p.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && usesOpenTofu {
+	j.Scenario = merge(file, spec.Scenario)
+	usesOpenTofu := root.UsesOpenTofu(j.Dir) || terragrunt.UsesOpenTofu(j.Dir, spec.Env)
+	if sc := j.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && usesOpenTofu {
 		spec.Scenario.Core = release.OpenTofu
-		p.Scenario = merge(file, spec.Scenario)
+		j.Scenario = merge(file, spec.Scenario)
 	}
-	if spec.Predicate != nil || p.Command == plan.UpgradePath {
-		p.Scenario.Failure = scenario.Failure{}
+	if spec.Predicate != nil || j.Command == job.UpgradePath {
+		j.Scenario.Failure = scenario.Failure{}
 	}
-	p.Predicate, p.PlanOnly, p.UpgradeFrom, p.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
-	p.Workspace, p.Target, p.NoRefresh = cmp.Or(spec.Workspace, p.Scenario.Workspace), spec.Target, spec.NoRefresh
-	if p.Source, p.ToCommit = spec.Source, spec.ToCommit; upstream.IsFolder(p.Source) {
-		p.Source, _ = filepath.Abs(p.Source)
-	} else if p.Source != "" && !strings.Contains(p.Source, ":") {
-		return fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", p.Source)
+	j.Predicate, j.PlanOnly, j.UpgradeFrom, j.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
+	j.Workspace, j.Target, j.NoRefresh = cmp.Or(spec.Workspace, j.Scenario.Workspace), spec.Target, spec.NoRefresh
+	if j.Source, j.ToCommit = spec.Source, spec.ToCommit; upstream.IsFolder(j.Source) {
+		j.Source, _ = filepath.Abs(j.Source)
+	} else if j.Source != "" && !strings.Contains(j.Source, ":") {
+		return fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", j.Source)
 	}
-	p.Find, p.Versions, p.Prereleases, p.Flaky, p.All, p.Build = plan.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
+	j.Find, j.Versions, j.Prereleases, j.Flaky, j.All, j.Build = job.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
 	ownApply := len(spec.Scenario.Steps) == 0 && slices.ContainsFunc(file.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply })
-	p.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
-	p.Patch, p.Whole = spec.Patch, spec.Whole
-	p.Parallel, p.Timeout, p.Logs = spec.Parallel, spec.Timeout, spec.Logs || p.Command == plan.Run
+	j.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
+	j.Patch, j.Whole = spec.Patch, spec.Whole
+	j.Parallel, j.Timeout, j.Logs = spec.Parallel, spec.Timeout, spec.Logs || j.Command == job.Run
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package plan
+package job
 
 // PresentState is the state that the module has now. Whatever trials start from, a release that is pinned must read it.
 // The zero value is that of a module which has none.

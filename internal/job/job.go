@@ -1,6 +1,6 @@
-// Package plan has the one type that says what is to be done with a module. Package bisect starts a [Plan] from a
+// Package job has the one type that says what is to be done with a module. Package bisect starts a [Job] from a
 // spec, package resolve completes it, and the planners, the runners and the reports all read it.
-package plan
+package job
 
 import (
 	"slices"
@@ -32,14 +32,14 @@ const (
 	Reduce      Command = "reduce"
 )
 
-// SearchesLine reports whether the command looks for boundaries along the plan's one axis.
+// SearchesLine reports whether the command looks for boundaries along the job's one axis.
 func (c Command) SearchesLine() bool { return c == Bisect || c == Sweep || c == Reduce }
 
 // Single reports whether the command runs one trial.
 func (c Command) Single() bool { return c == Run || c == Explain }
 
-// Plan is plain data. Its JSON travels to a fleet, whose server keeps it, so a field's name never changes.
-type Plan struct {
+// Job is plain data. Its JSON travels to a fleet, whose server keeps it, so a field's name never changes.
+type Job struct {
 	// What the user asks for.
 
 	Command Command `json:"command"`
@@ -161,51 +161,51 @@ type LeftOut struct {
 	Reason  string `json:"reason"`
 }
 
-// At is the selection with the plan's axis at one point.
-func (p *Plan) At(point release.Version) trial.Selection { return p.Axis.Move(p.Base, point) }
+// At is the selection with the job's axis at one point.
+func (j *Job) At(point release.Version) trial.Selection { return j.Axis.Move(j.Base, point) }
 
 // OnAxis reports whether a selection has every other axis where the base has it.
-func (p *Plan) OnAxis(s trial.Selection) bool { return p.At(p.Axis.Point(s)).String() == s.String() }
+func (j *Job) OnAxis(s trial.Selection) bool { return j.At(j.Axis.Point(s)).String() == s.String() }
 
-// Request is a trial of the whole scenario.
-func (p *Plan) Request(s trial.Selection) trial.Request {
-	return p.FirstSteps(s, len(p.Scenario.Steps))
+// Trial is a trial of the whole scenario.
+func (j *Job) Trial(s trial.Selection) trial.Request {
+	return j.FirstSteps(s, len(j.Scenario.Steps))
 }
 
 // FirstSteps is a trial of the scenario's first n steps.
-func (p *Plan) FirstSteps(s trial.Selection, n int) trial.Request {
-	steps := p.Scenario.Steps
-	return trial.Request{Releases: s, Subject: p.Axis.Providers, Module: p.Axis.Call, Steps: steps[:n], Partial: n < len(steps), Brief: p.brief()}
+func (j *Job) FirstSteps(s trial.Selection, n int) trial.Request {
+	steps := j.Scenario.Steps
+	return trial.Request{Releases: s, Subject: j.Axis.Providers, Module: j.Axis.Call, Steps: steps[:n], Partial: n < len(steps), Brief: j.brief()}
 }
 
 // brief reports whether no answer can depend on a change's attributes. With a large provider it takes seconds to read
 // them, and then to ask each release which of them are sensitive.
-func (p *Plan) brief() bool {
+func (j *Job) brief() bool {
 	aboutChanges := []scenario.FailureKind{"", scenario.Auto, scenario.Permadiff, scenario.Diff, scenario.Replace}
-	listsChanges := p.Command.Single() || p.Command == UpgradePath || p.Comparison != nil
-	return !slices.Contains(aboutChanges, p.Scenario.Failure.Kind) && p.Predicate == nil && !listsChanges
+	listsChanges := j.Command.Single() || j.Command == UpgradePath || j.Comparison != nil
+	return !slices.Contains(aboutChanges, j.Scenario.Failure.Kind) && j.Predicate == nil && !listsChanges
 }
 
 // Question says which findings may be the failure.
-func (p *Plan) Question() judge.Question {
-	return judge.Question{Stated: p.Scenario.Failure, Predicate: p.Predicate, Steps: len(p.Scenario.Steps)}
+func (j *Job) Question() judge.Question {
+	return judge.Question{Stated: j.Scenario.Failure, Predicate: j.Predicate, Steps: len(j.Scenario.Steps)}
 }
 
 // HasRealResources reports whether an apply of the module creates anything outside the state.
-func (p *Plan) HasRealResources() bool {
-	return slices.ContainsFunc(p.Inventory.Resources, func(r snapshot.Resource) bool { return !r.StateOnly })
+func (j *Job) HasRealResources() bool {
+	return slices.ContainsFunc(j.Inventory.Resources, func(r snapshot.Resource) bool { return !r.StateOnly })
 }
 
 // AttributesAll reports whether every failure gets its own release. Unasked it does only where the further trials
 // create nothing outside the state.
-func (p *Plan) AttributesAll() bool {
-	return p.All || p.Command == Check || !p.HasRealResources() || !p.Request(p.Base).Creates()
+func (j *Job) AttributesAll() bool {
+	return j.All || j.Command == Check || !j.HasRealResources() || !j.Trial(j.Base).Creates()
 }
 
-// ForWorker is the part of the plan that opening a sandbox takes, which a fleet sends along with every trial.
-func (p *Plan) ForWorker() *Plan {
-	return &Plan{
-		Dir: p.Dir, Scenario: p.Scenario, Pull: p.Pull, Workspace: p.Workspace, Timeout: p.Timeout, Logs: p.Logs, Lock: p.Lock,
-		Variables: p.Variables, Bounds: p.Bounds, BackendHost: p.BackendHost,
+// ForWorker is the part of the job that opening a sandbox takes, which a fleet sends along with every trial.
+func (j *Job) ForWorker() *Job {
+	return &Job{
+		Dir: j.Dir, Scenario: j.Scenario, Pull: j.Pull, Workspace: j.Workspace, Timeout: j.Timeout, Logs: j.Logs, Lock: j.Lock,
+		Variables: j.Variables, Bounds: j.Bounds, BackendHost: j.BackendHost,
 	}
 }
