@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // CheckOptions say which modules [Check] looks at, and how far.
@@ -24,11 +24,11 @@ type CheckOptions struct {
 	// Dirs are the modules' folders. Without any it is the spec's.
 	Dirs []string
 	// Recursive takes every root module below them.
-	Recursive bool
+	Recursive bool `flag:"recursive" help:"check every root module below the folders"`
 	// IgnoreConstraints tries the newest releases of all, and not only those that a module allows.
-	IgnoreConstraints bool
+	IgnoreConstraints bool `flag:"ignore-constraints" help:"try the newest releases of all, whatever the modules allow"`
 	// History is a file that carries results from one check to the next. It need not exist yet.
-	History string
+	History string `flag:"history" help:"a *file* that carries results from night to night, so that only new regressions exit 2"`
 }
 
 // Status is what a check says about a module.
@@ -126,13 +126,13 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	for i, d := range deployments {
 		opening.Go(func() error {
 			known := past.Modules[historyKey(d.dir, d.environment)]
-			j := &job.Job{
-				Command: job.Check, Environment: d.environment, IgnoreConstraints: options.IgnoreConstraints, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules,
+			asked := job.Request{Command: job.Check, Environment: d.environment, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules}
+			option.Copy(&asked, options)
+			r, err := c.spec.request(asked, d.dir)
+			if err == nil {
+				opened[i], err = c.open(ctx, d.dir, r)
 			}
-			if opened[i], all[i].err = c.open(ctx, d.dir, j); all[i].err != nil {
-				core, _ := release.ParseCore(string(spec.Scenario.Core))
-				all[i].result = emptyResult(&job.Job{Command: job.Check, Environment: d.environment, Scenario: scenario.Scenario{Core: core}}, d.dir)
-			}
+			all[i].err = err
 			return nil
 		})
 	}
@@ -147,14 +147,17 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	// A client that attaches later must hear of these too.
 	var unopened []remote.Submitted
 	var unchecked []Preview
-	for i, f := range all {
-		d := deployments[i]
-		if dir, _ := filepath.Abs(d.dir); f.err != nil {
-			unopened = append(unopened, remote.Submitted{Job: &job.Job{Command: job.Check, Dir: dir, Environment: d.environment}, Error: f.err.Error()})
-			unchecked = append(unchecked, Preview{
-				Command: string(job.Check), Module: d.dir, Environment: d.environment, Core: f.result.Core, Problem: redact.Printable(f.err.Error()),
-			})
+	for i, d := range deployments {
+		if all[i].err == nil {
+			continue
 		}
+		j := &job.Job{Request: job.Request{Command: job.Check, Environment: d.environment}}
+		j.Dir, _ = filepath.Abs(d.dir)
+		j.Scenario.Core, _ = release.ParseCore(string(spec.Scenario.Core))
+		all[i].result = emptyResult(j, d.dir)
+		problem := all[i].err.Error()
+		unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
+		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem)})
 	}
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
 		return nil, err
@@ -167,11 +170,13 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 			if opened[i] != nil {
 				f, ran = ran[0], ran[1:]
 			}
-			if results = append(results, f.result); f.err != nil {
+			results = append(results, f.result)
+			if f.err != nil {
 				f.result.failCheck(f.err)
 			}
 		}
-		if err = context.Canceled; !interrupted {
+		err = context.Canceled
+		if !interrupted {
 			err = past.update(results)
 		}
 	}
@@ -184,7 +189,8 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		return results, err
 	}
 	c.checkAll(ctx, sessions, func(ran []finished) {
-		if conclude(ran); !errors.Is(err, context.Canceled) {
+		conclude(ran)
+		if !errors.Is(err, context.Canceled) {
 			c.emit(Event{Kind: Answered, Results: results})
 		}
 	})
@@ -241,7 +247,8 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			result.Seconds = seconds(time.Since(began))
 			results.Lock()
 			all[i] = finished{result: result, err: err}
-			if waiting--; waiting == 0 {
+			waiting--
+			if waiting == 0 {
 				answered(all)
 			}
 			results.Unlock()

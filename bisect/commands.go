@@ -9,45 +9,62 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
-	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Bisect finds the release where a failure starts, or ends. If the spec names no subject, it searches whatever
 // moved: providers, remote modules, the core and the repository's own commits.
 func Bisect(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, &job.Job{Command: job.Bisect})
+	return execute(ctx, spec, job.Request{Command: job.Bisect})
 }
 
 // Sweep tries every candidate, and finds every boundary.
 func Sweep(ctx context.Context, spec Spec) (*Result, error) {
-	return execute(ctx, spec, &job.Job{Command: job.Sweep})
+	return execute(ctx, spec, job.Request{Command: job.Sweep})
 }
 
 // Run runs one trial, and keeps its log. An empty version is the locked release, or else the newest allowed.
 func Run(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, &job.Job{Command: job.Run, Version: version})
+	return execute(ctx, spec, job.Request{Command: job.Run, Version: version, Logs: true})
 }
 
 // Explain runs one trial, as [Run] does, and says why its plan changes what it does.
 func Explain(ctx context.Context, spec Spec, version release.Version) (*Result, error) {
-	return execute(ctx, spec, &job.Job{Command: job.Explain, Version: version})
+	return execute(ctx, spec, job.Request{Command: job.Explain, Version: version})
 }
 
 // UpgradePath finds a shortest chain of upgrades with no error and no replacement, and really applies it.
 // With existing state it only plans, and finds the farthest release that is safe as the next hop.
 func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Result, error) {
-	return execute(ctx, spec, &job.Job{Command: job.UpgradePath, From: from, To: to})
+	if from == "" || to == "" {
+		return nil, errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
+	}
+	r, err := spec.request(job.Request{Command: job.UpgradePath, From: from, To: to}, spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// The hops have steps of their own, and their own idea of a failure.
+	r.Scenario.Steps, r.Scenario.Failure = nil, scenario.Failure{}
+	return carryOut(ctx, spec, r)
 }
 
-func execute(ctx context.Context, spec Spec, j *job.Job) (*Result, error) {
+func execute(ctx context.Context, spec Spec, asked job.Request) (*Result, error) {
+	r, err := spec.request(asked, spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return carryOut(ctx, spec, r)
+}
+
+func carryOut(ctx context.Context, spec Spec, r job.Request) (*Result, error) {
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, spec.Dir, j)
+	s, err := c.openOne(ctx, spec.Dir, r)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +97,22 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 		defer os.RemoveAll(stand)
 		dir = stand
 	}
+	r, err := spec.request(job.Request{Command: job.Versions}, dir)
+	if err != nil {
+		return nil, err
+	}
 	spec.Fleet = nil
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, dir, &job.Job{Command: job.Versions})
+	s, err := c.openOne(ctx, dir, r)
 	if err != nil {
 		return nil, err
 	}
 	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
-	result := s.present(search.Answer{Searches: []search.Search{search.Untried(s.job)}})
+	result, _, err := s.run(ctx, nil)
 	result.Steps = []string{}
-	_, err = s.local.Close()
-	return result, err
+	return result, errors.Join(err, s.finish(result))
 }
 
 // standIn makes a module that only requires the providers that the spec names.

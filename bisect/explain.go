@@ -23,7 +23,7 @@ func ExplainPlan(dir, planFile string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := emptyResult(&job.Job{Command: job.Explain, Scenario: scenario.Scenario{Core: release.Terraform}}, cmp.Or(dir, "."))
+	r := emptyResult(&job.Job{Request: job.Request{Command: job.Explain, Scenario: scenario.Scenario{Core: release.Terraform}}}, cmp.Or(dir, "."))
 	r.CoreVersion = release.Version(redact.Printable(saved.TerraformVersion))
 	r.Steps, r.Outcome = []string{}, NotReproduced
 	source, err := module.LoadInstalled(r.Module, release.OpenTofu)

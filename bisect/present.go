@@ -27,11 +27,8 @@ func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection)
 	r := &Result{
 		FormatVersion: FormatVersion, Command: string(j.Command), Module: module, Environment: j.Environment, Subject: axis.Subject(j.Scenario.Core), Lockstep: axis.Lockstep(),
 		Core: j.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(j), State: j.StateFrom, Workspace: j.Workspace,
-		Live: redact.Printable(j.Live), Notes: slices.Concat(j.Dropped, j.Notes),
+		Live: redact.Printable(j.Live), NotApplied: j.Withheld, Notes: slices.Concat(j.Dropped, j.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
-	}
-	for _, resource := range j.Withheld {
-		r.NotApplied = append(r.NotApplied, resource)
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
 	if !j.Scenario.SearchCore && (j.Comparison == nil || axis.Kind != trial.Core) {
@@ -51,11 +48,11 @@ type presenter struct {
 
 func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
-	r := p.answer(answer.Masked(p.mask))
+	r := p.answer(redact.All(p.mask, answer))
 	r.TrialsRun = answer.Ran
 	p.qualifyPlanOnly(r)
 	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
-	if answer.Check == nil {
+	if !s.job.Goal().Routine || s.job.Goal().Past {
 		r.ExtraTrials = unlisted(r.ExtraTrials, r.Trials)
 	}
 	return r
@@ -73,26 +70,26 @@ func unlisted(trials, listed []Trial) (rest []Trial) {
 }
 
 func (p presenter) answer(answer search.Answer) *Result {
-	if answer.Check != nil {
-		return p.check(answer)
-	}
-	if p.job.ChecksChange() {
+	goal := p.job.Goal()
+	switch {
+	case goal.Routine && goal.Past:
 		return p.checkedChange(answer)
-	}
-	if answer.Compared != nil {
+	case goal.Routine:
+		return p.check(answer)
+	case answer.Compared != nil:
 		return p.comparison(answer)
 	}
 	r := p.search(answer.Searches[0])
-	for _, left := range p.job.LeftOut {
-		r.LeftOut = append(r.LeftOut, LeftOut{p.mask.Text(left.Version), p.mask.Text(left.Reason)})
+	for _, left := range redact.All(p.mask, p.job.LeftOut) {
+		r.LeftOut = append(r.LeftOut, LeftOut(left))
 	}
 	if answer.Path != nil {
 		p.path(r, *answer.Path, answer.Searches[0].Doubts)
 	}
-	if p.job.Command.Single() {
+	if goal.Planner == job.OneTrial {
 		r.Reason, r.Newest = r.Trials[0].Reason, nil
 	}
-	if p.job.Command == job.Explain {
+	if goal.Planner == job.OneTrial && goal.Explains {
 		for _, f := range r.Trials[0].Findings {
 			if f.Kind == finding.Change {
 				r.Changes = append(r.Changes, explained(f, p.job.Scenario.Failure.Kind))
@@ -129,16 +126,21 @@ func (p presenter) search(s search.Search) *Result {
 		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))
 	}
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
-	if p.job.Command.SearchesLine() || p.job.Command == job.Check {
-		for _, advice := range explain.Advise(p.job, s, func(c job.Command) []string { return p.command(c, r) }) {
-			for _, text := range []*string{&advice.Text, &advice.HCL, &advice.Renovate, &advice.Dependabot} {
-				*text = p.mask.Text(*text)
-			}
-			r.Advice = append(r.Advice, Advice(advice))
-		}
-		r.Repeat = p.repeat(r)
+	if p.job.Goal().Searches() {
+		r.Advice, r.Repeat = p.advice(r, explain.Advise(p.job, s)), p.repeat(r)
 	}
 	return r
+}
+
+// advice needs the result's subject, and what it held.
+func (p presenter) advice(r *Result, given []explain.Advice) (all []Advice) {
+	for _, a := range redact.All(p.mask, given) {
+		if a.Next != nil {
+			a.Command = p.command(a.Next.Command, p.further(r, *a.Next))
+		}
+		all = append(all, Advice{Text: a.Text, HCL: a.HCL, Command: a.Command, At: a.At, Renovate: a.Renovate, Dependabot: a.Dependabot})
+	}
+	return all
 }
 
 func (p presenter) notes(s search.Search) []string {
@@ -149,11 +151,7 @@ func (p presenter) notes(s search.Search) []string {
 	if s.Untried > 0 {
 		notes = append(notes, fmt.Sprintf("%d releases among the untestable ones were not tried: `tfbisect sweep` tries them all", s.Untried))
 	}
-	for i, note := range notes {
-		notes[i] = p.mask.Text(note)
-	}
-	slices.Sort(notes)
-	return slices.Compact(notes)
+	return slices.Compact(slices.Sorted(slices.Values(redact.All(p.mask, notes))))
 }
 
 func (p presenter) boundaries(s search.Search, found []search.Boundary) []Boundary {
@@ -193,7 +191,7 @@ func (b *Boundary) add(inside search.Inside) {
 func (p presenter) mainFailure(s search.Search) *Failure {
 	f := publicFailure(*s.Failure, p.job.Scenario.Failure.Kind)
 	f.Explanation = append(f.Explanation, explain.Trials(p.job, s)...)
-	if s.Outcome == search.AlwaysBad && p.job.Command.SearchesLine() {
+	if s.Outcome == search.AlwaysBad && p.job.Goal().Ends {
 		f.Since, f.PointsTo = s.Candidates[slices.Index(s.Verdicts, judge.Bad)], Culprit(explain.AtFault(f.Evidence))
 		f.Explanation = append(f.Explanation, explain.Everywhere(p.job, s)...)
 	}
@@ -235,8 +233,15 @@ func publicTrial(t search.Judged) Trial {
 	obs := t.Observation
 	return Trial{
 		Number: t.Number, Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
-		Whole: len(t.Targets) == 0, Targets: t.Targets, Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
+		Whole: len(t.Targets) == 0, Targets: plain(t.Targets), Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
 	}
+}
+
+func plain(addresses []trial.Address) (all []string) {
+	for _, a := range addresses {
+		all = append(all, string(a))
+	}
+	return all
 }
 
 func (p presenter) path(r *Result, path search.Path, doubts []search.Doubt) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -13,14 +12,20 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
+func newChecked(locked, newest trial.Selection) *Checked {
+	return &Checked{
+		Status: Clean, Locked: locked.Providers, Newest: newest.Providers, Modules: ModuleVersions{Locked: locked.Modules, Newest: newest.Modules}, Regressions: []Regressor{},
+	}
+}
+
+// check is the result of a check of newer releases.
 func (p presenter) check(answer search.Answer) *Result {
-	c := answer.Check
-	checked := &Checked{Status: Clean, Locked: c.Locked.Providers, Newest: c.Newest.Providers, Regressions: []Regressor{}}
-	checked.Modules.Locked, checked.Modules.Newest = c.Locked.Modules, c.Newest.Modules
+	c, locked := answer.Compared, p.job.Base
+	checked := newChecked(locked, p.job.Upgraded())
 	for _, s := range answer.Searches {
 		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
 	}
-	r := newResult(p.job, p.module, trial.Axis{}, c.Locked)
+	r := newResult(p.job, p.module, trial.Axis{}, locked)
 	r.Subject, r.Outcome = "", NotReproduced
 	switch {
 	case len(checked.Regressions) > 0:
@@ -28,14 +33,15 @@ func (p presenter) check(answer search.Answer) *Result {
 		for _, further := range checked.Regressions[1:] {
 			r.Culprits = slices.Concat(r.Culprits, further.Culprits)
 		}
-		if checked.Unfinished = c.Unknown; c.Unknown != "" {
+		checked.Unfinished = c.Unknown
+		if c.Unknown != "" {
 			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
 		}
 	case c.Broken:
 		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"
-		r.Failure = new(publicFailure(*c.Baseline.Failure, p.job.Scenario.Failure.Kind))
+		r.Failure = new(publicFailure(*c.Now.Failure, p.job.Scenario.Failure.Kind))
 		r.Failure.Version, r.Failure.Versions = "", nil
-		if unlocked := slices.DeleteFunc(c.Locked.Sorted(), func(q release.Provider) bool {
+		if unlocked := slices.DeleteFunc(locked.Sorted(), func(q release.Provider) bool {
 			return p.job.Lock.Of(q) != "" || p.job.LastGood.Of(q) != "" || p.job.Scenario.Pins[q] != ""
 		}); len(unlocked) > 0 {
 			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
@@ -43,9 +49,9 @@ func (p presenter) check(answer search.Answer) *Result {
 		}
 	case c.Unknown != "":
 		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
-	case c.Baseline.Failure != nil:
+	case c.Now.Failure != nil:
 		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
-		r.OtherFailures = append(r.OtherFailures, explained(c.Baseline.Failure.Finding, scenario.Auto))
+		r.OtherFailures = append(r.OtherFailures, explained(c.Now.Failure.Finding, scenario.Auto))
 	}
 	if c.Working != nil {
 		checked.Working, checked.Modules.Working = c.Working.Providers, c.Working.Modules
@@ -53,7 +59,7 @@ func (p presenter) check(answer search.Answer) *Result {
 	for _, tried := range c.Tried {
 		t := publicTrial(tried.Trial)
 		t.Version, t.Releases = "", tried.Releases.Providers
-		if !maps.Equal(tried.Releases.Modules, c.Locked.Modules) {
+		if !maps.Equal(tried.Releases.Modules, locked.Modules) {
 			t.Selection = p.differences(tried.Releases)
 		}
 		if checked.Status == Regressed {
@@ -68,15 +74,14 @@ func (p presenter) check(answer search.Answer) *Result {
 
 // checkedChange is the result of a check since a commit: that of the comparison, in which only a dependency counts as a regression.
 func (p presenter) checkedChange(answer search.Answer) *Result {
-	checked := &Checked{Status: Clean, Since: redact.Printable(p.job.Since), Regressions: []Regressor{}}
-	checked.Locked, checked.Newest, checked.Modules.Newest = p.job.Base.Providers, p.job.Base.Providers, p.job.Base.Modules
-	if len(p.job.Comparison.Thens) == 0 {
+	checked := newChecked(p.job.Base, p.job.Base)
+	checked.Since = redact.Printable(p.job.Since)
+	if p.job.Unmoved() {
 		r := newResult(p.job, p.module, trial.Axis{Kind: trial.Git}, p.job.Base)
 		r.Subject, r.Outcome, r.Reason, r.Check = "", NotReproduced, "nothing has moved, so nothing was tried", checked
-		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "nothing has moved") })
 		return r
 	}
-	then := p.job.Comparison.Thens[0].Selection
+	then := p.job.Thens()[0].Selection
 	checked.Locked, checked.Modules.Locked = then.Providers, then.Modules
 	// The result repeats its first search, which must be a dependency's if one is to blame.
 	own := func(s search.Search) bool { return s.Axis.Kind == trial.Git }

@@ -46,7 +46,7 @@ func (p presenter) together(s search.Search) (subjects []string) {
 
 func publicEffects(groups []search.Alike) (all []Effect) {
 	for _, g := range groups {
-		all = append(all, Effect{Summary: explain.Alike(g), Addresses: g.Addresses, Evidence: g.Finding})
+		all = append(all, Effect{Summary: g.Finding.LineOf(len(g.Addresses)), Addresses: plain(g.Addresses), Evidence: g.Finding})
 	}
 	return all
 }
@@ -85,7 +85,7 @@ func (p presenter) comparison(answer search.Answer) *Result {
 	r.Notes = append(r.Notes, explain.LeftOpen(p.job, *c, len(r.Culprits) > 0, r.Reason)...)
 	r.Notes = slices.Compact(slices.Sorted(slices.Values(r.Notes)))
 	if r.Failure != nil && p.spec.Predicate == nil {
-		r.Repeat = p.command(job.Bisect, &Result{Core: core})
+		r.Repeat = p.command(job.Bisect, p.asked())
 	}
 	return r
 }
@@ -115,9 +115,7 @@ func (p presenter) withoutSearch(c *search.Compared) *Result {
 	r.Subject, r.Trials = "", []Trial{now}
 	outcome, reason, advice := explain.NoCulprit(p.job, *c)
 	r.Outcome, r.Reason = Outcome(outcome), reason
-	for _, a := range advice {
-		r.Advice = append(r.Advice, Advice(a))
-	}
+	r.Advice = p.advice(r, advice)
 	for _, g := range c.Now.Others {
 		g.At, g.Versions = "", nil
 		r.OtherFailures = append(r.OtherFailures, publicFailure(g, scenario.Auto))

@@ -3,8 +3,6 @@ package bisect
 import (
 	"fmt"
 	"slices"
-
-	"github.com/tfbisect/tfbisect/internal/job"
 )
 
 const planCannotShow = "an error during an apply, a permadiff or a replacement"
@@ -23,7 +21,7 @@ func (p presenter) qualifyPlanOnly(r *Result) {
 	r.Advice = slices.Insert(slices.Clone(r.Advice), 0, Advice{
 		Text: "To see " + planCannotShow + ", let trials apply. Do so only where the module's objects do not exist yet, since a trial " +
 			"can take one over and then delete it. If they do exist, pass their state with --state FILE instead.",
-		Command: append(p.asked(r), "--allow-live-apply"),
+		Command: p.applying(),
 	})
 	for i := range r.Moved {
 		r.Moved[i].Cleared = false
@@ -32,27 +30,4 @@ func (p presenter) qualifyPlanOnly(r *Result) {
 		c.Status, c.Working, c.Modules.Working = Unknown, nil, nil
 		r.Outcome, r.Reason = Inconclusive, "no failure shows in a plan, but nothing was applied, so this is no all-clear"
 	}
-}
-
-// asked is the command that gave a result.
-func (p presenter) asked(r *Result) []string {
-	subject := r
-	if p.job.Comparison != nil || p.job.Command == job.Check {
-		subject = &Result{Core: r.Core}
-	}
-	name := p.job.Command
-	if name == job.Reduce {
-		name = job.Bisect
-	}
-	command := p.command(name, subject)
-	sc := p.spec.Scenario
-	for _, option := range [][2]string{{"--good", string(sc.Good)}, {"--bad", string(sc.Bad)}, {"--find", string(p.job.Find)}, {"--version", string(p.job.Version)}} {
-		if option[1] != "" {
-			command = append(command, option[:]...)
-		}
-	}
-	if p.job.IgnoreConstraints {
-		command = append(command, "--ignore-constraints")
-	}
-	return command
 }

@@ -92,7 +92,7 @@ func (c *call) approve(previews []Preview) (err error) {
 
 func (s *session) preview() Preview {
 	frame := emptyResult(s.job, s.module)
-	if s.job.ChecksChange() && len(s.job.Comparison.Thens) == 0 {
+	if s.job.Unmoved() {
 		return Preview{Command: frame.Command, Module: s.module, Environment: frame.Environment, Core: frame.Core, Candidates: []release.Version{}, Steps: []string{}, Unchanged: true}
 	}
 	p := Preview{
@@ -107,7 +107,7 @@ func (s *session) preview() Preview {
 	if s.job.Range.Bad != "" {
 		p.Bad = []release.Version{s.job.Range.Bad}
 	}
-	if s.job.Command == job.Check && s.job.Comparison == nil {
+	if s.job.Goal().Routine && s.job.Comparison == nil {
 		var moves []string
 		for _, m := range s.job.Moves {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
@@ -120,17 +120,15 @@ func (s *session) preview() Preview {
 		p.CoreVersion, p.CoreFrom, p.Held, p.HeldModules = now.CoreVersion, now.CoreFrom, now.Held, now.HeldModules
 		if len(c.Thens) > 0 {
 			p.Since = c.Thens[0].Commit
-			for _, m := range c.Between(c.Thens[0].Selection, s.job.Base) {
+			for _, m := range s.job.MovedSince(c.Thens[0]) {
 				p.Moved = append(p.Moved, Move{Subject: m.Axis.Subject(p.Core), From: m.From(), To: m.To()})
 			}
 		}
 	}
 	if p.Applies {
-		if p.Times = s.job.Creations(); s.job.ToCommit {
+		p.Times, p.Resources = s.job.Creations(), s.job.Inventory.Resources
+		if s.job.ToCommit {
 			p.Times += commitTrials
-		}
-		for _, r := range s.job.Inventory.Resources {
-			p.Resources = append(p.Resources, r)
 		}
 	}
 	if p.Applies && s.job.Live != "" {
@@ -163,7 +161,7 @@ func (s *session) preview() Preview {
 }
 
 func describeSteps(j *job.Job) (all []string) {
-	if j.Command == job.UpgradePath && j.StateFrom == "" {
+	if j.Goal().Planner == job.Upgrades && j.StateFrom == "" {
 		return []string{"apply with each release of a chain", "plan with the next"}
 	}
 	for _, step := range j.Scenario.Steps {

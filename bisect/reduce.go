@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // DefaultMaxTrials is the budget of [Reduce], unless its options give another.
@@ -17,9 +19,9 @@ const DefaultMaxTrials = 100
 // ReduceOptions are what is particular to [Reduce].
 type ReduceOptions struct {
 	// Out is the folder to write. It must not exist, or be empty.
-	Out string
+	Out string `flag:"out" help:"the *folder* to write, which must be new or empty"`
 	// MaxTrials limits the trials after the search, the two that verify the result included.
-	MaxTrials int
+	MaxTrials int `flag:"max-trials" help:"stop after *N* trials beyond the search, and write the smallest module so far"`
 }
 
 // Reduce finds a boundary as [Bisect] does, and writes the smallest module that it finds to show the same one, with
@@ -35,9 +37,13 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if err := local.CheckOut(o.Out); err != nil {
 		return nil, err
 	}
+	request, err := spec.request(job.Request{Command: job.Reduce, ShowsArguments: true}, spec.Dir)
+	if err = cmp.Or(err, reducible(request.Scenario)); err != nil {
+		return nil, err
+	}
 	c := newCall(spec)
 	defer c.close()
-	s, err := c.openOne(ctx, spec.Dir, &job.Job{Command: job.Reduce})
+	s, err := c.openOne(ctx, spec.Dir, request)
 	if err != nil {
 		return nil, err
 	}
@@ -64,4 +70,14 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 		result.Reduction = &Reduction{Dir: o.Out, Resources: r.Resources, ResourcesBefore: r.ResourcesBefore, Trials: r.Trials, Minimal: r.Minimal}
 	}
 	return result, err
+}
+
+func reducible(sc scenario.Scenario) error {
+	switch {
+	case sc.Module != "":
+		return errors.New("reduce keeps to a boundary of a provider or the core, not of a module: leave out --module")
+	case sc.Failure.Kind == scenario.FailedTest || slices.ContainsFunc(sc.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Test }):
+		return errors.New("reduce cannot shrink a module together with its tests: state the failure in another way, such as --fail-on output")
+	}
+	return nil
 }

@@ -45,7 +45,7 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ..
 		modules = append(modules, s.submitted)
 		defer s.local.Close()
 	}
-	id, err := c.spec.remote().Start(ctx, append(modules, unopened...))
+	id, err := c.spec.Fleet.Start(ctx, append(modules, unopened...))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		}
 		return dir
 	}
-	outcomes, err := c.spec.remote().Follow(ctx, id, c.spec.Abort, func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) })
+	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) })
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 // AttachOptions are what is particular to [Attach].
 type AttachOptions struct {
 	// History is as in [CheckOptions]. The client that sees a check end is the one that updates it.
-	History string
+	History string `flag:"history" help:"for a check: the *file* that carries results from night to night"`
 }
 
 // Attach follows a run on the spec's Fleet from its start, and returns what the call that began it would have:

@@ -7,8 +7,12 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
+	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -18,8 +22,9 @@ func (p presenter) repeat(r *Result) []string {
 	if p.spec.Predicate != nil || r.Failure == nil || p.job.Comparison != nil {
 		return nil
 	}
-	if p.job.Command == job.Sweep && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
-		return p.command(job.Sweep, r)
+	spec := p.sameSearch(r)
+	if p.job.Goal().Planner == job.EveryRelease && (len(r.Boundaries) != 1 || len(r.Culprits) > 1) {
+		return p.command(job.Sweep, spec)
 	}
 	good, bad := p.job.Range.Good, cmp.Or(p.job.Range.Bad, r.Failure.Version)
 	if len(r.Boundaries) > 0 {
@@ -33,115 +38,113 @@ func (p presenter) repeat(r *Result) []string {
 		good = slices.MinFunc([]release.Version{good, c.Boundaries[0].Before}, release.Version.Compare)
 		bad = slices.MaxFunc([]release.Version{bad, c.Boundaries[0].After}, release.Version.Compare)
 	}
-	command := p.command(job.Bisect, r)
-	if good != "" {
-		command = append(command, "--good", string(good))
+	spec.Scenario.Good, spec.Scenario.Bad = good, bad
+	if len(r.Boundaries) != 1 {
+		spec.Find = Side(p.job.Find)
 	}
-	command = append(command, "--bad", string(bad))
-	if len(r.Boundaries) != 1 && p.job.Find != "" {
-		command = append(command, "--find", string(p.job.Find))
-	}
-	return command
+	return p.command(job.Bisect, spec)
 }
 
-// command spells out the spec as flags, but for the ends. It never approves: that is for whoever runs it.
-func (p presenter) command(name job.Command, r *Result) []string {
-	spec, sc := p.spec, p.spec.Scenario
+// asked is the spec that gave the result. A client that attaches to a run has none, so the job has the last word.
+func (p presenter) asked() Spec {
+	spec, request := p.spec, p.job.Request
+	request.Scenario = spec.Scenario
+	option.Copy(&spec, request)
+	spec.Dir, spec.Source = p.module, upstream.WithoutCredentials(spec.Source)
+	if spec.State != nil {
+		spec.StateFile = "-"
+	}
+	if spec.Workspace == "default" {
+		spec.Workspace = ""
+	}
+	if spec.Timeout == sandbox.DefaultTimeout {
+		spec.Timeout = 0
+	}
+	spec.Scenario.Core = p.job.Scenario.Core
+	if spec.Scenario.Core == release.Terraform {
+		spec.Scenario.Core = ""
+	}
+	return spec
+}
+
+// sameSearch is a spec that names a result's subject and holds all else as the result did. It has no ends.
+func (p presenter) sameSearch(r *Result) Spec {
+	spec := p.asked()
+	sc := &spec.Scenario
+	spec.Since, spec.Find, sc.Good, sc.Bad = "", "", "", ""
+	sc.Provider, sc.Lockstep, sc.Module, sc.SearchCore = "", nil, "", r.Subject == string(r.Core)
+	if _, isModule := p.job.Inventory.Call(r.Subject); isModule {
+		sc.Module = r.Subject
+	} else if !sc.SearchCore {
+		sc.Provider = release.Provider(r.Name())
+	}
+	if sc.Provider == "" {
+		spec.Source, spec.ToCommit = "", false
+	}
+	for _, partner := range r.Lockstep {
+		sc.Lockstep = append(sc.Lockstep, release.Provider(partner.Short(r.Core)))
+	}
+	sc.CoreVersion, sc.Pins = r.CoreVersion, map[release.Provider]release.Version{}
+	for held, v := range r.Held {
+		sc.Pins[release.Provider(held.Short(r.Core))] = v
+	}
+	return spec
+}
+
+// further is the spec of a search that a result advises.
+func (p presenter) further(r *Result, next explain.Next) Spec {
+	spec := p.sameSearch(r)
+	spec.Scenario.Bad, spec.Versions = next.Bad, next.Versions
+	return spec
+}
+
+// applying is the command that gave the result, with leave to apply.
+func (p presenter) applying() []string {
+	name, spec := p.job.Command, p.asked()
+	if name == job.Reduce {
+		name = job.Bisect
+	}
+	spec.AllowLiveApply = true
+	command := p.command(name, spec)
+	if p.job.Goal().Planner == job.OneTrial {
+		command = append(command, "--version", string(p.job.Version))
+	}
+	return append(command, option.Args(string(name), p.mask.Text, &CheckOptions{IgnoreConstraints: p.job.IgnoreConstraints})...)
+}
+
+// command spells out a spec as one command's flags. It never approves: that is for whoever runs it.
+func (p presenter) command(name job.Command, spec Spec) []string {
 	args := []string{"tfbisect", string(name)}
-	if dir := p.module; strings.HasPrefix(dir, "-") {
-		args = append(args, "./"+dir)
-	} else if dir != "." {
-		args = append(args, dir)
+	if strings.HasPrefix(spec.Dir, "-") {
+		args = append(args, "./"+spec.Dir)
+	} else if spec.Dir != "." {
+		args = append(args, spec.Dir)
 	}
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				args = append(args, flag, p.mask.Text(value))
-			}
-		}
-	}
-	set := func(flag string, on bool) {
-		if on {
-			args = append(args, flag)
-		}
-	}
-	switch _, isModule := p.job.Inventory.Call(r.Subject); {
-	case r.Subject == "":
-		add("--since", p.job.Since)
-		for _, q := range slices.Sorted(maps.Keys(sc.Pins)) {
-			add("--pin", string(q)+"="+string(sc.Pins[q]))
-		}
-		add("--core-version", string(sc.CoreVersion))
-	case r.Subject == string(r.Core):
-		set("--search-core", true)
-	case isModule:
-		add("--module", r.Subject)
-	default:
-		add("--provider", r.Name())
-	}
-	for _, q := range r.Lockstep {
-		add("--lockstep", q.Short(r.Core))
-	}
-	if r.Core != release.Terraform {
-		add("--core", string(r.Core))
-	}
-	add("--core-version", string(r.CoreVersion))
-	for _, q := range slices.Sorted(maps.Keys(r.Held)) {
-		add("--pin", q.Short(r.Core)+"="+string(r.Held[q]))
-	}
-	if add("--state", spec.StateFile); spec.State != nil {
-		add("--state", "-")
-	}
-	set("--plan-only", p.job.PlanOnly)
-	add("--upgrade-from", string(p.job.UpgradeFrom))
-	set("--allow-live-apply", p.job.AllowLiveApply)
-	if p.job.Workspace != "default" {
-		add("--workspace", p.job.Workspace)
-	}
-	add("--environment", p.job.Environment)
-	for _, entry := range sc.BackendConfig {
-		if name, value, isPair := strings.Cut(entry, "="); isPair {
-			entry = name + "=" + p.value(name, scenario.Template(value))
-		}
-		add("--backend-config", entry)
-	}
-	add("--target", p.job.Target...)
-	set("--refresh=false", p.job.NoRefresh)
-	add("--var-file", sc.VarFiles...)
-	for _, name := range slices.Sorted(maps.Keys(sc.Variables)) {
-		add("--var", name+"="+p.value(name, sc.Variables[name].Text))
-	}
-	for _, name := range slices.Sorted(maps.Keys(sc.Env)) {
-		add("--env", name+"="+p.value(name, sc.Env[name]))
-	}
-	add("--fail-on", string(sc.Failure.Kind))
-	add("--match", sc.Failure.Match)
-	add("--address", sc.Failure.Address)
-	add("--attribute", sc.Failure.Attribute)
-	add("--output", sc.Failure.Name)
-	if sc.Failure.Want != nil {
-		args = append(args, "--want", p.mask.Text(*sc.Failure.Want))
-	}
-	for _, arg := range sc.Failure.Command {
-		add("--exec", string(arg))
-	}
-	add("--versions", string(p.job.Versions))
-	set("--prereleases", p.job.Prereleases)
-	set("--flaky", p.job.Flaky)
-	set("--whole", p.job.Whole)
-	set("--all", p.job.All)
-	add("--build", p.job.Build)
-	add("--mirror", spec.Mirror)
-	add("--core-dir", spec.CoreDir)
-	return args
+	p.hideSecrets(&spec.Scenario)
+	return append(args, option.Args(string(name), p.mask.Text, &spec)...)
 }
 
-// value hides a secret that is too short to be masked wherever it stands.
-func (p presenter) value(name string, t scenario.Template) string {
-	if redact.Credential(name) || slices.Contains(p.job.Inventory.Sensitive, name) {
-		return finding.Masked
+// hideSecrets goes by names, since a secret may be too short to be masked wherever it stands.
+func (p presenter) hideSecrets(sc *scenario.Scenario) {
+	isSecret := func(name string) bool {
+		return redact.Credential(name) || slices.Contains(p.job.Inventory.Sensitive, name)
 	}
-	return string(t)
+	sc.Variables, sc.Env, sc.BackendConfig = maps.Clone(sc.Variables), maps.Clone(sc.Env), slices.Clone(sc.BackendConfig)
+	for name := range sc.Variables {
+		if isSecret(name) {
+			sc.Variables[name] = scenario.Text(finding.Masked)
+		}
+	}
+	for name := range sc.Env {
+		if isSecret(name) {
+			sc.Env[name] = finding.Masked
+		}
+	}
+	for i, entry := range sc.BackendConfig {
+		if name, _, isPair := strings.Cut(entry, "="); isPair && isSecret(name) {
+			sc.BackendConfig[i] = name + "=" + finding.Masked
+		}
+	}
 }
 
 // givenValues lists the values of variables and of the environment that a command to repeat the search would show.

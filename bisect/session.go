@@ -69,21 +69,17 @@ type session struct {
 }
 
 // openOne is open for a call that has no other module.
-func (c *call) openOne(ctx context.Context, dir string, j *job.Job) (*session, error) {
-	if err := c.surveyUnits(j.Command, dir); err != nil {
+func (c *call) openOne(ctx context.Context, dir string, r job.Request) (*session, error) {
+	if err := c.surveyUnits(r.Command, dir); err != nil {
 		return nil, err
 	}
-	return c.open(ctx, dir, j)
+	return c.open(ctx, dir, r)
 }
 
-// open reads a module and completes its job, which needs only what is particular to the command.
-// Nothing is applied, and no backend read.
-func (c *call) open(ctx context.Context, dir string, j *job.Job) (*session, error) {
-	spec := c.spec
+// open reads a module, and completes the job of a request. Nothing is applied, and no backend read.
+func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, error) {
+	spec, j := c.spec, &job.Job{Request: r}
 	s := &session{call: c, module: cmp.Or(dir, "."), job: j}
-	if err := spec.fill(j, s.module); err != nil {
-		return nil, err
-	}
 	given, err := spec.givenState()
 	if err != nil {
 		return nil, err
@@ -105,9 +101,9 @@ func (c *call) open(ctx context.Context, dir string, j *job.Job) (*session, erro
 	if err := resolve.ReadHistory(ctx, j, s.local.Box); err != nil {
 		return nil, s.abandon(err)
 	}
-	j.ShowsArguments = spec.Excerpt || j.Command == job.Reduce || s.local.HasArgumentFrom(spec.givenValues())
+	j.ShowsArguments = j.ShowsArguments || spec.Excerpt || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
-		s.submitted, err = spec.remote().Submit(ctx, j, s.local.Box.Files().Pack)
+		s.submitted, err = spec.Fleet.Submit(ctx, j, s.local.Box.Files().Pack)
 		s.job = s.submitted.Job
 	} else {
 		err = resolve.Releases(ctx, j, s.local.Box)

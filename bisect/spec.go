@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Spec says what to search, and how. The zero value searches the module in the current folder, as `tfbisect bisect`
-// does, but refuses to create anything: see AutoApprove.
+// does, but refuses to create anything: see AutoApprove. A field's tags declare its flag.
 type Spec struct {
 	// Dir is the module's folder. It is only ever read.
 	Dir string
@@ -29,71 +28,71 @@ type Spec struct {
 	// NoFile ignores the tfbisect.hcl in Dir.
 	NoFile bool
 	// Environment picks one of the scenario's environments. Without it a check takes each in turn.
-	Environment string
+	Environment string `flag:"environment" in:"trials" group:"run" help:"the *name* of an environment block in tfbisect.hcl (default for check: each)"`
 	// Predicate, if set, says which findings make a release bad, in place of the scenario's failure.
 	// It must give the same answer for the same finding. It cannot be used with a Fleet.
 	Predicate func(finding.Finding) bool
 
 	// StateFile names a state to plan against, and State holds one. With either, nothing is applied.
-	StateFile string
+	StateFile string `flag:"state" in:"trials" group:"start" help:"plan against a copy of this state *file*, or - for stdin; nothing is applied"`
 	State     io.Reader
 	// PlanOnly plans from empty state.
-	PlanOnly bool
+	PlanOnly bool `flag:"plan-only" in:"trials -upgrade-path" group:"start" help:"plan from empty state; nothing is applied"`
 	// UpgradeFrom applies with this release, and then plans with each candidate.
-	UpgradeFrom release.Version
+	UpgradeFrom release.Version `flag:"upgrade-from" in:"trials -upgrade-path" group:"start" help:"apply with this *version*, then plan with each candidate"`
 	// AllowLiveApply permits applying, from empty state, what may meet existing objects: resources that are not named
 	// for the trial, and a module that has a backend or local state.
-	AllowLiveApply bool
+	AllowLiveApply bool `flag:"allow-live-apply" in:"trials" group:"start" help:"apply what is not named for the trial, or a module that has a backend or state; it may take over and then delete real objects"`
 	// Fixture says that the module exists only to be applied and destroyed, so that AutoApprove covers all its resources.
 	// One that has a backend or local state still takes AllowLiveApply.
 	Fixture bool
 	// Workspace is by default the user's with existing state, and otherwise "default".
-	Workspace string
+	Workspace string `flag:"workspace" in:"trials" group:"run" help:"the workspace's *name* (default: yours with existing state, else default)"`
 	// Target and NoRefresh hold for every step.
-	Target    []string
-	NoRefresh bool
+	Target    []string `flag:"target" in:"trials" group:"run" help:"limit every step to this *address* (repeatable)"`
+	NoRefresh bool     `flag:"!refresh" in:"trials" group:"run" help:"read the real objects before planning"`
 
 	// Since is a git ref or a date. A bisect then searches whatever has moved since, and no subject may be named.
 	// Without it, a bisect that names no subject finds the commits to compare with by itself.
-	Since string
+	Since string `flag:"since" in:"bisect check" group:"search" help:"search whatever moved since a git *ref or date* at which the module worked"`
 	// Find is by default a regression, or a fix when the bad end is older than the good one.
-	Find Side
+	Find Side `flag:"find" in:"bisect" group:"search" help:"the *side* of the bad end to search: regression, fix or both (default: regression, or fix if --bad is older than --good)"`
 	// Versions limits the candidates. Prereleases count only if Prereleases is set or they are named.
-	Versions    release.Constraint
-	Prereleases bool
+	Versions    release.Constraint `flag:"versions" in:"modules" group:"search" help:"limit the candidates to a *constraint*, such as '>= 5.0, < 6.0'"`
+	Prereleases bool               `flag:"prereleases" in:"modules" group:"search" help:"count prereleases as candidates"`
 	// Build is the executable of a provider built locally. It becomes the newest candidate.
-	Build string
+	Build string `flag:"build" in:"bisect sweep run explain reduce" group:"search" help:"add a provider's *executable*, built locally, as the newest candidate"`
 	// Source is the folder or the URL of the provider's git repository, for its release notes and commits. Without it,
 	// that is the one that a public registry names.
-	Source string
+	Source string `flag:"source" in:"bisect sweep" group:"source" help:"the provider's git repository, for its notes and commits: a *folder or URL* (default: the one that a public registry names)"`
 	// ToCommit builds the commits between a boundary's two releases, and searches them too. It runs their unsigned code.
-	ToCommit bool
+	ToCommit bool `flag:"to-commit" in:"bisect sweep" group:"source" help:"go on to the commit: build the provider with Go, and run that unsigned code"`
 	// Flaky searches for a failure that shows only some of the time.
-	Flaky bool
+	Flaky bool `flag:"flaky" in:"bisect" group:"failure" help:"the failure shows only some of the time: repeat trials until the answer is sure"`
 	// All finds the release of every failure in the range, also where the further trials create real resources.
 	// Where they do not, and in a check, that is done anyway.
-	All bool
+	All bool `flag:"all" in:"bisect sweep" group:"failure" help:"find the release of every failure in the range, also where more trials create real resources"`
 	// Whole runs every trial on all of the module. Without it, a search narrows most trials to the resources that fail.
-	Whole bool
+	Whole bool `flag:"whole" in:"trials" group:"approval" help:"never narrow trials to the resources that fail"`
 	// Resume goes on from the finished trials of an interrupted search, if there is one for the same files,
 	// scenario and versions.
-	Resume bool
+	Resume bool `flag:"resume" in:"bisect sweep" group:"approval" repeat:"no" help:"go on from an interrupted search of the same module, scenario and versions"`
 
 	// Mirror is a filesystem or network mirror, and then the only source of providers.
-	Mirror string
+	Mirror string `flag:"mirror" in:"modules cleanup worker" group:"releases" help:"take providers only from this mirror: a *folder or URL*"`
 	// CoreDir holds terraform/<version>/terraform and opentofu/<version>/tofu, and is then the only source of cores.
-	CoreDir string
+	CoreDir string `flag:"core-dir" in:"modules cleanup worker" group:"releases" help:"take cores only from this *folder*, as terraform/<version>/terraform or opentofu/<version>/tofu"`
 	// CacheDir holds releases, and the ledger of what trials have created. By default it is in the user's cache folder.
-	CacheDir string
+	CacheDir string `flag:"cache-dir" in:"tfbisect" repeat:"no" help:"*folder* for releases and the ledger (default: $TFBISECT_CACHE_DIR, else tfbisect in your cache folder)"`
 	// Env is the environment of trials, and where all settings are read from. Nil means the process's own.
 	Env []string
 
 	// Parallel is how many trials run at once. By default that is one, unless they cannot collide.
-	Parallel int
+	Parallel int `flag:"parallel" in:"trials worker" group:"approval" repeat:"no" help:"run *N* trials at once (default: one, unless they cannot collide)"`
 	// Timeout limits each step. The default is an hour.
-	Timeout time.Duration
+	Timeout time.Duration `flag:"timeout" in:"trials cleanup" group:"approval" help:"the limit for each step"`
 	// Logs puts each trial's log in the result.
-	Logs bool
+	Logs bool `flag:"include-logs" in:"trials" group:"reports" repeat:"no" help:"put each trial's log in JSON and HTML reports"`
 	// Excerpt puts the source of the failing resources in the result, for a bug report. Each release that was tried is
 	// then asked for its schema, to mask what it calls sensitive.
 	Excerpt bool
@@ -101,7 +100,7 @@ type Spec struct {
 	// versions that has been tried together.
 	Patch bool
 	// Keep leaves the trials' folders in place until the next clean-up. What they created is still destroyed.
-	Keep bool
+	Keep bool `flag:"keep" in:"run" repeat:"no" help:"leave the trial's folder to look at; what it created is still destroyed"`
 	// Fleet, if set, runs the trials on other machines. Package fleet makes one.
 	Fleet Fleet
 
@@ -110,7 +109,7 @@ type Spec struct {
 	Approve func([]Preview) error
 	// AutoApprove approves with nobody to ask. Trials then apply only what cannot meet an existing object, and otherwise
 	// only plan: see [Result.NotApplied].
-	AutoApprove bool
+	AutoApprove bool `flag:"auto-approve" in:"trials cleanup" group:"approval" repeat:"no" help:"do not ask first; trials then apply only what cannot meet an existing object"`
 	// OnEvent hears of progress, one call at a time.
 	OnEvent func(Event)
 	// Abort, once closed, kills every command and skips the clean-up. What is left stays on record for [Cleanup].
@@ -119,9 +118,7 @@ type Spec struct {
 }
 
 // Fleet runs trials on other machines. Only package fleet implements it.
-type Fleet interface{ Link() engine.Link }
-
-func (spec Spec) remote() remote.Fleet { return engine.Reach(spec.Fleet.Link()) }
+type Fleet interface{ remote.Fleet }
 
 // ErrDetached says that a run on a fleet goes on without this client. [Attach] finds it again.
 var ErrDetached = remote.ErrLeft

@@ -181,12 +181,18 @@ func (f Finding) Text() string {
 }
 
 // Headline names the finding without quoting any value or message, so it is safe to print at any time.
-func (f Finding) Headline() string {
+func (f Finding) Headline() string { return f.headline(1) }
+
+// headline is for a finding that some number of resources have alike.
+func (f Finding) headline(resources int) string {
+	verb := "is"
+	if resources > 1 {
+		f.Address, verb = fmt.Sprintf("%d resources", resources), "are"
+	}
 	switch f.Kind {
 	case Change:
-		return f.Address + " " + map[Action]string{
-			Create: "is created", Update: "is updated", Replace: "is replaced", Delete: "is deleted", Forget: "is forgotten",
-		}[f.Action]
+		done := map[Action]string{Create: "created", Update: "updated", Replace: "replaced", Delete: "deleted", Forget: "forgotten"}
+		return f.Address + " " + verb + " " + done[f.Action]
 	case Output:
 		return "output " + f.Name
 	case Exec:
@@ -221,22 +227,26 @@ func firstFew(items []string) string {
 }
 
 // Line is the headline with the gist of the message or the paths that change.
-func (f Finding) Line() string {
+func (f Finding) Line() string { return f.LineOf(1) }
+
+// LineOf is the line for a finding that some number of resources have alike.
+func (f Finding) LineOf(resources int) string {
+	headline := f.headline(resources)
 	switch f.Kind {
 	case Error, Warning, Crash, Timeout:
 		summary, _, _ := strings.Cut(f.Summary, "\n")
-		return f.Headline() + ": " + summary
+		return headline + ": " + summary
 	case Output:
-		return f.Headline() + " is " + f.Value
+		return headline + " is " + f.Value
 	}
 	var paths []string
 	for _, a := range f.Telling() {
 		paths = append(paths, a.Path)
 	}
 	if len(paths) == 0 {
-		return f.Headline()
+		return headline
 	}
-	return f.Headline() + " (" + firstFew(paths) + ")"
+	return headline + " (" + firstFew(paths) + ")"
 }
 
 // Matches reports whether a diagnostic's summary, its detail or both together fit a pattern.

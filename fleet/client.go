@@ -15,7 +15,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
@@ -63,14 +62,8 @@ func await[T any](ctx context.Context, c *Client, id string) (result T, err erro
 	return result, err
 }
 
-// driver is a client as package bisect uses it.
-type driver struct{ *Client }
-
-// Link makes the client a bisect.Fleet. Its result is of use only to that package.
-func (c *Client) Link() engine.Link { return engine.LinkTo(driver{c}) }
-
-// Submit sends a module, and has a worker settle its releases.
-func (c driver) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) error) (remote.Submitted, error) {
+// Submit sends a module, and has a worker settle its releases. Like Start and Follow, it is for package bisect.
+func (c *Client) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) error) (remote.Submitted, error) {
 	parts, err := c.upload(ctx, pack)
 	id := "tfbisect-resolve-" + ledger.NewID()
 	if err == nil {
@@ -84,7 +77,7 @@ func (c driver) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) err
 			c.note("waiting for a worker on task queue %q: start one with `tfbisect worker`", c.options.TaskQueue)
 		}
 	}).Stop()
-	answer, err := await[resolved](ctx, c.Client, id)
+	answer, err := await[resolved](ctx, c, id)
 	if ctx.Err() != nil {
 		soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
@@ -102,7 +95,7 @@ func (c driver) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) err
 }
 
 // Start begins a run, and returns its id.
-func (c driver) Start(ctx context.Context, modules []remote.Submitted) (string, error) {
+func (c *Client) Start(ctx context.Context, modules []remote.Submitted) (string, error) {
 	id := runPrefix + ledger.NewID()
 	// Were this cut short, a run might begin that nobody knows of.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
@@ -121,7 +114,7 @@ type follower struct {
 }
 
 // Follow reports a run's progress until it ends.
-func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]remote.Outcome, error) {
+func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]remote.Outcome, error) {
 	unknown := fmt.Errorf("the server has no run %q: pass the id that the command printed, with the same --temporal and namespace", id)
 	if !strings.HasPrefix(id, runPrefix) || strings.Contains(id, "/") {
 		return nil, unknown
@@ -130,7 +123,7 @@ func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, on
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	go c.relay(ctx, following, id, leave, stop)
-	f := &follower{Client: c.Client, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
+	f := &follower{Client: c, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
 	running, ended := context.WithCancel(following)
 	var final runStatus
 	var err error
@@ -138,7 +131,7 @@ func (c driver) Follow(ctx context.Context, id string, leave <-chan struct{}, on
 	go func() {
 		defer close(done)
 		defer ended()
-		final, err = await[runStatus](following, c.Client, id)
+		final, err = await[runStatus](following, c, id)
 	}()
 	for running.Err() == nil {
 		f.poll(running)
@@ -223,7 +216,7 @@ func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
 	if err != nil {
 		_, neverStarted := errors.AsType[*serviceerror.NotFound](err)
 		output.Outcome = remote.Outcome{
-			Job: &job.Job{Command: status.Command, Dir: status.Dirs[i]}, Error: err.Error(),
+			Job: &job.Job{Request: job.Request{Command: status.Command, Dir: status.Dirs[i]}}, Error: err.Error(),
 			Interrupted: neverStarted || temporal.IsCanceledError(err),
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -43,8 +42,6 @@ type endedRun struct {
 	remote.Fleet
 	output moduleOutput
 }
-
-func (r endedRun) Link() engine.Link { return engine.LinkTo(r) }
 
 func (r endedRun) Follow(context.Context, string, <-chan struct{}, func(string, search.Event)) ([]remote.Outcome, error) {
 	return []remote.Outcome{r.output.Outcome}, nil

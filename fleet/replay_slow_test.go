@@ -16,7 +16,6 @@ import (
 	"go.temporal.io/api/temporalproto"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -98,8 +97,8 @@ func TestSlowAWorkerOfAnotherVersionRefusesARun(t *testing.T) {
 		t.Errorf("when it is asked to settle the plan: %v", err)
 	}
 	// In a mixed pool, another worker may have done that.
-	fleet := engine.Reach(client.Link())
-	id, err := fleet.Start(t.Context(), []remote.Submitted{{Job: &job.Job{Command: job.Bisect}, Version: client.version}})
+	fleet := client
+	id, err := fleet.Start(t.Context(), []remote.Submitted{{Job: &job.Job{Request: job.Request{Command: job.Bisect}}, Version: client.version}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -78,7 +78,7 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 		for ; status.Started < len(modules) && status.Started-len(status.Done) < maxModules && ctx.Err() == nil; status.Started++ {
 			i := status.Started
 			fixedNames := modules[i].Job.RealNames
-			if fixedNames && fixedNamesInUse && takesTurns(ctx) {
+			if fixedNames && fixedNamesInUse {
 				break
 			}
 			fixedNamesInUse = fixedNamesInUse || fixedNames
@@ -96,11 +96,6 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 		}
 		children.Select(ctx)
 	}
-}
-
-// takesTurns is false only for a stored run in which modules with fixed names ran together, which must still replay.
-func takesTurns(ctx workflow.Context) bool {
-	return workflow.GetVersion(ctx, "fixed names take turns", workflow.DefaultVersion, 1) == 1
 }
 
 // runModule drives the planners. It completes even when it is cancelled, so that its leftovers can be read.

@@ -14,30 +14,30 @@ const FileName = "tfbisect.hcl"
 // Scenario holds all that tfbisect.hcl can say. Every field is optional.
 type Scenario struct {
 	// Provider is what is searched. With no subject, a bisect searches whatever moved.
-	Provider release.Provider `json:"provider,omitempty"`
+	Provider release.Provider `json:"provider,omitempty" flag:"provider" in:"modules" group:"search" help:"the *provider* to search, such as hashicorp/aws (default: for bisect whatever moved, else the module's only one)"`
 	// Lockstep providers take the same version as Provider.
-	Lockstep []release.Provider `json:"lockstep,omitempty"`
+	Lockstep []release.Provider `json:"lockstep,omitempty" flag:"lockstep" in:"modules" group:"search" help:"a *provider* that moves with it (repeatable)"`
 	// Module is a call of a remote module, such as vpc or module.app.module.ids, whose versions are searched instead.
-	Module string `json:"module,omitempty"`
+	Module string `json:"module,omitempty" flag:"module" in:"modules -check" group:"search" help:"search the versions of a remote module: its *call*, such as vpc or module.app.module.ids"`
 	// SearchCore searches the releases of Terraform or OpenTofu instead of a provider's.
-	SearchCore  bool            `json:"search_core,omitempty"`
-	Core        release.Core    `json:"core,omitempty"`
-	CoreVersion release.Version `json:"core_version,omitempty"`
-	Good        release.Version `json:"good,omitempty"`
-	Bad         release.Version `json:"bad,omitempty"`
+	SearchCore  bool            `json:"search_core,omitempty" flag:"search-core" in:"modules -check" group:"search" help:"search the releases of the core, not of a provider"`
+	Core        release.Core    `json:"core,omitempty" flag:"core" in:"modules" group:"run" help:"the *program* that runs the module: terraform or opentofu (default: terraform, unless the lock file is OpenTofu's)"`
+	CoreVersion release.Version `json:"core_version,omitempty" flag:"core-version" in:"modules" group:"run" help:"the core's *version* (default: your version manager's, else the one on PATH, else the state's)"`
+	Good        release.Version `json:"good,omitempty" flag:"good" in:"bisect sweep reduce" group:"search" help:"a *version* that works (default: found by the search)"`
+	Bad         release.Version `json:"bad,omitempty" flag:"bad" in:"bisect sweep reduce" group:"search" help:"a *version* that fails (default: the locked one if it fails, else the newest allowed)"`
 	// Pins hold other providers at a version, whatever the lock file says.
-	Pins map[release.Provider]release.Version `json:"pins,omitempty"`
+	Pins map[release.Provider]release.Version `json:"pins,omitempty" flag:"pin" in:"modules" group:"run" help:"hold another provider at a release: *ADDR=VERSION* (repeatable)"`
 
 	Services  []Service           `json:"services,omitempty"`
-	Env       map[string]Template `json:"env,omitempty"`
-	Variables map[string]Value    `json:"variables,omitempty"`
+	Env       map[string]Template `json:"env,omitempty" flag:"env" in:"trials" group:"run" help:"set an environment variable in trials: *NAME=VALUE* (repeatable)"`
+	Variables map[string]Value    `json:"variables,omitempty" flag:"var" in:"trials" group:"run" help:"set a variable: *NAME=VALUE*, where ${trial.id} differs in each trial (repeatable)"`
 	// VarFiles are relative to the module's folder.
-	VarFiles []string `json:"var_files,omitempty"`
+	VarFiles []string `json:"var_files,omitempty" flag:"var-file" in:"trials" group:"run" help:"read variables from a *file* (repeatable)"`
 	// Workspace is the one whose state trials plan against.
 	Workspace string `json:"workspace,omitempty"`
 	// BackendConfig completes the backend block as init's -backend-config does: each is KEY=VALUE, or a file relative to
 	// the module's folder.
-	BackendConfig []string `json:"backend_config,omitempty"`
+	BackendConfig []string `json:"backend_config,omitempty" flag:"backend-config" in:"trials" group:"run" help:"complete the backend block, as init does: a *file or KEY=VALUE* (repeatable)"`
 	// Environments are the places that the module is deployed to, such as dev and prod.
 	Environments []Environment `json:"environments,omitempty"`
 
@@ -166,19 +166,19 @@ func FailureKinds() []FailureKind {
 
 // Failure is what is looked for. The zero value learns it at the bad end.
 type Failure struct {
-	Kind FailureKind `json:"kind,omitempty"`
+	Kind FailureKind `json:"kind,omitempty" flag:"fail-on" in:"trials -upgrade-path" group:"failure" help:"the *kind* of failure: auto, error, crash, warning, permadiff, diff, replace, output, exec, timeout, test (default auto)"`
 	// Match is a regular expression over a diagnostic's summary and detail, or a crash's panic.
-	Match string `json:"match,omitempty"`
+	Match string `json:"match,omitempty" flag:"match" in:"trials -upgrade-path" group:"failure" help:"only a diagnostic or panic that fits this *regexp*"`
 	// Address is a resource or module address, in which * stands for anything.
-	Address string `json:"address,omitempty"`
+	Address string `json:"address,omitempty" flag:"address" in:"trials -upgrade-path" group:"failure" help:"only a failure of resources that fit this *glob*"`
 	// Attribute narrows a change to this path or what lies inside it.
-	Attribute string `json:"attribute,omitempty"`
+	Attribute string `json:"attribute,omitempty" flag:"attribute" in:"trials -upgrade-path" group:"failure" help:"only a change of this attribute's *path*"`
 	// Name is the output that is judged. Without Want it must keep its value at the good end.
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" flag:"output" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: the output's *name*"`
 	// Want is a string as it is, or any other value as compact JSON.
-	Want *string `json:"want,omitempty"`
+	Want *string `json:"want,omitempty" flag:"want" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: its right *value* (default: the good end's)"`
 	// Command runs in the trial's folder after the last step. Exit code 0 is good, 125 untestable, any other bad.
-	Command []Template `json:"command,omitempty"`
+	Command []Template `json:"command,omitempty" flag:"exec" in:"trials -upgrade-path" group:"failure" help:"with --fail-on exec: the program, and then each *argument* (repeatable)"`
 }
 
 // Layers lists every overlay's and step's layer that changes something.

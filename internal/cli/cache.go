@@ -14,10 +14,10 @@ import (
 
 // wantsJSON reads the --format of a command that has only text and JSON.
 func (a *app) wantsJSON() (bool, error) {
-	if format := cmp.Or(a.format, "text"); format != "text" && format != "json" {
+	if format := cmp.Or(a.ListFormat, "text"); format != "text" && format != "json" {
 		return false, fmt.Errorf("unknown format %q: use text or json", format)
 	}
-	return a.format == "json", nil
+	return a.ListFormat == "json", nil
 }
 
 func (a *app) cacheCommand() *cobra.Command {
@@ -26,8 +26,7 @@ func (a *app) cacheCommand() *cobra.Command {
 		Long: "List, prune or export the downloaded releases.\n\nEach exits 0, or 1 on an error.",
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	var unusedFor time.Duration
-	sub := func(use, short, example, verb string, args cobra.PositionalArgs, run func(args []string) ([]registry.Entry, error)) *cobra.Command {
+	sub := func(use, short, example, verb string, args cobra.PositionalArgs, run func(args []string) ([]registry.Entry, error)) {
 		c := &cobra.Command{Use: use, Short: short, Example: example, Args: args, RunE: func(_ *cobra.Command, args []string) error {
 			asJSON, err := a.wantsJSON()
 			if err != nil {
@@ -40,20 +39,19 @@ func (a *app) cacheCommand() *cobra.Command {
 			}
 			return cmp.Or(a.writeEntries(entries, verb, asJSON), err)
 		}}
-		text(c, &a.format, "format", "`text|json` (default text)", "text", "json")
+		a.bind(c)
 		cmd.AddCommand(c)
-		return c
 	}
 	sub("list", "List the cached releases", "  tfbisect cache list", "cached", cobra.NoArgs, func([]string) ([]registry.Entry, error) {
-		return registry.ListCache(a.spec.CacheDir)
+		return registry.ListCache(a.Spec.CacheDir)
 	})
 	sub("prune", "Remove cached releases that no run and no clean-up needs", "  tfbisect cache prune --unused-for 720h", "removed", cobra.NoArgs,
 		func([]string) ([]registry.Entry, error) {
-			return bisect.PruneCache(bisect.Spec{CacheDir: a.spec.CacheDir, Env: a.Env}, func(e registry.Entry) bool { return time.Since(e.LastUsed) < unusedFor })
-		}).Flags().DurationVar(&unusedFor, "unused-for", 0, "keep what was used within this time")
+			return bisect.PruneCache(bisect.Spec{CacheDir: a.Spec.CacheDir, Env: a.Env}, func(e registry.Entry) bool { return time.Since(e.LastUsed) < a.UnusedFor })
+		})
 	sub("export DIR", "Write the cache as a filesystem mirror, for use offline",
 		"  tfbisect cache export /mnt/usb/releases\n  tfbisect bisect --mirror /mnt/usb/releases --core-dir /mnt/usb/releases", "exported", cobra.ExactArgs(1),
-		func(args []string) ([]registry.Entry, error) { return registry.ExportCache(a.spec.CacheDir, args[0]) })
+		func(args []string) ([]registry.Entry, error) { return registry.ExportCache(a.Spec.CacheDir, args[0]) })
 	return cmd
 }
 

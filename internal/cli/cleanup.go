@@ -34,10 +34,7 @@ Exit codes:
   tfbisect cleanup --auto-approve`,
 		RunE: a.cleanup,
 	}
-	a.safetyFlags(cmd)
-	cmd.Flags().BoolVar(&a.forget, "forget", false, "drop from the record what you have looked for by hand")
-	a.sourceFlags(cmd)
-	text(cmd, &a.format, "format", "`text|json` (default text)", "text", "json")
+	a.bind(cmd)
 	return cmd
 }
 
@@ -53,23 +50,23 @@ func (a *app) cleanup(cmd *cobra.Command, _ []string) error {
 	}
 	toDestroy := slices.DeleteFunc(slices.Clone(leftovers), byHand)
 	switch {
-	case a.dryRun && asJSON:
+	case a.DryRun && asJSON:
 		return writeJSON(a.Stdout, sandbox.CleanupResult{Destroyed: []sandbox.Leftover{}, Remaining: append([]sandbox.Leftover{}, leftovers...)})
-	case a.dryRun && len(leftovers) == 0:
+	case a.DryRun && len(leftovers) == 0:
 		fmt.Fprintln(a.Stdout, "Nothing is left over.")
 		return nil
-	case a.dryRun:
+	case a.DryRun:
 		a.list(a.Stdout, "These would be destroyed:", toDestroy)
 		a.list(a.Stdout, "These can only be deleted by hand:", slices.DeleteFunc(leftovers, needsDestroy))
 		return nil
-	case len(toDestroy) > 0 && !a.autoApprove:
+	case len(toDestroy) > 0 && !a.Spec.AutoApprove:
 		a.list(a.Stderr, "These will be destroyed:", toDestroy)
 		if err := a.confirm(cmd.Context()); err != nil {
 			return err
 		}
 	}
 	clean := bisect.Cleanup
-	if a.forget {
+	if a.Forget {
 		clean = bisect.Forget
 	}
 	a.startProgress(cmd.Context())

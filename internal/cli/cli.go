@@ -17,7 +17,9 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/fleet"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/report"
 )
@@ -59,6 +61,7 @@ type app struct {
 // Main runs the command, and returns its exit code.
 func Main(ctx context.Context, p Process) int {
 	a := &app{Process: p}
+	a.Spec.Timeout, a.Fleet.TaskQueue = sandbox.DefaultTimeout, fleet.DefaultTaskQueue
 	root := a.root()
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
@@ -70,7 +73,8 @@ func Main(ctx context.Context, p Process) int {
 	switch {
 	case err == nil || errors.Is(err, errDryRun):
 	case errors.Is(err, bisect.ErrDetached):
-		if fmt.Fprintln(p.Stderr, "tfbisect:", err); !a.detach {
+		fmt.Fprintln(p.Stderr, "tfbisect:", err)
+		if !a.Detach {
 			a.code = exitInterrupted
 		}
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
@@ -135,7 +139,6 @@ evidence and the version to pin. Your folder, backend and state are never writte
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-	root.PersistentFlags().StringVar(&a.spec.CacheDir, "cache-dir", "", "`folder` for releases and the ledger (default: $TFBISECT_CACHE_DIR, else tfbisect in your cache folder)")
 	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "fleet", Title: "On a fleet:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},
@@ -145,10 +148,10 @@ evidence and the version to pin. Your folder, backend and state are never writte
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group
-			cmd.Flags().SortFlags = false
 			root.AddCommand(cmd)
 		}
 	}
+	a.bind(root)
 	groupFlags(root)
 	return root
 }
@@ -172,7 +175,7 @@ func (a *app) optionsFor(w io.Writer) report.Options {
 
 // mentionLeftovers reminds of what earlier runs could not destroy.
 func (a *app) mentionLeftovers() {
-	leftovers, _ := bisect.Leftovers(bisect.Spec{CacheDir: a.spec.CacheDir, Env: a.Env})
+	leftovers, _ := bisect.Leftovers(bisect.Spec{CacheDir: a.Spec.CacheDir, Env: a.Env})
 	switch {
 	case len(leftovers) == 0:
 	case !slices.ContainsFunc(leftovers, needsDestroy):
@@ -183,8 +186,8 @@ func (a *app) mentionLeftovers() {
 }
 
 func (a *app) cleanupCommandLine() string {
-	if a.spec.CacheDir != "" {
-		return report.Shell([]string{"tfbisect", "cleanup", "--cache-dir", a.spec.CacheDir})
+	if a.Spec.CacheDir != "" {
+		return report.Shell([]string{"tfbisect", "cleanup", "--cache-dir", a.Spec.CacheDir})
 	}
 	return "tfbisect cleanup"
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // oneFolder accepts at most one module.
@@ -26,14 +25,16 @@ func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellC
 }
 
 // moduleCommand is a command that takes a module's folder. Its help ends with its exit codes.
-func (a *app) moduleCommand(use, short, long, codes, example string, run action) *cobra.Command {
-	return &cobra.Command{
+func (a *app) moduleCommand(use, short, long, codes, example string, run action, options ...any) *cobra.Command {
+	cmd := &cobra.Command{
 		Use: use, Short: short, Long: long + "\n\n" + codes, Example: example, Args: oneFolder, ValidArgsFunction: folders, RunE: a.perform(run),
 	}
+	a.bind(cmd, options...)
+	return cmd
 }
 
 func (a *app) bisectCommand() *cobra.Command {
-	cmd := a.moduleCommand("bisect [DIR]", "Find what broke the module, and in which release or commit",
+	return a.moduleCommand("bisect [DIR]", "Find what broke the module, and in which release or commit",
 		`Find what broke the module, and in which release or commit.
 
 It compares the present with the git history, and searches whatever moved: providers, remote
@@ -50,22 +51,6 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
   tfbisect bisect --provider hashicorp/aws --good 5.30.0 --bad 5.42.0
   tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
-	a.endFlags(cmd)
-	cmd.Flags().StringVar(&a.spec.Since, "since", "", "search whatever moved since a git `ref or date` at which the module worked")
-	text(cmd, &a.spec.Find, "find", "the `side` of the bad end to search: regression, fix or both (default: regression, or fix if --bad is older than --good)", "regression", "fix", "both")
-	cmd.Flags().BoolVar(&a.spec.Flaky, "flaky", false, "the failure shows only some of the time: repeat trials until the answer is sure")
-	a.searchFlags(cmd)
-	return cmd
-}
-
-func (a *app) searchFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.spec.Source, "source", "", "the provider's git repository, for its notes and commits: a `folder or URL` (default: the one that a public registry names)")
-	cmd.Flags().BoolVar(&a.spec.ToCommit, "to-commit", false, "go on to the commit: build the provider with Go, and run that unsigned code")
-	cmd.Flags().BoolVar(&a.spec.All, "all", false, "find the release of every failure in the range, also where more trials create real resources")
-	cmd.Flags().BoolVar(&a.spec.Resume, "resume", false, "go on from an interrupted search of the same module, scenario and versions")
-	a.subjectFlags(cmd)
-	a.trialFlags(cmd)
-	a.fleetFlags(cmd)
 }
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -76,10 +61,8 @@ With --bad, the failure is learnt from that release. Otherwise releases are grou
 Limit the releases with --versions.`, exitCodes,
 		`  tfbisect sweep --versions '>= 3.0, < 4.0'
   tfbisect sweep --upgrade-from 3.0.0 --fail-on replace`, single(bisect.Sweep))
-	a.endFlags(cmd)
-	cmd.Flags().Lookup("good").Usage = "the `version` whose output --fail-on output compares with (default: the oldest)"
-	cmd.Flags().Lookup("bad").Usage = "a `version` to learn the failure from"
-	a.searchFlags(cmd)
+	reword(cmd, "good", "the `version` whose output --fail-on output compares with (default: the oldest)")
+	reword(cmd, "bad", "a `version` to learn the failure from")
 	return cmd
 }
 
@@ -112,34 +95,22 @@ Exit codes:
 			return run(cmd, args)
 		},
 	}
-	cmd.Flags().StringVar(&a.spec.Since, "since", "", "for a pull request: try what has moved since a git `ref`, in place of newer releases")
-	cmd.Flags().BoolVar(&options.Recursive, "recursive", false, "check every root module below the folders")
-	cmd.Flags().BoolVar(&a.spec.All, "all", false, "changes nothing, since a check always finds the release of every failure")
-	cmd.Flags().BoolVar(&options.IgnoreConstraints, "ignore-constraints", false, "try the newest releases of all, whatever the modules allow")
-	cmd.Flags().StringVar(&options.History, "history", "", "a `file` that carries results from night to night, so that only new regressions exit 2")
-	a.subjectFlags(cmd)
-	cmd.Flags().Lookup("provider").Usage = "the `provider` that --upgrade-from, --lockstep and the scenario's versions refer to"
-	a.trialFlags(cmd)
-	a.fleetFlags(cmd)
+	a.bind(cmd, &options)
+	reword(cmd, "since", "for a pull request: try what has moved since a git `ref`, in place of newer releases")
+	reword(cmd, "provider", "the `provider` that --upgrade-from, --lockstep and the scenario's versions refer to")
 	return cmd
 }
 
 func (a *app) upgradePathCommand() *cobra.Command {
-	var from, to release.Version
-	cmd := a.moduleCommand("upgrade-path [DIR] --from VERSION --to VERSION", "Find the shortest safe chain of upgrades",
+	return a.moduleCommand("upgrade-path [DIR] --from VERSION --to VERSION", "Find the shortest safe chain of upgrades",
 		`Find the shortest chain of upgrades with no error and no replacement.
 
 Each hop is really applied. With existing state nothing is: the answer is then the farthest
 release that is safe as the next hop.`, strings.Replace(exitCodes, "no single release is named: ambiguous, always bad, not reproduced or inconclusive", "there is no safe chain, or a hop could not be tested", 1),
 		`  tfbisect upgrade-path --from 2.8.0 --to 3.1.2`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
-			return bisect.UpgradePath(ctx, spec, from, to)
+			return bisect.UpgradePath(ctx, spec, a.From, a.To)
 		}))
-	text(cmd, &from, "from", "the `version` in use now")
-	text(cmd, &to, "to", "the `version` to reach")
-	a.subjectFlags(cmd)
-	a.trialFlags(cmd)
-	return cmd
 }
 
 const oneTrialCodes = `Exit codes:
@@ -149,33 +120,27 @@ const oneTrialCodes = `Exit codes:
   4    resources are left over, or may be: run tfbisect cleanup
   130  interrupted`
 
-func (a *app) oneTrialFlags(cmd *cobra.Command, version *release.Version) {
-	text(cmd, version, "version", "the `version` to try (default: the locked one, else the newest allowed)")
-	cmd.Flags().StringVar(&a.spec.Build, "build", "", "try a provider's `executable`, built locally")
-	a.subjectFlags(cmd)
-	a.trialFlags(cmd)
+// forOneTrial fits the help of a command that runs one trial.
+func forOneTrial(cmd *cobra.Command) *cobra.Command {
+	reword(cmd, "build", "try a provider's `executable`, built locally")
 	for _, name := range []string{"versions", "prereleases", "parallel", "whole"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
+	return cmd
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var version release.Version
 	cmd := a.moduleCommand("run [DIR]", "Run one trial, and show its log",
 		`Run one trial with one release, and show its log and verdict.`, oneTrialCodes,
 		`  tfbisect run --version 5.38.0
   tfbisect run --version 5.38.0 --plan-only --keep`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
-			return bisect.Run(ctx, spec, version)
+			return bisect.Run(ctx, spec, a.Release)
 		}))
-	cmd.Flags().BoolVar(&a.spec.Keep, "keep", false, "leave the trial's folder to look at; what it created is still destroyed")
-	a.oneTrialFlags(cmd, &version)
-	return cmd
+	return forOneTrial(cmd)
 }
 
 func (a *app) explainCommand() *cobra.Command {
-	var version release.Version
-	var plan string
 	cmd := a.moduleCommand("explain [DIR]", "Say why one plan changes or replaces something",
 		`Say why one plan changes or replaces something, with no search.
 
@@ -184,24 +149,19 @@ to its cause. With --plan it reads a plan that you made, and runs nothing.`, one
 		`  tfbisect explain
   terraform show -json tfplan > plan.json && tfbisect explain --plan plan.json`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
-			if plan != "" {
-				return bisect.ExplainPlan(spec.Dir, plan)
+			if a.Plan != "" {
+				return bisect.ExplainPlan(spec.Dir, a.Plan)
 			}
-			return bisect.Explain(ctx, spec, version)
+			return bisect.Explain(ctx, spec, a.Release)
 		}))
-	cmd.Flags().StringVar(&plan, "plan", "", "explain this `file`, the output of terraform show -json")
-	a.oneTrialFlags(cmd, &version)
-	return cmd
+	return forOneTrial(cmd)
 }
 
 func (a *app) versionsCommand() *cobra.Command {
-	cmd := a.moduleCommand("versions [DIR]", "List the candidates, and why others are left out",
+	return a.moduleCommand("versions [DIR]", "List the candidates, and why others are left out",
 		`List the releases that a search would choose from, and say why others are left out.`, "It exits 0, or 1 on an error.",
 		`  tfbisect versions
   tfbisect versions --provider hashicorp/aws --versions '>= 6.0'`, single(bisect.Versions))
-	a.subjectFlags(cmd)
-	text(cmd, &a.format, "format", "`text|json` (default text)", "text", "json")
-	return cmd
 }
 
 // version is the release's, or for any other build the module's version that Go recorded.

@@ -18,28 +18,17 @@ import (
 // ErrHangup is the cause of the context's end when the terminal has gone. A run on a fleet then goes on.
 var ErrHangup = bisect.ErrDetached
 
-// fleetFlags let a command run its trials on a fleet.
-func (f *flags) fleetFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.fleet.Address, "temporal", "", "the fleet's Temporal server, as `HOST:PORT`; also set "+fleet.KeyVariable)
-	if cmd.Name() != "attach" {
-		cmd.Flags().StringVar(&f.fleet.TaskQueue, "task-queue", fleet.DefaultTaskQueue, "the `name` of the pool of workers")
-	}
-	if cmd.Name() != "attach" && cmd.Name() != "worker" {
-		cmd.Flags().BoolVar(&f.detach, "detach", false, "with --temporal: print the run's id and leave")
-	}
-}
-
 func (a *app) dial(ctx context.Context, onNote func(string)) (*fleet.Client, error) {
-	if a.fleet.Address == "" {
+	if a.Fleet.Address == "" {
 		return nil, errors.New("say where the fleet's server is: --temporal HOST:PORT")
 	}
-	a.fleet.Env, a.fleet.OnNote = a.Env, onNote
-	return fleet.Dial(ctx, a.fleet)
+	a.Fleet.Env, a.Fleet.OnNote = a.Env, onNote
+	return fleet.Dial(ctx, a.Fleet)
 }
 
 // remotely runs an action on the fleet, if the flags ask for one.
 func (a *app) remotely(cmd *cobra.Command, run action) action {
-	if a.fleet.Address == "" && !a.detach && !cmd.Flags().Changed("task-queue") {
+	if a.Fleet.Address == "" && !a.Detach && !cmd.Flags().Changed("task-queue") {
 		return run
 	}
 	return func(ctx context.Context, spec bisect.Spec) ([]*bisect.Result, error) {
@@ -50,10 +39,11 @@ func (a *app) remotely(cmd *cobra.Command, run action) action {
 		}
 		defer client.Close()
 		spec.Fleet = client
-		if a.detach {
+		if a.Detach {
 			leave := make(chan struct{})
 			spec.Abort, spec.OnEvent = leave, func(e bisect.Event) {
-				if a.progress.event(e); e.Kind == bisect.RunStarted {
+				a.progress.event(e)
+				if e.Kind == bisect.RunStarted {
 					fmt.Fprintln(a.Stdout, e.Text)
 					close(leave)
 				}
@@ -77,9 +67,7 @@ Ctrl-C cancels the run. It exits as the command that began the run would have.`,
 			return bisect.Attach(ctx, spec, spec.Dir, options)
 		}),
 	}
-	a.fleetFlags(cmd)
-	cmd.Flags().StringVar(&options.History, "history", "", "for a check: the `file` that carries results from night to night")
-	a.reportFlags(cmd)
+	a.bind(cmd, &options)
 	return cmd
 }
 
@@ -99,9 +87,8 @@ Exit codes:
 		Example: `  tfbisect worker --temporal temporal:7233 --task-queue aws-dev --parallel 8`,
 		RunE:    a.work,
 	}
-	a.fleetFlags(cmd)
-	cmd.Flags().IntVar(&a.spec.Parallel, "parallel", 0, "run `N` trials at once (default: by this machine's processors and memory)")
-	a.sourceFlags(cmd)
+	a.bind(cmd)
+	reword(cmd, "parallel", "run `N` trials at once (default: by this machine's processors and memory)")
 	return cmd
 }
 

@@ -1,25 +1,16 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/tfbisect/tfbisect/internal/option"
 )
 
-// purposes group the flags in a command's help. A flag that none names is the command's own, and comes first.
-var purposes = []struct{ title, names string }{
-	{"What to search", "provider module search-core since good bad versions prereleases find lockstep build"},
-	{"How your module is run", "var var-file env backend-config workspace environment refresh target core core-version pin"},
-	{"What a trial starts from", "state plan-only upgrade-from allow-live-apply"},
-	{"What counts as the failure", "fail-on match address attribute output want exec flaky all"},
-	{"What changed in the bad release", "source to-commit"},
-	{"Approval and speed", "dry-run auto-approve parallel whole timeout resume"},
-	{"Reports", "format report include-logs"},
-	{"Where releases come from", "mirror core-dir"},
-	{"On a fleet", "temporal task-queue detach"},
-}
+// groupKey is the annotation that has the heading of a flag's group.
+const groupKey = "group"
 
 // fewFlags is how many flags need no grouping.
 const fewFlags = 12
@@ -33,31 +24,27 @@ func groupFlags(cmd *cobra.Command) {
 }
 
 func flagsByPurpose(all *pflag.FlagSet) string {
-	var rest []*pflag.Flag
-	all.VisitAll(func(f *pflag.Flag) { rest = append(rest, f) })
-	if len(rest) <= fewFlags {
-		return flagSection("Flags", rest)
-	}
+	var flags []*pflag.Flag
+	all.VisitAll(func(f *pflag.Flag) { flags = append(flags, f) })
 	var sections []string
-	for _, purpose := range purposes {
-		var flags []*pflag.Flag
-		for name := range strings.FieldsSeq(purpose.names) {
-			if f := all.Lookup(name); f != nil {
-				flags = append(flags, f)
+	for _, group := range option.Groups {
+		set := pflag.NewFlagSet(group.Title, pflag.ContinueOnError)
+		set.SortFlags = false
+		for _, f := range flags {
+			title := option.Groups[0].Title
+			if len(flags) > fewFlags && f.Annotations[groupKey] != nil {
+				title = f.Annotations[groupKey][0]
+			}
+			if title == group.Title {
+				set.AddFlag(f)
 			}
 		}
-		if rest = slices.DeleteFunc(rest, func(f *pflag.Flag) bool { return slices.Contains(flags, f) }); len(flags) > 0 {
-			sections = append(sections, flagSection(purpose.title, flags))
+		if set.HasAvailableFlags() {
+			sections = append(sections, group.Title+":\n"+strings.TrimRight(set.FlagUsages(), " \n"))
 		}
 	}
-	return strings.Join(append([]string{flagSection("Flags", rest)}, sections...), "\n\n")
+	return strings.Join(sections, "\n\n")
 }
 
-func flagSection(title string, flags []*pflag.Flag) string {
-	set := pflag.NewFlagSet(title, pflag.ContinueOnError)
-	set.SortFlags = false
-	for _, f := range flags {
-		set.AddFlag(f)
-	}
-	return title + ":\n" + strings.TrimRight(set.FlagUsages(), " \n")
-}
+// reword gives one of a command's flags the help that it needs there.
+func reword(cmd *cobra.Command, flag, usage string) { cmd.Flags().Lookup(flag).Usage = usage }

@@ -82,7 +82,7 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 
 // checkReports finds what would go wrong with the reports before the search, and not after it.
 func (a *app) checkReports() (report.Format, error) {
-	for _, path := range a.reports {
+	for _, path := range a.Reports {
 		if _, err := report.FormatOf(path); err != nil {
 			return "", err
 		}
@@ -90,7 +90,7 @@ func (a *app) checkReports() (report.Format, error) {
 			return "", err
 		}
 	}
-	return report.ParseFormat(cmp.Or(a.format, "text"))
+	return report.ParseFormat(cmp.Or(a.Format, a.ListFormat, "text"))
 }
 
 // checkWritable leaves a report that is there as it is, and creates none.
@@ -121,7 +121,7 @@ func checkWritable(path string) error {
 
 // writes reports whether any output is in one of some formats, given that of stdout.
 func (a *app) writes(stdout report.Format, formats ...report.Format) bool {
-	return slices.Contains(formats, stdout) || slices.ContainsFunc(a.reports, func(path string) bool {
+	return slices.Contains(formats, stdout) || slices.ContainsFunc(a.Reports, func(path string) bool {
 		format, _ := report.FormatOf(path)
 		return slices.Contains(formats, format)
 	})
@@ -129,7 +129,8 @@ func (a *app) writes(stdout report.Format, formats ...report.Format) bool {
 
 // writeAnswer writes the report that goes to stdout.
 func (a *app) writeAnswer(format report.Format, results []*bisect.Result) error {
-	if a.answered = true; format == report.Text && a.progress.printed {
+	a.answered = true
+	if format == report.Text && a.progress.printed {
 		fmt.Fprintln(a.Stderr)
 	}
 	return report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...)
@@ -146,7 +147,7 @@ func (a *app) writeReports(format report.Format, results []*bisect.Result) error
 		}
 	}
 	errs := []error{a.answerErr, a.writeGitHub(results)}
-	for _, path := range a.reports {
+	for _, path := range a.Reports {
 		var content bytes.Buffer
 		format, _ := report.FormatOf(path)
 		errs = append(errs, report.Write(&content, format, report.Options{}, results...), os.WriteFile(path, content.Bytes(), 0o644))
@@ -158,7 +159,8 @@ func (a *app) writeReports(format report.Format, results []*bisect.Result) error
 func (a *app) afterwards(results []*bisect.Result) {
 	var leftovers []sandbox.Leftover
 	for _, r := range results {
-		if leftovers = append(leftovers, r.Leftovers...); r.Resumable {
+		leftovers = append(leftovers, r.Leftovers...)
+		if r.Resumable {
 			fmt.Fprintln(a.Stderr, "To go on from the finished trials, run the same command with --resume.")
 		}
 	}
@@ -212,13 +214,13 @@ func codeFor(results []*bisect.Result) exitCode {
 func (a *app) approve(ctx context.Context, format report.Format, previews []bisect.Preview) error {
 	a.progress.pause()
 	defer a.progress.begin(previews)
-	if a.dryRun && format == report.JSON {
+	if a.DryRun && format == report.JSON {
 		return cmp.Or(writeJSON(a.Stdout, struct {
 			FormatVersion string           `json:"format_version"`
 			DryRun        []bisect.Preview `json:"dry_run"`
 		}{bisect.FormatVersion, previews}), errDryRun)
 	}
-	if a.dryRun {
+	if a.DryRun {
 		return cmp.Or(report.WritePreviews(a.Stdout, a.optionsFor(a.Stdout), previews), errDryRun)
 	}
 	_ = report.WritePreviews(a.Stderr, a.optionsFor(a.Stderr), previews)
@@ -230,10 +232,10 @@ func (a *app) approve(ctx context.Context, format report.Format, previews []bise
 
 // confirm asks once, and takes nothing but a clear yes.
 func (a *app) confirm(ctx context.Context) error {
-	if a.autoApprove {
+	if a.Spec.AutoApprove {
 		return nil
 	}
-	if _, ok := terminal(a.Stdin); !ok || a.spec.StateFile == "-" {
+	if _, ok := terminal(a.Stdin); !ok || a.Spec.StateFile == "-" {
 		return errors.New("this needs your approval, and there is no terminal to ask on: pass --auto-approve, or --dry-run to only look")
 	}
 	fmt.Fprint(a.Stderr, "\nGo ahead? [y/N] ")

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) reduceCommand() *cobra.Command {
-	var options bisect.ReduceOptions
+	options := bisect.ReduceOptions{MaxTrials: bisect.DefaultMaxTrials}
 	cmd := a.moduleCommand("reduce [DIR] --out DIR", "Write the smallest module that shows the same boundary",
 		`Write the smallest module that shows the same boundary, for a bug report.
 
@@ -26,13 +26,8 @@ alone, with its tfbisect.hcl and without secrets. Read it before you publish it.
 				return nil, errors.New("--max-trials must be more than 0")
 			}
 			return bisect.Reduce(ctx, spec, options)
-		}))
-	cmd.Flags().StringVar(&options.Out, "out", "", "the `folder` to write, which must be new or empty")
+		}), &options)
 	_ = cmd.MarkFlagDirname("out")
-	cmd.Flags().IntVar(&options.MaxTrials, "max-trials", bisect.DefaultMaxTrials, "stop after `N` trials beyond the search, and write the smallest module so far")
-	a.endFlags(cmd)
 	_ = cmd.Flags().MarkHidden("build")
-	a.subjectFlags(cmd)
-	a.trialFlags(cmd)
 	return cmd
 }

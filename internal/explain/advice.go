@@ -21,25 +21,32 @@ type Advice struct {
 	Text    string
 	HCL     string
 	Command []string
+	// Next, if set, stands for the command.
+	Next *Next
 	// At is the line to change. Renovate and Dependabot are rules for those tools.
 	At                   *finding.Source
 	Renovate, Dependabot string
 }
 
+// Next is a further search of the same module and axis.
+type Next struct {
+	Command  job.Command
+	Bad      release.Version
+	Versions release.Constraint
+}
+
 type adviser struct {
 	job *job.Job
 	search.Search
-	command func(job.Command) []string
 	// newest is the newest candidate, and newestVerdict its verdict.
 	newest        release.Version
 	newestVerdict judge.Verdict
 }
 
-// Advise says what to do about a search's answer. To upgrade comes before to pin. Command spells out another command
-// on the same module and axis, without the ends.
-func Advise(j *job.Job, s search.Search, command func(job.Command) []string) []Advice {
+// Advise says what to do about a search's answer. To upgrade comes before to pin.
+func Advise(j *job.Job, s search.Search) []Advice {
 	last := len(s.Candidates) - 1
-	a := adviser{job: j, Search: s, command: command, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
+	a := adviser{job: j, Search: s, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
 	switch s.Outcome {
 	case search.Inconclusive:
 		return a.overlay()
@@ -133,7 +140,7 @@ func (a adviser) pinBack(alternative bool) []Advice {
 
 func (a adviser) searchFurther() (all []Advice) {
 	say := func(text string) { all = append(all, Advice{Text: text}) }
-	if a.Outcome == search.AlwaysBad && a.job.Command.SearchesLine() {
+	if a.Outcome == search.AlwaysBad && a.job.Goal().Ends {
 		all = a.widen()
 	}
 	all = append(all, a.overlay()...)
@@ -147,7 +154,7 @@ func (a adviser) searchFurther() (all []Advice) {
 	if a.Outcome == search.Ambiguous && a.job.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")
 	}
-	if a.job.Command != job.Bisect {
+	if !a.job.Goal().Widens {
 		return all
 	}
 	if len(a.Boundaries) > 0 && a.job.Comparison == nil && !a.job.AttributesAll() && !a.job.Flaky && slices.ContainsFunc(a.Others, a.separate) {
@@ -252,20 +259,20 @@ func (a adviser) unreproduced() (all []Advice) {
 	if f := j.Scenario.Failure; f.Match+f.Address+f.Attribute != "" && len(a.Others) > 0 {
 		all = append(all, Advice{Text: "Something else did show, and does not fit --match, --address or --attribute: check their spelling."})
 	}
-	if j.Command == job.Bisect && j.Range.Bad == "" && !slices.Contains(j.Range.BadDefaults, a.newest) && a.newestVerdict != judge.Good {
+	if j.Goal().Widens && j.Range.Bad == "" && !slices.Contains(j.Range.BadDefaults, a.newest) && a.newestVerdict != judge.Good {
 		all = append(all, Advice{
-			Text:    "The module's constraint kept the search from newer releases. If you pinned back from one, name it as the bad end:",
-			Command: append(a.command(job.Bisect), "--bad", string(a.newest)),
+			Text: "The module's constraint kept the search from newer releases. If you pinned back from one, name it as the bad end:",
+			Next: &Next{Command: job.Bisect, Bad: a.newest, Versions: j.Versions},
 		})
 	}
-	if j.Command == job.Bisect {
-		command := a.command(job.Sweep)
+	if j.Goal().Widens {
+		sweep := &Next{Command: job.Sweep, Versions: j.Versions}
 		if good, bad := j.Range.Good, j.Range.Bad; good != "" && bad != "" && j.Versions == "" {
 			ends := []release.Version{good, bad}
 			slices.SortFunc(ends, release.Version.Compare)
-			command = append(command, "--versions", fmt.Sprintf(">= %s, <= %s", ends[0], ends[1]))
+			sweep.Versions = release.Constraint(fmt.Sprintf(">= %s, <= %s", ends[0], ends[1]))
 		}
-		all = append(all, Advice{Text: "A bad window with good releases on both sides is common. A sweep tries them all:", Command: command})
+		all = append(all, Advice{Text: "A bad window with good releases on both sides is common. A sweep tries them all:", Next: sweep})
 	}
 	all = append(all, a.applying()...)
 	if j.StateFrom == "" && scenario.Pinned(j.Scenario.Steps) == 0 {

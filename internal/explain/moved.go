@@ -1,24 +1,11 @@
 package explain
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
-
-// Alike says in a line what happens to all the resources of a group.
-func Alike(g search.Alike) string {
-	f, n := g.Finding, len(g.Addresses)
-	if n < 2 {
-		return f.Line()
-	}
-	f.Address = fmt.Sprintf("%d resources", n)
-	return strings.Replace(f.Line(), " resources is ", " resources are ", 1)
-}
 
 // NoCulprit says how a comparison ended in which no axis could be searched, and what to try next.
 func NoCulprit(j *job.Job, c search.Compared) (search.Outcome, string, []Advice) {

@@ -27,13 +27,9 @@ func (a adviser) widen() []Advice {
 	if len(limits) == 0 {
 		return nil
 	}
-	command := a.command(job.Bisect)
-	if i := slices.Index(command, "--versions"); i >= 0 {
-		command = slices.Delete(command, i, i+2)
-	}
 	return []Advice{{
-		Text:    fmt.Sprintf("An earlier release may work. To look for one, leave out %s:", enumerate(limits)),
-		Command: append(command, "--bad", string(withVerdict(a.Search, judge.Bad)[0])),
+		Text: fmt.Sprintf("An earlier release may work. To look for one, leave out %s:", enumerate(limits)),
+		Next: &Next{Command: job.Bisect, Bad: withVerdict(a.Search, judge.Bad)[0]},
 	}}
 }
 

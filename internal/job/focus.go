@@ -11,25 +11,25 @@ import (
 const manyInState = 10
 
 // MayFocus reports whether a search may run trials for only the resources that fail.
-func (j *Job) MayFocus() bool {
+func (r *Request) MayFocus() bool {
 	// These are about the module as a whole, whichever resource they may name.
 	ofTheWhole := []scenario.FailureKind{scenario.Output, scenario.Exec, scenario.FailedTest}
-	if j.Whole || j.Flaky || j.Command == Sweep || j.Predicate != nil || slices.Contains(ofTheWhole, j.Scenario.Failure.Kind) {
+	if r.Whole || r.Flaky || r.Goal().Planner == EveryRelease || r.Predicate != nil || slices.Contains(ofTheWhole, r.Scenario.Failure.Kind) {
 		return false
 	}
-	return !slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool {
+	return !slices.ContainsFunc(r.Scenario.Steps, func(s scenario.Step) bool {
 		return len(s.Target) > 0 || !slices.Contains([]scenario.StepKind{scenario.Apply, scenario.Plan, scenario.Refresh, scenario.Validate}, s.Kind)
 	})
 }
 
 // GainsByFocus reports whether a trial of just these addresses may leave out anything that takes time.
-func (j *Job) GainsByFocus(addresses []string) bool {
+func (root *Root) GainsByFocus(addresses []string) bool {
 	targeted := map[string]bool{}
 	for _, a := range addresses {
 		targeted[address.Block(a)] = true
 	}
 	inState := 0
-	for _, r := range slices.Concat(j.Inventory.Resources, j.Inventory.DataSources) {
+	for _, r := range slices.Concat(root.Inventory.Resources, root.Inventory.DataSources) {
 		switch {
 		case targeted[r.Address] && !r.Repeated:
 		case r.Repeated || !r.StateOnly:

@@ -22,8 +22,8 @@ func (r *resolver) bound(ctx context.Context) {
 	b.Live, b.OnlyOwn = r.AllowLiveApply, r.OnlyOwn
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
 	if r.Comparison != nil {
-		for _, then := range r.Comparison.Thens {
-			ends, moves = append(ends, then.Selection), append(moves, r.Comparison.Between(then.Selection, r.Base)...)
+		for _, then := range r.Thens() {
+			ends, moves = append(ends, then.Selection), append(moves, r.MovedSince(then)...)
 		}
 	} else if r.Axis.Kind == trial.Module && len(r.Range.Candidates) > 0 {
 		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {

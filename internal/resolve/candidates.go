@@ -52,7 +52,7 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	if r.Prereleases && all.Constraint.Allows(r.Range.Newest()) {
 		newest = r.Range.Newest()
 	}
-	if r.Command.Single() {
+	if r.Goal().Planner == job.OneTrial {
 		r.Version = cmp.Or(r.Version, r.Local, r.Scenario.Pins[r.Axis.Lead()], all.Locked, newest)
 		r.Range.Candidates = []release.Version{r.Version}
 		// A module's ref may be a branch, which no listing has.
@@ -84,7 +84,7 @@ func (r *resolver) spell(all axis.Listing) {
 // named lists the releases that the user gave to the command.
 func (r *resolver) named() []release.Version {
 	given := []release.Version{r.From, r.To, r.Version}
-	if r.Command.SearchesLine() {
+	if r.Goal().Ends {
 		given = []release.Version{r.Scenario.Good, r.Scenario.Bad}
 	}
 	return slices.DeleteFunc(given, func(v release.Version) bool { return v == "" })
@@ -197,7 +197,7 @@ func (r *resolver) chooseEnds(locked, newestAllowed release.Version) error {
 		newestAllowed = ends.Newest()
 	}
 	ends.BadDefaults = r.amongCandidates(locked, newestAllowed)
-	if r.Command != job.Sweep && ends.Bad == "" && ends.Good == ends.Newest() {
+	if r.Goal().Planner != job.EveryRelease && ends.Bad == "" && ends.Good == ends.Newest() {
 		ends.BadDefaults = r.amongCandidates(locked)
 		if len(ends.BadDefaults) == 0 || locked == ends.Good || ends.Find == job.Regression {
 			return fmt.Errorf("%s, given as good, is the newest candidate: to find the release that fixed something, name an older one with --bad", ends.Good)

@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// chooseCore settles the base's core, and installs it.
+// chooseCore settles the base's core.
 func (r *resolver) chooseCore(ctx context.Context) (err error) {
 	sc := r.Scenario
 	if r.Base.Core, r.CoreFrom, err = r.usersCore(ctx); err != nil {
@@ -21,15 +20,14 @@ func (r *resolver) chooseCore(ctx context.Context) (err error) {
 		return fmt.Errorf("the module requires %s %s, which %s is not (it is from %s): pass another --core-version", sc.Core.Title(), r.catalog.CoreConstraint, v, r.CoreFrom)
 	}
 	if r.Base.Core == "" || sc.SearchCore {
-		if r.Base.Core, r.CoreFrom, err = r.listedCore(ctx); err != nil {
-			return err
-		}
+		r.Base.Core, r.CoreFrom, err = r.listedCore(ctx)
 	}
-	if sc.SearchCore || r.Command == job.Versions {
-		return nil
-	}
+	return err
+}
+
+func (r *resolver) installCore(ctx context.Context) error {
 	if _, err := r.catalog.Registry.InstallCore(ctx, r.Base.Core); err != nil {
-		return fmt.Errorf("%s %s, from %s, cannot be installed: %w", sc.Core.Title(), r.Base.Core, r.CoreFrom, err)
+		return fmt.Errorf("%s %s, from %s, cannot be installed: %w", r.Scenario.Core.Title(), r.Base.Core, r.CoreFrom, err)
 	}
 	return nil
 }

@@ -57,11 +57,11 @@ func ReadFolder(j *job.Job, rendered *terragrunt.Rendered, given *Given, env []s
 	if j.Lock, err = module.ReadLock(j.Dir); err != nil {
 		return nil, err
 	}
-	if j.Command == job.Bisect && j.Scenario.Good == "" || j.Command == job.Reduce {
+	if goal := j.Goal(); goal.Planner == job.Culprits && goal.Ends && j.Scenario.Good == "" {
 		j.Earlier = root.EarlierLocks(j.Dir, env)
 	}
 	// The survey reads the whole repository, which is only worth it where something may be applied.
-	if j.Live == "" && given == nil && !j.PlanOnly && j.Command != job.Versions {
+	if j.Live == "" && given == nil && !j.PlanOnly && j.Goal().Planner != job.NoTrials {
 		j.Live = survey.Sign(j.Dir)
 	}
 	if state, err = o.choose(home, given); err != nil {
@@ -142,9 +142,7 @@ func (o folderReader) normalize() (err error) {
 		return errors.New("--parallel and --timeout cannot be negative")
 	case o.Workspace != "" && !root.ValidWorkspace(o.Workspace):
 		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
-	case o.Command == job.UpgradePath && (o.To == "" || o.From == ""):
-		return errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
-	case o.Command == job.UpgradePath && o.From.Compare(o.To) >= 0:
+	case o.To != "" && o.From.Compare(o.To) >= 0:
 		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
 	}
 	return o.Versions.Validate()
@@ -175,7 +173,7 @@ func (o folderReader) checkFolder() error {
 		return nil
 	case module.HasConfig(o.configDir, release.OpenTofu):
 		return fmt.Errorf("%s has only .tofu files: pass --core opentofu", o.Dir)
-	case o.Command == job.Check:
+	case o.Goal().Routine:
 		return fmt.Errorf("%s has no .tf files: pass a module's folder, or --recursive to look below it", o.Dir)
 	}
 	return fmt.Errorf("%s has no .tf files: run tfbisect in a module's folder, or pass one, as in `tfbisect %s ./infra`", o.Dir, o.Command)

@@ -36,11 +36,11 @@ func ReadHistory(ctx context.Context, j *job.Job, box *sandbox.Sandbox) (err err
 	if files.Unit != nil && len(j.History.Thens)+len(j.Since) > 0 {
 		j.Notes = append(j.Notes, "the unit was rendered only as it is now, so earlier inputs and generated files were not tried")
 	}
-	if errors.Is(err, history.ErrNew) && j.ChecksChange() {
+	if errors.Is(err, history.ErrNew) && j.Goal().Routine {
 		j.Notes = append(j.Notes, "the module is new, so there is nothing to compare it with")
 		return nil
 	}
-	if err != nil && ctx.Err() == nil && !strings.HasPrefix(err.Error(), "--since") {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, history.ErrSince) {
 		err = fmt.Errorf("--since needs the module's history, but %w", err)
 	}
 	return err
@@ -49,7 +49,7 @@ func ReadHistory(ctx context.Context, j *job.Job, box *sandbox.Sandbox) (err err
 // compares reports whether the job searches whatever moved. With one provider, no remote module and no past, that
 // provider is all that can have.
 func (r *resolver) compares() bool {
-	return r.NamesNoSubject() && (r.ChecksChange() || len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
+	return r.NamesNoSubject() && (!r.Goal().Ends || len(r.History.Thens) > 0 || len(r.Inventory.Calls) > 0 || r.freeProviders() > 1)
 }
 
 // freeProviders counts the axes of the providers that are not pinned.
@@ -78,7 +78,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 		return err
 	}
 	// If the past explains nothing, an only provider is searched as it would be if it were named.
-	if r.freeProviders() == 1 && !r.ChecksChange() {
+	if r.freeProviders() == 1 && r.Goal().Ends {
 		if err := r.findCandidates(ctx); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	for i, a := range axes {
 		r.addLine(ctx, a, listings[i])
 	}
-	if r.Since != "" && len(r.Comparison.Thens) == 0 {
+	if r.Since != "" && len(r.Comparison.Thens) == 0 && !r.Unmoved() {
 		r.Notes = append(r.Notes, "nothing has moved since "+redact.Printable(r.Since))
 	}
 	return nil
@@ -217,7 +217,8 @@ func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) 
 	}
 	r.Comparison.Lines = append(r.Comparison.Lines, line)
 	r.noteRepository(ctx, a)
-	if call, _ := r.Inventory.Call(a.Call); !r.ChecksChange() && (a.Kind == trial.Provider || r.floats(call)) {
+	call, _ := r.Inventory.Call(a.Call)
+	if r.Goal().Upgrade && (a.Kind == trial.Provider || r.floats(call)) {
 		r.addMove(ctx, a, all)
 	}
 }

@@ -60,6 +60,11 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if err = r.chooseCore(ctx); err != nil {
 		return err
 	}
+	if !r.Scenario.SearchCore && r.Goal().Planner != job.NoTrials {
+		if err = r.installCore(ctx); err != nil {
+			return err
+		}
+	}
 	if r.Inventory, err = r.box.Files().Inspect(ctx, r.Base.Core); err != nil {
 		return err
 	}
@@ -83,7 +88,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	switch {
 	case r.compares():
 		err = r.compareWithPast(ctx)
-	case r.Command == job.Check:
+	case r.Goal().Upgrade && !r.Goal().Ends:
 		if err = r.holdProviders(ctx, trial.Axis{}); err == nil {
 			err = r.findMoves(ctx)
 		}

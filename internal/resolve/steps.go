@@ -18,17 +18,17 @@ import (
 func (o folderReader) choose(home root.State, given *Given) (state []byte, err error) {
 	applyStep, planStep := scenario.Step{Kind: scenario.Apply}, scenario.Step{Kind: scenario.Plan}
 	steps := slices.Clone(o.Scenario.Steps)
-	ownSteps := len(steps) > 0 && o.Command != job.UpgradePath
+	ownSteps := len(steps) > 0
 	fromEmpty := o.PlanOnly || o.AllowLiveApply || o.Live == ""
 	switch {
-	case o.Command == job.Versions:
+	case o.Goal().Planner == job.NoTrials:
 		o.Scenario.Steps = append(steps[:scenario.Pinned(steps):scenario.Pinned(steps)], scenario.Step{Kind: scenario.Validate})
 		for i := range o.Scenario.Steps {
 			o.Scenario.Steps[i].Kind = scenario.Validate
 		}
 		o.Scenario.Variables = nil
 		return nil, nil
-	case given != nil && (o.PlanOnly || o.UpgradeFrom != ""), o.PlanOnly && (o.UpgradeFrom != "" || o.Command == job.UpgradePath):
+	case given != nil && (o.PlanOnly || o.UpgradeFrom != ""), o.PlanOnly && (o.UpgradeFrom != "" || o.Goal().Planner == job.Upgrades):
 		return nil, errors.New("--state, --plan-only and --upgrade-from each say what a trial starts from: keep one")
 	case o.Scenario.Failure.Kind == scenario.FailedTest && !ownSteps:
 		if given != nil || o.UpgradeFrom != "" {
@@ -61,7 +61,7 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 	case given != nil:
 		o.StateFrom, state = given.Name, given.Data
 	case fromEmpty || imports || !slices.ContainsFunc(steps, readsState):
-	case home.Absent && (o.Command == job.Check || ownSteps):
+	case home.Absent && (o.Goal().Routine || ownSteps):
 		o.NoState = true
 	case home.Absent:
 		return nil, fmt.Errorf("this module is live (%s), but it has no state in its usual place to plan against. Pass --state FILE, or "+
@@ -111,8 +111,6 @@ func (o folderReader) readTests() error {
 		all.Runs, all.Applies = all.Runs+config.Tests.Runs, all.Applies || config.Tests.Applies
 	}
 	switch {
-	case o.Command == job.Reduce:
-		return errors.New("reduce cannot shrink a module together with its tests: state the failure in another way, such as --fail-on output")
 	case all.Runs == 0:
 		return fmt.Errorf("%s has no test to run: add a .tftest.hcl file with a run block, there or in tests/", o.Dir)
 	case all.Applies && o.PlanOnly:
@@ -132,7 +130,6 @@ func (o folderReader) checkFailure() error {
 	isPlan := func(s scenario.Step) bool { return s.Kind == scenario.Plan }
 	applied := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply && s.Version == "" })
 	switch {
-	case o.Command == job.UpgradePath:
 	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
 		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
 	case kind == scenario.FailedTest && !slices.ContainsFunc(steps, isTest):

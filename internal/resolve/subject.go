@@ -64,7 +64,7 @@ func (r *resolver) resolvePins() error {
 	pins := map[release.Provider]release.Version{}
 	for _, name := range slices.Sorted(maps.Keys(r.Scenario.Pins)) {
 		p, err := r.inModule(name)
-		if err != nil && r.Command != job.Check {
+		if err != nil && !r.Goal().Routine {
 			return fmt.Errorf("cannot pin: %w", err)
 		}
 		pins[p] = r.Scenario.Pins[name]
@@ -75,7 +75,7 @@ func (r *resolver) resolvePins() error {
 
 // needsSubject reports whether anything refers to the axis: a search, a version to run, or a step or an overlay.
 func (r *resolver) needsSubject() bool {
-	searches := r.Command != job.Check && !r.Command.Single() && !r.compares()
+	searches := !r.Goal().Routine && r.Goal().Planner != job.OneTrial && !r.compares()
 	return searches || r.Version != "" || r.HasVersionsOfAxis()
 }
 
@@ -98,8 +98,6 @@ func (r *resolver) chooseAxis() (a trial.Axis, err error) {
 	switch needed := r.needsSubject(); {
 	case (sc.SearchCore || sc.Module != "") && r.Build != "":
 		return a, errors.New("a local build can stand for a provider, not for the core or a module")
-	case sc.Module != "" && r.Command == job.Reduce:
-		return a, errors.New("reduce keeps to a boundary of a provider or the core, not of a module: leave out --module")
 	case sc.Module != "":
 		return r.moduleAxis(sc.Module)
 	case sc.SearchCore:

@@ -43,17 +43,20 @@ func CoreForRendering(ctx context.Context, j *job.Job, client *registry.Client, 
 	if err != nil {
 		return "", err
 	}
-	early := &job.Job{Dir: j.Dir, Scenario: scenario.Scenario{Core: sc.Core, CoreVersion: sc.CoreVersion}, CoreWish: root.CoreWish(j.Dir, sc.Core, env)}
+	early := &job.Job{Request: job.Request{Dir: j.Dir, Scenario: scenario.Scenario{Core: sc.Core, CoreVersion: sc.CoreVersion}}}
+	early.CoreWish = root.CoreWish(j.Dir, sc.Core, env)
 	early.CoreFile = early.CoreWish.Exact()
 	r := resolver{Job: early, catalog: axis.Catalog{Registry: client, Job: early}}
-	err = r.chooseCore(ctx)
-	return early.Base.Core, err
+	if err := r.chooseCore(ctx); err != nil {
+		return "", err
+	}
+	return early.Base.Core, r.installCore(ctx)
 }
 
 // Dependency is the job of reading the state of a unit that another depends on. Unless the job pulls it, the state is
 // the one returned, which is nil if there is none.
 func Dependency(rendered *terragrunt.Rendered, core release.Core, env []string) (*job.Job, []byte, error) {
-	j := &job.Job{Dir: rendered.Unit.Dir, Scenario: scenario.Scenario{Core: core}}
+	j := &job.Job{Request: job.Request{Dir: rendered.Unit.Dir, Scenario: scenario.Scenario{Core: core}}}
 	home, err := newFolderReader(j, rendered).readSurroundings(rendered, env)
 	if j.Workspace, j.Pull = home.Workspace, home.Path == ""; err != nil || j.Pull {
 		return j, nil, err

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -14,9 +15,10 @@ import (
 // Answer is all that a command found out. Its findings may still hold what another release marks sensitive.
 // It travels from a fleet as JSON, which the server keeps, so a field's name never changes.
 type Answer struct {
-	// Searches has one entry, but for a check one for each regression, and for a comparison one for each axis with a culprit.
-	Searches []Search  `json:"searches"`
-	Check    *Checked  `json:"check,omitempty"`
+	// Searches has one entry for each axis with a culprit, or in a routine job for each failure with one. If there is no
+	// culprit, it has the search that came nearest, if there was any.
+	Searches []Search `json:"searches"`
+	// Compared is nil unless the present was one of the two selections.
 	Compared *Compared `json:"compared,omitempty"`
 	Path     *Path     `json:"path,omitempty"`
 	// Remedy is set if the job asks for a patch, and a release is to blame.
@@ -27,6 +29,24 @@ type Answer struct {
 	Sensitive trial.Marks `json:"sensitive,omitempty"`
 	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
 	Secrets []string `json:"secrets,omitempty"`
+}
+
+// UnmarshalJSON also reads the answers that a fleet's server keeps from protocol 3 and before, where the comparison of a
+// check has other names.
+func (a *Answer) UnmarshalJSON(text []byte) error {
+	type plain Answer
+	stored := struct {
+		*plain
+		Check *struct {
+			Compared
+			Baseline Search `json:"baseline"`
+		} `json:"check"`
+	}{plain: (*plain)(a)}
+	err := json.Unmarshal(text, &stored)
+	if check := stored.Check; check != nil {
+		check.Now, a.Compared = check.Baseline, &check.Compared
+	}
+	return err
 }
 
 // Outcome is how a search ended.
@@ -92,9 +112,10 @@ func (s Search) Decided(t *trial.Trial) bool {
 	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.Number == t.Row+1 && j.Verdict != judge.Untestable })
 }
 
-// Untried is the job's range before any trial.
-func Untried(j *job.Job) Search {
-	return Search{Axis: j.Axis, Held: j.Base, Candidates: j.Range.Candidates, Verdicts: make([]judge.Verdict, len(j.Range.Candidates))}
+// untried is a space's range before any trial.
+func untried(space *job.Space) Search {
+	candidates := space.Range.Candidates
+	return Search{Axis: space.Axis, Held: space.Base, Candidates: candidates, Verdicts: make([]judge.Verdict, len(candidates))}
 }
 
 // Boundary is where the verdict changes.
@@ -156,7 +177,7 @@ type Judged struct {
 	Reason      string              `json:"reason,omitempty"`
 	Observation finding.Observation `json:"observation"`
 	// Targets are the resources that it was limited to, by the user or by a focus.
-	Targets []string `json:"targets,omitempty"`
+	Targets []trial.Address `json:"targets,omitempty"`
 	// Number is its place in the table, from 1. One trial may be judged in several searches.
 	Number int `json:"number,omitempty"`
 }
@@ -165,7 +186,9 @@ func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
 	f.Study(t)
 	j := Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, Number: t.Row + 1}
 	for _, step := range t.Request.Steps {
-		j.Targets = append(j.Targets, step.Target...)
+		for _, target := range step.Target {
+			j.Targets = append(j.Targets, trial.Address(target))
+		}
 	}
 	j.Targets = slices.Compact(slices.Sorted(slices.Values(j.Targets)))
 	return j

@@ -18,6 +18,8 @@ type assessment struct {
 	stop string
 	// resumable is set when that reason lies outside the releases, and what was learnt so far still holds.
 	resumable bool
+	// advice follows the reason, if the search as a whole stops for it.
+	advice string
 	conclusion
 	// others are the further failures that have, or are about to get, a boundary of their own.
 	others []conclusion
@@ -57,7 +59,7 @@ func (l *line) assess(r *round) *assessment {
 	}
 	if a.stop != "" {
 		a.wishes, a.open, a.others = nil, nil, nil
-		a.done, a.outcome, a.why, a.boundaries = true, Inconclusive, a.stop, nil
+		a.done, a.outcome, a.why, a.boundaries = true, Inconclusive, a.stop+a.advice, nil
 	}
 	return a
 }
@@ -72,7 +74,7 @@ func (a *assessment) underWay(index int) bool {
 	return a.busy(a.keys[index]) || a.focus != nil && a.busy(a.focusedKey(index))
 }
 
-// thenResume ends the reason for which a search stops, if it can go on later.
+// thenResume is the advice for a search that can go on later.
 const thenResume = ". Mend that, then go on with --resume"
 
 // want asks for one more trial of a release, unless one is under way.
@@ -99,12 +101,12 @@ func (a *assessment) wantWhole(v view, index, steps int, purpose trial.Purpose) 
 	if stuck == noImpasse || a.scout(v, index) {
 		return
 	}
-	cause := fmt.Sprintf("%s failed %d times in a row (%s)", a.Candidates[index], maxSpoilt, v.Reason(spoilt.last))
-	a.resumable = true
+	a.stop = fmt.Sprintf("%s failed %d times in a row (%s)", a.Candidates[index], maxSpoilt, v.Reason(spoilt.last))
+	a.resumable, a.advice = true, thenResume
 	if stuck == noControl {
-		a.stop = cause + thenResume + ". If this error is itself the regression, pass --good with a release that works"
+		a.advice += ". If this error is itself the regression, pass --good with a release that works"
 	} else {
-		a.stop = fmt.Sprintf("%s, and the good end, %s, now fails too%s", cause, c.label, thenResume)
+		a.stop += fmt.Sprintf(", and the good end, %s, now fails too", c.label)
 	}
 }
 
@@ -173,8 +175,8 @@ func (a *assessment) steady(v view) bool {
 		switch {
 		case tried != t.last:
 		case t.good+t.bad > 0 && (t.lapses >= 2 || t.streak().ownTrouble()):
-			a.resumable = true
-			a.stop = fmt.Sprintf("%s could be tested earlier and no longer can (%s): something has changed%s", a.version(tried), v.Reason(tried), thenResume)
+			a.resumable, a.advice = true, thenResume
+			a.stop = fmt.Sprintf("%s could be tested earlier and no longer can (%s): something has changed", a.version(tried), v.Reason(tried))
 			return false
 		case t.good > 0 && t.bad > 0 && !a.flaky:
 			a.disagree(v, tried)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
@@ -163,9 +162,8 @@ func (a *assessment) aside(v view, search func()) bool {
 		return true
 	}
 	// The search as a whole ends with an answer, so there is nothing to resume.
-	why, _, _ := strings.Cut(a.stop, thenResume)
-	a.unsettled = append(a.unsettled, fmt.Sprintf("it is not known where another failure (%s) starts: %s", v.Sample.Headline(), why))
-	a.wishes, a.stop, a.resumable = a.wishes[:wished], "", false
+	a.unsettled = append(a.unsettled, fmt.Sprintf("it is not known where another failure (%s) starts: %s", v.Sample.Headline(), a.stop))
+	a.wishes, a.stop, a.advice, a.resumable = a.wishes[:wished], "", "", false
 	return false
 }
 

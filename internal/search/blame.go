@@ -46,12 +46,16 @@ type blamer struct {
 }
 
 func (s *Session) newBlamer(start trial.Selection, name string, moves []job.Move) *blamer {
-	return &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves}
+	b := &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves, all: s.Job.AttributesAll()}
+	if c := s.Job.Comparison; c != nil {
+		b.lines = c.Lines
+	}
+	return b
 }
 
-// findCulprits starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
+// blameUpTo starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
 // blame, searches it, and holds it at its last good point.
-func (b *blamer) findCulprits(end trial.Selection) error {
+func (b *blamer) blameUpTo(end trial.Selection) error {
 	for b.ceiling = end; ; {
 		verdict, failure, t, err := b.compare(b.question, b.ceiling)
 		switch {

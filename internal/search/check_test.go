@@ -20,7 +20,7 @@ const other release.Provider = "example.com/example/other"
 
 // checkOf runs a check of two providers with eight releases each, both locked at their first.
 func checkOf(t *testing.T, slots int, letter func(acme, other int) byte) (search.Answer, *fakerunner.Runner) {
-	j := newPlan(0)
+	j := newJob(0)
 	j.Command, j.Slots, j.StateFrom, j.Base = job.Check, slots, "a file", j.Base.With(version(0), acme, other)
 	j.Moves = []job.Move{{Axis: trial.AxisOf(acme), Candidates: versions(8)}, {Axis: trial.AxisOf(other), Candidates: versions(8)}}
 	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
@@ -39,7 +39,7 @@ func checked(a search.Answer) string {
 		parts = append(parts, part)
 	}
 	slices.Sort(parts)
-	switch c := a.Check; {
+	switch c := a.Compared; {
 	case c.Broken:
 		parts = append(parts, "broken")
 	case c.Unknown != "":
@@ -103,7 +103,7 @@ func TestARegressionBehindAnotherPinsBeforeBoth(t *testing.T) {
 // A search, a check and a hop all back off twice before they believe that trouble is here to stay.
 func TestEveryPlannerBacksOffAlike(t *testing.T) {
 	for _, command := range []job.Command{job.Bisect, job.Sweep, job.Check, job.UpgradePath} {
-		j := newPlan(2)
+		j := newJob(2)
 		j.Command, j.From, j.To, j.Base = command, version(0), version(1), j.Base.With(version(0), acme)
 		runner := &fakerunner.Runner{}
 		runner.Observe = func(r trial.Request) finding.Observation {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // Effects are what one regression means for the module, as a list of things to do.
@@ -21,7 +22,7 @@ type Effects struct {
 // Alike is a finding, and all the resources on which it reads the same.
 type Alike struct {
 	Finding   finding.Finding `json:"finding"`
-	Addresses []string        `json:"addresses,omitempty"`
+	Addresses []trial.Address `json:"addresses,omitempty"`
 }
 
 var deprecation = regexp.MustCompile(`(?i)deprecat`)
@@ -74,8 +75,9 @@ func addAlike(groups []Alike, f finding.Finding) []Alike {
 	if f.Address < groups[i].Finding.Address {
 		groups[i].Finding = f
 	}
-	if at, known := slices.BinarySearch(groups[i].Addresses, f.Address); !known && f.Address != "" {
-		groups[i].Addresses = slices.Insert(groups[i].Addresses, at, f.Address)
+	at, known := slices.BinarySearch(groups[i].Addresses, trial.Address(f.Address))
+	if !known && f.Address != "" {
+		groups[i].Addresses = slices.Insert(groups[i].Addresses, at, trial.Address(f.Address))
 	}
 	return groups
 }

@@ -6,26 +6,25 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // single runs the scenario once.
-func (s *Session) single() (Search, error) {
+func (s *Session) single() (Answer, error) {
 	j := s.Job
 	t, err := s.one(task{wish: newWish(j.Trial(j.At(j.Version)), "", trial.Single, string(j.Version)), tries: 1})
 	if err != nil {
-		return Search{}, err
+		return Answer{}, err
 	}
 	q := j.Question()
 	// A replacement is worth explaining, wanted or not.
 	replaces := func(f finding.Finding) bool { return f.Action == finding.Replace }
-	if j.Command == job.Explain && q.Open() && slices.ContainsFunc(t.Observation.Findings, replaces) {
+	if j.Goal().Explains && q.Open() && slices.ContainsFunc(t.Observation.Findings, replaces) {
 		q.Predicate = replaces
 	}
-	return alone(q, j.Axis, t), nil
+	return Answer{Searches: []Search{alone(q, j.Axis, t)}}, nil
 }
 
 // explain runs the one further trial that says most about a failure, if there is one.

@@ -41,7 +41,7 @@ func TestTheTrialThatExplains(t *testing.T) {
 
 func TestRunTriesOnceWhateverItMeets(t *testing.T) {
 	for letter, want := range map[string]search.Outcome{".": search.NotReproduced, "B": search.AlwaysBad, "P": search.AlwaysBad, "e": search.Inconclusive} {
-		w, j := line(letter), newPlan(1)
+		w, j := line(letter), newJob(1)
 		j.Command, j.Version = job.Run, version(0)
 		if s := w.run(t, j); s.Outcome != want || len(w.Ended) != 1 {
 			t.Errorf("%s: %s after %d trials", letter, s.Outcome, len(w.Ended))
@@ -51,7 +51,7 @@ func TestRunTriesOnceWhateverItMeets(t *testing.T) {
 
 func TestASetUpStepThatFailsIsAnErrorOnlyIfEveryTrialSharesIt(t *testing.T) {
 	for _, subject := range []scenario.Subject{{}, {Core: true}} {
-		j := newPlan(2)
+		j := newJob(2)
 		j.Scenario.Steps[0].Version, j.Scenario.Steps[0].Subject = version(0), subject
 		runner := &fakerunner.Runner{Observe: func(trial.Request) finding.Observation {
 			return finding.Observation{Stopped: true, Findings: []finding.Finding{{Kind: finding.Error, Setup: true, Summary: "refused"}}}
@@ -71,7 +71,7 @@ func TestWhatANewerReleaseMarksIsSecretInAnOlderOnesFinding(t *testing.T) {
 		obs.Quotes = []finding.Quote{{Key: "a_thing.key", Value: "hunter2!"}, {Key: "a_thing.name", Value: "plain name"}}
 		return obs
 	}}
-	if a := carryOut(t, newPlan(2), runner); !slices.Equal(a.Secrets, []string{"hunter2!"}) {
+	if a := carryOut(t, newJob(2), runner); !slices.Equal(a.Secrets, []string{"hunter2!"}) {
 		t.Errorf("secrets: %q", a.Secrets)
 	}
 }

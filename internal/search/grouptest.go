@@ -65,41 +65,24 @@ func (g groupTest) blame(s suspects) (blamed, error) {
 // tip finds a suspect with which the failure appears, given that the fixed moves are always made. The suspects that
 // were made before it come back beside it.
 func (g groupTest) tip(fixed []job.Move, s suspects) (blamed, error) {
-	// The failure is absent with the first good suspects moved, and shows with the first bad.
-	good, bad := 0, len(s.moves)
-	var untestable []int
-	for bad-good > 1 {
-		cut := (good + bad) / 2
-		if good < s.likely && s.likely < bad {
+	// A place is how many of the suspects are moved.
+	h := halving{good: 0, bad: len(s.moves)}
+	for h.bad-h.good > 1 {
+		next := h.next(1)
+		if len(next) == 0 {
+			return g.oneByOne(fixed, s.moves[:h.good], s.moves[h.good:h.bad])
+		}
+		cut := next[0]
+		if slices.Contains(h.open(), s.likely) {
 			cut = s.likely
 		}
-		if cut = nearestCut(cut, good, bad, untestable); cut == none {
-			return g.oneByOne(fixed, s.moves[:good], s.moves[good:bad])
-		}
-		switch verdict, err := g.try(fixed, s.moves[:cut]); {
-		case err != nil:
+		verdict, err := g.try(fixed, s.moves[:cut])
+		if err != nil {
 			return blamed{}, err
-		case verdict == judge.Good:
-			good = cut
-		case verdict == judge.Bad:
-			bad = cut
-		default:
-			untestable = append(untestable, cut)
 		}
+		h.note(cut, verdict)
 	}
-	return blamed{culprit: s.moves[good], beside: s.moves[:good]}, nil
-}
-
-// nearestCut is the place strictly between good and bad that is nearest to wanted and has not been ruled out.
-func nearestCut(wanted, good, bad int, ruledOut []int) int {
-	for distance := range bad - good {
-		for _, cut := range []int{wanted - distance, wanted + distance} {
-			if good < cut && cut < bad && !slices.Contains(ruledOut, cut) {
-				return cut
-			}
-		}
-	}
-	return none
+	return blamed{culprit: s.moves[h.good], beside: s.moves[:h.good]}, nil
 }
 
 // oneByOne tells apart suspects that cannot be tested in the usual order: each by itself, and then all but each.

@@ -51,7 +51,7 @@ const none = -1
 func (s *Session) newLine(axis trial.Axis, held trial.Selection, r job.Range, q judge.Question) *line {
 	n := len(r.Candidates)
 	l := &line{
-		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Job.Command == job.Sweep, flaky: s.Job.Flaky,
+		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Job.Goal().Planner == job.EveryRelease, flaky: s.Job.Flaky,
 		index: make(map[trial.Key]int, n), cached: make([]bool, n), at: map[*trial.Trial]int{}, byIndex: make([][]*trial.Trial, n),
 		failures: map[string][]*judge.Failure{},
 	}

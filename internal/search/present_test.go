@@ -41,7 +41,7 @@ func TestAPinIsHeldAgainstThePresentState(t *testing.T) {
 		"a plan that cannot be run": {present: inFile, stops: finding.Observation{Stopped: true, Obstacle: "no"}, extra: 1, want: []search.Doubt{{Version: version(1), Why: "no"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			j := newPlan(4)
+			j := newJob(4)
 			j.Scenario.Steps = []scenario.Step{{Kind: scenario.Plan, Target: c.target}}
 			j.Present, j.Patch, j.Lock = c.present, true, module.Lock{acme: c.locked}
 			forPin := func(r trial.Request) bool { return r.Steps[len(r.Steps)-1].NoRefresh }

@@ -34,7 +34,7 @@ func locked(i int) option {
 }
 
 func with(letters string, options ...option) *job.Job {
-	j := newPlan(len(letters))
+	j := newJob(len(letters))
 	for _, o := range options {
 		o(j)
 	}
@@ -157,7 +157,7 @@ func TestTroubleNeverBecomesAVerdict(t *testing.T) {
 func TestThousandReleasesTakeLogarithmicTrials(t *testing.T) {
 	const n, limit = 1000, 10 + 4
 	for first := 1; first < n; first += 23 {
-		j := newPlan(n)
+		j := newJob(n)
 		j.Range.Good, j.Range.Bad = version(0), version(n-1)
 		// A cache must not cost a trial.
 		j.Range.Cached = nil
@@ -220,7 +220,7 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 		bad         release.Version
 		match, want string
 	}{{want: "not_reproduced"}, {bad: version(3), want: "found regression 1-2 fix 3-4"}, {match: "expired", want: "found regression 1-2 fix 3-4"}} {
-		j := newPlan(5)
+		j := newJob(5)
 		j.Command, j.Range.Bad, j.Scenario.Failure.Match = job.Sweep, c.bad, c.match
 		if r := line("..ee.").run(t, j); answer(r) != c.want || r.Outcome != search.Found && !strings.Contains(r.Why, "2 cannot be") {
 			t.Errorf("got %s (%s), want %s", answer(r), r.Why, c.want)
@@ -231,7 +231,7 @@ func TestSweepTakesLastingTroubleForTheFailureOnlyWhenTold(t *testing.T) {
 func TestReplacementStaysWhileAnyOfItsCausesDoes(t *testing.T) {
 	for letters, want := range map[string]string{"..RRWWWW": "found regression 1-2", "RRRRWWWW": "found regression 3-4"} {
 		for _, command := range []job.Command{job.Bisect, job.Sweep} {
-			j := newPlan(len(letters))
+			j := newJob(len(letters))
 			j.Command, j.Range.Bad = command, version(7)
 			if got := answer(line(letters).run(t, j)); got != want {
 				t.Errorf("%s, %s: got %s, want %s", letters, command, got, want)

@@ -88,31 +88,22 @@ func (s *Session) Run() (Answer, error) {
 	return answer, err
 }
 
-func (s *Session) answer() (Answer, error) {
-	j := s.Job
-	var found Search
-	var err error
-	if j.Comparison != nil {
-		return s.whatMoved()
-	}
-	switch j.Command {
-	case job.Check:
-		return s.check()
-	case job.UpgradePath:
-		return s.upgradePath()
-	case job.Run, job.Explain:
-		found, err = s.single()
+func (s *Session) answer() (answer Answer, err error) {
+	goal := s.Job.Goal()
+	switch goal.Planner {
+	case job.NoTrials:
+		answer.Searches = []Search{untried(&s.Job.Space)}
+	case job.OneTrial:
+		answer, err = s.single()
+	case job.Upgrades:
+		answer, err = s.upgradePath()
 	default:
-		l := s.newLine(j.Axis, j.Base, j.Range, j.Question())
-		l.all = j.AttributesAll() && j.Command != job.Reduce
-		if err = s.drive(l, j.Slots); err == nil {
-			found = l.searches()[0]
-		}
+		answer, err = s.findCulprits()
 	}
-	if err == nil && j.Command != job.Run && j.Command != job.Reduce {
-		err = s.explain(&found)
+	for i := 0; err == nil && goal.Explains && i < len(answer.Searches); i++ {
+		err = s.explain(&answer.Searches[i])
 	}
-	return Answer{Searches: []Search{found}}, err
+	return answer, err
 }
 
 // planner decides which trials to run.

@@ -45,7 +45,7 @@ func (a *assessment) split(v view, i, j int, purpose trial.Purpose) (left int) {
 	}
 	for _, g := range gaps {
 		for c := 1; c <= g.cuts; c++ {
-			at := g.from + (2*c*(g.to-g.from)+g.cuts+1)/(2*(g.cuts+1))
+			at := evenCut(g.from, g.to, c, g.cuts)
 			if g.cuts == 1 {
 				at = a.preferCached(g.from, g.to, at)
 			}

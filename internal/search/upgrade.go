@@ -45,7 +45,7 @@ type upgrader struct {
 // as a baseline, and the next hops are judged by their plans against it.
 func (s *Session) upgradePath() (Answer, error) {
 	j := s.Job
-	u := &upgrader{Session: s, found: Untried(j)}
+	u := &upgrader{Session: s, found: untried(&j.Space)}
 	safe, err := u.walk()
 	found := &u.found
 	switch {
@@ -92,14 +92,14 @@ func (u *upgrader) walk() (chain, error) {
 			u.reached = slices.DeleteFunc(u.reached, func(v release.Version) bool { return v == queue[0].last() })
 			continue
 		}
+		if j.StateFrom != "" {
+			return u.farthest(start)
+		}
 		var open []release.Version
 		for _, v := range slices.Backward(j.Range.Candidates) {
 			if v != j.To && v.Compare(queue[0].last()) > 0 && !slices.Contains(u.reached, v) {
 				open = append(open, v)
 			}
-		}
-		if j.StateFrom != "" {
-			return u.farthest(start, open)
 		}
 		for batch := range slices.Chunk(open, j.Slots) {
 			safe, _, err := u.hops(queue[0], batch...)
@@ -114,34 +114,29 @@ func (u *upgrader) walk() (chain, error) {
 	return chain{}, nil
 }
 
-// farthest searches for the next hop from existing state, among releases that come the newest first. It takes a
-// release that is not safe to mean that no later one is, since to try them all could mean gigabytes of downloads.
-func (u *upgrader) farthest(from chain, open []release.Version) (best chain, _ error) {
-	total, tried := len(open), 0
-	for len(open) > 0 {
-		var cuts []release.Version
-		for i := range min(u.Job.Slots, len(open)) {
-			cuts = append(cuts, open[(i+1)*len(open)/(min(u.Job.Slots, len(open))+1)])
+// farthest searches for the next hop from existing state, among the releases between the two ends. It takes a release
+// that is not safe to mean that no later one is, since to try them all could mean gigabytes of downloads.
+func (u *upgrader) farthest(from chain) (best chain, _ error) {
+	all := u.found.Candidates
+	h := halving{good: slices.Index(all, u.Job.From), bad: slices.Index(all, u.Job.To)}
+	total, tried := len(h.open()), 0
+	for len(h.open()) > 0 {
+		places := h.next(u.Job.Slots)
+		var targets []release.Version
+		for _, place := range places {
+			targets = append(targets, all[place])
 		}
-		cuts = slices.Compact(cuts)
-		safe, _, err := u.hops(from, cuts...)
-		if tried += len(cuts); err != nil {
+		safe, _, err := u.hops(from, targets...)
+		if err != nil {
 			return chain{}, err
 		}
+		tried += len(targets)
+		// The newest safe release stands, whatever an older one has shown.
 		if len(safe) > 0 {
-			best = safe[0]
-			open = open[:slices.Index(open, best.last())]
+			best, h.good = safe[0], slices.Index(all, safe[0].last())
 		}
-		for _, v := range cuts {
-			i := slices.Index(open, v)
-			switch {
-			case i < 0:
-			// One that cannot be tested says nothing of the others.
-			case u.found.Verdicts[slices.Index(u.found.Candidates, v)] == judge.Untestable:
-				open = slices.Delete(open, i, i+1)
-			default:
-				open = open[i+1:]
-			}
+		for _, place := range places {
+			h.note(place, u.found.Verdicts[place])
 		}
 	}
 	if tried < total {

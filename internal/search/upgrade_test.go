@@ -47,7 +47,7 @@ func TestUpgradePath(t *testing.T) {
 		"the next hop from state": {short, never, "a file", "found [1.0.0 1.2.0]"},
 	} {
 		for _, slots := range []int{1, 3} {
-			j := newPlan(5)
+			j := newJob(5)
 			j.Command, j.From, j.To, j.StateFrom, j.Slots = job.UpgradePath, version(0), version(4), c.state, slots
 			runner := upgrading(c.safe, c.cannotApply)
 			a := carryOut(t, j, runner)
@@ -63,7 +63,7 @@ func TestUpgradePath(t *testing.T) {
 
 func TestTheNextHopFromStateIsSearchedFor(t *testing.T) {
 	for farthest := 1; farthest < 63; farthest += 6 {
-		j := newPlan(64)
+		j := newJob(64)
 		j.Command, j.From, j.To, j.StateFrom = job.UpgradePath, version(0), version(63), "a file"
 		runner := upgrading(func(_, to int) bool { return to <= farthest }, -1)
 		path := carryOut(t, j, runner).Path.Versions

@@ -35,14 +35,13 @@ func versions(n int) (all []release.Version) {
 	return all
 }
 
-// newPlan is a bisect of n releases of a provider with real resources, so that only the gravest failure is searched for.
-func newPlan(n int) *job.Job {
-	return &job.Job{
-		Command: job.Bisect, Axis: trial.AxisOf(acme), Slots: 1, Base: trial.Selection{Core: "1.8.5"},
-		Range:     job.Range{Candidates: versions(n), Cached: versions(n)},
-		Scenario:  scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}, Failure: scenario.Failure{Kind: scenario.Auto}},
-		Inventory: snapshot.Inventory{Resources: []snapshot.Resource{{Address: "a_thing.x"}}},
-	}
+// newJob is a bisect of n releases of a provider with real resources, so that only the gravest failure is searched for.
+func newJob(n int) *job.Job {
+	j := &job.Job{Slots: 1}
+	j.Command, j.Scenario.Steps, j.Scenario.Failure.Kind = job.Bisect, []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}, scenario.Auto
+	j.Inventory.Resources = []snapshot.Resource{{Address: "a_thing.x"}}
+	j.Axis, j.Base.Core, j.Range = trial.AxisOf(acme), "1.8.5", job.Range{Candidates: versions(n), Cached: versions(n)}
+	return j
 }
 
 func failing(summary string, class finding.Class) finding.Observation {
@@ -130,7 +129,7 @@ func line(letters string) *world { return &world{letter: func(i, _ int) byte { r
 
 func pointOf(r trial.Request) int { return index(r.Releases.Providers[acme]) }
 
-// run gives a plan's first search.
+// run gives a job's first search.
 func (w *world) run(t testing.TB, j *job.Job) search.Search {
 	t.Helper()
 	w.Observe = func(r trial.Request) finding.Observation { return observe(w.letter(pointOf(r), len(w.Ended)), r) }

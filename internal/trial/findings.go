@@ -6,6 +6,9 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 )
 
+// Address is that of a resource instance. Only its keys can hold a secret.
+type Address string
+
 // A large plan has thousands of changes, and each is a suspect that is looked for in every trial. So a trial that has
 // ended files its findings by address.
 

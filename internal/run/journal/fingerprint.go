@@ -14,9 +14,9 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// verdictInputs is all in a job that may change a verdict. Its JSON is hashed to name a journal, so the fields keep
-// their names and their order, and a new one must be left out when it is empty.
-type verdictInputs struct {
+// identity tells one search from another. Its JSON is hashed to name a journal, so it must stay as it is. A new option
+// needs no place here, since the journal's header has a digest of them all.
+type identity struct {
 	Command        job.Command        `json:"command"`
 	Dir            string             `json:"dir"`
 	Scenario       scenario.Scenario  `json:"scenario"`
@@ -63,7 +63,7 @@ type verdictInputs struct {
 
 // Fingerprint names the journal of a job, given the fingerprint of the files that its trials see.
 func Fingerprint(j *job.Job, files string) (string, error) {
-	in := verdictInputs{
+	in := identity{
 		Command: j.Command, Dir: j.Dir, Scenario: j.Scenario, PlanOnly: j.PlanOnly, UpgradeFrom: j.UpgradeFrom, AllowLiveApply: j.AllowLiveApply,
 		Workspace: j.Workspace, Target: j.Target, NoRefresh: j.NoRefresh, Find: j.Find, Versions: j.Versions, Prereleases: j.Prereleases,
 		Flaky: j.Flaky, Build: j.Build, Live: j.Live, NoState: j.NoState, Pull: j.Pull, Lock: j.Lock, Earlier: j.Earlier, CoreFile: j.CoreFile,
@@ -80,7 +80,7 @@ func Fingerprint(j *job.Job, files string) (string, error) {
 	s, r := &in.Search, j.Range
 	s.Candidates, s.Good, s.Bad, s.BadDefaults, s.GoodHints = r.Candidates, r.Good, r.Bad, r.BadDefaults, r.GoodHints
 	s.Find, s.TryNewest = r.Find, r.TryNewest
-	s.Steps, s.Failure, s.Sweep, s.Flaky = len(j.Scenario.Steps), j.Scenario.Failure, j.Command == job.Sweep, j.Flaky
+	s.Steps, s.Failure, s.Sweep, s.Flaky = len(j.Scenario.Steps), j.Scenario.Failure, j.Goal().Planner == job.EveryRelease, j.Flaky
 	sum := sha256.New()
 	if err := json.NewEncoder(sum).Encode(in); err != nil {
 		return "", err

@@ -3,12 +3,14 @@ package journal
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,6 +29,24 @@ const maxAge = 14 * 24 * time.Hour
 
 type header struct {
 	Format int `json:"format"`
+	// Request is a digest of the options that the trials were run with. Journals of earlier releases have none, and no Timeout.
+	Request string        `json:"request,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+func headerOf(searched *job.Job) header {
+	text, _ := json.Marshal(searched.ForVerdicts())
+	return header{Format: Format, Request: fmt.Sprintf("%x", sha256.Sum256(text)), Timeout: searched.Timeout}
+}
+
+// holdsFor reports whether a trial that was made under this header would have seen the same under another.
+func (h header) holdsFor(other header, obs finding.Observation) bool {
+	if h.Request != "" && h.Request != other.Request {
+		return false
+	}
+	timedOut := obs.Obstacle != "" || slices.ContainsFunc(obs.Findings, func(f finding.Finding) bool { return f.Kind == finding.Timeout })
+	sameLimit := h.Request != "" && h.Timeout == other.Timeout
+	return sameLimit || !timedOut && (other.Timeout == 0 || obs.Duration < other.Timeout)
 }
 
 // row is one trial of the scenario.
@@ -47,8 +67,9 @@ type row struct {
 
 // Journal is the open journal of one search. The nil Journal keeps nothing.
 type Journal struct {
-	file *os.File
-	lock *flock.Flock
+	file   *os.File
+	lock   *flock.Flock
+	header header
 }
 
 // Open opens the journal for the search with this fingerprint, and with resume returns the trials that it holds.
@@ -60,7 +81,7 @@ func Open(cacheDir, fingerprint string, searched *job.Job, resume bool) (*Journa
 	}
 	prune(dir)
 	path := filepath.Join(dir, fingerprint+".jsonl")
-	j := &Journal{lock: flock.New(path + ".lock")}
+	j := &Journal{lock: flock.New(path + ".lock"), header: headerOf(searched)}
 	if free, err := j.lock.TryLock(); !free {
 		return nil, nil, err
 	}
@@ -113,6 +134,7 @@ func read(path string, j *job.Job) (trials []*trial.Trial, err error) {
 	if lines.Decode(&h) == nil && h.Format > Format {
 		return nil, fmt.Errorf("the interrupted search was written by a newer tfbisect (format %d): resume with that, or leave out --resume", h.Format)
 	}
+	now := headerOf(j)
 	// A kill may have cut the last line short.
 	for {
 		var r row
@@ -122,7 +144,7 @@ func read(path string, j *job.Job) (trials []*trial.Trial, err error) {
 		if r.Probe != nil {
 			r.Selection, r.Steps, r.Purpose = j.At(r.Probe.Version), r.Probe.Steps, r.Probe.Purpose
 		}
-		if r.Steps > 0 && r.Steps <= len(j.Scenario.Steps) {
+		if r.Steps > 0 && r.Steps <= len(j.Scenario.Steps) && h.holdsFor(now, r.Observation) {
 			trials = append(trials, &trial.Trial{
 				Request: j.FirstSteps(r.Selection, r.Steps).Targeting(r.Focus), Variant: trial.Focused(r.Focus), Focus: r.Focus,
 				Purpose: r.Purpose, After: len(trials), Observation: r.Observation,
@@ -146,7 +168,7 @@ func (j *Journal) Replace(trials []*trial.Trial) {
 		return
 	}
 	_ = os.Truncate(j.file.Name(), 0)
-	_ = json.NewEncoder(j.file).Encode(header{Format})
+	_ = json.NewEncoder(j.file).Encode(j.header)
 	for _, r := range trials {
 		j.Add(r)
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 var searched = &job.Job{
-	Axis: trial.AxisOf("h/n/p"), Base: trial.Selection{Core: "1.8.5"},
-	Scenario: scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}},
+	Request: job.Request{Scenario: scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Apply}, {Kind: scenario.Plan}}}},
+	Space:   job.Space{Axis: trial.AxisOf("h/n/p"), Base: trial.Selection{Core: "1.8.5"}},
 }
 
 func seeded(t *testing.T, content string) string {

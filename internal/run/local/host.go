@@ -19,6 +19,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // Host is what the modules of one command share. It is safe for concurrent use.
@@ -33,9 +34,9 @@ type Host struct {
 	registries map[string]*registry.Client
 }
 
-func (h *Host) registry(j *job.Job) (*registry.Client, error) {
-	options, dir := h.Sources, j.Dir
-	options.Core, options.ModuleDir, options.BackendHost = j.Scenario.Core, dir, j.BackendHost
+func (h *Host) registry(core release.Core, dir, backendHost string) (*registry.Client, error) {
+	options := h.Sources
+	options.Core, options.ModuleDir, options.BackendHost = core, dir, backendHost
 	key := string(options.Core) + " " + options.BackendHost
 	// A module may bring providers of its own, or have a version manager pick its core.
 	for _, name := range []string{"terraform.d", ".tool-versions"} {
@@ -86,7 +87,7 @@ type Module struct {
 // Open takes a snapshot of the module of a job whose folder has been read. State is the existing one, if it is at
 // hand, and u is nil unless the folder is a Terragrunt unit.
 func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
-	client, err := h.registry(j)
+	client, err := h.registry(j.Scenario.Core, j.Dir, j.BackendHost)
 	if err != nil {
 		return nil, err
 	}

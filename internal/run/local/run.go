@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/run/journal"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -35,7 +34,7 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	resumable = len(s.Table.Rows) > 0
 	sources := m.newUpstreams(ctx)
 	defer sources.close()
-	asks := s.Job.Command == job.Bisect || s.Job.Command == job.Sweep || s.Job.Command == job.Check
+	asks := s.Job.Goal().Searches() && s.Job.Goal().Explains
 	if asks {
 		s.Upstream = sources
 	}
@@ -84,12 +83,12 @@ func sound(table trial.Table, searches []search.Search) (trials []*trial.Trial) 
 // openJournal puts the trials that are resumed from into the table. A command that cannot be resumed gets nil.
 func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
 	j := m.session.Job
-	if j.Command != job.Bisect && j.Command != job.Sweep {
+	if !j.Goal().Resumes {
 		return nil, nil
 	}
 	// Only the newest core is sure to read the state.
 	newest := j.Base
-	if j.Comparison == nil {
+	if j.OneLine() {
 		newest = j.At(j.Range.Newest())
 	}
 	files, err := m.Box.Files().Fingerprint(newest)

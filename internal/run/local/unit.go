@@ -9,7 +9,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Render renders the Terragrunt unit of a job. It calls mayPull before it reads a dependency's state from a backend.
@@ -18,7 +17,7 @@ func (h *Host) Render(ctx context.Context, j *job.Job, renderer *terragrunt.Rend
 	if err != nil {
 		return nil, err
 	}
-	client, err := h.registry(&job.Job{Dir: j.Dir, Scenario: scenario.Scenario{Core: name}})
+	client, err := h.registry(name, j.Dir, "")
 	if err != nil {
 		return nil, err
 	}

@@ -81,6 +81,9 @@ func (r *repository) shallow() bool {
 
 const deepen = "the clone is shallow: run `git fetch --unshallow`, or in CI set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab)"
 
+// ErrSince begins an error that says why --since names no commit.
+var ErrSince = errors.New("--since")
+
 // since finds the commit that --since means: where HEAD and a ref part, or the last commit before a date.
 func (r *repository) since(text string) (string, error) {
 	advice := "check its spelling, or fetch it"
@@ -95,7 +98,7 @@ func (r *repository) since(text string) (string, error) {
 		}
 		base, err := r.line("merge-base", commit, "HEAD")
 		if err != nil {
-			return "", fmt.Errorf("--since %s has no commit in common with HEAD: %s", text, advice)
+			return "", fmt.Errorf("%w %s has no commit in common with HEAD: %s", ErrSince, text, advice)
 		}
 		return base, nil
 	}
@@ -109,11 +112,11 @@ func (r *repository) since(text string) (string, error) {
 			advice = "choose a later date"
 		}
 		if err == nil && commit == "" {
-			err = fmt.Errorf("--since %s is before the first commit: %s", text, advice)
+			err = fmt.Errorf("%w %s is before the first commit: %s", ErrSince, text, advice)
 		}
 		return commit, err
 	}
-	return "", fmt.Errorf("--since %q is neither a ref of this repository nor a date such as 2026-03-05: %s", text, advice)
+	return "", fmt.Errorf("%w %q is neither a ref of this repository nor a date such as 2026-03-05: %s", ErrSince, text, advice)
 }
 
 // commits lists up to limit first-parent commits that touch some paths, the latest first. With after, it stops there.

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/engine"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
@@ -93,8 +92,6 @@ func TestStateIsPulledWithTheUsersBackendConfig(t *testing.T) {
 type noFleet struct{ remote.Fleet }
 
 var errNoFleet = errors.New("it was submitted")
-
-func (f noFleet) Link() engine.Link { return engine.LinkTo(f) }
 
 func (noFleet) Submit(context.Context, *job.Job, func(io.Writer) error) (remote.Submitted, error) {
 	return remote.Submitted{}, errNoFleet

@@ -194,6 +194,8 @@ func TestACommitThatHadABackendIsNotApplied(t *testing.T) {
 	w.commits(commit{Tag: "start", Write: files{"main.tf": thingCalled("live"), "backend.tf": "terraform {\n  backend \"http\" {}\n}\n"}},
 		commit{Remove: []string{"backend.tf"}, Write: files{"main.tf": thingCalled("bad")}})
 	w.refuses(testcloud.OpCreate, "Cannot be made", map[string]release.Version{"bad": "1.0.0"})
+	w.shared = true
+	w.write(files{"tfbisect.hcl": "step \"apply\" {}\nstep \"plan\" {}\n"})
 	w.run("bisect", "--since", "start").exits(3).says("has a backend there")
 	if slices.ContainsFunc(w.cloud.Calls(), func(c call) bool { return c.Name == "live" }) {
 		t.Error("the live commit was applied")

@@ -185,7 +185,7 @@ func TestOpenTofuReadsItsOwnFiles(t *testing.T) {
 	w := newWorld(t, 2, files{"main.tf": "this file is for Terraform alone", "main.tofu": strings.Replace(requires, `acme" }`, `acme", version = "1.0.0" }`, 1) + thing},
 		releases{"opentofu": {"1.11.5"}})
 	w.breaks(testcloud.OpRead, "1.1.0", fault{Drift: "V"})
-	if r := w.finds("1.0.0", "1.1.0", "bisect", "--core", "opentofu", "--bad", "1.1.0"); r.Subject != "registry.opentofu.org/example/acme" {
+	if r := w.finds("1.0.0", "1.1.0", "bisect", "--core", "opentofu", "--bad", "1.1.0", "--allow-live-apply"); r.Subject != "registry.opentofu.org/example/acme" {
 		t.Errorf("subject: %s", r.Subject)
 	}
 }

@@ -130,7 +130,7 @@ func (w *world) args(args []string) []string {
 		approve = nil
 	}
 	// Most modules give their things fixed names. The flag would make a live one apply, where it otherwise plans.
-	if approve != nil && !w.shared && !w.isLive() {
+	if approve != nil && !w.shared && !slices.Contains(args, "--plan-only") && !w.isLive() {
 		approve = append(approve, "--allow-live-apply")
 	}
 	return slices.Concat(args[:1], []string{w.dir, "--mirror", w.sources.Mirror, "--core-dir", w.sources.CoreDir, "--cache-dir", w.cache}, approve, args[1:])

@@ -9,9 +9,10 @@ import (
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Compared is what a bisect that names no subject found beyond its searches.
+// Compared is what was found beyond the searches, when the present was compared with another selection.
 type Compared struct {
 	// Now judges the present by itself.
 	Now Search `json:"now"`
@@ -21,6 +22,10 @@ type Compared struct {
 	Upgraded bool            `json:"upgraded,omitempty"`
 	Moves    []Moved         `json:"moves,omitempty"`
 	Tried    []TriedSet      `json:"tried,omitempty"`
+	// Working is the newest selection that was tried and works. It is nil unless upgrades were looked for.
+	Working *trial.Selection `json:"working,omitempty"`
+	// Broken is set when the present should work, and does not.
+	Broken bool `json:"broken,omitempty"`
 	// Unknown says what kept a failure from getting a culprit.
 	Unknown string `json:"unknown,omitempty"`
 }
@@ -34,11 +39,15 @@ type Moved struct {
 	Cleared bool `json:"cleared,omitempty"`
 }
 
-// comparer is the planner of a bisect that names no subject.
+// comparer is the one search for culprits. It takes each pair of selections that the job has in turn.
 type comparer struct {
 	*Session
 	Compared
-	now *trial.Trial
+	// now is the trial of the present, and presentName what the progress calls that.
+	now         *trial.Trial
+	presentName string
+	// presentFails is set when that trial shows a failure which is to be explained.
+	presentFails bool
 	// found are the searches that gave a boundary, and without the last search that gave none.
 	found   []Search
 	without *Search
@@ -46,41 +55,80 @@ type comparer struct {
 	ceiling trial.Selection
 }
 
-// whatMoved compares the present with the past. If that explains nothing it searches the provider of whatever fails,
-// and then compares the present with what init -upgrade would give.
-func (s *Session) whatMoved() (Answer, error) {
-	j := s.Job
+// findCulprits holds the present against the past. If that explains nothing it searches the releases of whatever fails, and
+// then holds the present against what init -upgrade would give. It leaves out what the job's goal does not have.
+func (s *Session) findCulprits() (Answer, error) {
+	j, goal := s.Job, s.Job.Goal()
 	c := &comparer{Session: s, ceiling: j.Base}
-	stages := []func() error{c.compareWithPast, c.searchSuspects, c.compareWithUpgrade}
-	if j.ChecksChange() {
-		if stages = stages[:1]; len(j.Comparison.Thens) == 0 {
-			return Answer{Compared: &c.Compared}, nil
+	for _, stage := range []struct {
+		wanted bool
+		run    func() error
+	}{
+		{j.Comparison != nil && !j.Unmoved(), c.tryPresent},
+		{j.Comparison == nil && !goal.Ends, c.tryLocked},
+		{goal.Past, c.compareWithPast},
+		{goal.Ends, c.searchReleases},
+		{goal.Upgrade && !j.OneLine(), c.compareWithUpgrade},
+	} {
+		if !stage.wanted || c.halted() {
+			continue
 		}
-	}
-	var err error
-	if c.now, err = s.one(task{wish: newWish(j.Trial(j.Base), "", trial.End, "now")}); err != nil {
-		return Answer{}, err
-	}
-	c.Now = alone(j.Question(), j.Axis, c.now)
-	for _, stage := range stages {
-		if c.halted() {
-			break
-		}
-		if err := stage(); err != nil {
+		if err := stage.run(); err != nil {
 			return Answer{}, err
 		}
-	}
-	answer := Answer{Searches: c.found, Compared: &c.Compared}
-	if len(c.found) == 0 && c.without != nil {
-		answer.Searches = []Search{*c.without}
 	}
 	slices.SortStableFunc(c.found, func(x, y Search) int { return judge.Gravity(x.Failure.Finding) - judge.Gravity(y.Failure.Finding) })
-	for i := range answer.Searches {
-		if err := s.explain(&answer.Searches[i]); err != nil {
-			return Answer{}, err
-		}
+	answer := Answer{Searches: c.found}
+	if len(c.found) == 0 && c.without != nil && (goal.Past || goal.Ends) {
+		answer.Searches = []Search{*c.without}
+	}
+	if !j.OneLine() {
+		answer.Compared = &c.Compared
 	}
 	return answer, nil
+}
+
+// tryPresent tries the present as the selection that is in doubt.
+func (c *comparer) tryPresent() (err error) {
+	j := c.Job
+	c.presentName = "now"
+	c.now, err = c.one(task{wish: newWish(j.Trial(j.Base), "", trial.End, c.presentName)})
+	if err == nil {
+		c.Now = alone(j.Question(), j.Axis, c.now)
+		c.presentFails = c.Now.Outcome == AlwaysBad
+	}
+	return err
+}
+
+// tryLocked tries the present as the selection that should work.
+func (c *comparer) tryLocked() error {
+	j := c.Job
+	c.presentName = "locked"
+	b := c.newBlamer(j.Base, c.presentName, j.Moves)
+	tasks := []task{b.task(j.Base)}
+	// The newest selection is needed only if the locked one works, so it gets a spare slot and no retry yet.
+	if j.Slots > 1 {
+		tasks = append(tasks, b.task(j.Upgraded()))
+		tasks[1].tries = 1
+	}
+	trials, err := c.gather(j.Slots, tasks...)
+	if err != nil {
+		return err
+	}
+	c.now, c.Now = trials[0], alone(j.Question(), j.Axis, trials[0])
+	tried := c.Now.Trials[0]
+	// Real state nearly always has some drift, which is no fault of the releases.
+	drift := j.StateFrom != "" && !tried.Observation.Stopped && j.Scenario.Failure.Kind == scenario.Auto
+	switch {
+	case tried.Verdict == judge.Untestable:
+		c.Unknown = "the locked versions cannot be tested: " + tried.Reason
+	case tried.Verdict == judge.Bad && !drift:
+		c.Broken = true
+	default:
+		tried.Verdict, c.Working = judge.Good, &j.Base
+	}
+	c.Tried = []TriedSet{{j.Base, tried}}
+	return nil
 }
 
 func (c *comparer) halted() bool { return c.without != nil && c.without.Halted }
@@ -132,7 +180,7 @@ func (c *comparer) remaining() (failures []finding.Finding, sure bool, err error
 // compareWithPast goes back from one earlier state to the next for as long as a failure remains.
 func (c *comparer) compareWithPast() error {
 	q := c.question()
-	for i, then := range c.Job.Comparison.Thens {
+	for i, then := range c.Job.Thens() {
 		failures, sure, err := c.remaining()
 		// Some findings are failures only if an earlier state lacks them, which is asked of the latest alone.
 		inDoubt := i == 0 && len(q.Suspects([]*trial.Trial{c.now}, nil, false)) > 0 && (q.Open() || q.ComparesOutput())
@@ -171,14 +219,14 @@ func (c *comparer) compareWith(then job.Then) error {
 			continue
 		}
 		b := c.newBlamer(start, []string{name, "the files of " + name, "the releases of " + name}[i], moves)
-		b.question, b.all, b.lines = c.question(), c.Job.AttributesAll(), all.Lines
-		if err := b.findCulprits(c.ceiling); err != nil {
+		b.question = c.question()
+		if err := b.blameUpTo(c.ceiling); err != nil {
 			return err
 		}
 		// An earlier state that adds nothing to the answer, as in going back after drift, is not what it speaks of.
 		if c.Since == "" || len(b.found) > 0 || len(c.found) == 0 && b.working != nil && i == 0 {
 			c.Since, c.Unknown = then.Commit, b.unknown
-			c.list(all.Between(then.Selection, c.Job.Base))
+			c.list(c.Job.MovedSince(then))
 		}
 		if c.take(b); b.working != nil && i == 0 || len(b.found) > 0 || c.halted() {
 			return nil
@@ -235,7 +283,7 @@ func (c *comparer) take(b *blamer) {
 	}
 	c.Tried, c.ceiling, c.without = append(c.Tried, b.tried...), b.ceiling, cmp.Or(b.stuck, c.without)
 	for _, searches := range b.found {
-		c.found, c.Unknown = append(c.found, searches[0]), b.unknown
+		c.found, c.Unknown = append(c.found, c.apart(searches)...), b.unknown
 	}
 	if b.working == nil {
 		return
@@ -247,15 +295,26 @@ func (c *comparer) take(b *blamer) {
 	}
 }
 
-// searchSuspects searches the provider of each failure that remains, and then the remote modules that it is in.
+// apart is what the answer gets of one axis's searches: the first, which has all the culprits. A nightly job gets one for
+// each failure instead, since its history may know some of them and not others.
+func (c *comparer) apart(searches []Search) []Search {
+	if c.Job.Comparison != nil {
+		return searches[:1]
+	}
+	searches[0].Culprits = nil
+	return searches
+}
+
+// searchReleases searches between the ends of the job's own axis, if it has any. In a comparison it goes on to the
+// provider of each failure that remains, and then the remote modules that it is in.
 // Once the past has given a culprit, a change that it did not explain is taken for drift.
-func (c *comparer) searchSuspects() error {
+func (c *comparer) searchReleases() error {
 	j := c.Job
 	var searched []trial.Axis
 	if len(c.found) == 0 && len(j.Range.Candidates) > 0 {
 		l := c.newLine(j.Axis, j.Base, j.Range, j.Question())
-		l.all = j.AttributesAll()
-		if err := c.search(l); err != nil || len(c.found) > 0 {
+		l.all = j.AttributesAll() && j.Goal().Explains
+		if err := c.search(l); err != nil || len(c.found) > 0 || j.OneLine() {
 			return err
 		}
 		searched = append(searched, j.Axis)
@@ -322,19 +381,20 @@ func (c *comparer) compareWithUpgrade() error {
 	j := c.Job
 	// An only provider's own search has tried its newest release.
 	moves := slices.DeleteFunc(slices.Clone(j.Moves), func(m job.Move) bool { return len(j.Range.Candidates) > 0 && m.Axis.Equal(j.Axis) })
-	if len(c.found) > 0 || c.now.Observation.Stopped || len(moves) == 0 {
+	noStart := c.now.Observation.Stopped || j.Comparison == nil && c.Working == nil
+	if len(c.found) > 0 || noStart || len(moves) == 0 {
 		return nil
 	}
-	b := c.newBlamer(j.Base, "now", j.Moves)
-	b.all, b.lines = j.AttributesAll(), j.Comparison.Lines
-	if err := b.findCulprits(j.Upgraded()); err != nil {
+	b := c.newBlamer(j.Base, c.presentName, j.Moves)
+	if err := b.blameUpTo(j.Upgraded()); err != nil {
 		return err
 	}
-	if len(b.found) == 0 && c.Now.Outcome == AlwaysBad {
+	if len(b.found) == 0 && c.presentFails {
 		c.Tried = append(c.Tried, b.tried...)
 		return nil
 	}
 	c.Upgraded, c.Since, c.Unknown, c.without = true, "", b.unknown, nil
+	c.Working = cmp.Or(b.working, c.Working)
 	c.list(j.Moves)
 	c.take(b)
 	return nil

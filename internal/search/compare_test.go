@@ -20,7 +20,7 @@ import (
 
 // estate is a plan in which n providers have moved from their first release to their last, of eight.
 func estate(n int) (*job.Job, []release.Provider) {
-	j := newPlan(0)
+	j := newJob(0)
 	j.Scenario.Steps[0].Kind = scenario.Validate
 	j.Comparison = &job.Comparison{}
 	var providers []release.Provider

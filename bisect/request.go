@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -19,46 +20,44 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// fill puts into a job all that the spec and the module's tfbisect.hcl say.
-func (spec Spec) fill(j *job.Job, dir string) (err error) {
-	if j.Dir, err = resolve.Folder(dir); err != nil {
-		return err
+// request completes what a command asks with all that the spec and the module's tfbisect.hcl say.
+func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
+	dir = cmp.Or(dir, ".")
+	option.Copy(&r, spec)
+	if r.Dir, err = resolve.Folder(dir); err != nil {
+		return r, err
 	}
 	file, err := spec.file(dir)
 	if err != nil {
-		return err
+		return r, err
 	}
-	if j.Environment = cmp.Or(j.Environment, spec.Environment); j.Environment == "" && len(file.Environments) == 1 {
-		j.Environment = file.Environments[0].Name
+	if r.Environment == "" && len(file.Environments) == 1 {
+		r.Environment = file.Environments[0].Name
 	}
-	if file, err = file.In(j.Environment); err != nil {
-		return err
+	if file, err = file.In(r.Environment); err != nil {
+		return r, err
 	}
-	if j.Since = spec.Since; j.Since != "" {
+	if r.Since != "" {
 		file = withoutSubject(file)
 	}
-	j.Scenario = merge(file, spec.Scenario)
-	usesOpenTofu := root.UsesOpenTofu(j.Dir) || terragrunt.UsesOpenTofu(j.Dir, spec.Env)
-	if sc := j.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && usesOpenTofu {
+	r.Scenario = merge(file, spec.Scenario)
+	usesOpenTofu := root.UsesOpenTofu(r.Dir) || terragrunt.UsesOpenTofu(r.Dir, spec.Env)
+	if sc := r.Scenario; sc.Core == "" && sc.CoreVersion == "" && !sc.SearchCore && usesOpenTofu {
 		spec.Scenario.Core = release.OpenTofu
-		j.Scenario = merge(file, spec.Scenario)
+		r.Scenario = merge(file, spec.Scenario)
 	}
-	if spec.Predicate != nil || j.Command == job.UpgradePath {
-		j.Scenario.Failure = scenario.Failure{}
+	if r.Predicate != nil {
+		r.Scenario.Failure = scenario.Failure{}
 	}
-	j.Predicate, j.PlanOnly, j.UpgradeFrom, j.AllowLiveApply = spec.Predicate, spec.PlanOnly, spec.UpgradeFrom, spec.AllowLiveApply
-	j.Workspace, j.Target, j.NoRefresh = cmp.Or(spec.Workspace, j.Scenario.Workspace), spec.Target, spec.NoRefresh
-	if j.Source, j.ToCommit = spec.Source, spec.ToCommit; upstream.IsFolder(j.Source) {
-		j.Source, _ = filepath.Abs(j.Source)
-	} else if j.Source != "" && !strings.Contains(j.Source, ":") {
-		return fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", j.Source)
-	}
-	j.Find, j.Versions, j.Prereleases, j.Flaky, j.All, j.Build = job.Side(spec.Find), spec.Versions, spec.Prereleases, spec.Flaky, spec.All, spec.Build
+	r.Workspace = cmp.Or(r.Workspace, r.Scenario.Workspace)
 	ownApply := len(spec.Scenario.Steps) == 0 && slices.ContainsFunc(file.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply })
-	j.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
-	j.Patch, j.Whole = spec.Patch, spec.Whole
-	j.Parallel, j.Timeout, j.Logs = spec.Parallel, spec.Timeout, spec.Logs || j.Command == job.Run
-	return nil
+	r.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
+	if upstream.IsFolder(r.Source) {
+		r.Source, err = filepath.Abs(r.Source)
+	} else if r.Source != "" && !strings.Contains(r.Source, ":") {
+		err = fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", r.Source)
+	}
+	return r, err
 }
 
 // file is the module's tfbisect.hcl, with the spec's environments if it has any.

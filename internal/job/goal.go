@@ -1,0 +1,72 @@
+package job
+
+// Command names what is to be done. Only [Request.Goal] gives it a meaning.
+type Command string
+
+// The commands.
+const (
+	Bisect      Command = "bisect"
+	Sweep       Command = "sweep"
+	Check       Command = "check"
+	UpgradePath Command = "upgrade-path"
+	Run         Command = "run"
+	Explain     Command = "explain"
+	Versions    Command = "versions"
+	Reduce      Command = "reduce"
+)
+
+// Planner is a way to choose trials.
+type Planner int
+
+// The planners.
+const (
+	// NoTrials only lists the candidates.
+	NoTrials Planner = iota
+	OneTrial
+	// Culprits finds what is to blame between a selection that should work and one that is in doubt.
+	Culprits
+	// EveryRelease does so by trying all the candidates of one axis.
+	EveryRelease
+	// Upgrades finds a safe chain of upgrades.
+	Upgrades
+)
+
+// Goal is what a command wants of its trials.
+type Goal struct {
+	Planner Planner
+	// These say where the two selections come from: an earlier commit and the present, the good and the bad end of one
+	// axis, or the present and what init -upgrade gives. Of several, each is tried in turn for what the others leave open.
+	Past, Ends, Upgrade bool
+	// Explains allows trials beyond those that find the gravest failure: to say why it happens, and to find the others.
+	Explains bool
+	// Resumes keeps a journal.
+	Resumes bool
+	// Widens is set when the command can be asked to search further than it did.
+	Widens bool
+	// Routine is for a command that runs unattended over many roots, with options that need not fit each of them.
+	Routine bool
+}
+
+var goals = map[Command]Goal{
+	Bisect:      {Planner: Culprits, Past: true, Ends: true, Upgrade: true, Explains: true, Resumes: true, Widens: true},
+	Sweep:       {Planner: EveryRelease, Ends: true, Explains: true, Resumes: true},
+	Check:       {Planner: Culprits, Upgrade: true, Explains: true, Routine: true},
+	Reduce:      {Planner: Culprits, Ends: true},
+	UpgradePath: {Planner: Upgrades},
+	Run:         {Planner: OneTrial},
+	Explain:     {Planner: OneTrial, Explains: true},
+	Versions:    {Planner: NoTrials},
+}
+
+// Goal is that of the request's command.
+func (r *Request) Goal() Goal {
+	g := goals[r.Command]
+	// A pull request's check has the base and the head in place of newer releases.
+	if g.Routine && r.Since != "" {
+		g.Past, g.Upgrade = true, false
+	}
+	return g
+}
+
+// Searches reports whether the goal is to find what a failure comes from.
+func (g Goal) Searches() bool { return g.Past || g.Ends || g.Upgrade }
