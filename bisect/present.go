@@ -161,7 +161,7 @@ func (p presenter) boundaries(s search.Search, found []search.Boundary) []Bounda
 			Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...),
 			ConfigurationChanged: explain.ConfigurationChanged(p.job, s, b),
 		}
-		if repository := p.job.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.job.Local && (s.Axis.Kind == trial.Core || s.Axis.Kind == trial.Provider) {
+		if repository := p.job.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.job.Local && !s.Axis.InFiles() {
 			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
 		}
 		if b.Inside != nil {

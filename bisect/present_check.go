@@ -84,7 +84,7 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 	then := p.job.Thens()[0].Selection
 	checked.Locked, checked.Modules.Locked = then.Providers, then.Modules
 	// The result repeats its first search, which must be a dependency's if one is to blame.
-	own := func(s search.Search) bool { return s.Axis.Kind == trial.Git }
+	own := func(s search.Search) bool { return s.Axis.Own() }
 	dependencies := slices.DeleteFunc(slices.Clone(answer.Searches), own)
 	answer.Searches = append(dependencies, slices.DeleteFunc(slices.Clone(answer.Searches), func(s search.Search) bool { return !own(s) })...)
 	r := p.comparison(answer)
@@ -122,4 +122,4 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 }
 
 // isOpen reports whether a dependency has moved that no trial has cleared.
-func isOpen(m search.Moved) bool { return m.Axis.Kind != trial.Git && !m.Cleared }
+func isOpen(m search.Moved) bool { return !m.Axis.Own() && !m.Cleared }

@@ -274,22 +274,6 @@ func (f Finding) Telling() []Attribute {
 	return f.Attributes
 }
 
-var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
-
-// StripKeys takes the instance keys out of an address, or the indexes out of an attribute's path.
-func StripKeys(address string) string {
-	if !strings.Contains(address, "[") {
-		return address
-	}
-	return instanceKey.ReplaceAllString(address, "")
-}
-
-// IsData reports whether an address is a data source's, and is not misled by a module called data.
-func IsData(text string) bool {
-	a, _ := address.Parse(text)
-	return a.Mode == "data"
-}
-
 // Type is the resource type in the finding's address.
 func (f Finding) Type() string {
 	a, _ := address.Parse(f.Address)

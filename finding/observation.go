@@ -2,8 +2,9 @@ package finding
 
 import (
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 // Observation is all that one trial saw. It holds no verdict.
@@ -84,35 +85,22 @@ func (o Observation) Rewrite(edit func(string) string) Observation {
 
 // Rewrite returns a copy with edit applied to every message and value, and to the keys in addresses and paths.
 func (f Finding) Rewrite(edit func(string) string) Finding {
-	f.Address = RewriteKeys(f.Address, edit)
+	f.Address = address.RewriteKeys(f.Address, edit)
 	f.InFlight = slices.Clone(f.InFlight)
-	for i, address := range f.InFlight {
-		f.InFlight[i] = RewriteKeys(address, edit)
+	for i, at := range f.InFlight {
+		f.InFlight[i] = address.RewriteKeys(at, edit)
 	}
 	f.Summary, f.Detail, f.Value = edit(f.Summary), edit(f.Detail), edit(f.Value)
 	f.Attributes, f.Cause = slices.Clone(f.Attributes), slices.Clone(f.Cause)
 	for i := range f.Attributes {
 		a := &f.Attributes[i]
-		a.Path, a.Before = RewriteKeys(a.Path, edit), edit(a.Before)
+		a.Path, a.Before = address.RewriteKeys(a.Path, edit), edit(a.Before)
 		if a.After != Unknown {
 			a.After = edit(a.After)
 		}
 	}
 	for i := range f.Cause {
-		f.Cause[i].Address, f.Cause[i].Text = RewriteKeys(f.Cause[i].Address, edit), edit(f.Cause[i].Text)
+		f.Cause[i].Address, f.Cause[i].Text = address.RewriteKeys(f.Cause[i].Address, edit), edit(f.Cause[i].Text)
 	}
 	return f
-}
-
-// RewriteKeys applies edit to the quoted keys in an address or a path. They are values, as the names around them are not.
-func RewriteKeys(address string, edit func(string) string) string {
-	if !strings.Contains(address, `["`) {
-		return address
-	}
-	return instanceKey.ReplaceAllStringFunc(address, func(key string) string {
-		if key[1] != '"' {
-			return key
-		}
-		return edit(key)
-	})
 }

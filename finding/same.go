@@ -86,19 +86,13 @@ func samePaths(a, b Finding) bool {
 	for _, part := range b.Split() {
 		for _, attr := range part.Attributes {
 			known = true
-			if slices.ContainsFunc(ours, func(p string) bool { return Within(p, attr.Path) || Within(attr.Path, p) }) {
+			if slices.ContainsFunc(ours, func(p string) bool { return address.Within(p, attr.Path) || address.Within(attr.Path, p) }) {
 				return true
 			}
 		}
 	}
 	// An old core names no paths, and a taint or a trigger has none: the reason is all there is to go by.
 	return (len(ours) == 0 || !known) && (a.Reason == b.Reason || a.Reason == "" || b.Reason == "")
-}
-
-// Within reports whether path is the attribute parent or lies inside it.
-func Within(path, parent string) bool {
-	rest, ok := strings.CutPrefix(path, parent)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 var (

@@ -3,6 +3,8 @@ package finding
 import (
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 // diagnostic reads "summary|detail".
@@ -86,7 +88,7 @@ func TestSameResource(t *testing.T) {
 	checkSame(t, "namesake in the root", at("module.m.x_y.a", "m/main.tf"), at("x_y.a", "main.tf"), false)
 	checkSame(t, "data source", at("data.x_y.a", ""), at("x_y.a", ""), false)
 	checkSame(t, "other module", at("module.m.x_y.a", ""), at("module.n.x_y.a", ""), false)
-	if IsData("module.data.x_y.a") || !IsData(`module.m["a.b"].data.x_y.a[0]`) {
+	if address.IsData("module.data.x_y.a") || !address.IsData(`module.m["a.b"].data.x_y.a[0]`) {
 		t.Error("IsData is misled by modules")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 func writeMarkdown(w io.Writer, results []*bisect.Result) error {
@@ -111,9 +112,9 @@ func (d *document) bugForm(r *bisect.Result) {
 	}
 	if f.Evidence.Address != "" && f.Evidence.Test == "" {
 		d.heading(3, "Affected resources")
-		for _, address := range f.Evidence.Addresses() {
-			kind := finding.Finding{Address: address}.Type()
-			d.para("- %s%s, as %s", code(cmp.Or(kind, "module")), markup(map[bool]string{true: " (data source)"}[finding.IsData(address)]), code(address))
+		for _, at := range f.Evidence.Addresses() {
+			kind := finding.Finding{Address: at}.Type()
+			d.para("- %s%s, as %s", code(cmp.Or(kind, "module")), markup(map[bool]string{true: " (data source)"}[address.IsData(at)]), code(at))
 		}
 	}
 	if r.Configuration != "" {

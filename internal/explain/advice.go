@@ -53,7 +53,7 @@ func Advise(j *job.Job, s search.Search) []Advice {
 	case search.NotReproduced:
 		return a.unreproduced()
 	}
-	if s.Axis.Kind == trial.Git {
+	if s.Axis.Own() {
 		return a.ownChange()
 	}
 	all := a.upgrade()
@@ -105,7 +105,7 @@ func (a adviser) upgrade() []Advice {
 		}
 		text := fmt.Sprintf("Upgrade: %s, %s, does not have this failure.", newest, a.newest)
 		pin := ">= " + string(a.soundFrom(cmp.Or(fix, a.newest)))
-		if a.Axis.Kind == trial.Module {
+		if a.Axis.InFiles() {
 			pin = string(a.newest)
 		}
 		return []Advice{a.pin(text+a.caveat(a.newest), pin)}

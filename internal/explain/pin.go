@@ -39,9 +39,9 @@ func (a adviser) pin(text, constraint string) Advice {
 		}
 	}
 	switch {
-	case !declared && a.Axis.Kind != trial.Module:
+	case !declared && !a.Axis.InFiles():
 		advice.Text += " Add to versions.tf:"
-	case place.File == "" && a.Axis.Kind != trial.Module:
+	case place.File == "" && !a.Axis.InFiles():
 		advice.Text += " Change the constraint that Terragrunt generates or fetches to:"
 	case place.File == "":
 	case a.Axis.Call == address.UnitSource:

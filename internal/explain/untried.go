@@ -36,7 +36,7 @@ func (a adviser) widen() []Advice {
 // overlay shows why the releases next to the testable ones cannot read the configuration, and how to give them one that they can.
 func (a adviser) overlay() []Advice {
 	blocker, at, found := a.unreadable()
-	if !found || a.Axis.Kind == trial.Git {
+	if !found || a.Axis.Own() {
 		return nil
 	}
 	o := scenario.Overlay{Versions: a.untestableAround(at), Layer: scenario.Layer{Dir: "for-" + string(at)}}

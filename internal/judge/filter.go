@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -25,7 +27,7 @@ func (t filter) narrows(f finding.Finding) bool {
 	if t.Match != "" && !f.Matched && !f.Matches(t.match) {
 		return false
 	}
-	named := func(a string) bool { return t.address.MatchString(a) || t.address.MatchString(finding.StripKeys(a)) }
+	named := func(a string) bool { return t.address.MatchString(a) || t.address.MatchString(address.StripKeys(a)) }
 	if t.Address != "" && !slices.ContainsFunc(f.Addresses(), named) {
 		return false
 	}
@@ -42,7 +44,7 @@ func (t filter) covers(path string) bool {
 	dotted := func(p string) string { return pathStep.ReplaceAllString(p, ".$1$2") }
 	want := dotted(t.Attribute)
 	return slices.ContainsFunc([]string{dotted(path), dotted(listIndex.ReplaceAllString(path, ""))}, func(have string) bool {
-		return finding.Within(have, want) || finding.Within(want, have)
+		return address.Within(have, want) || address.Within(want, have)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -81,7 +83,7 @@ func worsens(sample, f finding.Finding) bool {
 		// A replacement makes every computed attribute unknown, which says nothing of any one of them.
 		telling := changed.Forces || changed.After != finding.Unknown
 		return telling && slices.ContainsFunc(sample.Attributes, func(a finding.Attribute) bool {
-			return finding.Within(a.Path, changed.Path) || finding.Within(changed.Path, a.Path)
+			return address.Within(a.Path, changed.Path) || address.Within(changed.Path, a.Path)
 		})
 	})
 }

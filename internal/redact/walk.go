@@ -3,6 +3,8 @@ package redact
 import (
 	"reflect"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -43,7 +45,7 @@ func (m *Mask) maskWhole(pointer any) bool {
 	case *string:
 		*v = m.Text(*v)
 	case *trial.Address:
-		*v = trial.Address(finding.RewriteKeys(string(*v), m.Text))
+		*v = trial.Address(address.RewriteKeys(string(*v), m.Text))
 	case *finding.Finding:
 		*v = m.Finding(*v)
 	case *finding.Observation:

@@ -25,7 +25,7 @@ func (r *resolver) bound(ctx context.Context) {
 		for _, then := range r.Thens() {
 			ends, moves = append(ends, then.Selection), append(moves, r.MovedSince(then)...)
 		}
-	} else if r.Axis.Kind == trial.Module && len(r.Range.Candidates) > 0 {
+	} else if r.Axis.InFiles() && len(r.Range.Candidates) > 0 {
 		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {
 			ends = append(ends, r.At(v))
 		}
@@ -41,7 +41,7 @@ func (r *resolver) bound(ctx context.Context) {
 			b.Constraining = append(b.Constraining, m.Axis.Call)
 		}
 		for _, point := range slices.Backward(m.Candidates) {
-			if m.Axis.Kind == trial.Module || m.Axis.Kind == trial.Git {
+			if m.Axis.InFiles() {
 				selections = append(selections, m.Axis.Move(r.Base, point))
 			}
 		}

@@ -56,7 +56,7 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 		r.Version = cmp.Or(r.Version, r.Local, r.Scenario.Pins[r.Axis.Lead()], all.Locked, newest)
 		r.Range.Candidates = []release.Version{r.Version}
 		// A module's ref may be a branch, which no listing has.
-		if r.Version == all.Locked && r.Axis.Kind == trial.Module {
+		if r.Version == all.Locked && r.Axis.InFiles() {
 			return nil
 		}
 		return all.Require(r.Version)

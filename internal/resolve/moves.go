@@ -72,7 +72,7 @@ func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listi
 	}
 	_ = listing.Wait()
 	for i, err := range errs {
-		if err != nil && axes[i].Kind != trial.Module {
+		if err != nil && !axes[i].InFiles() {
 			return nil, err
 		}
 		if err != nil {
@@ -96,18 +96,20 @@ func (r *resolver) findMoves(ctx context.Context) error {
 func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
 	// With no subject named, --versions speaks of every provider.
 	var constraint release.Constraint
-	if named := r.Scenario.Provider != "" || r.Scenario.Module != ""; a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
+	named := r.Scenario.Provider != "" || r.Scenario.Module != ""
+	if a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
 		constraint = r.Versions
 	}
 	move := job.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
 	// A constraint that has left the lock file behind also passes over releases, and the first bad one may be among them.
-	if newest := all.Newest(all.Constraint); !r.IgnoreConstraints && a.Kind == trial.Provider && !all.Constraint.Allows(move.From()) && newest != "" {
+	newest := all.Newest(all.Constraint)
+	if !r.IgnoreConstraints && a.Kind == trial.Provider && !all.Constraint.Allows(move.From()) && newest != "" {
 		constraint = constraint.And(release.Constraint("<= " + newest))
 	} else if !r.IgnoreConstraints {
 		constraint = constraint.And(all.Constraint)
 	}
 	// A branch or a commit is not older than any tag.
-	if !slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return rel.Version == move.From() }) && a.Kind == trial.Module {
+	if !slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return rel.Version == move.From() }) && a.InFiles() {
 		return
 	}
 	for _, rel := range all.Releases {

@@ -184,7 +184,7 @@ func (r *resolver) pointAt(d declaration, a trial.Axis, all axis.Listing) releas
 // usable replaces an earlier release of a provider or the core that cannot be had with the nearest toward the present.
 func (r *resolver) usable(a trial.Axis, all axis.Listing, then release.Version) release.Version {
 	now := a.Point(r.Base)
-	if a.Kind == trial.Git || a.Kind == trial.Module || then == now || all.Require(then) == nil {
+	if a.InFiles() || then == now || all.Require(then) == nil {
 		return then
 	}
 	nearest := now
@@ -207,7 +207,7 @@ func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) 
 		named = append(named, a.Point(then.Selection))
 	}
 	for _, rel := range all.Releases {
-		if rel.Unusable != "" || a.Kind != trial.Git && rel.Version.Prerelease() && !r.Prereleases && !slices.Contains(named, rel.Version) {
+		if rel.Unusable != "" || !a.Own() && rel.Version.Prerelease() && !r.Prereleases && !slices.Contains(named, rel.Version) {
 			continue
 		}
 		line.Range.Candidates = append(line.Range.Candidates, rel.Version)

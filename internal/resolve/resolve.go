@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
@@ -141,7 +140,7 @@ func (r *resolver) checkTargets() {
 	}
 	for _, target := range r.Target {
 		bare := address.Block(target)
-		if !finding.IsData(target) && !slices.ContainsFunc(addresses, func(a string) bool { return finding.Within(a, bare) }) {
+		if !address.IsData(target) && !slices.ContainsFunc(addresses, func(a string) bool { return address.Within(a, bare) }) {
 			r.Inventory.Hazards = append(r.Inventory.Hazards, fmt.Sprintf("--target %s names no resource of the module.%s", target, textfile.DidYouMean(bare, addresses)))
 		}
 	}

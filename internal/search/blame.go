@@ -266,7 +266,7 @@ func (b *blamer) withTodaysFiles(q judge.Question, culprit job.Move, beside []jo
 	held := b.only(beside...)
 	files := trial.Axis{Kind: trial.Git}
 	todays := files.Move(held, b.ceiling.Commit)
-	if culprit.Axis.Kind == trial.Git || held.Commit == todays.Commit {
+	if culprit.Axis.Own() || held.Commit == todays.Commit {
 		return held, nil
 	}
 	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling))))
@@ -307,7 +307,8 @@ func (b *blamer) rangeOf(m job.Move) job.Range {
 		}
 		r.Cached = l.Range.Cached
 		from, to := slices.Index(l.Range.Candidates, r.Good), slices.Index(l.Range.Candidates, bad)
-		if upward := 0 <= from && from < to; upward && m.Axis.Kind != trial.Git && m.Axis.Kind != trial.Core && bad == m.To() {
+		upward := 0 <= from && from < to
+		if upward && !m.Axis.Own() && m.Axis.Kind != trial.Core && bad == m.To() {
 			r.Candidates, r.TryNewest = l.Range.Candidates[from:], !b.Job.Trial(b.start).Creates()
 		}
 	}

@@ -160,7 +160,7 @@ func (c *comparer) question() judge.Question {
 // fromRemoteModule reports whether a remote module adds a resource to the user's state. Any other new resource is one
 // that the user has asked for.
 func (c *comparer) fromRemoteModule(f finding.Finding) bool {
-	inside := func(l job.Line) bool { return l.Axis.Kind == trial.Module && l.Axis.Covers(f) }
+	inside := func(l job.Line) bool { return l.Axis.InFiles() && l.Axis.Covers(f) }
 	return c.Job.StateFrom != "" && slices.ContainsFunc(c.Job.Comparison.Lines, inside)
 }
 
@@ -207,7 +207,7 @@ func (c *comparer) compareWith(then job.Then) error {
 	starts := []trial.Selection{then.Selection, then.Selection, then.Selection}
 	for _, m := range all.Between(then.Selection, c.ceiling) {
 		half := 1
-		if m.Axis.Kind == trial.Git || m.Axis.Kind == trial.Module {
+		if m.Axis.InFiles() {
 			half = 2
 		}
 		starts[half] = m.Axis.Move(starts[half], m.To())
@@ -228,7 +228,8 @@ func (c *comparer) compareWith(then job.Then) error {
 			c.Since, c.Unknown = then.Commit, b.unknown
 			c.list(c.Job.MovedSince(then))
 		}
-		if c.take(b); b.working != nil && i == 0 || len(b.found) > 0 || c.halted() {
+		c.take(b)
+		if b.working != nil && i == 0 || len(b.found) > 0 || c.halted() {
 			return nil
 		}
 		if b.working != nil {
@@ -242,7 +243,7 @@ func (c *comparer) compareWith(then job.Then) error {
 // was added later.
 func (c *comparer) searchCommitsSince(then job.Then) error {
 	moves := c.Job.Comparison.Between(then.Selection, c.ceiling)
-	i := slices.IndexFunc(moves, func(m job.Move) bool { return m.Axis.Kind == trial.Git })
+	i := slices.IndexFunc(moves, func(m job.Move) bool { return m.Axis.Own() })
 	if i < 0 || len(moves[i].Candidates) < 3 {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // groupTest finds the moves that make one failure show. It moves ever more of the suspects, in a fixed order, and
@@ -56,7 +55,7 @@ func (g groupTest) blame(s suspects) (blamed, error) {
 	}
 	// The likeliest is the culprit, unless that is the user's own commit, which cannot be pinned.
 	slices.Reverse(needed)
-	if needed[0].Axis.Kind == trial.Git && len(needed) > 1 {
+	if needed[0].Axis.Own() && len(needed) > 1 {
 		needed[0], needed[1] = needed[1], needed[0]
 	}
 	return blamed{culprit: needed[0], beside: needed[1:], needed: true}, nil

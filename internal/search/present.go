@@ -86,7 +86,7 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 	switch {
 	case path != nil && len(path.Versions) > 1:
 		return path.Versions[1:2]
-	case !s.Job.Goal().Searches(), found.Axis.Kind == trial.Git, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
+	case !s.Job.Goal().Searches(), found.Axis.Own(), found.Outcome == Inconclusive, found.Outcome == NotReproduced:
 		return nil
 	}
 	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Job.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })
@@ -95,7 +95,7 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 // doubtAboutPin is nil if the module has no state, or a search's axis at v reads it.
 func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error) {
 	j, axis := s.Job, found.Axis
-	if j.Present.Where != "" && axis.Kind == trial.Module && j.IgnoreConstraints {
+	if j.Present.Where != "" && axis.InFiles() && j.IgnoreConstraints {
 		return &Doubt{Why: "with --ignore-constraints, trials do not have the providers that it asks for"}, nil
 	}
 	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {

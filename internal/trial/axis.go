@@ -126,6 +126,13 @@ func (a Axis) Label(core release.Core, point release.Version) string {
 	return path.Base(a.Subject(core)) + " " + a.Short(point)
 }
 
+// Own reports whether the axis is the user's own changes, which have no releases and cannot be pinned.
+func (a Axis) Own() bool { return a.Kind == Git }
+
+// InFiles reports whether a move along the axis gives a trial other files, and not another program. Such a point may be
+// any ref, so a listing need not have it, and no other point can stand for it.
+func (a Axis) InFiles() bool { return a.Kind == Git || a.Kind == Module }
+
 // Lead is the provider that the axis is named after. Other kinds have none.
 func (a Axis) Lead() release.Provider { return cmp.Or(a.Providers...) }
 
@@ -140,7 +147,7 @@ func (a Axis) Equal(b Axis) bool { return a.Kind == b.Kind && a.Lead() == b.Lead
 
 // Covers reports whether a finding is about a resource of the axis's providers, or one inside its module.
 func (a Axis) Covers(f finding.Finding) bool {
-	return a.Has(f.Provider) || a.Call == address.UnitSource || a.Kind == Module && finding.Within(address.Block(f.Address), a.Call)
+	return a.Has(f.Provider) || a.Call == address.UnitSource || a.Kind == Module && address.Within(address.Block(f.Address), a.Call)
 }
 
 // MarshalJSON writes the core and providers as a list of providers, which is how journals' fingerprints and fleets'

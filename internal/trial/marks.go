@@ -3,7 +3,7 @@ package trial
 import (
 	"slices"
 
-	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
 // Marks are attributes that some release calls sensitive, as type.path.
@@ -11,6 +11,6 @@ type Marks []string
 
 // Cover reports whether an attribute is, holds or lies in one that is marked.
 func (m Marks) Cover(key string) bool {
-	key = finding.StripKeys(key)
-	return slices.ContainsFunc(m, func(marked string) bool { return finding.Within(key, marked) || finding.Within(marked, key) })
+	key = address.StripKeys(key)
+	return slices.ContainsFunc(m, func(marked string) bool { return address.Within(key, marked) || address.Within(marked, key) })
 }

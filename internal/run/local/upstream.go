@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/source/upstream"
@@ -171,7 +173,7 @@ func (r *reading) changes(ctx context.Context, axis trial.Axis, before, after re
 		c.Commits = append(c.Commits, commit.Commit)
 	}
 	if c.Suspects = c.Commits[1:]; axis.Kind == trial.Provider {
-		c.Suspects = span.Suspects(span.FilesOf(resourceType, finding.IsData(about.Address)), cited)
+		c.Suspects = span.Suspects(span.FilesOf(resourceType, address.IsData(about.Address)), cited)
 	}
 	if len(c.Suspects) > mostShown {
 		c.Problem = fmt.Sprintf("only the first %d of %d suspect commits in %s are listed", mostShown, len(c.Suspects), after)

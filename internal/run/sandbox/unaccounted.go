@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -93,8 +94,8 @@ func (t *workdir) isInService(object string) bool {
 	return config.SendsTo(config.ProviderOf(n, r), services)
 }
 
-func (s *Sandbox) shownAddress(address string) string {
-	return finding.RewriteKeys(redact.Printable(address), s.Redact)
+func (s *Sandbox) shownAddress(at string) string {
+	return address.RewriteKeys(redact.Printable(at), s.Redact)
 }
 
 // collision is the obstacle for an apply that failed on an object which another trial may have left in its way.

@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 )
 
@@ -209,7 +210,7 @@ func (e evaluator) applyHazards(n *Node, r *Resource, unique []string) (all []Ha
 // fixed reports whether an argument takes the same value in every trial.
 func (n *Node) fixed(r *Resource, a Argument, unique []string) bool {
 	return !slices.ContainsFunc(n.Origins(r, a.Expr), func(o Origin) bool {
-		return o.Resource != "" && !finding.IsData(o.Resource) || slices.Contains(unique, o.Variable)
+		return o.Resource != "" && !address.IsData(o.Resource) || slices.Contains(unique, o.Variable)
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
@@ -317,7 +316,7 @@ func (g *graph) refer(n *node, syntax hclsyntax.Node) {
 
 // named is what one reference needs. To wait for a module is to need all that is in it.
 func (g *graph) named(dir, reference string, waits bool) []id {
-	names := strings.Split(finding.StripKeys(reference), ".")
+	names := strings.Split(address.StripKeys(reference), ".")
 	for length := min(3, len(names)); length >= 2; length-- {
 		n := g.nodes[id{dir, strings.Join(names[:length], ".")}]
 		if n == nil {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -148,7 +150,7 @@ func (o *output) message(m message) {
 		action, ok := map[string]finding.Action{
 			"create": finding.Create, "update": finding.Update, "replace": finding.Replace, "delete": finding.Delete, "remove": finding.Forget,
 		}[m.Change.Action]
-		if ok && !finding.IsData(m.Change.Resource.Addr) {
+		if ok && !address.IsData(m.Change.Resource.Addr) {
 			change := finding.Finding{Kind: finding.Change, Address: m.Change.Resource.Addr, Action: action}
 			// A saved plan has another word for it, which is the one that results give.
 			if m.Change.Reason == "tainted" {

@@ -146,7 +146,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	if a.After == finding.Unknown {
 		link.Text = fmt.Sprintf("%s %s is not known until apply", verb, a.Path)
 	}
-	origins, source := c.origins(block, finding.StripKeys(a.Path))
+	origins, source := c.origins(block, address.StripKeys(a.Path))
 	link.Source = cmp.Or(source, link.Source)
 	if a.After == finding.Unknown {
 		origins = c.unsettled(origins)
@@ -171,7 +171,7 @@ func (c causes) choose(from *tfjson.ResourceChange, origins []module.Origin) (mo
 	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return o.Variable != "" }); i >= 0 {
 		return origins[i], nil
 	}
-	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return finding.IsData(o.Resource) && c.pending[o.Resource] == nil }); i >= 0 {
+	if i := slices.IndexFunc(origins, func(o module.Origin) bool { return address.IsData(o.Resource) && c.pending[o.Resource] == nil }); i >= 0 {
 		return origins[i], nil
 	}
 	return module.Origin{}, nil

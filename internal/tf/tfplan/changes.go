@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -87,7 +89,7 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 	return changes
 }
 
-func related(a, b string) bool { return finding.Within(a, b) || finding.Within(b, a) }
+func related(a, b string) bool { return address.Within(a, b) || address.Within(b, a) }
 
 func attributes(rc *tfjson.ResourceChange) (all []finding.Attribute) {
 	before, after := sides(rc.Change)

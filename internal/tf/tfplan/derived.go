@@ -51,11 +51,11 @@ var labelling = regexp.MustCompile(`(^|[._])(tags?|tags_all|labels|annotations|d
 // that gets another known value where no argument changes that it could be computed from.
 func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.Attribute) {
 	configured := func(a finding.Attribute) bool {
-		return len(d.setting(argumentPath{address.Block(rc.Address), finding.StripKeys(a.Path)})) > 0
+		return len(d.setting(argumentPath{address.Block(rc.Address), address.StripKeys(a.Path)})) > 0
 	}
 	hasKnown := slices.ContainsFunc(changed, func(a finding.Attribute) bool { return a.After != finding.Unknown || configured(a) })
 	hasInput := slices.ContainsFunc(changed, func(a finding.Attribute) bool {
-		return configured(a) && !labelling.MatchString(finding.StripKeys(a.Path))
+		return configured(a) && !labelling.MatchString(address.StripKeys(a.Path))
 	})
 	for i, a := range changed {
 		recomputed := hasInput && !a.Drifted && hasValue(a.Before) && hasValue(a.After)
@@ -77,7 +77,7 @@ func (d derivation) fromPathAlone(rc *tfjson.ResourceChange, changed []finding.A
 	changed = slices.Clone(changed)
 	d.markFollowers(rc, changed)
 	causing := finding.Finding{Attributes: slices.DeleteFunc(changed, func(a finding.Attribute) bool { return a.Follows && !a.Forces })}.Telling()
-	other := func(a finding.Attribute) bool { return !d.fromPath(argumentPath{block, finding.StripKeys(a.Path)}) }
+	other := func(a finding.Attribute) bool { return !d.fromPath(argumentPath{block, address.StripKeys(a.Path)}) }
 	return len(causing) > 0 && !slices.ContainsFunc(causing, other)
 }
 
@@ -89,7 +89,7 @@ func (d derivation) fromPath(at argumentPath) bool {
 	d.usingPath[at] = false
 	n, r := d.tree.Find(at.block)
 	passesItOn := func(o module.Origin) bool {
-		if finding.IsData(o.Resource) {
+		if address.IsData(o.Resource) {
 			return d.fromPath(argumentPath{block: o.Resource})
 		}
 		pending := d.pending[o.Resource]

@@ -56,7 +56,7 @@ func (c planConfig) origins(block, path string) (origins []module.Origin, _ *fin
 		return nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Expressions)) {
-		if path == "" || finding.Within(path, name) {
+		if path == "" || address.Within(path, name) {
 			origins = append(origins, c.follow(s, references(r.Expressions[name]), nil)...)
 		}
 	}
@@ -71,7 +71,7 @@ func (c planConfig) dependencies(block string) (origins []module.Origin) {
 	for names := r.DependsOn; ; names, s = s.call.DependsOn, s.parent {
 		for _, name := range names {
 			for _, rc := range c.plan.ResourceChanges {
-				if at := address.Block(rc.Address); finding.Within(at, s.prefix+address.Block(name)) {
+				if at := address.Block(rc.Address); address.Within(at, s.prefix+address.Block(name)) {
 					origins = append(origins, module.Origin{Resource: at})
 				}
 			}
@@ -88,7 +88,7 @@ func references(e *tfjson.Expression) (all []string) {
 		return nil
 	}
 	for _, ref := range e.References {
-		if !slices.ContainsFunc(e.References, func(longer string) bool { return longer != ref && finding.Within(longer, ref) }) {
+		if !slices.ContainsFunc(e.References, func(longer string) bool { return longer != ref && address.Within(longer, ref) }) {
 			all = append(all, ref)
 		}
 	}
@@ -102,7 +102,7 @@ func references(e *tfjson.Expression) (all []string) {
 
 func (c planConfig) follow(s *scope, refs []string, via []module.Hop) (origins []module.Origin) {
 	for _, ref := range refs {
-		parts := append(strings.Split(finding.StripKeys(ref), "."), "", "", "")
+		parts := append(strings.Split(address.StripKeys(ref), "."), "", "", "")
 		through := func(address string) []module.Hop { return append(slices.Clip(via), module.Hop{Address: address}) }
 		switch {
 		case len(via) > maxLinks:
@@ -134,7 +134,7 @@ func (c planConfig) relevant(via []module.Hop) []module.Origin {
 		if len(a.Attribute) > 0 {
 			o.Attribute, _ = decode(a.Attribute[0]).(string)
 		}
-		if finding.IsData(o.Resource) {
+		if address.IsData(o.Resource) {
 			data = append(data, o)
 		} else {
 			managed = append(managed, o)

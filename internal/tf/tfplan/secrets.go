@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -58,7 +60,7 @@ func (m *Marks) mark(key string) {
 	if m.Keys == nil {
 		m.Keys = map[string]bool{}
 	}
-	m.Keys[finding.StripKeys(key)] = true
+	m.Keys[address.StripKeys(key)] = true
 }
 
 // add takes the marked parts of an object. An output has no resource type.
@@ -137,7 +139,7 @@ func (m *Marks) AddState(state tfstate.State) {
 			m.mark(i.Type + "." + path)
 		}
 		value{data: decode(i.Attributes)}.leaves("", func(path string, leaf value, text string) {
-			path = finding.StripKeys(path)
+			path = address.StripKeys(path)
 			if leaf.isSensitive() || slices.ContainsFunc(i.Sensitive, func(marked string) bool { return related(path, marked) }) {
 				m.keep(text)
 				return
