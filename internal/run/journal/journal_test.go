@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -74,6 +75,37 @@ func TestOnlyOldJournalsArePruned(t *testing.T) {
 		prune(filepath.Dir(path))
 		if _, err := os.Stat(path); (err != nil) != file.pruned {
 			t.Errorf("%s: pruned is %t, want %t", file.name, err != nil, file.pruned)
+		}
+	}
+}
+
+func TestOnlyTrialsThatWouldGoTheSameWayAreResumed(t *testing.T) {
+	before := *searched
+	before.Timeout = time.Minute
+	observations := []finding.Observation{
+		{Duration: time.Second}, {Duration: 50 * time.Second}, {Duration: time.Minute, Stopped: true, Findings: []finding.Finding{{Kind: finding.Timeout}}},
+	}
+	for name, c := range map[string]struct {
+		change func(*job.Job)
+		want   int
+	}{
+		"the same options":  {func(*job.Job) {}, 3},
+		"more at once":      {func(j *job.Job) { j.Parallel = 4 }, 3},
+		"a longer timeout":  {func(j *job.Job) { j.Timeout = time.Hour }, 2},
+		"a shorter timeout": {func(j *job.Job) { j.Timeout = 10 * time.Second }, 1},
+		"any other option":  {func(j *job.Job) { j.NoRefresh = true }, 0},
+	} {
+		cache, after := t.TempDir(), before
+		c.change(&after)
+		first, _, err := Open(cache, "search", &before, false)
+		for _, obs := range observations {
+			first.Add(&trial.Trial{Request: before.Trial(before.Base), Observation: obs})
+		}
+		first.Close(true)
+		second, resumed, resumeErr := Open(cache, "search", &after, true)
+		second.Close(false)
+		if err = errors.Join(err, resumeErr); err != nil || len(resumed) != c.want {
+			t.Errorf("%s: %v, %d trials", name, err, len(resumed))
 		}
 	}
 }
