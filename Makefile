@@ -33,7 +33,7 @@ define tool
 	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(or $(4),$(1)) "$(TOOLS)/bin/$(1)"; }
 endef
 
-.PHONY: build demo test test-slow lint api bench
+.PHONY: build demo quick test test-slow lint api bench
 
 build:
 	go build -o bin/ ./cmd/tfbisect
@@ -49,6 +49,12 @@ else
 	go run ./internal/testing/testreleases/fetch -offer bin/demo terraform=1.8.5 archive=2.2.0,2.3.0,2.4.0,2.4.1,2.4.2,2.7.1,2.8.0 random=3.6.0,3.7.2,3.9.0 null=3.2.1,3.2.4,3.3.0
 	$(DEMO) --mirror bin/demo/mirror --core-dir bin/demo/cores
 endif
+
+# Tests that need a release skip themselves when the store is empty, and those of these packages all do.
+NEED_RELEASES := %/fixtures %/e2e %/shipping %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
+quick:
+	@TFBISECT_TEST_FETCH= TFBISECT_TEST_RELEASES=$(CURDIR)/bin/no-releases $(AS_RELEASED) \
+		go test -vet=off -short $(filter-out $(NEED_RELEASES),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)) $(ARGS)
 
 test:
 	$(call test,$(PKGS))
@@ -79,12 +85,8 @@ lint:
 	$(AS_RELEASED) go run ./internal/testing/typecheck darwin arm64 ./cmd/tfbisect ./bisect/...
 	$(AS_RELEASED) go run ./internal/testing/typecheck windows amd64 ./cmd/tfbisect ./bisect/...
 
-# apidiff exits 0 whatever it finds, and names on stderr each internal package that it passes over.
-APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 api:
-	GOBIN=$(CURDIR)/bin $(AS_RELEASED) go install $(APIDIFF)
-	$(AS_RELEASED) bin/apidiff -m -incompatible testdata/released/api.export $(shell go list -m) >bin/api.diff 2>bin/api.log || { cat bin/api.log; exit 1; }
-	@if grep . bin/api.diff; then echo "these changes break programs that were written against the released commit"; exit 1; fi
+	$(AS_RELEASED) go vet ./testdata/released/api
 
 bench:
 	$(call tool,temporal,temporalio-cli)

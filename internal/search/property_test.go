@@ -169,7 +169,12 @@ func checkSimulations(t *testing.T, searches int) {
 	}
 }
 
-func TestFlakySimulation(t *testing.T) { checkSimulations(t, 300) }
+func TestFlakySimulation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes most of this package's time")
+	}
+	checkSimulations(t, 300)
+}
 
 func TestFlakySearchEstimatesTheRate(t *testing.T) {
 	const letters = "........BBBBBBBB"
