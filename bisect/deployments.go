@@ -44,7 +44,8 @@ func modules(dirs []string, recursive bool) (all []string, err error) {
 			if _, err := resolve.Folder(dir); err != nil {
 				return nil, err
 			}
-			if found = root.Roots(dir); len(found) == 0 {
+			found = root.Roots(dir)
+			if len(found) == 0 {
 				return nil, fmt.Errorf("there is no module in or below %s: pass a folder that has .tf files somewhere below it", dir)
 			}
 		}

@@ -13,12 +13,8 @@ import (
 
 // culprits needs the result's subject, boundaries and failure.
 func (p presenter) culprits(s search.Search, r *Result) []Blame {
-	found := s.Culprits
-	if len(found) == 0 && len(s.Boundaries) > 0 {
-		found = []search.Culprit{{Boundaries: s.Boundaries, Failure: *s.Failure, Verdicts: s.Verdicts, Effects: s.Effects}}
-	}
 	all := []Blame{}
-	for _, c := range found {
+	for _, c := range s.Blamed() {
 		f := publicFailure(c.Failure, p.job.Scenario.Failure.Kind)
 		f.Explanation = append(f.Explanation, explain.Overlays(p.job, s, c.Boundaries)...)
 		if f.Version == r.Failure.Version && f.Summary == r.Failure.Summary {

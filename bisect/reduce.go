@@ -28,7 +28,8 @@ type ReduceOptions struct {
 // its scenario and without secrets. Without a boundary it returns the search's result and writes nothing.
 // When the budget runs out or ctx is cancelled, it writes the smallest so far.
 func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
-	switch o.MaxTrials = cmp.Or(o.MaxTrials, DefaultMaxTrials); {
+	o.MaxTrials = cmp.Or(o.MaxTrials, DefaultMaxTrials)
+	switch {
 	case o.MaxTrials < search.LastPair:
 		return nil, fmt.Errorf("--max-trials must be at least %d, which it takes to verify the result", search.LastPair)
 	case spec.Fleet != nil || spec.Build != "" || spec.Flaky:

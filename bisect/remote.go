@@ -75,7 +75,8 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 			s = sessions[i]
 		}
 		f := &all[i]
-		switch f.result = emptyResult(s.job, s.module); {
+		f.result = emptyResult(s.job, s.module)
+		switch {
 		case o.Interrupted:
 			f.err = context.Canceled
 		case o.Error != "":

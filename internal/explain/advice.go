@@ -63,11 +63,7 @@ func Advise(j *job.Job, s search.Search) []Advice {
 
 // ownChange names the user's commits that are culprits. They get no pin.
 func (a adviser) ownChange() (all []Advice) {
-	culprits := a.Culprits
-	if len(culprits) == 0 && len(a.Boundaries) > 0 {
-		culprits = []search.Culprit{{Boundaries: a.Boundaries}}
-	}
-	for _, c := range culprits {
+	for _, c := range a.Blamed() {
 		b := c.Boundaries[0]
 		advice := Advice{Text: "This is your own change, which is not committed yet. If it is not meant, mend it:", Command: []string{"git", "diff", "HEAD"}}
 		if i := slices.IndexFunc(a.job.History.Points, func(c history.Commit) bool { return c.ID == b.After }); b.After != trial.WorkingTree && i >= 0 {

@@ -27,14 +27,16 @@ func (a adviser) pin(text, constraint string) Advice {
 		if _, err := release.ParseVersion(constraint); err == nil && a.job.CoreFile != "" {
 			advice.Text += fmt.Sprintf(" Write %s in %s.", constraint, filepath.Base(a.job.CoreWish.File))
 		}
-		if advice.HCL = fmt.Sprintf("required_version = %q\n", constraint); !declared {
+		advice.HCL = fmt.Sprintf("required_version = %q\n", constraint)
+		if !declared {
 			advice.HCL = inBlock("terraform", advice.HCL)
 		}
 	case trial.Module:
 		advice.HCL = a.modulePin(release.Version(constraint))
 	default:
 		// A module may have only one required_providers block.
-		if advice.HCL = a.providerPins(constraint); !declared {
+		advice.HCL = a.providerPins(constraint)
+		if !declared {
 			advice.HCL = inBlock("terraform", inBlock("required_providers", advice.HCL))
 		}
 	}

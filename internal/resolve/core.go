@@ -66,7 +66,8 @@ func (r *resolver) followWish(ctx context.Context) error {
 			usable = append(usable, rel.Version)
 		}
 	}
-	if r.CoreFile = r.CoreWish.Pick(usable, r.catalog.CoreConstraint); r.CoreFile == "" {
+	r.CoreFile = r.CoreWish.Pick(usable, r.catalog.CoreConstraint)
+	if r.CoreFile == "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s asks for %q, which is no release of %s that can be had here, so it was passed over",
 			module.Relative(r.Dir, r.CoreWish.File), r.CoreWish.Text, r.Scenario.Core.Title()))
 	}
@@ -83,7 +84,8 @@ func (r *resolver) listedCore(ctx context.Context) (v release.Version, from stri
 	if v := r.StateWriter; v != "" && !r.Scenario.SearchCore && allowed.Allows(v) && all.Require(v) == nil {
 		return v, "the state", nil
 	}
-	if v = all.Newest(allowed); v == "" && r.Scenario.SearchCore {
+	v = all.Newest(allowed)
+	if v == "" && r.Scenario.SearchCore {
 		v = all.Newest("")
 	}
 	if v == "" {

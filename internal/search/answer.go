@@ -112,6 +112,14 @@ func (s Search) Decided(t *trial.Trial) bool {
 	return slices.ContainsFunc(s.Trials, func(j Judged) bool { return j.Number == t.Row+1 && j.Verdict != judge.Untestable })
 }
 
+// Blamed lists the search's culprits, also if it has only the one that its own fields describe.
+func (s Search) Blamed() []Culprit {
+	if len(s.Culprits) > 0 || len(s.Boundaries) == 0 {
+		return s.Culprits
+	}
+	return []Culprit{{Boundaries: s.Boundaries, Failure: *s.Failure, Verdicts: s.Verdicts, Effects: s.Effects}}
+}
+
 // untried is a space's range before any trial.
 func untried(space *job.Space) Search {
 	candidates := space.Range.Candidates

@@ -88,7 +88,8 @@ func (a *assessment) seekFix(c conclusion) conclusion {
 		return c
 	}
 	c.boundaries, c.outcome, c.why, c.untried = []boundary{b}, "", "", 0
-	if c.done = a.narrow(c.view, b); c.done {
+	c.done = a.narrow(c.view, b)
+	if c.done {
 		c.outcome = outcomeOf(c.boundaries)
 	}
 	return c
@@ -229,7 +230,8 @@ func (a *assessment) ladder(end, side int) []int {
 		rungs = append(rungs, far)
 	}
 	for step := 1; far != end; step *= 2 {
-		if rungs = append(rungs, end+side*min(step, (far-end)*side)); step >= (far-end)*side {
+		rungs = append(rungs, end+side*min(step, (far-end)*side))
+		if step >= (far-end)*side {
 			break
 		}
 	}

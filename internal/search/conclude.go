@@ -85,7 +85,8 @@ func (l *line) conclude(c conclusion) Search {
 		counted = append(counted, slices.DeleteFunc(slices.Clone(trials), func(t *trial.Trial) bool { return t.Focus != nil })...)
 		counted = append(counted, slices.DeleteFunc(slices.Clone(trials), func(t *trial.Trial) bool { return t.Focus == nil || v.Verdict(t) == judge.Unknown })...)
 	}
-	if s.Failure, s.Others = g.of(counted); v.trust == distrusted && l.focus != nil && v.In(l.focus.witness) != nil {
+	s.Failure, s.Others = g.of(counted)
+	if v.trust == distrusted && l.focus != nil && v.In(l.focus.witness) != nil {
 		s.Notes = append(s.Notes, "trials of only the failing resources did not show what the whole module does, so the search went on whole")
 	}
 	if s.Failure != nil && len(c.boundaries) > 0 {
@@ -108,7 +109,8 @@ func withShared(f finding.Finding, good []*trial.Trial) finding.Finding {
 	}
 	var own, rest []finding.Attribute
 	for _, a := range f.Attributes {
-		if a.Shared = shared[a.Path]; a.Shared {
+		a.Shared = shared[a.Path]
+		if a.Shared {
 			rest = append(rest, a)
 		} else {
 			own = append(own, a)

@@ -31,7 +31,8 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	fails, least := 0, 0
 	for i := c.badEnd; i != far+side; i += side {
 		if t := v.tally(i); v.verdict(i) != judge.Untestable {
-			if fails += t.bad; t.bad > 0 {
+			fails += t.bad
+			if t.bad > 0 {
 				least = len(testable)
 			}
 			testable, passes = append(testable, i), append(passes, t.good)
@@ -43,7 +44,8 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	rates := make([]float64, len(testable))
 	var base, rate float64
 	for k := range testable {
-		if passed += passes[k]; k < least {
+		passed += passes[k]
+		if k < least {
 			continue
 		}
 		if k == least {
@@ -57,7 +59,8 @@ func (a *assessment) weigh(c *conclusion, side int) {
 	rate /= total
 	// Passes only ever count against larger k, so the last release that failed is always the likeliest.
 	sure := chance[least] / total
-	if c.rate = rate; c.confidence == 0 || sure < c.confidence {
+	c.rate = rate
+	if c.confidence == 0 || sure < c.confidence {
 		c.confidence = sure
 	}
 	if least+1 < len(testable) {

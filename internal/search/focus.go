@@ -43,7 +43,8 @@ func (a *assessment) seekFocus() {
 		}
 		f := &focus{end: end, witness: trials[0]}
 		for _, suspect := range a.suspects(trials, false) {
-			if suspect.Study(f.witness); !suspect.Tentative && suspect.In(f.witness) != nil {
+			suspect.Study(f.witness)
+			if !suspect.Tentative && suspect.In(f.witness) != nil {
 				f.gravest = cmp.Or(f.gravest, suspect)
 				f.addresses = append(f.addresses, failing(suspect, f.witness)...)
 			}
@@ -83,7 +84,8 @@ func targets(addresses []string) []string {
 			addresses[i] = address.Block(a)
 		}
 	}
-	if addresses = distinct(addresses); len(addresses) > maxFocus || slices.Contains(addresses, "") {
+	addresses = distinct(addresses)
+	if len(addresses) > maxFocus || slices.Contains(addresses, "") {
 		return nil
 	}
 	return addresses

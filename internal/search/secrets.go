@@ -75,7 +75,8 @@ func (s *Session) takeSchema(ended trial.Ended) bool {
 
 func (s *Session) awaitSchemas() error {
 	for q := &s.schemas; ; {
-		if s.askForSchemas(max(s.Job.Slots, 2)); len(q.running) == 0 {
+		s.askForSchemas(max(s.Job.Slots, 2))
+		if len(q.running) == 0 {
 			return nil
 		}
 		if s.OnEvent != nil {

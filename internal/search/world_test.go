@@ -159,12 +159,8 @@ func answer(s search.Search) string {
 
 // culprits writes each failure with its own boundaries, as "a_thing.x regression 3-4", in the order of the alphabet.
 func culprits(s search.Search) string {
-	all := s.Culprits
-	if len(all) == 0 && len(s.Boundaries) > 0 {
-		all = []search.Culprit{{Boundaries: s.Boundaries, Failure: *s.Failure}}
-	}
 	var parts []string
-	for _, c := range all {
+	for _, c := range s.Blamed() {
 		parts = append(parts, strings.TrimPrefix(c.Failure.Finding.Address, "a_thing.")+" "+strings.Join(spans(c.Boundaries), " "))
 	}
 	slices.Sort(parts)

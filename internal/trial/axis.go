@@ -168,7 +168,8 @@ func (a *Axis) UnmarshalJSON(text []byte) error {
 	}
 	var subject string
 	err := json.Unmarshal(text, &subject)
-	if *a = (Axis{Kind: Git}); subject != a.Subject("") {
+	*a = (Axis{Kind: Git})
+	if subject != a.Subject("") {
 		*a = ModuleAxis(subject)
 	}
 	return err

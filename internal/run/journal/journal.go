@@ -179,7 +179,8 @@ func (j *Journal) Close(keep bool) {
 	if j == nil {
 		return
 	}
-	if _ = j.file.Close(); !keep {
+	_ = j.file.Close()
+	if !keep {
 		_ = os.Remove(j.file.Name())
 	}
 	_ = j.lock.Close()

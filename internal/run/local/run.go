@@ -59,7 +59,8 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 	}
 	trials.close()
 	if err == nil && log != nil {
-		if resumable = slices.ContainsFunc(answer.Searches, func(s search.Search) bool { return s.Halted }); resumable {
+		resumable = slices.ContainsFunc(answer.Searches, func(s search.Search) bool { return s.Halted })
+		if resumable {
 			log.Replace(sound(s.Table, answer.Searches))
 		}
 	}
