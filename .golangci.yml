@@ -79,7 +79,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
         sandbox:
           list-mode: lax
-          files: ["${base-path}/sandbox/**", "${base-path}/internal/run/snapshot/**", "!$test"]
+          files: ["${base-path}/sandbox/**", "${base-path}/internal/run/sandbox/**", "${base-path}/internal/run/snapshot/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
@@ -97,7 +97,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/job, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/run/sandbox, desc: imports point downwards }
         leaves:
           list-mode: lax
           files: ["${base-path}/release/**", "${base-path}/finding/**", "${base-path}/scenario/**", "!$test"]
@@ -108,7 +108,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/search, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/job, desc: imports point downwards }
-            - { pkg: github.com/tfbisect/tfbisect/sandbox, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/run/sandbox, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/registry, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/tf/module, desc: imports point downwards }
         planners:
