@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -21,7 +23,7 @@ import (
 // from the same text written with an escape.
 const markOpen, markClose = "\ue000", "\ue001"
 
-// decoder turns attributes into values and gathers the mistakes. A nil attribute gives the zero value.
+// decoder turns attributes into values and gathers the mistakes.
 type decoder struct {
 	diags  hcl.Diagnostics
 	scope  *hcl.EvalContext
@@ -64,29 +66,45 @@ func (d *decoder) check(at hcl.Range, summary string, err error) {
 	})
 }
 
-func (d *decoder) content(body hcl.Body, attributes []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodyContent {
-	schema := &hcl.BodySchema{Blocks: blocks}
-	for _, name := range attributes {
-		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
+// fill sets the fields of the struct that into points to.
+func (d *decoder) fill(into any, content *hcl.BodyContent) {
+	for _, attr := range attributesOf(into) {
+		a := content.Attributes[attr.name]
+		if a == nil {
+			continue
+		}
+		switch field := attr.field.Addr().Interface().(type) {
+		case *bool:
+			v, ok := d.value(a, cty.Bool, false)
+			*field = ok && v.True() != attr.opposite
+		case *Subject:
+			*field = d.subject(a)
+		case *map[string]Value:
+			*field = d.variables(a)
+		case **string:
+			*field = d.want(a)
+		default:
+			if a.Name == "backend_config" {
+				attr.field.Set(reflect.ValueOf(d.backendConfig(a)))
+			} else {
+				d.texts(a, field)
+			}
+		}
 	}
-	content, diags := body.Content(schema)
-	d.diags = append(d.diags, diags...)
-	return content
 }
 
 // value evaluates an attribute. Only templates may refer to the trial and the services.
 func (d *decoder) value(a *hcl.Attribute, want cty.Type, template bool) (cty.Value, bool) {
-	if a == nil {
-		return cty.NilVal, false
-	}
 	var scope *hcl.EvalContext
 	if template {
-		if scope = d.scope; !d.knownNames(a) {
+		if !d.knownNames(a) {
 			return cty.NilVal, false
 		}
+		scope = d.scope
 	}
 	v, diags := a.Expr.Value(scope)
-	if d.diags = append(d.diags, diags...); diags.HasErrors() || v.IsNull() {
+	d.diags = append(d.diags, diags...)
+	if diags.HasErrors() || v.IsNull() {
 		return cty.NilVal, false
 	}
 	v, err := convert.Convert(v, want)
@@ -122,105 +140,125 @@ func (d *decoder) knownNames(a *hcl.Attribute) bool {
 	return true
 }
 
-func (d *decoder) string(a *hcl.Attribute) string {
-	if v, ok := d.value(a, cty.String, false); ok {
-		return v.AsString()
+// texts reads a string of any type, or a list or a map of them: whichever into points to.
+func (d *decoder) texts(a *hcl.Attribute, into any) {
+	field := reflect.ValueOf(into).Elem()
+	want, itemType := cty.String, field.Type()
+	switch field.Kind() {
+	case reflect.Slice:
+		want, itemType = cty.List(cty.String), itemType.Elem()
+	case reflect.Map:
+		want, itemType = cty.Map(cty.String), itemType.Elem()
 	}
-	return ""
-}
-
-func (d *decoder) template(a *hcl.Attribute) Template {
-	if v, ok := d.value(a, cty.String, true); ok {
-		return toTemplate(v.AsString())
+	isVersion := itemType == reflect.TypeFor[release.Version]() || itemType == reflect.TypeFor[release.Constraint]()
+	// As a number, 2.10 would become 2.1.
+	if isVersion && hasNumber(a.Expr) {
+		d.check(a.Expr.Range(), "Invalid version", errors.New(`write the version in quotes, as in "2.10.0"`))
+		return
 	}
-	return ""
-}
-
-func (d *decoder) bool(a *hcl.Attribute, otherwise bool) bool {
-	if v, ok := d.value(a, cty.Bool, false); ok {
-		return v.True()
+	v, ok := d.value(a, want, itemType == reflect.TypeFor[Template]())
+	if !ok {
+		return
 	}
-	return otherwise
-}
-
-func (d *decoder) strings(a *hcl.Attribute) (out []string) {
-	if v, ok := d.value(a, cty.List(cty.String), false); ok {
-		for _, item := range v.AsValueSlice() {
-			out = append(out, item.AsString())
+	read := func(text cty.Value, as reflect.Type) reflect.Value {
+		return reflect.ValueOf(d.text(a, reflect.ValueOf(text.AsString()).Convert(as).Interface()))
+	}
+	switch field.Kind() {
+	case reflect.Slice:
+		for _, item := range v.Elements() {
+			field.Set(reflect.Append(field, read(item, itemType)))
 		}
-	}
-	return out
-}
-
-func (d *decoder) templates(a *hcl.Attribute) (out []Template) {
-	if v, ok := d.value(a, cty.List(cty.String), true); ok {
-		for _, item := range v.AsValueSlice() {
-			out = append(out, toTemplate(item.AsString()))
+	case reflect.Map:
+		field.Set(reflect.MakeMap(field.Type()))
+		for key, item := range v.Elements() {
+			field.SetMapIndex(read(key, field.Type().Key()), read(item, itemType))
 		}
+	default:
+		field.Set(read(v, itemType))
 	}
-	return out
 }
 
-// quoted refuses versions that are written as numbers, since 2.10 would become 2.1.
-func (d *decoder) quoted(a *hcl.Attribute) *hcl.Attribute {
-	if a == nil {
-		return nil
-	}
-	value, _ := a.Expr.Value(nil)
+func hasNumber(expr hcl.Expression) bool {
+	value, _ := expr.Value(nil)
 	for _, v := range cty.DeepValues(value) {
 		if v.Type() == cty.Number {
-			d.check(a.Expr.Range(), "Invalid version", errors.New(`write the version in quotes, as in "2.10.0"`))
-			return nil
+			return true
 		}
 	}
-	return a
+	return false
 }
 
-func (d *decoder) version(a *hcl.Attribute) release.Version {
-	return d.parseVersion(a, d.string(d.quoted(a)))
+// text checks one string of an attribute by its type, and returns it as a scenario holds it.
+func (d *decoder) text(a *hcl.Attribute, written any) any {
+	at := a.Expr.Range()
+	switch text := written.(type) {
+	case Template:
+		return toTemplate(string(text))
+	case release.Version:
+		v, err := canonical(text)
+		d.check(at, "Invalid version", err)
+		return v
+	case release.Provider:
+		// It stays as written, since its host depends on a core that a flag may change.
+		if _, err := release.ParseProvider(string(text), release.Terraform); text != "" {
+			d.check(at, "Invalid provider", err)
+		}
+	case release.Core:
+		_, err := release.ParseCore(string(text))
+		d.check(at, "Invalid core", err)
+	case string:
+		if a.Name == "env" {
+			d.check(at, "Invalid value", checkEnvName(text))
+		}
+		if (a.Name == "dir" || a.Name == "var_files") && !d.exists(text) {
+			d.check(at, "Not found", fmt.Errorf("there is no %q, counted from the module's folder", text))
+		}
+	}
+	return written
 }
 
-func (d *decoder) parseVersion(a *hcl.Attribute, text string) release.Version {
-	if text == "" {
-		return ""
+// backendConfig reads one entry, a list of them, or an object of settings.
+func (d *decoder) backendConfig(a *hcl.Attribute) (entries []string) {
+	value, ok := d.value(a, cty.DynamicPseudoType, false)
+	var settings map[string]string
+	switch {
+	case !ok:
+	case value.Type() == cty.String:
+		entries = []string{value.AsString()}
+	case value.Type().IsObjectType():
+		d.texts(a, &settings)
+	default:
+		d.texts(a, &entries)
 	}
-	v, err := release.ParseVersion(text)
-	d.check(a.Expr.Range(), "Invalid version", err)
-	return v
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		entries = append(entries, name+"="+settings[name])
+	}
+	return entries
 }
 
-// provider checks an address but keeps it as written, since its host depends on a core that a flag may change.
-func (d *decoder) provider(a *hcl.Attribute, text string) release.Provider {
-	if text != "" {
-		_, err := release.ParseProvider(text, release.Terraform)
-		d.check(a.Expr.Range(), "Invalid provider", err)
-	}
-	return release.Provider(text)
-}
+// coreSubject is how a file names the core as a subject.
+const coreSubject = "core"
 
-func (d *decoder) pins(a *hcl.Attribute) map[release.Provider]release.Version {
-	v, ok := d.value(d.quoted(a), cty.Map(cty.String), false)
-	if !ok {
-		return nil
+// subject reads "core", a module call's address, a provider, or a list of providers in lockstep.
+func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
+	var names []string
+	if _, diags := hcl.ExprList(a.Expr); diags.HasErrors() {
+		names = make([]string, 1)
+		d.texts(a, &names[0])
+	} else {
+		d.texts(a, &names)
 	}
-	pins, given := map[release.Provider]release.Version{}, v.AsValueMap()
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		pins[d.provider(a, name)] = d.parseVersion(a, given[name].AsString())
+	if slices.Equal(names, []string{coreSubject}) {
+		return Subject{Core: true}
 	}
-	return pins
-}
-
-func (d *decoder) env(a *hcl.Attribute) map[string]Template {
-	v, ok := d.value(a, cty.Map(cty.String), true)
-	if !ok {
-		return nil
+	if len(names) == 1 && (strings.HasPrefix(names[0], "module.") || names[0] == address.UnitSource) {
+		return Subject{Module: names[0]}
 	}
-	env := map[string]Template{}
-	for name, value := range v.AsValueMap() {
-		d.check(a.Expr.Range(), "Invalid value", checkEnvName(name))
-		env[name] = toTemplate(value.AsString())
+	for _, name := range names {
+		d.text(a, release.Provider(name))
+		s.Providers = append(s.Providers, release.Provider(name))
 	}
-	return env
+	return s
 }
 
 func (d *decoder) variables(a *hcl.Attribute) map[string]Value {
@@ -254,10 +292,4 @@ func (d *decoder) want(a *hcl.Attribute) *string {
 		return new(v.AsString())
 	}
 	return new(d.json(a, v))
-}
-
-func (d *decoder) mustExist(a *hcl.Attribute, name string) {
-	if !d.exists(name) {
-		d.check(a.Expr.Range(), "Not found", fmt.Errorf("there is no %q, counted from the module's folder", name))
-	}
 }

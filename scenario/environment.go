@@ -13,11 +13,11 @@ import (
 // Environment is what differs between the deployments of one module. Its fields are as in a [Scenario].
 type Environment struct {
 	Name          string              `json:"name"`
-	Workspace     string              `json:"workspace,omitempty"`
-	VarFiles      []string            `json:"var_files,omitempty"`
-	BackendConfig []string            `json:"backend_config,omitempty"`
-	Variables     map[string]Value    `json:"variables,omitempty"`
-	Env           map[string]Template `json:"env,omitempty"`
+	Env           map[string]Template `json:"env,omitempty" file:"env"`
+	Variables     map[string]Value    `json:"variables,omitempty" file:"variables"`
+	VarFiles      []string            `json:"var_files,omitempty" file:"var_files"`
+	Workspace     string              `json:"workspace,omitempty" file:"workspace"`
+	BackendConfig []string            `json:"backend_config,omitempty" file:"backend_config"`
 }
 
 // In returns the scenario with one environment's settings over its own, and no environments. The name may be empty

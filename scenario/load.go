@@ -5,15 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // Load reads the tfbisect.hcl in a module's folder. Without one it returns the empty scenario.
@@ -44,155 +42,87 @@ func parse(src []byte, name string, exists func(string) bool) (Scenario, error) 
 	return s, textfile.Errors(d.diags)
 }
 
-func (d *decoder) scenario(body hcl.Body) Scenario {
-	top := d.content(body,
-		[]string{"provider", "lockstep", "module", "search_core", "core", "core_version", "good", "bad", "pins", "env", "variables", "var_files", "workspace", "backend_config"},
+// attribute is a field that the file can set. The tag "file" has its name there, and its type says how it is written.
+type attribute struct {
+	name string
+	// opposite is set, by a "!" before the name, for a field that is true when the file says false.
+	opposite bool
+	field    reflect.Value
+}
+
+// attributesOf lists the attributes of the struct that block points to.
+func attributesOf(block any) (all []attribute) {
+	holder := reflect.ValueOf(block).Elem()
+	for _, f := range reflect.VisibleFields(holder.Type()) {
+		if tag, ok := f.Tag.Lookup("file"); ok {
+			name, opposite := strings.CutPrefix(tag, "!")
+			all = append(all, attribute{name, opposite, holder.FieldByIndex(f.Index)})
+		}
+	}
+	return all
+}
+
+// content checks that a body has only the attributes of the struct that into points to, and the given blocks.
+func (d *decoder) content(body hcl.Body, into any, blocks ...hcl.BlockHeaderSchema) *hcl.BodyContent {
+	schema := &hcl.BodySchema{Blocks: blocks}
+	for _, a := range attributesOf(into) {
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: a.name})
+	}
+	content, diags := body.Content(schema)
+	d.diags = append(d.diags, diags...)
+	return content
+}
+
+func (d *decoder) block(block *hcl.Block, into any) { d.fill(into, d.content(block.Body, into)) }
+
+func (d *decoder) scenario(body hcl.Body) (s Scenario) {
+	top := d.content(body, &s,
 		hcl.BlockHeaderSchema{Type: "environment", LabelNames: []string{"name"}},
 		hcl.BlockHeaderSchema{Type: "service", LabelNames: []string{"name"}},
 		hcl.BlockHeaderSchema{Type: "overlay"},
 		hcl.BlockHeaderSchema{Type: "step", LabelNames: []string{"kind"}},
 		hcl.BlockHeaderSchema{Type: "failure", LabelNames: []string{"kind"}},
 	)
-	var s Scenario
+	// The services come first, since all else may refer to them.
 	for _, block := range top.Blocks.OfType("service") {
-		a := d.content(block.Body, []string{"command"}).Attributes
-		s.Services = append(s.Services, Service{Name: block.Labels[0], Command: d.strings(a["command"])})
-		if err := (Scenario{Services: s.Services}).checkServices(); err != nil {
+		service := Service{Name: block.Labels[0]}
+		d.block(block, &service)
+		s.Services = append(s.Services, service)
+		if err := s.checkServices(); err != nil {
 			d.check(block.DefRange, "Invalid service", err)
 			// Otherwise each later service would be blamed for this one.
 			return s
 		}
 	}
 	d.declare(s.Services)
-
-	a := top.Attributes
-	s.Provider = d.provider(a["provider"], d.string(a["provider"]))
-	for _, p := range d.strings(a["lockstep"]) {
-		s.Lockstep = append(s.Lockstep, d.provider(a["lockstep"], p))
-	}
-	s.Module = d.string(a["module"])
-	s.SearchCore = d.bool(a["search_core"], false)
-	if s.Core = release.Core(d.string(a["core"])); s.Core != "" {
-		_, err := release.ParseCore(string(s.Core))
-		d.check(a["core"].Range, "Invalid core", err)
-	}
-	s.CoreVersion, s.Good, s.Bad = d.version(a["core_version"]), d.version(a["good"]), d.version(a["bad"])
-	s.Pins = d.pins(a["pins"])
-	own := d.environment(a)
-	s.Env, s.Variables, s.VarFiles, s.Workspace, s.BackendConfig = own.Env, own.Variables, own.VarFiles, own.Workspace, own.BackendConfig
+	d.fill(&s, top)
 	for _, block := range top.Blocks.OfType("environment") {
-		e := d.environment(d.content(block.Body, []string{"workspace", "var_files", "backend_config", "variables", "env"}).Attributes)
-		e.Name = block.Labels[0]
+		e := Environment{Name: block.Labels[0]}
+		d.block(block, &e)
 		if e.Name == "" || slices.ContainsFunc(s.Environments, func(earlier Environment) bool { return earlier.Name == e.Name }) {
 			d.check(block.DefRange, "Invalid environment", errors.New("each environment needs a name of its own"))
 		}
 		s.Environments = append(s.Environments, e)
 	}
 	for _, block := range top.Blocks.OfType("overlay") {
-		s.Overlays = append(s.Overlays, d.overlay(block))
+		var o Overlay
+		d.block(block, &o)
+		d.check(block.DefRange, "Invalid overlay", o.check())
+		s.Overlays = append(s.Overlays, o)
 	}
 	for _, block := range top.Blocks.OfType("step") {
-		s.Steps = append(s.Steps, d.step(block))
+		step := Step{Kind: StepKind(block.Labels[0])}
+		d.block(block, &step)
+		d.check(block.DefRange, "Invalid step", step.check())
+		s.Steps = append(s.Steps, step)
 	}
 	for i, block := range top.Blocks.OfType("failure") {
 		if i > 0 {
 			d.check(block.DefRange, "Duplicate failure block", errors.New("a search looks for one failure: keep one block"))
 		}
-		s.Failure = d.failure(block)
+		s.Failure = Failure{Kind: FailureKind(block.Labels[0])}
+		d.block(block, &s.Failure)
+		d.check(block.DefRange, "Invalid failure", s.Failure.check())
 	}
 	return s
-}
-
-// environment reads the attributes that the top of the file and an environment block have in common.
-func (d *decoder) environment(a hcl.Attributes) Environment {
-	e := Environment{
-		Workspace: d.string(a["workspace"]), VarFiles: d.strings(a["var_files"]), BackendConfig: d.backendConfig(a["backend_config"]),
-		Variables: d.variables(a["variables"]), Env: d.env(a["env"]),
-	}
-	for _, name := range e.VarFiles {
-		d.mustExist(a["var_files"], name)
-	}
-	return e
-}
-
-// backendConfig reads one entry, a list of them, or an object of settings.
-func (d *decoder) backendConfig(a *hcl.Attribute) (entries []string) {
-	value, ok := d.value(a, cty.DynamicPseudoType, false)
-	switch {
-	case !ok:
-		return nil
-	case value.Type() == cty.String:
-		return []string{value.AsString()}
-	case !value.Type().IsObjectType():
-		return d.strings(a)
-	}
-	if settings, ok := d.value(a, cty.Map(cty.String), false); ok {
-		for name, setting := range settings.Elements() {
-			entries = append(entries, name.AsString()+"="+setting.AsString())
-		}
-	}
-	return entries
-}
-
-func (d *decoder) layer(a hcl.Attributes) Layer {
-	l := Layer{Dir: d.string(a["dir"]), Remove: d.strings(a["remove"])}
-	if l.Dir != "" {
-		d.mustExist(a["dir"], l.Dir)
-	}
-	return l
-}
-
-// subject reads "core", a module call's address, a provider, or a list of providers in lockstep.
-func (d *decoder) subject(a *hcl.Attribute) (s Subject) {
-	if a == nil {
-		return s
-	}
-	var names []string
-	if _, diags := hcl.ExprList(a.Expr); diags.HasErrors() {
-		names = []string{d.string(a)}
-	} else {
-		names = d.strings(a)
-	}
-	if slices.Equal(names, []string{coreSubject}) {
-		return Subject{Core: true}
-	}
-	if len(names) == 1 && (strings.HasPrefix(names[0], "module.") || names[0] == address.UnitSource) {
-		return Subject{Module: names[0]}
-	}
-	for _, name := range names {
-		s.Providers = append(s.Providers, d.provider(a, name))
-	}
-	return s
-}
-
-// coreSubject is how a file names the core as a subject.
-const coreSubject = "core"
-
-func (d *decoder) overlay(block *hcl.Block) Overlay {
-	a := d.content(block.Body, []string{"versions", "subject", "dir", "remove"}).Attributes
-	o := Overlay{Versions: release.Constraint(d.string(d.quoted(a["versions"]))), Subject: d.subject(a["subject"]), Layer: d.layer(a)}
-	d.check(block.DefRange, "Invalid overlay", o.check())
-	return o
-}
-
-func (d *decoder) step(block *hcl.Block) Step {
-	a := d.content(block.Body, []string{"version", "subject", "dir", "remove", "variables", "target", "refresh", "setup", "may_fail", "address", "id"}).Attributes
-	s := Step{
-		Kind: StepKind(block.Labels[0]), Version: d.version(a["version"]), Subject: d.subject(a["subject"]), Layer: d.layer(a),
-		Variables: d.variables(a["variables"]), Target: d.strings(a["target"]),
-		NoRefresh: !d.bool(a["refresh"], true), Setup: d.bool(a["setup"], false), MayFail: d.bool(a["may_fail"], false),
-		Address: d.string(a["address"]), ID: d.template(a["id"]),
-	}
-	d.check(block.DefRange, "Invalid step", s.check())
-	return s
-}
-
-func (d *decoder) failure(block *hcl.Block) Failure {
-	a := d.content(block.Body, []string{"match", "address", "attribute", "name", "want", "command"}).Attributes
-	f := Failure{
-		Kind: FailureKind(block.Labels[0]), Match: d.string(a["match"]), Address: d.string(a["address"]),
-		Attribute: d.string(a["attribute"]), Name: d.string(a["name"]), Want: d.want(a["want"]), Command: d.templates(a["command"]),
-	}
-	d.check(block.DefRange, "Invalid failure", f.check())
-	return f
 }

@@ -14,30 +14,30 @@ const FileName = "tfbisect.hcl"
 // Scenario holds all that tfbisect.hcl can say. Every field is optional.
 type Scenario struct {
 	// Provider is what is searched. With no subject, a bisect searches whatever moved.
-	Provider release.Provider `json:"provider,omitempty" flag:"provider" in:"modules" group:"search" help:"the *provider* to search, such as hashicorp/aws (default: for bisect whatever moved, else the module's only one)"`
+	Provider release.Provider `json:"provider,omitempty" file:"provider" flag:"provider" in:"modules" group:"search" help:"the *provider* to search, such as hashicorp/aws (default: for bisect whatever moved, else the module's only one)"`
 	// Lockstep providers take the same version as Provider.
-	Lockstep []release.Provider `json:"lockstep,omitempty" flag:"lockstep" in:"modules" group:"search" help:"a *provider* that moves with it (repeatable)"`
+	Lockstep []release.Provider `json:"lockstep,omitempty" file:"lockstep" flag:"lockstep" in:"modules" group:"search" help:"a *provider* that moves with it (repeatable)"`
 	// Module is a call of a remote module, such as vpc or module.app.module.ids, whose versions are searched instead.
-	Module string `json:"module,omitempty" flag:"module" in:"modules -check" group:"search" help:"search the versions of a remote module: its *call*, such as vpc or module.app.module.ids"`
+	Module string `json:"module,omitempty" file:"module" flag:"module" in:"modules -check" group:"search" help:"search the versions of a remote module: its *call*, such as vpc or module.app.module.ids"`
 	// SearchCore searches the releases of Terraform or OpenTofu instead of a provider's.
-	SearchCore  bool            `json:"search_core,omitempty" flag:"search-core" in:"modules -check" group:"search" help:"search the releases of the core, not of a provider"`
-	Core        release.Core    `json:"core,omitempty" flag:"core" in:"modules" group:"run" help:"the *program* that runs the module: terraform or opentofu (default: terraform, unless the lock file is OpenTofu's)"`
-	CoreVersion release.Version `json:"core_version,omitempty" flag:"core-version" in:"modules" group:"run" help:"the core's *version* (default: your version manager's, else the one on PATH, else the state's)"`
-	Good        release.Version `json:"good,omitempty" flag:"good" in:"bisect sweep reduce" group:"search" help:"a *version* that works (default: found by the search)"`
-	Bad         release.Version `json:"bad,omitempty" flag:"bad" in:"bisect sweep reduce" group:"search" help:"a *version* that fails (default: the locked one if it fails, else the newest allowed)"`
+	SearchCore  bool            `json:"search_core,omitempty" file:"search_core" flag:"search-core" in:"modules -check" group:"search" help:"search the releases of the core, not of a provider"`
+	Core        release.Core    `json:"core,omitempty" file:"core" flag:"core" in:"modules" group:"run" help:"the *program* that runs the module: terraform or opentofu (default: terraform, unless the lock file is OpenTofu's)"`
+	CoreVersion release.Version `json:"core_version,omitempty" file:"core_version" flag:"core-version" in:"modules" group:"run" help:"the core's *version* (default: your version manager's, else the one on PATH, else the state's)"`
+	Good        release.Version `json:"good,omitempty" file:"good" flag:"good" in:"bisect sweep reduce" group:"search" help:"a *version* that works (default: found by the search)"`
+	Bad         release.Version `json:"bad,omitempty" file:"bad" flag:"bad" in:"bisect sweep reduce" group:"search" help:"a *version* that fails (default: the locked one if it fails, else the newest allowed)"`
 	// Pins hold other providers at a version, whatever the lock file says.
-	Pins map[release.Provider]release.Version `json:"pins,omitempty" flag:"pin" in:"modules" group:"run" help:"hold another provider at a release: *ADDR=VERSION* (repeatable)"`
+	Pins map[release.Provider]release.Version `json:"pins,omitempty" file:"pins" flag:"pin" in:"modules" group:"run" help:"hold another provider at a release: *ADDR=VERSION* (repeatable)"`
 
 	Services  []Service           `json:"services,omitempty"`
-	Env       map[string]Template `json:"env,omitempty" flag:"env" in:"trials" group:"run" help:"set an environment variable in trials: *NAME=VALUE* (repeatable)"`
-	Variables map[string]Value    `json:"variables,omitempty" flag:"var" in:"trials" group:"run" help:"set a variable: *NAME=VALUE*, where ${trial.id} differs in each trial (repeatable)"`
+	Env       map[string]Template `json:"env,omitempty" file:"env" flag:"env" in:"trials" group:"run" help:"set an environment variable in trials: *NAME=VALUE* (repeatable)"`
+	Variables map[string]Value    `json:"variables,omitempty" file:"variables" flag:"var" in:"trials" group:"run" help:"set a variable: *NAME=VALUE*, where ${trial.id} differs in each trial (repeatable)"`
 	// VarFiles are relative to the module's folder.
-	VarFiles []string `json:"var_files,omitempty" flag:"var-file" in:"trials" group:"run" help:"read variables from a *file* (repeatable)"`
+	VarFiles []string `json:"var_files,omitempty" file:"var_files" flag:"var-file" in:"trials" group:"run" help:"read variables from a *file* (repeatable)"`
 	// Workspace is the one whose state trials plan against.
-	Workspace string `json:"workspace,omitempty"`
+	Workspace string `json:"workspace,omitempty" file:"workspace"`
 	// BackendConfig completes the backend block as init's -backend-config does: each is KEY=VALUE, or a file relative to
 	// the module's folder.
-	BackendConfig []string `json:"backend_config,omitempty" flag:"backend-config" in:"trials" group:"run" help:"complete the backend block, as init does: a *file or KEY=VALUE* (repeatable)"`
+	BackendConfig []string `json:"backend_config,omitempty" file:"backend_config" flag:"backend-config" in:"trials" group:"run" help:"complete the backend block, as init does: a *file or KEY=VALUE* (repeatable)"`
 	// Environments are the places that the module is deployed to, such as dev and prod.
 	Environments []Environment `json:"environments,omitempty"`
 
@@ -49,15 +49,15 @@ type Scenario struct {
 // Service is a program that runs in the module's folder for the whole search. Its first line of output is its URL.
 type Service struct {
 	Name    string   `json:"name"`
-	Command []string `json:"command"`
+	Command []string `json:"command" file:"command"`
 }
 
 // Layer is a set of files that lie over the module.
 type Layer struct {
 	// Dir is relative to the module's folder.
-	Dir string `json:"dir,omitempty"`
+	Dir string `json:"dir,omitempty" file:"dir"`
 	// Remove lists files or folders of the module to take away.
-	Remove []string `json:"remove,omitempty"`
+	Remove []string `json:"remove,omitempty" file:"remove"`
 }
 
 // Empty reports whether the layer changes nothing.
@@ -77,8 +77,8 @@ func (s Subject) IsZero() bool { return !s.Core && len(s.Providers) == 0 && s.Mo
 
 // Overlay lies over the module while the step's release of Subject fits Versions.
 type Overlay struct {
-	Versions release.Constraint `json:"versions"`
-	Subject  Subject            `json:"subject,omitzero"`
+	Versions release.Constraint `json:"versions" file:"versions"`
+	Subject  Subject            `json:"subject,omitzero" file:"subject"`
 	Layer
 }
 
@@ -106,21 +106,21 @@ func stepKinds() []StepKind {
 type Step struct {
 	Kind StepKind `json:"kind"`
 	// Version pins the step to this release of Subject.
-	Version release.Version `json:"version,omitempty"`
-	Subject Subject         `json:"subject,omitzero"`
+	Version release.Version `json:"version,omitempty" file:"version"`
+	Subject Subject         `json:"subject,omitzero" file:"subject"`
 	// Layer lies over the module from this step on.
 	Layer
 	// Variables hold for this step only.
-	Variables map[string]Value `json:"variables,omitempty"`
-	Target    []string         `json:"target,omitempty"`
-	NoRefresh bool             `json:"no_refresh,omitempty"`
+	Variables map[string]Value `json:"variables,omitempty" file:"variables"`
+	Target    []string         `json:"target,omitempty" file:"target"`
+	NoRefresh bool             `json:"no_refresh,omitempty" file:"!refresh"`
 	// Setup keeps the step from being judged.
-	Setup bool `json:"setup,omitempty"`
+	Setup bool `json:"setup,omitempty" file:"setup"`
 	// MayFail lets the trial go on if the step fails. Its errors are then not the failure.
-	MayFail bool `json:"may_fail,omitempty"`
+	MayFail bool `json:"may_fail,omitempty" file:"may_fail"`
 	// Address is what an import or forget step acts on, and ID what is imported.
-	Address string   `json:"address,omitempty"`
-	ID      Template `json:"id,omitempty"`
+	Address string   `json:"address,omitempty" file:"address"`
+	ID      Template `json:"id,omitempty" file:"id"`
 	// OnlyPlans is for a test step, which then refuses to run if any of its runs applies. Package bisect sets it.
 	OnlyPlans bool `json:"only_plans,omitempty"`
 }
@@ -168,17 +168,17 @@ func FailureKinds() []FailureKind {
 type Failure struct {
 	Kind FailureKind `json:"kind,omitempty" flag:"fail-on" in:"trials -upgrade-path" group:"failure" help:"the *kind* of failure: auto, error, crash, warning, permadiff, diff, replace, output, exec, timeout, test (default auto)"`
 	// Match is a regular expression over a diagnostic's summary and detail, or a crash's panic.
-	Match string `json:"match,omitempty" flag:"match" in:"trials -upgrade-path" group:"failure" help:"only a diagnostic or panic that fits this *regexp*"`
+	Match string `json:"match,omitempty" file:"match" flag:"match" in:"trials -upgrade-path" group:"failure" help:"only a diagnostic or panic that fits this *regexp*"`
 	// Address is a resource or module address, in which * stands for anything.
-	Address string `json:"address,omitempty" flag:"address" in:"trials -upgrade-path" group:"failure" help:"only a failure of resources that fit this *glob*"`
+	Address string `json:"address,omitempty" file:"address" flag:"address" in:"trials -upgrade-path" group:"failure" help:"only a failure of resources that fit this *glob*"`
 	// Attribute narrows a change to this path or what lies inside it.
-	Attribute string `json:"attribute,omitempty" flag:"attribute" in:"trials -upgrade-path" group:"failure" help:"only a change of this attribute's *path*"`
+	Attribute string `json:"attribute,omitempty" file:"attribute" flag:"attribute" in:"trials -upgrade-path" group:"failure" help:"only a change of this attribute's *path*"`
 	// Name is the output that is judged. Without Want it must keep its value at the good end.
-	Name string `json:"name,omitempty" flag:"output" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: the output's *name*"`
+	Name string `json:"name,omitempty" file:"name" flag:"output" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: the output's *name*"`
 	// Want is a string as it is, or any other value as compact JSON.
-	Want *string `json:"want,omitempty" flag:"want" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: its right *value* (default: the good end's)"`
+	Want *string `json:"want,omitempty" file:"want" flag:"want" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: its right *value* (default: the good end's)"`
 	// Command runs in the trial's folder after the last step. Exit code 0 is good, 125 untestable, any other bad.
-	Command []Template `json:"command,omitempty" flag:"exec" in:"trials -upgrade-path" group:"failure" help:"with --fail-on exec: the program, and then each *argument* (repeatable)"`
+	Command []Template `json:"command,omitempty" file:"command" flag:"exec" in:"trials -upgrade-path" group:"failure" help:"with --fail-on exec: the program, and then each *argument* (repeatable)"`
 }
 
 // Layers lists every overlay's and step's layer that changes something.

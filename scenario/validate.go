@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +19,8 @@ import (
 func (s Scenario) Normalize() (Scenario, error) {
 	var errs []error
 	var err error
-	if s.Core, err = release.ParseCore(string(s.Core)); err != nil {
+	s.Core, err = release.ParseCore(string(s.Core))
+	if err != nil {
 		return s, err
 	}
 	provider := func(p release.Provider) release.Provider {
@@ -27,10 +29,7 @@ func (s Scenario) Normalize() (Scenario, error) {
 		return parsed
 	}
 	version := func(v release.Version) release.Version {
-		if v == "" {
-			return ""
-		}
-		parsed, err := release.ParseVersion(string(v))
+		parsed, err := canonical(v)
 		errs = append(errs, err)
 		return parsed
 	}
@@ -44,6 +43,9 @@ func (s Scenario) Normalize() (Scenario, error) {
 		}
 		return all
 	}
+	subject := func(given Subject) Subject {
+		return Subject{Core: given.Core, Providers: providers(given.Providers), Module: address.Call(given.Module)}
+	}
 	s.Lockstep, s.Module = providers(s.Lockstep), address.Call(s.Module)
 	s.CoreVersion, s.Good, s.Bad = version(s.CoreVersion), version(s.Good), version(s.Bad)
 	pins := map[release.Provider]release.Version{}
@@ -55,24 +57,28 @@ func (s Scenario) Normalize() (Scenario, error) {
 	}
 	s.Pins = pins
 	s.Steps = slices.Clone(s.Steps)
-	for i := range s.Steps {
-		s.Steps[i].Version = version(s.Steps[i].Version)
-		s.Steps[i].Subject.Providers = providers(s.Steps[i].Subject.Providers)
-		s.Steps[i].Subject.Module = address.Call(s.Steps[i].Subject.Module)
+	for i, step := range s.Steps {
+		s.Steps[i].Version, s.Steps[i].Subject = version(step.Version), subject(step.Subject)
 		errs = append(errs, s.Steps[i].check())
 	}
 	s.Overlays = slices.Clone(s.Overlays)
 	for i, o := range s.Overlays {
-		s.Overlays[i].Subject.Providers, s.Overlays[i].Subject.Module = providers(o.Subject.Providers), address.Call(o.Subject.Module)
+		s.Overlays[i].Subject = subject(o.Subject)
 		errs = append(errs, o.check())
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		errs = append(errs, checkEnvName(name))
 	}
-	if s.Failure.Kind == "" {
-		s.Failure.Kind = Auto
-	}
+	s.Failure.Kind = cmp.Or(s.Failure.Kind, Auto)
 	return s, errors.Join(append(errs, s.Failure.check(), s.checkServices(), s.checkWhole())...)
+}
+
+// canonical parses a version that may be left out.
+func canonical(v release.Version) (release.Version, error) {
+	if v == "" {
+		return "", nil
+	}
+	return release.ParseVersion(string(v))
 }
 
 func checkEnvName(name string) error {
