@@ -28,23 +28,38 @@ var (
 	filler = []string{"error", "failed", "unable", "to", "the", "a", "an"}
 )
 
-// message is what stays the same in a diagnostic from one run to the next.
-type message struct {
-	words []string
-	// breaks are the places in words where a clause starts or ends.
-	breaks []int
+// Wording is what [Same] compares of a diagnostic: its words in lower case, without ids, numbers and paths.
+type Wording struct {
+	Words []string `json:"words"`
+	// Breaks are the places in Words where a clause starts or ends.
+	Breaks []int `json:"breaks"`
+	// Detail has the words of the detail alone.
+	Detail []string `json:"detail"`
 }
 
-// messageSource is the part of a finding that its message comes from.
-type messageSource struct{ address, summary, detail string }
+// WordingOf is the wording of a finding's message as it stands.
+func WordingOf(f Finding) *Wording {
+	if f.Wording != nil {
+		return f.Wording
+	}
+	return new(wordingOf(message{f.Address, f.Summary, f.Detail}))
+}
 
-// messageOf remembers, since each of a trial's errors is compared with many others.
-var messageOf = memo.Func(1024, newMessage)
+// message is the part of a finding that its wording comes from.
+type message struct{ address, summary, detail string }
 
-func newMessage(d messageSource) message {
-	text := strings.Join(strings.Fields(d.summary+": "+d.detail), " ")
-	if a, ok := address.Parse(d.address); ok && a.Mode != "" {
-		text = strings.ReplaceAll(text, d.address, a.InModule())
+// wordingOf remembers, since each of a trial's errors is compared with many others.
+var wordingOf = memo.Func(1024, func(m message) (w Wording) {
+	w.Words, w.Breaks = m.clauses()
+	w.Detail, _ = message{address: m.address, detail: m.detail}.clauses()
+	return w
+})
+
+// clauses lists the words that stay the same from one run to the next, and the places where a clause starts or ends.
+func (m message) clauses() (all []string, breaks []int) {
+	text := strings.Join(strings.Fields(m.summary+": "+m.detail), " ")
+	if a, ok := address.Parse(m.address); ok && a.Mode != "" {
+		text = strings.ReplaceAll(text, m.address, a.InModule())
 	}
 	text = envelope.ReplaceAllString(boilerplate.ReplaceAllString(text, ""), "")
 	text = bracketed.ReplaceAllStringFunc(ctyValue.ReplaceAllString(text, "#"), func(b string) string {
@@ -60,15 +75,15 @@ func newMessage(d messageSource) message {
 		}
 		return "#"
 	})
-	m := message{breaks: []int{0}}
+	breaks = []int{0}
 	for _, clause := range clauseEnd.Split(text, -1) {
-		m.words = append(m.words, words(clause)...)
-		m.breaks = append(m.breaks, len(m.words))
+		all = append(all, words(clause)...)
+		breaks = append(breaks, len(all))
 	}
-	return m
+	return all, breaks
 }
 
-func (m message) breaksAt(i int) bool { return slices.Contains(m.breaks, i) }
+func (w *Wording) breaksAt(i int) bool { return slices.Contains(w.Breaks, i) }
 
 // words drops ids, numbers, paths and filler.
 func words(text string) []string {
@@ -89,65 +104,29 @@ func words(text string) []string {
 	return out
 }
 
-// Wording is what [Same] compares of a diagnostic: its words in lower case, without ids, numbers and paths.
-type Wording struct {
-	Words []string `json:"words"`
-	// Breaks are the places in Words where a clause starts or ends.
-	Breaks []int `json:"breaks"`
-	// Detail has the words of the detail alone.
-	Detail []string `json:"detail"`
-}
-
-// WordingOf is the wording of a finding's message as it stands.
-func WordingOf(f Finding) *Wording {
-	m := f.message()
-	return &Wording{Words: m.words, Breaks: m.breaks, Detail: f.detailWords()}
-}
-
-func (f Finding) message() message {
-	if f.Wording != nil {
-		return message{f.Wording.Words, f.Wording.Breaks}
-	}
-	return messageOf(messageSource{f.Address, f.Summary, f.Detail})
-}
-
-func (f Finding) detailWords() []string {
-	if f.Wording != nil {
-		return f.Wording.Detail
-	}
-	return messageOf(messageSource{address: f.Address, detail: f.Detail}).words
-}
-
 func sameMessage(a, b Finding) bool {
-	short, long := a.message(), b.message()
-	if len(short.words) > len(long.words) {
+	short, long := WordingOf(a), WordingOf(b)
+	if len(short.Words) > len(long.Words) {
 		short, long = long, short
 	}
-	if len(short.words) == 0 {
+	if len(short.Words) == 0 {
 		return a.Text() == b.Text()
 	}
-	return slices.Equal(short.words, long.words) || long.holds(short) || sameEnd(short, long) || prefixedDetail(a, b)
+	return slices.Equal(short.Words, long.Words) || long.holds(short) || sameEnd(short, long) ||
+		a.Summary == b.Summary && (endsWith(long.Detail, short.Detail) || endsWith(short.Detail, long.Detail))
 }
 
-// prefixedDetail reports whether, under one summary, a detail is the other with some words before it, such as the
-// attribute's name.
-func prefixedDetail(a, b Finding) bool {
-	if a.Summary != b.Summary {
-		return false
-	}
-	short, long := a.detailWords(), b.detailWords()
-	if len(short) > len(long) {
-		short, long = long, short
-	}
-	return len(short) >= specific && slices.Equal(short, long[len(long)-len(short):])
+// endsWith reports whether a detail is the other with some words before it, such as the attribute's name.
+func endsWith(detail, other []string) bool {
+	return len(other) >= specific && len(other) <= len(detail) && slices.Equal(other, detail[len(detail)-len(other):])
 }
 
-// holds reports whether m is the other message with a prefix, or with advice at the end.
-func (m message) holds(other message) bool {
-	n := len(other.words)
+// holds reports whether w is the other message with a prefix, or with advice at the end.
+func (w *Wording) holds(other *Wording) bool {
+	n := len(other.Words)
 	// Two words alone say too little.
-	return n > 2 && slices.ContainsFunc(m.breaks, func(i int) bool {
-		return i+n <= len(m.words) && slices.Equal(m.words[i:i+n], other.words) && m.breaksAt(i+n)
+	return n > 2 && slices.ContainsFunc(w.Breaks, func(i int) bool {
+		return i+n <= len(w.Words) && slices.Equal(w.Words[i:i+n], other.Words) && w.breaksAt(i+n)
 	})
 }
 
@@ -155,8 +134,8 @@ func (m message) holds(other message) bool {
 const specific = 6
 
 // sameEnd reports whether each message has a prefix of its own before a common end.
-func sameEnd(short, long message) bool {
-	x, y, shared := short.words, long.words, 0
+func sameEnd(short, long *Wording) bool {
+	x, y, shared := short.Words, long.Words, 0
 	for n := 1; n <= len(x) && x[len(x)-n] == y[len(y)-n]; n++ {
 		if short.breaksAt(len(x)-n) && long.breaksAt(len(y)-n) {
 			shared = n
@@ -170,7 +149,7 @@ func sameEnd(short, long message) bool {
 		return false
 	}
 	// Many faults end in "access denied", so before a short end one prefix must be a rewording of the other.
-	return shared >= specific && 3*shared >= 2*len(long.words) || subset(stems(x), stems(y)) || subset(stems(y), stems(x))
+	return shared >= specific && 3*shared >= 2*len(long.Words) || subset(stems(x), stems(y)) || subset(stems(y), stems(x))
 }
 
 // conflict reports whether both lists have words of some sort, and not the same ones.

@@ -11,23 +11,27 @@ import (
 
 // Split breaks a change into one finding for each path that identifies it, so that old drift in one attribute
 // does not hide a regression in another. Any other finding comes back alone.
-func (f Finding) Split() []Finding {
+func (f Finding) Split() (parts []Finding) {
 	if f.Kind != Change || f.Action != Update && f.Action != Replace {
 		return []Finding{f}
 	}
-	var parts []Finding
-	for _, a := range f.Attributes {
-		if f.Action == Update || a.Forces {
-			part := f
-			part.Attributes = []Attribute{a}
-			parts = append(parts, part)
-		}
+	for _, a := range f.identifying() {
+		f.Attributes = []Attribute{a}
+		parts = append(parts, f)
 	}
 	if len(parts) == 0 {
 		f.Attributes = nil
 		return []Finding{f}
 	}
 	return parts
+}
+
+// identifying lists the attributes that identify a change: of a replacement those that force it, and otherwise all.
+func (f Finding) identifying() []Attribute {
+	if f.Action != Replace {
+		return f.Attributes
+	}
+	return slices.DeleteFunc(slices.Clone(f.Attributes), func(a Attribute) bool { return !a.Forces })
 }
 
 // Same reports whether two findings are the same thing, seen twice or in two releases. Changes are the same
@@ -76,23 +80,14 @@ func sameBlock(x, y string, xAt, yAt *Source) bool {
 }
 
 func samePaths(a, b Finding) bool {
-	var ours []string
-	for _, part := range a.Split() {
-		for _, attr := range part.Attributes {
-			ours = append(ours, attr.Path)
-		}
-	}
-	known := false
-	for _, part := range b.Split() {
-		for _, attr := range part.Attributes {
-			known = true
-			if slices.ContainsFunc(ours, func(p string) bool { return address.Within(p, attr.Path) || address.Within(attr.Path, p) }) {
-				return true
-			}
-		}
-	}
+	ours, theirs := a.identifying(), b.identifying()
 	// An old core names no paths, and a taint or a trigger has none: the reason is all there is to go by.
-	return (len(ours) == 0 || !known) && (a.Reason == b.Reason || a.Reason == "" || b.Reason == "")
+	if len(ours) == 0 || len(theirs) == 0 {
+		return a.Reason == b.Reason || a.Reason == "" || b.Reason == ""
+	}
+	return slices.ContainsFunc(ours, func(x Attribute) bool {
+		return slices.ContainsFunc(theirs, func(y Attribute) bool { return address.Within(x.Path, y.Path) || address.Within(y.Path, x.Path) })
+	})
 }
 
 var (
