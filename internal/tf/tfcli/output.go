@@ -43,7 +43,7 @@ type output struct {
 	format     format
 	log        io.Writer
 	onProgress func(Progress)
-	// interrupted, if set, is closed when the core says that it has had an interrupt.
+	// interrupted is closed when the core says that it has had an interrupt.
 	interrupted chan struct{}
 	// pacer is nil for a command that changes real objects, whose progress must be on record at once.
 	pacer *pacer
@@ -52,6 +52,11 @@ type output struct {
 	seen               Result
 	// applying is set once the core has gone on from the plan to carry it out.
 	applying bool
+}
+
+func newOutput(f format) *output {
+	w := work{visited: map[string]bool{}, pending: map[string]int{}, running: map[string]bool{}}
+	return &output{format: f, interrupted: make(chan struct{}), seen: Result{work: w}}
 }
 
 func (o *output) logf(format string, args ...any) {
@@ -71,7 +76,8 @@ func (o *output) Write(p []byte) (int, error) {
 			o.message(m)
 		} else {
 			_, _ = o.text.Write(line)
-			o.textLine(string(line))
+			o.notice(string(line))
+			o.operation(textOperation(string(line)))
 		}
 		o.line.buf.Reset()
 	}
@@ -81,33 +87,14 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (o *output) textLine(line string) {
-	o.notice(line)
-	if !o.seen.Interrupted {
-		o.running().noteText(line)
-	}
-	if p, ok := textProgress(line); ok && o.onProgress != nil {
-		o.onProgress(p)
-	}
-}
-
-// running is what the command is at work on. It stays as it is from an interrupt on, since that ends every operation.
-func (o *output) running() running {
-	if o.seen.running == nil {
-		o.seen.running = running{}
-	}
-	return o.seen.running
-}
-
 // notice looks for what a core says on getting a signal.
 func (o *output) notice(text string) {
 	switch {
 	case strings.HasPrefix(text, "Two interrupts received"):
 		o.seen.Killed = true
 	case strings.HasPrefix(text, "Interrupt received") && !o.seen.Interrupted:
-		if o.seen.Interrupted = true; o.interrupted != nil {
-			close(o.interrupted)
-		}
+		o.seen.Interrupted = true
+		close(o.interrupted)
 	}
 }
 
@@ -134,9 +121,7 @@ type event struct {
 func (o *output) message(m message) {
 	o.seen.work.note(m)
 	o.seen.Tests.note(m)
-	if !o.seen.Interrupted {
-		o.running().note(m)
-	}
+	o.operation(m)
 	switch m.Type {
 	case "diagnostic":
 		if m.Diagnostic != nil {
@@ -168,9 +153,6 @@ func (o *output) message(m message) {
 	case "apply_start", "apply_complete", "apply_errored":
 		// Data sources are read while planning, too.
 		o.applying = o.applying || o.seen.Planned || m.Hook.Action != "read" && m.Hook.Action != ""
-		if o.onProgress != nil && (m.Hook.Action == "create" || m.Hook.Action == "delete") {
-			o.onProgress(Progress{Address: m.Hook.Resource.Addr, Stage: Stage(m.Type), ID: m.Hook.ID, Deleting: m.Hook.Action == "delete"})
-		}
 	}
 	o.logf("%s", m.Message)
 }

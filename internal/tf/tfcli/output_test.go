@@ -14,7 +14,7 @@ import (
 
 // feed hands the output over in pieces, as a pipe does.
 func feed(form format, stdout, stderr []byte, failed bool) Result {
-	o := &output{format: form}
+	o := newOutput(form)
 	for piece := range slices.Chunk(stdout, 97) {
 		_, _ = o.Write(piece)
 	}

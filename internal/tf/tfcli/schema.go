@@ -46,29 +46,15 @@ func (b schemaBlock) sensitive(path string) (keys []string) {
 }
 
 func readSensitive(d *json.Decoder) (keys []string, _ error) {
-	skip := func(string) error { return d.Decode(&json.RawMessage{}) }
 	read := func(owner string) error {
 		var s schema
 		err := d.Decode(&s)
 		keys = append(keys, s.Block.sensitive(owner)...)
 		return err
 	}
-	provider := func(string) error {
-		return eachMember(d, func(part string) error {
-			switch part {
-			case "provider":
-				return read(part)
-			case "resource_schemas", "data_source_schemas":
-				return eachMember(d, read)
-			}
-			return skip(part)
-		})
-	}
-	err := eachMember(d, func(name string) error {
-		if name == "provider_schemas" {
-			return eachMember(d, provider)
-		}
-		return skip(name)
-	})
+	types := func(string) error { return each(d, read) }
+	provider := members{"provider": read, "resource_schemas": types, "data_source_schemas": types}
+	providers := func(string) error { return each(d, func(string) error { return provider.read(d) }) }
+	err := members{"provider_schemas": providers}.read(d)
 	return slices.Compact(slices.Sorted(slices.Values(keys))), err
 }

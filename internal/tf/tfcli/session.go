@@ -76,8 +76,7 @@ type Result struct {
 	Unsaved []byte
 	Tests   Tests
 
-	work    work
-	running running
+	work work
 }
 
 // pluginsArePrivate says that a plugin needs no TLS, whose certificates are half of a small provider's command: its
@@ -127,7 +126,8 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	if err != nil {
 		return Result{}, err
 	}
-	out := &output{format: format, log: s.Log, onProgress: s.OnProgress, interrupted: make(chan struct{})}
+	out := newOutput(format)
+	out.log, out.onProgress = s.Log, s.OnProgress
 	if e == reads {
 		out.pacer = newPacer()
 	}

@@ -33,12 +33,12 @@ func (r *planReader) read(d *json.Decoder) error {
 	r.d = d
 	d.UseNumber()
 	rest := map[string]*json.RawMessage{}
-	err := eachMember(d, func(name string) error {
+	err := each(d, func(name string) error {
 		switch name {
 		case "resource_changes":
-			return eachItem(d, r.change)
+			return each(d, r.change)
 		case "planned_values":
-			return r.eachResource(func() error { return d.Decode(&struct{}{}) })
+			return r.eachResource(func(string) error { return d.Decode(&struct{}{}) })
 		case "prior_state":
 			return r.eachResource(r.prior)
 		}
@@ -56,7 +56,7 @@ func (r *planReader) read(d *json.Decoder) error {
 	return err
 }
 
-func (r *planReader) change() error {
+func (r *planReader) change(string) error {
 	var rc tfjson.ResourceChange
 	if err := r.d.Decode(&rc); err != nil || rc.Change == nil {
 		return err
@@ -69,7 +69,7 @@ func (r *planReader) change() error {
 	return nil
 }
 
-func (r *planReader) prior() error {
+func (r *planReader) prior(string) error {
 	var resource struct {
 		tfjson.StateResource
 		Values json.RawMessage `json:"values"`
@@ -84,16 +84,11 @@ func (r *planReader) prior() error {
 }
 
 // eachResource reads a state, its values or one of its modules. Visit must read the resource.
-func (r *planReader) eachResource(visit func() error) error {
-	return eachMember(r.d, func(name string) error {
-		switch name {
-		case "values", "root_module":
-			return r.eachResource(visit)
-		case "child_modules":
-			return eachItem(r.d, func() error { return r.eachResource(visit) })
-		case "resources":
-			return eachItem(r.d, visit)
-		}
-		return r.d.Decode(&json.RawMessage{})
-	})
+func (r *planReader) eachResource(visit func(string) error) error {
+	inner := func(string) error { return r.eachResource(visit) }
+	return members{
+		"values": inner, "root_module": inner,
+		"child_modules": func(string) error { return each(r.d, inner) },
+		"resources":     func(string) error { return each(r.d, visit) },
+	}.read(r.d)
 }

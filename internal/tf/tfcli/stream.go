@@ -24,34 +24,36 @@ func (s *Session) stream(ctx context.Context, name string, read func(*json.Decod
 	return result, err
 }
 
-// eachMember reads an object, or null. Visit must read the member's value.
-func eachMember(d *json.Decoder, visit func(name string) error) error {
-	if opening, err := d.Token(); err != nil || opening == nil {
+// each reads an object, an array or null. Visit must read each member's value, or each item, whose name is empty.
+func each(d *json.Decoder, visit func(name string) error) error {
+	opening, err := d.Token()
+	if err != nil || opening == nil {
 		return err
 	}
 	for d.More() {
-		name, err := d.Token()
-		if err != nil {
-			return err
+		var name json.Token = ""
+		if opening == json.Delim('{') {
+			if name, err = d.Token(); err != nil {
+				return err
+			}
 		}
 		if err := visit(fmt.Sprint(name)); err != nil {
 			return err
 		}
 	}
-	_, err := d.Token()
+	_, err = d.Token()
 	return err
 }
 
-// eachItem reads an array, or null. Visit must read the item.
-func eachItem(d *json.Decoder, visit func() error) error {
-	if opening, err := d.Token(); err != nil || opening == nil {
-		return err
-	}
-	for d.More() {
-		if err := visit(); err != nil {
-			return err
+// members says how to read some members of an object.
+type members map[string]func(name string) error
+
+// read reads an object, and skips its other members.
+func (m members) read(d *json.Decoder) error {
+	return each(d, func(name string) error {
+		if visit := m[name]; visit != nil {
+			return visit(name)
 		}
-	}
-	_, err := d.Token()
-	return err
+		return d.Decode(&json.RawMessage{})
+	})
 }

@@ -71,27 +71,29 @@ func textBody(f finding.Finding, body string) finding.Finding {
 }
 
 var (
-	progressLine = regexp.MustCompile(`^(\S.*?)(?:\.(\d+))?: (Creating\.\.\.|Creation complete|Destroying\.\.\.|Destruction complete)`)
-	progressID   = regexp.MustCompile(`(?:\[id=|\(ID: )(.*)[\])]\s*$`)
+	operationLine = regexp.MustCompile(`^(\S.*?)(?:\.(\d+))?: ((?:Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
+	operationID   = regexp.MustCompile(`(?:\[id=|\(ID: )(.*)[\])]\s*$`)
 )
 
-// textProgress reads a line about one object from a core that has no JSON output. Those print no line for an error.
-func textProgress(line string) (Progress, bool) {
-	m := progressLine.FindStringSubmatch(line)
-	if m == nil {
-		return Progress{}, false
+// textOperation turns a line about one object into the message that a core with JSON output would print. It is empty
+// for any other line. Those cores print none for an error, and do not say when a refresh ends.
+func textOperation(line string) (m message) {
+	parts := operationLine.FindStringSubmatch(line)
+	if parts == nil {
+		return m
 	}
-	p := Progress{Address: m[1], Stage: Started, Deleting: strings.HasPrefix(m[3], "Destr")}
-	if m[2] != "" {
-		p.Address += "[" + m[2] + "]"
+	m.Type, m.Hook.Resource.Addr = string(Started), parts[1]
+	if parts[2] != "" {
+		m.Hook.Resource.Addr += "[" + parts[2] + "]"
 	}
-	if strings.HasSuffix(m[3], "complete") {
-		p.Stage = Completed
+	if strings.HasSuffix(parts[3], "complete") {
+		m.Type = string(Completed)
 	}
-	if id := progressID.FindStringSubmatch(line); id != nil {
-		p.ID = id[1]
+	m.Hook.Action = map[byte]string{'C': "create", 'M': "update", 'D': "delete", 'R': "read"}[parts[3][0]]
+	if id := operationID.FindStringSubmatch(line); id != nil {
+		m.Hook.ID = id[1]
 	}
-	return p, true
+	return m
 }
 
 var (
