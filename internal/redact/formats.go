@@ -2,7 +2,6 @@ package redact
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -77,9 +76,7 @@ func commonTokens(text string) (found []span) {
 	if !hasLongWord(text) {
 		return nil
 	}
-	for _, m := range cloudToken.FindAllStringIndex(text, -1) {
-		found = append(found, span{m[0], m[1]})
-	}
+	found = matches(cloudToken, text, 0)
 	for _, m := range prefixedToken.FindAllStringSubmatchIndex(text, -1) {
 		rest := alphanumeric.FindString(text[m[2]:m[3]])
 		if hasDigit(rest) && isRandom(rest) && !camelWords.MatchString(rest) {
@@ -91,12 +88,12 @@ func commonTokens(text string) (found []span) {
 
 // knownFormats finds the tokens that can be told by their shape alone.
 func knownFormats(text string) (found []span) {
-	if len(text) < minToken || !hasLongWord(text) {
+	if !hasLongWord(text) {
 		return nil
 	}
 	lower := strings.ToLower(text)
 	for _, f := range formats() {
-		if !slices.ContainsFunc(f.keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
+		if !holdsAny(lower, f.keywords...) {
 			continue
 		}
 		for _, match := range f.pattern().FindAllStringSubmatchIndex(text, -1) {

@@ -30,15 +30,19 @@ func Credential(name string) bool {
 
 // Unusual reports whether a piece of text is unlike the words and paths that a secret may be joined with.
 func Unusual(piece string) bool {
-	return len(piece) >= minAnywhere && strings.ContainsFunc(piece, unicode.IsDigit) && strings.ContainsFunc(piece, unicode.IsLetter)
+	return len(piece) >= minAnywhere && hasDigit(piece) && strings.ContainsFunc(piece, unicode.IsLetter)
 }
 
 // hasStem is a quick test for whether a text may hold a credential's name. Every attribute of every state comes by
 // here, and the patterns are slow.
-func hasStem(text string) bool {
-	lower := strings.ToLower(text)
-	return slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(lower, stem) })
+func hasStem(text string) bool { return holdsAny(strings.ToLower(text), stems...) }
+
+func holdsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
+
+// isWorkDir tells the shell's own variables from a password's name.
+func isWorkDir(name string) bool { return name == "PWD" || name == "OLDPWD" }
 
 // PairedValue reports whether a key of an object holds the value of a name and value pair whose name is a credential's,
 // as in { name = "DB_PASSWORD", value = "…" }.

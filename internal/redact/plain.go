@@ -2,7 +2,6 @@ package redact
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -58,10 +57,7 @@ func (p Place) name() string {
 func (p Place) isRun() bool { return p.InCommand || mayRun(p.Path) && runs.MatchString(p.name()) }
 
 // mayRun is a quick test for whether a path may match [runs].
-func mayRun(path string) bool {
-	lower := strings.ToLower(path)
-	return slices.ContainsFunc(runStems, func(stem string) bool { return strings.Contains(lower, stem) })
-}
+func mayRun(path string) bool { return holdsAny(strings.ToLower(path), runStems...) }
 
 // isPlain reports whether a text is safe to show.
 func (p Place) isPlain(text string) bool {
@@ -84,10 +80,8 @@ func (p Place) isPlain(text string) bool {
 
 // isOneWord rules out a command whose spaces are escaped.
 func isOneWord(text string) bool {
-	if escapedSpace.MatchString(text) && !inBase64.MatchString(text) {
-		return false
-	}
-	return !strings.Contains(text, "&&") && !strings.Contains(text, "$(") && !strings.Contains(text, "${IFS}")
+	hasSpaces := escapedSpace.MatchString(text) && !inBase64.MatchString(text)
+	return !hasSpaces && !holdsAny(text, "&&", "$(", "${IFS}")
 }
 
 func isEncoded(text string) bool {

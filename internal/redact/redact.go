@@ -155,13 +155,14 @@ func forms(secret string) []string {
 	out = append(out, strings.ToUpper(secret), strings.ToLower(secret))
 	// A module may take a secret such as user:password apart. Parts that are plain words say nothing.
 	for _, part := range strings.FieldsFunc(secret, func(r rune) bool { return strings.ContainsRune(":@/;,=&\"' \n", r) }) {
-		if len(part) >= minAnywhere && strings.ContainsFunc(part, unicode.IsDigit) && strings.ContainsFunc(part, unicode.IsUpper) && len(secret) < 1024 {
+		if len(part) >= minAnywhere && hasDigit(part) && strings.ContainsFunc(part, unicode.IsUpper) && len(secret) < 1024 {
 			out = append(out, part, strings.ToUpper(part), strings.ToLower(part))
 		}
 	}
 	// A message may quote one line of a long secret.
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= 2*minAnywhere {
+		line = strings.TrimSpace(line)
+		if len(line) >= 2*minAnywhere {
 			out = append(out, line)
 		}
 	}
@@ -171,7 +172,7 @@ func forms(secret string) []string {
 // AddEnv records the values of credential-like variables among NAME=value pairs.
 func (r *Redactor) AddEnv(env []string) {
 	for _, pair := range env {
-		if name, value, _ := strings.Cut(pair, "="); Credential(name) && name != "PWD" && name != "OLDPWD" {
+		if name, value, _ := strings.Cut(pair, "="); Credential(name) && !isWorkDir(name) {
 			r.Add(value)
 		}
 	}
@@ -197,91 +198,29 @@ func (r *Redactor) secretSpans(text string) []span {
 	return slices.Concat(r.spans(text), placedSecrets(text), knownFormats(text))
 }
 
-func masked(text string, spans []span) string {
-	var out strings.Builder
-	done := 0
-	for _, s := range joined(spans) {
-		out.WriteString(text[done:s.start])
-		out.WriteString(finding.Masked)
-		done = s.end
-	}
-	return out.String() + text[done:]
-}
-
-// joined sorts spans, and makes one of those that overlap.
-func joined(spans []span) (all []span) {
-	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
-	for _, s := range spans {
-		if last := len(all) - 1; last >= 0 && s.start < all[last].end {
-			all[last].end = max(all[last].end, s.end)
-		} else if s.end > s.start {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-// BothSides masks, in each of two masked versions of a value, what stands where the other has a secret. The old value
-// of a password is in no variable any more, and so is known to be secret only by its place.
-func BothSides(before, after string) (string, string) {
-	if !strings.Contains(before+after, finding.Masked) {
-		return before, after
-	}
-	oldWords, newWords := word.FindAllString(before, -1), word.FindAllString(after, -1)
-	start, end := 0, 0
-	shorter := min(len(oldWords), len(newWords))
-	for start < shorter && oldWords[start] == newWords[start] {
-		start++
-	}
-	for start+end < shorter && oldWords[len(oldWords)-1-end] == newWords[len(newWords)-1-end] {
-		end++
-	}
-	// Two masks that look alike may stand for different things, so one right beside the difference counts as in it.
-	nearSecret := func(words []string) bool {
-		return slices.Contains(words[max(0, start-1):min(len(words), len(words)-end+1)], finding.Masked)
-	}
-	hide := func(words []string, otherNearSecret bool) string {
-		differing := strings.Join(words[start:len(words)-end], "")
-		if otherNearSecret && !slices.Contains([]string{"", "null", `""`, "[]", "{}", finding.Unknown, finding.Masked}, strings.TrimSpace(differing)) {
-			differing = finding.Masked
-		}
-		return strings.Join(words[:start], "") + differing + strings.Join(words[len(words)-end:], "")
-	}
-	return hide(oldWords, nearSecret(newWords)), hide(newWords, nearSecret(oldWords))
-}
-
-var word = regexp.MustCompile(regexp.QuoteMeta(finding.Masked) + `|[\pL\pN]+|(?s:.)`)
-
 // Find returns the parts of a text that are known secrets.
-func (r *Redactor) Find(text string) (found []string) {
-	for _, s := range r.spans(text) {
-		found = append(found, text[s.start:s.end])
-	}
-	return found
-}
-
-type span struct{ start, end int }
+func (r *Redactor) Find(text string) []string { return textsOf(text, r.spans(text)) }
 
 // spans tries every position, and joins secrets that overlap.
 func (r *Redactor) spans(text string) (all []span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range len(text) {
-		end := i
-		if key, ok := start(text[i:]); ok {
-			for _, form := range r.formsFrom(key) {
-				if e := matchAt(text, i, form); e > end && (len(form) >= minAnywhere || wholeWord(text, i, e)) {
-					end = e
-				}
+		key, ok := start(text[i:])
+		if !ok {
+			continue
+		}
+		longest := i
+		for _, form := range r.formsFrom(key) {
+			if end := matchAt(text, i, form); end > longest && (len(form) >= minAnywhere || wholeWord(text, i, end)) {
+				longest = end
 			}
 		}
-		if last := len(all) - 1; last >= 0 && i < all[last].end {
-			all[last].end = max(all[last].end, end)
-		} else if end > i {
-			all = append(all, span{i, end})
+		if longest > i {
+			all = append(all, span{i, longest})
 		}
 	}
-	return all
+	return joined(all)
 }
 
 // matchAt returns where form ends if it starts at i, else i. Any white space matches any other, since cores wrap lines.

@@ -101,20 +101,16 @@ func (r *Redactor) AddScripts(scripts ...string) {
 	}
 }
 
-func wordsOf(text string) (words []span) {
-	for _, m := range wordOrEscape.FindAllStringIndex(text, -1) {
-		if text[m[0]] != '\\' && text[m[0]] != '%' {
-			words = append(words, span{m[0], m[1]})
-		}
-	}
-	return words
+func wordsOf(text string) []span {
+	isEscape := func(s span) bool { return text[s.start] == '\\' || text[s.start] == '%' }
+	return slices.DeleteFunc(matches(wordOrEscape, text, 0), isEscape)
 }
 
 func phraseOf(text string, words []span) uint64 {
 	var h maphash.Hash
 	h.SetSeed(phraseSeed)
 	for _, w := range words {
-		_, _ = h.WriteString(text[w.start:w.end])
+		_, _ = h.WriteString(w.of(text))
 		_ = h.WriteByte(0)
 	}
 	return h.Sum64()
@@ -137,7 +133,7 @@ func (r *Redactor) quotedScripts(text string) (quotes []span) {
 		}
 	}
 	// An address or a path has several words too, and is no quote of a script that merely uses it.
-	found = slices.DeleteFunc(joined(found), func(s span) bool { return !separator.MatchString(text[s.start:s.end]) })
+	found = slices.DeleteFunc(joined(found), func(s span) bool { return !separator.MatchString(s.of(text)) })
 	for _, s := range found {
 		s.start -= len(wordStart.FindString(text[max(0, s.start-maxGap):s.start]))
 		s.end += len(wordRest.FindString(text[s.end:min(len(text), s.end+maxWord)]))

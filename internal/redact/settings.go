@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -44,7 +43,7 @@ func placedSecrets(text string) []span {
 		return found
 	}
 	add := func(s span, ok bool) {
-		value := text[s.start:s.end]
+		value := s.of(text)
 		if ok && value != "" && !standIn.MatchString(value) && !slices.Contains(switches, strings.ToLower(strings.TrimRight(value, ",}"))) {
 			found = append(found, s)
 		}
@@ -52,19 +51,19 @@ func placedSecrets(text string) []span {
 	for _, m := range assignment.FindAllStringSubmatchIndex(text, -1) {
 		name := text[m[2]:m[3]]
 		last := name[strings.LastIndex(name, ".")+1:]
-		if Credential(last) && name != "PWD" && name != "OLDPWD" {
+		if Credential(last) && !isWorkDir(name) {
 			value, ok := assignedValue(text, span{m[2], m[3]}, span{m[4], m[5]})
-			add(value, ok && (itself.MatchString(last) || !isWord(text[value.start:value.end])))
+			add(value, ok && (itself.MatchString(last) || !isWord(value.of(text))))
 		} else if serviceKey.MatchString(name) && !strings.Contains(name, "PUBLIC") {
 			value, ok := assignedValue(text, span{m[2], m[3]}, span{m[4], m[5]})
-			add(value, ok && Unusual(text[value.start:value.end]) && !strings.ContainsAny(text[value.start:value.end], "/:"))
+			add(value, ok && Unusual(value.of(text)) && !strings.ContainsAny(value.of(text), "/:"))
 		}
 	}
 	for _, m := range spaced.FindAllStringSubmatchIndex(text, -1) {
 		if Credential(text[m[2]:m[3]]) {
 			// In a message, a flag's name is followed by a short word.
 			value, quoted := valueAt(text, m[1])
-			word := text[value.start:value.end]
+			word := value.of(text)
 			add(value, quoted || !strings.HasPrefix(word, "-") && (!isWord(word) || len(word) >= 10))
 		}
 	}
@@ -74,7 +73,7 @@ func placedSecrets(text string) []span {
 	for _, m := range pairName.FindAllStringSubmatchIndex(text, -1) {
 		if at, ok := pairedWith(text, span{m[0], m[1]}); ok && Credential(text[m[2]:m[3]]) {
 			value, quoted := valueAt(text, at)
-			add(value, quoted || !expression.MatchString(text[value.start:value.end]))
+			add(value, quoted || !expression.MatchString(value.of(text)))
 		}
 	}
 	return found
@@ -127,7 +126,7 @@ func valueAt(text string, i int) (value span, quoted bool) {
 // assignedValue is the value after a name and a separator. It reports false where those are more likely prose or code.
 func assignedValue(text string, name, separator span) (span, bool) {
 	value, quoted := valueAt(text, separator.end)
-	key, word, sign := text[name.start:name.end], text[value.start:value.end], text[separator.start:separator.end]
+	key, word, sign := name.of(text), value.of(text), separator.of(text)
 	isNumber := strings.Trim(word, "0123456789,}") == ""
 	before := text[max(0, name.start-200):name.start]
 	switch {
@@ -185,22 +184,17 @@ func Secrets(text string) (secrets []string) {
 	if len(text) < minAnywhere {
 		return nil
 	}
-	spans := placedSecrets(text)
 	if len(text)%4 == 0 && inBase64.MatchString(text) {
-		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && utf8.Valid(decoded) {
-			secrets = Secrets(string(decoded))
-			for _, s := range knownFormats(string(decoded)) {
-				secrets = append(secrets, string(decoded[s.start:s.end]))
-			}
+		if decoded := fromBase64(text); utf8.Valid(decoded) {
+			inner := string(decoded)
+			secrets = append(Secrets(inner), textsOf(inner, knownFormats(inner))...)
 		}
 	}
 	var document any
 	if (text[0] == '{' || text[0] == '[') && hasStem(text) && json.Unmarshal([]byte(text), &document) == nil {
 		secrets = append(secrets, inDocument(document)...)
 	}
-	for _, s := range spans {
-		secrets = append(secrets, text[s.start:s.end])
-	}
+	secrets = append(secrets, textsOf(text, placedSecrets(text))...)
 	// A short word would be masked in every sentence that has it.
 	return slices.DeleteFunc(secrets, func(s string) bool {
 		return isWord(s) && (len(s) < 7 || Credential(s))

@@ -143,7 +143,7 @@ func TestBothSides(t *testing.T) {
 		for i := range c {
 			c[i] = strings.ReplaceAll(c[i], "*", "(sensitive)")
 		}
-		if before, after := BothSides(c[0], c[1]); before != c[2] || after != c[3] {
+		if before, after := bothSides(c[0], c[1]); before != c[2] || after != c[3] {
 			t.Errorf("%s → %s became %s → %s", c[0], c[1], before, after)
 		}
 	}

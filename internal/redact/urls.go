@@ -26,11 +26,9 @@ var (
 
 // inAddresses finds the credentials in URLs, connection strings and headers.
 func inAddresses(text string) (found []span) {
-	if lower := strings.ToLower(text); strings.ContainsAny(text, "?&@%") || strings.Contains(text, "/bot") || strings.Contains(lower, "bearer") || strings.Contains(lower, "authorization") {
+	if strings.ContainsAny(text, "?&@%") || strings.Contains(text, "/bot") || holdsAny(strings.ToLower(text), "bearer", "authorization") {
 		for _, pattern := range byPlace {
-			for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-				found = append(found, span{match[2], match[3]})
-			}
+			found = append(found, matches(pattern, text, 1)...)
 		}
 	}
 	if !strings.Contains(text, "@") {

@@ -3,9 +3,8 @@ package redact
 import (
 	"reflect"
 
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
