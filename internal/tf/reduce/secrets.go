@@ -46,19 +46,17 @@ func (c *concealer) holds(text string) bool {
 // Conceal takes the secrets out of a module. mask hides those that the run has met.
 func Conceal(m Module, mask func(string) string) (Concealed, error) {
 	c := &concealer{mask: mask, secret: map[string]bool{}}
-	var out Concealed
 	g, err := m.graph()
-	for _, step := range []func(*graph) Module{
-		func(g *graph) Module { return c.dropDefaults(g, false) },
-		func(g *graph) Module {
-			out.Whole = c.liftLiterals(g)
-			return out.Whole
-		},
-		func(g *graph) Module { return c.dropDefaults(g, true) },
-	} {
-		if err == nil {
-			g, err = step(g).graph()
-		}
+	if err == nil {
+		g, err = c.dropDefaults(g, false).graph()
+	}
+	if err != nil {
+		return Concealed{}, err
+	}
+	out := Concealed{Whole: c.liftLiterals(g)}
+	g, err = out.Whole.graph()
+	if err == nil {
+		g, err = c.dropDefaults(g, true).graph()
 	}
 	if err != nil {
 		return out, err
