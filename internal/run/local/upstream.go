@@ -3,16 +3,12 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -23,8 +19,6 @@ const (
 	// patience is how long an answer waits for all its repositories. With --to-commit they are part of the question.
 	patience         = 10 * time.Second
 	patienceToCommit = 10 * time.Minute
-	// mostShown limits the notes and the suspects of one boundary.
-	mostShown = 20
 )
 
 // upstreams reads the repositories behind a module's axes, beside its trials.
@@ -47,7 +41,6 @@ type upstreams struct {
 type reading struct {
 	done       chan struct{}
 	repository *upstream.Repository
-	entries    []upstream.Entry
 	err        error
 }
 
@@ -86,7 +79,7 @@ func (u *upstreams) begin(axis trial.Axis) *reading {
 		defer close(r.done)
 		r.repository, r.err = upstream.Open(u.ctx, source, u.Box.Registry().CacheDir(), u.host.Sources.Env)
 		if r.err == nil && axis.Kind == trial.Provider {
-			r.entries, r.err = r.repository.Changelog(u.ctx)
+			r.err = r.repository.ReadChangelog(u.ctx)
 		}
 	})
 	return r
@@ -104,8 +97,6 @@ func (u *upstreams) anticipate(t *trial.Trial) {
 	}
 }
 
-var errSlow = errors.New("it took too long")
-
 // Changes implements [trial.Upstream].
 func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, about finding.Finding) (c trial.Changes) {
 	r := u.begin(axis)
@@ -117,81 +108,23 @@ func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, abou
 		left = patienceToCommit
 	}
 	began := time.Now()
-	ctx, cancel := context.WithTimeoutCause(u.ctx, left, errSlow)
+	ctx, cancel := context.WithTimeoutCause(u.ctx, left, git.ErrSlow)
 	defer cancel()
 	var err error
 	select {
 	case <-r.done:
-		if err = r.err; err == nil {
-			c, err = r.changes(ctx, axis, before, after, about)
+		err = r.err
+		if err == nil {
+			c, err = r.repository.Changes(ctx, axis, before, after, about)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if u.waited += time.Since(began); err != nil {
-		c.Problem = fmt.Sprintf("the repository %s does not say what changed in %s: %v", upstream.WithoutCredentials(u.sourceOf(axis)), after, cmp.Or(context.Cause(ctx), err))
+	u.waited += time.Since(began)
+	if err != nil {
+		c.Problem = fmt.Sprintf("the repository %s does not say what changed in %s: %v", git.WithoutCredentials(u.sourceOf(axis)), after, cmp.Or(context.Cause(ctx), err))
 	}
 	return c
-}
-
-func (r *reading) changes(ctx context.Context, axis trial.Axis, before, after release.Version, about finding.Finding) (c trial.Changes, _ error) {
-	entries := r.entries
-	ofAfter := func(e upstream.Entry) bool { return e.Release == after }
-	if axis.Kind == trial.Provider && !slices.ContainsFunc(entries, ofAfter) {
-		if entries = slices.Concat(entries, r.repository.OlderChangelog(ctx, after)); !slices.ContainsFunc(entries, ofAfter) {
-			c.Problem = fmt.Sprintf("no notes of %s were found in its repository's changelog", after)
-		}
-	}
-	var cited []upstream.Entry
-	resourceType, attributes := about.Type(), attributeNames(about)
-	for _, e := range entries {
-		switch {
-		case resourceType == "" || !e.Names(resourceType, attributes) || e.Release.Compare(before) <= 0:
-		case e.Release.Compare(after) <= 0:
-			c.Notes, cited = append(c.Notes, trial.Note{Release: e.Release, Text: e.Shown()}), append(cited, e)
-		case e.IsFix && e.Names(resourceType, nil):
-			c.Fixes = append(c.Fixes, trial.Note{Release: e.Release, Text: e.Shown()})
-		}
-	}
-	slices.SortStableFunc(c.Fixes, func(a, b trial.Note) int { return a.Release.Compare(b.Release) })
-	c.Notes = c.Notes[:min(len(c.Notes), mostShown)]
-	from, to := r.repository.Tag(before), r.repository.Tag(after)
-	for _, v := range []release.Version{after, before} {
-		if c.Tagless = r.repository.Tag(v) == ""; c.Tagless {
-			return c, fmt.Errorf("it has no tag for %s", v)
-		}
-	}
-	if r.repository.Web != "" {
-		c.Compare = fmt.Sprintf("%s/compare/%s...%s", r.repository.Web, from, to)
-	}
-	span, err := r.repository.Between(ctx, from, to)
-	if err != nil {
-		return c, err
-	}
-	c.From, c.Commits = span.From, []trial.Commit{{ID: span.Base}}
-	for _, commit := range span.Commits {
-		c.Commits = append(c.Commits, commit.Commit)
-	}
-	if c.Suspects = c.Commits[1:]; axis.Kind == trial.Provider {
-		c.Suspects = span.Suspects(span.FilesOf(resourceType, address.IsData(about.Address)), cited)
-	}
-	if len(c.Suspects) > mostShown {
-		c.Problem = fmt.Sprintf("only the first %d of %d suspect commits in %s are listed", mostShown, len(c.Suspects), after)
-		c.Suspects = c.Suspects[:mostShown]
-	}
-	return c, nil
-}
-
-var attributeName = regexp.MustCompile(`[a-z][a-z0-9_]*`)
-
-// attributeNames are those of a change's top-level attributes and blocks that have a known new value, or force it.
-func attributeNames(f finding.Finding) (names []string) {
-	for _, a := range f.Attributes {
-		if a.Forces || a.After != finding.Unknown {
-			names = append(names, attributeName.FindString(a.Path))
-		}
-	}
-	return names
 }
 
 // build readies the commits that a request names. An error says why one cannot be tested.
@@ -216,7 +149,8 @@ func (u *upstreams) buildOnce(ctx context.Context, provider release.Provider, v 
 	}
 	axis := trial.AxisOf(provider)
 	r := u.begin(axis)
-	if <-r.done; r.err != nil {
+	<-r.done
+	if r.err != nil {
 		return r.err
 	}
 	path, err := r.repository.Build(ctx, trial.CommitOf(v), func() { u.hear.Note("building " + provider.Type() + " at commit " + axis.Short(v)) })

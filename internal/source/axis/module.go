@@ -3,19 +3,15 @@ package axis
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
-	"github.com/tfbisect/tfbisect/internal/sys/environ"
-	"github.com/tfbisect/tfbisect/internal/sys/procs"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -45,31 +41,22 @@ func (c *Catalog) module(ctx context.Context, address string) (l Listing, err er
 const tagsTimeout = time.Minute
 
 // tagList gives a repository's tags, and asks for them only once.
-type tagList = func() ([]release.Version, error)
-
-func (c *Catalog) askForTags(ctx context.Context, repository string) (tags []release.Version, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, tagsTimeout)
-	defer cancel()
-	// In another folder git would read the settings of whatever repository tfbisect runs in.
-	cmd := procs.Command(ctx, []string{"git", "ls-remote", "--tags", "--refs", "--", repository}, os.TempDir(), environ.ForGit(c.Env))
-	out, err := cmd.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		said, _, _ := strings.Cut(string(failed.Stderr), "\n")
-		return nil, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%s)", said)
-	}
-	for line := range strings.Lines(string(out)) {
-		_, name, _ := strings.Cut(strings.TrimSpace(line), "refs/tags/")
-		tags = append(tags, release.Version(name))
-	}
-	return tags, err
-}
+type tagList = func() ([]string, error)
 
 func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
-	ask := sync.OnceValues(func() ([]release.Version, error) { return c.askForTags(ctx, source.Package) })
+	ctx, cancel := context.WithTimeoutCause(ctx, tagsTimeout, git.ErrSlow)
+	defer cancel()
+	// In another folder git would read the settings of whatever repository tfbisect runs in.
+	nowhere := git.Repository{Dir: os.TempDir(), Env: c.Env}
+	ask := sync.OnceValues(func() ([]string, error) { return nowhere.Tags(ctx, source.Package) })
 	first, _ := c.tagLists.LoadOrStore(source.Package, ask)
 	tags, err := first.(tagList)()
+	if err != nil {
+		return l, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%w)", err)
+	}
 	wanted, _, _ := modsource.Number(source.Ref)
-	for _, tag := range tags {
+	for _, name := range tags {
+		tag := release.Version(name)
 		if prefix, _, ok := modsource.Number(tag); ok && prefix == wanted {
 			l.Releases = append(l.Releases, Release{Version: tag})
 		}
@@ -83,5 +70,5 @@ func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing,
 	}
 	slices.SortFunc(l.Releases, func(a, b Release) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(rank(b), rank(a))) })
 	l.Releases = slices.CompactFunc(l.Releases, func(a, b Release) bool { return a.Version.Compare(b.Version) == 0 })
-	return l, err
+	return l, nil
 }

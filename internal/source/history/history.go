@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -105,9 +106,9 @@ func read(ctx context.Context, o Options) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	r := newReader(repo, o)
+	r := newReader(ctx, repo, o)
 	if o.Since != "" {
-		if r.base, err = repo.since(o.Since); err != nil {
+		if r.base, err = repo.since(ctx, o.Since); err != nil {
 			return History{}, err
 		}
 	}
@@ -127,7 +128,11 @@ func read(ctx context.Context, o Options) (History, error) {
 // states lists the working tree and then the commits, as far back as they are needed.
 func (r *reader) states() ([]*state, error) {
 	paths := slices.Concat(r.paths, r.versionFiles)
-	commits, err := r.commits(paths, r.base, MaxCommits+1)
+	span := "HEAD"
+	if r.base != "" {
+		span = r.base + "..HEAD"
+	}
+	commits, err := r.repo.Log(r.ctx, append([]string{"--first-parent", fmt.Sprint("-", MaxCommits+1), span, "--"}, paths...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -135,28 +140,33 @@ func (r *reader) states() ([]*state, error) {
 		return nil, fmt.Errorf("more than %d commits since %s touch the module: pass a later --since", MaxCommits, r.Since)
 	}
 	if r.base != "" {
-		title, _ := r.line("log", "-1", "--no-show-signature", "--format=%s", r.base)
-		commits = append(commits, Commit{ID: release.Version(r.base), Title: title})
+		title, _ := r.repo.Run(r.ctx, "log", "-1", "--no-show-signature", "--format=%s", r.base)
+		commits = append(commits, git.Commit{ID: r.base, Subject: title})
 	}
 	if len(commits) == 0 {
 		return nil, errors.New("no commit has the module's files yet")
 	}
 	now, err := r.workingTree(commits[0].ID, paths)
+	if err != nil {
+		return nil, err
+	}
 	states := []*state{now}
 	for _, c := range commits {
-		if err != nil || r.base == "" && len(thensOf(states)) == MaxThens {
-			break
-		}
-		var s *state
-		if s, err = r.commit(c, paths, now); err == nil && !s.exists {
-			if r.base != "" {
-				err = fmt.Errorf("%w at commit %s: pass a later --since", ErrNew, trial.ShortHash(string(c.ID)))
-			}
-			break
+		s, err := r.commit(c, paths, now)
+		switch {
+		case err != nil:
+			return nil, err
+		case !s.exists && r.base != "":
+			return nil, fmt.Errorf("%w at commit %s: pass a later --since", ErrNew, trial.ShortHash(c.ID))
+		case !s.exists:
+			return states, nil
 		}
 		states = append(states, s)
+		if r.base == "" && len(thensOf(states)) == MaxThens {
+			break
+		}
 	}
-	return states, err
+	return states, nil
 }
 
 // thensOf lists the places of the states that are compared with, unless the user names one.
@@ -174,7 +184,7 @@ func (r *reader) history(states []*state) (History, error) {
 	if r.base != "" {
 		thens = []int{len(states) - 1}
 		h.Unrendered = !slices.Equal(states[0].unrendered, states[thens[0]].unrendered)
-	} else if len(thens) < MaxThens && r.shallow() {
+	} else if len(thens) < MaxThens && r.repo.shallow {
 		h.Cut = deepen
 	} else if len(states) > MaxCommits {
 		h.Cut = fmt.Sprintf("only the last %d commits that touch the module were read", MaxCommits)

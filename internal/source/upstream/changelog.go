@@ -9,61 +9,102 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// Entry is one item of a release's notes.
-type Entry struct {
+// entry is one item of a release's notes.
+type entry struct {
 	Release release.Version
 	Text    string
 	// IsFix is set when it, or its heading, speaks of a fix, and its release is out.
 	IsFix bool
 }
 
-// maxChangelog is how many bytes of one file are read.
-const maxChangelog = 16 << 20
+// The limits on the bytes that are read of one file and of one entry.
+const maxChangelog, maxEntry = 16 << 20, 6400
 
-// Changelog reads the notes of the default branch, since at its own tag a release may still be called unreleased.
-func (r *Repository) Changelog(ctx context.Context) ([]Entry, error) {
-	return r.changelogOn(ctx, "HEAD")
+// ReadChangelog reads the notes of the default branch, since at its own tag a release may still be called unreleased.
+func (r *Repository) ReadChangelog(ctx context.Context) (err error) {
+	r.entries, err = r.changelogOn(ctx, "HEAD")
+	return err
 }
 
-// OlderChangelog reads the notes on the branch of a release's major version, where some providers keep those of old ones.
-func (r *Repository) OlderChangelog(ctx context.Context, v release.Version) []Entry {
-	major, _, _ := strings.Cut(string(v), ".")
-	for _, ref := range []string{"release/" + major + ".x", "origin/release/" + major + ".x"} {
-		if entries, err := r.changelogOn(ctx, ref); err == nil || r.remote {
-			return entries
+// notes has the notes and the later fixes that name a finding. Cited are the entries that those notes are made from.
+func (r *Repository) notes(ctx context.Context, before, after release.Version, about finding.Finding) (c trial.Changes, cited []entry) {
+	entries := r.entries
+	ofAfter := func(e entry) bool { return e.Release == after }
+	if !slices.ContainsFunc(entries, ofAfter) {
+		entries = slices.Concat(entries, r.olderChangelog(ctx, after))
+	}
+	if !slices.ContainsFunc(entries, ofAfter) {
+		c.Problem = fmt.Sprintf("no notes of %s were found in its repository's changelog", after)
+	}
+	resourceType, attributes := about.Type(), attributeNames(about)
+	for _, e := range entries {
+		switch {
+		case resourceType == "" || !e.names(resourceType, attributes) || e.Release.Compare(before) <= 0:
+		case e.Release.Compare(after) <= 0:
+			c.Notes, cited = append(c.Notes, e.note()), append(cited, e)
+		case e.IsFix && e.names(resourceType, nil):
+			c.Fixes = append(c.Fixes, e.note())
 		}
 	}
-	return nil
+	slices.SortStableFunc(c.Fixes, func(a, b trial.Note) int { return a.Release.Compare(b.Release) })
+	c.Notes = c.Notes[:min(len(c.Notes), mostShown)]
+	return c, cited
+}
+
+var attributeName = regexp.MustCompile(`[a-z][a-z0-9_]*`)
+
+// attributeNames are those of a change's top-level attributes and blocks that have a known new value, or force it.
+func attributeNames(f finding.Finding) (names []string) {
+	for _, a := range f.Attributes {
+		if a.Forces || a.After != finding.Unknown {
+			names = append(names, attributeName.FindString(a.Path))
+		}
+	}
+	return names
+}
+
+// olderChangelog reads the notes on the branch of a release's major version, where some providers keep those of old ones.
+func (r *Repository) olderChangelog(ctx context.Context, v release.Version) []entry {
+	major, _, _ := strings.Cut(string(v), ".")
+	entries, err := r.changelogOn(ctx, "release/"+major+".x")
+	if err != nil && r.remote == "" {
+		entries, _ = r.changelogOn(ctx, "origin/release/"+major+".x")
+	}
+	return entries
 }
 
 var changelogFile = regexp.MustCompile(`(?i)^changelog([_-]v?\d+)?\.md$`)
 
-func (r *Repository) changelogOn(ctx context.Context, ref string) (all []Entry, _ error) {
+func (r *Repository) changelogOn(ctx context.Context, ref string) (all []entry, _ error) {
 	err := r.locked(ctx, func() error {
-		if r.remote {
+		if r.remote != "" {
 			kept := "refs/notes-of/" + ref
 			if err := r.fetch(ctx, 1, ref+":"+kept); err != nil {
 				return err
 			}
 			ref = kept
 		}
-		names, err := r.git(ctx, "ls-tree", "--full-tree", "--name-only", ref)
-		for _, name := range slices.DeleteFunc(lines(names), func(name string) bool { return !changelogFile.MatchString(name) }) {
-			size, err := r.git(ctx, "cat-file", "-s", ref+":"+name)
-			if n, _ := strconv.Atoi(strings.TrimSpace(size)); err == nil && n > maxChangelog {
-				err = fmt.Errorf("%s is larger than %d MiB", name, maxChangelog>>20)
-			}
+		names, err := r.git.Records(ctx, nil, "ls-tree", "-z", "--full-tree", "--name-only", ref)
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return !changelogFile.MatchString(name) }) {
+			size, err := r.git.Run(ctx, "cat-file", "-s", ref+":"+name)
 			if err != nil {
 				return err
 			}
-			text, err := r.git(ctx, "cat-file", "blob", ref+":"+name)
-			if all = append(all, parseChangelog(text)...); err != nil {
+			if n, _ := strconv.Atoi(size); n > maxChangelog {
+				return fmt.Errorf("%s is larger than %d MiB", name, maxChangelog>>20)
+			}
+			text, err := r.git.Feed(ctx, "", "cat-file", "blob", ref+":"+name)
+			if err != nil {
 				return err
 			}
+			all = append(all, parseChangelog(text)...)
 		}
 		return err
 	})
@@ -80,7 +121,7 @@ var (
 	markdownLink   = regexp.MustCompile(`\[([^\]]*)\]\([^)\s]*\)`)
 )
 
-func parseChangelog(text string) (all []Entry) {
+func parseChangelog(text string) (all []entry) {
 	var version release.Version
 	underFixes, inEntry, published := false, false, false
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(textfile.Decode([]byte(text))))
@@ -94,10 +135,10 @@ func parseChangelog(text string) (all []Entry) {
 		case otherRelease.MatchString(line):
 			version, inEntry = "", false
 		case item != nil && version != "":
-			all, inEntry = append(all, Entry{version, item[1], published && (underFixes || fixWord.MatchString(item[1]))}), true
+			all, inEntry = append(all, entry{version, item[1], published && (underFixes || fixWord.MatchString(item[1]))}), true
 		case strings.TrimSpace(line) == "":
 			inEntry = false
-		case inEntry && !strings.HasPrefix(line, "#") && len(all[len(all)-1].Text) < 16*maxText:
+		case inEntry && !strings.HasPrefix(line, "#") && len(all[len(all)-1].Text) < maxEntry:
 			all[len(all)-1].Text += " " + line
 		case !inEntry || strings.HasPrefix(line, "#"):
 			underFixes, inEntry = fixWord.MatchString(line), false
@@ -106,13 +147,15 @@ func parseChangelog(text string) (all []Entry) {
 	return all
 }
 
-// Shown is the entry as a line for a report, without the addresses of its links.
-func (e Entry) Shown() string { return shown(markdownLink.ReplaceAllString(e.Text, "$1")) }
+// note is the entry as a line for a report, without the addresses of its links.
+func (e entry) note() trial.Note {
+	return trial.Note{Release: e.Release, Text: git.Shown(markdownLink.ReplaceAllString(e.Text, "$1"))}
+}
 
 var identifier = regexp.MustCompile(`[a-z0-9_]+\*?`)
 
-// Names reports whether the entry names a resource type, also by a wildcard, or else one of its attributes and no other type.
-func (e Entry) Names(resourceType string, attributes []string) bool {
+// names reports whether the entry names a resource type, also by a wildcard, or else one of its attributes and no other type.
+func (e entry) names(resourceType string, attributes []string) bool {
 	provider, _, _ := strings.Cut(resourceType, "_")
 	namesOther, words := false, identifier.FindAllString(strings.ReplaceAll(e.Text, "**", ""), -1)
 	for _, word := range words {

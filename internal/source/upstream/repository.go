@@ -3,7 +3,6 @@
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -14,51 +13,42 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
-	"github.com/tfbisect/tfbisect/internal/sys/procs"
 	"github.com/tfbisect/tfbisect/internal/sys/receipt"
 	"github.com/tfbisect/tfbisect/release"
 )
 
 // Repository is a folder of the user's, which is only read, or a URL, of which the cache keeps the parts that were needed.
 type Repository struct {
-	// Web is where people read it. It is empty if that is not known.
-	Web string
-
-	dir, cacheDir string
-	remote        bool
-	// env is for git in this repository, and userEnv for other commands.
-	env, userEnv []string
-	// tags are the names of its tags.
-	tags []string
+	git git.Repository
+	// remote is what git calls the URL. It is empty for a folder.
+	remote string
+	// web is where people read it. It is empty if that is not known.
+	web      string
+	cacheDir string
+	tags     []string
+	// entries are the notes of the default branch, once they have been read.
+	entries []entry
 }
 
 // Open lists a repository's tags. Source is a folder or a URL.
-func Open(ctx context.Context, source, cacheDir string, env []string) (*Repository, error) {
-	env = slices.Clip(append(environ.ForGit(env), "GIT_LFS_SKIP_SMUDGE=1"))
-	r := &Repository{dir: source, cacheDir: cacheDir, remote: !IsFolder(source), Web: web(source), env: env, userEnv: env}
-	list := []string{"for-each-ref", "--format=%(refname)", "refs/tags"}
-	if r.remote {
-		sum := sha256.Sum256([]byte(source))
-		r.dir, list = filepath.Join(cacheDir, "sources", hex.EncodeToString(sum[:12])), []string{"ls-remote", "--tags", "--refs", "origin"}
-		if err := r.create(ctx, source); err != nil {
-			return nil, err
-		}
-	} else {
-		origin, _ := r.git(ctx, "config", "remote.origin.url")
-		r.Web = web(strings.TrimSpace(origin))
+func Open(ctx context.Context, source, cacheDir string, env []string) (_ *Repository, err error) {
+	env = append(slices.Clip(env), "GIT_LFS_SKIP_SMUDGE=1")
+	r := &Repository{git: git.Repository{Dir: source, Env: env, Fetches: true}, web: web(source), cacheDir: cacheDir}
+	if IsFolder(source) {
+		origin, _ := r.git.Run(ctx, "config", "remote.origin.url")
+		r.web = web(strings.TrimSpace(origin))
+	} else if err := r.create(ctx, source); err != nil {
+		return nil, err
 	}
-	refs, err := r.git(ctx, list...)
-	for line := range strings.Lines(refs) {
-		if _, tag, found := strings.Cut(strings.TrimSpace(line), "refs/tags/"); found {
-			r.tags = append(r.tags, tag)
-		}
-	}
+	r.tags, err = r.git.Tags(ctx, r.remote)
 	return r, err
 }
 
@@ -82,81 +72,51 @@ func web(address string) string {
 // create makes an empty repository that fetches a file's content only when that is read. The URL, which may hold a
 // token, is given to each command and never written down.
 func (r *Repository) create(ctx context.Context, url string) error {
-	count := 0
-	for _, pair := range r.env {
-		_, _ = fmt.Sscanf(pair, "GIT_CONFIG_COUNT=%d", &count)
-	}
+	sum := sha256.Sum256([]byte(url))
+	dir := filepath.Join(r.cacheDir, "sources", hex.EncodeToString(sum[:12]))
+	r.git.Dir, r.remote = dir, "origin"
+	count, _ := strconv.Atoi(environ.Get(r.git.Env, "GIT_CONFIG_COUNT"))
 	for _, setting := range [][2]string{{"remote.origin.url", url}, {"remote.origin.promisor", "true"}, {"remote.origin.partialclonefilter", "blob:none"}, {"maintenance.auto", "false"}, {"gc.auto", "0"}} {
-		r.env = append(r.env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
+		r.git.Own = append(r.git.Own, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
 		count++
 	}
-	r.env = append(r.env, fmt.Sprint("GIT_CONFIG_COUNT=", count), "GIT_DIR="+r.dir)
-	if err := errors.Join(receipt.Write(r.dir), os.MkdirAll(r.dir, 0o700), os.Chtimes(r.dir, time.Now(), time.Now())); err != nil {
+	r.git.Own = append(r.git.Own, fmt.Sprint("GIT_CONFIG_COUNT=", count), "GIT_DIR="+dir)
+	if err := errors.Join(receipt.Write(dir), os.MkdirAll(dir, 0o700), os.Chtimes(dir, time.Now(), time.Now())); err != nil {
 		return err
 	}
 	return r.locked(ctx, func() error {
-		_, err := r.git(ctx, "init", "--quiet", "--bare", "--template=")
+		_, err := r.git.Run(ctx, "init", "--quiet", "--bare", "--template=")
 		return err
 	})
 }
 
 // locked keeps other processes from fetching meanwhile, since a fetch moves the end of the shallow history.
 func (r *Repository) locked(ctx context.Context, work func() error) error {
-	if !r.remote {
+	if r.remote == "" {
 		return work()
 	}
-	lock := flock.New(filepath.Join(r.dir, "tfbisect.lock"))
+	lock := flock.New(filepath.Join(r.git.Dir, "tfbisect.lock"))
 	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
 	// A fetch that was stopped for taking too long leaves git's own lock behind.
-	_ = os.Remove(filepath.Join(r.dir, "shallow.lock"))
+	_ = os.Remove(filepath.Join(r.git.Dir, "shallow.lock"))
 	return work()
 }
 
-func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
-	return r.gitWith(ctx, nil, args...)
-}
-
-func (r *Repository) gitWith(ctx context.Context, env []string, args ...string) (string, error) {
-	return run(ctx, append([]string{"git"}, args...), r.dir, slices.Concat(r.env, env))
-}
-
-// run gives what a command prints, or an error with the first of its complaints.
-func run(ctx context.Context, argv []string, dir string, env []string) (string, error) {
-	cmd := procs.Command(ctx, argv, dir, env)
-	var complaints bytes.Buffer
-	cmd.Stderr = &complaints
-	out, err := cmd.Output()
-	if err == nil || ctx.Err() != nil {
-		return string(out), ctx.Err()
-	}
-	for line := range strings.Lines(complaints.String()) {
-		if line = strings.TrimSpace(line); line != "" && !chatter.MatchString(line) {
-			return "", errors.New(shown(WithoutCredentials(line)))
-		}
-	}
-	return "", err
-}
-
-var (
-	chatter     = regexp.MustCompile(`^(#|go: downloading|warning:|hint:)`)
-	credentials = regexp.MustCompile(`(https?://)[^/\s]*@`)
-)
-
-// WithoutCredentials cuts the user and the password out of each URL in a text.
-func WithoutCredentials(text string) string { return credentials.ReplaceAllString(text, "$1") }
+// WithoutCredentials is a source as it may be shown.
+func WithoutCredentials(source string) string { return git.WithoutCredentials(source) }
 
 // fetch gets refs with so many commits behind each, and none of their files.
 func (r *Repository) fetch(ctx context.Context, depth int, refspecs ...string) error {
-	options := []string{"fetch", "--quiet", "--force", "--no-tags", "--no-recurse-submodules", "--filter=blob:none", fmt.Sprint("--depth=", depth), "origin"}
-	_, err := r.git(ctx, append(options, refspecs...)...)
+	options := []string{"fetch", "--quiet", "--force", "--no-tags", "--no-recurse-submodules", "--filter=blob:none", fmt.Sprint("--depth=", depth), r.remote}
+	_, err := r.git.Run(ctx, append(options, refspecs...)...)
 	return err
 }
 
-// Tag is the name of a release's tag. It is empty if the repository has none.
-func (r *Repository) Tag(v release.Version) string {
+// tag is the name of a release's tag. It is empty if the repository has none.
+func (r *Repository) tag(v release.Version) string {
 	for _, name := range []string{"v" + string(v), string(v)} {
 		if slices.Contains(r.tags, name) {
 			return name

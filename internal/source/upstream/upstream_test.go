@@ -13,7 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/testing/testhistory"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 func TestChangelogsInEachProvidersStyle(t *testing.T) {
@@ -33,7 +35,7 @@ ENHANCEMENTS:
 `
 	var got []string
 	for _, e := range parseChangelog(strings.ReplaceAll(text, `\x1b`, "\x1b")) {
-		got = append(got, fmt.Sprint(e.Release, " ", e.IsFix, " ", e.Shown()))
+		got = append(got, fmt.Sprint(e.Release, " ", e.IsFix, " ", e.note().Text))
 	}
 	if len(got) != 3 || got[0] != "5.7.0 true resource/a_x: Keeps its tags (#12)" || got[1] != "5.7.0 false compute: added `size` to `a_x`" ||
 		!strings.HasPrefix(got[2], "1.0.0 true **x:** no longer") || strings.Contains(got[2], "\x1b") {
@@ -43,7 +45,7 @@ ENHANCEMENTS:
 
 func TestHeadingsOfOtherStylesAndWhatIsNoHeading(t *testing.T) {
 	text := "## 4.3.0 (Unreleased)\n* Fix a\n## Version 4.2.0\n```sh\n# 1.0.0 a comment\n```\n*\u00a0Fix b\n\n4.1.0\r\n-----\r* c\n"
-	if diff := cmp.Diff([]Entry{{"4.3.0", "Fix a", false}, {"4.2.0", "Fix b", true}, {"4.1.0", "c", false}}, parseChangelog(text)); diff != "" {
+	if diff := cmp.Diff([]entry{{"4.3.0", "Fix a", false}, {"4.2.0", "Fix b", true}, {"4.1.0", "c", false}}, parseChangelog(text)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -54,24 +56,25 @@ func TestWhichEntriesNameAResource(t *testing.T) {
 		"provider: Merge `tags` again": true, "resource/aws_vpc: Fix `tags`": false, "resource/aws_s3_bucket_acl: Fix": false, "provider: tags * all": false,
 		"all: force_destroy is off": true,
 	} {
-		if got := (Entry{Text: text}).Names("aws_s3_bucket", []string{"tags", "force_destroy"}); got != want {
+		if got := (entry{Text: text}).names("aws_s3_bucket", []string{"tags", "force_destroy"}); got != want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}
 }
 
 func TestTheFilesOfAResourceType(t *testing.T) {
-	s := Span{Files: strings.Fields(`service/s3/bucket.go service/s3/bucket_test.go service/s3/bucket_data_source.go service/lightsail/bucket.go
+	files := strings.Fields(`service/s3/bucket.go service/s3/bucket_test.go service/s3/bucket_data_source.go service/lightsail/bucket.go
 		service/ec2/vpc_subnet.go service/ec2/transitgateway_route.go service/rds/parameter_group.go service/rds/instance.go service/lightsail/instance.go
 		services/compute/resource_compute_disk.go services/storage/storage_account_resource.go provider/resource_password.go vendor/x/resource_password.go
-		resource_old_thing.go`)}
+		resource_old_thing.go`)
 	for resourceType, want := range map[string]string{
 		"aws_s3_bucket": "service/s3/bucket.go", "data.aws_s3_bucket": "service/s3/bucket_data_source.go", "aws_subnet": "service/ec2/vpc_subnet.go",
 		"aws_ec2_transit_gateway_route": "service/ec2/transitgateway_route.go", "aws_db_parameter_group": "service/rds/parameter_group.go", "aws_db_instance": "",
 		"google_compute_disk": "services/compute/resource_compute_disk.go", "azurerm_storage_account": "services/storage/storage_account_resource.go",
 		"random_password": "provider/resource_password.go", "old_thing": "resource_old_thing.go", "": "",
 	} {
-		if got := strings.Join(s.FilesOf(strings.CutPrefix(resourceType, "data.")), " "); got != want {
+		name, isData := strings.CutPrefix(resourceType, "data.")
+		if got := strings.Join(filesOf(files, name, isData), " "); got != want {
 			t.Errorf("%s: got %q, want %q", resourceType, got, want)
 		}
 	}
@@ -101,11 +104,12 @@ func TestTheSpanOfTwoTagsIsFetchedWithoutTheRest(t *testing.T) {
 	git("checkout", "-b", "feature")
 	commit("On a branch", "resource_x.go")
 	git("checkout", "main")
-	commit("Base", "CHANGELOG.md")
+	commit("## 1.1.0\n* p_x: [GH-7]", "CHANGELOG.md")
 	git("checkout", "-b", "release")
 	commit("Release", "VERSION")
 	git("tag", "-a", "-m", "1.0.0", "v1.0.0")
 	git("checkout", "main")
+	commit("Unrelated (#6)", "other.go")
 	commit("Tidy (#7)", "tidy.go")
 	git("merge", "--no-ff", "-m", "Merge pull request #8 from someone/feature\n\nChange x", "feature")
 	git("tag", "1.1.0")
@@ -119,25 +123,25 @@ func TestTheSpanOfTwoTagsIsFetchedWithoutTheRest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := r.Changelog(t.Context()); err != nil {
+		if err := r.ReadChangelog(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		s, err := r.Between(t.Context(), r.Tag("1.0.0"), r.Tag("1.1.0"))
+		s, err := r.Changes(t.Context(), trial.AxisOf("example.com/a/p"), "1.0.0", "1.1.0", finding.Finding{Address: "p_x.this"})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var titles []string
-		for _, c := range s.Suspects(s.FilesOf("p_x", false), []Entry{{Text: "x: [GH-7]"}}) {
+		for _, c := range s.Suspects {
 			titles = append(titles, c.Title)
 		}
-		if diff := cmp.Diff([]string{"Tidy (#7)", "Change x (#8)"}, titles); diff != "" || s.Base != git("rev-parse", "release~") || s.From != git("rev-parse", "release") {
+		if diff := cmp.Diff([]string{"Tidy (#7)", "Change x (#8)"}, titles); diff != "" || s.Commits[0].ID != git("rev-parse", "release~") || s.From != git("rev-parse", "release") {
 			t.Errorf("%s: %+v\n%s", source, s, diff)
 		}
-		if !r.remote {
+		if r.remote == "" {
 			continue
 		}
-		kept, _ := r.git(t.Context(), "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
-		config, _ := os.ReadFile(filepath.Join(r.dir, "config"))
+		kept, _ := r.git.Run(t.Context(), "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+		config, _ := os.ReadFile(filepath.Join(r.git.Dir, "config"))
 		unneeded := strings.Fields(git("rev-list", "--max-parents=0", "main") + " " + git("rev-parse", "main:tidy.go"))
 		if slices.ContainsFunc(unneeded, func(id string) bool { return strings.Contains(kept, id) }) || strings.Contains(string(config), "t0ken") {
 			t.Errorf("the cache has one of %s, or the token:\n%s", unneeded, config)

@@ -1,6 +1,8 @@
 package root
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,19 +11,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
-
-// repository is what the modules and Terragrunt files of one repository call.
-type repository struct {
-	top     string
-	callers []caller
-	env     []string
-
-	mu sync.Mutex
-	// remotes has the names of each checkout's remotes, once they have been asked for.
-	remotes map[string][]string
-}
 
 // caller is a module's folder, or a file of a wrapper such as Terragrunt.
 type caller struct {
@@ -31,16 +23,43 @@ type caller struct {
 	sources []source
 }
 
+// callee is a module whose callers are looked for.
+type callee struct {
+	// checkout is empty outside version control.
+	dir, checkout string
+	// remotes lists what a git source may call the checkout.
+	remotes func() []string
+}
+
+func newCallee(dir string, env []string) callee {
+	checkout := CheckoutOf(dir)
+	return callee{dir, checkout, sync.OnceValue(func() (names []string) {
+		repo := git.Repository{Dir: cmp.Or(checkout, dir), Env: env}
+		urls, _ := repo.Run(context.Background(), "config", "--local", "--get-regexp", `^remote\..*\.url$`)
+		for line := range strings.Lines(urls) {
+			names = append(names, repositoryName(strings.TrimSpace(line)))
+		}
+		return names
+	})}
+}
+
+func (m callee) isCalledBy(c caller) bool {
+	return slices.ContainsFunc(c.sources, func(leadsTo source) bool { return leadsTo(m) })
+}
+
 // liveCaller names a live root module or a Terragrunt unit that calls the module in dir, directly or not.
 func (s *Survey) liveCaller(dir string) string {
-	repo := s.repositoryOf(dir)
+	top := s.topOf(dir)
+	read, _ := s.callers.LoadOrStore(top, sync.OnceValue(func() []caller { return s.readCallers(top) }))
+	callers := read.(func() []caller)()
 	called := []string{dir}
 	for i := 0; i < len(called); i++ {
-		for _, c := range repo.callers {
-			if slices.Contains(called, c.path) || !slices.ContainsFunc(c.sources, func(src source) bool { return repo.leadsTo(src, called[i]) }) {
+		m := newCallee(called[i], s.Env)
+		for _, c := range callers {
+			if slices.Contains(called, c.path) || !m.isCalledBy(c) {
 				continue
 			}
-			name := module.Relative(repo.top, c.path)
+			name := module.Relative(top, c.path)
 			if c.wrapper != "" {
 				return c.wrapper + " uses it, in " + name
 			}
@@ -59,20 +78,8 @@ func (s *Survey) liveCaller(dir string) string {
 	return ""
 }
 
-func (s *Survey) repositoryOf(dir string) *repository {
-	top := s.topOf(dir)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.repositories == nil {
-		s.repositories = map[string]*repository{}
-	}
-	if s.repositories[top] == nil {
-		s.repositories[top] = s.readRepository(top)
-	}
-	return s.repositories[top]
-}
-
-func (s *Survey) readRepository(top string) *repository {
+// readCallers reads what the modules and the wrappers' files of one repository call.
+func (s *Survey) readCallers(top string) []caller {
 	var moduleDirs, hclFiles []string
 	s.walk(top, func(path string, d fs.DirEntry) error {
 		switch {
@@ -85,22 +92,17 @@ func (s *Survey) readRepository(top string) *repository {
 		return nil
 	})
 	slices.Sort(moduleDirs)
-	repo := &repository{top: top, env: s.Env, remotes: map[string][]string{}, callers: wrapperCallers(hclFiles)}
+	callers := wrapperCallers(hclFiles)
 	for _, dir := range slices.Compact(moduleDirs) {
 		outline := module.ReadOutline(dir)
-		c := caller{path: dir, backend: outline.Backend}
-		for _, expr := range outline.Sources {
-			for _, text := range newSpeller(outline.Values, nil).spell(expr) {
-				c.sources = append(c.sources, parseSource(text, dir, false))
-			}
-		}
+		c := caller{path: dir, backend: outline.Backend, sources: newSpeller(outline.Values, nil).sources(outline.Sources, dir, false)}
 		// A folder that links to another's files runs that configuration as surely as one that calls it.
 		for _, linked := range outline.LinkedDirs {
-			c.sources = append(c.sources, source{path: linked})
+			c.sources = append(c.sources, folder(linked))
 		}
-		repo.callers = append(repo.callers, c)
+		callers = append(callers, c)
 	}
-	return repo
+	return callers
 }
 
 // maxClimb is how far above a module that is under no version control its callers are looked for.
@@ -157,18 +159,4 @@ func resolved(path string) string {
 		return real
 	}
 	return path
-}
-
-// remoteNames lists what a git source may call a checkout.
-func (r *repository) remoteNames(checkout string) []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	names, known := r.remotes[checkout]
-	if !known {
-		for line := range strings.Lines(string(git(checkout, r.env, "config", "--local", "--get-regexp", `^remote\..*\.url$`))) {
-			names = append(names, repositoryName(strings.TrimSpace(line)))
-		}
-		r.remotes[checkout] = names
-	}
-	return names
 }

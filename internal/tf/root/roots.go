@@ -33,10 +33,9 @@ func Roots(dir string) []string {
 		file := filepath.Join(resolved(dir), unit.FileName)
 		return hasUnitBelow(hclFiles, file) && !module.HasConfig(dir, release.OpenTofu) && !hasOwnLock(dir)
 	})
-	repo := &repository{remotes: map[string][]string{}, callers: wrapperCallers(hclFiles)}
+	wrappers := wrapperCallers(hclFiles)
 	modules := slices.DeleteFunc(module.Roots(dir), func(dir string) bool {
-		isSource := func(src source) bool { return repo.leadsTo(src, resolved(dir)) }
-		return len(units) > 0 && !hasOwnLock(dir) && slices.ContainsFunc(repo.callers, func(c caller) bool { return slices.ContainsFunc(c.sources, isSource) })
+		return len(units) > 0 && !hasOwnLock(dir) && slices.ContainsFunc(wrappers, newCallee(resolved(dir), nil).isCalledBy)
 	})
 	all := append(modules, units...)
 	slices.SortStableFunc(all, func(a, b string) int {

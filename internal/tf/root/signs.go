@@ -27,8 +27,8 @@ type Survey struct {
 	// Tops are folders that the user named as holding many modules. Outside version control they stand for the repository.
 	Tops []string
 
-	mu           sync.Mutex
-	repositories map[string]*repository
+	// callers has, by its top, a function that gives each repository's callers and reads them only once.
+	callers sync.Map
 }
 
 // Sign says why the module in dir counts as live. It is empty if nothing says so.

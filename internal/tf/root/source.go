@@ -1,6 +1,7 @@
 package root
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,16 +14,11 @@ import (
 // unknown stands in a source for a part that is computed, and so may be anything.
 const unknown = "*"
 
-// source is where a module call may lead. The zero source leads out of the repository.
-type source struct {
-	// path is a folder on this machine.
-	path string
-	// pattern matches the folders that a path with computed parts may be.
-	pattern *regexp.Regexp
-	// address has the parts of a git repository's or an archive's address, and subdir matches the folder in it.
-	address []string
-	subdir  *regexp.Regexp
-}
+// source reports whether a module call may lead to a module, at any revision. It errs towards yes, and so reads far
+// more than package modsource does, which must be sure of a source before it lists its versions.
+type source func(callee) bool
+
+func folder(dir string) source { return func(m callee) bool { return m.dir == dir } }
 
 var (
 	gitSource     = regexp.MustCompile(`^(git::|hg::|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org)/|ssh://)|\.git(//|$)`)
@@ -34,23 +30,8 @@ var (
 // parseSource reads the source of a call in dir. Terragrunt, unlike the core, takes any plain name for a path.
 func parseSource(text, dir string, terragrunt bool) source {
 	text, _, _ = strings.Cut(strings.ReplaceAll(text, `\`, "/"), "?")
-	if isArchive := archiveSource.MatchString(text); isArchive || gitSource.MatchString(text) {
-		_, address, hasScheme := strings.Cut(text, "://")
-		if !hasScheme {
-			address = text
-		}
-		if !strings.Contains(address, "//") {
-			address = hostedSubdir.ReplaceAllString(address, "$1//$2")
-		}
-		address, subdir, _ := strings.Cut(address, "//")
-		parts := []string{repositoryName(address)}
-		if isArchive {
-			// The archive of a repository has its name somewhere in its address, and may have all in one top folder.
-			parts = strings.Split(strings.ToLower(address), "/")
-			_, subdir, _ = strings.Cut(subdir, "/")
-			subdir = unknown + subdir
-		}
-		return source{address: parts, subdir: wildcard(path.Clean("./" + subdir))}
+	if archiveSource.MatchString(text) || gitSource.MatchString(text) {
+		return remoteSource(text)
 	}
 	text = strings.TrimPrefix(strings.TrimPrefix(text, "file::"), "file://")
 	switch {
@@ -58,17 +39,39 @@ func parseSource(text, dir string, terragrunt bool) source {
 	case strings.HasPrefix(text, "./"), strings.HasPrefix(text, "../"), terragrunt && !strings.Contains(text, ":"):
 		text = dir + "/" + text
 	default:
-		return source{}
+		return func(callee) bool { return false }
 	}
 	known, computed, isComputed := strings.Cut(text, unknown)
 	if !isComputed {
-		return source{path: resolved(text)}
+		return folder(resolved(text))
 	}
 	// A computed part may stand for several folders, so what comes before a later ".." says nothing.
 	if i := strings.LastIndex(computed, "/../"); i >= 0 {
 		known, computed = "", computed[i+len("/.."):]
 	}
-	return source{pattern: wildcard(path.Clean(filepath.ToSlash(known) + unknown + computed))}
+	pattern := wildcard(path.Clean(filepath.ToSlash(known) + unknown + computed))
+	return func(m callee) bool { return pattern.MatchString(filepath.ToSlash(m.dir)) }
+}
+
+// remoteSource reads the address of a git repository or an archive.
+func remoteSource(text string) source {
+	_, address, hasScheme := strings.Cut(text, "://")
+	if !hasScheme {
+		address = text
+	}
+	if !strings.Contains(address, "//") {
+		address = hostedSubdir.ReplaceAllString(address, "$1//$2")
+	}
+	address, subdir, _ := strings.Cut(address, "//")
+	parts := []string{repositoryName(address)}
+	if archiveSource.MatchString(text) {
+		// The archive of a repository has its name somewhere in its address, and may have all in one top folder.
+		parts = strings.Split(strings.ToLower(address), "/")
+		_, subdir, _ = strings.Cut(subdir, "/")
+		subdir = unknown + subdir
+	}
+	pattern := wildcard(path.Clean("./" + subdir))
+	return func(m callee) bool { return m.isAt(parts, pattern) }
 }
 
 func wildcard(text string) *regexp.Regexp {
@@ -82,33 +85,23 @@ func repositoryName(address string) string {
 	return strings.ToLower(address[strings.LastIndexAny(address, `/:\ `)+1:])
 }
 
-// leadsTo reports whether a source may be the module in dir, at any revision.
-func (r *repository) leadsTo(src source, dir string) bool {
-	switch {
-	case src.pattern != nil:
-		return src.pattern.MatchString(filepath.ToSlash(dir))
-	case src.subdir == nil:
-		return src.path == dir
-	}
-	checkout := CheckoutOf(dir)
-	if checkout == "" {
-		// Any folder above may be the top of the repository that these files came from.
-		for top := filepath.Dir(dir); top != filepath.Dir(top); top = filepath.Dir(top) {
-			if src.subdir.MatchString(module.Relative(top, dir)) {
-				return true
-			}
+// isAt reports whether the module may be in a repository that one part of an address names, in a folder that subdir matches.
+func (m callee) isAt(address []string, subdir *regexp.Regexp) bool {
+	// Without a checkout, any folder above may be the top of the repository that these files came from.
+	for top := filepath.Dir(m.dir); m.checkout == "" && top != filepath.Dir(top); top = filepath.Dir(top) {
+		if subdir.MatchString(module.Relative(top, m.dir)) {
+			return true
 		}
-		checkout = dir
 	}
-	inside := module.Relative(checkout, dir)
-	if !src.subdir.MatchString(inside) {
+	top := cmp.Or(m.checkout, m.dir)
+	inside := module.Relative(top, m.dir)
+	if !subdir.MatchString(inside) {
 		return false
 	}
-	names := r.remoteNames(checkout)
-	if len(names) == 0 && inside != "." {
+	if len(m.remotes()) == 0 && inside != "." {
 		// Without a remote the repository may go by any name, and the folder's path is all there is to tell by.
 		return true
 	}
-	names = append(slices.Clip(names), strings.ToLower(filepath.Base(checkout)))
-	return slices.ContainsFunc(src.address, func(part string) bool { return slices.ContainsFunc(names, wildcard(part).MatchString) })
+	names := append([]string{strings.ToLower(filepath.Base(top))}, m.remotes()...)
+	return slices.ContainsFunc(address, func(part string) bool { return slices.ContainsFunc(names, wildcard(part).MatchString) })
 }

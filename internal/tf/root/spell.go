@@ -31,39 +31,49 @@ const maxSpellings = 64
 
 var formatVerb = regexp.MustCompile(`%[sdv]`)
 
-func (s speller) spell(expr hcl.Expression) (texts []string) {
+// sources are all that the source arguments of some calls in dir may be.
+func (s speller) sources(arguments []hcl.Expression, dir string, terragrunt bool) (all []source) {
+	for _, expr := range arguments {
+		for _, text := range s.spell(expr) {
+			all = append(all, parseSource(text, dir, terragrunt))
+		}
+	}
+	return all
+}
+
+func (s speller) spell(expr hcl.Expression) []string {
 	if value, diags := expr.Value(&hcl.EvalContext{}); !diags.HasErrors() && value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
 		return []string{value.AsString()}
 	}
-	var choices, parts []hcl.Expression
 	switch e := module.Native(expr).(type) {
 	case *hclsyntax.TemplateWrapExpr:
-		choices = append(choices, e.Wrapped)
+		return s.spell(e.Wrapped)
 	case *hclsyntax.ParenthesesExpr:
-		choices = append(choices, e.Expression)
+		return s.spell(e.Expression)
 	case *hclsyntax.ConditionalExpr:
-		choices = append(choices, e.TrueResult, e.FalseResult)
+		return s.spellAny(e.TrueResult, e.FalseResult)
 	case *hclsyntax.ScopeTraversalExpr:
 		return s.spellName(valueName(e.Traversal))
 	case *hclsyntax.RelativeTraversalExpr:
 		return s.spellName(valueName(e.Traversal))
 	case *hclsyntax.TemplateExpr:
-		for _, part := range e.Parts {
-			parts = append(parts, part)
-		}
+		return s.spellTemplate(e)
 	case *hclsyntax.FunctionCallExpr:
 		return s.spellCall(e)
 	}
-	if len(choices)+len(parts) == 0 {
-		return []string{unknown}
-	}
+	return []string{unknown}
+}
+
+func (s speller) spellAny(choices ...hcl.Expression) (texts []string) {
 	for _, choice := range choices {
 		texts = append(texts, s.spell(choice)...)
 	}
-	if len(parts) > 0 {
-		texts = []string{""}
-	}
-	for _, part := range parts {
+	return fewSpellings(texts)
+}
+
+func (s speller) spellTemplate(template *hclsyntax.TemplateExpr) []string {
+	texts := []string{""}
+	for _, part := range template.Parts {
 		var longer []string
 		for _, end := range s.spell(part) {
 			for _, start := range texts {
@@ -72,7 +82,7 @@ func (s speller) spell(expr hcl.Expression) (texts []string) {
 		}
 		texts = fewSpellings(longer)
 	}
-	return fewSpellings(texts)
+	return texts
 }
 
 func (s speller) spellName(name string) []string {
@@ -82,14 +92,12 @@ func (s speller) spellName(name string) []string {
 	}
 	// A local may refer to another file's of the same name, which must not lead back here.
 	s.spelt[name] = nil
-	for _, value := range s.locals[name] {
-		texts = append(texts, s.spell(value)...)
-	}
+	texts = s.spellAny(s.locals[name]...)
 	if len(texts) == 0 {
 		texts = []string{unknown}
 	}
-	s.spelt[name] = fewSpellings(texts)
-	return s.spelt[name]
+	s.spelt[name] = texts
+	return texts
 }
 
 func (s speller) spellCall(call *hclsyntax.FunctionCallExpr) (texts []string) {
@@ -110,7 +118,8 @@ func (s speller) spellCall(call *hclsyntax.FunctionCallExpr) (texts []string) {
 }
 
 func fewSpellings(texts []string) []string {
-	if texts = slices.Compact(slices.Sorted(slices.Values(texts))); len(texts) > maxSpellings {
+	texts = slices.Compact(slices.Sorted(slices.Values(texts)))
+	if len(texts) > maxSpellings {
 		return []string{unknown}
 	}
 	return texts

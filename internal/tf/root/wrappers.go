@@ -62,13 +62,7 @@ func wrapperCallers(paths []string) (callers []caller) {
 				s.locals[name] = values
 			}
 		}
-		c := caller{path: path, wrapper: cmp.Or(wrapperOf(path), "Terragrunt")}
-		for _, expr := range outlines[i].Sources {
-			for _, text := range s.spell(expr) {
-				c.sources = append(c.sources, parseSource(text, unitDir, true))
-			}
-		}
-		callers = append(callers, c)
+		callers = append(callers, caller{path: path, wrapper: cmp.Or(wrapperOf(path), "Terragrunt"), sources: s.sources(outlines[i].Sources, unitDir, true)})
 	}
 	return callers
 }

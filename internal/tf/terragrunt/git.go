@@ -1,17 +1,14 @@
 package terragrunt
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/sys/environ"
-	"github.com/tfbisect/tfbisect/internal/sys/procs"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 )
 
@@ -22,11 +19,12 @@ var notForCopy = []string{"objects", "lfs", "annex", "modules", "worktrees", "ho
 // copyGit gives the copy of a checkout a git folder of its own. Functions such as get_repo_root and commands such as
 // `git describe --dirty` then get the answers that the user gets, and whatever git writes stays in the copy.
 func (r *Renderer) copyGit(ctx context.Context, checkout string) error {
-	said, err := r.git(ctx, checkout, nil, "rev-parse", "--absolute-git-dir", "--git-common-dir")
+	in := func(dir string) git.Repository { return git.Repository{Dir: dir, Env: r.Env} }
+	said, err := in(checkout).Run(ctx, "rev-parse", "--absolute-git-dir", "--git-common-dir")
 	if err != nil {
 		return ctx.Err() // Where git does not work for the user, it need not in the copy.
 	}
-	own, common, _ := strings.Cut(strings.TrimSuffix(said, "\n"), "\n")
+	own, common, _ := strings.Cut(said, "\n")
 	if !filepath.IsAbs(common) {
 		common = filepath.Join(checkout, common)
 	}
@@ -44,13 +42,13 @@ func (r *Renderer) copyGit(ctx context.Context, checkout string) error {
 	}
 	// The user's settings may name their working tree, or a daemon that watches it.
 	for _, name := range []string{"config", "config.worktree"} {
-		for _, setting := range [][]string{{"core.worktree", copied}, {"core.bare", "false"}, {"core.fsmonitor", "false"}} {
-			if _, err := r.git(ctx, r.temp.Dir, nil, append([]string{"config", "--file", filepath.Join(gitDir, name), "--replace-all"}, setting...)...); err != nil {
+		for _, setting := range [][2]string{{"core.worktree", copied}, {"core.bare", "false"}, {"core.fsmonitor", "false"}} {
+			if _, err := in(r.temp.Dir).Run(ctx, "config", "--file", filepath.Join(gitDir, name), "--replace-all", setting[0], setting[1]); err != nil {
 				return err
 			}
 		}
 	}
-	return r.hideOwnEdits(ctx, checkout, copied)
+	return hideOwnEdits(ctx, in(checkout), in(copied))
 }
 
 // copyGitFolder follows links, so that none leads back to the user's files.
@@ -71,32 +69,21 @@ func copyGitFolder(from, dest string) error {
 }
 
 // hideOwnEdits has git take a file as unchanged if the user's is, though the copy has it disarmed or lacks it.
-func (r *Renderer) hideOwnEdits(ctx context.Context, checkout, copied string) error {
-	tracked, err := r.git(ctx, checkout, nil, "ls-files", "-z")
+func hideOwnEdits(ctx context.Context, users, copied git.Repository) error {
+	tracked, err := users.Records(ctx, nil, "ls-files", "-z")
 	if err != nil {
 		return err
 	}
-	modified, err := r.git(ctx, checkout, nil, "ls-files", "-z", "--modified")
+	modified, err := users.Records(ctx, nil, "ls-files", "-z", "--modified")
 	if err != nil {
 		return err
 	}
 	isModified := map[string]bool{}
-	for name := range strings.SplitAfterSeq(modified, "\x00") {
+	for _, name := range modified {
 		isModified[name] = true
 	}
-	unchanged := slices.DeleteFunc(strings.SplitAfter(tracked, "\x00"), func(name string) bool { return isModified[name] })
+	unchanged := slices.DeleteFunc(tracked, func(name string) bool { return isModified[name] })
 	// This fails for a file in conflict, and git then calls the tree dirty, as it does the user's.
-	_, _ = r.git(ctx, copied, []byte(strings.Join(unchanged, "")), "update-index", "--assume-unchanged", "-z", "--stdin")
+	_, _ = copied.Records(ctx, unchanged, "update-index", "--assume-unchanged", "-z", "--stdin")
 	return ctx.Err()
-}
-
-func (r *Renderer) git(ctx context.Context, dir string, stdin []byte, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := procs.Command(ctx, slices.Concat([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}, args), dir, environ.ForGit(r.Env))
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return string(out), nil
 }

@@ -4,27 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
-	"time"
 
-	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 )
-
-// git returns what a command that only reads has printed. Without git or a repository that is nothing.
-func git(dir string, env []string, args ...string) []byte {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, append(environ.ForGit(env), "GIT_NO_LAZY_FETCH=1")
-	out, _ := cmd.Output()
-	return out
-}
 
 const maxEarlier = 8
 
@@ -42,9 +29,12 @@ func earlierLockFiles(dir string, env []string) (texts [][]byte) {
 	if _, err := os.Stat(filepath.Join(dir, module.LockFile)); err != nil {
 		return nil
 	}
-	commits := git(dir, env, "log", "--no-show-signature", "--format=%H", fmt.Sprint("-", maxEarlier), "--", module.LockFile)
-	for commit := range strings.FieldsSeq(string(commits)) {
-		texts = append(texts, git(dir, env, "cat-file", "blob", commit+":./"+module.LockFile))
+	// Without git or a repository there is no past.
+	ctx, repo := context.Background(), git.Repository{Dir: dir, Env: env}
+	commits, _ := repo.Log(ctx, fmt.Sprint("-", maxEarlier), "--", module.LockFile)
+	for _, commit := range commits {
+		text, _ := repo.Feed(ctx, "", "cat-file", "blob", commit.ID+":./"+module.LockFile)
+		texts = append(texts, []byte(text))
 	}
 	return texts
 }
