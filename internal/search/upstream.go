@@ -91,7 +91,8 @@ func (s *Session) tryNotedFixes(found *Search) error {
 		if !slices.ContainsFunc(found.Trials, func(j Judged) bool { return j.Number == tried.Number }) {
 			found.Trials = append(found.Trials, tried)
 		}
-		if found.Verdicts[i] = tried.Verdict; tried.Verdict == judge.Good {
+		found.Verdicts[i] = tried.Verdict
+		if tried.Verdict == judge.Good {
 			found.NotedFix = fix.Release
 			return nil
 		}
@@ -139,25 +140,25 @@ func (c commitSearch) run() (why string, _ error) {
 		return i < len(inside.Commits) && slices.Contains(inside.Suspects, inside.Commits[i])
 	}
 	for i, commit := range inside.Commits {
-		if all = append(all, trial.Built(c.boundary.After, commit.ID)); i == 0 || i == len(inside.Commits)-1 || isSuspect(i) || isSuspect(i+1) {
+		all = append(all, trial.Built(c.boundary.After, commit.ID))
+		if i == 0 || i == len(inside.Commits)-1 || isSuspect(i) || isSuspect(i+1) {
 			telling = append(telling, all[i])
 		}
 	}
-	var last Search
-	for stage, candidates := range [][]release.Version{{trial.Built(c.boundary.After, inside.From), all[len(all)-1]}, telling, all} {
-		var err error
-		if last, err = c.among(candidates); err != nil {
+	tags := []release.Version{trial.Built(c.boundary.After, inside.From), all[len(all)-1]}
+	why = "the builds of their tags do not do as the releases do"
+	var b Boundary
+	for _, candidates := range [][]release.Version{tags, telling, all} {
+		result, err := c.among(candidates)
+		if err != nil {
 			return "", err
 		}
-		if len(last.Boundaries) > 0 {
-			continue
+		if len(result.Boundaries) == 0 {
+			return why + ": " + cmp.Or(result.Why, "all of them fail"), nil
 		}
-		if why = "the builds of their tags do not do as the releases do"; stage > 0 {
-			why = "the commits that lead to the later one, from where it parts from the earlier, show no change"
-		}
-		return why + ": " + cmp.Or(last.Why, "all of them fail"), nil
+		b = result.Boundaries[0]
+		why = "the commits that lead to the later one, from where it parts from the earlier, show no change"
 	}
-	b := last.Boundaries[0]
 	at := slices.Index(all, b.After)
 	inside.Commit = &Guilty{Before: inside.Commits[at-1].ID, After: inside.Commits[at]}
 	for _, v := range b.Untested {

@@ -112,17 +112,16 @@ func read(ctx context.Context, o Options) (History, error) {
 			return History{}, err
 		}
 	}
-	var states []*state
-	for range maxWidenings {
+	for round := 1; ; round++ {
 		known := len(r.paths)
-		if states, err = r.states(); err != nil {
+		states, err := r.states()
+		if err != nil {
 			return History{}, err
 		}
-		if len(r.paths) == known {
-			break
+		if len(r.paths) == known || round == maxWidenings {
+			return r.history(states)
 		}
 	}
-	return r.history(states)
 }
 
 // states lists the working tree and then the commits, as far back as they are needed.

@@ -1,6 +1,7 @@
 package environ
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -19,11 +20,9 @@ func CacheDir(given string, env []string) (string, error) {
 		}
 		return ""
 	}
-	dir := given
+	dir := cmp.Or(given, Get(env, "TFBISECT_CACHE_DIR"))
 	switch {
 	case dir != "":
-	case Get(env, "TFBISECT_CACHE_DIR") != "":
-		dir = Get(env, "TFBISECT_CACHE_DIR")
 	case runtime.GOOS == "windows":
 		dir = under("LocalAppData", "tfbisect")
 	case runtime.GOOS == "darwin":

@@ -87,7 +87,7 @@ func Parse(file string, src []byte, core release.Core) (wish Wish, err error) {
 }
 
 func miseVersion(text string, core release.Core) (string, error) {
-	var file struct{ Tools map[string]miseTool }
+	var file struct{ Tools map[string]any }
 	_, err := toml.Decode(text, &file)
 	// The parser's own message may quote a value, and mise's files hold tokens too.
 	if invalid, ok := errors.AsType[toml.ParseError](err); ok {
@@ -96,26 +96,20 @@ func miseVersion(text string, core release.Core) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(file.Tools)) {
 		// A tool may be named with its backend, as in aqua:hashicorp/terraform.
 		if name[strings.LastIndexAny(name, ":/")+1:] == string(core) {
-			return string(file.Tools[name]), nil
+			return miseVersionOf(file.Tools[name]), nil
 		}
 	}
 	return "", err
 }
 
-// miseTool is a tool's version, which may be written alone, in a table, or first in a list.
-type miseTool string
-
-// UnmarshalTOML implements [toml.Unmarshaler].
-func (t *miseTool) UnmarshalTOML(value any) error {
-	switch value := value.(type) {
-	case string:
-		*t = miseTool(value)
-	case map[string]any:
-		return t.UnmarshalTOML(value["version"])
-	case []any:
-		if len(value) > 0 {
-			return t.UnmarshalTOML(value[0])
-		}
+// miseVersionOf is a tool's version, which may be written alone, in a table, or first in a list.
+func miseVersionOf(tool any) string {
+	if table, ok := tool.(map[string]any); ok {
+		return miseVersionOf(table["version"])
 	}
-	return nil
+	if list, _ := tool.([]any); len(list) > 0 {
+		return miseVersionOf(list[0])
+	}
+	version, _ := tool.(string)
+	return version
 }

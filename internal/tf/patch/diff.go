@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/root"
 )
 
 // diff makes the edits in memory, and compares each file with what it was. Paths are from top.
@@ -23,9 +24,7 @@ func diff(top string, edits []module.Splice, hasSecret func(string) bool) (files
 	byFile := map[string][]module.Splice{}
 	for _, e := range edits {
 		// Git changes a link by its target's name.
-		if real, err := filepath.EvalSymlinks(e.Path); err == nil {
-			e.Path = real
-		}
+		e.Path = root.Resolved(e.Path)
 		if !slices.Contains(byFile[e.Path], e) {
 			byFile[e.Path] = append(byFile[e.Path], e)
 		}

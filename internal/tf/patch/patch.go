@@ -43,6 +43,8 @@ type maker struct {
 	box    *sandbox.Sandbox
 	files  *snapshot.Snapshot
 	remedy search.Remedy
+	// top is where git apply is to be run.
+	top string
 	// owned is the user's own part of the module, and edits are to the user's own files.
 	owned *module.Tree
 	edits []module.Splice
@@ -50,7 +52,7 @@ type maker struct {
 
 // Make makes the patch. An error says why there can be none. HasSecret reports whether a text may not be shown.
 func Make(ctx context.Context, j *job.Job, box *sandbox.Sandbox, remedy search.Remedy, hasSecret func(string) bool) (_ Patch, err error) {
-	m := &maker{job: j, box: box, files: box.Files(), remedy: remedy}
+	m := &maker{job: j, box: box, files: box.Files(), remedy: remedy, top: cmp.Or(root.CheckoutOf(j.Dir), j.Dir)}
 	if m.owned, err = m.files.Owned(); err != nil {
 		return Patch{}, err
 	}
@@ -73,7 +75,8 @@ func Make(ctx context.Context, j *job.Job, box *sandbox.Sandbox, remedy search.R
 			return Patch{}, err
 		}
 	}
-	if m.Files, err = diff(cmp.Or(root.CheckoutOf(j.Dir), j.Dir), m.edits, hasSecret); err == nil && len(m.Files) == 0 {
+	m.Files, err = diff(m.top, m.edits, hasSecret)
+	if err == nil && len(m.Files) == 0 {
 		err = errors.New("the files name these versions already")
 	}
 	return m.Patch, err
@@ -105,7 +108,8 @@ func (m *maker) note(axis trial.Axis, from, to release.Version) {
 func (m *maker) take(edits ...module.Splice) error {
 	for _, e := range edits {
 		read := e.Path
-		if e.Path = m.files.Unmirror(read); e.Path == "" {
+		e.Path = m.files.Unmirror(read)
+		if e.Path == "" {
 			generated, found := m.whereGenerated(e)
 			if !found {
 				return fmt.Errorf("the constraint %q is in %s, which Terragrunt generates: change that by hand", e.Was, filepath.Base(read))
@@ -142,7 +146,7 @@ func (m *maker) holdCore(v release.Version) error {
 	wish, core := corefile.Find(m.job.Dir, m.job.Scenario.Core), m.job.Scenario.Core
 	src, _ := textfile.Read(wish.File, textfile.MaxConfig)
 	span := wish.Span(src, core)
-	if span == nil || !filepath.IsLocal(module.Relative(cmp.Or(root.CheckoutOf(m.job.Dir), m.job.Dir), wish.File)) {
+	if span == nil || !filepath.IsLocal(module.Relative(m.top, wish.File)) {
 		m.edits = append(m.edits, module.Splice{Path: filepath.Join(m.job.Dir, corefile.Own(core)), Text: string(v) + "\n"})
 		return nil
 	}
@@ -196,10 +200,7 @@ func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
 // toShared reports whether an edit is to a file that lies outside the module's folder, or is generated from one.
 func (m *maker) toShared(e module.Splice) bool {
 	own := m.files.Unmirror(e.Path)
-	if real, err := filepath.EvalSymlinks(own); err == nil {
-		own = real
-	}
-	return own == "" || !filepath.IsLocal(module.Relative(m.job.Dir, own))
+	return own == "" || !filepath.IsLocal(module.Relative(m.job.Dir, root.Resolved(own)))
 }
 
 func (m *maker) relock(ctx context.Context, p release.Provider, v release.Version) error {

@@ -121,7 +121,7 @@ func (s *Survey) topOf(dir string) string {
 		}
 	}
 	home, _ := os.UserHomeDir()
-	shared := []string{resolved(home), resolved(os.TempDir()), resolved("/tmp")}
+	shared := []string{Resolved(home), Resolved(os.TempDir()), Resolved("/tmp")}
 	top := dir
 	for range maxClimb {
 		parent := filepath.Dir(top)
@@ -131,8 +131,8 @@ func (s *Survey) topOf(dir string) string {
 		top = parent
 	}
 	for _, named := range s.Tops {
-		if named = resolved(named); filepath.IsLocal(module.Relative(named, top)) {
-			top = named
+		if filepath.IsLocal(module.Relative(Resolved(named), top)) {
+			top = Resolved(named)
 		}
 	}
 	return top
@@ -152,8 +152,8 @@ func CheckoutOf(dir string) string {
 	}
 }
 
-// resolved is an absolute path without links. A path that does not exist stays as it is.
-func resolved(path string) string {
+// Resolved is an absolute path without links. A path that does not exist stays as it is.
+func Resolved(path string) string {
 	path, _ = filepath.Abs(path)
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		return real

@@ -1,6 +1,7 @@
 package root
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -65,20 +66,11 @@ func (r Record) Beyond(block module.Backend) map[string]string {
 
 // Config writes the settings [Record.Beyond] a block as a file for -backend-config.
 func (r Record) Config(block module.Backend) []byte {
-	file := hclwrite.NewEmptyFile()
-	for _, name := range slices.Sorted(maps.Keys(r.Beyond(block))) {
-		value := withoutNulls(r.settings[name].Value)
-		// This is the one setting of any backend that is a block.
-		if name != "workspaces" || !value.Type().IsObjectType() {
-			file.Body().SetAttributeValue(name, value)
-			continue
-		}
-		body := file.Body().AppendNewBlock(name, nil).Body()
-		for key, item := range value.Elements() {
-			body.SetAttributeValue(key.AsString(), item)
-		}
+	settings := map[string]cty.Value{}
+	for name := range r.Beyond(block) {
+		settings[name] = withoutNulls(r.settings[name].Value)
 	}
-	return file.Bytes()
+	return SettingsFile(settings)
 }
 
 // With is the record's text with other values for some settings. The core takes those as it would from -backend-config.
@@ -86,24 +78,18 @@ func (r Record) With(settings map[string]cty.Value) ([]byte, error) {
 	if len(settings) == 0 {
 		return r.Text, nil
 	}
-	var file, backend, config map[string]json.RawMessage
-	// What cannot be decoded leaves config nil.
-	_ = json.Unmarshal(r.Text, &file)
-	_ = json.Unmarshal(file["backend"], &backend)
-	err := json.Unmarshal(backend["config"], &config)
+	var file map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(r.Text))
+	// The record's hash has more digits than a float keeps.
+	decoder.UseNumber()
+	err := decoder.Decode(&file)
+	backend, _ := file["backend"].(map[string]any)
+	config, _ := backend["config"].(map[string]any)
 	if err != nil || config == nil {
 		return nil, fmt.Errorf("%s in .terraform has no backend's settings: run init again", RecordName)
 	}
 	for name, value := range settings {
-		if config[name], err = ctyjson.Marshal(value, value.Type()); err != nil {
-			return nil, err
-		}
-	}
-	if backend["config"], err = json.Marshal(config); err != nil {
-		return nil, err
-	}
-	if file["backend"], err = json.Marshal(backend); err != nil {
-		return nil, err
+		config[name] = ctyjson.SimpleJSONValue{Value: value}
 	}
 	return json.Marshal(file)
 }
@@ -112,7 +98,15 @@ func (r Record) With(settings map[string]cty.Value) ([]byte, error) {
 func SettingsFile(settings map[string]cty.Value) []byte {
 	file := hclwrite.NewEmptyFile()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		file.Body().SetAttributeValue(name, settings[name])
+		// This is the one setting of any backend that is a block.
+		if name != "workspaces" || !settings[name].Type().IsObjectType() {
+			file.Body().SetAttributeValue(name, settings[name])
+			continue
+		}
+		body := file.Body().AppendNewBlock(name, nil).Body()
+		for key, item := range settings[name].Elements() {
+			body.SetAttributeValue(key.AsString(), item)
+		}
 	}
 	return file.Bytes()
 }

@@ -21,7 +21,7 @@ func Roots(dir string) []string {
 			return fs.SkipDir
 		}
 		if filepath.Ext(path) == ".hcl" && d.Name() != module.LockFile {
-			hclFiles = append(hclFiles, resolved(path))
+			hclFiles = append(hclFiles, Resolved(path))
 		}
 		if d.Name() == unit.FileName {
 			units = append(units, filepath.Dir(path))
@@ -30,12 +30,12 @@ func Roots(dir string) []string {
 	})
 	// A file that others lie below and include is no unit, unless it has something to run.
 	units = slices.DeleteFunc(units, func(dir string) bool {
-		file := filepath.Join(resolved(dir), unit.FileName)
+		file := filepath.Join(Resolved(dir), unit.FileName)
 		return hasUnitBelow(hclFiles, file) && !module.HasConfig(dir, release.OpenTofu) && !hasOwnLock(dir)
 	})
 	wrappers := wrapperCallers(hclFiles)
 	modules := slices.DeleteFunc(module.Roots(dir), func(dir string) bool {
-		return len(units) > 0 && !hasOwnLock(dir) && slices.ContainsFunc(wrappers, newCallee(resolved(dir), nil).isCalledBy)
+		return len(units) > 0 && !hasOwnLock(dir) && slices.ContainsFunc(wrappers, newCallee(Resolved(dir), nil).isCalledBy)
 	})
 	all := append(modules, units...)
 	slices.SortStableFunc(all, func(a, b string) int {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
-	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 )
 
@@ -51,8 +50,8 @@ func (s *Survey) telltale(dir string) (found string) {
 				found = kind + ", " + name
 				return fs.SkipAll
 			}
-			if d.Type() == fs.ModeSymlink && i == 0 && isDir(path) && !filepath.IsLocal(module.Relative(resolved(path), dir)) {
-				folders = append(folders, [2]string{resolved(path), name + "/"})
+			if d.Type() == fs.ModeSymlink && i == 0 && isDir(path) && !filepath.IsLocal(module.Relative(Resolved(path), dir)) {
+				folders = append(folders, [2]string{Resolved(path), name + "/"})
 			}
 			return nil
 		})
@@ -111,8 +110,9 @@ func signOf(path, name string, d fs.DirEntry) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	switch start, compressed := head(path); {
-	case namedState && mayHoldObjects(path), looksLikeState(start) && (compressed || shownState.Match(start) || holdsObjects(path)):
+	start, compressed := head(path)
+	switch {
+	case namedState && mayHoldObjects(path, true), looksLikeState(start) && (compressed || shownState.Match(start) || mayHoldObjects(path, false)):
 		return "a state"
 	case configuresBackend(strings.ToLower(name), start):
 		return "a backend's configuration"
@@ -122,9 +122,8 @@ func signOf(path, name string, d fs.DirEntry) string {
 
 // selectsRemoteWorkspace reports whether a .terraform folder selects a workspace that has no folder for local state.
 func selectsRemoteWorkspace(dataDir string) bool {
-	selected, _ := os.ReadFile(filepath.Join(dataDir, "environment"))
-	name := string(bytes.TrimSpace(selected))
-	return name != "" && name != "default" && !isDir(filepath.Join(filepath.Dir(dataDir), "terraform.tfstate.d", name))
+	name := selectedWorkspace(dataDir)
+	return name != "default" && !isDir(filepath.Join(filepath.Dir(dataDir), "terraform.tfstate.d", name))
 }
 
 // head is the start of a file, which is enough to tell what it is.
@@ -151,14 +150,4 @@ var (
 
 func looksLikeState(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("{")) && stateKey.Match(start)
-}
-
-// holdsObjects is for a file whose name does not say that it is a state, and so needs its content to prove it.
-func holdsObjects(path string) bool {
-	src, err := textfile.Read(path, textfile.MaxState)
-	if err != nil {
-		return true
-	}
-	state, err := tfstate.Parse(src, path)
-	return err == nil && (state.Encrypted || len(state.Instances) > 0)
 }

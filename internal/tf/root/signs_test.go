@@ -26,7 +26,7 @@ func unitWith(source string) string { return "terraform {\n  source = \"" + sour
 // signIn lays out a repository called infra, and surveys its folder modules/app. A content of "-> target" is a link.
 func signIn(t *testing.T, content files, gitCommands ...string) string {
 	t.Helper()
-	top := filepath.Join(resolved(t.TempDir()), "infra")
+	top := filepath.Join(Resolved(t.TempDir()), "infra")
 	content["modules/app/main.tf"] = "resource \"a_b\" \"c\" {}\n"
 	for name, text := range content {
 		path := filepath.Join(top, name)

@@ -43,7 +43,7 @@ func parseSource(text, dir string, terragrunt bool) source {
 	}
 	known, computed, isComputed := strings.Cut(text, unknown)
 	if !isComputed {
-		return folder(resolved(text))
+		return folder(Resolved(text))
 	}
 	// A computed part may stand for several folders, so what comes before a later ".." says nothing.
 	if i := strings.LastIndex(computed, "/../"); i >= 0 {

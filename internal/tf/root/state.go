@@ -58,8 +58,7 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 	if backend == nil {
 		backend = &module.Backend{Type: recorded.Type}
 	}
-	selected, _ := os.ReadFile(filepath.Join(dataDir, "environment"))
-	state.Workspace = cmp.Or(workspace, environ.Get(env, "TF_WORKSPACE"), backend.Workspace, string(bytes.TrimSpace(selected)), "default")
+	state.Workspace = cmp.Or(workspace, environ.Get(env, "TF_WORKSPACE"), backend.Workspace, selectedWorkspace(dataDir))
 	if !ValidWorkspace(state.Workspace) {
 		return state, fmt.Errorf("%q is not the name of a workspace: pass --workspace NAME", state.Workspace)
 	}
@@ -70,7 +69,8 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 		state.FromInit = slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return given[name] == "" || redact.Credential(name) })
 	}
 	setting := func(name string) string { return cmp.Or(given[name], backend.Settings[name]) }
-	if state.Backend, state.InitialisedBy = backend.Type, recorded.Core; backend.Type != "" {
+	state.Backend, state.InitialisedBy = backend.Type, recorded.Core
+	if backend.Type != "" {
 		state.Live = "it has a backend, " + backend.Type
 	}
 	switch backend.Type {
@@ -90,6 +90,11 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 		state.Host = cmp.Or(setting("hostname"), HCPTerraform)
 	}
 	return state, nil
+}
+
+func selectedWorkspace(dataDir string) string {
+	selected, _ := os.ReadFile(filepath.Join(dataDir, "environment"))
+	return cmp.Or(string(bytes.TrimSpace(selected)), "default")
 }
 
 // computedSetting works out a setting of the backend from the variables, each with the value that the core would take.
@@ -123,7 +128,8 @@ const HCPTerraform = "app.terraform.io"
 func (s *State) findFiles(dir, path, workspaceDir string) {
 	workspaces := under(dir, cmp.Or(workspaceDir, "terraform.tfstate.d"))
 	files := []string{under(dir, cmp.Or(path, "terraform.tfstate"))}
-	if s.Path = files[0]; s.Workspace != "default" {
+	s.Path = files[0]
+	if s.Workspace != "default" {
 		s.Path = filepath.Join(workspaces, s.Workspace, "terraform.tfstate")
 	}
 	names := []string{"default"}
@@ -132,7 +138,7 @@ func (s *State) findFiles(dir, path, workspaceDir string) {
 		names, files = append(names, e.Name()), append(files, filepath.Join(workspaces, e.Name(), "terraform.tfstate"))
 	}
 	for i, file := range files {
-		if mayHoldObjects(file) {
+		if mayHoldObjects(file, true) {
 			s.Live, s.Populated = cmp.Or(s.Live, "it has local state, "+module.Relative(dir, file)), append(s.Populated, names[i])
 		}
 	}
@@ -194,12 +200,16 @@ func declaredBackend(dir string, sc scenario.Scenario) (*module.Backend, error) 
 }
 
 // mayHoldObjects errs towards yes: only a state that is plainly empty, as after a destroy, does not make a module live.
-func mayHoldObjects(path string) bool {
+// A file that does not parse as a state counts only if it is named as one.
+func mayHoldObjects(path string, namedState bool) bool {
 	src, err := textfile.Read(path, textfile.MaxState)
 	if err != nil {
 		_, missing := os.Lstat(path)
 		return missing == nil
 	}
 	state, err := tfstate.Parse(src, path)
-	return len(src) > 0 && (err != nil || state.Encrypted || len(state.Instances) > 0)
+	if err != nil {
+		return namedState && len(src) > 0
+	}
+	return state.Encrypted || len(state.Instances) > 0
 }
