@@ -150,8 +150,8 @@ func (d digest) addValues(values []cty.Value) {
 	for _, value := range values {
 		fmt.Fprintf(d, "%#v\n", value)
 		leaves("", value, func(_, text string) {
-			if inCopy, err := filepath.Rel(d.cwd, text); err == nil && strings.HasPrefix(text, copyTop) {
-				text = inCopy
+			if fromRoot, err := filepath.Rel(d.cwd, text); err == nil && strings.HasPrefix(text, copyTop) {
+				text = fromRoot
 			}
 			d.addFile(filepath.Join(d.tree.Root().Dir, text))
 		})

@@ -23,16 +23,30 @@ type Backend struct {
 	body hcl.Body
 }
 
+var backendBlocks = []string{"terraform.backend", "terraform.cloud", "terraform.state_store"}
+
+// backendIn is the backend that a file declares, or nil.
+func backendIn(body hcl.Body) (backend *Backend) {
+	for _, block := range find(body, backendBlocks...) {
+		backend = &Backend{Type: block.Type, Settings: settingsOf(block.Body)}
+		if block.Type == "backend" {
+			backend.Type, backend.body = block.Labels[0], block.Body
+			continue
+		}
+		for _, workspaces := range find(block.Body, "workspaces") {
+			backend.Workspace = literalOf(workspaces.Body, "name")
+		}
+	}
+	return backend
+}
+
 // ComputedSetting works out a setting of the backend that is an expression, as OpenTofu allows. It is empty for any other.
 func (t *Tree) ComputedSetting(name string, given Inputs) (string, error) {
 	backend := t.Root().Backend
 	if backend == nil || backend.body == nil || backend.Settings[name] != "" || attribute(backend.body, name) == nil {
 		return "", nil
 	}
-	e := evaluator{inputs: Inputs{}, final: true, cwd: filepath.ToSlash(t.Root().Dir), known: map[string][]cty.Value{}}
-	for variable, values := range given {
-		e.inputs[variable] = values[len(values)-1:]
-	}
+	e := newEvaluator(given, true, "", filepath.ToSlash(t.Root().Dir))
 	values := e.values(t.Root(), nil, attribute(backend.body, name).Expr)
 	if len(values) != 1 || !values[0].IsKnown() || values[0].IsNull() || values[0].Type() != cty.String {
 		return "", fmt.Errorf("the backend's %s cannot be worked out: give the variables that it needs, or pass --backend-config %[1]s=VALUE", name)
@@ -73,13 +87,6 @@ func BackendSettings(config []string, locate func(name string) string) (map[stri
 	return settings, nil
 }
 
-// dropEncryption leaves the keys and methods, with which terraform_remote_state may still have to decrypt.
-func (f *file) dropEncryption(body hcl.Body) {
-	for _, block := range append(blocks(body, "state", 0), blocks(body, "plan", 0)...) {
-		f.drop(Encryption, block)
-	}
-}
-
 // WithoutEncryption does to the value of TF_ENCRYPTION what [Encryption] does to a module's files.
 func WithoutEncryption(config string) string {
 	name := "TF_ENCRYPTION"
@@ -90,8 +97,7 @@ func WithoutEncryption(config string) string {
 	if err != nil {
 		return config
 	}
-	f.dropEncryption(f.body)
-	return string(f.rewritten(Encryption, ""))
+	return string(f.keepingLines(f.dropping("state", "plan")))
 }
 
 // EvaluatesEarly reports whether the core may need the variables' values just to load the tree.
@@ -101,7 +107,7 @@ func (t *Tree) EvaluatesEarly() bool {
 		return c.source == "" || version != nil && len(version.Expr.Variables()) > 0
 	}
 	repeated := func(p providerBlock) bool { return attribute(p.body, "for_each") != nil }
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool {
-		return m.encrypts || slices.ContainsFunc(m.calls, computed) || slices.ContainsFunc(m.providers, repeated)
+	return len(t.find("terraform.encryption")) > 0 || slices.ContainsFunc(t.Modules, func(m *Module) bool {
+		return slices.ContainsFunc(m.calls, computed) || slices.ContainsFunc(m.providers, repeated)
 	})
 }

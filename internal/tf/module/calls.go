@@ -100,8 +100,8 @@ func (t *Tree) Forbids(call string, releases release.Set) string {
 			return fmt.Sprintf("requires %s %s, which is held at %s", t.core.Title(), n.core, releases.Core)
 		}
 		for _, name := range slices.Sorted(maps.Keys(n.requirements)) {
-			p, _ := t.provider(n.Module, name)
-			if v, constraint := releases.Providers[p], n.requirements[name].constraint; v != "" && !constraint.Allows(v) {
+			p, constraint := t.provider(n.Module, name), n.requirements[name].version.constraint()
+			if v := releases.Providers[p]; v != "" && !constraint.Allows(v) {
 				return fmt.Sprintf("requires %s %s, which is held at %s", p.Short(t.core), constraint, v)
 			}
 		}

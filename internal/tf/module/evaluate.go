@@ -24,14 +24,22 @@ var anyValue = []cty.Value{cty.DynamicVal}
 type evaluator struct {
 	inputs    Inputs
 	workspace string
-	// final is set when the inputs are those of one run, so that they take the place of the defaults.
+	// final is set when the inputs are those of one run, so that the last takes the place of the others and of the default.
 	final bool
 	// cwd is the absolute path of the root module.
 	cwd string
 	// known has the values of each local and variable that has been met, by its full address.
 	known map[string][]cty.Value
+	// functions are those that can be evaluated. A call of any other is an error, which leaves the value unknown.
+	functions map[string]function.Function
 	// created gives the value of a resource or a module call. Without it, they are unknown.
 	created func(*Node, reference) cty.Value
+}
+
+func newEvaluator(inputs Inputs, final bool, workspace, cwd string) evaluator {
+	e := evaluator{inputs: inputs, final: final, workspace: workspace, cwd: cwd, known: map[string][]cty.Value{}, functions: maps.Clone(pureFunctions)}
+	e.functions["abspath"] = pathFunction(e.absolute)
+	return e
 }
 
 // reference is a name that an expression needs a value for, such as var.region. For each and count it is the first alone.
@@ -64,9 +72,8 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 			return anyValue
 		}
 	}
-	functions := e.functions()
 	for _, combination := range combinations {
-		context := &hcl.EvalContext{Variables: variables(combination), Functions: functions}
+		context := &hcl.EvalContext{Variables: variables(combination), Functions: e.functions}
 		value, diags := expr.Value(context)
 		if diags.HasErrors() {
 			value = cty.DynamicVal
@@ -135,6 +142,9 @@ func (e evaluator) variable(n *Node, name string) (all []cty.Value) {
 	declared, passed := n.Variables[name], false
 	if n.parent == nil {
 		all, passed = slices.Clone(e.inputs[name]), e.final && len(e.inputs[name]) > 0
+		if passed {
+			all = all[len(all)-1:]
+		}
 		for _, body := range n.testVariables {
 			if a := attribute(body, name); a != nil {
 				all = append(all, e.values(n, nil, a.Expr)...)
@@ -207,7 +217,7 @@ func countObjects(count cty.Value) (all []cty.Value) {
 	return all
 }
 
-// pureFunctions are those of the core's functions that paths are made with, as cty has them.
+// pureFunctions are those of the core's functions that paths are made with.
 // Some of cty's fail where the core's do not, so try and can, which would hide that, are not among them.
 var pureFunctions = map[string]function.Function{
 	"compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
@@ -216,6 +226,7 @@ var pureFunctions = map[string]function.Function{
 	"merge": stdlib.MergeFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "tostring": stdlib.MakeToFunc(cty.String),
 	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
 	"trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc,
+	"basename": pathFunction(path.Base), "dirname": pathFunction(path.Dir), "replace": replaceFunc, "coalesce": coalesceFunc,
 }
 
 func pathFunction(change func(string) string) function.Function {
@@ -226,14 +237,6 @@ func pathFunction(change func(string) string) function.Function {
 			return cty.StringVal(change(args[0].AsString())), nil
 		},
 	})
-}
-
-// functions are those that can be evaluated. A call of any other is an error, which leaves the value unknown.
-func (e evaluator) functions() map[string]function.Function {
-	all := maps.Clone(pureFunctions)
-	all["abspath"], all["basename"], all["dirname"] = pathFunction(e.absolute), pathFunction(path.Base), pathFunction(path.Dir)
-	all["replace"], all["coalesce"] = replaceFunc, coalesceFunc
-	return all
 }
 
 // replaceFunc is the core's replace, but for regular expressions.

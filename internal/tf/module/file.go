@@ -3,8 +3,11 @@ package module
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,66 +20,47 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// file is one parsed configuration file, with the edits that a copy of it may need.
+// file is one parsed configuration file.
 type file struct {
-	path  string
-	src   []byte
-	body  hcl.Body
-	edits []edit
-	// extents holds the range of the block around each body in native syntax.
-	extents map[*hclsyntax.Body]hcl.Range
+	path string
+	src  []byte
+	body hcl.Body
 }
 
-// stem returns a configuration file's name without its ending, and whether it is one for this core.
-func stem(name string, core release.Core) (string, bool) {
-	if strings.HasPrefix(name, ".") {
-		return "", false
+func (f *file) isJSON() bool { return strings.HasSuffix(f.path, ".json") }
+
+// IsConfig reports whether either core reads a file of this name.
+func IsConfig(name string) bool {
+	ending := filepath.Ext(strings.TrimSuffix(name, ".json"))
+	return !strings.HasPrefix(name, ".") && (ending == ".tf" || ending == ".tofu")
+}
+
+// readBy names the files that a core reads, of those that end in .tf or .tofu and then in one of the endings.
+func readBy(core release.Core, entries []fs.DirEntry, endings ...string) (names []string) {
+	for _, e := range entries {
+		for _, ending := range endings {
+			stem, isRead := strings.CutSuffix(e.Name(), ".tf"+ending)
+			if core == release.OpenTofu {
+				// OpenTofu reads x.tofu in place of x.tf.
+				replacesIt := func(other fs.DirEntry) bool { return other.Name() == stem+".tofu"+ending }
+				isRead = isRead && !slices.ContainsFunc(entries, replacesIt) || strings.HasSuffix(e.Name(), ".tofu"+ending)
+			}
+			if isRead && !e.IsDir() && !strings.HasPrefix(e.Name(), ".") {
+				names = append(names, e.Name())
+			}
+		}
 	}
-	base := strings.TrimSuffix(name, ".json")
-	if s, ok := strings.CutSuffix(base, ".tf"); ok {
-		return s, true
-	}
-	s, ok := strings.CutSuffix(base, ".tofu")
-	return s, ok && core == release.OpenTofu
+	return names
 }
 
-func isOverride(name string) bool {
-	s, _ := stem(name, release.OpenTofu)
-	return s == "override" || strings.HasSuffix(s, "_override")
-}
+var overrideName = regexp.MustCompile(`(^|_)override\.(tf|tofu)(\.json)?$`)
 
-// merge gives what holds once this file's constraint has joined an earlier one. An override's takes its place.
-func (f *file) merge(earlier, own release.Constraint) release.Constraint {
-	if isOverride(filepath.Base(f.path)) {
-		return own
-	}
-	return earlier.And(own)
-}
-
-// configFiles lists what the core reads in dir, in the order in which it merges them: overrides last.
+// configFiles names what the core reads in dir, in the order in which it merges them: overrides last.
 func configFiles(dir string, core release.Core) ([]string, error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var primary, overrides []string
-	for _, e := range entries {
-		s, ok := stem(e.Name(), core)
-		if !ok || e.IsDir() {
-			continue
-		}
-		// OpenTofu reads x.tofu in place of x.tf.
-		if rest, isTF := strings.CutPrefix(e.Name(), s+".tf"); isTF && core == release.OpenTofu &&
-			slices.ContainsFunc(entries, func(o os.DirEntry) bool { return o.Name() == s+".tofu"+rest }) {
-			continue
-		}
-		if isOverride(e.Name()) {
-			overrides = append(overrides, filepath.Join(dir, e.Name()))
-		} else {
-			primary = append(primary, filepath.Join(dir, e.Name()))
-		}
-	}
-	return append(primary, overrides...), nil
+	names := readBy(core, entries, "", ".json")
+	overrides := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !overrideName.MatchString(name) })
+	return append(slices.DeleteFunc(names, overrideName.MatchString), overrides...), err
 }
 
 // HasConfig reports whether dir holds a file that the core would read.
@@ -99,33 +83,65 @@ func newFile(path, name string, src []byte) (*file, error) {
 	if diags.HasErrors() {
 		return nil, fmt.Errorf("the module cannot be read; mend this first:\n%w", textfile.Errors(diags))
 	}
-	f := &file{path: path, src: src, body: parsed.Body, extents: map[*hclsyntax.Body]hcl.Range{}}
-	f.measure(f.body)
-	return f, nil
+	return &file{path: path, src: src, body: parsed.Body}, nil
 }
 
-// measure fills in extents. A body's own range will not do: in a block on one line it leaves out the braces.
-func (f *file) measure(body hcl.Body) {
-	for _, block := range nested(body) {
-		f.extents[block.Body] = block.Range()
-		f.measure(block.Body)
-	}
+// placedBlock is a block with where it stands, whole, and where its body opens. JSON tells only the latter.
+type placedBlock struct {
+	*hcl.Block
+	whole, brace hcl.Range
 }
 
 // blocks returns the blocks of one type. Mistakes in them are for the core to report.
-func blocks(body hcl.Body, kind string, labels int) hcl.Blocks {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: kind, LabelNames: make([]string, labels)}}})
-	if content == nil {
-		return nil
+func blocks(body hcl.Body, kind string, labels int) (all []placedBlock) {
+	if native, ok := body.(*hclsyntax.Body); ok {
+		for _, block := range native.Blocks {
+			if block.Type == kind && len(block.Labels) == labels {
+				all = append(all, placedBlock{block.AsHCLBlock(), block.Range(), block.OpenBraceRange})
+			}
+		}
+		return all
 	}
-	return content.Blocks
+	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: kind, LabelNames: make([]string, labels)}}})
+	for _, block := range content.Blocks {
+		all = append(all, placedBlock{block, block.DefRange, block.DefRange})
+	}
+	return all
+}
+
+// labelCount has the types of block that have labels. In JSON, nothing else tells a label from an argument.
+var labelCount = map[string]int{
+	"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "variable": 1, "output": 1, "check": 1,
+	"backend": 1, "state_store": 1, "provisioner": 1, "run": 1, "mock_provider": 1, "unit": 1, "component": 1, "generate": 1, "generate_hcl": 1,
+}
+
+// find returns the blocks at some paths of types, such as terraform.backend.
+func find(body hcl.Body, paths ...string) (all []placedBlock) {
+	for _, path := range paths {
+		kind, rest, goesOn := strings.Cut(path, ".")
+		for _, block := range blocks(body, kind, labelCount[kind]) {
+			if goesOn {
+				all = append(all, find(block.Body, rest)...)
+			} else {
+				all = append(all, block)
+			}
+		}
+	}
+	return all
+}
+
+// expressions returns the value of one argument in each block at some paths that has it.
+func expressions(body hcl.Body, name string, paths ...string) (all []hcl.Expression) {
+	for _, block := range find(body, paths...) {
+		if a := attribute(block.Body, name); a != nil {
+			all = append(all, a.Expr)
+		}
+	}
+	return all
 }
 
 func attribute(body hcl.Body, name string) *hcl.Attribute {
 	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
-	if content == nil {
-		return nil
-	}
 	return content.Attributes[name]
 }
 
@@ -133,6 +149,10 @@ func attribute(body hcl.Body, name string) *hcl.Attribute {
 func attributes(body hcl.Body) hcl.Attributes {
 	all, _ := body.JustAttributes()
 	return all
+}
+
+func sortedAttributes(body hcl.Body) []*hcl.Attribute {
+	return slices.SortedFunc(maps.Values(attributes(body)), func(a, b *hcl.Attribute) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // nested returns the blocks inside a body in native syntax, whatever their type.

@@ -20,7 +20,7 @@ func (t *Tree) Foreign(run Run) map[string]string {
 	all := map[string]string{}
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
-			if r.Mode != "resource" && r.Mode != "action" || o.hasNoInstance(n, r) {
+			if r.Mode != "resource" && r.Mode != "action" || o.hasNoInstance(n, r.bodies) {
 				continue
 			}
 			if why := o.whyForeign(n, r); why != "" {
@@ -52,7 +52,7 @@ func (o *ownership) whyForeign(n *Node, r *Resource) string {
 // provisionerReach says how a provisioner acts on more than the creation of its resource. It is empty if none does.
 func (r *Resource) provisionerReach() string {
 	for _, body := range r.bodies {
-		for _, provisioner := range blocks(body, "provisioner", 1) {
+		for _, provisioner := range find(body, "provisioner") {
 			if provisioner.Labels[0] != "local-exec" {
 				return "has a provisioner that connects to a machine"
 			}

@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 )
 
@@ -61,9 +60,11 @@ var (
 // copyTop stands for the folder of a copy, whose real path differs from trial to trial.
 const copyTop = "/\ue002/"
 
+func inCopy(dir string) string { return path.Join(copyTop, filepath.ToSlash(dir)) }
+
 // Hazards says what a trial of this tree can touch that a private copy and state do not protect.
 func (t *Tree) Hazards(s Setting) (all []Hazard) {
-	e := evaluator{inputs: s.Inputs, workspace: s.Workspace, cwd: path.Join(copyTop, filepath.ToSlash(s.Dir)), known: map[string][]cty.Value{}}
+	e := newEvaluator(s.Inputs, false, s.Workspace, inCopy(s.Dir))
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
 			place := fmt.Sprintf("%s (%s:%d) ", n.Qualify(r.Address()), r.Range.Filename, r.Range.Start.Line)

@@ -21,26 +21,15 @@ import (
 type spot struct {
 	file *file
 	at   hcl.Range
-	// text is its value, if that is a plain string.
-	text string
+	// text is its value, if that is a literal.
+	text      string
+	isLiteral bool
 }
 
 func (f *file) spot(expr hcl.Expression) spot {
-	text, _ := literal(expr)
-	return spot{f, expr.Range(), text}
+	text, isLiteral := literal(expr)
+	return spot{f, expr.Range(), text, isLiteral}
 }
-
-// brace is where a block's body opens.
-func (f *file) brace(block *hcl.Block) spot {
-	at := block.DefRange
-	if !f.isJSON() {
-		at.Start.Byte = at.End.Byte + bytes.IndexByte(f.src[at.End.Byte:], '{')
-	}
-	at.End.Byte = at.Start.Byte + 1
-	return spot{file: f, at: at}
-}
-
-func (f *file) isJSON() bool { return strings.HasSuffix(f.path, ".json") }
 
 // Place says where the root module's owner sets a version.
 type Place struct {
@@ -64,8 +53,10 @@ func (t *Tree) Places() map[string]Place {
 			places[string(p)] = Place{root.requiring.place().Source, true}
 		}
 	}
-	for _, required := range root.constraints[""] {
-		places[string(t.core)] = required.place()
+	for _, c := range root.constraints {
+		if c.provider == "" {
+			places[string(t.core)] = c.place()
+		}
 	}
 	for _, s := range t.sites() {
 		if !s.Nested {
@@ -78,7 +69,7 @@ func (t *Tree) Places() map[string]Place {
 // localName is what a module calls a provider, or would.
 func (t *Tree) localName(m *Module, p release.Provider) string {
 	for _, name := range slices.Sorted(maps.Keys(m.requirements)) {
-		if named, _ := t.provider(m, name); named == p {
+		if t.provider(m, name) == p {
 			return name
 		}
 	}
@@ -94,27 +85,48 @@ type Splice struct {
 	Was string
 }
 
-// Spliced makes splices that do not overlap in a text.
+// Spliced makes splices in a text. One that starts inside another is left out.
 func Spliced(text string, splices []Splice) string {
 	var out strings.Builder
 	done := 0
 	for _, s := range slices.SortedStableFunc(slices.Values(splices), func(a, b Splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) }) {
-		out.WriteString(text[done:s.Start])
-		out.WriteString(s.Text)
-		done = s.End
+		if s.Start >= done {
+			out.WriteString(text[done:s.Start] + s.Text)
+			done = s.End
+		}
 	}
 	return out.String() + text[done:]
+}
+
+func (f *file) splice(at hcl.Range, text string) Splice {
+	return Splice{Path: f.path, Start: at.Start.Byte, End: at.End.Byte, Text: text}
+}
+
+// keepingLines makes splices in the file, each with as many lines as the text whose place it takes.
+func (f *file) keepingLines(splices []Splice) []byte {
+	for i, s := range splices {
+		lines := strings.Repeat("\n", bytes.Count(f.src[s.Start:s.End], []byte("\n")))
+		splices[i].Text += lines
+		if s.Text != "" && lines != "" && !f.isJSON() {
+			// Outside brackets, a newline after a value would end an object's item before its comma.
+			splices[i].Text = "(" + splices[i].Text + ")"
+		}
+	}
+	return []byte(Spliced(string(f.src), splices))
 }
 
 func (s spot) become(text string) Splice {
 	return Splice{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
 }
 
-// allowing edits the constraints that keep a release out.
-func allowing(constraints []spot, v release.Version) (edits []Splice) {
-	for _, c := range constraints {
-		if !release.Constraint(c.text).Allows(v) {
-			edits = append(edits, c.become(admitting(c.text, v)))
+// allow edits the constraints on a provider, or with none on the core, that keep a release out.
+func (t *Tree) allow(p release.Provider, v release.Version) (edits []Splice) {
+	for _, m := range t.Modules {
+		for _, c := range m.constraints {
+			isOnIt := c.provider == "" && p == "" || c.provider != "" && p != "" && t.provider(m, c.provider) == p
+			if isOnIt && !release.Constraint(c.text).Allows(v) {
+				edits = append(edits, c.become(admitting(c.text, v)))
+			}
 		}
 	}
 	return edits
@@ -132,24 +144,10 @@ func admitting(constraint string, v release.Version) string {
 }
 
 // AllowCore edits each required_version that keeps a release of the core out.
-func (t *Tree) AllowCore(v release.Version) (edits []Splice) {
-	for _, m := range t.Modules {
-		edits = append(edits, allowing(m.constraints[""], v)...)
-	}
-	return edits
-}
+func (t *Tree) AllowCore(v release.Version) []Splice { return t.allow("", v) }
 
 // AllowProvider edits each constraint that keeps a release of a provider out.
-func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Splice) {
-	for _, m := range t.Modules {
-		for _, name := range slices.Sorted(maps.Keys(m.constraints)) {
-			if named, _ := t.provider(m, name); name != "" && named == p {
-				edits = append(edits, allowing(m.constraints[name], v)...)
-			}
-		}
-	}
-	return edits
-}
+func (t *Tree) AllowProvider(p release.Provider, v release.Version) []Splice { return t.allow(p, v) }
 
 // PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
 func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
@@ -160,8 +158,8 @@ func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
 	switch r := root.requirements[name]; {
 	case r.version.file != nil:
 		pin = r.version.become(string(v))
-	case r.sourceAt.file != nil:
-		pin = r.sourceAt.addVersion(v)
+	case r.source.file != nil:
+		pin = r.source.addVersion(v)
 	case r.entry.file != nil:
 		pin = r.entry.insert("version = "+version, `"version": `+version)
 	case root.requiring.file != nil:
@@ -240,9 +238,9 @@ func Relock(path string, src []byte, p release.Provider, v release.Version, hash
 		text += fmt.Sprintf("    %q,\n", hash)
 	}
 	text += "  ]\n}"
-	for _, block := range nested(f.body) {
-		if slices.Equal(block.Labels, []string{string(p)}) {
-			return Splice{Path: path, Start: block.Range().Start.Byte, End: block.Range().End.Byte, Text: text}, nil
+	for _, block := range find(f.body, "provider") {
+		if block.Labels[0] == string(p) {
+			return f.splice(block.whole, text), nil
 		}
 	}
 	return Splice{Path: path, Start: len(src), End: len(src), Text: "\n" + text + "\n"}, nil

@@ -3,6 +3,8 @@ package module
 import (
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -36,15 +38,11 @@ func (t *Tree) DataSources() []Managed { return t.blocksOf("data", "ephemeral") 
 
 func (t *Tree) blocksOf(modes ...string) (all []Managed) {
 	for _, n := range t.Nodes {
-		repeated := false
-		for up := n; up.parent != nil; up = up.parent {
-			repeated = repeated || lastAttribute(up.via.bodies, "count") != nil || lastAttribute(up.via.bodies, "for_each") != nil
-		}
 		for _, r := range n.Resources {
 			if slices.Contains(modes, r.Mode) {
 				all = append(all, Managed{
 					Address:   n.Qualify(r.Address()),
-					Repeated:  repeated || lastAttribute(r.bodies, "count") != nil || lastAttribute(r.bodies, "for_each") != nil,
+					Repeated:  n.repeats(r.bodies),
 					StateOnly: r.Mode == "resource" && !r.Provisioned && StateOnly(t.ProviderOf(n, r)),
 				})
 			}
@@ -53,15 +51,16 @@ func (t *Tree) blocksOf(modes ...string) (all []Managed) {
 	return all
 }
 
-// Imports reports whether any module has an import block.
-func (t *Tree) Imports() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.imports })
+// repeats reports whether a block of this module, or a call above it, has count or for_each.
+func (n *Node) repeats(bodies []hcl.Body) bool {
+	return lastAttribute(bodies, "count") != nil || lastAttribute(bodies, "for_each") != nil || n.parent != nil && n.parent.repeats(n.via.bodies)
 }
 
+// Imports reports whether any module has an import block.
+func (t *Tree) Imports() bool { return len(t.find("import")) > 0 }
+
 // Forgets reports whether any module has a removed block, by which an apply may drop objects from the state.
-func (t *Tree) Forgets() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.removes })
-}
+func (t *Tree) Forgets() bool { return len(t.find("removed")) > 0 }
 
 // HasOutput reports whether the root module declares an output.
 func (t *Tree) HasOutput(name string) bool { return t.Root().outputs[name] != nil }

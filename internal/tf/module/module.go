@@ -3,15 +3,16 @@
 package module
 
 import (
-	"bytes"
 	"cmp"
-	"strconv"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -23,17 +24,12 @@ type Module struct {
 	// Backend is nil when the state is a file in the module's folder.
 	Backend *Backend
 
-	imports, removes bool
-	// importsRandom is set when a random value may be one that is in use, and not a new one.
-	importsRandom bool
-	encrypts      bool
-	files         []*file
-	byAddress     map[string]*Resource
-	requirements  map[string]requirement
+	files        []*file
+	byAddress    map[string]*Resource
+	requirements map[string]requirement
 	// legacy holds the version arguments of provider blocks, by local name.
-	legacy map[string]release.Constraint
-	// constraints are where the module limits providers, by their local names, and the core, under the empty name.
-	constraints map[string][]spot
+	legacy      map[string]release.Constraint
+	constraints []constraint
 	// requiring is the opening brace of its required_providers block, if it has one.
 	requiring spot
 	providers []providerBlock
@@ -48,7 +44,7 @@ type Module struct {
 func newModule(dir string) *Module {
 	return &Module{
 		Dir: dir, Variables: map[string]*Variable{}, byAddress: map[string]*Resource{}, requirements: map[string]requirement{},
-		constraints: map[string][]spot{}, legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string][]hcl.Body{},
+		legacy: map[string]release.Constraint{}, locals: map[string]*hcl.Attribute{}, outputs: map[string][]hcl.Body{},
 	}
 }
 
@@ -67,10 +63,7 @@ type Resource struct {
 
 // Address is the resource's address inside its module.
 func (r *Resource) Address() string {
-	if r.Mode == "resource" {
-		return r.Type + "." + r.Name
-	}
-	return r.Mode + "." + r.Type + "." + r.Name
+	return address.Address{Mode: r.Mode, Type: r.Type, Name: r.Name}.InModule()
 }
 
 // Variable is an input variable.
@@ -86,10 +79,14 @@ type Variable struct {
 }
 
 type requirement struct {
-	source     string
-	constraint release.Constraint
 	// entry is its whole value in required_providers. The others are its source and its constraint, if it has them.
-	entry, sourceAt, version spot
+	entry, source, version spot
+}
+
+// constraint is where a module limits a provider, by its local name, or else the core.
+type constraint struct {
+	spot
+	provider string
 }
 
 type providerBlock struct {
@@ -104,124 +101,84 @@ type call struct {
 	source     string
 	constraint release.Constraint
 	bodies     []hcl.Body
-	// sourceIn is the one of the bodies that has the source which holds.
-	sourceIn hcl.Body
-	// sourceAt and versionAt are where those arguments stand.
+	// sourceAt and versionAt are the values of those arguments, and sourceArgument is the first with its name.
 	sourceAt, versionAt spot
+	sourceArgument      hcl.Range
 }
 
 func (m *Module) read(f *file) {
 	m.files = append(m.files, f)
-	for _, block := range blocks(f.body, "terraform", 0) {
-		m.readSettings(f, block.Body)
+	m.Backend = cmp.Or(backendIn(f.body), m.Backend)
+	for _, expr := range expressions(f.body, "required_version", "terraform") {
+		m.core = m.constrain("", f.spot(expr)).joining(m.core)
 	}
-	for _, block := range blocks(f.body, "provider", 1) {
+	for _, block := range find(f.body, "terraform.required_providers") {
+		m.requiring = cmp.Or(m.requiring, spot{file: f, at: block.brace})
+		for _, a := range sortedAttributes(block.Body) {
+			m.requirements[a.Name] = f.requirement(a.Expr)
+			m.constrain(a.Name, m.requirements[a.Name].version)
+		}
+	}
+	for _, block := range find(f.body, "provider") {
 		name := block.Labels[0]
-		at := block.DefRange
-		if body, ok := block.Body.(*hclsyntax.Body); ok {
-			at = f.extents[body]
-		}
-		m.providers = append(m.providers, providerBlock{name, block.Body, at})
+		m.providers = append(m.providers, providerBlock{name, block.Body, block.whole})
 		if a := attribute(block.Body, "version"); a != nil {
-			m.legacy[name] = f.merge(m.legacy[name], f.loosen(a.Expr))
-			m.constraints[name] = append(m.constraints[name], f.spot(a.Expr))
+			m.legacy[name] = m.constrain(name, f.spot(a.Expr)).joining(m.legacy[name])
 		}
 	}
-	for _, mode := range []string{"resource", "data", "ephemeral", "action"} {
-		for _, block := range blocks(f.body, mode, 2) {
-			m.readResource(f, block)
-		}
+	for _, block := range find(f.body, "resource", "data", "ephemeral", "action", "check.data") {
+		m.readResource(block.Block)
 	}
-	for _, check := range blocks(f.body, "check", 1) {
-		for _, block := range blocks(check.Body, "data", 2) {
-			m.readResource(f, block)
-		}
+	for _, block := range find(f.body, "module") {
+		m.readCall(f, block.Block)
 	}
-	for _, block := range blocks(f.body, "module", 1) {
-		m.readCall(f, block)
+	for _, block := range find(f.body, "variable") {
+		m.readVariable(block.Block)
 	}
-	for _, block := range blocks(f.body, "variable", 1) {
-		m.readVariable(block)
+	for _, block := range find(f.body, "locals") {
+		maps.Copy(m.locals, attributes(block.Body))
 	}
-	for _, block := range blocks(f.body, "locals", 0) {
-		for name, a := range attributes(block.Body) {
-			m.locals[name] = a
-		}
-	}
-	for _, block := range blocks(f.body, "output", 1) {
+	for _, block := range find(f.body, "output") {
 		m.outputs[block.Labels[0]] = append(m.outputs[block.Labels[0]], block.Body)
 	}
-	for _, block := range blocks(f.body, "import", 0) {
-		m.imports = true
-		if to := attribute(block.Body, "to"); to != nil {
-			m.importsRandom = m.importsRandom || bytes.Contains(to.Expr.Range().SliceBytes(f.src), []byte("random_"))
-		}
-		f.drop(Protections, block)
-	}
-	for _, block := range blocks(f.body, "removed", 0) {
-		m.removes = true
-		for _, lifecycle := range blocks(block.Body, "lifecycle", 0) {
-			if a := attribute(lifecycle.Body, "destroy"); a != nil {
-				f.edits = append(f.edits, edit{Protections, a.Expr.Range(), "true"})
-			}
-		}
-	}
-	f.dropAllButBackend()
 }
 
-func (m *Module) readSettings(f *file, body hcl.Body) {
-	if a := attribute(body, "required_version"); a != nil {
-		m.core = f.merge(m.core, f.loosen(a.Expr))
-		m.constraints[""] = append(m.constraints[""], f.spot(a.Expr))
+// constrain notes a version constraint, unless only the core can work it out.
+func (m *Module) constrain(provider string, at spot) spot {
+	if at.isLiteral {
+		m.constraints = append(m.constraints, constraint{at, provider})
 	}
-	for _, block := range blocks(body, "required_providers", 0) {
-		for name, a := range attributes(block.Body) {
-			m.requirements[name] = f.requirement(a.Expr)
-			if version := m.requirements[name].version; version.file != nil {
-				m.constraints[name] = append(m.constraints[name], version)
-			}
-		}
-		if m.requiring.file == nil {
-			m.requiring = f.brace(block)
-		}
-		f.drop(AllButBackend, block)
+	return at
+}
+
+func (s spot) constraint() release.Constraint { return release.Constraint(strings.TrimSpace(s.text)) }
+
+// joining gives what holds once the constraint at a spot has joined an earlier one. An override's takes its place.
+func (s spot) joining(earlier release.Constraint) release.Constraint {
+	if overrideName.MatchString(filepath.Base(s.file.path)) {
+		return s.constraint()
 	}
-	for _, block := range blocks(body, "backend", 1) {
-		m.Backend = &Backend{Type: block.Labels[0], Settings: settingsOf(block.Body), body: block.Body}
-		f.drop(Backends, block)
-	}
-	for _, block := range append(blocks(body, "cloud", 0), blocks(body, "state_store", 1)...) {
-		m.Backend = &Backend{Type: block.Type, Settings: settingsOf(block.Body)}
-		for _, workspaces := range blocks(block.Body, "workspaces", 0) {
-			m.Backend.Workspace = literalOf(workspaces.Body, "name")
-		}
-		f.drop(Backends, block)
-	}
-	for _, block := range blocks(body, "encryption", 0) {
-		m.encrypts = true
-		f.dropEncryption(block.Body)
-	}
+	return earlier.And(s.constraint())
 }
 
 func (f *file) requirement(expr hcl.Expression) requirement {
+	r := requirement{entry: f.spot(expr)}
 	pairs, diags := hcl.ExprMap(expr)
 	if diags.HasErrors() {
-		return requirement{constraint: f.loosen(expr), entry: f.spot(expr), version: f.spot(expr)}
+		r.version = r.entry
 	}
-	r := requirement{entry: f.spot(expr)}
 	for _, pair := range pairs {
 		switch key, _ := literal(pair.Key); key {
 		case "source":
-			r.sourceAt = f.spot(pair.Value)
-			r.source = r.sourceAt.text
+			r.source = f.spot(pair.Value)
 		case "version":
-			r.constraint, r.version = f.loosen(pair.Value), f.spot(pair.Value)
+			r.version = f.spot(pair.Value)
 		}
 	}
 	return r
 }
 
-func (m *Module) readResource(f *file, block *hcl.Block) {
+func (m *Module) readResource(block *hcl.Block) {
 	r := &Resource{Mode: block.Type, Type: block.Labels[0], Name: block.Labels[1], Range: block.DefRange}
 	if first, ok := m.byAddress[r.Address()]; ok {
 		r = first
@@ -236,48 +193,25 @@ func (m *Module) readResource(f *file, block *hcl.Block) {
 			r.provider, r.alias = name, alias
 		}
 	}
-	r.Provisioned = r.Provisioned || len(blocks(block.Body, "provisioner", 1)) > 0
-	for _, lifecycle := range blocks(block.Body, "lifecycle", 0) {
-		if a := attribute(lifecycle.Body, "prevent_destroy"); a != nil {
-			f.edits = append(f.edits, edit{Protections, a.Expr.Range(), "false"})
-		}
-	}
+	r.Provisioned = r.Provisioned || len(find(block.Body, "provisioner")) > 0
 }
 
 func (m *Module) readCall(f *file, block *hcl.Block) {
 	c := &call{name: block.Labels[0]}
-	if first := m.call(c.name); first != nil {
-		c = first
+	if i := slices.IndexFunc(m.calls, func(first *call) bool { return first.name == c.name }); i >= 0 {
+		c = m.calls[i]
 	} else {
 		m.calls = append(m.calls, c)
 	}
 	c.bodies = append(c.bodies, block.Body)
 	if a := attribute(block.Body, "source"); a != nil {
-		c.source, _ = literal(a.Expr)
-		c.sourceAt, c.sourceIn = f.spot(a.Expr), block.Body
-		if path, ok := absoluteSource(c.source); ok {
-			f.edits = append(f.edits, edit{absoluteSources, a.Expr.Range(), path})
-		}
-		if git := modsource.Parse(c.source, release.Terraform); git.Kind == modsource.Git {
-			f.edits = append(f.edits, edit{moduleVersions, a.Expr.Range(), strconv.Quote(git.At(""))})
-		}
+		c.sourceAt, c.sourceArgument = f.spot(a.Expr), a.Range
+		c.source = c.sourceAt.text
 	}
-	version := attribute(block.Body, "version")
-	if version != nil {
-		c.versionAt = f.spot(version.Expr)
-		f.edits = append(f.edits, edit{moduleVersions, version.Expr.Range(), `""`})
+	if a := attribute(block.Body, "version"); a != nil {
+		c.versionAt = f.spot(a.Expr)
+		c.constraint = cmp.Or(c.versionAt.constraint(), c.constraint)
 	}
-	constraint := release.Constraint(strings.TrimSpace(literalOf(block.Body, "version")))
-	c.constraint = cmp.Or(constraint, c.constraint)
-}
-
-func (m *Module) call(name string) *call {
-	for _, c := range m.calls {
-		if c.name == name {
-			return c
-		}
-	}
-	return nil
 }
 
 func (m *Module) readVariable(block *hcl.Block) {

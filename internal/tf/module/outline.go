@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -12,7 +11,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // Outline is what a configuration calls, and whether it has a backend. It is read from the files of both cores, and
@@ -26,12 +24,6 @@ type Outline struct {
 	LinkedDirs []string
 }
 
-// IsConfig reports whether either core reads a file of this name.
-func IsConfig(name string) bool {
-	_, ok := stem(name, release.OpenTofu)
-	return ok
-}
-
 // ReadOutline reads the module in dir.
 func ReadOutline(dir string) Outline {
 	o := Outline{Values: map[string][]hcl.Expression{}}
@@ -39,9 +31,7 @@ func ReadOutline(dir string) Outline {
 	for _, e := range entries {
 		path := filepath.Join(dir, e.Name())
 		if strings.HasSuffix(strings.TrimSuffix(e.Name(), ".json"), ".tfvars") {
-			for name, a := range attributes(parseLeniently(path)) {
-				o.Values[name] = append(o.Values[name], a.Expr)
-			}
+			o.addValues(parseLeniently(path))
 		}
 		if !IsConfig(e.Name()) {
 			continue
@@ -50,19 +40,14 @@ func ReadOutline(dir string) Outline {
 			o.LinkedDirs = append(o.LinkedDirs, filepath.Dir(real))
 		}
 		body := parseLeniently(path)
-		o.add(body, blocks(body, "module", 1))
-		for _, variable := range blocks(body, "variable", 1) {
+		o.add(body, "module")
+		for _, variable := range find(body, "variable") {
 			if a := attribute(variable.Body, "default"); a != nil {
 				o.Values[variable.Labels[0]] = append(o.Values[variable.Labels[0]], a.Expr)
 			}
 		}
-		for _, settings := range blocks(body, "terraform", 0) {
-			for _, backend := range blocks(settings.Body, "backend", 1) {
-				o.Backend = backend.Labels[0]
-			}
-			for _, backend := range append(blocks(settings.Body, "cloud", 0), blocks(settings.Body, "state_store", 1)...) {
-				o.Backend = backend.Type
-			}
+		if backend := backendIn(body); backend != nil {
+			o.Backend = backend.Type
 		}
 	}
 	return o
@@ -74,9 +59,9 @@ var generatedSource = regexp.MustCompile(`\bsource\s*=\s*\\?"([^"\n]*?)\\?"`)
 func ReadWrapperOutline(path string) Outline {
 	o := Outline{Values: map[string][]hcl.Expression{}}
 	body := parseLeniently(path)
-	o.add(body, slices.Concat(blocks(body, "terraform", 0), blocks(body, "unit", 1), blocks(body, "component", 1)))
+	o.add(body, "terraform", "unit", "component")
 	// Configuration that the file generates may call modules too.
-	for _, block := range append(blocks(body, "generate", 1), blocks(body, "generate_hcl", 1)...) {
+	for _, block := range find(body, "generate", "generate_hcl") {
 		native, isNative := block.Body.(*hclsyntax.Body)
 		if !isNative {
 			continue
@@ -91,16 +76,17 @@ func ReadWrapperOutline(path string) Outline {
 	return o
 }
 
-func (o *Outline) add(body hcl.Body, calls hcl.Blocks) {
-	for _, call := range calls {
-		if a := attribute(call.Body, "source"); a != nil {
-			o.Sources = append(o.Sources, a.Expr)
-		}
+// add takes a file's locals, and the sources of its blocks of some types.
+func (o *Outline) add(body hcl.Body, calls ...string) {
+	o.Sources = append(o.Sources, expressions(body, "source", calls...)...)
+	for _, locals := range find(body, "locals") {
+		o.addValues(locals.Body)
 	}
-	for _, locals := range blocks(body, "locals", 0) {
-		for name, a := range attributes(locals.Body) {
-			o.Values[name] = append(o.Values[name], a.Expr)
-		}
+}
+
+func (o *Outline) addValues(body hcl.Body) {
+	for name, a := range attributes(body) {
+		o.Values[name] = append(o.Values[name], a.Expr)
 	}
 }
 

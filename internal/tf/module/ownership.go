@@ -1,9 +1,8 @@
 package module
 
 import (
+	"bytes"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,11 +34,7 @@ type Run struct {
 }
 
 func (run Run) evaluator() evaluator {
-	last := Inputs{}
-	for name, values := range run.Inputs {
-		last[name] = values[len(values)-1:]
-	}
-	return evaluator{inputs: last, final: true, workspace: run.Workspace, cwd: path.Join(copyTop, filepath.ToSlash(run.Dir)), known: map[string][]cty.Value{}}
+	return newEvaluator(run.Inputs, true, run.Workspace, inCopy(run.Dir))
 }
 
 // ownership evaluates expressions with [TrialMark] in every value that names an object of the trial's own.
@@ -52,8 +47,13 @@ type ownership struct {
 }
 
 func newOwnership(t *Tree, run Run) *ownership {
-	importsRandom := slices.ContainsFunc(t.Modules, func(m *Module) bool { return m.importsRandom })
-	o := &ownership{evaluator: run.evaluator(), tree: t, env: run.Env, randomIsNew: !run.Imports && !importsRandom}
+	o := &ownership{evaluator: run.evaluator(), tree: t, env: run.Env, randomIsNew: !run.Imports}
+	for _, m := range t.Modules {
+		for _, f := range m.files {
+			isRandom := func(to hcl.Expression) bool { return bytes.Contains(to.Range().SliceBytes(f.src), []byte("random_")) }
+			o.randomIsNew = o.randomIsNew && !slices.ContainsFunc(expressions(f.body, "to", "import"), isRandom)
+		}
+	}
 	o.created = o.valueOf
 	return o
 }
@@ -76,16 +76,10 @@ func (o *ownership) isUnset(n *Node, r *Resource, a Argument) bool {
 }
 
 // hasNoInstance reports whether count or for_each switches a block off, or a call above it.
-func (o *ownership) hasNoInstance(n *Node, r *Resource) bool {
-	for bodies := r.bodies; ; bodies, n = n.via.bodies, n.parent {
-		count, forEach := lastAttribute(bodies, "count"), lastAttribute(bodies, "for_each")
-		if len(o.instances(n, count, countObjects)) == 0 || len(o.instances(n, forEach, eachObjects)) == 0 {
-			return true
-		}
-		if n.parent == nil {
-			return false
-		}
-	}
+func (o *ownership) hasNoInstance(n *Node, bodies []hcl.Body) bool {
+	count, forEach := lastAttribute(bodies, "count"), lastAttribute(bodies, "for_each")
+	isOff := len(o.instances(n, count, countObjects)) == 0 || len(o.instances(n, forEach, eachObjects)) == 0
+	return isOff || n.parent != nil && o.hasNoInstance(n.parent, n.via.bodies)
 }
 
 // withUnknownParts gives a template that has a mark a known value, whatever its other parts are.

@@ -13,32 +13,32 @@ import (
 // In a pattern, these stand for path.module, and for path.root or path.cwd.
 const moduleMark, rootMark = "\ue000", "\ue001"
 
-// Sources lists the folders of the modules that are called by path, as they are written, with links unresolved.
-func (t *Tree) Sources() []string {
-	var dirs []string
-	for _, m := range t.Modules {
-		for _, c := range m.calls {
-			if dir, ok := localSource(m.Dir, c.source); ok {
-				dirs = append(dirs, dir)
-			}
-		}
-	}
-	// A test's module is in no call.
-	for _, n := range t.Nodes[1:] {
-		if dir, ok := localSource(n.parent.Dir, n.via.source); ok && n.parent.call(n.via.name) != n.via {
+// folders lists those of the modules that a module calls by path.
+func (m *Module) folders() (dirs []string) {
+	for _, c := range m.calls {
+		if dir, ok := localSource(m.Dir, c.source); ok {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
 }
 
-// Mentions lists the files and folders that the tree's strings, or the values given, seem to name by a path that
-// leaves a module or ends in a state file. What is computed in such a path matches anything. The strings are
-// resolved as if the root module lay in root, and count only if something is there. Folders are those that the module
-// is given, in which its strings may name the rest of a path.
-func (t *Tree) Mentions(root string, values []string, folders ...string) []string {
-	var found, tails []string
-	above := slices.Clone(folders)
+// Sources lists the folders of the modules that are called by path, as they are written, with links unresolved.
+func (t *Tree) Sources() (dirs []string) {
+	for _, m := range t.Modules {
+		dirs = append(dirs, m.folders()...)
+	}
+	// A test's module is in no call.
+	for _, n := range t.Nodes[1:] {
+		if dir, ok := localSource(n.parent.Dir, n.via.source); ok && !slices.Contains(n.parent.calls, n.via) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// eachPattern visits the values given and the tree's strings, each with its module's folder. The root module's is root.
+func (t *Tree) eachPattern(root string, values []string, visit func(pattern, dir string)) {
 	for i, m := range t.Modules {
 		dir, patterns := m.Dir, []string(nil)
 		if i == 0 {
@@ -48,15 +48,27 @@ func (t *Tree) Mentions(root string, values []string, folders ...string) []strin
 			patterns = append(patterns, f.patterns()...)
 		}
 		for _, pattern := range patterns {
-			found = append(found, resolve(pattern, dir, root)...)
-			if folder, ok := folderAbove(pattern, dir, root); ok && !slices.Contains(above, folder) {
-				above = append(above, folder)
-			}
-			if tail, ok := strings.CutPrefix(wildcards.Replace(pattern), "*/"); ok && strings.Trim(tail, "*/.") != "" {
-				tails = append(tails, tail)
-			}
+			visit(pattern, dir)
 		}
 	}
+}
+
+// Mentions lists the files and folders that the tree's strings, or the values given, seem to name by a path that
+// leaves a module or ends in a state file. What is computed in such a path matches anything. The strings are
+// resolved as if the root module lay in root, and count only if something is there. Folders are those that the module
+// is given, in which its strings may name the rest of a path.
+func (t *Tree) Mentions(root string, values []string, folders ...string) []string {
+	var found, tails []string
+	above := slices.Clone(folders)
+	t.eachPattern(root, values, func(pattern, dir string) {
+		found = append(found, resolve(pattern, dir, root)...)
+		if folder, ok := folderAbove(pattern, dir, root); ok && !slices.Contains(above, folder) {
+			above = append(above, folder)
+		}
+		if tail, ok := strings.CutPrefix(wildcards.Replace(pattern), "*/"); ok && strings.Trim(tail, "*/.") != "" {
+			tails = append(tails, tail)
+		}
+	})
 	// A variable or a local may hold just the way up, and another string the rest of the path.
 	for _, folder := range above {
 		for _, tail := range tails {
@@ -71,16 +83,7 @@ func (t *Tree) Mentions(root string, values []string, folders ...string) []strin
 // Named lists the files and folders that the tree's strings, or the values given, seem to name by any relative path.
 func (t *Tree) Named(values []string) (found []string) {
 	root := t.Root().Dir
-	for _, value := range values {
-		found = append(found, namedFiles(value, root, root)...)
-	}
-	for _, m := range t.Modules {
-		for _, f := range m.files {
-			for _, pattern := range f.patterns() {
-				found = append(found, namedFiles(pattern, m.Dir, root)...)
-			}
-		}
-	}
+	t.eachPattern(root, values, func(pattern, dir string) { found = append(found, namedFiles(pattern, dir, root)...) })
 	return found
 }
 

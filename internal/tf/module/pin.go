@@ -3,12 +3,11 @@ package module
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
@@ -56,63 +55,42 @@ const fetchStart, fetchEnd = "/*tfbisect-fetch*/", "/*end*/"
 
 var fetchOnly = regexp.MustCompile(regexp.QuoteMeta(fetchStart) + `[^*]*` + regexp.QuoteMeta(fetchEnd))
 
-// pinForTrial is [call.pinInPlace] with every line kept in its place, or else lines that [Tree.AfterFetch] takes out.
-func (c *call) pinForTrial(v release.Version, core release.Core) (*file, []Splice) {
-	pin, inPlace := c.pinInPlace(v, core)
-	f := c.sourceAt.file
-	if inPlace {
-		if pin.Path != f.path {
-			f = c.versionAt.file
-		}
-		pin.Text = f.keepingLines(pin.Text, f.src[pin.Start:pin.End])
-		return f, []Splice{pin}
+// pinForTrial is [call.pinInPlace], or else adds lines that [Tree.AfterFetch] takes out.
+func (c *call) pinForTrial(v release.Version, core release.Core) []Splice {
+	if pin, inPlace := c.pinInPlace(v, core); inPlace {
+		return []Splice{pin}
 	}
-	add := func(at int, text string) Splice {
-		return Splice{Path: f.path, Start: at, End: at, Text: fetchStart + text + fetchEnd}
+	add := func(at hcl.Pos, text string) Splice {
+		return c.sourceAt.file.splice(hcl.Range{Start: at, End: at}, fetchStart+text+fetchEnd)
 	}
-	body := c.sourceIn.(*hclsyntax.Body)
-	source := body.Attributes["source"].SrcRange
 	// The line break after the source is for a block on one line, which has room for one argument only.
-	return f, []Splice{add(source.Start.Byte, fmt.Sprintf("\nversion = %q\n", v)), add(source.End.Byte, "\n")}
+	return []Splice{add(c.sourceArgument.Start, fmt.Sprintf("\nversion = %q\n", v)), add(c.sourceArgument.End, "\n")}
 }
 
 // Pin is the edit that holds each call at the version that choose gives it, if any. The call itself is edited, since
 // the core passes over the unknown arguments of a call that an override file touches. The tree must lie in the copy
 // whose folder is copyDir. Pin also reports whether the edit changes anything.
 func (t *Tree) Pin(copyDir string, choose func(Call) release.Version) (e tree.Edit, changes bool) {
-	byFile := map[*file][]Splice{}
+	byPath := map[string][]Splice{}
 	for _, s := range t.sites() {
 		if v := choose(s.Call); v != "" {
-			f, splices := s.call.pinForTrial(v, t.core)
-			byFile[f] = append(byFile[f], splices...)
+			splices := s.call.pinForTrial(v, t.core)
+			byPath[splices[0].Path] = append(byPath[splices[0].Path], splices...)
 		}
 	}
-	for f, splices := range byFile {
-		// A file that stays the same is written too: it may be a link to one that does not.
-		text := []byte(Spliced(string(f.src), splices))
-		e.Put(f.nameIn(copyDir), tree.File{Content: text})
+	e = t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
+		text := f.keepingLines(byPath[f.path])
 		changes = changes || !bytes.Equal(text, f.src)
-	}
+		// A file that stays the same is written too: it may be a link to one that does not.
+		return text, byPath[f.path] != nil
+	})
 	return e, changes
 }
 
 // AfterFetch is the edit that takes out the lines which [Tree.Pin] added. A call with no version argument accepts
 // whichever version is installed, so it can be as the user wrote it again.
-func (t *Tree) AfterFetch(copyDir string) (e tree.Edit) {
-	for _, m := range t.Modules {
-		for _, f := range m.files {
-			if fetchOnly.Match(f.src) {
-				e.Put(f.nameIn(copyDir), tree.File{Content: fetchOnly.ReplaceAll(f.src, nil)})
-			}
-		}
-	}
-	return e
-}
-
-// nameIn is the file's path inside the copy whose folder is copyDir.
-func (f *file) nameIn(copyDir string) string {
-	if real, err := filepath.EvalSymlinks(copyDir); err == nil {
-		copyDir = real
-	}
-	return Relative(copyDir, f.path)
+func (t *Tree) AfterFetch(copyDir string) tree.Edit {
+	return t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
+		return fetchOnly.ReplaceAll(f.src, nil), fetchOnly.Match(f.src)
+	})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // providerConfig is the provider block that a resource uses, with its overrides. It may have no arguments.
@@ -34,14 +36,10 @@ func providerReference(expr hcl.Expression) (name, alias string) {
 // configOf follows a resource's provider up through the calls, to the module that configures it.
 func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 	provider, alias := t.ProviderOf(n, r), r.alias
-	isProvider := func(in *Node, localName string) bool {
-		p, _ := t.provider(in.Module, localName)
-		return p == provider
-	}
 	for {
 		config := providerConfig{address: n.Qualify(string(provider) + "." + alias), node: n}
 		for _, block := range n.providers {
-			if isProvider(n, block.name) && literalOf(block.body, "alias") == alias {
+			if t.provider(n.Module, block.name) == provider && literalOf(block.body, "alias") == alias {
 				config.arguments = append(config.arguments, arguments(block.body, "")...)
 			}
 		}
@@ -55,7 +53,7 @@ func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 			passed, _ = hcl.ExprMap(a.Expr)
 		}
 		for _, pair := range passed {
-			if name, inner := providerReference(pair.Key); isProvider(n, name) && inner == alias {
+			if name, inner := providerReference(pair.Key); t.provider(n.Module, name) == provider && inner == alias {
 				_, alias = providerReference(pair.Value)
 				break
 			}
@@ -103,4 +101,37 @@ func isEndpointFor(setting, resourceType string) bool {
 		return !endpointWord.MatchString(word) && !fillerWord.MatchString(word) && !slices.Contains(strings.Split(resourceType, "_"), word)
 	}
 	return slices.ContainsFunc(words, endpointWord.MatchString) && !slices.ContainsFunc(words, isOther)
+}
+
+// endpointSetting matches the names by which providers take the address for all of their calls. The address of a proxy,
+// or of one API among many, is not among them.
+var endpointSetting = regexp.MustCompile(`^(\w+\.)?(host|addr|address|endpoint|url|(api|base|server|endpoint)_url)$`)
+
+// Endpoints names the input variables and the environment variables that hold the address of a server.
+type Endpoints struct{ Variables, Env []string }
+
+// SendsTo reports whether every configuration of a provider takes its endpoint from one of the given places.
+func (t *Tree) SendsTo(p release.Provider, to Endpoints) bool {
+	byEnv := slices.ContainsFunc(to.Env, func(name string) bool {
+		setting, ownName := strings.CutPrefix(strings.ToLower(name), p.Type()+"_")
+		return ownName && endpointSetting.MatchString(setting)
+	})
+	configured := false
+	for _, n := range t.Nodes {
+		for _, block := range n.providers {
+			if t.provider(n.Module, block.name) != p {
+				continue
+			}
+			configured = true
+			endpoints := slices.DeleteFunc(arguments(block.body, ""), func(a Argument) bool { return !endpointSetting.MatchString(a.Path) })
+			byVariable := slices.ContainsFunc(endpoints, func(a Argument) bool {
+				return slices.ContainsFunc(n.Origins(nil, a.Expr), func(o Origin) bool { return slices.Contains(to.Variables, o.Variable) })
+			})
+			// An argument outranks the environment.
+			if !byVariable && (len(endpoints) > 0 || !byEnv) {
+				return false
+			}
+		}
+	}
+	return configured || byEnv
 }

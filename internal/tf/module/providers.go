@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -29,8 +26,14 @@ type Need struct {
 	LocalName string `json:"local_name"`
 }
 
-func (t *Tree) provider(m *Module, localName string) (release.Provider, error) {
-	source := m.requirements[localName].source
+// provider is the one behind a local name. It is empty if its source is none, which [Tree.Providers] reports.
+func (t *Tree) provider(m *Module, localName string) release.Provider {
+	p, _ := t.parseProvider(m, localName)
+	return p
+}
+
+func (t *Tree) parseProvider(m *Module, localName string) (release.Provider, error) {
+	source := m.requirements[localName].source.text
 	if source == "" && localName == "terraform" {
 		return Builtin, nil
 	}
@@ -39,8 +42,7 @@ func (t *Tree) provider(m *Module, localName string) (release.Provider, error) {
 
 // ProviderOf is the provider that a resource of this module belongs to.
 func (t *Tree) ProviderOf(n *Node, r *Resource) release.Provider {
-	p, _ := t.provider(n.Module, r.provider)
-	return p
+	return t.provider(n.Module, r.provider)
 }
 
 // Providers lists what the tree needs installed, whether it declares it or only implies it.
@@ -56,11 +58,11 @@ func (t *Tree) Providers() (map[release.Provider]Need, error) {
 		}
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			p, err := t.provider(m, name)
+			p, err := t.parseProvider(m, name)
 			if err != nil {
 				return nil, fmt.Errorf("in %s: %w", Relative(t.Root().Dir, m.Dir), err)
 			}
-			constraint := m.requirements[name].constraint.And(m.legacy[name])
+			constraint := m.requirements[name].version.constraint().And(m.legacy[name])
 			if err := constraint.Validate(); err != nil {
 				return nil, fmt.Errorf("provider %s in %s: %w", name, Relative(t.Root().Dir, m.Dir), err)
 			}
@@ -108,7 +110,7 @@ func ParseLock(src []byte) (Lock, error) {
 		return nil, fmt.Errorf("the lock file cannot be read; mend it, or delete it and run init:\n%w", textfile.Errors(diags))
 	}
 	lock := Lock{}
-	for _, block := range blocks(f.Body, "provider", 1) {
+	for _, block := range find(f.Body, "provider") {
 		p, errProvider := release.ParseProvider(block.Labels[0], release.Terraform)
 		v, errVersion := release.ParseVersion(literalOf(block.Body, "version"))
 		if err := errors.Join(errProvider, errVersion); err != nil {
@@ -125,7 +127,7 @@ func LockedHashes(src []byte, p release.Provider, v release.Version) (hashes []s
 	if diags.HasErrors() {
 		return nil
 	}
-	for _, block := range blocks(f.Body, "provider", 1) {
+	for _, block := range find(f.Body, "provider") {
 		if a := attribute(block.Body, "hashes"); a != nil && block.Labels[0] == string(p) && literalOf(block.Body, "version") == string(v) {
 			items, _ := hcl.ExprList(a.Expr)
 			for _, item := range items {
@@ -138,51 +140,9 @@ func LockedHashes(src []byte, p release.Provider, v release.Version) (hashes []s
 
 // Of is a provider's locked version, also when the other core wrote the lock file under its own registry's name.
 func (l Lock) Of(p release.Provider) release.Version {
-	if v, ok := l[p]; ok {
-		return v
-	}
-	return l[Twin(p)]
-}
-
-// Twin is the same provider in the other core's registry. For any other host it is p.
-func Twin(p release.Provider) release.Provider {
 	other := map[string]release.Core{release.Terraform.Host(): release.OpenTofu, release.OpenTofu.Host(): release.Terraform}
-	if core, ok := other[p.Host()]; ok {
-		return release.Provider(core.Host() + "/" + p.Namespace() + "/" + p.Type())
+	if core, isPublic := other[p.Host()]; isPublic && l[p] == "" {
+		p = release.Provider(core.Host() + "/" + p.Namespace() + "/" + p.Type())
 	}
-	return p
+	return l[p]
 }
-
-var providerFunction = regexp.MustCompile(`provider::([\w-]+)::`)
-
-// ProviderBehind is the provider of the resource, the provider block or the function that a finding is about. It is
-// empty if there is none.
-func (t *Tree) ProviderBehind(f finding.Finding) release.Provider {
-	if n, r := t.Find(f.Address); r != nil {
-		return t.ProviderOf(n, r)
-	}
-	in, name := t.Root().Module, ""
-	if m := providerFunction.FindStringSubmatch(f.Text()); m != nil {
-		name = m[1]
-	}
-	for _, m := range t.Modules {
-		if f.Source != nil && Relative(t.Root().Dir, m.Dir) == path.Dir(f.Source.File) {
-			in = m
-		}
-	}
-	for _, block := range in.providers {
-		if name == "" && f.Source != nil && block.at.Filename == f.Source.File && block.at.Start.Line <= f.Source.Line && f.Source.Line <= block.at.End.Line {
-			name = block.name
-		}
-	}
-	if m := unloadedProvider.FindStringSubmatch(f.Text()); m != nil && f.Class == finding.NoSchema {
-		return release.Provider(m[1])
-	}
-	if name == "" {
-		return ""
-	}
-	p, _ := t.provider(in, name)
-	return p
-}
-
-var unloadedProvider = regexp.MustCompile(`provider "?([\w.:-]+/[\w-]+/[\w-]+)`)

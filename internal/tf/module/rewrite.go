@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -26,6 +28,7 @@ const (
 	// Backends are backend, cloud and state_store blocks.
 	Backends
 	// Encryption is OpenTofu's of its own state and plans, which would refuse a plain copy of the state.
+	// The keys and methods stay, since terraform_remote_state may still have to decrypt.
 	Encryption
 	// Protections are what would stop or widen a clean-up: prevent_destroy, import blocks, and a removed block's destroy = false.
 	Protections
@@ -37,39 +40,64 @@ const (
 	moduleVersions
 )
 
-type edit struct {
-	why  Removal
-	at   hcl.Range
-	with string
+// droppedBlocks has the blocks that each removal takes out.
+var droppedBlocks = map[Removal][]string{
+	Backends:    backendBlocks,
+	Encryption:  {"terraform.encryption.state", "terraform.encryption.plan"},
+	Protections: {"import"},
+	AllButBackend: {
+		"terraform.required_providers", "resource", "data", "ephemeral", "action", "module", "provider", "output", "check", "import", "moved", "removed",
+	},
 }
 
-// loosen notes a version constraint for removal, and returns it.
-func (f *file) loosen(expr hcl.Expression) release.Constraint {
-	text, ok := literal(expr)
-	if ok {
-		f.edits = append(f.edits, edit{Constraints, expr.Range(), `">= 0.0.0"`})
-	}
-	return release.Constraint(strings.TrimSpace(text))
-}
-
-// drop notes a block for removal. In JSON its key becomes the one for comments.
-func (f *file) drop(why Removal, block *hcl.Block) {
-	if body, ok := block.Body.(*hclsyntax.Body); ok {
-		f.edits = append(f.edits, edit{why, f.extents[body], ""})
-		return
-	}
-	f.edits = append(f.edits, edit{why, block.TypeRange, `"//"`})
-}
-
-func (f *file) dropAllButBackend() {
-	for kind, labels := range map[string]int{
-		"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "output": 1, "check": 1,
-		"import": 0, "moved": 0, "removed": 0,
-	} {
-		for _, block := range blocks(f.body, kind, labels) {
-			f.drop(AllButBackend, block)
+// removing lists the splices that make some removals in one of a module's files. Dir is the module's folder in the copy.
+func (m *Module) removing(remove Removal, f *file, dir string) (all []Splice) {
+	for why, paths := range droppedBlocks {
+		if remove&why != 0 {
+			all = append(all, f.dropping(paths...)...)
 		}
 	}
+	replace := func(why Removal, at hcl.Range, text string) {
+		if remove&why != 0 {
+			all = append(all, f.splice(at, text))
+		}
+	}
+	for _, c := range m.constraints {
+		if c.file == f {
+			replace(Constraints, c.at, `">= 0.0.0"`)
+		}
+	}
+	for _, expr := range expressions(f.body, "prevent_destroy", "resource.lifecycle") {
+		replace(Protections, expr.Range(), "false")
+	}
+	for _, expr := range expressions(f.body, "destroy", "removed.lifecycle") {
+		replace(Protections, expr.Range(), "true")
+	}
+	for _, expr := range expressions(f.body, "version", "module") {
+		replace(moduleVersions, expr.Range(), `""`)
+	}
+	for _, expr := range expressions(f.body, "source", "module") {
+		source, _ := literal(expr)
+		if path, ok := absoluteSource(source); ok {
+			replace(absoluteSources, expr.Range(), relativeSource(dir, tree.Inside(path)))
+		}
+		if git := modsource.Parse(source, release.Terraform); git.Kind == modsource.Git {
+			replace(moduleVersions, expr.Range(), strconv.Quote(git.At("")))
+		}
+	}
+	return all
+}
+
+// dropping takes out the blocks at some paths. In JSON, their key becomes the one for comments.
+func (f *file) dropping(paths ...string) (all []Splice) {
+	for _, block := range find(f.body, paths...) {
+		if f.isJSON() {
+			all = append(all, f.splice(block.TypeRange, `"//"`))
+		} else {
+			all = append(all, f.splice(block.whole, ""))
+		}
+	}
+	return all
 }
 
 // Rewrite edits the tree's files, which must lie in the copy whose folder is copyDir.
@@ -78,62 +106,35 @@ func (t *Tree) Rewrite(copyDir string, remove Removal) error {
 	if err != nil {
 		return err
 	}
-	var e tree.Edit
-	for _, m := range t.Modules {
+	return t.edit(copyDir, func(m *Module, f *file) ([]byte, bool) {
 		// An absolute source leads out of the copy until it has been rewritten.
 		dir, err := filepath.Rel(copyDir, m.Dir)
 		if err != nil || !filepath.IsLocal(dir) {
-			continue
+			return nil, false
 		}
+		text := f.keepingLines(m.removing(remove|absoluteSources, f, dir))
+		onDisk, err := os.ReadFile(f.path)
+		return text, err != nil || !bytes.Equal(onDisk, text)
+	}).Apply(copyDir)
+}
+
+// edit writes those of the tree's files for which change says so. They lie in the copy whose folder is copyDir.
+func (t *Tree) edit(copyDir string, change func(*Module, *file) (text []byte, write bool)) (e tree.Edit) {
+	if real, err := filepath.EvalSymlinks(copyDir); err == nil {
+		copyDir = real
+	}
+	for _, m := range t.Modules {
 		for _, f := range m.files {
-			text := f.rewritten(remove|absoluteSources, dir)
-			if onDisk, err := os.ReadFile(f.path); err == nil && bytes.Equal(onDisk, text) {
-				continue
+			if text, write := change(m, f); write {
+				e.Put(Relative(copyDir, f.path), tree.File{Content: text})
 			}
-			e.Put(filepath.Join(dir, filepath.Base(f.path)), tree.File{Content: text})
 		}
 	}
-	return e.Apply(copyDir)
+	return e
 }
 
 // HasAbsoluteSources reports whether a rewrite would bring further modules into the copy's tree.
-func (t *Tree) HasAbsoluteSources() bool {
-	return slices.ContainsFunc(t.Modules, func(m *Module) bool {
-		return slices.ContainsFunc(m.calls, func(c *call) bool {
-			_, ok := absoluteSource(c.source)
-			return ok
-		})
-	})
-}
-
-func (f *file) rewritten(remove Removal, dir string) []byte {
-	edits := slices.DeleteFunc(slices.Clone(f.edits), func(e edit) bool { return e.why&remove == 0 })
-	slices.SortStableFunc(edits, func(a, b edit) int { return a.at.Start.Byte - b.at.Start.Byte })
-	var out []byte
-	done := 0
-	for _, e := range edits {
-		if e.at.Start.Byte < done {
-			continue
-		}
-		with := e.with
-		if e.why == absoluteSources {
-			with = relativeSource(dir, tree.Inside(e.with))
-		}
-		out = append(append(out, f.src[done:e.at.Start.Byte]...), f.keepingLines(with, e.at.SliceBytes(f.src))...)
-		done = e.at.End.Byte
-	}
-	return append(out, f.src[done:]...)
-}
-
-// keepingLines gives a text as many lines as the one whose place it takes.
-func (f *file) keepingLines(text string, was []byte) string {
-	lines := strings.Repeat("\n", bytes.Count(was, []byte("\n")))
-	if text != "" && lines != "" && !f.isJSON() {
-		// Outside brackets, a newline after a value would end an object's item before its comma.
-		return "(" + text + lines + ")"
-	}
-	return text + lines
-}
+func (t *Tree) HasAbsoluteSources() bool { return t.absolute }
 
 func relativeSource(from, to string) string {
 	path := Relative(from, to)
@@ -145,4 +146,37 @@ func relativeSource(from, to string) string {
 	}
 	quoted, _ := json.Marshal(path)
 	return string(quoted)
+}
+
+// Gist is one configuration file taken apart, to tell an edit from a change of versions.
+type Gist struct {
+	// Rest is the text without the versions of providers, modules and the core, and Versions is those.
+	Rest, Versions string
+	// Folders are the absolute paths of the modules that it calls by path.
+	Folders []string
+}
+
+// GistOf takes apart the content that a configuration file has, or once had. What cannot be parsed is all Rest.
+func GistOf(path string, content []byte) Gist {
+	src := bytes.ReplaceAll(textfile.Decode(content), []byte("\r\n"), []byte("\n"))
+	f, err := newFile(path, filepath.Base(path), src)
+	if err != nil {
+		return Gist{Rest: string(src)}
+	}
+	m := newModule(filepath.Dir(path))
+	m.read(f)
+	splices := m.removing(Constraints|moduleVersions, f, m.Dir)
+	var texts []string
+	for _, s := range splices {
+		texts = append(texts, string(src[s.Start:s.End]))
+	}
+	slices.Sort(texts)
+	g := Gist{Rest: string(f.keepingLines(splices)), Versions: strings.Join(texts, " "), Folders: m.folders()}
+	for _, c := range m.calls {
+		// A git source with no ref has no version to be held at, so gaining or losing one is an edit.
+		if strings.Contains(c.source, "ref=") {
+			g.Rest += "\n" + c.name + " has a ref"
+		}
+	}
+	return g
 }

@@ -106,7 +106,7 @@ func FuzzRewrite(f *testing.F) {
 		tr.Values(nil)
 		tr.Hazards(Setting{Applying: true})
 		file.patterns()
-		out := file.rewritten(Constraints|Backends|Protections, ".")
+		out := file.keepingLines(m.removing(Constraints|Backends|Protections, file, "."))
 		if _, diags := textfile.ParseHCL(out, name); diags.HasErrors() || strings.Count(string(out), "\n") != strings.Count(src, "\n") {
 			t.Errorf("%v in\n%s", diags, out)
 		}

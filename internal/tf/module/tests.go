@@ -74,16 +74,9 @@ func (t *Tree) KeptAfterTests() map[string]string {
 // testFiles lists what the core's test command reads, by their paths from the root module.
 func testFiles(dir, testDir string, core release.Core) (names []string) {
 	for _, folder := range slices.Compact([]string{".", path.Clean(testDir)}) {
-		found, _ := fs.Glob(os.DirFS(dir), path.Join(folder, "*.*test.*"))
-		for _, name := range found {
-			ending := path.Ext(name)
-			kind := path.Ext(strings.TrimSuffix(name, ending))
-			// OpenTofu reads x.tofutest.hcl in place of x.tftest.hcl.
-			replaced := core == release.OpenTofu && slices.Contains(found, strings.TrimSuffix(name, kind+ending)+".tofutest"+ending)
-			isTest := kind == ".tftest" && !replaced || kind == ".tofutest" && core == release.OpenTofu
-			if isTest && (ending == ".hcl" || ending == ".json") && !strings.HasPrefix(path.Base(name), ".") {
-				names = append(names, name)
-			}
+		entries, _ := fs.ReadDir(os.DirFS(dir), folder)
+		for _, name := range readBy(core, entries, "test.hcl", "test.json") {
+			names = append(names, path.Join(folder, name))
 		}
 	}
 	return names
@@ -104,22 +97,20 @@ func (t *Tree) AddTestsIn(testDir string) error {
 		if err != nil {
 			return err
 		}
-		for _, block := range append(blocks(f.body, "provider", 1), blocks(f.body, "mock_provider", 1)...) {
+		for _, block := range find(f.body, "provider", "mock_provider") {
 			root.providers = append(root.providers, providerBlock{block.Labels[0], block.Body, block.DefRange})
-		}
-		for _, block := range blocks(f.body, "mock_provider", 1) {
-			provider, _ := t.provider(root.Module, block.Labels[0])
-			t.Tests.mocked = append(t.Tests.mocked, provider)
-		}
-		for _, block := range append(blocks(f.body, "test", 0), blocks(f.body, "run", 1)...) {
-			if attribute(block.Body, "skip_cleanup") != nil && literalOf(block.Body, "skip_cleanup") != "false" {
-				t.Tests.skipsCleanup = true
+			if block.Type == "mock_provider" {
+				t.Tests.mocked = append(t.Tests.mocked, t.provider(root.Module, block.Labels[0]))
 			}
+		}
+		for _, expr := range expressions(f.body, "skip_cleanup", "test", "run") {
+			skips, _ := literal(expr)
+			t.Tests.skipsCleanup = t.Tests.skipsCleanup || skips != "false"
 		}
 		shared := variablesIn(f.body)
 		root.testVariables = append(root.testVariables, shared...)
-		for _, run := range blocks(f.body, "run", 1) {
-			if err := t.addRun(name, run, shared); err != nil {
+		for _, run := range find(f.body, "run") {
+			if err := t.addRun(name, run.Block, shared); err != nil {
 				return err
 			}
 		}
@@ -128,7 +119,7 @@ func (t *Tree) AddTestsIn(testDir string) error {
 }
 
 func variablesIn(body hcl.Body) (all []hcl.Body) {
-	for _, block := range blocks(body, "variables", 0) {
+	for _, block := range find(body, "variables") {
 		all = append(all, block.Body)
 	}
 	return all
@@ -136,7 +127,7 @@ func variablesIn(body hcl.Body) (all []hcl.Body) {
 
 func (t *Tree) addRun(file string, run *hcl.Block, shared []hcl.Body) error {
 	root, name := t.Root(), run.Labels[0]
-	if len(blocks(run.Body, "backend", 1)) > 0 {
+	if len(find(run.Body, "backend")) > 0 {
 		return fmt.Errorf("run %q in %s keeps its state in a backend, which trials must never write: move that file out of the module's tests", name, file)
 	}
 	command := attribute(run.Body, "command")

@@ -47,9 +47,8 @@ func (r *Resource) Arguments() (all []Argument) {
 }
 
 func arguments(body hcl.Body, prefix string) (all []Argument) {
-	own := attributes(body)
-	for _, name := range slices.Sorted(maps.Keys(own)) {
-		all = append(all, spread(prefix+name, own[name].Expr)...)
+	for _, a := range sortedAttributes(body) {
+		all = append(all, spread(prefix+a.Name, a.Expr)...)
 	}
 	for _, block := range nested(body) {
 		if block.Type != "dynamic" || len(block.Labels) == 0 {

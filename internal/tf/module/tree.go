@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type Tree struct {
 	core     release.Core
 	manifest map[string]record
 	byDir    map[string]*Module
+	// absolute is set when a call names a folder by its absolute path.
+	absolute bool
 }
 
 // Node is a module at one place in the tree.
@@ -127,6 +130,8 @@ func (t *Tree) descend(n *Node, root, dir string, depth int) (err error) {
 
 // enter descends into the module that a node's call leads to, if that is there.
 func (t *Tree) enter(n *Node, root string, depth int) error {
+	_, absolute := absoluteSource(n.via.source)
+	t.absolute = t.absolute || absolute
 	dir, local := localSource(n.parent.Dir, n.via.source)
 	if !local {
 		t.Remote = true
@@ -148,12 +153,13 @@ func (t *Tree) module(root, dir string) (*Module, error) {
 	if m, ok := t.byDir[dir]; ok {
 		return m, nil
 	}
-	paths, err := configFiles(dir, t.core)
+	names, err := configFiles(dir, t.core)
 	if err != nil {
 		return nil, err
 	}
 	m := newModule(dir)
-	for _, path := range paths {
+	for _, name := range names {
+		path := filepath.Join(dir, name)
 		f, err := parseFile(path, Relative(root, path))
 		if err != nil {
 			return nil, err
@@ -163,6 +169,16 @@ func (t *Tree) module(root, dir string) (*Module, error) {
 	t.byDir[dir] = m
 	t.Modules = append(t.Modules, m)
 	return m, nil
+}
+
+// find returns the blocks at a path in all of the tree's files.
+func (t *Tree) find(path string) (all []placedBlock) {
+	for _, m := range t.Modules {
+		for _, f := range m.files {
+			all = append(all, find(f.body, path)...)
+		}
+	}
+	return all
 }
 
 // Relative writes a path from root with slashes, or leaves it as it is where there is no way.
@@ -202,9 +218,7 @@ func (t *Tree) Manifest() []byte {
 	for _, n := range t.Nodes {
 		r := record{Key: n.key, Dir: Relative(t.Root().Dir, n.Dir), Version: t.manifest[n.key].Version}
 		if n.via != nil {
-			if r.Source = n.via.source; r.Source == "" {
-				r.Source = t.manifest[n.key].Source
-			}
+			r.Source = cmp.Or(n.via.source, t.manifest[n.key].Source)
 		}
 		out.Modules = append(out.Modules, r)
 	}
