@@ -203,7 +203,7 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 	session := &r.module.session
 	root := tree.Inside(session.Job.Dir)
 	wayToWhole, _ := filepath.Rel(root, wholeCopy)
-	m = ledInto(m, r.paths, wayToWhole)
+	m = m.Changed(func(text string) string { return r.paths.Lead(text, wayToWhole) })
 	packed, err := r.pack(m, root)
 	if err != nil {
 		return err

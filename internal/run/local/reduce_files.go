@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
-	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -83,23 +81,6 @@ func readModule(out string, written reduce.Module) (m reduce.Module, err error) 
 
 // wholeCopy is where the snapshot of a reduced unit has the original's files, since the unit's paths may name any of them.
 const wholeCopy = ".tfbisect-whole"
-
-// ledInto returns a module with a unit's paths leading into a folder.
-func ledInto(m reduce.Module, paths unit.Paths, folder string) reduce.Module {
-	m.Files, m.Scenario.Env, m.Scenario.Variables = maps.Clone(m.Files), maps.Clone(m.Scenario.Env), maps.Clone(m.Scenario.Variables)
-	for name, f := range m.Files {
-		f.Text = paths.Lead(f.Text, folder)
-		m.Files[name] = f
-	}
-	for name, value := range m.Scenario.Env {
-		m.Scenario.Env[name] = scenario.Template(paths.Lead(string(value), folder))
-	}
-	for name, value := range m.Scenario.Variables {
-		value.Text = scenario.Template(paths.Lead(string(value.Text), folder))
-		m.Scenario.Variables[name] = value
-	}
-	return m
-}
 
 // pack makes a sandbox's snapshot, with the module at root.
 func (r *Reduction) pack(m reduce.Module, root string) (*bytes.Buffer, error) {

@@ -61,7 +61,7 @@ func (in Inputs) AddText(root *Module, name, text string, isJSON bool) error {
 		if value = typed.Value; v != nil && v.collection && value.Type() == cty.String {
 			return in.AddText(root, name, value.AsString(), false)
 		}
-	case v != nil && v.Structured:
+	case v != nil && v.structured:
 		f, diags := textfile.ParseHCL([]byte("value = "+text+"\n"), name)
 		if !diags.HasErrors() {
 			value, diags = attribute(f.Body, "value").Expr.Value(nil)

@@ -69,10 +69,10 @@ func (r *Resource) Address() string {
 // Variable is an input variable.
 type Variable struct {
 	Sensitive bool
-	// Structured is set when the core reads a value given as text as HCL.
-	Structured bool
-	Default    hcl.Expression
+	Default   hcl.Expression
 
+	// structured is set when the core reads a value given as text as HCL.
+	structured bool
 	// collection is set when no string can be its value.
 	collection bool
 	constraint hcl.Expression
@@ -229,8 +229,8 @@ func (m *Module) readVariable(block *hcl.Block) {
 		if _, quoted := a.Expr.(*hclsyntax.TemplateExpr); quoted {
 			name, _ = literal(a.Expr)
 		}
-		v.Structured = name != "string" && name != "number" && name != "bool"
-		v.collection = v.Structured && name != "any"
+		v.structured = name != "string" && name != "number" && name != "bool"
+		v.collection = v.structured && name != "any"
 	}
 	v.Sensitive = v.Sensitive || literalOf(block.Body, "sensitive") == "true" || literalOf(block.Body, "ephemeral") == "true"
 }

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -104,21 +105,15 @@ func names(traversal hcl.Traversal) []string {
 }
 
 // Origins follows an expression of resource r, which may be nil, through locals, variables and outputs.
-func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin {
-	t := tracer{seen: map[string]bool{}}
-	var scope []hcl.Body
-	if r != nil {
-		scope = r.bodies
-	}
-	t.expression(n, scope, expr, nil)
-	return t.found
-}
+func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin { return n.trace(r, expr).found }
 
 // UsesPath reports whether an expression of resource r is computed from the absolute path at which the module lies.
-func (n *Node) UsesPath(r *Resource, expr hcl.Expression) bool {
+func (n *Node) UsesPath(r *Resource, expr hcl.Expression) bool { return n.trace(r, expr).usesPath }
+
+func (n *Node) trace(r *Resource, expr hcl.Expression) tracer {
 	t := tracer{seen: map[string]bool{}}
-	t.expression(n, r.bodies, expr, nil)
-	return t.usesPath
+	t.expression(n, cmp.Or(r, &Resource{}).bodies, expr, nil)
+	return t
 }
 
 // Dependencies lists what the depends_on of a resource, and of each module call above it, names.

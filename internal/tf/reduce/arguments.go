@@ -14,31 +14,20 @@ import (
 // of those may say where an object lies, what it is called or how it is destroyed.
 func (g *graph) locked() map[id]bool {
 	applies := scenario.Applies(g.Scenario.Steps)
-	var queue []id
+	queue := g.where(func(n *node) bool {
+		reads := slices.Contains([]string{"data", "ephemeral", "action"}, n.kind)
+		return n.opaque || !n.stateOnly && (reads || n.kind == "resource" && applies) || slices.Contains([]string{"provider", "import", "removed", "check"}, n.kind)
+	})
 	for _, step := range g.Scenario.Steps {
 		queue = append(queue, g.resolve(".", step.Address)...)
 	}
-	for _, n := range g.order {
-		reads := slices.Contains([]string{"data", "ephemeral", "action"}, n.kind)
-		if n.opaque || !n.stateOnly && (reads || n.kind == "resource" && applies) || slices.Contains([]string{"provider", "import", "removed", "check"}, n.kind) {
-			queue = append(queue, n.id)
+	return g.reach(map[id]bool{}, queue, func(n *node) []id {
+		// A call's count decides whether its content exists, and its inputs are its variables' values.
+		decides := func(other *node) bool {
+			return slices.Contains(other.callees, n.dir) || other.kind == "input" && other.when[1] == n.id
 		}
-	}
-	locked := map[id]bool{}
-	for ; len(queue) > 0; queue = queue[1:] {
-		n := g.nodes[queue[0]]
-		if n == nil || locked[n.id] {
-			continue
-		}
-		locked[n.id], queue = true, append(queue, n.needs...)
-		for _, other := range g.order {
-			// A call's count decides whether its content exists, and its inputs are its variables' values.
-			if slices.Contains(other.callees, n.dir) || other.kind == "input" && other.when[1] == n.id {
-				queue = append(queue, other.id)
-			}
-		}
-	}
-	return locked
+		return append(g.where(decides), n.needs...)
+	})
 }
 
 // part is an argument or nested block that may be removed, in every file that has it.
@@ -110,17 +99,4 @@ func hasDefault(b *hclsyntax.Block) bool { return b.Body.Attributes["default"] !
 // needed reports whether anything refers to n, and so may read any of its arguments.
 func (g *graph) needed(n *node) bool {
 	return slices.ContainsFunc(g.order, func(other *node) bool { return other != n && slices.Contains(other.needs, n.id) })
-}
-
-// without is the module less the parts that are not kept.
-func (g *graph) without(all, kept []*part) Module {
-	var edits []edit
-	for _, p := range all {
-		for _, r := range p.ranges {
-			if !slices.Contains(kept, p) {
-				edits = append(edits, at(r, ""))
-			}
-		}
-	}
-	return g.edited(edits)
 }

@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -101,10 +101,7 @@ func (g *gatherer) moved(name string) string {
 	return path.Join(g.outside, relative(g.common, name))
 }
 
-func relative(from, to string) string {
-	rel, _ := filepath.Rel(filepath.FromSlash("/"+from), filepath.FromSlash("/"+to))
-	return filepath.ToSlash(rel)
-}
+func relative(from, to string) string { return module.Relative("/"+from, "/"+to) }
 
 // upward finds a path that goes up a folder, as far as it is written out, and what it is relative to.
 var upward = regexp.MustCompile(`(\bsource"?\s*[=:]\s*"|\$\{path\.(?:module|root|cwd)\}/|^|["\s=])((?:\./)?(?:\.\./)+[^"$%*\\\s]*)`)
@@ -136,7 +133,7 @@ func (g *gatherer) movePaths(text, dir string) string {
 
 func (g *gatherer) moveScenario(m *Module) {
 	sc := &m.Scenario
-	text := func(t scenario.Template) scenario.Template { return scenario.Template(g.movePaths(string(t), g.root)) }
+	move := func(text string) string { return g.movePaths(text, g.root) }
 	layer := func(l *scenario.Layer) {
 		if filepath.IsAbs(l.Dir) {
 			l.Dir = g.moved(filepath.ToSlash(tree.Inside(l.Dir)))
@@ -150,18 +147,11 @@ func (g *gatherer) moveScenario(m *Module) {
 	for i := range sc.Steps {
 		layer(&sc.Steps[i].Layer)
 	}
-	for _, values := range m.variableSets() {
-		for name, v := range values {
-			values[name] = scenario.Value{Text: text(v.Text), JSON: v.JSON}
-		}
-	}
-	for name, value := range sc.Env {
-		sc.Env[name] = text(value)
-	}
+	m.changeValues(move)
 	for i, s := range sc.Services {
-		sc.Services[i].Command = each(s.Command, func(arg string) string { return g.movePaths(arg, g.root) })
+		sc.Services[i].Command = each(s.Command, move)
 	}
-	sc.Failure.Command = each(sc.Failure.Command, text)
+	sc.Failure.Command = each(sc.Failure.Command, func(t scenario.Template) scenario.Template { return scenario.Template(move(string(t))) })
 }
 
 func each[T any](items []T, change func(T) T) []T {
@@ -200,8 +190,4 @@ func uncomment(value any) {
 	for _, child := range children {
 		uncomment(child)
 	}
-}
-
-func unreadable(name string) error {
-	return fmt.Errorf("%s cannot be read as HCL, so the module cannot be reduced", name)
 }

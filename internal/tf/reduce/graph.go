@@ -2,6 +2,7 @@ package reduce
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -75,6 +76,12 @@ func (m Module) graph() (*graph, error) {
 	for _, n := range slices.Clone(g.order) {
 		g.link(n)
 	}
+	providers := g.where(func(n *node) bool { return n.kind == "providers" })
+	for _, n := range g.order {
+		if n.opaque {
+			n.needs = append(n.needs, providers...)
+		}
+	}
 	for _, name := range m.names() {
 		if dir, _ := m.place(name); !slices.Contains(g.config[dir], name) {
 			g.node(id{"", name}, "file")
@@ -89,6 +96,37 @@ func (g *graph) node(key id, kind string) *node {
 		g.order = append(g.order, g.nodes[key])
 	}
 	return g.nodes[key]
+}
+
+// where lists the nodes that pass a test.
+func (g *graph) where(passes func(*node) bool) (all []id) {
+	for _, n := range g.order {
+		if passes(n) {
+			all = append(all, n.id)
+		}
+	}
+	return all
+}
+
+// reach adds to a set the nodes in the queue, and all that next leads to from them.
+func (g *graph) reach(set map[id]bool, queue []id, next func(*node) []id) map[id]bool {
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := g.nodes[queue[0]]; n != nil && !set[n.id] {
+			set[n.id], queue = true, append(queue, next(n)...)
+		}
+	}
+	return set
+}
+
+// called lists some folders, and those that the calls which count lead to from them.
+func (g *graph) called(from []string, counts func(*node) bool) []string {
+	dirs := slices.Clone(from)
+	for i := 0; i < len(dirs); i++ {
+		for _, call := range g.where(func(n *node) bool { return n.dir == dirs[i] && n.callees != nil && counts(n) }) {
+			dirs = append(dirs, slices.DeleteFunc(slices.Clone(g.nodes[call].callees), func(dir string) bool { return slices.Contains(dirs, dir) })...)
+		}
+	}
+	return dirs
 }
 
 var (
@@ -107,7 +145,7 @@ func (g *graph) declare(dir, name string) error {
 	}
 	body, ok := parse(name, g.Files[name].Text)
 	if !ok {
-		return unreadable(name)
+		return fmt.Errorf("%s cannot be read as HCL, so the module cannot be reduced", name)
 	}
 	g.bodies[name] = body
 	for _, b := range body.Blocks {
@@ -116,8 +154,9 @@ func (g *graph) declare(dir, name string) error {
 			g.declareProviders(dir, b)
 		case "locals":
 			for _, a := range attributes(b.Body) {
+				alone := &hclsyntax.Block{Type: b.Type, Body: &hclsyntax.Body{Attributes: hclsyntax.Attributes{a.Name: a}}}
 				n := g.node(id{dir, "local." + a.Name}, "local")
-				n.ranges = append(n.ranges, a.Range())
+				n.ranges, n.blocks = append(n.ranges, a.Range()), append(n.blocks, alone)
 			}
 		default:
 			g.declareBlock(dir, b)
@@ -179,14 +218,6 @@ func (g *graph) link(n *node) {
 	switch n.kind {
 	case "json":
 		g.linkJSON(n)
-	case "local":
-		for _, r := range n.ranges {
-			for _, b := range g.bodies[r.Filename].Blocks {
-				if a := b.Body.Attributes[strings.TrimPrefix(n.address, "local.")]; a != nil && b.Type == "locals" {
-					g.refer(n, a)
-				}
-			}
-		}
 	case "provider":
 		p := g.provider(n.dir, strings.TrimPrefix(n.address, "provider."))
 		p.needs, n.when = append(p.needs, n.id), []id{p.id}
@@ -288,7 +319,7 @@ func (g *graph) linkJSON(n *node) {
 		if slices.Contains(n.callees, other.dir) {
 			n.needs = append(n.needs, other.id)
 		} else if other.dir == n.dir && (strings.Contains(text, other.address) || strings.Contains(text, `"`+last+`"`)) {
-			n.needs = append(append(n.needs, other.id), g.inside(other, "output", false)...)
+			n.needs = append(append(n.needs, other.id), g.inside(other.callees, "output")...)
 		}
 	}
 }
@@ -323,9 +354,10 @@ func (g *graph) named(dir, reference string, waits bool) []id {
 			continue
 		}
 		if waits {
-			return append(g.inside(n, "resource", true), n.id)
+			dirs := g.called(n.callees, func(call *node) bool { return call.kind == "module" })
+			return append(g.inside(dirs, "resource", "module"), n.id)
 		}
-		outputs := g.inside(n, "output", false)
+		outputs := g.inside(n.callees, "output")
 		if len(names) > 2 {
 			one := slices.DeleteFunc(slices.Clone(outputs), func(o id) bool { return o.address != "output."+names[2] })
 			if len(one) > 0 {
@@ -337,19 +369,10 @@ func (g *graph) named(dir, reference string, waits bool) []id {
 	return nil
 }
 
-// inside lists the nodes of one kind in the folders that n calls. With deep it adds the calls there, and their nodes.
-func (g *graph) inside(n *node, kind string, deep bool) (all []id) {
-	for dirs, i := slices.Clone(n.callees), 0; i < len(dirs); i++ {
-		for _, other := range g.order {
-			if other.dir == dirs[i] && (other.kind == kind || deep && other.kind == "module") {
-				all = append(all, other.id)
-				for _, dir := range other.callees {
-					if !slices.Contains(dirs, dir) {
-						dirs = append(dirs, dir)
-					}
-				}
-			}
-		}
+// inside lists the nodes of some kinds in some folders.
+func (g *graph) inside(dirs []string, kinds ...string) (all []id) {
+	for _, dir := range dirs {
+		all = append(all, g.where(func(n *node) bool { return n.dir == dir && slices.Contains(kinds, n.kind) })...)
 	}
 	return all
 }

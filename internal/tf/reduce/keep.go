@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -27,13 +29,11 @@ func (g *graph) pinned(o Options) (all []id) {
 		}
 	}
 	all = append(all, id{".", "output." + sc.Failure.Name})
-	for _, n := range g.order {
-		// Objects in existing state are still read, with their provider's settings, after their block is gone.
-		if !n.optional() && n.when == nil && (n.kind != "providers" || o.readsState(n.id)) {
-			all = append(all, n.id)
-		}
+	// Objects in existing state are still read, with their provider's settings, after their block is gone.
+	stays := func(n *node) bool {
+		return !n.optional() && n.when == nil && (n.kind != "providers" || o.readsState(n.id))
 	}
-	return all
+	return append(all, g.where(stays)...)
 }
 
 // optional reports whether the node may go by itself. A kind of block that is not known here stays.
@@ -44,58 +44,29 @@ func (n *node) optional() bool {
 // closure adds all that the roots need, so that no reference dangles.
 func (g *graph) closure(roots []id) map[id]bool {
 	kept := map[id]bool{}
+	isGone := func(key id) bool { return !kept[key] }
 	for len(roots) > 0 {
-		for ; len(roots) > 0; roots = roots[1:] {
-			if n := g.nodes[roots[0]]; n != nil && !kept[n.id] {
-				kept[n.id], roots = true, append(roots, n.needs...)
-				for _, p := range g.order {
-					if n.opaque && p.kind == "providers" {
-						roots = append(roots, p.id)
-					}
-				}
-			}
-		}
-		for _, n := range g.order {
-			if n.when != nil && !kept[n.id] && !slices.ContainsFunc(n.when, func(w id) bool { return !kept[w] }) {
-				roots = append(roots, n.id)
-			}
-		}
+		g.reach(kept, roots, func(n *node) []id { return n.needs })
+		roots = g.where(func(n *node) bool { return n.when != nil && !kept[n.id] && !slices.ContainsFunc(n.when, isGone) })
 	}
 	return kept
-}
-
-// called is the folders that kept calls lead to from the root.
-func (g *graph) called(kept map[id]bool) map[string]bool {
-	dirs := map[string]bool{".": true}
-	for known := 0; known < len(dirs); {
-		known = len(dirs)
-		for _, n := range g.order {
-			for _, dir := range n.callees {
-				if kept[n.id] && dirs[n.dir] {
-					dirs[dir] = true
-				}
-			}
-		}
-	}
-	return dirs
 }
 
 // keep is the module with only the roots, what is pinned, and what those need.
 func (g *graph) keep(roots []id, o Options) Module {
 	roots = slices.Concat(roots, g.pinned(o))
-	dirs := g.called(g.closure(roots))
-	kept := g.closure(slices.DeleteFunc(roots, func(r id) bool { return r.dir != "" && !dirs[r.dir] }))
-	var edits []edit
+	needed := g.closure(roots)
+	dirs := g.called([]string{"."}, func(call *node) bool { return needed[call.id] })
+	kept := g.closure(slices.DeleteFunc(roots, func(r id) bool { return r.dir != "" && !slices.Contains(dirs, r.dir) }))
+	var gone []hcl.Range
 	opaque := false
 	for _, n := range g.order {
 		opaque = opaque || n.opaque && kept[n.id]
-		for _, r := range n.ranges {
-			if !kept[n.id] {
-				edits = append(edits, at(r, ""))
-			}
+		if !kept[n.id] {
+			gone = append(gone, n.ranges...)
 		}
 	}
-	m := g.edited(edits)
+	m := g.without(gone)
 	for _, values := range m.variableSets() {
 		maps.DeleteFunc(values, func(name string, _ scenario.Value) bool { return !kept[id{".", "var." + name}] && !g.inJSON(name) })
 	}
@@ -114,11 +85,11 @@ func (g *graph) inJSON(name string) bool {
 
 // dropConfig removes the folders that nothing calls, and empty files unless they matter: a layer's or a .tofu
 // file hides another, and a module needs one.
-func (g *graph) dropConfig(m Module, called map[string]bool) {
+func (g *graph) dropConfig(m Module, called []string) {
 	for dir, names := range g.config {
-		left := len(names)
+		left, isCalled := len(names), slices.Contains(called, dir)
 		for _, name := range names {
-			if !called[dir] || m.Files[name].Text == "" && left > 1 && len(m.Scenario.Layers()) == 0 && path.Ext(name) == ".tf" {
+			if !isCalled || m.Files[name].Text == "" && left > 1 && len(m.Scenario.Layers()) == 0 && path.Ext(name) == ".tf" {
 				delete(m.Files, name)
 				left--
 			}

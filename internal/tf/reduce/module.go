@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -75,6 +76,28 @@ func (m Module) variableSets() []map[string]scenario.Value {
 	return sets
 }
 
+// changeValues edits the texts of a clone's variables and environment.
+func (m Module) changeValues(change func(string) string) {
+	for _, values := range m.variableSets() {
+		for name, v := range values {
+			values[name] = scenario.Value{Text: scenario.Template(change(string(v.Text))), JSON: v.JSON}
+		}
+	}
+	for name, value := range m.Scenario.Env {
+		m.Scenario.Env[name] = scenario.Template(change(string(value)))
+	}
+}
+
+// Changed is the module with a change made to the text of each file, variable and environment variable.
+func (m Module) Changed(change func(string) string) Module {
+	m = m.clone()
+	m.changeValues(change)
+	for name, f := range m.Files {
+		m.Files[name] = File{change(f.Text), f.Executable}
+	}
+	return m
+}
+
 // place is the folder that a file is in when a trial runs: a layer's files lie over the module's.
 func (m Module) place(name string) (dir string, layered bool) {
 	longest := ""
@@ -105,30 +128,29 @@ func at(r hcl.Range, with string) edit { return edit{r.Filename, r.Start.Byte, r
 // edited applies edits to a clone. One that starts inside another is dropped.
 func (m Module) edited(edits []edit) Module {
 	m = m.clone()
-	byFile := map[string][]edit{}
+	byFile := map[string][]module.Splice{}
 	for _, e := range edits {
-		byFile[e.file] = append(byFile[e.file], e)
-	}
-	for name, edits := range byFile {
-		slices.SortStableFunc(edits, func(a, b edit) int { return a.from - b.from })
-		var out strings.Builder
-		f, done := m.Files[name], 0
-		for _, e := range edits {
-			if e.from < done {
-				continue
-			}
-			before := f.Text[done:e.from]
-			done = e.to
-			// What had its lines to itself takes them along.
-			if start := strings.LastIndex(f.Text[:e.from], "\n") + 1; e.with == "" && strings.TrimSpace(f.Text[start:e.from]) == "" && strings.HasPrefix(f.Text[done:], "\n") {
-				before, done = strings.TrimRight(before, " \t"), done+1
-			}
-			out.WriteString(before + e.with)
+		text := m.Files[e.file].Text
+		lineStart := strings.LastIndex(text[:e.from], "\n") + 1
+		// What had its lines to itself takes them along.
+		if e.with == "" && strings.TrimSpace(text[lineStart:e.from]) == "" && strings.HasPrefix(text[e.to:], "\n") {
+			e.from, e.to = lineStart, e.to+1
 		}
-		f.Text = tidy(out.String() + f.Text[done:])
-		m.Files[name] = f
+		byFile[e.file] = append(byFile[e.file], module.Splice{Start: e.from, End: e.to, Text: e.with})
+	}
+	for name, splices := range byFile {
+		m.Files[name] = File{tidy(module.Spliced(m.Files[name].Text, splices)), m.Files[name].Executable}
 	}
 	return m
+}
+
+// without is the module less some pieces of its files.
+func (m Module) without(pieces []hcl.Range) Module {
+	var edits []edit
+	for _, r := range pieces {
+		edits = append(edits, at(r, ""))
+	}
+	return m.edited(edits)
 }
 
 var hollow = regexp.MustCompile(`\A(locals|terraform|required_providers)\s*\{\s*(required_providers\s*\{\s*\}\s*)?\}\z`)

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"slices"
+
+	"github.com/hashicorp/hcl/v2"
 )
 
 // Oracle reports whether a module still shows the failure. An error ends the reduction.
@@ -61,18 +63,20 @@ func (r *reducer) pass(over func(*graph)) {
 }
 
 func (r *reducer) blocks(g *graph) {
-	var units []id
-	for _, n := range g.order {
-		if n.optional() {
-			units = append(units, n.id)
-		}
-	}
-	minimize(units, func(kept []id) bool { return r.err == nil && r.improves(g.keep(kept, r.Options)) })
+	minimize(g.where((*node).optional), func(kept []id) bool { return r.err == nil && r.improves(g.keep(kept, r.Options)) })
 }
 
 func (r *reducer) arguments(g *graph) {
 	parts := g.parts()
-	minimize(parts, func(kept []*part) bool { return r.err == nil && r.improves(g.without(parts, kept)) })
+	minimize(parts, func(kept []*part) bool {
+		var gone []hcl.Range
+		for _, p := range parts {
+			if !slices.Contains(kept, p) {
+				gone = append(gone, p.ranges...)
+			}
+		}
+		return r.err == nil && r.improves(g.without(gone))
+	})
 }
 
 func (r *reducer) improves(m Module) bool {

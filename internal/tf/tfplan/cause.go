@@ -17,10 +17,13 @@ import (
 // configuration says where values come from: by the module's source, or else by the plan's own summary of it.
 // Addresses have no instance keys.
 type configuration interface {
-	// origins follows the arguments at, above or below path, or with no path all of them.
-	origins(block, path string) ([]module.Origin, *finding.Source)
+	// trace follows the arguments at, above or below an attribute.
+	trace(at argumentPath) traced
 	dependencies(block string) []module.Origin
 }
+
+// argumentPath is an attribute of a resource block, or with no path all of them.
+type argumentPath struct{ block, path string }
 
 // causes follows a replacement back to where it starts.
 type causes struct {
@@ -34,19 +37,16 @@ type causes struct {
 	attributes map[*tfjson.ResourceChange][]finding.Attribute
 }
 
-// traced is an answer of [configuration.origins].
+// traced is an answer of [configuration.trace].
 type traced struct {
 	origins []module.Origin
 	source  *finding.Source
 }
 
-func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
+func newCauses(plan *tfjson.Plan) causes {
 	c := causes{
 		config: planConfig{plan}, pending: map[string][]*tfjson.ResourceChange{},
 		traced: map[argumentPath]traced{}, affecting: map[argumentPath]instances{}, attributes: map[*tfjson.ResourceChange][]finding.Attribute{},
-	}
-	if source != nil {
-		c.config = sourceConfig{source}
 	}
 	for _, rc := range plan.ResourceChanges {
 		if !rc.Change.Actions.NoOp() {
@@ -63,8 +63,7 @@ func newCauses(plan *tfjson.Plan, source *module.Tree) causes {
 func (c causes) origins(block, path string) ([]module.Origin, *finding.Source) {
 	at := argumentPath{block, path}
 	if _, known := c.traced[at]; !known {
-		origins, source := c.config.origins(block, path)
-		c.traced[at] = traced{origins, source}
+		c.traced[at] = c.config.trace(at)
 	}
 	return slices.Clone(c.traced[at].origins), c.traced[at].source
 }
@@ -202,32 +201,6 @@ func position(r hcl.Range) *finding.Source {
 		return nil
 	}
 	return &finding.Source{File: r.Filename, Line: r.Start.Line}
-}
-
-type sourceConfig struct{ tree *module.Tree }
-
-func (c sourceConfig) origins(block, path string) (origins []module.Origin, source *finding.Source) {
-	n, r := c.tree.Find(block)
-	if r == nil {
-		return nil, nil
-	}
-	for _, a := range r.Arguments() {
-		if a.Path != "depends_on" && (path == "" || related(a.Path, path)) {
-			origins = append(origins, n.Origins(r, a.Expr)...)
-			source = cmp.Or(source, position(a.Expr.Range()))
-		}
-	}
-	if path == "" {
-		source = position(r.Range)
-	}
-	return origins, source
-}
-
-func (c sourceConfig) dependencies(block string) []module.Origin {
-	if n, r := c.tree.Find(block); r != nil {
-		return n.Dependencies(r)
-	}
-	return nil
 }
 
 // Describes reports whether a module is the one that a plan was made from, as far as its resources can tell.

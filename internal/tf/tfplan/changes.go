@@ -7,12 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/release"
@@ -60,8 +59,11 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 			drift[rc.Address] = attributes(rc)
 		}
 	}
-	causes := newCauses(plan, source)
-	derived := newDerivation(source, causes.pending)
+	causes := newCauses(plan)
+	derived := derivation{tree: source, pending: causes.pending, arguments: map[string][]module.Argument{}, usingPath: map[argumentPath]bool{}}
+	if source != nil {
+		causes.config = derived
+	}
 	var changes []finding.Finding
 	for _, rc := range plan.ResourceChanges {
 		act, ok := action(rc)

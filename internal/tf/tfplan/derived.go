@@ -1,6 +1,7 @@
 package tfplan
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
-// derivation tells, from a module's source, which changes merely follow from something else.
+// derivation tells, from a module's source, where values come from and which changes merely follow from something else.
 type derivation struct {
 	tree *module.Tree
 	// pending holds what the plan changes or reads late, by address without keys.
@@ -21,26 +22,35 @@ type derivation struct {
 	usingPath map[argumentPath]bool
 }
 
-// argumentPath is an attribute of a resource block, or with no path all of them.
-type argumentPath struct{ block, path string }
-
-func newDerivation(tree *module.Tree, pending map[string][]*tfjson.ResourceChange) derivation {
-	return derivation{tree: tree, pending: pending, arguments: map[string][]module.Argument{}, usingPath: map[argumentPath]bool{}}
-}
-
 // setting lists the arguments at, above or below an attribute.
-func (d derivation) setting(at argumentPath) (all []module.Argument) {
+func (d derivation) setting(at argumentPath) []module.Argument {
 	if _, known := d.arguments[at.block]; !known {
 		if _, r := d.tree.Find(at.block); r != nil {
 			d.arguments[at.block] = r.Arguments()
 		}
 	}
-	for _, a := range d.arguments[at.block] {
-		if at.path == "" || related(a.Path, at.path) {
-			all = append(all, a)
+	return slices.DeleteFunc(slices.Clone(d.arguments[at.block]), func(a module.Argument) bool { return at.path != "" && !related(a.Path, at.path) })
+}
+
+func (d derivation) trace(at argumentPath) (t traced) {
+	n, r := d.tree.Find(at.block)
+	if r != nil && at.path == "" {
+		t.source = position(r.Range)
+	}
+	for _, a := range d.setting(at) {
+		if a.Path != "depends_on" {
+			t.origins = append(t.origins, n.Origins(r, a.Expr)...)
+			t.source = cmp.Or(t.source, position(a.Expr.Range()))
 		}
 	}
-	return all
+	return t
+}
+
+func (d derivation) dependencies(block string) []module.Origin {
+	if n, r := d.tree.Find(block); r != nil {
+		return n.Dependencies(r)
+	}
+	return nil
 }
 
 // labelling matches the attributes that only describe an object, and from which nothing else is computed.

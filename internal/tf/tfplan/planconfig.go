@@ -1,13 +1,13 @@
 package tfplan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
@@ -50,17 +50,17 @@ func (c planConfig) find(block string) (*scope, *tfjson.ConfigResource) {
 	return nil, nil
 }
 
-func (c planConfig) origins(block, path string) (origins []module.Origin, _ *finding.Source) {
-	s, r := c.find(block)
+func (c planConfig) trace(at argumentPath) (t traced) {
+	s, r := c.find(at.block)
 	if r == nil {
-		return nil, nil
+		return t
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Expressions)) {
-		if path == "" || address.Within(path, name) {
-			origins = append(origins, c.follow(s, references(r.Expressions[name]), nil)...)
+		if at.path == "" || address.Within(at.path, name) {
+			t.origins = append(t.origins, c.follow(s, references(r.Expressions[name]), nil)...)
 		}
 	}
-	return origins, nil
+	return t
 }
 
 func (c planConfig) dependencies(block string) (origins []module.Origin) {
@@ -127,24 +127,18 @@ func (c planConfig) follow(s *scope, refs []string, via []module.Hop) (origins [
 
 // relevant bridges a local: the plan lists the attributes that contribute to its changes, if not to which.
 // Data sources come first, since one that is read late stands between a change and what it replaces.
-func (c planConfig) relevant(via []module.Hop) []module.Origin {
-	var data, managed []module.Origin
+func (c planConfig) relevant(via []module.Hop) (origins []module.Origin) {
 	for _, a := range c.plan.RelevantAttributes {
 		o := module.Origin{Resource: address.Block(a.Resource), Via: via}
 		if len(a.Attribute) > 0 {
 			o.Attribute, _ = decode(a.Attribute[0]).(string)
 		}
-		if address.IsData(o.Resource) {
-			data = append(data, o)
-		} else {
-			managed = append(managed, o)
-		}
+		origins = append(origins, o)
 	}
 	// The core lists them in no fixed order.
-	byAddress := func(a, b module.Origin) int {
-		return strings.Compare(a.Resource+" "+a.Attribute, b.Resource+" "+b.Attribute)
+	rank := func(o module.Origin) string {
+		return fmt.Sprintln(!address.IsData(o.Resource), o.Resource, o.Attribute)
 	}
-	slices.SortFunc(data, byAddress)
-	slices.SortFunc(managed, byAddress)
-	return append(data, managed...)
+	slices.SortFunc(origins, func(a, b module.Origin) int { return strings.Compare(rank(a), rank(b)) })
+	return origins
 }
