@@ -34,7 +34,7 @@ func TestSlowPageInChromium(t *testing.T) {
 	chromium := testreleases.Tool(t, "chromium")
 	pages, frames := map[string]string{}, ""
 	for _, name := range []string{"found", "sweep", "check", "explain"} {
-		pages["/"+name] = render(t, report.HTML, samples{strings.Join(hostile, "")}.all()[name].results...)
+		pages["/"+name] = written(t, report.HTML, samples{strings.Join(hostile, "")}.all()[name].results...)
 		frames += fmt.Sprintf(`<iframe name=%q src="/%[1]s" width="420"></iframe>`, name)
 	}
 	pages["/"] = fmt.Sprintf(inspector, frames)

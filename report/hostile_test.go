@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/report"
 )
 
@@ -94,7 +95,7 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestHostileTextMakesNoAnnotation(t *testing.T) {
-	got := annotations(t, "", samples{",line=1::" + strings.Join(hostile, "")}.checked("new"))
+	got := render.Annotations("", samples{",line=1::" + strings.Join(hostile, "")}.checked("new"))
 	if !regexp.MustCompile(`^::error file=[^,:\n]*,line=9,title=[^,:\n]*::[^\r\n\x1b]*\n$`).MatchString(got) {
 		t.Errorf("not one annotation: %q", got)
 	}
@@ -104,7 +105,7 @@ func TestHostileTextMakesNoAnnotation(t *testing.T) {
 func TestInertJSONKeepsItsMeaning(t *testing.T) {
 	want := samples{"\n::error::a ##[error]b"}.found("bisect")
 	var got *bisect.Result
-	if err := json.Unmarshal([]byte(render(t, report.JSON, want)), &got); err != nil {
+	if err := json.Unmarshal([]byte(written(t, report.JSON, want)), &got); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -118,8 +119,8 @@ func TestShellPassesArgumentsOn(t *testing.T) {
 		t.Skip("needs a POSIX shell")
 	}
 	args := []string{"", "a b", "*", "~", "it's", "$(echo taken)", "`echo taken`", `\`, "a\n::error::b", "##[error]c"}
-	line := report.Shell(append([]string{"printf", "<%s>"}, args...))
-	got, err := exec.CommandContext(t.Context(), sh, "-c", report.Inert(report.Text, line)).Output()
+	line := render.Shell(append([]string{"printf", "<%s>"}, args...))
+	got, err := exec.CommandContext(t.Context(), sh, "-c", render.Inert(line)).Output()
 	if want := "<" + strings.Join(args, "><") + ">"; err != nil || string(got) != want {
 		t.Errorf("%s\nprints %q (%v), want %q", line, got, err, want)
 	}

@@ -6,13 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/render"
 )
 
 // Format is a way to render results.
@@ -31,24 +27,6 @@ const (
 	Patch Format = "patch"
 )
 
-// ParseFormat reads a format's name.
-func ParseFormat(name string) (Format, error) {
-	switch f := Format(strings.ToLower(name)); f {
-	case Text, JSON, Markdown, JUnit, HTML, Comment, Patch:
-		return f, nil
-	}
-	return "", fmt.Errorf("unknown format %q: use text, json, markdown, comment, patch, junit or html", name)
-}
-
-// FormatOf chooses a format by a file's extension.
-func FormatOf(path string) (Format, error) {
-	formats := map[string]Format{".txt": Text, ".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".html": HTML, ".htm": HTML, ".patch": Patch, ".diff": Patch}
-	if f, ok := formats[strings.ToLower(filepath.Ext(path))]; ok {
-		return f, nil
-	}
-	return "", fmt.Errorf("the format of %s is not known: end its name in .txt, .json, .md, .patch, .xml or .html", path)
-}
-
 // Options adjust the rendering.
 type Options struct {
 	// Color adds a terminal's colours to text.
@@ -59,38 +37,28 @@ type Options struct {
 
 // Write renders the result of one command, or those of a check.
 func Write(w io.Writer, format Format, options Options, results ...*bisect.Result) error {
-	if len(results) == 0 || len(results) > 1 && !isCheck(results) {
+	if len(results) == 0 || len(results) > 1 && results[0].Check == nil {
 		return errors.New("a report is of one result, or of a check's")
 	}
-	if format == Text {
-		return writeText(w, options, results)
-	}
-	if format == Patch {
-		return writePatch(w, results)
-	}
-	write, ok := map[Format]func(io.Writer, []*bisect.Result) error{JSON: writeJSON, Markdown: writeMarkdown, JUnit: writeJUnit, HTML: writeHTML, Comment: writeComment}[format]
-	if !ok {
-		return fmt.Errorf("unknown format %q", format)
-	}
-	var out strings.Builder
-	if err := write(&out, results); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, Inert(format, out.String()))
-	return err
-}
-
-func isCheck(results []*bisect.Result) bool { return results[0].Check != nil }
-
-func writeJSON(w io.Writer, results []*bisect.Result) (err error) {
 	var text string
-	if isCheck(results) {
-		text, err = textfile.JSON(struct {
-			FormatVersion string           `json:"format_version"`
-			Results       []*bisect.Result `json:"results"`
-		}{bisect.FormatVersion, results})
-	} else {
-		text, err = textfile.JSON(results[0])
+	var err error
+	switch format {
+	case JSON:
+		return writeJSON(w, results)
+	case Text:
+		text = render.Terminal(options).Text(results)
+	case Markdown:
+		text = render.Markdown(results)
+	case Comment:
+		text = render.Comment(results)
+	case Patch:
+		text = render.Patch(results)
+	case JUnit:
+		text, err = render.JUnit(results)
+	case HTML:
+		text, err = render.HTML(results)
+	default:
+		err = fmt.Errorf("unknown format %q", format)
 	}
 	if err == nil {
 		_, err = io.WriteString(w, text)
@@ -98,15 +66,12 @@ func writeJSON(w io.Writer, results []*bisect.Result) (err error) {
 	return err
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Shell writes a command so that a POSIX shell passes each argument on as it is.
-func Shell(args []string) string {
-	quoted := make([]string, len(args))
-	for i, arg := range args {
-		if quoted[i] = redact.Printable(arg); !shellSafe.MatchString(arg) {
-			quoted[i] = "'" + defuse(strings.ReplaceAll(quoted[i], "'", `'\''`), ":''", "''[") + "'"
-		}
+func writeJSON(w io.Writer, results []*bisect.Result) error {
+	if results[0].Check == nil {
+		return render.WriteJSON(w, results[0])
 	}
-	return strings.Join(quoted, " ")
+	return render.WriteJSON(w, struct {
+		FormatVersion string           `json:"format_version"`
+		Results       []*bisect.Result `json:"results"`
+	}{bisect.FormatVersion, results})
 }

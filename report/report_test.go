@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/report"
 )
@@ -20,7 +21,7 @@ import (
 func TestEveryResultInEveryFormat(t *testing.T) {
 	for name, s := range (samples{}).all() {
 		for _, format := range []report.Format{report.Text, report.Markdown, report.JUnit, report.HTML} {
-			t.Run(name+"/"+string(format), func(t *testing.T) { contains(t, render(t, format, s.results...), s.says...) })
+			t.Run(name+"/"+string(format), func(t *testing.T) { contains(t, written(t, format, s.results...), s.says...) })
 		}
 	}
 }
@@ -28,7 +29,7 @@ func TestEveryResultInEveryFormat(t *testing.T) {
 // The CLI lists leftovers on stderr, so text leaves them out.
 func TestLeftoversShowInFiles(t *testing.T) {
 	for _, format := range formats[1:] {
-		contains(t, render(t, format, samples{}.leftovers()), "acme_thing.stuck", "in use")
+		contains(t, written(t, format, samples{}.leftovers()), "acme_thing.stuck", "in use")
 	}
 }
 
@@ -79,7 +80,7 @@ Note: outputs are not compared.
 Repeat: tfbisect bisect app
 `
 	r := samples{}.found("sweep")
-	if diff := cmp.Diff(want, render(t, report.Text, r)); diff != "" {
+	if diff := cmp.Diff(want, written(t, report.Text, r)); diff != "" {
 		t.Error(diff)
 	}
 	var coloured strings.Builder
@@ -93,7 +94,7 @@ Repeat: tfbisect bisect app
 }
 
 func TestMarkdownFillsABugForm(t *testing.T) {
-	contains(t, render(t, report.Markdown, samples{}.found("bisect")),
+	contains(t, written(t, report.Markdown, samples{}.found("bisect")),
 		"### Versions\n\n- example/acme 1.2.0\n- Terraform 1.8.5\n- example/other 2.1.0\n\nThe newest candidate, 1.4.0, was tried and is bad.",
 		"### Affected resources\n\n- `acme_thing`, as `acme_thing.x`", "### Configuration\n\n```hcl\nresource acme_thing x {}\n```",
 		"### Expected behavior\n\nThere is no error on `acme_thing.x`, as with 1.1.0.", "### Actual behavior\n\n```text\nToo long\n",
@@ -115,7 +116,7 @@ func TestJUnitPassesOnlyWhatWorks(t *testing.T) {
 				Output  []string `xml:"system-out"`
 			} `xml:"testsuite>testcase"`
 		}
-		if err := xml.Unmarshal([]byte(render(t, report.JUnit, s.results...)), &got); err != nil {
+		if err := xml.Unmarshal([]byte(written(t, report.JUnit, s.results...)), &got); err != nil {
 			t.Fatal(err)
 		}
 		signs := ""
@@ -133,27 +134,18 @@ func TestHTMLFoldsUntriedReleases(t *testing.T) {
 	for i := range 300 {
 		r.Releases = append(r.Releases, bisect.Release{Version: release.Version(fmt.Sprintf("2.%d.0", i))})
 	}
-	contains(t, render(t, report.HTML, r), "300 more</b><code>2.0.0 to 2.299.0", "✓</b><code>1.1.0</code><small>#3<")
+	contains(t, written(t, report.HTML, r), "300 more</b><code>2.0.0 to 2.299.0", "✓</b><code>1.1.0</code><small>#3<")
 }
 
 func TestHTMLSetsModulesAgainstProviders(t *testing.T) {
 	var got []string
-	for _, m := range regexp.MustCompile(`class="cell [a-z]*"><b>(.*?)</b>`).FindAllStringSubmatch(render(t, report.HTML, samples{}.all()["check"].results...), -1) {
+	for _, m := range regexp.MustCompile(`class="cell [a-z]*"><b>(.*?)</b>`).FindAllStringSubmatch(written(t, report.HTML, samples{}.all()["check"].results...), -1) {
 		got = append(got, m[1])
 	}
 	want := []string{"✗ bad from 1.2.0", "✓ works", "! bad from 1.2.0, known", "✓ works", "✓ fixed", "✓ works", "✓ works", "✓ works", "· not seen to work", "· not seen to work"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-}
-
-func annotations(t *testing.T, root string, results ...*bisect.Result) string {
-	t.Helper()
-	var out strings.Builder
-	if err := report.WriteAnnotations(&out, root, results...); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
 }
 
 func TestAnnotations(t *testing.T) {
@@ -167,16 +159,16 @@ func TestAnnotations(t *testing.T) {
 		"::error title=unknown%3A unknown::",
 		"::error title=error%3A error::",
 	}
-	if diff := cmp.Diff(want, regexp.MustCompile(`(?m)^::.*?::`).FindAllString(annotations(t, "", results...), -1)); diff != "" {
+	if diff := cmp.Diff(want, regexp.MustCompile(`(?m)^::.*?::`).FindAllString(render.Annotations("", results...), -1)); diff != "" {
 		t.Error(diff)
 	}
 
 	r, root := samples{}.found("bisect"), t.TempDir()
-	contains(t, annotations(t, root, r), "::notice title=")
+	contains(t, render.Annotations(root, r), "::notice title=")
 	r.Module = filepath.Join(root, "a,b")
-	contains(t, annotations(t, root, r), "::notice file=a%2Cb/main.tf,line=9,")
+	contains(t, render.Annotations(root, r), "::notice file=a%2Cb/main.tf,line=9,")
 	r.Failure.Evidence.Source.File = ".terraform/modules/remote/main.tf"
-	contains(t, annotations(t, root, r), "::notice title=")
+	contains(t, render.Annotations(root, r), "::notice title=")
 }
 
 func TestOnlyTheTerminalCutsAMessageShort(t *testing.T) {

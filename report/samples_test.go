@@ -170,7 +170,7 @@ func (s samples) leftovers() *bisect.Result {
 	return r
 }
 
-func render(t *testing.T, format report.Format, results ...*bisect.Result) string {
+func written(t *testing.T, format report.Format, results ...*bisect.Result) string {
 	t.Helper()
 	var out strings.Builder
 	if err := report.Write(&out, format, report.Options{}, results...); err != nil {

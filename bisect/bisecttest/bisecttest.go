@@ -6,12 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/internal/render"
 )
 
 // Guard fails the test unless the module works with the spec's bad end: by default the locked release and the
@@ -43,15 +42,13 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 	}
 	spec.AutoApprove, spec.Fixture, spec.OnEvent = true, true, logging(t, spec.OnEvent)
 	result, err := bisect.Bisect(ctx, spec)
-	var text strings.Builder
 	switch {
 	case err != nil && ctx.Err() != nil:
 		t.Errorf("tfbisect stopped early, to clean up before the test's deadline: raise go test's -timeout")
 	case err != nil:
 		t.Errorf("tfbisect: %v", err)
 	case result.Outcome != bisect.NotReproduced:
-		_ = report.Write(&text, report.Text, report.Options{}, result)
-		t.Errorf("%s", &text)
+		t.Errorf("%s", render.Terminal{}.Text([]*bisect.Result{result}))
 	default:
 		// A search steps around an end that it was not given and cannot test. A guard must not pass on that.
 		for _, trial := range result.Trials {
@@ -60,9 +57,8 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 			}
 		}
 	}
-	if text.Reset(); result != nil && len(result.Leftovers) > 0 {
-		_ = report.WriteLeftovers(&text, report.Options{}, result.Leftovers)
-		t.Errorf("resources are left over; destroy them with `tfbisect cleanup`:\n%s", &text)
+	if result != nil && len(result.Leftovers) > 0 {
+		t.Errorf("resources are left over; destroy them with `tfbisect cleanup`:\n%s", render.Terminal{}.Leftovers(result.Leftovers))
 	}
 	if result != nil {
 		for _, u := range result.Unaccounted {
@@ -90,7 +86,7 @@ func logging(t testing.TB, next func(bisect.Event)) func(bisect.Event) {
 	return func(e bisect.Event) {
 		switch {
 		case e.Kind == bisect.TrialEnded && !e.Dropped:
-			t.Logf("%s %s %s (%s) %s", report.Mark(e.Verdict), e.Name, e.Verdict, e.Duration.Round(100*time.Millisecond), e.Text)
+			t.Logf("%s %s %s (%s) %s", render.Mark(e.Verdict), e.Name, e.Verdict, e.Duration.Round(100*time.Millisecond), e.Text)
 		case e.Kind == bisect.Downloading && e.Done:
 			t.Logf("fetched %s %s", e.Name, e.Version)
 		case e.Kind == bisect.Note:

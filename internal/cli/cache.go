@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/registry"
 )
 
@@ -57,7 +58,7 @@ func (a *app) cacheCommand() *cobra.Command {
 
 func (a *app) writeEntries(entries []registry.Entry, verb string, asJSON bool) error {
 	if asJSON {
-		return writeJSON(a.Stdout, struct {
+		return render.WriteJSON(a.Stdout, struct {
 			Releases []registry.Entry `json:"releases"`
 		}{append([]registry.Entry{}, entries...)})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -51,7 +51,7 @@ func (a *app) cleanup(cmd *cobra.Command, _ []string) error {
 	toDestroy := slices.DeleteFunc(slices.Clone(leftovers), byHand)
 	switch {
 	case a.DryRun && asJSON:
-		return writeJSON(a.Stdout, sandbox.CleanupResult{Destroyed: []sandbox.Leftover{}, Remaining: append([]sandbox.Leftover{}, leftovers...)})
+		return render.WriteJSON(a.Stdout, sandbox.CleanupResult{Destroyed: []sandbox.Leftover{}, Remaining: append([]sandbox.Leftover{}, leftovers...)})
 	case a.DryRun && len(leftovers) == 0:
 		fmt.Fprintln(a.Stdout, "Nothing is left over.")
 		return nil
@@ -77,7 +77,7 @@ func (a *app) cleanup(cmd *cobra.Command, _ []string) error {
 		a.code = exitLeftovers
 	}
 	if asJSON {
-		return cmp.Or(err, writeJSON(a.Stdout, result), cmd.Context().Err())
+		return cmp.Or(err, render.WriteJSON(a.Stdout, result), cmd.Context().Err())
 	}
 	a.writeCleanup(result)
 	if len(result.Remaining) == 0 && err == nil {
@@ -95,7 +95,8 @@ func (a *app) writeCleanup(result sandbox.CleanupResult) {
 	var destroyed []sandbox.Leftover
 	for _, left := range result.Destroyed {
 		// What is uncertain has not been destroyed, and is in one of the other lists.
-		if left.Uncertain = nil; len(left.Addresses) > 0 {
+		left.Uncertain = nil
+		if len(left.Addresses) > 0 {
 			destroyed = append(destroyed, left)
 		}
 	}
@@ -107,7 +108,6 @@ func (a *app) writeCleanup(result sandbox.CleanupResult) {
 
 func (a *app) list(w io.Writer, heading string, leftovers []sandbox.Leftover) {
 	if len(leftovers) > 0 {
-		fmt.Fprintln(w, heading)
-		_ = report.WriteLeftovers(w, a.optionsFor(w), leftovers)
+		fmt.Fprint(w, heading, "\n", a.screen(w).Leftovers(leftovers))
 	}
 }

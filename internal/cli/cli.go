@@ -19,9 +19,9 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/fleet"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
-	"github.com/tfbisect/tfbisect/report"
 )
 
 // Process is all that the command gets from outside.
@@ -85,7 +85,7 @@ func Main(ctx context.Context, p Process) int {
 	default:
 		var secrets redact.Redactor
 		secrets.AddEnv(p.Env)
-		fmt.Fprintln(p.Stderr, "tfbisect:", report.Inert(report.Text, secrets.Text(withoutValues(err.Error(), p.Args))))
+		fmt.Fprintln(p.Stderr, "tfbisect:", render.Inert(secrets.Text(withoutValues(err.Error(), p.Args))))
 		if a.code != exitLeftovers {
 			a.code = exitError
 		}
@@ -113,13 +113,6 @@ func withoutValues(message string, args []string) string {
 	return message
 }
 
-const exitCodes = `Exit codes:
-  0    an answer was found
-  1    a usage error, or trouble in tfbisect itself
-  3    no single release is named: ambiguous, always bad, not reproduced or inconclusive
-  4    resources are left over, or may be: run tfbisect cleanup
-  130  interrupted`
-
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tfbisect",
@@ -130,7 +123,7 @@ or of the core (Terraform or OpenTofu itself), or one of your own commits.
 It tries releases in private copies of the module, and names the first bad one with the
 evidence and the version to pin. Your folder, backend and state are never written.
 
-` + strings.Replace(exitCodes, "  3 ", "  2    check: a newer release breaks a module\n  3 ", 1),
+` + exitCodes(answered, "2    check: a newer release breaks a module", "3    no single release is named: "+noBoundary),
 		Example: `  tfbisect bisect                       # in the module's folder
   tfbisect check --recursive ./stacks   # each night`,
 		Version: a.version(), SilenceErrors: true, SilenceUsage: true,
@@ -168,9 +161,10 @@ func terminal[T any](stream T) (width int, ok bool) {
 	return width, true
 }
 
-func (a *app) optionsFor(w io.Writer) report.Options {
+// screen says how text is shown on a stream.
+func (a *app) screen(w io.Writer) render.Terminal {
 	width, isTerminal := terminal(w)
-	return report.Options{Color: isTerminal && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb", Width: width}
+	return render.Terminal{Color: isTerminal && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb", Width: width}
 }
 
 // mentionLeftovers reminds of what earlier runs could not destroy.
@@ -187,7 +181,7 @@ func (a *app) mentionLeftovers() {
 
 func (a *app) cleanupCommandLine() string {
 	if a.Spec.CacheDir != "" {
-		return report.Shell([]string{"tfbisect", "cleanup", "--cache-dir", a.Spec.CacheDir})
+		return render.Shell([]string{"tfbisect", "cleanup", "--cache-dir", a.Spec.CacheDir})
 	}
 	return "tfbisect cleanup"
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -44,7 +45,7 @@ one thing, name it with --provider, --module or --search-core.
 In a module with a backend or local state, each trial plans against a copy of that state and
 creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
 With --auto-approve it applies only what cannot meet an existing object, and otherwise plans.
-The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, exitCodes,
+The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, searchCodes,
 		`  tfbisect bisect
   tfbisect bisect --since 2026-03-05
   tfbisect bisect --module vpc --good 5.8.1
@@ -58,7 +59,7 @@ func (a *app) sweepCommand() *cobra.Command {
 		`Try every release, and show every boundary and bad window.
 
 With --bad, the failure is learnt from that release. Otherwise releases are grouped by how they fail.
-Limit the releases with --versions.`, exitCodes,
+Limit the releases with --versions.`, searchCodes,
 		`  tfbisect sweep --versions '>= 3.0, < 4.0'
   tfbisect sweep --upgrade-from 3.0.0 --fail-on replace`, single(bisect.Sweep))
 	reword(cmd, "good", "the `version` whose output --fail-on output compares with (default: the oldest)")
@@ -106,19 +107,12 @@ func (a *app) upgradePathCommand() *cobra.Command {
 		`Find the shortest chain of upgrades with no error and no replacement.
 
 Each hop is really applied. With existing state nothing is: the answer is then the farthest
-release that is safe as the next hop.`, strings.Replace(exitCodes, "no single release is named: ambiguous, always bad, not reproduced or inconclusive", "there is no safe chain, or a hop could not be tested", 1),
+release that is safe as the next hop.`, exitCodes(answered, "3    there is no safe chain, or a hop could not be tested"),
 		`  tfbisect upgrade-path --from 2.8.0 --to 3.1.2`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
 			return bisect.UpgradePath(ctx, spec, a.From, a.To)
 		}))
 }
-
-const oneTrialCodes = `Exit codes:
-  0    the trial ran, whether it was good or bad
-  1    a usage error, or trouble in tfbisect itself
-  3    the release is untestable
-  4    resources are left over, or may be: run tfbisect cleanup
-  130  interrupted`
 
 // forOneTrial fits the help of a command that runs one trial.
 func forOneTrial(cmd *cobra.Command) *cobra.Command {
@@ -169,10 +163,7 @@ func (a *app) version() string {
 	if info, ok := debug.ReadBuildInfo(); a.Version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return strings.TrimPrefix(info.Main.Version, "v")
 	}
-	if a.Version == "" {
-		return "dev"
-	}
-	return strings.TrimPrefix(a.Version, "v")
+	return strings.TrimPrefix(cmp.Or(a.Version, "dev"), "v")
 }
 
 func (a *app) versionCommand() *cobra.Command {

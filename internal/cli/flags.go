@@ -45,7 +45,7 @@ type flags struct {
 var choices = map[string][]string{
 	"core":    {"terraform", "opentofu"},
 	"find":    {"regression", "fix", "both"},
-	"format":  {"text", "json", "markdown", "comment", "patch", "junit", "html"},
+	"format":  formats,
 	"fail-on": failureKinds(),
 }
 

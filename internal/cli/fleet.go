@@ -12,7 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/fleet"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/internal/render"
 )
 
 // ErrHangup is the cause of the context's end when the terminal has gone. A run on a fleet then goes on.
@@ -101,7 +101,7 @@ func (a *app) work(cmd *cobra.Command, _ []string) error {
 	client, err := a.dial(cmd.Context(), func(text string) {
 		mu.Lock()
 		defer mu.Unlock()
-		fmt.Fprintln(a.Stderr, time.Now().Format(time.DateTime), report.Inert(report.Text, redact.Printable(text)))
+		fmt.Fprintln(a.Stderr, time.Now().Format(time.DateTime), render.Inert(redact.Printable(text)))
 	})
 	if err != nil {
 		return err

@@ -48,3 +48,23 @@ func flagsByPurpose(all *pflag.FlagSet) string {
 
 // reword gives one of a command's flags the help that it needs there.
 func reword(cmd *cobra.Command, flag, usage string) { cmd.Flags().Lookup(flag).Usage = usage }
+
+// exitCodes ends the help of a command that runs trials. It takes what 0 means there, and the lines for 2 and 3.
+func exitCodes(success string, further ...string) string {
+	return `Exit codes:
+  0    ` + success + `
+  1    a usage error, or trouble in tfbisect itself
+  ` + strings.Join(further, "\n  ") + `
+  4    resources are left over, or may be: run tfbisect cleanup
+  130  interrupted`
+}
+
+const (
+	answered   = "an answer was found"
+	noBoundary = "ambiguous, always bad, not reproduced or inconclusive"
+)
+
+var (
+	searchCodes   = exitCodes(answered, "3    no single release is named: "+noBoundary)
+	oneTrialCodes = exitCodes("the trial ran, whether it was good or bad", "3    the release is untestable")
+)

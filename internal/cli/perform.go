@@ -2,22 +2,18 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/report"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
@@ -80,81 +76,6 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 	}
 }
 
-// checkReports finds what would go wrong with the reports before the search, and not after it.
-func (a *app) checkReports() (report.Format, error) {
-	for _, path := range a.Reports {
-		if _, err := report.FormatOf(path); err != nil {
-			return "", err
-		}
-		if err := checkWritable(path); err != nil {
-			return "", err
-		}
-	}
-	return report.ParseFormat(cmp.Or(a.Format, a.ListFormat, "text"))
-}
-
-// checkWritable leaves a report that is there as it is, and creates none.
-func checkWritable(path string) error {
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return fmt.Errorf("the report %s has no folder to go in: create %s first", path, filepath.Dir(path))
-	}
-	info, missing := os.Stat(path)
-	flags := os.O_WRONLY
-	switch {
-	case missing != nil:
-		flags |= os.O_CREATE
-	// Whoever reads a pipe would take the end of this check for the end of the report.
-	case !info.Mode().IsRegular() && !info.IsDir():
-		return nil
-	}
-	file, err := os.OpenFile(path, flags, 0o644)
-	if err != nil {
-		return fmt.Errorf("the report cannot be written (%w): pass --report another file", err)
-	}
-	if err = file.Close(); missing == nil {
-		return err
-	}
-	// The path may be a link to a file that did not exist.
-	created, err := filepath.EvalSymlinks(path)
-	return cmp.Or(err, os.Remove(created))
-}
-
-// writes reports whether any output is in one of some formats, given that of stdout.
-func (a *app) writes(stdout report.Format, formats ...report.Format) bool {
-	return slices.Contains(formats, stdout) || slices.ContainsFunc(a.Reports, func(path string) bool {
-		format, _ := report.FormatOf(path)
-		return slices.Contains(formats, format)
-	})
-}
-
-// writeAnswer writes the report that goes to stdout.
-func (a *app) writeAnswer(format report.Format, results []*bisect.Result) error {
-	a.answered = true
-	if format == report.Text && a.progress.printed {
-		fmt.Fprintln(a.Stderr)
-	}
-	return report.Write(a.Stdout, format, a.optionsFor(a.Stdout), results...)
-}
-
-func (a *app) writeReports(format report.Format, results []*bisect.Result) error {
-	if !a.answered {
-		a.answerErr = a.writeAnswer(format, results)
-	}
-	// An empty patch would otherwise come without a word.
-	for _, r := range results {
-		if a.writes(format, report.Patch) && format != report.Text && r.Patch != nil && r.Patch.Reason != "" {
-			fmt.Fprintln(a.Stderr, report.Inert(report.Text, redact.Printable(r.Place()+" has no patch: "+r.Patch.Reason)))
-		}
-	}
-	errs := []error{a.answerErr, a.writeGitHub(results)}
-	for _, path := range a.Reports {
-		var content bytes.Buffer
-		format, _ := report.FormatOf(path)
-		errs = append(errs, report.Write(&content, format, report.Options{}, results...), os.WriteFile(path, content.Bytes(), 0o644))
-	}
-	return errors.Join(errs...)
-}
-
 // afterwards says what is left to do, whatever else happened.
 func (a *app) afterwards(results []*bisect.Result) {
 	var leftovers []sandbox.Leftover
@@ -172,8 +93,7 @@ func (a *app) afterwards(results []*bisect.Result) {
 		return
 	}
 	a.code = exitLeftovers
-	fmt.Fprintln(a.Stderr, "\nThese resources are left over:")
-	_ = report.WriteLeftovers(a.Stderr, a.optionsFor(a.Stderr), leftovers)
+	a.list(a.Stderr, "\nThese resources are left over:", leftovers)
 	if slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.Worker == "" && l.State != "" }) {
 		fmt.Fprintln(a.Stderr, "Destroy them with:", a.cleanupCommandLine())
 	}
@@ -215,15 +135,16 @@ func (a *app) approve(ctx context.Context, format report.Format, previews []bise
 	a.progress.pause()
 	defer a.progress.begin(previews)
 	if a.DryRun && format == report.JSON {
-		return cmp.Or(writeJSON(a.Stdout, struct {
+		return cmp.Or(render.WriteJSON(a.Stdout, struct {
 			FormatVersion string           `json:"format_version"`
 			DryRun        []bisect.Preview `json:"dry_run"`
 		}{bisect.FormatVersion, previews}), errDryRun)
 	}
 	if a.DryRun {
-		return cmp.Or(report.WritePreviews(a.Stdout, a.optionsFor(a.Stdout), previews), errDryRun)
+		_, err := io.WriteString(a.Stdout, a.screen(a.Stdout).Previews(previews))
+		return cmp.Or(err, errDryRun)
 	}
-	_ = report.WritePreviews(a.Stderr, a.optionsFor(a.Stderr), previews)
+	fmt.Fprint(a.Stderr, a.screen(a.Stderr).Previews(previews))
 	if !slices.ContainsFunc(previews, bisect.Preview.NeedsApproval) {
 		return nil
 	}
@@ -253,12 +174,4 @@ func (a *app) confirm(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func writeJSON[T any](w io.Writer, value T) error {
-	text, err := textfile.JSON(value)
-	if err == nil {
-		_, err = io.WriteString(w, report.Inert(report.JSON, text))
-	}
-	return err
 }

@@ -13,15 +13,15 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/internal/render"
 )
 
 // progress prints a line for each finished trial. On a terminal it also keeps what is going on below them.
 type progress struct {
-	w       io.Writer
-	options report.Options
-	live    bool
-	stop    func()
+	w      io.Writer
+	screen render.Terminal
+	live   bool
+	stop   func()
 
 	mu sync.Mutex
 	// printed is set once anything has been written.
@@ -49,10 +49,6 @@ type activity struct {
 	remindAt time.Time
 }
 
-func (a *app) startProgress(ctx context.Context) {
-	a.progress = newProgress(ctx, a.Stderr, a.optionsFor(a.Stderr), a.getenv("TERM") != "dumb")
-}
-
 // In a pipe, a destroy is mentioned once it has taken slowDestroy, and then every destroyReminder.
 const (
 	slowDestroy     = 2 * time.Second
@@ -71,9 +67,10 @@ const (
 	moveWidth    = 24
 )
 
-func newProgress(ctx context.Context, w io.Writer, options report.Options, canRedraw bool) *progress {
-	_, isTerminal := terminal(w)
-	p := &progress{w: w, options: options, live: isTerminal && canRedraw, newsAt: time.Now(), quietSince: time.Now(), parallel: 1, nameWidth: versionWidth}
+func (a *app) startProgress(ctx context.Context) {
+	_, isTerminal := terminal(a.Stderr)
+	live := isTerminal && a.getenv("TERM") != "dumb"
+	p := &progress{w: a.Stderr, screen: a.screen(a.Stderr), live: live, newsAt: time.Now(), quietSince: time.Now(), parallel: 1, nameWidth: versionWidth}
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
@@ -85,7 +82,8 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 			case <-done:
 				return
 			case <-interrupted:
-				if interrupted = nil; errors.Is(context.Cause(ctx), ErrHangup) {
+				interrupted = nil
+				if errors.Is(context.Cause(ctx), ErrHangup) {
 					continue
 				}
 				p.update(func() {
@@ -105,7 +103,7 @@ func newProgress(ctx context.Context, w io.Writer, options report.Options, canRe
 		close(done)
 		ticking.Wait()
 	}
-	return p
+	a.progress = p
 }
 
 // update makes a change with the live status off the screen.
@@ -116,7 +114,8 @@ func (p *progress) update(change func()) {
 		fmt.Fprintf(p.w, "\x1b[%dA\x1b[J", p.drawn)
 	}
 	p.drawn = 0
-	if change(); !p.live || p.paused {
+	change()
+	if !p.live || p.paused {
 		return
 	}
 	const most = 12
@@ -131,7 +130,7 @@ func (p *progress) update(change func()) {
 	for _, line := range lines {
 		// A line that wrapped would be counted wrongly when it is erased.
 		runes := []rune(strings.ReplaceAll(redact.Printable(line), "\n", " "))
-		fmt.Fprintln(p.w, string(runes[:min(len(runes), max(1, cmp.Or(p.options.Width, 80)-1))]))
+		fmt.Fprintln(p.w, string(runes[:min(len(runes), max(1, cmp.Or(p.screen.Width, 80)-1))]))
 	}
 	p.drawn = len(lines)
 }
@@ -162,7 +161,7 @@ func (p *progress) remind() {
 
 func (p *progress) print(line string) {
 	p.printed, p.newsAt, p.quietSince = true, time.Now(), time.Now()
-	fmt.Fprintln(p.w, report.Inert(report.Text, line))
+	fmt.Fprintln(p.w, render.Inert(line))
 }
 
 func (p *progress) pause() { p.update(func() { p.paused, p.printed = true, true }) }
@@ -191,10 +190,6 @@ func (p *progress) track(key, text string) *activity {
 	return &p.running[i]
 }
 
-func (p *progress) untrack(key string) {
-	p.running = slices.DeleteFunc(p.running, func(a activity) bool { return a.key == key })
-}
-
 func (p *progress) event(e bisect.Event) {
 	p.update(func() {
 		name, key := redact.Printable(e.Name), fmt.Sprint(e.Module, e.Trial, e.Name, e.Version)
@@ -203,14 +198,13 @@ func (p *progress) event(e bisect.Event) {
 		}
 		switch e.Kind {
 		case bisect.Downloading:
-			p.untrackOrTrack(key, e.Done, fmt.Sprintf("downloading %s %s  %s", name, e.Version, transferred(e)))
+			p.track(key, fmt.Sprintf("downloading %s %s  %s", name, e.Version, transferred(e)))
 			if e.Done && !p.live {
 				p.print(fmt.Sprintf("  fetched %s %s (%s)", name, e.Version, size(e.Bytes)))
 			}
 		case bisect.Destroying:
-			if a := p.track(key, fmt.Sprintf("destroying trial %s: %d of %d objects gone", name, e.Gone, e.Objects)); e.Done {
-				p.untrack(key)
-			} else if a.remindAt.IsZero() {
+			a := p.track(key, fmt.Sprintf("destroying trial %s: %d of %d objects gone", name, e.Gone, e.Objects))
+			if a.remindAt.IsZero() {
 				a.remindAt = a.began.Add(slowDestroy)
 			}
 		case bisect.Masking:
@@ -220,7 +214,7 @@ func (p *progress) event(e bisect.Event) {
 		case bisect.TrialStarted:
 			p.track(key, fmt.Sprintf("%-10s %s", name, e.Purpose))
 		case bisect.TrialEnded:
-			if p.untrack(key); !e.Dropped {
+			if !e.Dropped {
 				p.trialEnded(name, e)
 			}
 		case bisect.RunStarted:
@@ -228,27 +222,19 @@ func (p *progress) event(e bisect.Event) {
 		case bisect.Note:
 			p.print("Note: " + redact.Printable(e.Text))
 		}
+		if e.Done || e.Kind == bisect.TrialEnded {
+			p.running = slices.DeleteFunc(p.running, func(a activity) bool { return a.key == key })
+		}
 	})
 }
 
-func (p *progress) untrackOrTrack(key string, done bool, text string) {
-	if done {
-		p.untrack(key)
-	} else {
-		p.track(key, text)
-	}
-}
-
 func (p *progress) trialEnded(name string, e bisect.Event) {
-	verdict := fmt.Sprintf("%s %-*s %-10s", report.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
-	if code, ok := map[bisect.Verdict]int{bisect.Good: 32, bisect.Bad: 31, bisect.Untestable: 33}[e.Verdict]; ok && p.options.Color {
-		verdict = fmt.Sprintf("\x1b[%dm%s\x1b[0m", code, verdict)
-	}
+	verdict := fmt.Sprintf("%s %-*s %-10s", render.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
 	text := redact.Printable(e.Text)
 	if e.Focused {
 		text = "(focused) " + text
 	}
-	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", verdict, e.Duration.Round(100*time.Millisecond), e.Purpose, text), " "))
+	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", p.screen.Paint(e.Verdict, verdict), e.Duration.Round(100*time.Millisecond), e.Purpose, text), " "))
 	p.spent, p.ended = p.spent+e.Duration, p.ended+1
 	var parts []string
 	for _, b := range e.Ranges {

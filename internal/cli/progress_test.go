@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/report"
+	"github.com/tfbisect/tfbisect/internal/render"
 )
 
 func play(p *progress) {
@@ -25,7 +25,7 @@ func play(p *progress) {
 
 func TestTerminalShowsWhatIsGoingOn(t *testing.T) {
 	var screen strings.Builder
-	play(&progress{w: &screen, live: true, parallel: 2, options: report.Options{Width: 80}})
+	play(&progress{w: &screen, live: true, parallel: 2, screen: render.Terminal{Width: 80}})
 	frames := strings.Split(screen.String(), "\x1b[J")
 	last := frames[len(frames)-1]
 	for _, want := range []string{"✗ 5.9.0", "error on a.b", "hashicorp/aws 5.1.0  25% of 100.0 MB", "5.0.0      end", "between 5.0.0 and 5.9.0, 8 untried, about 30s left"} {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ func (a *app) reduceCommand() *cobra.Command {
 It finds the boundary as bisect does. Then it removes modules, resources, blocks, arguments and
 files while the good release stays good and the bad one fails in the same way. The result stands
 alone, with its tfbisect.hcl and without secrets. Read it before you publish it.`,
-		strings.NewReplacer("an answer was found", "the reduced module was written", "no single release is named", "no boundary, so nothing was written").Replace(exitCodes),
+		exitCodes("the reduced module was written", "3    no boundary, so nothing was written: "+noBoundary),
 		`  tfbisect reduce --out ../repro
   tfbisect reduce --provider hashicorp/aws --good 5.37.0 --bad 5.38.0 --out ../repro --max-trials 30`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {

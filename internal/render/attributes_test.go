@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"strconv"
@@ -11,15 +11,15 @@ import (
 
 func TestEvidenceShowsWhatIsNewFirstAndDocumentsByStructure(t *testing.T) {
 	t.Parallel()
-	document := func(path, before, after string) finding.Attribute {
+	holding := func(path, before, after string) finding.Attribute {
 		return finding.Attribute{Path: path, Before: strconv.Quote(before), After: strconv.Quote(after)}
 	}
 	f := finding.Finding{Kind: finding.Change, Address: "x_y.a", Action: finding.Update, Attributes: []finding.Attribute{
 		{Path: "tags", Before: "1", After: "2", Shared: true},
-		document("policy", `{"Statement":[{"Action":"a","Sid":""}],"Version":1}`, `{"Version":1,"Statement":[{"Action":["a"],"Sid":""}]}`),
-		document("values", `{"a":{"b":1,"c":(sensitive)}}`, `{"a":{"b":"1","c":(sensitive)}}`),
-		document("spacing", `{"a":1}`, `{"a": 1}`),
-		document("note", "to do: this", "to do: that"),
+		holding("policy", `{"Statement":[{"Action":"a","Sid":""}],"Version":1}`, `{"Version":1,"Statement":[{"Action":["a"],"Sid":""}]}`),
+		holding("values", `{"a":{"b":1,"c":(sensitive)}}`, `{"a":{"b":"1","c":(sensitive)}}`),
+		holding("spacing", `{"a":1}`, `{"a": 1}`),
+		holding("note", "to do: this", "to do: that"),
 	}}
 	const want = `x_y.a is updated
   policy:
@@ -30,7 +30,7 @@ func TestEvidenceShowsWhatIsNewFirstAndDocumentsByStructure(t *testing.T) {
   spacing: "{\"a\":1}" → "{\"a\": 1}"
   note: "to do: this" → "to do: that"
   tags: 1 → 2  # with the good release too`
-	if diff := cmp.Diff(want, plain(func(p *page) { p.evidence("", f) })); diff != "" {
+	if diff := cmp.Diff(want, plain(func(d *document) { d.add(evidenceOf("", f)) })); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,9 +1,8 @@
-package report
+package render
 
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -35,8 +34,8 @@ func leftOutText(r *bisect.Result) string {
 	return fmt.Sprintf("The patch leaves out %s, which needs another change to the same file: apply it, and check again.", r.Place())
 }
 
-// writePatch is not made inert, since git takes the lines as they stand. Git passes over what comes before the first file.
-func writePatch(w io.Writer, results []*bisect.Result) error {
+// Patch is not made inert, since git takes the lines as they stand. Git passes over what comes before the first file.
+func Patch(results []*bisect.Result) string {
 	text, leftOut := combined(results)
 	for _, r := range results {
 		if r.Patch != nil && len(r.Patch.Notes) > 0 {
@@ -44,23 +43,19 @@ func writePatch(w io.Writer, results []*bisect.Result) error {
 		}
 	}
 	for _, r := range leftOut {
-		text = "# " + Inert(Text, oneLine(leftOutText(r))) + "\n" + text
+		text = "# " + Inert(oneLine(leftOutText(r))) + "\n" + text
 	}
-	_, err := io.WriteString(w, text)
-	return err
+	return text
 }
 
 // patchText says in a sentence what a result's patch does, or why there is none.
 func patchText(r *bisect.Result) string {
-	if r.Patch == nil {
-		return ""
-	}
 	if len(r.Patch.Files) == 0 {
 		return "There is no patch: " + sentenceEnd(r.Patch.Reason)
 	}
 	var versions, paths []string
 	for _, m := range r.Patch.Moved {
-		versions = append(versions, subjectName(r, m.Subject)+" "+string(m.To))
+		versions = append(versions, subjectName(r.Core, m.Subject)+" "+string(m.To))
 	}
 	for _, f := range r.Patch.Files {
 		paths = append(paths, f.Path)
@@ -68,11 +63,9 @@ func patchText(r *bisect.Result) string {
 	return fmt.Sprintf("The patch gives %s. A trial of that, with all else as it is now, worked. It changes %s.", strings.Join(versions, ", "), strings.Join(paths, ", "))
 }
 
-func (p *page) patch(r *bisect.Result) {
-	if text := patchText(r); text != "" {
-		if !strings.HasSuffix(p.String(), "\n\n") {
-			p.line("")
-		}
-		p.line("%s", text)
+func (d *document) patch(r *bisect.Result) {
+	if r.Patch != nil {
+		d.add(gap{})
+		d.para("%s", patchText(r))
 	}
 }

@@ -1,54 +1,54 @@
-package report
+package render
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
-// WritePreviews says what is about to be done, for approval.
-func WritePreviews(w io.Writer, options Options, previews []bisect.Preview) error {
-	p := &page{Options: options}
+// Previews says what is about to be done, for approval.
+func (t Terminal) Previews(previews []bisect.Preview) string {
+	var d document
 	for _, preview := range previews {
-		p.preview(preview)
+		d.preview(preview)
 	}
-	return p.flush(w)
+	return t.print(d.Blocks)
 }
 
-func (p *page) preview(v bisect.Preview) {
-	v.Module = (&bisect.Result{Module: v.Module, Environment: v.Environment}).Place()
+func (d *document) preview(v bisect.Preview) {
+	place := strong.of((&bisect.Result{Module: v.Module, Environment: v.Environment}).Place())
 	if v.Problem != "" {
-		p.line("%s: cannot be checked", p.paint(bold, v.Module))
-		p.block("  ", v.Problem)
+		d.para("%s: cannot be checked", place)
+		d.add(passage{"  ", v.Problem})
 		return
 	}
-	row := func(label, text string) { p.line("  %-9s %s", label, text) }
+	row := func(label, text string) { d.para("  %s %s", pad(label, 9), text) }
 	if v.Unchanged {
-		p.line("%s: nothing has moved", p.paint(bold, v.Module))
+		d.para("%s: nothing has moved", place)
 		return
 	}
 	if v.Renders {
-		p.line("%s: a Terragrunt unit, to be rendered before the rest can be shown", p.paint(bold, v.Module))
+		d.para("%s: a Terragrunt unit, to be rendered before the rest can be shown", place)
 		if v.PullsState {
 			row("reads", "the state of its dependencies, with `state pull`; it takes no lock and writes nothing")
 		}
-		p.warnings(v.Warnings)
+		d.warnings(v.Warnings)
 		return
 	}
 	switch n := len(v.Candidates); {
 	case v.Command == "check" && v.Subject == "" && v.Since == "":
-		p.line("%s: no newer releases to try", p.paint(bold, v.Module))
+		d.para("%s: no newer releases to try", place)
 	case v.Command == "check" && v.Subject != "":
-		p.line("%s: %s", p.paint(bold, v.Module), v.Subject)
+		d.para("%s: %s", place, v.Subject)
 	case v.Subject == "":
-		p.line("%s: searching whatever moved", p.paint(bold, v.Module))
+		d.para("%s: searching whatever moved", place)
 	case n == 1:
-		p.line("%s %s", p.paint(bold, v.Subject), v.Candidates[0])
+		d.para("%s %s", strong.of(v.Subject), v.Candidates[0])
 	default:
-		p.line("%s: %d releases from %s to %s", p.paint(bold, v.Subject), n, v.Candidates[0], v.Candidates[n-1])
+		d.para("%s: %s releases from %s to %s", strong.of(v.Subject), n, v.Candidates[0], v.Candidates[n-1])
 	}
 	row("trial", scenarioText(v.Steps, v.State, v.Workspace))
 	if v.Live != "" && !v.Applies {
@@ -56,14 +56,11 @@ func (p *page) preview(v bisect.Preview) {
 	}
 	label := "moved"
 	for _, m := range v.Moved {
-		row(label, fmt.Sprintf("%s %s → %s", subjectName(&bisect.Result{Core: v.Core}, m.Subject), point(m.From), point(m.To)))
+		row(label, subjectName(v.Core, m.Subject)+" "+way(m))
 		label = ""
 	}
 	if (v.Command == "bisect" || v.Command == "reduce") && v.Subject != "" {
-		good := "good " + string(v.Good)
-		if v.Good == "" {
-			good = "a good one to be found"
-		}
+		good := cmp.Or(around("good ", string(v.Good), ""), "a good one to be found")
 		row("ends", "bad "+join(v.Bad, ", or else ")+"; "+good)
 	}
 	if same := held(v.Core, v.CoreVersion, v.Held, v.HeldModules); len(same) > 0 {
@@ -78,7 +75,7 @@ func (p *page) preview(v bisect.Preview) {
 	switch {
 	case len(v.NotApplied) > 0:
 		row("creates", "nothing: trials only plan, since it takes --allow-live-apply, or a yes at a terminal, to apply these:")
-		p.resources(v.NotApplied)
+		d.resources(v.NotApplied)
 	case !v.Applies:
 		row("creates", "nothing")
 	case len(v.Resources) == 0:
@@ -89,21 +86,21 @@ func (p *page) preview(v bisect.Preview) {
 			these = "these once, and then destroys them:"
 		}
 		row("creates", these)
-		p.resources(v.Resources)
+		d.resources(v.Resources)
 	}
-	p.warnings(v.Warnings)
+	d.warnings(v.Warnings)
 	if v.MayCollide && v.Parallel == 1 && len(v.Candidates) != 1 {
 		row("speed", "one trial at a time, since names could collide. To go faster, put ${trial.id} in them with --var, or pass --parallel N")
 	}
 }
 
-func (p *page) warnings(all []string) {
+func (d *document) warnings(all []string) {
 	for _, warning := range all {
-		p.line("  %s   %s", p.paint(yellow, "warning"), warning)
+		d.para("  %s   %s", toned(bisect.Untestable, "warning"), warning)
 	}
 }
 
-func (p *page) resources(all []sandbox.Resource) {
+func (d *document) resources(all []sandbox.Resource) {
 	// A yes covers the resources that may meet existing objects, so none of them is cut off.
 	const most = 30
 	cut := 0
@@ -119,13 +116,13 @@ func (p *page) resources(all []sandbox.Resource) {
 		if r.StateOnly {
 			note += " (only in state)"
 		}
-		var why styled
+		var why span
 		if r.Foreign != "" {
-			why = p.paint(yellow, ", which "+r.Foreign)
+			why = toned(bisect.Untestable, ", which "+r.Foreign)
 		}
-		p.line("            + %s%s%s", r.Address, p.paint(faint, note), why)
+		d.para("            + %s%s%s", r.Address, faint.of(note), why)
 	}
 	if cut > 0 {
-		p.line("            and %d more", cut)
+		d.para("            and %s more", cut)
 	}
 }

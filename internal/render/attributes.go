@@ -1,6 +1,7 @@
-package report
+package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -85,3 +86,6 @@ func addLeaves(all map[string]string, path string, n *yaml.Node) {
 		all[path] = n.Value
 	}
 }
+
+// shown is an attribute's value for display.
+func shown(value string) string { return cmp.Or(value, "(absent)") }

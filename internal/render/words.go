@@ -1,17 +1,17 @@
-package report
+package render
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // headline is a result's answer in one sentence.
@@ -44,7 +44,7 @@ func headline(r *bisect.Result) string {
 	case len(r.Boundaries) == 0:
 		return "No answer: " + sentenceEnd(r.Reason)
 	}
-	text := boundariesText(r.Name(), r.Boundaries)
+	text := blame(r, r.Subject, r.Boundaries) + "."
 	switch n := len(further(r)); {
 	case n == 1:
 		text += " One more failure has a culprit of its own."
@@ -52,28 +52,6 @@ func headline(r *bisect.Result) string {
 		text += fmt.Sprintf(" %d more failures have culprits of their own.", n)
 	}
 	return text
-}
-
-// boundariesText says in a sentence which releases of a subject broke or fixed something.
-func boundariesText(name string, boundaries []bisect.Boundary) string {
-	if name == gitSubject {
-		return commitText(boundaries[0])
-	}
-	var parts []string
-	for i, b := range boundaries {
-		verb := map[bisect.Side]string{bisect.Regression: "broke", bisect.Fix: "fixed"}[b.Kind]
-		part := fmt.Sprintf("%s %s it", b.After, verb)
-		if len(b.Untested) > 0 {
-			part = fmt.Sprintf("a release from %s to %s %s it", b.Untested[0], b.After, verb)
-		}
-		if i == 0 && len(b.Untested) > 0 {
-			part = strings.Replace(part, "a release", "A release of "+name, 1)
-		} else if i == 0 {
-			part = name + " " + part
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, "; ") + "."
 }
 
 func checkHeadline(r *bisect.Result) string {
@@ -96,12 +74,28 @@ func aside(r *bisect.Result) string {
 	return sentence(r.Reason)
 }
 
-// sentence gives a text a capital and a full stop. A path or an address at its start stays as it is.
-func sentence(text string) string {
+// sentence gives a text a capital and a full stop.
+func sentence(text string) string { return sentenceEnd(capital(text)) }
+
+// capital leaves a path or an address at a text's start as it is.
+func capital(text string) string {
 	if first, _, _ := strings.Cut(text, " "); first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz-") == "" {
-		text = strings.ToUpper(text[:1]) + text[1:]
+		return strings.ToUpper(text[:1]) + text[1:]
 	}
-	return sentenceEnd(text)
+	return text
+}
+
+// around puts two texts around a third, unless that is empty.
+func around(before, text, after string) string {
+	if text == "" {
+		return ""
+	}
+	return before + text + after
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 func pathHeadline(r *bisect.Result) string {
@@ -133,35 +127,37 @@ func checkMoves(r *bisect.Result) (all []string) {
 	return all
 }
 
-// releases lists a set as "hashicorp/aws 5.0.0".
-func releases(core release.Core, set map[release.Provider]release.Version) (all []string) {
-	for _, p := range slices.Sorted(maps.Keys(set)) {
-		all = append(all, p.Short(core)+" "+string(set[p]))
+// held lists releases as "hashicorp/aws 5.0.0", the core first, but for those that moved.
+func held(core release.Core, version release.Version, providers map[release.Provider]release.Version, modules map[string]release.Version, moved ...bisect.Move) (all []string) {
+	add := func(name string, v release.Version) {
+		if !slices.ContainsFunc(moved, func(m bisect.Move) bool { return subjectName(core, m.Subject) == name }) {
+			all = append(all, name+" "+string(v))
+		}
 	}
-	return all
-}
-
-// held lists what all trials had in common, the core first.
-func held(core release.Core, version release.Version, providers map[release.Provider]release.Version, modules map[string]release.Version) (all []string) {
 	if version != "" {
-		all = []string{core.Title() + " " + string(version)}
+		add(core.Title(), version)
 	}
-	return slices.Concat(all, releases(core, providers), moduleVersions(modules))
-}
-
-func moduleVersions(modules map[string]release.Version) (all []string) {
+	for _, p := range slices.Sorted(maps.Keys(providers)) {
+		add(p.Short(core), providers[p])
+	}
 	for _, call := range slices.Sorted(maps.Keys(modules)) {
-		all = append(all, call+" "+string(modules[call]))
+		add(call, modules[call])
 	}
 	return all
 }
 
-// labels names the two sides of a boundary.
-func labels(b bisect.Boundary) (before, after string) {
-	if b.Kind == bisect.Fix {
-		return "last bad", "first good"
+var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+
+// point is a version as it is, or the start of a commit's hash.
+func point(v release.Version) string {
+	if commitHash.MatchString(string(v)) || trial.CommitOf(v) != "" {
+		return trial.Axis{Kind: trial.Git}.Short(v)
 	}
-	return "last good", "first bad"
+	return string(v)
+}
+
+func subjectName(core release.Core, subject string) string {
+	return (&bisect.Result{Subject: subject, Core: core}).Name()
 }
 
 // scenarioText says what a trial did.
@@ -184,17 +180,17 @@ func trialName(r *bisect.Result, t bisect.Trial) string {
 	case len(t.Selection) > 0:
 		var points []string
 		for _, subject := range slices.Sorted(maps.Keys(t.Selection)) {
-			points = append(points, subjectName(r, subject)+" "+point(t.Selection[subject]))
+			points = append(points, subjectName(r.Core, subject)+" "+point(t.Selection[subject]))
 		}
 		return strings.Join(points, ", ")
 	case t.Version == "":
-		return cmp.Or(strings.Join(releases(r.Core, t.Releases), ", "), "the module")
+		return cmp.Or(strings.Join(held(r.Core, "", t.Releases, nil), ", "), "the module")
 	}
 	return point(t.Version)
 }
 
-// span names some releases briefly.
-func span(versions []release.Version) string {
+// briefly names some releases.
+func briefly(versions []release.Version) string {
 	if len(versions) > 4 {
 		return fmt.Sprintf("%d releases from %s to %s", len(versions), point(versions[0]), point(versions[len(versions)-1]))
 	}
@@ -231,85 +227,12 @@ func duration(seconds float64) string {
 	return d.Round(time.Second).String()
 }
 
-// shown is an attribute's value for display.
-func shown(value string) string { return cmp.Or(value, "(absent)") }
-
 // gist is the headline with the failure's summary.
 func gist(r *bisect.Result) string {
 	if r.Failure == nil {
 		return headline(r)
 	}
 	return headline(r) + " " + sentence(r.Failure.Summary)
-}
-
-// exhibit is a failure to show in full. One of the changes that explain lists has no title.
-type exhibit struct {
-	Title string
-	bisect.Failure
-}
-
-// failureTitles are for the kinds of failure whose own names would read as an order, as in "Replace in 1.2.0".
-var failureTitles = map[scenario.FailureKind]string{scenario.Replace: "Replacement", scenario.Exec: "Failed command", scenario.FailedTest: "Failed test"}
-
-func exhibits(r *bisect.Result) (all []exhibit) {
-	for _, change := range r.Changes {
-		if r.Failure != nil && finding.Same(r.Failure.Evidence, change.Evidence) {
-			change = *r.Failure
-		}
-		all = append(all, exhibit{Failure: change})
-	}
-	if f := r.Failure; f != nil && (len(r.Changes) == 0 || f.Evidence.Kind != finding.Change) {
-		title := cmp.Or(failureTitles[f.Kind], strings.TrimSuffix(sentence(string(f.Kind)), "."))
-		if r.Command == "upgrade-path" {
-			title = "What blocks the direct upgrade"
-		}
-		all = append(all, exhibit{strings.TrimSuffix(title+" in "+point(f.Version), " in "), *f})
-	}
-	return all
-}
-
-// mention is a failure that is not the one searched for, in a line.
-type mention struct{ text, note string }
-
-// mentions are the other failures worth listing: explain has shown them as changes, and some read the same in a line.
-func mentions(r *bisect.Result) (all []mention) {
-	if len(r.Changes) > 0 {
-		return nil
-	}
-	for _, f := range r.OtherFailures {
-		if isCulprits(r, f.Evidence) {
-			continue
-		}
-		a := mention{text: strings.TrimPrefix(span(f.Versions)+": "+f.Summary, ": ")}
-		if f.SetAside {
-			a.note = " (set aside)"
-		}
-		if f.Evidence.UsesPath || slices.ContainsFunc(f.Evidence.Attributes, func(a finding.Attribute) bool { return a.CopyPath }) {
-			a.note = " (the path of the trial's copy differs from yours)"
-		}
-		if !slices.Contains(all, a) {
-			all = append(all, a)
-		}
-	}
-	return all
-}
-
-func others(r *bisect.Result) (all []string) {
-	for _, a := range mentions(r) {
-		all = append(all, a.text+a.note)
-	}
-	return all
-}
-
-func hopText(hop bisect.Hop) string {
-	if len(hop.Updates) == 0 {
-		return "no changes"
-	}
-	return count(len(hop.Updates), "update") + " in place"
-}
-
-func flakyText(f *bisect.Flaky) string {
-	return fmt.Sprintf("The failure shows about %.0f%% of the time. Confidence in this answer: %.1f%%.", 100*f.Rate, 100*f.Confidence)
 }
 
 func reductionText(x *bisect.Reduction) string {
@@ -321,10 +244,6 @@ func reductionText(x *bisect.Reduction) string {
 		text += ". It may not be the smallest."
 	}
 	return text
-}
-
-func leftoversText(r *bisect.Result) string {
-	return "Resources are left over from " + count(len(r.Leftovers), "trial") + ". Destroy them with `tfbisect cleanup`."
 }
 
 // effort says what was run, and with what.
@@ -346,22 +265,7 @@ func effort(r *bisect.Result) string {
 		}
 		text += fmt.Sprintf(" %d of them covered only %s.", len(focused), covered)
 	}
-	// What moved differs from trial to trial.
-	same := slices.DeleteFunc(held(r.Core, r.CoreVersion, r.Held, r.HeldModules), func(text string) bool {
-		return slices.ContainsFunc(r.Moved, func(m bisect.Move) bool { return strings.HasPrefix(text, subjectName(r, m.Subject)+" ") })
-	})
-	if len(same) > 0 {
-		text += " Held: " + strings.Join(same, ", ") + "."
-	}
-	return text
-}
-
-// rule is a piece of an update bot's configuration.
-type rule struct{ Where, Language, Text string }
-
-func rules(a bisect.Advice) []rule {
-	all := []rule{{"Renovate, in packageRules:", "json", a.Renovate}, {"Dependabot, in ignore:", "yaml", a.Dependabot}}
-	return slices.DeleteFunc(all, func(r rule) bool { return r.Text == "" })
+	return text + around(" Held: ", strings.Join(held(r.Core, r.CoreVersion, r.Held, r.HeldModules, r.Moved...), ", "), ".")
 }
 
 // coverage says what a trial covered.

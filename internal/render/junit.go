@@ -1,9 +1,9 @@
-package report
+package render
 
 import (
 	"encoding/xml"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -46,6 +46,8 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
+func newProblem(message, text string) *junitProblem { return &junitProblem{message, text} }
+
 func (n *junitCounts) add(c junitCase) {
 	n.Tests++
 	switch {
@@ -58,7 +60,8 @@ func (n *junitCounts) add(c junitCase) {
 	}
 }
 
-func writeJUnit(w io.Writer, results []*bisect.Result) error {
+// JUnit prints each module as a suite, whose first case says whether it works.
+func JUnit(results []*bisect.Result) (string, error) {
 	all := junitReport{junitCounts: junitCounts{Name: "tfbisect " + results[0].Command}}
 	for _, r := range results {
 		suite := junitSuite{junitCounts: junitCounts{Name: redact.Printable(r.Place())}, Time: fmt.Sprintf("%.3f", r.Seconds)}
@@ -66,11 +69,11 @@ func writeJUnit(w io.Writer, results []*bisect.Result) error {
 		answer.Class, answer.Time = suite.Name, suite.Time
 		suite.Cases = []junitCase{answer}
 		if len(r.Leftovers) > 0 {
-			problem := &junitProblem{leftoversText(r), plain(func(p *page) { p.leftovers(r.Leftovers) })}
+			problem := newProblem(leftoversAlert(r))
 			suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: "cleanup", Time: "0", Error: problem})
 		}
 		if len(r.Unaccounted) > 0 {
-			doubt := &junitProblem{unaccountedText(r), unaccountedList(r)}
+			doubt := newProblem(unaccountedAlert(r))
 			// Skipped shows in a CI's report without failing the job. Only a lost object does that, as by the exit code.
 			unaccounted := junitCase{Class: suite.Name, Name: "unaccounted objects", Time: "0", Skipped: doubt}
 			if len(r.Lost()) > 0 {
@@ -85,11 +88,7 @@ func writeJUnit(w io.Writer, results []*bisect.Result) error {
 		all.Suites = append(all.Suites, suite)
 	}
 	out, err := xml.MarshalIndent(all, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
-	return err
+	return inertMarkup(xml.Header + string(out) + "\n"), err
 }
 
 // answerCase passes only if the module was seen to work. It fails if it was seen not to, and is otherwise an error.
@@ -99,7 +98,7 @@ func answerCase(r *bisect.Result) junitCase {
 	if compared(r) {
 		c.Name = r.Command
 	}
-	problem := &junitProblem{redact.Printable(gist(r)), plain(func(p *page) { p.answer(r) })}
+	problem := newProblem(redact.Printable(gist(r)), plain(func(d *document) { d.answer(r) }))
 	switch {
 	case r.Check != nil:
 		c.Name, problem.Message = "check", redact.Printable(standing(r.Check)+": "+moduleText(r))
@@ -121,4 +120,9 @@ func answerCase(r *bisect.Result) junitCase {
 		c.Failure = problem
 	}
 	return c
+}
+
+// compared reports whether a result is that of a bisect that searched among several things.
+func compared(r *bisect.Result) bool {
+	return r.Check == nil && (len(r.Moved) > 0 || slices.ContainsFunc(r.ExtraTrials, func(t bisect.Trial) bool { return len(t.Selection) > 0 }))
 }

@@ -1,7 +1,6 @@
-package report
+package render
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,22 +27,17 @@ func TestLeftoversComeFirstWhereRoomIsShort(t *testing.T) {
 		results = append(results, regressed(fmt.Sprint("stacks/", i), "+a\n"))
 	}
 	results[59].Leftovers = []sandbox.Leftover{{Addresses: []string{"aws_instance.costly"}}}
-	var comment, annotations strings.Builder
-	if err := errors.Join(Write(&comment, Comment, Options{}, results...), WriteAnnotations(&annotations, ".", results...)); err != nil {
-		t.Fatal(err)
-	}
-	if text := comment.String(); len(text) > 65536 || !strings.Contains(text, "aws_instance.costly") || !strings.Contains(text, "did not fit") || !strings.Contains(text, "+a") {
+	if text := Comment(results); len(text) > 65536 || !strings.Contains(text, "aws_instance.costly") || !strings.Contains(text, "did not fit") || !strings.Contains(text, "+a") {
 		t.Errorf("the comment has %d bytes:\n%s", len(text), text)
 	}
-	if first, _, _ := strings.Cut(annotations.String(), "\n"); !strings.Contains(first, "leftovers") {
+	if first, _, _ := strings.Cut(Annotations(".", results...), "\n"); !strings.Contains(first, "leftovers") {
 		t.Errorf("the first annotation is %s", first)
 	}
 }
 
 func TestModulesThatShareAFileGiveOnePatch(t *testing.T) {
-	var patch strings.Builder
-	err := Write(&patch, Patch, Options{}, regressed("dev", "+a\n"), regressed("test", "+a\n"), regressed("prod", "+b\n"))
-	if comment, rest, _ := strings.Cut(patch.String(), "\n"); err != nil || rest != "+a\n" || !strings.HasPrefix(comment, "# The patch leaves out prod") {
-		t.Errorf("%v:\n%s", err, &patch)
+	patch := Patch([]*bisect.Result{regressed("dev", "+a\n"), regressed("test", "+a\n"), regressed("prod", "+b\n")})
+	if comment, rest, _ := strings.Cut(patch, "\n"); rest != "+a\n" || !strings.HasPrefix(comment, "# The patch leaves out prod") {
+		t.Error(patch)
 	}
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"path/filepath"
@@ -47,11 +47,7 @@ func TestBugFormNamesNoFolderOfThisMachine(t *testing.T) {
 		Trials:        []bisect.Trial{{Version: "1.0.0", Reason: "open " + secret}},
 		Repeat:        []string{"tfbisect", "bisect", "--var", "key=" + secret},
 	}
-	var form strings.Builder
-	if err := Write(&form, Markdown, Options{}, r); err != nil {
-		t.Fatal(err)
-	}
-	if strings.Contains(form.String(), repository) || strings.Count(form.String(), "../keys/id.pem") < 4 {
-		t.Error(form.String())
+	if form := Markdown([]*bisect.Result{r}); strings.Contains(form, repository) || strings.Count(form, "../keys/id.pem") < 4 {
+		t.Error(form)
 	}
 }
