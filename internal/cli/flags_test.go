@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// execute runs a command line that ends before any module is read.
+func execute(t *testing.T, args ...string) (output string, code exitCode) {
+	t.Helper()
+	var out strings.Builder
+	code = exitCode(Main(t.Context(), Process{Args: args, Stdout: &out, Stderr: &out}))
+	return out.String(), code
+}
+
+func TestEveryCommandBindsItsFlags(t *testing.T) {
+	want := map[string]string{
+		"tfbisect":     "cache-dir",
+		"bisect":       "good bad provider since var fail-on format report temporal detach",
+		"sweep":        "versions bad var",
+		"check":        "recursive history since report",
+		"upgrade-path": "from to var",
+		"run":          "version keep var",
+		"explain":      "plan version",
+		"reduce":       "out max-trials good",
+		"versions":     "provider format",
+		"worker":       "temporal task-queue parallel",
+		"attach":       "temporal format report",
+		"cleanup":      "forget dry-run auto-approve format",
+		"cache":        "cache-dir",
+		"list":         "format",
+		"prune":        "unused-for format",
+		"export":       "format",
+		"version":      "cache-dir",
+	}
+	for commands := []*cobra.Command{new(app).root()}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		cmd := commands[0]
+		if want[cmd.Name()] == "" {
+			t.Errorf("%s is not in the table", cmd.Name())
+		}
+		for name := range strings.FieldsSeq(want[cmd.Name()]) {
+			if flag := cmd.Flag(name); flag == nil || flag.Usage == "" {
+				t.Errorf("%s has no --%s, or no help for it", cmd.Name(), name)
+			}
+		}
+	}
+}
+
+func TestAVariableWithoutANameIsRefusedUnquoted(t *testing.T) {
+	output, code := execute(t, "bisect", "--cache-dir", t.TempDir(), "--var", "made-up-secret")
+	if want := "tfbisect: --var takes NAME=VALUE\n"; code != exitError || output != want {
+		t.Errorf("it exits %d with %q, want %q", code, output, want)
+	}
+}
+
+func TestFlagsReachTheSpec(t *testing.T) {
+	refresh := func(s bisect.Spec) any { return !s.NoRefresh }
+	lockstep := func(s bisect.Spec) any { return s.Scenario.Lockstep }
+	wanted := func(s bisect.Spec) any { return s.Scenario.Failure.Want }
+	for _, test := range []struct {
+		args  []string
+		field func(bisect.Spec) any
+		want  any
+	}{
+		{nil, refresh, true},
+		{[]string{"--refresh"}, refresh, true},
+		{[]string{"--refresh=false"}, refresh, false},
+		{[]string{"--lockstep", "a,b", "--lockstep", "c"}, lockstep, []release.Provider{"a", "b", "c"}},
+		{nil, wanted, (*string)(nil)},
+		{[]string{"--want", ""}, wanted, new("")},
+		{[]string{"--target", `a.b["c,d"]`, "--target", "e.f"}, func(s bisect.Spec) any { return s.Target }, []string{`a.b["c,d"]`, "e.f"}},
+		{
+			[]string{"--var", "a=1", "--var", "b=x=y,z", "--var", "a=2"},
+			func(s bisect.Spec) any { return s.Scenario.Variables },
+			map[string]scenario.Value{"a": scenario.Text("2"), "b": scenario.Text("x=y,z")},
+		},
+	} {
+		a := new(app)
+		cmd := a.bisectCommand()
+		if err := cmd.ParseFlags(append(test.args, "--timeout=1m")); err != nil {
+			t.Fatal(err)
+		}
+		spec, err := a.buildSpec(cmd)
+		if diff := cmp.Diff(test.want, test.field(spec)); err != nil || diff != "" {
+			t.Errorf("%q: %v\n%s", test.args, err, diff)
+		}
+	}
+}
+
+func TestHelpListsEveryKindOfFailure(t *testing.T) {
+	help, _ := execute(t, "bisect", "--help")
+	_, line, _ := strings.Cut(help, "--fail-on kind")
+	line, _, _ = strings.Cut(line, "\n")
+	for _, kind := range scenario.FailureKinds() {
+		if !strings.Contains(line, " "+string(kind)) {
+			t.Errorf("%s is missing from %q", kind, line)
+		}
+	}
+}
