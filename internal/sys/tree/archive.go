@@ -39,7 +39,8 @@ func Unpack(r io.Reader, dest string) error {
 		if err != nil {
 			return err
 		}
-		if size += h.Size; size > MaxBytes || files > MaxFiles {
+		size += h.Size
+		if size > MaxBytes || files > MaxFiles {
 			return ErrTooLarge
 		}
 		name, target := filepath.FromSlash(h.Name), filepath.FromSlash(h.Linkname)
@@ -47,7 +48,7 @@ func Unpack(r io.Reader, dest string) error {
 		case h.Typeflag == tar.TypeDir:
 			name = filepath.Clean(name)
 			err = root.Mkdir(name, h.FileInfo().Mode().Perm()|0o700)
-			if info, _ := root.Lstat(name); info != nil && info.IsDir() {
+			if isFolder(root.Lstat(name)) {
 				err, folders[name] = nil, folders[filepath.Dir(name)]
 			}
 		case h.Typeflag == tar.TypeReg:

@@ -118,33 +118,32 @@ func staysInside(name, target string) bool {
 
 // merge is place, except that a folder joins a linked one inside the copy, whose other files would else be lost.
 func merge(from string, root *os.Root, name string) error {
-	if old, err := root.Stat(name); err == nil && old.IsDir() {
-		if info, err := os.Lstat(from); err == nil && info.IsDir() {
-			return nil
-		}
+	if isFolder(root.Stat(name)) && isFolder(os.Lstat(from)) {
+		return nil
 	}
 	return place(from, root, name)
 }
 
+func isFolder(info fs.FileInfo, err error) bool { return err == nil && info.IsDir() }
+
 // place puts one folder, file or symlink at name. It replaces a file or link that is there, and never writes through one.
 func place(from string, root *os.Root, name string) error {
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
 	if old, err := root.Lstat(name); err == nil {
-		if old.IsDir() && info.IsDir() {
+		if old.IsDir() && isFolder(os.Lstat(from)) {
 			return nil
 		}
 		if err := root.RemoveAll(name); err != nil {
 			return err
 		}
 	}
-	return placeNew(from, info, root, name)
+	return placeNew(from, root, name)
 }
 
-func placeNew(from string, info fs.FileInfo, root *os.Root, name string) error {
+func placeNew(from string, root *os.Root, name string) error {
+	info, err := os.Lstat(from)
 	switch {
+	case err != nil:
+		return err
 	case info.IsDir():
 		return root.Mkdir(name, info.Mode().Perm()|0o700)
 	case info.Mode().IsRegular():
@@ -162,16 +161,45 @@ func placeNew(from string, info fs.FileInfo, root *os.Root, name string) error {
 // Clone copies a copy as it is, links included, to a folder that is empty or not there. It leaves out the
 // entries of src itself that are named in except.
 func Clone(src, dest string, except ...string) error {
+	var links []link
+	if err := cloneInto(src, dest, except, &links); err != nil {
+		return err
+	}
+	return makeLinks(links)
+}
+
+// cloneInto has a root for each folder, since one that is given a path opens every folder on the way. Dest is reached
+// through no link, since each folder is new and links are made later.
+func cloneInto(src, dest string, except []string, later *[]link) error {
+	entries, err := os.ReadDir(src)
+	if err != nil {
+		return err
+	}
 	root, err := create(dest)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	links, err := cloneInto(src, root, except...)
-	if err != nil {
-		return err
+	for _, e := range entries {
+		if slices.Contains(except, e.Name()) {
+			continue
+		}
+		from, to := filepath.Join(src, e.Name()), filepath.Join(dest, e.Name())
+		if e.Type()&fs.ModeSymlink != 0 {
+			var target string
+			target, err = os.Readlink(from)
+			*later = append(*later, link{to, target})
+		} else {
+			err = placeNew(from, root, e.Name())
+		}
+		if err == nil && e.IsDir() {
+			err = cloneInto(from, to, nil, later)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return makeLinks(links)
+	return nil
 }
 
 // link is a symlink that is yet to be made, at a path that leads through no other.
@@ -186,45 +214,6 @@ func makeLinks(links []link) error {
 		}
 	}
 	return nil
-}
-
-// cloneInto has a root for each folder, since one that is given a path opens every folder on the way.
-func cloneInto(src string, root *os.Root, except ...string) (links []link, _ error) {
-	entries, err := os.ReadDir(src)
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		if slices.Contains(except, e.Name()) {
-			continue
-		}
-		more, err := cloneEntry(filepath.Join(src, e.Name()), e, root)
-		if err != nil {
-			return nil, err
-		}
-		links = append(links, more...)
-	}
-	return links, nil
-}
-
-func cloneEntry(from string, e fs.DirEntry, root *os.Root) ([]link, error) {
-	if e.Type()&fs.ModeSymlink != 0 {
-		target, err := os.Readlink(from)
-		return []link{{filepath.Join(root.Name(), e.Name()), target}}, err
-	}
-	info, err := e.Info()
-	if err == nil {
-		err = placeNew(from, info, root, e.Name())
-	}
-	if err != nil || !e.IsDir() {
-		return nil, err
-	}
-	below, err := root.OpenRoot(e.Name())
-	if err != nil {
-		return nil, err
-	}
-	defer below.Close()
-	return cloneInto(from, below)
 }
 
 // Switch turns dest, which began as a clone of from, into one of to. What was added to dest since then stays,
@@ -300,33 +289,6 @@ func Fingerprint(dir string, except func(name string) bool) (string, error) {
 		return err
 	})
 	return hex.EncodeToString(h.Sum(nil)), err
-}
-
-// WriteFile replaces the file called name inside the copy in dir. A link in its place is replaced, not followed.
-func WriteFile(dir, name string, content []byte) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	mode := fs.FileMode(0o600)
-	if info, err := root.Stat(name); err == nil {
-		mode |= info.Mode()
-	}
-	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
-		return err
-	}
-	return writeNew(root, name, mode, bytes.NewReader(content))
-}
-
-// Remove takes a file or folder out of the copy in dir.
-func Remove(dir, name string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.RemoveAll(name)
 }
 
 // Delete removes a whole copy, also when a trial has left read-only folders in it.

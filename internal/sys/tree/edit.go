@@ -1,6 +1,9 @@
 package tree
 
 import (
+	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -25,23 +28,39 @@ func (e *Edit) Put(name string, f File) {
 	e.Write[name] = f
 }
 
-// Apply makes the edit in the copy in dir: it removes, and then writes.
+// Apply makes the edit in the copy in dir: it removes, and then writes. A link in a file's place is replaced, not followed.
 func (e Edit) Apply(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for _, name := range e.Remove {
-		if err := Remove(dir, name); err != nil {
+		if err := root.RemoveAll(name); err != nil {
 			return err
 		}
 	}
 	for name, f := range e.Write {
-		if err := WriteFile(dir, name, f.Content); err != nil {
+		mode := fs.FileMode(0o600)
+		if f.Executable {
+			mode = 0o700
+		} else if info, err := root.Stat(name); err == nil {
+			mode |= info.Mode()
+		}
+		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
 			return err
 		}
-		if !f.Executable {
-			continue
-		}
-		if err := os.Chmod(filepath.Join(dir, name), 0o700); err != nil {
+		if err := writeNew(root, name, mode, bytes.NewReader(f.Content)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// WriteFile replaces the file called name inside the copy in dir.
+func WriteFile(dir, name string, content []byte) error {
+	return Edit{Write: map[string]File{name: {Content: content}}}.Apply(dir)
+}
+
+// Remove takes a file or folder out of the copy in dir.
+func Remove(dir, name string) error { return Edit{Remove: []string{name}}.Apply(dir) }

@@ -11,6 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	ignore "github.com/sabhiram/go-gitignore"
+
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 )
 
 // The limits on a copy. Every trial gets one, so a larger one is almost always a mistake.
@@ -129,7 +133,8 @@ func (s *Selection) follow(path string, links int) (string, bool) {
 				symlink.target = at
 			}
 		}
-		if s.entries[next] = symlink; !ok {
+		s.entries[next] = symlink
+		if !ok {
 			return at, false
 		}
 	}
@@ -176,15 +181,13 @@ func (s *Selection) addChildren(dir string) error {
 	sifts := s.Ignore != nil && !s.Ignore(dir, true)
 	for _, child := range children {
 		path := filepath.Join(dir, child.Name())
-		if sifts && !isConfig(child.Name()) && s.Ignore(path, child.IsDir()) {
+		ignored := sifts && !isConfig(child.Name()) && s.Ignore(path, child.IsDir())
+		if ignored || leftOut(child.Name()) || slices.Contains(s.Except, path) {
 			continue
 		}
 		add := s.add
 		if child.Type()&fs.ModeSymlink != 0 {
 			add = s.addLinked
-		}
-		if leftOut(child.Name()) || slices.Contains(s.Except, path) {
-			continue
 		}
 		if err := add(path); err != nil {
 			return err
@@ -220,4 +223,35 @@ func (s *Selection) Write(dest string) error {
 		}
 	}
 	return makeLinks(links)
+}
+
+// Ignored reads the nearest .terraformignore, from dir up to the top of its repository, for [Selection.Ignore].
+// It is nil if there is none.
+func Ignored(dir string) (func(abs string, isDir bool) bool, error) {
+	for ; ; dir = filepath.Dir(dir) {
+		src, err := textfile.Read(filepath.Join(dir, ".terraformignore"), textfile.MaxConfig)
+		if err == nil {
+			return ignoredBy(dir, string(src)), nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+			return nil, nil
+		}
+	}
+}
+
+func ignoredBy(dir, text string) func(string, bool) bool {
+	rules := ignore.CompileIgnoreLines(textfile.Lines(text)...)
+	return func(abs string, isDir bool) bool {
+		name, err := filepath.Rel(dir, abs)
+		if err != nil || name == "." || !filepath.IsLocal(name) {
+			return false
+		}
+		if isDir {
+			name += "/"
+		}
+		return rules.MatchesPath(name)
+	}
 }
