@@ -28,7 +28,8 @@ func (o folderReader) takeEnv(rendered *terragrunt.Rendered, env []string) []str
 		if strings.HasPrefix(name, "TF_VAR_") && environ.Get(env, name) != "" {
 			continue
 		}
-		if env = append(env, name+"="+rendered.Env[name]); !environ.SteersCore(name) {
+		env = append(env, name+"="+rendered.Env[name])
+		if !environ.SteersCore(name) {
 			trials[name] = scenario.Template(rendered.Env[name])
 		}
 	}
@@ -58,7 +59,8 @@ func CoreForRendering(ctx context.Context, j *job.Job, client *registry.Client, 
 func Dependency(rendered *terragrunt.Rendered, core release.Core, env []string) (*job.Job, []byte, error) {
 	j := &job.Job{Request: job.Request{Dir: rendered.Unit.Dir, Scenario: scenario.Scenario{Core: core}}}
 	home, err := newFolderReader(j, rendered).readSurroundings(rendered, env)
-	if j.Workspace, j.Pull = home.Workspace, home.Path == ""; err != nil || j.Pull {
+	j.Workspace, j.Pull = home.Workspace, home.Path == ""
+	if err != nil || j.Pull {
 		return j, nil, err
 	}
 	state, err := textfile.Read(home.Path, textfile.MaxState)

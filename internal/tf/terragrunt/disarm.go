@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // To get a dependency's outputs, Terragrunt runs that unit: its hooks, its generate blocks, and the creation of its
@@ -38,23 +39,23 @@ var standIns = map[string]json.RawMessage{
 	"required_var_files": []byte(`["` + standIn + `"]`), "optional_var_files": []byte(`["` + standIn + `"]`),
 }
 
-// edit puts text in place of the bytes from start to end.
-type edit struct {
-	start, end int
-	text       string
+type edit = module.Splice
+
+func replacing(at hcl.Range, text string) edit {
+	return edit{Start: at.Start.Byte, End: at.End.Byte, Text: text}
 }
 
-func replacing(at hcl.Range, text string) edit { return edit{at.Start.Byte, at.End.Byte, text} }
+func inserting(at hcl.Pos, text string) edit { return replacing(hcl.Range{Start: at, End: at}, text) }
 
 func around(at hcl.Range, before, after string) []edit {
-	return []edit{{at.Start.Byte, at.Start.Byte, before}, {at.End.Byte, at.End.Byte, after}}
+	return []edit{inserting(at.Start, before), inserting(at.End, after)}
 }
 
 func quoted(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
 
 // with is the file after edits that keep it well-formed.
 func (f *file) with(edits []edit) *file {
-	src := f.edited(edits)
+	src := []byte(module.Spliced(string(f.src), edits))
 	parsed, _ := textfile.ParseHCL(src, f.path)
 	return &file{f.path, src, parsed.Body.(*hclsyntax.Body)}
 }
@@ -84,7 +85,7 @@ func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
 	if mayUseOutputs {
 		edits = append(edits, f.lenient(f.body)...)
 	}
-	return f.edited(edits)
+	return []byte(module.Spliced(string(f.src), edits))
 }
 
 // overheard has a command that is marked as quiet, which is how a secret is fetched, also print to the file of secrets.
@@ -94,8 +95,8 @@ func (f *file) overheard(call *hclsyntax.FunctionCallExpr) []edit {
 	for _, arg := range call.Args {
 		if text := f.text(arg.Range()); strings.HasPrefix(text, `"--terragrunt-`) {
 			quiet = quiet || text == `"--terragrunt-quiet"`
-		} else if at := arg.Range().Start.Byte; quiet {
-			return []edit{{at, at, fmt.Sprintf(`"sh", "-c", %q, "sh", `, script)}}
+		} else if quiet {
+			return []edit{inserting(arg.Range().Start, fmt.Sprintf(`"sh", "-c", %q, "sh", `, script))}
 		}
 	}
 	return nil
@@ -107,7 +108,8 @@ func (f *file) mocked(block *hclsyntax.Block) string {
 	kept, said := "", fmt.Sprintf("dir = get_terragrunt_dir()\nname = %s\n", name)
 	for _, key := range slices.Sorted(maps.Keys(block.Body.Attributes)) {
 		line := fmt.Sprintf("%s = %s\n", key, f.text(block.Body.Attributes[key].Expr.Range()))
-		if said += line; key == "config_path" || key == "enabled" {
+		said += line
+		if key == "config_path" || key == "enabled" {
 			kept += line
 		}
 	}
@@ -140,14 +142,4 @@ func (f *file) lenient(body *hclsyntax.Body) (edits []edit) {
 
 func orStandIn(a *hclsyntax.Attribute, kind string) []edit {
 	return around(a.Expr.Range(), "try(", fmt.Sprintf("\n, jsondecode(get_env(%q)).%s)", outlineVariable, kind))
-}
-
-// edited makes edits that do not overlap.
-func (f *file) edited(edits []edit) []byte {
-	slices.SortFunc(edits, func(a, b edit) int { return b.start - a.start })
-	text := slices.Clone(f.src)
-	for _, e := range edits {
-		text = slices.Replace(text, e.start, e.end, []byte(e.text)...)
-	}
-	return text
 }

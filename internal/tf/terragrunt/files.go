@@ -46,6 +46,10 @@ type repository struct {
 	leftOut map[string]bool
 	// checkouts are the folders with a .git: the top one, submodules and other repositories inside it.
 	checkouts []string
+	// shown has the files whose commands are in a survey.
+	shown map[*file]bool
+	// copied is set once the renderer's copy has it.
+	copied bool
 }
 
 func isTerragruntFile(name string) bool {
@@ -60,7 +64,7 @@ var armed = regexp.MustCompile(`(run_cmd|read_terragrunt_config|sops_decrypt_fil
 const maxIncluded = 1 << 20
 
 func readRepository(top string, env []string) *repository {
-	r := &repository{top: top, env: env, files: map[string]*file{}, leftOut: map[string]bool{}}
+	r := &repository{top: top, env: env, files: map[string]*file{}, leftOut: map[string]bool{}, shown: map[*file]bool{}}
 	// A .terraformignore that cannot be read is reported when the copy is made.
 	r.ignored, _ = tree.Ignored(top)
 	r.walk(top)

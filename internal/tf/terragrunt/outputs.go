@@ -100,7 +100,8 @@ func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, co
 	if _, err := os.Stat(filepath.Join(r.copyDir(), tree.Inside(dir), unit.FileName)); err != nil {
 		return state, fmt.Errorf("%s is no unit of this repository", dir)
 	}
-	if dir = filepath.Clean(dir); slices.Contains(chain, dir) {
+	dir = filepath.Clean(dir)
+	if slices.Contains(chain, dir) {
 		return state, fmt.Errorf("%s depends on itself", dir)
 	}
 	rendered, err := r.forState(ctx, append(slices.Clip(chain), dir), core, readState)
@@ -111,7 +112,8 @@ func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, co
 	if err != nil || len(data) == 0 {
 		return state, err
 	}
-	if state, err = tfstate.Parse(data, "its state"); state.Encrypted {
+	state, err = tfstate.Parse(data, "its state")
+	if state.Encrypted {
 		err = errors.New("its state is encrypted")
 	}
 	return state, err
@@ -154,7 +156,8 @@ func (o *outputs) add(d dependency, real map[string]tfstate.Output, wanted bool)
 	}
 	var marks tfplan.Marks
 	marks.AddOutputs(real)
-	if o.secrets = append(o.secrets, marks.Secrets...); o.byDir[d.Dir] == nil {
+	o.secrets = append(o.secrets, marks.Secrets...)
+	if o.byDir[d.Dir] == nil {
 		o.byDir[d.Dir] = map[string]map[string]json.RawMessage{}
 	}
 	o.byDir[d.Dir][d.Name] = values

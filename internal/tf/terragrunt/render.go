@@ -36,14 +36,12 @@ type Renderer struct {
 	// CacheDir is never copied, and has the copy on record.
 	CacheDir string
 
-	// repositories are by their top folders, and shown has the files whose commands are in a survey.
+	// repositories are by their top folders.
 	repositories map[string]*repository
-	shown        map[*file]bool
 
 	mu sync.Mutex
-	// temp holds the copy, and copied the top folders that are in it.
-	temp   *ledger.Scratch
-	copied map[string]bool
+	// temp holds the copy.
+	temp *ledger.Scratch
 	// outlines has each unit that has been rendered without its dependencies' outputs.
 	outlines map[string]*rendering
 	// heard has, as keys, what quiet commands have printed and sops has decrypted in any rendering, and decrypted its files.
@@ -53,14 +51,14 @@ type Renderer struct {
 // Survey says what rendering the unit in dir would do. Only commands that a survey has listed are ever run.
 func (r *Renderer) Survey(dir string) Survey {
 	if r.repositories == nil {
-		r.repositories, r.shown, r.copied, r.outlines = map[string]*repository{}, map[*file]bool{}, map[string]bool{}, map[string]*rendering{}
+		r.repositories, r.outlines = map[string]*repository{}, map[string]*rendering{}
 	}
 	top := topOf(dir)
 	if r.repositories[top] == nil {
 		r.repositories[top] = readRepository(top, r.Env)
 	}
 	for _, f := range r.repositories[top].reach(dir) {
-		r.shown[f] = true
+		r.repositories[top].shown[f] = true
 	}
 	return r.repositories[top].survey(dir)
 }
@@ -108,7 +106,8 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	own, above, shared := repo.filesOf(dir)
 	// A file outside the repository is in none of its commits, and no patch can change it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return !within(path, repo.top) })
-	if u.Files = slices.Concat(own, above, shared); u.Remote.Version != "" {
+	u.Files = slices.Concat(own, above, shared)
+	if u.Remote.Version != "" {
 		name := path.Base(modsource.Parse(u.Remote.Source, core.Name).Package)
 		u.Pin = unit.FindPin(u.Remote.Version, cmp.Or(u.Subdir, name), own, above, shared)
 	}
@@ -121,7 +120,7 @@ func (r *Renderer) copyDir() string { return filepath.Join(r.temp.Dir, "fs") }
 func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.copied[repo.top] {
+	if repo.copied {
 		return nil
 	}
 	if r.temp == nil {
@@ -148,7 +147,7 @@ func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
 	mayUseOutputs := slices.ContainsFunc(slices.Collect(maps.Values(repo.files)), func(f *file) bool { return len(f.dependencies()) > 0 })
 	for path, f := range repo.files {
 		confined := f.with(f.confined(r.copyDir(), repo.roots))
-		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), confined.disarmed(r.shown[f], mayUseOutputs)); err != nil {
+		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), confined.disarmed(repo.shown[f], mayUseOutputs)); err != nil {
 			return err
 		}
 	}
@@ -157,7 +156,7 @@ func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
 			return fmt.Errorf("the git folder of %s cannot be copied: %w", checkout, err)
 		}
 	}
-	r.copied[repo.top] = true
+	repo.copied = true
 	return nil
 }
 

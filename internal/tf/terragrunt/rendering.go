@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -97,7 +98,8 @@ func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, 
 	for name, value := range from.Inputs {
 		// Terragrunt passes a string as it is, and leaves null out. The core reads any other value as HCL.
 		text := interpolation.ReplaceAllLiteralString(string(value), "$${")
-		if _ = json.Unmarshal(value, &text); string(value) != "null" {
+		_ = json.Unmarshal(value, &text)
+		if string(value) != "null" {
 			rendered.Env["TF_VAR_"+name] = text
 		}
 	}
@@ -174,7 +176,8 @@ func (r *rendering) warnings() (all []string) {
 			all = append(all, fmt.Sprintf("%s %q is never run, so trials go without what %s does", kind, name, cmp.Or(h.Execute...)))
 		}
 	}
-	if slices.Sort(all); r.IAMRole != "" {
+	slices.Sort(all)
+	if r.IAMRole != "" {
 		all = append(all, "trials do not assume the unit's iam_role, "+r.IAMRole+": give tfbisect that role's credentials")
 	}
 	return all
@@ -211,4 +214,100 @@ func readSource(u *unit.Unit, source string, core release.Core) error {
 	bare, _, _ := strings.Cut(source, "?")
 	_, u.Subdir, _ = strings.Cut(strings.Replace(bare, "://", "", 1), "//")
 	return nil
+}
+
+// given lists the texts that trials get of a rendering, apart from the backend's settings and the names of files of variables.
+func (r *rendering) given() (texts []string) {
+	for _, value := range r.Inputs {
+		texts = append(texts, scalarsIn(value)...)
+	}
+	for _, g := range r.Generate {
+		texts = append(texts, g.Contents)
+	}
+	for _, extra := range r.Terraform.ExtraArguments {
+		for name, value := range extra.Env {
+			if !environ.SteersCore(name) {
+				texts = append(texts, value)
+			}
+		}
+		for i, argument := range extra.Arguments {
+			if strings.HasPrefix(argument, "-var=") || strings.HasPrefix(argument, "--var=") || i > 0 && strings.TrimLeft(extra.Arguments[i-1], "-") == "var" {
+				texts = append(texts, argument)
+			}
+		}
+	}
+	return texts
+}
+
+// scalarsIn lists the keys, the strings and the numbers of a JSON value.
+func scalarsIn(value json.RawMessage) (all []string) {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return all
+		}
+		switch token := token.(type) {
+		case string:
+			all = append(all, token)
+		case json.Number:
+			all = append(all, token.String())
+		}
+	}
+}
+
+// pathsIn lists the user's own paths behind those in the copy that some texts have.
+func (r *Renderer) pathsIn(texts []string) unit.Paths {
+	found := map[string]bool{}
+	for _, text := range texts {
+		for _, after := range strings.Split(text, filepath.ToSlash(r.copyDir()))[1:] {
+			// The name of a repository may have a character at which a path would otherwise end.
+			path := unit.PathAt(after)
+			for top := range r.repositories {
+				if rest, ok := strings.CutPrefix(after, top); ok && len(top) > len(path) {
+					path = top + unit.PathAt(rest)
+				}
+			}
+			if len(path) > len("/") {
+				found[path] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+// keepOwnBackend adds the settings of the module's own backend block to those of a remote_state that generates no
+// file. Terragrunt gives such a remote_state to init, which lays it over the block, whereas backendFile replaces the
+// block. The unit must be laid out in the folder laid.
+func (r *rendering) keepOwnBackend(u *unit.Unit, laid string, core release.Core) error {
+	state := &r.RemoteState
+	if state.Backend == "" || state.Generate != nil {
+		return nil
+	}
+	root := tree.Inside(u.WorkDir())
+	if err := tree.Remove(laid, filepath.Join(root, backendFile)); err != nil {
+		return err
+	}
+	config, err := module.Load(filepath.Join(laid, root), core)
+	if err != nil {
+		return err
+	}
+	merged := map[string]json.RawMessage{}
+	maps.Copy(merged, state.Config)
+	if own := config.Root().Backend; own != nil && own.Type == state.Backend {
+		for _, name := range slices.Sorted(maps.Keys(own.Settings)) {
+			switch _, given := merged[name]; {
+			case given:
+			case own.Settings[name] == "":
+				return fmt.Errorf("the backend block in %s sets %s, which is no plain value and is not in the unit's remote_state: move it there", u.Dir, name)
+			default:
+				merged[name], _ = json.Marshal(own.Settings[name])
+			}
+		}
+	}
+	state.Config = merged
+	u.Generated = r.files()
+	file := u.Generated[len(u.Generated)-1]
+	return tree.WriteFile(laid, filepath.Join(root, file.Path), []byte(file.Content))
 }

@@ -29,7 +29,8 @@ func FindPin(v release.Version, hint string, groups ...[]string) Pin {
 			src, _ := textfile.Read(file, textfile.MaxConfig)
 			for _, match := range written.FindAllSubmatch(src, -1) {
 				pin := Pin{File: file, Before: strings.TrimSpace(string(match[1]))}
-				if all = append(all, pin); bytes.Contains(match[0], []byte(hint)) {
+				all = append(all, pin)
+				if bytes.Contains(match[0], []byte(hint)) {
 					hinted = append(hinted, pin)
 				}
 			}
