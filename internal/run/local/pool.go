@@ -2,9 +2,9 @@ package local
 
 import (
 	"context"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -24,7 +24,7 @@ type pool struct {
 	build func(context.Context, trial.Request) error
 	// slots, if set, is shared with the pools of other modules.
 	slots   *semaphore.Weighted
-	group   errgroup.Group
+	group   sync.WaitGroup
 	cancels map[int]context.CancelFunc
 	ended   chan ended
 }
@@ -43,19 +43,18 @@ func newPool(ctx context.Context, box *sandbox.Sandbox, slots *semaphore.Weighte
 func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	p.cancels[id] = cancel
-	p.group.Go(func() error {
+	p.group.Go(func() {
 		defer cancel()
 		e := ended{Ended: trial.Ended{ID: id}}
 		select {
 		case <-backoff.Timer(ctx, pause):
 		case <-ctx.Done():
 		}
-		if e.err = ctx.Err(); e.err == nil && p.slots != nil {
-			if e.err = p.slots.Acquire(ctx, 1); e.err == nil {
-				defer p.slots.Release(1)
-			}
+		// Only a cancelled trial gets no slot.
+		if p.slots != nil && p.slots.Acquire(ctx, 1) == nil {
+			defer p.slots.Release(1)
 		}
-		if e.err == nil {
+		if ctx.Err() == nil {
 			e.Observation, e.err = p.try(ctx, r)
 		}
 		// What a trial that was told to stop saw on its way out is not to be judged.
@@ -66,7 +65,6 @@ func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 		case p.ended <- e:
 		case <-p.ctx.Done():
 		}
-		return nil
 	})
 }
 
@@ -85,16 +83,14 @@ func (p *pool) try(ctx context.Context, r trial.Request) (finding.Observation, e
 func (p *pool) Cancel(id int) { p.cancels[id]() }
 
 func (p *pool) Prefetch(releases trial.Selection) {
-	p.group.Go(func() error {
-		p.box.Prefetch(p.ctx, releases)
-		return nil
-	})
+	p.group.Go(func() { p.box.Prefetch(p.ctx, releases) })
 }
 
 func (p *pool) Wait() (trial.Ended, error) {
 	select {
 	case e := <-p.ended:
-		if delete(p.cancels, e.ID); p.ctx.Err() == nil {
+		delete(p.cancels, e.ID)
+		if p.ctx.Err() == nil {
 			return e.Ended, e.err
 		}
 	case <-p.ctx.Done():
@@ -105,5 +101,5 @@ func (p *pool) Wait() (trial.Ended, error) {
 // close stops what is still running, and waits for it to clean up.
 func (p *pool) close() {
 	p.stop()
-	_ = p.group.Wait()
+	p.group.Wait()
 }

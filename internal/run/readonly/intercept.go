@@ -21,12 +21,7 @@ func Intercept(guarded func(host string) bool, transport http.RoundTripper) (_ *
 	if err != nil {
 		return nil, nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, nil, err
-	}
 	p := newProxy(transport)
-	p.URL = "http://" + listener.Addr().String()
 	inside := func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Scheme, r.URL.Host = "https", r.Host
 		if guarded(r.Host) {
@@ -35,7 +30,7 @@ func Intercept(guarded func(host string) bool, transport http.RoundTripper) (_ *
 			p.forward.ServeHTTP(w, r)
 		}
 	}
-	p.serve(listener, func(w http.ResponseWriter, r *http.Request) {
+	err = p.serve("", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodConnect {
 			http.Error(w, "this proxy is only for HTTPS", http.StatusBadRequest)
 			return
@@ -55,7 +50,7 @@ func Intercept(guarded func(host string) bool, transport http.RoundTripper) (_ *
 		tunnel := &http.Server{Handler: http.HandlerFunc(inside), ErrorLog: quiet, ReadHeaderTimeout: time.Minute}
 		_ = tunnel.Serve(&oneConnection{conn: secure, addr: conn.LocalAddr()})
 	})
-	return p, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.certificate.Raw}), nil
+	return p, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.certificate.Raw}), err
 }
 
 // oneConnection is a listener that accepts a connection which is already open, and no other.

@@ -36,17 +36,11 @@ type Proxy struct {
 
 // StandIn starts a proxy whose URL takes the place of an API's base URL.
 func StandIn(api *url.URL, transport http.RoundTripper) (*Proxy, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
 	p := newProxy(transport)
-	p.URL = (&url.URL{Scheme: "http", Host: listener.Addr().String(), Path: api.Path}).String()
-	p.serve(listener, func(w http.ResponseWriter, r *http.Request) {
+	return p, p.serve(api.Path, func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Scheme, r.URL.Host, r.Host = api.Scheme, api.Host, api.Host
 		p.passReads(w, r)
 	})
-	return p, nil
 }
 
 var quiet = log.New(io.Discard, "", 0)
@@ -70,9 +64,16 @@ func newProxy(transport http.RoundTripper) *Proxy {
 	return p
 }
 
-func (p *Proxy) serve(listener net.Listener, handler http.HandlerFunc) {
+// serve starts the server, and sets its URL, which ends in path.
+func (p *Proxy) serve(path string, handler http.HandlerFunc) error {
 	p.server = &http.Server{Handler: handler, ErrorLog: quiet, ReadHeaderTimeout: time.Minute}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	p.URL = (&url.URL{Scheme: "http", Host: listener.Addr().String(), Path: path}).String()
 	go func() { _ = p.server.Serve(listener) }()
+	return nil
 }
 
 func (p *Proxy) passReads(w http.ResponseWriter, r *http.Request) {
