@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ import (
 // Format is the version of the records on disk. Format 2 only adds to format 1, but a release that reads only
 // format 1 would drop what it adds from the record.
 const Format = 2
+
+const recordFile, trialsDir, entryFile = "run.json", "trials", "ledger.json"
 
 // Record is what all of a run's trials share.
 type Record struct {
@@ -160,7 +163,7 @@ func (r *Run) isOurs() bool {
 // TempName is the name of the run's temporary folder.
 func (r *Run) TempName() string { return "tfb-" + r.ID }
 
-func (r *Run) recordPath() string { return filepath.Join(r.Dir, "run.json") }
+func (r *Run) recordPath() string { return filepath.Join(r.Dir, recordFile) }
 
 // Live reports whether some process holds the run.
 func (r *Run) Live() bool {
@@ -199,13 +202,7 @@ func (r *Run) Quiet() int {
 
 // Delete removes the run. The record goes last, so that what a kill leaves half deleted is still known as ours.
 func (r *Run) Delete() error {
-	var err error
-	entries, _ := os.ReadDir(r.Dir)
-	for _, e := range entries {
-		if path := filepath.Join(r.Dir, e.Name()); path != r.recordPath() {
-			err = errors.Join(err, tree.Delete(path))
-		}
-	}
+	err := deleteAllBut(r.Dir, recordFile)
 	if err == nil {
 		err = tree.Delete(r.Dir)
 	}
@@ -224,19 +221,23 @@ func (r *Run) Save(record Record) error {
 func (r *Run) Record() (Record, error) { return read[Record](r.recordPath()) }
 
 // TrialDir is the folder of one trial.
-func (r *Run) TrialDir(name string) string { return filepath.Join(r.Dir, "trials", name) }
+func (r *Run) TrialDir(name string) string { return filepath.Join(r.Dir, trialsDir, name) }
 
-const entryFile = "ledger.json"
-
-// Open lists the folders of the trials that have an entry.
-func (r *Run) Open() (dirs []string) {
+func (r *Run) trialDirs() (dirs []string) {
 	trials, _ := os.ReadDir(r.TrialDir(""))
 	for _, t := range trials {
-		if _, err := os.Stat(filepath.Join(r.TrialDir(t.Name()), entryFile)); !errors.Is(err, fs.ErrNotExist) {
-			dirs = append(dirs, r.TrialDir(t.Name()))
-		}
+		dirs = append(dirs, r.TrialDir(t.Name()))
 	}
 	return dirs
+}
+
+// Open lists the folders of the trials that have an entry.
+func (r *Run) Open() []string { return slices.DeleteFunc(r.trialDirs(), Settled) }
+
+// Settled reports whether a trial's folder has no entry.
+func Settled(trialDir string) bool {
+	_, err := os.Stat(filepath.Join(trialDir, entryFile))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Save writes the entry into a trial's folder, and returns once it is on disk.
@@ -257,20 +258,19 @@ func Settle(trialDir string) error {
 }
 
 // Shrink deletes all of a run but its record and its trials' entries, for when nothing is left to destroy.
-func (r *Run) Shrink() (err error) {
-	entries, _ := os.ReadDir(r.Dir)
-	for _, e := range entries {
-		if path := filepath.Join(r.Dir, e.Name()); path != r.recordPath() && path != r.TrialDir("") {
-			err = errors.Join(err, tree.Delete(path))
-		}
+func (r *Run) Shrink() error {
+	err := deleteAllBut(r.Dir, recordFile, trialsDir)
+	for _, dir := range r.trialDirs() {
+		err = errors.Join(err, deleteAllBut(dir, entryFile))
 	}
-	trials, _ := os.ReadDir(r.TrialDir(""))
-	for _, t := range trials {
-		files, _ := os.ReadDir(r.TrialDir(t.Name()))
-		for _, file := range files {
-			if file.Name() != entryFile {
-				err = errors.Join(err, tree.Delete(filepath.Join(r.TrialDir(t.Name()), file.Name())))
-			}
+	return err
+}
+
+func deleteAllBut(dir string, kept ...string) (err error) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if !slices.Contains(kept, e.Name()) {
+			err = errors.Join(err, tree.Delete(filepath.Join(dir, e.Name())))
 		}
 	}
 	return err

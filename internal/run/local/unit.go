@@ -46,7 +46,7 @@ func (h *Host) pull(ctx context.Context, j *job.Job, rendered *terragrunt.Render
 	if err != nil {
 		return nil, err
 	}
-	state, err := m.Box.Files().Pull(ctx, core)
+	state, err := m.Box.PullState(ctx, core)
 	if errors.Is(err, root.ErrNoState) {
 		err = nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // The reasons for which an object is unaccounted for.
@@ -34,7 +35,7 @@ func (t *workdir) stateFile() ledger.StateFile {
 func (t *workdir) accounting(ctx context.Context, apply func() (tfcli.Result, error)) (tfcli.Result, error) {
 	file := t.stateFile()
 	before, err := file.Restore()
-	if err = errors.Join(err, file.KeepCopy()); err != nil {
+	if err := errors.Join(err, file.KeepCopy()); err != nil {
 		return tfcli.Result{}, err
 	}
 	notes, err := ledger.OpenNotes(t.dir)
@@ -81,7 +82,7 @@ func (t *workdir) account(result tfcli.Result, saved bool) error {
 	}
 	created, begun := t.tally(state)
 	if !saved || path != file.Path {
-		t.entry.Unsaved = merged(t.entry.Unsaved, created)
+		t.entry.Unsaved = merged(t.entry.Unsaved, created...)
 	}
 	for _, object := range begun {
 		t.noteUnaccounted(object, result)
@@ -107,30 +108,33 @@ func (t *workdir) accountAfterKill() error {
 // tally is [ledger.Tally] without the objects that exist only in state.
 func (t *workdir) tally(state tfstate.State) (created, begun []ledger.Object) {
 	created, begun = ledger.Tally(ledger.LastNotes(t.dir), state)
-	stateOnly := func(o ledger.Object) bool {
-		config, n, r := t.block(o.Address)
-		return r != nil && module.StateOnly(config.ProviderOf(n, r))
-	}
+	stateOnly := func(o ledger.Object) bool { return t.isStateOnly(o.Address) }
 	return slices.DeleteFunc(created, stateOnly), slices.DeleteFunc(begun, stateOnly)
 }
 
-// block finds an object's resource block in the files that the trial now has. It is nil if there is none.
-func (t *workdir) block(object string) (*module.Tree, *module.Node, *module.Resource) {
-	if t.variant != nil {
-		t.config = t.variant.Tree
-	} else if t.config == nil {
+// block finds an object's resource block in the files that the trial now has, and its provider. It is nil if there is none.
+func (t *workdir) block(object string) (*module.Resource, release.Provider) {
+	if t.config == nil {
 		config, err := module.LoadInstalled(t.workDir(), t.s.cfg.Scenario.Core)
 		if err != nil {
-			return nil, nil, nil
+			return nil, ""
 		}
 		t.config = config
 	}
-	n, r := t.config.Find(object)
-	return t.config, n, r
+	if n, r := t.config.Find(object); r != nil {
+		return r, t.config.ProviderOf(n, r)
+	}
+	return nil, ""
+}
+
+// isStateOnly reports whether an object is known to exist nowhere but in state.
+func (t *workdir) isStateOnly(object string) bool {
+	r, provider := t.block(object)
+	return r != nil && module.StateOnly(provider)
 }
 
 func (t *workdir) noteUnaccounted(object ledger.Object, result tfcli.Result) {
-	cause, _ := errorAbout(object.Address, result.Findings)
+	cause := errorAbout(object.Address, result.Findings)
 	// An object that was there first is somebody else's, and nobody must be sent to delete it.
 	if tfcli.NameInUse(cause.Text()) {
 		return
@@ -143,11 +147,7 @@ func (t *workdir) noteUnaccounted(object ledger.Object, result tfcli.Result) {
 	default:
 		object.Why = whyFailed
 	}
-	lost := t.isLost(object.Address, result)
-	if lost {
-		t.entry.Unaccounted = merged(t.entry.Unaccounted, []ledger.Object{object})
-	}
-	t.s.orphans.add(orphan{Unaccounted{Address: object.Address, Trial: t.entry.TrialID, Why: object.Why, Lost: lost}, cause})
+	t.loseTrack(object, t.isLost(object.Address, result), cause)
 }
 
 // disownNamesInUse keeps the clean-up from objects that were saved although their name was in use. A provider that sets
@@ -159,33 +159,27 @@ func (t *workdir) disownNamesInUse(state tfstate.State, result tfcli.Result) {
 		if !i.Tainted || !begun || module.StateOnly(i.Provider) || note.Replaces != "" && i.ID() == note.Replaces {
 			continue
 		}
-		cause, _ := errorAbout(i.Address, result.Findings)
+		cause := errorAbout(i.Address, result.Findings)
 		// A provisioner runs only once the object has been created.
 		refused := tfcli.NameInUse(cause.Text()) && !provisionerFailed.MatchString(cause.Summary)
 		ours := strings.Contains(cause.Text()+i.ID(), t.entry.TrialID) || t.isInService(i.Address)
 		if refused && !ours {
 			t.entry.Imported = append(t.entry.Imported, i.Address)
-			t.entry.Abandoned = merged(t.entry.Abandoned, []ledger.Object{{Address: i.Address, ID: i.ID(), Why: whyNameInUse}})
+			t.entry.Abandoned = merged(t.entry.Abandoned, ledger.Object{Address: i.Address, ID: i.ID(), Why: whyNameInUse})
 		}
 	}
 }
 
 var provisionerFailed = regexp.MustCompile(`provisioner error|^Error running command`)
 
-// wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.
-func (t *workdir) wasInState(address string) {
-	t.entry.Unaccounted = slices.DeleteFunc(t.entry.Unaccounted, func(o ledger.Object) bool { return o.Address == address })
-	t.s.orphans.remove(t.entry.TrialID, address)
-}
-
-// errorAbout finds the error that a failed creation ended with. Old cores name only its block.
-func errorAbout(object string, findings []finding.Finding) (finding.Finding, bool) {
+// errorAbout finds the error that a failed creation ended with, if any. Old cores name only its block.
+func errorAbout(object string, findings []finding.Finding) finding.Finding {
 	for _, name := range []string{object, address.Block(object)} {
 		if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Kind == finding.Error && f.Address == name }); i >= 0 {
-			return findings[i], true
+			return findings[i]
 		}
 	}
-	return finding.Finding{}, false
+	return finding.Finding{}
 }
 
 // noteAbandoned lists the objects that will outlive their place in the state, however they come to leave it.
@@ -195,7 +189,7 @@ func (t *workdir) noteAbandoned(state tfstate.State) {
 			continue
 		}
 		setting := i.KeptBy()
-		if _, _, r := t.block(i.Address); r != nil && r.NeverDestroyed() {
+		if r, _ := t.block(i.Address); r != nil && r.NeverDestroyed() {
 			setting = tfstate.NeverDestroyed
 		}
 		// A later step may have switched the setting off.
@@ -210,14 +204,13 @@ func (t *workdir) noteAbandoned(state tfstate.State) {
 func (t *workdir) noteForgotten(result tfcli.Result) {
 	for _, change := range result.Changes {
 		known := slices.ContainsFunc(t.entry.Abandoned, func(o ledger.Object) bool { return o.Address == change.Address })
-		config, n, r := t.block(change.Address)
-		if change.Action == finding.Forget && !known && (r == nil || !module.StateOnly(config.ProviderOf(n, r))) {
+		if change.Action == finding.Forget && !known && !t.isStateOnly(change.Address) {
 			t.entry.Abandoned = append(t.entry.Abandoned, ledger.Object{Address: change.Address, Why: "a block of the configuration"})
 		}
 	}
 }
 
-func merged(objects, more []ledger.Object) []ledger.Object {
+func merged(objects []ledger.Object, more ...ledger.Object) []ledger.Object {
 	for _, o := range more {
 		if !slices.Contains(objects, o) {
 			objects = append(objects, o)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,8 +24,8 @@ import (
 // skipStatus is how a command says that it cannot tell, as for git bisect run.
 const skipStatus = 125
 
-// judgeable adds what comes after the last step: the output or the command that the scenario's failure is about.
-func (t *workdir) judgeable(ctx context.Context, steps int, obs *finding.Observation) error {
+// afterSteps adds what comes after the last step: the output or the command that the scenario's failure is about.
+func (t *workdir) afterSteps(ctx context.Context, steps int, obs *finding.Observation) error {
 	failure := t.s.cfg.Scenario.Failure
 	if failure.Kind != scenario.Output && failure.Kind != scenario.Exec {
 		return nil
@@ -66,19 +65,20 @@ func (t *workdir) output(name string, outputs map[string]tfstate.Output, f *find
 	}
 	// The core leaves an output that is null out of the state, and here it comes back as null.
 	f.Kind, f.Name, f.Value = finding.Output, name, t.anonymous(t.s.unmirror(tfplan.OutputText(output.Value)))
-	if f.Digest = finding.Digest(f.Value); output.Sensitive || redact.Credential(name) {
+	f.Digest = finding.Digest(f.Value)
+	if output.Sensitive || redact.Credential(name) {
 		f.Value = finding.Masked
 	}
 	return nil
 }
 
 func (t *workdir) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output, f *finding.Finding) error {
-	file := filepath.Join(t.temp, "outputs.json")
 	text, err := json.Marshal(outputs)
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(file, text, 0o600); err != nil {
+	file, err := t.tempFile("outputs.json", text)
+	if err != nil {
 		return err
 	}
 	var argv []string
@@ -118,23 +118,19 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	case skipStatus:
 		return obstacle{reason: "the command exited 125, which means untestable"}
 	case -1:
-		return obstacle{reason: "the command was killed: " + f.Summary, passing: true}
+		return obstacle{reason: "the command was killed: " + f.Summary, transient: true}
 	}
 	return nil
 }
 
 // runCommand runs a user's command to its end. One that must stop is killed, after an interrupt if it has any grace.
-func (t *workdir) runCommand(ctx context.Context, cmd *exec.Cmd, grace time.Duration) (err error) {
-	if err := cmd.Start(); err != nil {
+func (t *workdir) runCommand(ctx context.Context, cmd *exec.Cmd, grace time.Duration) error {
+	p, err := start(cmd, t.mark)
+	if err != nil {
 		return fmt.Errorf("the failure's command cannot be started: %w", err)
 	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
 	select {
-	case <-exited:
+	case <-p.exited:
 		return nil
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -146,13 +142,11 @@ func (t *workdir) runCommand(ctx context.Context, cmd *exec.Cmd, grace time.Dura
 	if grace > 0 {
 		procs.Interrupt(cmd)
 		select {
-		case <-exited:
+		case <-p.exited:
 		case <-t.s.cfg.Abort:
 		case <-time.After(grace):
 		}
 	}
-	t.mark.Kill()
-	_ = cmd.Process.Kill()
-	<-exited
+	p.kill()
 	return err
 }

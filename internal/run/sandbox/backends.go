@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -252,12 +251,12 @@ func (r *reading) guardAzure(context.Context) error {
 		return err
 	}
 	r.proxy = proxy
-	trusted := filepath.Join(r.temp, "proxy.pem")
+	trusted, err := r.tempFile("proxy.pem", certificate)
 	// Azure's CLI, which the core may run to sign in, reads REQUESTS_CA_BUNDLE. Plain HTTP is only for a machine's own
 	// identity, which no proxy can ask for.
 	maps.Copy(r.session.Env, map[string]string{
 		"HTTPS_PROXY": proxy.URL, "https_proxy": proxy.URL, "HTTP_PROXY": "", "http_proxy": "", "NO_PROXY": "", "no_proxy": "",
 		"SSL_CERT_FILE": trusted, "REQUESTS_CA_BUNDLE": trusted,
 	})
-	return os.WriteFile(trusted, certificate, 0o600)
+	return err
 }

@@ -87,7 +87,7 @@ func (s *Sandbox) createBaseline(r trial.Request, key string) *baseline {
 	if b.err != nil || b.obs.Stopped {
 		stopped, _ := errors.AsType[obstacle](b.err)
 		s.settle(b.trial)
-		if _, troubled := b.obs.WithClass(finding.Environment); troubled || stopped.passing {
+		if _, troubled := b.obs.WithClass(finding.Environment); troubled || stopped.transient {
 			b.failedAt = time.Now()
 		}
 		b.trial = nil

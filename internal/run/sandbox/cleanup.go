@@ -62,15 +62,11 @@ func Cleanup(ctx context.Context, cfg CleanupConfig) (result CleanupResult, err 
 			result.Remaining = append(result.Remaining, leftoversOf(run)...)
 			err = errors.Join(err, run.Release())
 		default:
-			result.add(resume(ctx, cfg, run, record))
+			result.resume(ctx, cfg, run, record)
 			err = errors.Join(err, closeRun(run, false))
 		}
 	}
 	return result, err
-}
-
-func (r *CleanupResult) add(more CleanupResult) {
-	r.Destroyed, r.Remaining, r.Forgotten = append(r.Destroyed, more.Destroyed...), append(r.Remaining, more.Remaining...), append(r.Forgotten, more.Forgotten...)
 }
 
 // closeRun deletes what is no longer needed of a run, and leaves the rest to whoever cleans up.
@@ -95,7 +91,7 @@ func needsDestroy(trialDir string) bool {
 }
 
 // resume settles the trials of a dead run. Whatever goes wrong becomes the reason why a trial remains.
-func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledger.Record) (result CleanupResult) {
+func (r *CleanupResult) resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledger.Record) {
 	dirs, before := run.Open(), leftoversOf(run)
 	var s *Sandbox
 	var trouble error
@@ -109,51 +105,50 @@ func resume(ctx context.Context, cfg CleanupConfig, run *ledger.Run, record ledg
 		if needsDestroy(dir) {
 			if err := cmp.Or(trouble, ctx.Err()); err != nil {
 				left.Reason = redact.Printable(err.Error())
-				result.Remaining = append(result.Remaining, left)
+				r.Remaining = append(r.Remaining, left)
 				continue
 			}
-			var destroyed *Leftover
-			if destroyed, left = s.settleFromLedger(dir, left, cfg.Forget); destroyed != nil {
-				result.Destroyed = append(result.Destroyed, *destroyed)
-			}
+			left = r.settle(s, dir, left, cfg.Forget)
 		}
 		switch {
 		case !slices.Contains(run.Open(), dir):
 		case cfg.Forget && !needsDestroy(dir) && ledger.Settle(dir) == nil:
-			result.Forgotten = append(result.Forgotten, left)
+			r.Forgotten = append(r.Forgotten, left)
 		default:
-			result.Remaining = append(result.Remaining, left)
+			r.Remaining = append(r.Remaining, left)
 		}
 	}
-	return result
 }
 
-// settleFromLedger cleans up after one trial of a dead run. It returns what was destroyed, if all that could be was,
-// and what is left.
-func (s *Sandbox) settleFromLedger(dir string, before Leftover, forget bool) (destroyed *Leftover, left Leftover) {
+// settle cleans up after one trial of a dead run, and returns what is left. It notes what was destroyed, if all that
+// could be was.
+func (r *CleanupResult) settle(s *Sandbox, dir string, before Leftover, forget bool) Leftover {
 	t, err := s.trialAt(dir)
-	if t.onRecord, t.forget = true, forget; err == nil {
+	t.onRecord, t.forget = true, forget
+	if err == nil {
 		t.entry, err = ledger.Load(dir)
 	}
 	if err != nil {
 		before.Reason = err.Error()
-		return nil, before
+		return before
 	}
 	if state, _, err := t.stateFile().Read(); err == nil {
 		t.marks.AddState(state)
 		s.secrets.Add(t.marks.Secrets...)
 		s.secrets.AddScripts(t.marks.Scripts...)
 	}
-	left = t.destroyAndRecord()
-	if left.Owner = before.Owner; !t.entry.Destroyed {
-		return nil, left
+	left := t.destroyAndRecord()
+	left.Owner = before.Owner
+	if !t.entry.Destroyed {
+		return left
 	}
 	before.State = ""
 	before.Addresses = slices.DeleteFunc(before.Addresses, func(a string) bool { return slices.Contains(left.Addresses, a) })
 	if t.foundGone {
 		before.Reason = "these were already gone. If your credentials now are for another account than the run's, they still exist there"
 	}
-	return &before, left
+	r.Destroyed = append(r.Destroyed, before)
+	return left
 }
 
 // reopen opens a dead run as a sandbox again, with the run's own variables and sources.

@@ -27,7 +27,7 @@ import (
 const (
 	// maxOtherReleases is how many releases that no step used are tried for a destroy.
 	maxOtherReleases = 8
-	// destroyRetries is how often a destroy is repeated after passing trouble.
+	// destroyRetries is how often a destroy is repeated after transient trouble.
 	destroyRetries = 2
 )
 
@@ -89,7 +89,7 @@ func (t *workdir) importUnsaved(ctx context.Context) bool {
 		if err == nil && !result.Failed {
 			result, err = t.session.Import(ctx, object.Address, object.ID, t.varFile)
 		}
-		if err == nil && (!result.Failed || needsNoImport.MatchString(describe(result))) && t.stateFile().KeepCopy() == nil {
+		if err == nil && (!result.Failed || needsNoImport.MatchString(whyNot(result))) && t.stateFile().KeepCopy() == nil {
 			t.entry.Unsaved = slices.DeleteFunc(t.entry.Unsaved, func(o ledger.Object) bool { return o == object })
 			// If this is not saved, the next clean-up finds that the object needs no import.
 			_ = t.entry.Save(t.dir)
@@ -156,14 +156,11 @@ func (t *workdir) destroyState(ctx context.Context, writers []ledger.Writer, imp
 	attempt := func(w ledger.Writer, noRefresh bool) (done bool) {
 		for retry := 0; !t.s.aborted(); retry++ {
 			err := t.destroyOnce(ctx, w, imported, noRefresh)
-			if first = cmp.Or(first, err); err == nil {
-				first = nil
-				return true
-			}
-			if errors.Is(err, errMaybeElsewhere) {
+			if err == nil || errors.Is(err, errMaybeElsewhere) {
 				first = err
 				return true
 			}
+			first = cmp.Or(first, err)
 			// No other release will do better while the credentials or the network are the trouble.
 			if !tfcli.Environmental(err.Error()) || retry == destroyRetries {
 				return retry == destroyRetries
@@ -223,7 +220,7 @@ func (t *workdir) destroyOnce(ctx context.Context, w ledger.Writer, imported []s
 	if len(before) > 0 && (readErr != nil || slices.Equal(held, left) && !result.Planned) {
 		_ = atomicfile.Write(t.statePath(), before, 0o600)
 	}
-	return cmp.Or(err, errors.New("destroy failed:"+describe(result)[1:]))
+	return cmp.Or(err, errors.New("destroy failed: "+whyNot(result)))
 }
 
 // watchedDestroy runs a destroy of total objects, reports its progress, and keeps on record what it only forgets.
@@ -293,13 +290,11 @@ func (t *workdir) otherReleases(ctx context.Context, w ledger.Writer) (others []
 		listing, _ = t.s.registry.ProviderReleases(ctx, axis.Lead())
 	}
 	current := axis.Point(w.Releases)
-	all := slices.DeleteFunc(slices.Clone(listing.Releases), func(r registry.Release) bool {
-		return r.Unavailable != "" || r.Version.Prerelease() || r.Version == current
-	})
+	all := slices.DeleteFunc(stable(listing), func(v release.Version) bool { return v == current })
 	if len(all) == 0 {
 		return nil
 	}
-	at, _ := slices.BinarySearchFunc(all, current, func(r registry.Release, v release.Version) int { return r.Version.Compare(v) })
+	at, _ := slices.BinarySearchFunc(all, current, release.Version.Compare)
 	var order []int
 	for distance := 1; distance < 2*len(all); distance *= 2 {
 		order = append(order, max(0, at-distance), min(len(all)-1, at+distance-1))
@@ -308,7 +303,7 @@ func (t *workdir) otherReleases(ctx context.Context, w ledger.Writer) (others []
 	overlays := t.s.cfg.Scenario.Overlays
 	steps := w.Layers[len(trial.Overlays(overlays, axis, w.Releases)):]
 	for i, index := range order {
-		if v := all[index].Version; !slices.Contains(order[:i], index) && len(others) < maxOtherReleases {
+		if v := all[index]; !slices.Contains(order[:i], index) && len(others) < maxOtherReleases {
 			releases := axis.Move(w.Releases, v)
 			others = append(others, ledger.Writer{Releases: releases, Layers: append(trial.Overlays(overlays, axis, releases), steps...), Variables: w.Variables})
 		}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 func baseEnv(cfg Config) (map[string]string, error) {
@@ -64,4 +66,32 @@ func sourceEnv(env []string) (kept []string) {
 		}
 	}
 	return kept
+}
+
+// encryption is the variable by which OpenTofu can be given an encryption block.
+const encryption = "TF_ENCRYPTION"
+
+// hasPlainState reports whether OpenTofu is given a state that is not encrypted, as state pull prints it.
+func (s *Sandbox) hasPlainState() bool {
+	return s.cfg.State.exists() && !s.state.encrypted && s.cfg.Scenario.Core == release.OpenTofu
+}
+
+func (t *workdir) env() map[string]string {
+	env := maps.Clone(t.s.env)
+	for name, value := range t.s.cfg.Scenario.Env {
+		env[name] = value.Expand(t.placeholders)
+		// Fetching modules and reading the backend come before there is a whole copy.
+		if t.variant != nil {
+			env[name] = t.s.files.UnitPaths().Lead(env[name], t.copyDir())
+		}
+	}
+	// Only a trial has the copy of the state. Reading the backend, which comes first, needs the keys.
+	if t.variant != nil && env[encryption] != "" && t.s.hasPlainState() {
+		env[encryption] = module.WithoutEncryption(env[encryption])
+	}
+	name, owner, _ := strings.Cut(t.mark.Env(), "=")
+	maps.Copy(env, map[string]string{
+		name: owner, "PWD": t.workDir(), "TMPDIR": t.temp, "TMP": t.temp, "TEMP": t.temp, "TF_CLI_CONFIG_FILE": t.cliConfig(),
+	})
+	return env
 }

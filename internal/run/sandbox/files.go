@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -22,7 +23,7 @@ func (s *Sandbox) Files() *snapshot.Snapshot { return s.files }
 func (s *Sandbox) holdFiles() {
 	s.files = &snapshot.Snapshot{
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
-		Host: snapshot.Host{Get: s.get, State: s.stateData, Pull: s.pullSafely, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
+		Host: snapshot.Host{Get: s.get, State: s.stateData, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
 	}
 	s.files.RecallUnit()
 }
@@ -33,8 +34,6 @@ func (s *Sandbox) takeSnapshot() error {
 	}
 	return s.files.Take(s.registry.CacheDir(), absolute(s.cfg.Sources.Mirror), absolute(s.cfg.Sources.CoreDir))
 }
-
-const modulesDir = ".terraform/modules"
 
 // get lends a snapshot a scratch folder, and a core to fetch modules there.
 func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(copyDir string, get snapshot.Getter) error) error {
@@ -55,7 +54,7 @@ func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(co
 		}
 		result, err := t.session.Get(ctx)
 		if result.Failed {
-			return describe(result), err
+			return "  " + whyNot(result), err
 		}
 		return "", err
 	})
@@ -75,7 +74,7 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, er
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
 			inner, _ := errors.AsType[obstacle](err)
-			return r, obstacle{reason: untestable.Error(), passing: inner.passing || tfcli.Environmental(untestable.Error())}
+			return r, obstacle{reason: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
 		}
 		if err != nil {
 			return r, err
@@ -98,7 +97,7 @@ func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set
 		}
 		if version == "" {
 			if version, err = s.newestRelease(ctx, p, need.Constraint); err != nil {
-				return releases, obstacle{reason: err.Error(), passing: tfcli.Environmental(err.Error())}
+				return releases, obstacle{reason: err.Error(), transient: tfcli.Environmental(err.Error())}
 			}
 		}
 		releases = releases.With(version, p)
@@ -108,10 +107,20 @@ func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set
 
 func (s *Sandbox) newestRelease(ctx context.Context, p release.Provider, allowed release.Constraint) (release.Version, error) {
 	listing, err := s.registry.ProviderReleases(ctx, p)
-	for _, r := range slices.Backward(listing.Releases) {
-		if r.Unavailable == "" && !r.Version.Prerelease() && allowed.Allows(r.Version) {
-			return r.Version, nil
+	for _, v := range slices.Backward(stable(listing)) {
+		if allowed.Allows(v) {
+			return v, nil
 		}
 	}
 	return "", cmp.Or(err, fmt.Errorf("no release of %s that can run here fits %q", p, allowed))
+}
+
+// stable lists the releases that can run here and are no prereleases, the oldest first.
+func stable(listing registry.Listing) (all []release.Version) {
+	for _, r := range listing.Releases {
+		if r.Unavailable == "" && !r.Version.Prerelease() {
+			all = append(all, r.Version)
+		}
+	}
+	return all
 }

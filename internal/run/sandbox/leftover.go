@@ -3,13 +3,20 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/registry"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Leftover is what one trial created and could not destroy.
@@ -67,6 +74,10 @@ func (t *workdir) describe() Leftover {
 	return left
 }
 
+func (s *Sandbox) shownAddress(at string) string {
+	return address.RewriteKeys(redact.Printable(at), s.Redact)
+}
+
 func (s *Sandbox) shownAddresses(addresses []string) []string {
 	slices.Sort(addresses)
 	addresses = slices.Compact(addresses)
@@ -98,7 +109,8 @@ func reader(run *ledger.Run) (*Sandbox, error) {
 	config := Config{Dir: record.Dir, Scenario: record.Scenario, Workspace: record.Workspace, Sources: registry.Options{Env: record.Variables}, Owner: record.Owner}
 	s := &Sandbox{cfg: config, run: run}
 	s.env, _ = baseEnv(config)
-	if s.holdFiles(); err == nil {
+	s.holdFiles()
+	if err == nil {
 		s.files.LearnSecrets()
 	}
 	return s, err
@@ -110,7 +122,7 @@ func leftoversOf(run *ledger.Run) (all []Leftover) {
 		entry, err := ledger.Load(dir)
 		left := (&workdir{s: s, dir: dir, entry: entry}).describe()
 		left.Owner = s.cfg.Owner
-		if err = errors.Join(recordErr, err); err != nil {
+		if err := errors.Join(recordErr, err); err != nil {
 			left.Reason = err.Error()
 		}
 		all = append(all, left)
@@ -128,6 +140,117 @@ func OwnedLeftovers(cacheDir string, accept func(owner string) bool) (all []Left
 	for _, run := range ledger.All(cacheDir) {
 		if record, _ := run.Record(); accept(record.Owner) && len(run.Open()) > 0 && !run.Live() {
 			all = append(all, leftoversOf(run)...)
+		}
+	}
+	return all
+}
+
+// Unaccounted is an object whose creation began, and that is in no state. It may exist, and nothing can destroy it.
+type Unaccounted struct {
+	Address string `json:"address"`
+	// Trial is the trial.id that it may be named after.
+	Trial string `json:"trial"`
+	Why   string `json:"why"`
+	// Lost is set when its creation was broken off, so that nothing speaks against its existing. It then stays on record
+	// until the user forgets it. It is unset when the provider itself said that the creation failed, and when a release
+	// crashed or hung against one of the scenario's services, which ends with the run.
+	Lost bool `json:"lost,omitempty"`
+}
+
+// orphan is an unaccounted object, with the error that its creation ended with, if any.
+type orphan struct {
+	Unaccounted
+	cause finding.Finding
+}
+
+// loseTrack notes an object whose creation began, and that is in no state. One that is lost also goes into the entry.
+func (t *workdir) loseTrack(o ledger.Object, lost bool, cause finding.Finding) {
+	if lost {
+		t.entry.Unaccounted = merged(t.entry.Unaccounted, o)
+	}
+	t.s.mu.Lock()
+	defer t.s.mu.Unlock()
+	t.s.orphans = append(t.s.orphans, orphan{Unaccounted{Address: o.Address, Trial: t.entry.TrialID, Why: o.Why, Lost: lost}, cause})
+}
+
+// wasInState takes back that an object is unaccounted for. What an encrypted state holds shows only when it is destroyed.
+func (t *workdir) wasInState(address string) {
+	t.entry.Unaccounted = slices.DeleteFunc(t.entry.Unaccounted, func(o ledger.Object) bool { return o.Address == address })
+	t.s.mu.Lock()
+	defer t.s.mu.Unlock()
+	t.s.orphans = slices.DeleteFunc(t.s.orphans, func(o orphan) bool { return o.Trial == t.entry.TrialID && o.Address == address })
+}
+
+// Unaccounted lists the objects that trials have lost track of so far.
+func (s *Sandbox) Unaccounted() (all []Unaccounted) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.orphans {
+		o.Address = s.shownAddress(o.Address)
+		all = append(all, o.Unaccounted)
+	}
+	return all
+}
+
+// isLost reports whether an object that a command began to create, and left in no state, must stay on record.
+func (t *workdir) isLost(object string, result tfcli.Result) bool {
+	stoppedFromOutside := !result.TimedOut && (result.Killed || result.Interrupted)
+	return stoppedFromOutside || result.CutShort() && !t.isInService(object)
+}
+
+// isInService reports whether an object's provider talks to one of the scenario's services, as of the last step.
+func (t *workdir) isInService(object string) bool {
+	r, provider := t.block(object)
+	if r == nil || r.Provisioned || len(t.entry.Writers) == 0 {
+		return false
+	}
+	variables := map[string]scenario.Value{}
+	maps.Copy(variables, t.s.cfg.Scenario.Variables)
+	maps.Copy(variables, t.entry.Writers[len(t.entry.Writers)-1].Variables)
+	var services module.Endpoints
+	for name, value := range variables {
+		if value.Text.UsesService() {
+			services.Variables = append(services.Variables, name)
+		}
+	}
+	for name, value := range t.s.cfg.Scenario.Env {
+		if value.UsesService() {
+			services.Env = append(services.Env, name)
+		}
+	}
+	return t.config.SendsTo(provider, services)
+}
+
+// collision is the obstacle for an apply that failed on an object which another trial may have left in its way.
+func (t *workdir) collision(findings []finding.Finding) error {
+	for _, f := range findings {
+		if f.Kind != finding.Error || !tfcli.MayBeConflict(f.Text()) || strings.Contains(f.Text(), t.entry.TrialID) {
+			continue
+		}
+		for _, o := range t.s.allOrphans() {
+			sameBlock := finding.SameResource(f, finding.Finding{Address: o.Address})
+			// The error that left an object behind cannot be the result of having left it.
+			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) {
+				reason := fmt.Sprintf("it collided with %s, which trial %s left in no state: delete that by hand. %s", o.Address, o.Trial, f.Text())
+				// The name may also be held only by an object that is still being deleted.
+				return obstacle{reason: reason, transient: true}
+			}
+		}
+	}
+	return nil
+}
+
+// allOrphans are this run's, and those that earlier runs of the same module have on record for the user to delete.
+func (s *Sandbox) allOrphans() []orphan {
+	s.mu.Lock()
+	all := slices.Clone(s.orphans)
+	s.mu.Unlock()
+	for _, left := range Leftovers(s.registry.CacheDir()) {
+		if left.Module != s.cfg.Dir {
+			continue
+		}
+		for _, address := range left.Uncertain {
+			all = append(all, orphan{Unaccounted: Unaccounted{Address: address, Trial: left.TrialID}})
 		}
 	}
 	return all

@@ -103,10 +103,10 @@ type Sandbox struct {
 	state     existingState
 	baselines baselines
 	cleaning  errgroup.Group
-	orphans   orphans
 
 	mu        sync.Mutex
 	leftovers []Leftover
+	orphans   []orphan
 	// inTheWay has a channel for each clean-up that a later trial must wait for, the oldest first.
 	inTheWay []chan struct{}
 }
@@ -122,7 +122,8 @@ func Open(ctx context.Context, cfg Config) (*Sandbox, error) {
 		return nil, errors.Join(err, s.closeRegistry())
 	}
 	s.temp = tempDir(s.run)
-	if err = s.run.Save(s.record()); err == nil {
+	err = s.run.Save(s.record())
+	if err == nil {
 		err = s.attach()
 	}
 	if err == nil {
@@ -144,7 +145,7 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if cfg.Packed == nil {
 		cfg.Sources.ModuleDir = cfg.Dir
 	}
-	s := &Sandbox{cfg: cfg, lifetime: ctx}
+	s := &Sandbox{cfg: cfg, registry: cfg.Registry, lifetime: ctx, services: services{running: map[string]*service{}}}
 	s.cleaning.SetLimit(maxCleaning)
 	s.baselines.idle = sync.NewCond(&s.baselines.mu)
 	var err error
@@ -160,7 +161,7 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 	for name, value := range cfg.Scenario.Env {
 		s.secrets.AddEnv([]string{name + "=" + string(value)})
 	}
-	if s.registry = cfg.Registry; s.registry == nil {
+	if s.registry == nil {
 		if s.registry, err = registry.Open(cfg.Sources); err != nil {
 			return nil, err
 		}
@@ -244,9 +245,11 @@ func (s *Sandbox) safe(err error) error {
 	return redactedError{s.Redact(err.Error()), err}
 }
 
-func (s *Sandbox) aborted() bool {
+func (s *Sandbox) aborted() bool { return isClosed(s.cfg.Abort) }
+
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-s.cfg.Abort:
+	case <-c:
 		return true
 	default:
 		return false

@@ -29,12 +29,35 @@ type services struct {
 }
 
 type service struct {
-	url    *url.URL
-	mark   procs.Mark
-	cmd    *exec.Cmd
+	*process
+	url *url.URL
+	// stderr may be read once the process has exited.
 	stderr tfcli.Capped
-	// exited is closed once the process has ended and stderr may be read.
+}
+
+// process is a program of the user's that has been started. Its children carry its mark.
+type process struct {
+	cmd    *exec.Cmd
+	mark   procs.Mark
 	exited chan struct{}
+}
+
+func start(cmd *exec.Cmd, mark procs.Mark) (*process, error) {
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &process{cmd, mark, make(chan struct{})}
+	go func() {
+		_ = cmd.Wait()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func (p *process) kill() {
+	p.mark.Kill()
+	_ = p.cmd.Process.Kill()
+	<-p.exited
 }
 
 // serve starts the scenario's services if they are not running, and returns what their placeholders stand for.
@@ -45,7 +68,7 @@ func (s *Sandbox) serve(ctx context.Context, revive bool) (map[string]string, er
 	values := map[string]string{}
 	for _, spec := range s.cfg.Scenario.Services {
 		running := s.services.running[spec.Name]
-		if running != nil && running.dead() {
+		if running != nil && isClosed(running.exited) {
 			s.services.failure = running.fault(spec, "stopped while trials were using it")
 			running = nil
 		}
@@ -57,9 +80,6 @@ func (s *Sandbox) serve(ctx context.Context, revive bool) (map[string]string, er
 			if running, err = s.startService(ctx, spec); err != nil {
 				s.services.failure = err
 				return nil, err
-			}
-			if s.services.running == nil {
-				s.services.running = map[string]*service{}
 			}
 			s.services.running[spec.Name] = running
 		}
@@ -73,11 +93,12 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 	if _, err := os.Stat(dir); err != nil || s.cfg.Packed != nil {
 		dir = s.files.Path(".")
 	}
-	v := &service{mark: procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}, exited: make(chan struct{})}
-	v.cmd = procs.Command(context.WithoutCancel(ctx), spec.Command, dir, append(pairs(s.env), v.mark.Env(), "TMPDIR="+s.temp))
+	v, mark := &service{}, procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}
+	cmd := procs.Command(context.WithoutCancel(ctx), spec.Command, dir, append(pairs(s.env), mark.Env(), "TMPDIR="+s.temp))
 	stdout, toStdout := io.Pipe()
-	v.cmd.Stdout, v.cmd.Stderr = toStdout, &v.stderr
-	if err := v.cmd.Start(); err != nil {
+	cmd.Stdout, cmd.Stderr = toStdout, &v.stderr
+	var err error
+	if v.process, err = start(cmd, mark); err != nil {
 		return nil, fmt.Errorf("service %q cannot be started: %w", spec.Name, err)
 	}
 	firstLine := make(chan string, 1)
@@ -88,14 +109,14 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 		_, _ = io.Copy(io.Discard, stdout)
 	}()
 	go func() {
-		_ = v.cmd.Wait()
+		<-v.exited
 		_ = toStdout.Close()
-		close(v.exited)
 	}()
 	limit := min(s.cfg.Timeout, maxStartup)
 	select {
 	case line := <-firstLine:
-		if v.url, _ = url.Parse(line); v.url != nil && v.url.Scheme != "" && v.url.Host != "" {
+		v.url, _ = url.Parse(line)
+		if v.url != nil && v.url.Scheme != "" && v.url.Host != "" {
 			return v, nil
 		}
 		return nil, v.fault(spec, fmt.Sprintf("must print its URL as its first line, and printed %q", line))
@@ -106,27 +127,12 @@ func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*ser
 	case <-s.cfg.Abort:
 	case <-ctx.Done():
 	}
-	v.stop()
+	v.kill()
 	return nil, context.Canceled
 }
 
-func (v *service) dead() bool {
-	select {
-	case <-v.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-func (v *service) stop() {
-	v.mark.Kill()
-	_ = v.cmd.Process.Kill()
-	<-v.exited
-}
-
 func (v *service) fault(spec scenario.Service, what string) error {
-	v.stop()
+	v.kill()
 	return fmt.Errorf("service %q %s (%s). Its stderr:\n%s", spec.Name, what, v.cmd.ProcessState, tail(v.stderr.String()))
 }
 
@@ -140,6 +146,6 @@ func (all *services) stop() {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, v := range all.running {
-		v.stop()
+		v.kill()
 	}
 }

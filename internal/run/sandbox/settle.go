@@ -95,12 +95,14 @@ func (t *workdir) destroyAndRecord() Leftover {
 	if len(t.entry.Acting) > 0 {
 		t.mark.Kill()
 	}
-	if t.entry.Destroyed = err == nil; t.entry.Destroyed && len(t.entry.Unaccounted)+len(t.entry.Abandoned) == 0 {
-		err = ledger.Settle(t.dir)
-	} else if t.entry.Destroyed {
-		err = t.saveForTheUser()
-	} else {
+	t.entry.Destroyed = err == nil
+	switch {
+	case err != nil:
 		err = errors.Join(err, t.entry.Save(t.dir))
+	case len(t.entry.Unaccounted)+len(t.entry.Abandoned) == 0:
+		err = ledger.Settle(t.dir)
+	default:
+		err = t.saveForTheUser()
 	}
 	t.entry.Destroyed = err == nil
 	left := t.describe()

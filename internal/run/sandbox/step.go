@@ -32,7 +32,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		}
 		// What a core says on being interrupted is about the interrupt.
 		if result.Failed && result.Interrupted {
-			return obstacle{reason: fmt.Sprintf("step %d (%s) was interrupted from outside", i+1, step.Kind), passing: true}
+			return obstacle{reason: fmt.Sprintf("step %d (%s) was interrupted from outside", i+1, step.Kind), transient: true}
 		}
 		if step.Kind == scenario.Apply && result.Failed && result.Planned {
 			if err := t.collision(result.Findings); err != nil {
@@ -53,13 +53,24 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
 			obs.Reached = result.Reached(obs.Planned)
 			if _, explained := obs.Blocker(); !explained {
-				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), passing: true}
+				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), transient: true}
 			}
 			return nil
 		}
 		obs.Completed = i + 1
 	}
 	return nil
+}
+
+// whyNot says why a command failed.
+func whyNot(result tfcli.Result) string {
+	if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok {
+		return f.Text()
+	}
+	if result.TimedOut {
+		return "it timed out"
+	}
+	return "it failed without saying why"
 }
 
 // attempted reports whether a step that failed got as far as trying. A release that could not even load, or read the
@@ -135,16 +146,7 @@ func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Re
 	case scenario.Import:
 		return t.importObject(ctx, w, step)
 	}
-	// A refresh changes no object, but it does carry out moved blocks, which may rename an imported one.
-	if len(t.entry.Imported) > 0 {
-		if result, _, err := t.followImports(ctx, options, t.entry.Imported); err != nil || result.Failed {
-			return result, err
-		}
-	}
-	if err := t.record(w); err != nil {
-		return tfcli.Result{}, err
-	}
-	return t.session.Refresh(ctx, options)
+	return t.refresh(ctx, w, options)
 }
 
 func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
@@ -175,8 +177,8 @@ func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
 		return nil, err
 	}
 	if result.Failed {
-		reason := "the plan cannot be read:" + describe(result)[1:]
-		return nil, obstacle{reason: reason, passing: tfcli.Environmental(reason)}
+		reason := "the plan cannot be read: " + whyNot(result)
+		return nil, obstacle{reason: reason, transient: tfcli.Environmental(reason)}
 	}
 	if plan != nil {
 		t.marks.AddPlan(plan)

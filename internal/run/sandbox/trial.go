@@ -89,6 +89,12 @@ func (t *workdir) write(name string, content []byte) error {
 	return tree.WriteFile(t.copyDir(), filepath.Join(t.s.files.Root(), name), content)
 }
 
+// tempFile writes a file that is deleted even when the trial has to stay on record, and returns its path.
+func (t *workdir) tempFile(name string, content []byte) (string, error) {
+	path := filepath.Join(t.temp, name)
+	return path, os.WriteFile(path, content, 0o600)
+}
+
 func (t *workdir) selectWorkspace() error {
 	if t.s.cfg.Workspace == "default" {
 		return nil
@@ -105,38 +111,11 @@ func (t *workdir) connect(ctx context.Context, revive bool) (err error) {
 	return nil
 }
 
-// encryption is the variable by which OpenTofu can be given an encryption block.
-const encryption = "TF_ENCRYPTION"
-
-// hasPlainState reports whether OpenTofu is given a state that is not encrypted, as state pull prints it.
-func (s *Sandbox) hasPlainState() bool {
-	return s.cfg.State.exists() && !s.state.encrypted && s.cfg.Scenario.Core == release.OpenTofu
-}
-
-func (t *workdir) env() map[string]string {
-	env := maps.Clone(t.s.env)
-	for name, value := range t.s.cfg.Scenario.Env {
-		env[name] = value.Expand(t.placeholders)
-		// Fetching modules and reading the backend come before there is a whole copy.
-		if t.variant != nil {
-			env[name] = t.s.files.UnitPaths().Lead(env[name], t.copyDir())
-		}
-	}
-	// Only a trial has the copy of the state. Reading the backend, which comes first, needs the keys.
-	if t.variant != nil && env[encryption] != "" && t.s.hasPlainState() {
-		env[encryption] = module.WithoutEncryption(env[encryption])
-	}
-	name, owner, _ := strings.Cut(t.mark.Env(), "=")
-	maps.Copy(env, map[string]string{
-		name: owner, "PWD": t.workDir(), "TMPDIR": t.temp, "TMP": t.temp, "TEMP": t.temp, "TF_CLI_CONFIG_FILE": t.cliConfig(),
-	})
-	return env
-}
-
 // obstacle is what keeps one trial from running, but not the next.
 type obstacle struct {
-	reason  string
-	passing bool
+	reason string
+	// transient is set when another attempt may well succeed.
+	transient bool
 	// planned is set when the step got as far as a whole plan.
 	planned bool
 }
@@ -147,7 +126,7 @@ func installFailure(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	return obstacle{reason: err.Error(), passing: !errors.Is(err, registry.ErrUnavailable)}
+	return obstacle{reason: err.Error(), transient: !errors.Is(err, registry.ErrUnavailable)}
 }
 
 func (t *workdir) useCore(ctx context.Context, v release.Version) error {
@@ -223,7 +202,8 @@ func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool)
 	var downloads sync.WaitGroup
 	downloads.Go(func() { plugins, pluginErr = t.s.plugins(ctx, releases) })
 	err = t.useCore(ctx, releases.Core)
-	if downloads.Wait(); err != nil || pluginErr != nil {
+	downloads.Wait()
+	if err != nil || pluginErr != nil {
 		return tfcli.Result{}, cmp.Or(err, pluginErr)
 	}
 	want := releases.String() + " " + v.Key
@@ -231,15 +211,16 @@ func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool)
 		return tfcli.Result{}, nil
 	}
 	fmt.Fprintf(&t.log, "# %s\n", strings.Replace(releases.String(), "core", string(t.s.cfg.Scenario.Core), 1))
+	t.loaded = ""
 	result, err := t.session.UsePlugins(ctx, plugins, filepath.Join(t.dir, "plugins"), t.s.cfg.Scenario.SearchCore)
-	if t.loaded = ""; err == nil && !result.Failed {
+	if err == nil && !result.Failed {
 		t.loaded = want
 	}
 	return result, err
 }
 
 func (t *workdir) switchTo(v *snapshot.Variant) error {
-	t.variant = v
+	t.variant, t.config = v, v.Tree
 	if t.entry.Variant == v.Key {
 		return nil
 	}
@@ -253,7 +234,7 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 	}
 	// Terraform 0.11 replaces the installed modules with its own.
 	if t.session != nil && !t.session.Core.SharesModules() && len(v.Tree.Nodes) > 1 {
-		if err := tree.Copy(filepath.Join(v.Dir, t.s.files.Root(), modulesDir), t.copyDir(), filepath.Join(t.s.files.Root(), modulesDir)); err != nil {
+		if err := tree.Copy(filepath.Join(v.Dir, t.s.files.InstalledDir()), t.copyDir(), t.s.files.InstalledDir()); err != nil {
 			return err
 		}
 	}
@@ -295,15 +276,16 @@ func (t *workdir) writeVariables(own map[string]scenario.Value, needed bool) err
 	if err == nil && (t.variant.Tree.EvaluatesEarly() || t.s.env[encryption] != "") {
 		err = t.s.files.GiveEarly(t.copyDir(), given)
 	}
-	if t.varFile = ""; err != nil || len(given) == 0 {
+	t.varFile = ""
+	if err != nil || len(given) == 0 {
 		return err
 	}
 	text, err := given.JSON()
 	if err != nil {
 		return err
 	}
-	t.varFile = filepath.Join(t.temp, "variables.tfvars.json")
-	return os.WriteFile(t.varFile, []byte(t.s.files.UnitPaths().Lead(string(text), t.copyDir())), 0o600)
+	t.varFile, err = t.tempFile("variables.tfvars.json", []byte(t.s.files.UnitPaths().Lead(string(text), t.copyDir())))
+	return err
 }
 
 // discard deletes a trial that has nothing left to destroy.

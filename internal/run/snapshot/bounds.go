@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
@@ -78,8 +80,8 @@ func (s *Snapshot) InspectAccounts(inv *Inventory, b *Bounds, commit release.Ver
 		if err := s.learn(v); err != nil {
 			return err
 		}
-		accounts, err := s.accounts(v)
-		s.announce(inv, b, v, reach{accounts: accounts}, name)
+		r, err := s.reachOf(v)
+		s.announce(inv, b, v, reach{accounts: r.accounts}, name)
 		return err
 	})
 }
@@ -174,4 +176,78 @@ func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
 		}
 	}
 	return nil
+}
+
+// runs lists what is known beforehand of each step, as it is run in a variant.
+func (s *Snapshot) runs(v *Variant) (all []module.Run, _ error) {
+	marks := map[string]string{scenario.TrialID: module.TrialMark}
+	for _, service := range s.Scenario.Services {
+		marks["service."+service.Name+".url"] = module.ServiceMark
+		marks["service."+service.Name+".address"] = module.ServiceMark
+	}
+	env := map[string]string{}
+	for name, value := range s.Scenario.Env {
+		env[name] = value.Expand(marks)
+	}
+	ambient, err := s.ambientInputs(v, marks)
+	if err != nil {
+		return nil, err
+	}
+	imports := slices.ContainsFunc(s.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Import })
+	for _, step := range s.Scenario.Steps {
+		given, err := s.Inputs(v, step.Variables, marks)
+		if err != nil {
+			return nil, err
+		}
+		inputs := maps.Clone(ambient)
+		maps.Copy(inputs, given)
+		all = append(all, module.Run{Inputs: inputs, Env: env, Imports: imports, Workspace: s.Workspace, Dir: s.Root()})
+	}
+	return all, nil
+}
+
+// reach is what trials of a variant can touch outside their sandbox.
+type reach struct {
+	resources []module.Managed
+	hazards   []module.Hazard
+	accounts  []module.Account
+}
+
+func (s *Snapshot) reachOf(v *Variant) (reach, error) {
+	runs, err := s.runs(v)
+	if err != nil {
+		return reach{}, err
+	}
+	r, steps := reach{resources: v.Tree.Managed()}, s.Scenario.Steps
+	for i, run := range runs {
+		for _, a := range v.Tree.Accounts(run) {
+			a.Changed = a.Changed && scenario.Applies(steps)
+			r.accounts = append(r.accounts, a)
+		}
+		if !scenario.Applies(steps[i : i+1]) {
+			continue
+		}
+		foreign := v.Tree.Foreign(run)
+		for j, m := range r.resources {
+			r.resources[j].Foreign = cmp.Or(m.Foreign, foreign[m.Address])
+		}
+	}
+	r.hazards, err = s.hazards(v)
+	return r, err
+}
+
+// hazards lists what a trial of the variant can touch outside its sandbox.
+func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
+	inputs, err := s.allInputs(v)
+	if err != nil {
+		return nil, err
+	}
+	var unique []string
+	for name := range inputs {
+		if slices.ContainsFunc(inputs.Strings(name), func(s string) bool { return strings.Contains(s, "${"+scenario.TrialID+"}") }) {
+			unique = append(unique, name)
+		}
+	}
+	setting := module.Setting{Inputs: s.ledInputs(inputs), Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
+	return v.Tree.Hazards(setting), nil
 }

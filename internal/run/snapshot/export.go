@@ -31,11 +31,8 @@ type Exported struct {
 func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byte) (Exported, error) {
 	e := Exported{Dir: filepath.Join(s.RunDir, "export"), State: state}
 	v, err := s.Variant(ctx, nil, release.Set{Core: core})
-	if err != nil {
-		return e, s.Safe(err)
-	}
-	if err = errors.Join(s.Clone(e.Dir), s.layUnit(ctx, &Variant{Dir: e.Dir}, core)); err == nil {
-		err = s.loosen(e.Dir)
+	if err == nil {
+		err = s.copyWith(e.Dir, s.layUnit(ctx, "", core), s.isolateAll)
 	}
 	if err == nil {
 		e.Variables, err = s.takeVariables(v, e.Dir)
@@ -43,22 +40,19 @@ func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byt
 	return e, s.Safe(err)
 }
 
-func (s *Snapshot) loosen(dir string) error {
+// isolateAll is the edit that takes the backends and constraints out of the module, and out of each layer where it lies.
+func (s *Snapshot) isolateAll(copyDir string) error {
 	folders := []string{s.Root()}
 	for _, layer := range s.Scenario.Layers() {
 		folders = append(folders, tree.Inside(s.Original(layer.Dir)))
 	}
 	for _, folder := range folders {
-		// Each round brings in the modules that the last one called by an absolute path.
-		for round, more := 0, true; more && round <= 16; round++ {
-			t, err := module.Load(filepath.Join(dir, folder), s.Scenario.Core)
-			if err != nil {
-				return err
-			}
-			more = t.HasAbsoluteSources()
-			if err := t.Rewrite(dir, module.Constraints|module.Backends); err != nil {
-				return err
-			}
+		t, err := loadInside(copyDir, func() (*module.Tree, error) { return module.Load(filepath.Join(copyDir, folder), s.Scenario.Core) })
+		if err != nil {
+			return err
+		}
+		if err := t.Rewrite(copyDir, isolation); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -81,7 +75,7 @@ func (s *Snapshot) takeVariables(v *Variant, dir string) (map[string]scenario.Va
 		errs = append(errs, in.AddFile(s.Path(name)))
 	}
 	values := map[string]scenario.Value{}
-	variants := slices.Collect(maps.Values(s.variants.byKey))
+	variants := slices.Collect(maps.Values(s.variants))
 	for name := range in {
 		// The environment may hold values for other modules.
 		if !slices.ContainsFunc(variants, func(v *Variant) bool { return v.Tree.Root().Variables[name] != nil }) {

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -35,7 +37,7 @@ func (s *Snapshot) GiveEarly(copyDir string, given module.Inputs) error {
 
 // CloneBackend copies the working tree with nothing in it but what reading the backend takes, and returns that backend.
 func (s *Snapshot) CloneBackend(dest string, placeholders map[string]string) (module.Backend, error) {
-	if err := errors.Join(s.Clone(dest), s.lay(dest, nil)); err != nil {
+	if err := s.copyWith(dest, s.recodeVarFiles); err != nil {
 		return module.Backend{}, err
 	}
 	config, err := module.Load(filepath.Join(dest, s.Root()), s.Scenario.Core)
@@ -62,9 +64,8 @@ func (s *Snapshot) learnBackendSecrets() {
 
 // learn notes the variant's secrets before anything can print them.
 func (s *Snapshot) learn(v *Variant) error {
-	if s.learnBackendSecrets(); s.Unit != nil {
-		s.Secrets.Add(s.Unit.Secrets...)
-	}
+	s.learnBackendSecrets()
+	s.Secrets.Add(s.layout().Secrets...)
 	var err error
 	if v.inputs, err = s.ambientInputs(v, nil); err != nil {
 		return err
@@ -160,4 +161,39 @@ func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholder
 // NeedsInputs reports whether a step fails unless every required variable is given. A test's files may give their own.
 func NeedsInputs(step scenario.Step) bool {
 	return step.Kind != scenario.Validate && step.Kind != scenario.Forget && step.Kind != scenario.Test
+}
+
+// CheckedInputs is [Snapshot.Inputs], with an error if a required variable gets no value from anywhere.
+func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
+	given, err := s.Inputs(v, own, placeholders)
+	if err != nil {
+		return nil, err
+	}
+	all := maps.Clone(v.inputs)
+	maps.Copy(all, given)
+	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
+	if missing := v.Tree.Missing(all); len(missing) > 0 && s.layout().Remote.Source == "" {
+		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
+			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
+	}
+	return given, nil
+}
+
+// suggestVarFiles names the files of variables in the module, and in its folders, that trials were not given.
+func (s *Snapshot) suggestVarFiles() string {
+	const most = 8
+	var unused []string
+	for _, pattern := range []string{"*.tfvars", "*.tfvars.json", "*/*.tfvars", "*/*.tfvars.json", "*/*/*.tfvars", "*/*/*.tfvars.json"} {
+		names, _ := fs.Glob(os.DirFS(s.Path(".")), pattern)
+		unused = append(unused, names...)
+	}
+	used := module.AutoVarFiles(s.Path("."))
+	for _, name := range s.Scenario.VarFiles {
+		used = append(used, s.Path(name))
+	}
+	unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(used, s.Path(name)) })
+	if len(unused) == 0 {
+		return ""
+	}
+	return ". The module's folder has " + strings.Join(unused[:min(len(unused), most)], ", ")
 }

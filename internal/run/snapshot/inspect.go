@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -54,15 +51,7 @@ type Requirement struct {
 }
 
 // Resource is a resource block that an apply creates objects for.
-type Resource struct {
-	Address string `json:"address"`
-	// Repeated is set when count or for_each may make it several objects.
-	Repeated bool `json:"repeated,omitempty"`
-	// StateOnly is set when it has no provisioner and exists nowhere but in state.
-	StateOnly bool `json:"state_only,omitempty"`
-	// Foreign says why applying it may meet an object that no trial has made. It is empty if that cannot happen.
-	Foreign string `json:"foreign,omitempty"`
-}
+type Resource = module.Managed
 
 // Foreign lists the resources whose creation may meet an object that no trial has made.
 func (inv Inventory) Foreign() []Resource {
@@ -79,22 +68,13 @@ func (s *Snapshot) CoreConstraint() (release.Constraint, error) {
 }
 
 // Inspect reads the module, with the given core to fetch its remote modules, and checks that its variables have values.
-func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (Inventory, error) {
-	inventory, err := s.inspect(ctx, core)
-	return inventory, s.Safe(err)
-}
-
-// OnlyPlan makes these steps, none of which applies, the ones that trials will run. No trial may have begun.
-func (s *Snapshot) OnlyPlan(steps []scenario.Step) { s.Scenario.Steps = steps }
-
-func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory, error) {
+func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (_ Inventory, err error) {
+	defer func() { err = s.Safe(err) }()
 	sc := s.Scenario
 	s.own = Bounds{}
 	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
-	if s.Unit != nil {
-		for _, warning := range s.Unit.Warnings {
-			inv.Hazards = append(inv.Hazards, s.Redact(warning))
-		}
+	for _, warning := range s.layout().Warnings {
+		inv.Hazards = append(inv.Hazards, s.Redact(warning))
 	}
 	declared := map[string]bool{}
 	for i, step := range sc.Steps {
@@ -132,6 +112,9 @@ func (s *Snapshot) inspect(ctx context.Context, core release.Version) (Inventory
 	return inv, nil
 }
 
+// OnlyPlan makes these steps, none of which applies, the ones that trials will run. No trial may have begun.
+func (s *Snapshot) OnlyPlan(steps []scenario.Step) { s.Scenario.Steps = steps }
+
 func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 	needs, err := v.Tree.Providers()
 	if err != nil {
@@ -143,10 +126,7 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 		inv.Providers[p] = Requirement{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
 	}
 	if inv.Places == nil {
-		inv.Places = s.places(v.Tree)
-		for _, read := range v.Tree.DataSources() {
-			inv.DataSources = append(inv.DataSources, Resource(read))
-		}
+		inv.Places, inv.DataSources = s.places(v.Tree), v.Tree.DataSources()
 	}
 	for _, c := range v.Tree.Calls() {
 		if _, known := inv.Call(c.Address); !known {
@@ -162,22 +142,6 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 	return nil
 }
 
-// hazards lists what a trial of the variant can touch outside its sandbox.
-func (s *Snapshot) hazards(v *Variant) ([]module.Hazard, error) {
-	inputs, err := s.allInputs(v)
-	if err != nil {
-		return nil, err
-	}
-	var unique []string
-	for name := range inputs {
-		if slices.ContainsFunc(inputs.Strings(name), func(s string) bool { return strings.Contains(s, "${"+scenario.TrialID+"}") }) {
-			unique = append(unique, name)
-		}
-	}
-	setting := module.Setting{Inputs: s.ledInputs(inputs), Unique: unique, Applying: scenario.Applies(s.Scenario.Steps), Workspace: s.Workspace, Dir: s.Root()}
-	return v.Tree.Hazards(setting), nil
-}
-
 // add adds what a trial of a variant may do, which is what the user approves.
 func (inv *Inventory) add(v *Variant, reach reach) {
 	index := map[string]int{}
@@ -190,7 +154,7 @@ func (inv *Inventory) add(v *Variant, reach reach) {
 			inv.Resources[i].Repeated = inv.Resources[i].Repeated || m.Repeated
 			inv.Resources[i].Foreign = cmp.Or(inv.Resources[i].Foreign, m.Foreign)
 		} else {
-			inv.Resources = append(inv.Resources, Resource(m))
+			inv.Resources = append(inv.Resources, m)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Tree.Root().Variables)) {
@@ -204,41 +168,6 @@ func (inv *Inventory) add(v *Variant, reach reach) {
 	}
 	slices.Sort(inv.Hazards)
 	inv.Hazards = slices.Compact(inv.Hazards)
-}
-
-// CheckedInputs is [Snapshot.Inputs], with an error if a required variable gets no value from anywhere.
-func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
-	given, err := s.Inputs(v, own, placeholders)
-	if err != nil {
-		return nil, err
-	}
-	all := maps.Clone(v.inputs)
-	maps.Copy(all, given)
-	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
-	if missing := v.Tree.Missing(all); len(missing) > 0 && (s.Unit == nil || s.Unit.Remote.Source == "") {
-		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
-			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
-	}
-	return given, nil
-}
-
-// suggestVarFiles names the files of variables in the module, and in its folders, that trials were not given.
-func (s *Snapshot) suggestVarFiles() string {
-	const most = 8
-	var unused []string
-	for _, pattern := range []string{"*.tfvars", "*.tfvars.json", "*/*.tfvars", "*/*.tfvars.json", "*/*/*.tfvars", "*/*/*.tfvars.json"} {
-		names, _ := fs.Glob(os.DirFS(s.Path(".")), pattern)
-		unused = append(unused, names...)
-	}
-	used := module.AutoVarFiles(s.Path("."))
-	for _, name := range s.Scenario.VarFiles {
-		used = append(used, s.Path(name))
-	}
-	unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(used, s.Path(name)) })
-	if len(unused) == 0 {
-		return ""
-	}
-	return ". The module's folder has " + strings.Join(unused[:min(len(unused), most)], ", ")
 }
 
 // LearnSecrets tells Secrets of those in the files, which otherwise happens with the first variant.
@@ -269,9 +198,9 @@ func (s *Snapshot) Arguments() (all []finding.Quote) {
 	if v, err := s.read(); err == nil {
 		all = v.Quotable
 	}
-	s.variants.mu.Lock()
-	defer s.variants.mu.Unlock()
-	for _, v := range s.variants.byKey {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range s.variants {
 		all = append(all, v.Quotable...)
 	}
 	return all

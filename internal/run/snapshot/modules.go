@@ -13,10 +13,11 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-const modulesDir = ".terraform/modules"
+// InstalledDir is where the core installs remote modules, inside a copy.
+func (s *Snapshot) InstalledDir() string { return filepath.Join(s.Root(), ".terraform", "modules") }
 
-// ModuleStore holds the remote modules that the run has fetched for the working tree as it is.
-func (s *Snapshot) ModuleStore() string { return filepath.Join(s.RunDir, "modules") }
+// moduleStore holds the remote modules that the run has fetched for the working tree as it is.
+func (s *Snapshot) moduleStore() string { return filepath.Join(s.RunDir, "modules") }
 
 // installedName is where the snapshot has the modules that the user's init installed.
 var installedName = filepath.Join(ownDir, "modules")
@@ -45,12 +46,8 @@ const maxNesting = 8
 
 // fetchModules has the core fetch what a variant needs, and returns its tree with that in it. The core works in a
 // scratch copy, since it may link to folders of the user's, and the variant must get copies of those.
-func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Version, pin func(module.Call) release.Version) (*module.Tree, error) {
-	installed := filepath.Join(s.Root(), modulesDir)
-	load := func(copyDir string) (*module.Tree, error) {
-		return s.loadInstalled(filepath.Join(copyDir, s.Root()), v.source)
-	}
-	pins, _ := v.Tree.Pin(v.Dir, pin)
+func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Version) (*module.Tree, error) {
+	pins, _ := v.Tree.Pin(v.Dir, v.pin)
 	if err := pins.Apply(v.Dir); err != nil {
 		return nil, err
 	}
@@ -61,58 +58,74 @@ func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Ve
 		if err := s.prepareScratch(v, scratch); err != nil {
 			return err
 		}
-		for range maxNesting {
-			failure, err := get()
-			if err != nil {
-				return err
-			}
-			// The core also checks the configuration. Only a module that is missing afterwards is our concern.
-			fetched, err := load(scratch)
-			if failure != "" && (err != nil || fetched.Incomplete || fetched.Stale()) {
-				return fmt.Errorf("the module's remote modules cannot be fetched; check that `%s get` works in its folder "+
-					"without asking for a password or passphrase:\n%s", s.Scenario.Core.Command(), failure)
-			}
-			if err != nil {
-				return err
-			}
-			nested, changes := fetched.Pin(scratch, pin)
-			if !changes {
-				break
-			}
-			if err := nested.Apply(scratch); err != nil {
-				return err
-			}
-		}
-		if !v.Moved {
-			if err := errors.Join(tree.Delete(s.ModuleStore()), tree.Copy(filepath.Join(scratch, installed), s.ModuleStore(), ".")); err != nil {
-				return err
-			}
-		}
-		if err := tree.Copy(filepath.Join(scratch, installed), v.Dir, installed); err != nil || !v.Moved {
+		if err := s.getPinned(v, scratch, get); err != nil {
 			return err
 		}
-		pinned, err := load(v.Dir)
-		if err != nil {
-			return err
-		}
-		return pinned.AfterFetch(v.Dir).Apply(v.Dir)
+		return s.takeFetched(v, filepath.Join(scratch, s.InstalledDir()))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return load(v.Dir)
+	return s.loadFetched(v, v.Dir)
+}
+
+// loadFetched reads a copy of a variant, with the remote modules that are installed there.
+func (s *Snapshot) loadFetched(v *Variant, copyDir string) (*module.Tree, error) {
+	return s.load(module.LoadInstalled, filepath.Join(copyDir, s.Root()), v.source)
+}
+
+// getPinned runs get until the calls inside the fetched modules are pinned too.
+func (s *Snapshot) getPinned(v *Variant, scratch string, get Getter) error {
+	for range maxNesting {
+		failure, err := get()
+		if err != nil {
+			return err
+		}
+		// The core also checks the configuration. Only a module that is missing afterwards is our concern.
+		fetched, err := s.loadFetched(v, scratch)
+		if failure != "" && (err != nil || fetched.Incomplete || fetched.Stale()) {
+			return fmt.Errorf("the module's remote modules cannot be fetched; check that `%s get` works in its folder "+
+				"without asking for a password or passphrase:\n%s", s.Scenario.Core.Command(), failure)
+		}
+		if err != nil {
+			return err
+		}
+		nested, changes := fetched.Pin(scratch, v.pin)
+		if !changes {
+			break
+		}
+		if err := nested.Apply(scratch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeFetched copies the modules in a folder into a variant. Those of the working tree are kept for the next variant.
+func (s *Snapshot) takeFetched(v *Variant, fetched string) error {
+	if err := tree.Copy(fetched, v.Dir, s.InstalledDir()); err != nil {
+		return err
+	}
+	if !v.Moved {
+		return errors.Join(tree.Delete(s.moduleStore()), tree.Copy(fetched, s.moduleStore(), "."))
+	}
+	pinned, err := s.loadFetched(v, v.Dir)
+	if err != nil {
+		return err
+	}
+	return pinned.AfterFetch(v.Dir).Apply(v.Dir)
 }
 
 // prepareScratch copies a variant, with the modules that the run has fetched so far or else those of the user's init.
 func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
-	start := s.ModuleStore()
+	start := s.moduleStore()
 	if _, err := os.Stat(start); err != nil {
 		start = filepath.Join(s.FilesDir(), installedName)
 	}
-	if err := errors.Join(os.MkdirAll(start, 0o700), tree.Clone(v.Dir, scratch), tree.Copy(start, scratch, filepath.Join(s.Root(), modulesDir))); err != nil {
+	if err := errors.Join(os.MkdirAll(start, 0o700), tree.Clone(v.Dir, scratch), tree.Copy(start, scratch, s.InstalledDir())); err != nil {
 		return err
 	}
-	own, err := s.load(filepath.Join(scratch, s.Root()), v.source)
+	own, err := s.load(module.Load, filepath.Join(scratch, s.Root()), v.source)
 	if err != nil {
 		return err
 	}
@@ -120,7 +133,7 @@ func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.GiveEarly(scratch, given), own.Rewrite(scratch, module.Constraints|module.Backends))
+	return errors.Join(s.GiveEarly(scratch, given), own.Rewrite(scratch, isolation))
 }
 
 // pinning returns the choice of a version for each call in a variant that differs from plain.

@@ -56,25 +56,27 @@ func (s *Snapshot) hasRevision(commit release.Version) bool {
 	return commit != "" && err == nil
 }
 
-// cloneAt copies the files as a commit had them.
-func (s *Snapshot) cloneAt(commit release.Version, dest string) error {
-	if err := s.Clone(dest); err != nil || !s.hasRevision(commit) {
-		return err
-	}
-	var r revision
-	text, err := os.ReadFile(filepath.Join(s.FilesDir(), revisionName(commit)))
-	if err := errors.Join(err, json.Unmarshal(text, &r)); err != nil {
-		return err
-	}
-	edit := tree.Edit{Remove: r.Remove}
-	for name, b := range r.Write {
-		content, err := os.ReadFile(filepath.Join(s.FilesDir(), blobName(b.Sum)))
-		if err != nil {
+// revision is the edit that makes the files as a commit had them.
+func (s *Snapshot) revision(commit release.Version) edit {
+	return func(copyDir string) error {
+		if !s.hasRevision(commit) {
+			return nil
+		}
+		var r revision
+		text, err := os.ReadFile(filepath.Join(s.FilesDir(), revisionName(commit)))
+		if err := errors.Join(err, json.Unmarshal(text, &r)); err != nil {
 			return err
 		}
-		edit.Put(name, tree.File{Content: content, Executable: b.Executable})
+		e := tree.Edit{Remove: r.Remove}
+		for name, b := range r.Write {
+			content, err := os.ReadFile(filepath.Join(s.FilesDir(), blobName(b.Sum)))
+			if err != nil {
+				return err
+			}
+			e.Put(name, tree.File{Content: content, Executable: b.Executable})
+		}
+		return e.Apply(copyDir)
 	}
-	return edit.Apply(dest)
 }
 
 // Declared reads what a commit's own files ask of providers and remote modules. It fetches nothing.
@@ -94,17 +96,12 @@ func (s *Snapshot) atCommit(commit release.Version, read func(*Variant) error) e
 		return err
 	}
 	defer func() { _ = tree.Delete(dir) }()
-	if err := s.cloneAt(commit, dir); err != nil {
+	u := s.layout()
+	if err := s.copyWith(dir, s.revision(commit), func(copyDir string) error { return u.Lay(copyDir, "") }); err != nil {
 		return err
 	}
-	var source release.Version
-	if s.Unit != nil {
-		text, _ := textfile.Read(filepath.Join(dir, tree.Inside(s.Unit.Pin.File)), textfile.MaxConfig)
-		if source, err = s.Unit.Pin.In(text), s.Unit.Lay(dir, ""); err != nil {
-			return err
-		}
-	}
-	t, err := s.load(filepath.Join(dir, s.Root()), source)
+	pinFile, _ := textfile.Read(filepath.Join(dir, tree.Inside(u.Pin.File)), textfile.MaxConfig)
+	t, err := s.load(module.Load, filepath.Join(dir, s.Root()), u.Pin.In(pinFile))
 	if err != nil {
 		return err
 	}

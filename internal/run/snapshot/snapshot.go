@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
@@ -46,9 +48,12 @@ type Snapshot struct {
 	// covered are the files and folders that were copied.
 	covered []string
 	// own has the hazards and the accounts that [Snapshot.Inspect] has found in the working tree.
-	own      Bounds
-	bounds   atomic.Pointer[Bounds]
-	variants variants
+	own    Bounds
+	bounds atomic.Pointer[Bounds]
+
+	// mu guards the variants, which are by their keys.
+	mu       sync.Mutex
+	variants map[string]*Variant
 }
 
 // Host is what a snapshot needs of the sandbox that holds it.
@@ -57,8 +62,6 @@ type Host struct {
 	Get func(ctx context.Context, core release.Version, prepare func(copyDir string, get Getter) error) error
 	// State returns the existing state, if there is one. The releases read it from its backend if no trial has yet.
 	State func(release.Set) ([]byte, error)
-	// Pull reads the state from the backend with one release of the core, and does nothing with it.
-	Pull func(context.Context, release.Version) ([]byte, error)
 	// Redact masks the secrets in a text, and Safe those in an error.
 	Redact func(string) string
 	Safe   func(error) error
@@ -68,12 +71,7 @@ type Host struct {
 type Getter func() (failure string, err error)
 
 // Root is the root module's folder inside a copy.
-func (s *Snapshot) Root() string {
-	if s.Unit != nil {
-		return tree.Inside(s.Unit.WorkDir())
-	}
-	return tree.Inside(s.Dir)
-}
+func (s *Snapshot) Root() string { return tree.Inside(s.layout().WorkDir()) }
 
 // moduleDir is where the snapshot has the root module.
 func (s *Snapshot) moduleDir() string { return filepath.Join(s.FilesDir(), s.Root()) }
@@ -151,21 +149,18 @@ const ownDir = ".tfbisect-snapshot"
 
 // paths lists what trials need, and what they may need since some string names it.
 func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, mentioned []string, err error) {
-	sc := s.Scenario
+	sc, u := s.Scenario, s.layout()
 	roots := []string{s.Dir}
 	for _, layer := range sc.Layers() {
 		if layer.Dir != "" {
 			roots = append(roots, s.Original(layer.Dir))
 		}
 	}
-	needed = slices.Clone(roots)
-	if u := s.Unit; u != nil && u.Local != "" {
+	needed, mentioned = slices.Clone(roots), u.Reached()
+	if u.Local != "" {
 		needed, roots = append(needed, u.Local), append(roots, filepath.Join(u.Local, u.Subdir))
-	} else if u != nil && u.Pin.File != "" {
+	} else if u.Pin.File != "" {
 		needed = append(needed, u.Pin.File)
-	}
-	if s.Unit != nil {
-		mentioned = s.Unit.Reached()
 	}
 	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))
@@ -180,11 +175,11 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 		return nil, nil, err
 	}
 	for i, dir := range roots {
-		t, err := s.load(dir, "")
+		t, err := s.load(module.Load, dir, "")
 		if err != nil {
 			return nil, nil, err
 		}
-		found := t.Mentions(s.Dir, values, s.UnitPaths().Folders()...)
+		found := t.Mentions(s.Dir, values, u.Paths.Folders()...)
 		needed, mentioned = append(needed, t.Sources()...), append(mentioned, found...)
 		// The user's own plan reads an ignored file all the same.
 		if ignored != nil {
@@ -218,18 +213,12 @@ func (s *Snapshot) givenStrings() (values []string, err error) {
 	for name := range in {
 		values = append(values, in.Strings(name)...)
 	}
-	for _, v := range sc.Variables {
-		values = append(values, string(v.Text))
-	}
-	for _, step := range sc.Steps {
+	for _, step := range append([]scenario.Step{{Variables: sc.Variables}}, sc.Steps...) {
 		for _, v := range step.Variables {
 			values = append(values, string(v.Text))
 		}
 	}
-	for _, t := range sc.Failure.Command {
-		values = append(values, string(t))
-	}
-	for _, t := range sc.Env {
+	for _, t := range slices.AppendSeq(slices.Clone(sc.Failure.Command), maps.Values(sc.Env)) {
 		values = append(values, string(t))
 	}
 	for name, value := range s.TrialEnv {
@@ -276,7 +265,7 @@ func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
 	ignored := func(name string) bool {
 		return strings.HasPrefix(name, ownDir) || filepath.Ext(name) == ".log" || filepath.Base(name) == "nohup.out" || name == filepath.Base(module.ManifestPath)
 	}
-	for _, dir := range []string{s.FilesDir(), s.ModuleStore(), s.BuildsDir()} {
+	for _, dir := range []string{s.FilesDir(), s.moduleStore(), s.BuildsDir()} {
 		files, err := tree.Fingerprint(dir, ignored)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
@@ -285,6 +274,3 @@ func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
-
-// Clone copies the working tree's files to a folder that is empty or not there.
-func (s *Snapshot) Clone(dest string) error { return tree.Clone(s.FilesDir(), dest, ownDir) }

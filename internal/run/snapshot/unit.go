@@ -42,13 +42,11 @@ func (s *Snapshot) RecallUnit() {
 	}
 }
 
+// layout says how the root module is put together. A plain folder is a unit with no source and no generated files.
+func (s *Snapshot) layout() *unit.Unit { return cmp.Or(s.Unit, &unit.Unit{Dir: s.Dir}) }
+
 // UnitPaths are those that each trial must have led into its own copy.
-func (s *Snapshot) UnitPaths() unit.Paths {
-	if s.Unit == nil {
-		return nil
-	}
-	return s.Unit.Paths
-}
+func (s *Snapshot) UnitPaths() unit.Paths { return s.layout().Paths }
 
 // LeadGenerated leads the paths in a unit's generated files into a trial's copy of a variant.
 func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
@@ -90,22 +88,21 @@ func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
 	return led
 }
 
-// layUnit lays a unit out anew in a variant, whose files or whose source may not be the working tree's.
-func (s *Snapshot) layUnit(ctx context.Context, v *Variant, core release.Version) error {
-	switch {
-	case s.Unit == nil:
-		return nil
-	case s.Unit.Remote.Source == "":
-		return s.Unit.Lay(v.Dir, "")
-	}
-	call := s.Unit.At(v.source, s.Scenario.Core)
-	return s.Get(ctx, core, func(scratch string, get Getter) error {
-		fetched, err := s.fetchSource(call, scratch, get)
-		if err != nil {
-			return err
+// layUnit is the edit that lays a unit out anew, since its files or its source may not be the working tree's.
+func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) edit {
+	u := s.layout()
+	return func(copyDir string) error {
+		if u.Remote.Source == "" {
+			return u.Lay(copyDir, "")
 		}
-		return s.Unit.Lay(v.Dir, fetched)
-	})
+		return s.Get(ctx, core, func(scratch string, get Getter) error {
+			fetched, err := s.fetchSource(u.At(source, s.Scenario.Core), scratch, get)
+			if err != nil {
+				return err
+			}
+			return u.Lay(copyDir, fetched)
+		})
+	}
 }
 
 // fetchSource has the core fetch a unit's source as a module, and returns the folder of the whole package.
@@ -141,7 +138,8 @@ func (s *Snapshot) places(t *module.Tree) map[string]module.Place {
 	}
 	for subject, place := range places {
 		original := s.Unit.Original(place.File)
-		if place.File = ""; original != "" {
+		place.File = ""
+		if original != "" {
 			place.File = module.Relative(s.Dir, original)
 		}
 		places[subject] = place
@@ -155,7 +153,7 @@ func (s *Snapshot) places(t *module.Tree) map[string]module.Place {
 }
 
 // Owned is the root module with those that it calls by path, as the user wrote them.
-func (s *Snapshot) Owned() (*module.Tree, error) { return s.load(s.moduleDir(), "") }
+func (s *Snapshot) Owned() (*module.Tree, error) { return s.load(module.Load, s.moduleDir(), "") }
 
 // Unmirror is the user's own file behind one of those that [Snapshot.Owned] read. It is empty if there is none.
 func (s *Snapshot) Unmirror(path string) string {

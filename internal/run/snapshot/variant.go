@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -37,11 +36,9 @@ type Variant struct {
 	commit release.Version
 	// source is the version of a unit's remote source, if it is not the unit's own.
 	source release.Version
-}
-
-type variants struct {
-	mu    sync.Mutex
-	byKey map[string]*Variant
+	layers []scenario.Layer
+	// pin chooses the version of a remote module, or none.
+	pin func(module.Call) release.Version
 }
 
 // VariantDir is the folder of the variant with this key. The empty key has none.
@@ -56,19 +53,20 @@ func (s *Snapshot) VariantDir(key string) string {
 // be made, the selection's core fetches its remote modules.
 func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at release.Set) (*Variant, error) {
 	name := fmt.Sprintf("%q", layers)
-	plain, err := s.variant(ctx, name, &Variant{}, layers, at.Core, func(module.Call) release.Version { return "" })
+	plain, err := s.variant(ctx, name, at.Core, &Variant{layers: layers, pin: func(module.Call) release.Version { return "" }})
 	if err != nil {
 		return nil, err
 	}
 	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
-	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource]}
+	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], layers: layers}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
 	} else if len(at.Modules) == 0 || !slices.ContainsFunc(plain.Tree.Calls(), differs) {
 		return plain, nil
 	}
+	moved.pin = s.pinning(plain, at.Modules)
 	name += release.Set{Modules: at.Modules, Commit: moved.commit}.String()
-	v, err := s.variant(ctx, name, moved, layers, at.Core, s.pinning(plain, at.Modules))
+	v, err := s.variant(ctx, name, at.Core, moved)
 	if err != nil && ctx.Err() == nil {
 		return nil, Untestable{err}
 	}
@@ -81,63 +79,50 @@ type Untestable struct{ error }
 func (u Untestable) Unwrap() error { return u.error }
 
 // variant builds v, unless there is a variant with this name already.
-func (s *Snapshot) variant(ctx context.Context, name string, v *Variant, layers []scenario.Layer, core release.Version, pin func(module.Call) release.Version) (*Variant, error) {
+func (s *Snapshot) variant(ctx context.Context, name string, core release.Version, v *Variant) (*Variant, error) {
 	sum := sha256.Sum256([]byte(name))
 	key := hex.EncodeToString(sum[:6])
-	s.variants.mu.Lock()
-	defer s.variants.mu.Unlock()
-	if known, ok := s.variants.byKey[key]; ok {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.variants[key]; ok {
 		return known, nil
 	}
 	v.Key, v.Dir = key, s.VariantDir(key)
-	if err := s.build(ctx, v, layers, core, pin); err != nil {
+	if err := s.build(ctx, v, core); err != nil {
 		return nil, err
 	}
 	if err := s.learn(v); err != nil {
 		return nil, err
 	}
-	if s.variants.byKey == nil {
-		s.variants.byKey = map[string]*Variant{}
+	if s.variants == nil {
+		s.variants = map[string]*Variant{}
 	}
-	s.variants.byKey[key] = v
+	s.variants[key] = v
 	return v, nil
 }
 
-func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version, pin func(module.Call) release.Version) (err error) {
+// isolation is what is taken out of the files that trials run in.
+const isolation = module.Constraints | module.Backends
+
+func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) (err error) {
 	root, built := filepath.Join(v.Dir, s.Root()), v.Dir+".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
-		v.Tree, err = s.loadInstalled(root, v.source)
+		v.Tree, err = s.load(module.LoadInstalled, root, v.source)
 		return err
 	}
-	if err := errors.Join(tree.Delete(v.Dir), s.cloneAt(v.commit, v.Dir)); err != nil {
+	edits := []edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers), s.recodeVarFiles}
+	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits...)); err != nil {
 		return err
 	}
-	if err := s.layUnit(ctx, v, core); err != nil {
+	v.Tree, err = loadInside(v.Dir, func() (*module.Tree, error) { return s.load(module.Load, root, v.source) })
+	if err == nil && v.Tree.Remote {
+		v.Tree, err = s.fetchModules(ctx, v, core)
+	}
+	if err != nil {
 		return err
 	}
-	if err := s.lay(v.Dir, layers); err != nil {
-		return err
-	}
-	// Each round brings in the modules that the last one called by an absolute path.
-	for round := 0; ; round++ {
-		if v.Tree, err = s.load(root, v.source); err != nil {
-			return err
-		}
-		if !v.Tree.HasAbsoluteSources() || round == 16 {
-			break
-		}
-		if err := v.Tree.Rewrite(v.Dir, 0); err != nil {
-			return err
-		}
-	}
-	const isolate = module.Constraints | module.Backends
-	if v.Tree.Remote {
-		if v.Tree, err = s.fetchModules(ctx, v, core, pin); err != nil {
-			return err
-		}
-	}
-	if err := v.Tree.Rewrite(v.Dir, isolate); err != nil {
+	if err := v.Tree.Rewrite(v.Dir, isolation); err != nil {
 		return err
 	}
 	if len(v.Tree.Nodes) > 1 {
@@ -148,33 +133,83 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, layers []scenario.Laye
 	return os.WriteFile(built, nil, 0o600)
 }
 
-// lay puts layers over the module in a copy, and saves its files of variables in the encoding that cores read.
-func (s *Snapshot) lay(dir string, layers []scenario.Layer) error {
-	for _, layer := range layers {
-		for _, name := range layer.Remove {
-			if err := tree.Remove(dir, filepath.Join(s.Root(), name)); err != nil {
+// edit changes the files in a copy. The Apply of a [tree.Edit] is one.
+type edit func(copyDir string) error
+
+// copyWith copies the working tree's files to a folder that is empty or not there, and makes the edits in order.
+func (s *Snapshot) copyWith(dest string, edits ...edit) error {
+	err := tree.Clone(s.FilesDir(), dest, ownDir)
+	for _, apply := range edits {
+		if err == nil {
+			err = apply(dest)
+		}
+	}
+	return err
+}
+
+// layers is the edit that puts layers over the module.
+func (s *Snapshot) layers(layers []scenario.Layer) edit {
+	return func(copyDir string) error {
+		for _, layer := range layers {
+			for _, name := range layer.Remove {
+				if err := tree.Remove(copyDir, filepath.Join(s.Root(), name)); err != nil {
+					return err
+				}
+			}
+			if layer.Dir == "" {
+				continue
+			}
+			if err := tree.Copy(s.Path(layer.Dir), copyDir, s.Root()); err != nil {
 				return err
 			}
 		}
-		if layer.Dir == "" {
-			continue
-		}
-		src, err := filepath.EvalSymlinks(s.Path(layer.Dir))
-		if err != nil {
-			return err
-		}
-		if err := tree.Copy(src, dir, s.Root()); err != nil {
-			return err
-		}
+		return nil
 	}
-	for _, path := range module.AutoVarFiles(filepath.Join(dir, s.Root())) {
+}
+
+// recodeVarFiles is the edit that saves the module's files of variables in the encoding that cores read.
+func (s *Snapshot) recodeVarFiles(copyDir string) error {
+	var e tree.Edit
+	for _, path := range module.AutoVarFiles(filepath.Join(copyDir, s.Root())) {
 		text, err := textfile.Read(path, textfile.MaxConfig)
 		if err != nil {
 			return err
 		}
-		if err := tree.WriteFile(dir, filepath.Join(s.Root(), filepath.Base(path)), text); err != nil {
-			return err
+		e.Put(filepath.Join(s.Root(), filepath.Base(path)), tree.File{Content: text})
+	}
+	return e.Apply(copyDir)
+}
+
+// loadInside reads a module in a copy, once those that it calls by an absolute path are called inside the copy too.
+func loadInside(copyDir string, load func() (*module.Tree, error)) (*module.Tree, error) {
+	// Each round brings in the modules that the last one called by an absolute path.
+	for round := 0; ; round++ {
+		t, err := load()
+		if err != nil || !t.HasAbsoluteSources() || round == 16 {
+			return t, err
+		}
+		if err := t.Rewrite(copyDir, 0); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+}
+
+// load reads the root module in dir, with all else that trials run. Source is as in a [Variant].
+func (s *Snapshot) load(read func(string, release.Core) (*module.Tree, error), dir string, source release.Version) (*module.Tree, error) {
+	t, err := read(dir, s.Scenario.Core)
+	if err != nil {
+		return nil, err
+	}
+	t.FetchedBy(s.layout().At(source, s.Scenario.Core))
+	if RunsTests(s.Scenario) {
+		err = t.AddTests()
+	}
+	return t, err
+}
+
+// RunsTests reports whether trials run the module's test files: in a step, or by a command such as `terraform test`.
+func RunsTests(sc scenario.Scenario) bool {
+	command := sc.Failure.Command
+	return slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test }) || sc.Failure.Kind == scenario.FailedTest ||
+		len(command) > 1 && string(command[0]) == sc.Core.Command() && command[1] == "test"
 }

@@ -1,0 +1,193 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"index/suffixarray"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+const (
+	// minQuote is the length from which a value in a message is taken for a quote, not for chance.
+	minQuote = 6
+	maxValue = 2000
+	maxText  = 20_000
+	maxLog   = 256 << 10
+)
+
+// report learns the trial's secrets, and takes out of the observation what differs from trial to trial.
+func (t *workdir) report(obs finding.Observation) finding.Observation {
+	s := t.s
+	var own tfstate.State
+	if !s.cfg.State.exists() {
+		if state, err := tfstate.Read(t.statePath()); err == nil {
+			own = state
+			t.marks.AddState(state)
+		}
+	}
+	s.secrets.Add(t.marks.Secrets...)
+	s.secrets.AddScripts(t.marks.Scripts...)
+	obs.Sensitive, obs.Marked = slices.Concat(obs.Sensitive, slices.Sorted(maps.Keys(t.marks.Keys))), t.marks.Complete
+	if s.cfg.Logs {
+		obs.Log += t.log.String()
+	}
+	if t.session != nil {
+		obs.Limits = t.session.Core.Limits()
+	}
+	if obs.ToleratedTrouble {
+		obs.Limits = append(obs.Limits, "a step with may_fail met what reads like trouble in the environment: check with --include-logs that it fails as it is meant to")
+	}
+	if s.cfg.Keep {
+		obs.Dir = t.workDir()
+	}
+	steady := sync.OnceValue(func() func(string) string { return withoutGenerated(own) })
+	obs.Findings = slices.Clone(obs.Findings)
+	for i, f := range obs.Findings {
+		obs.Findings[i] = t.hide(f, steady)
+	}
+	obs = obs.Rewrite(func(text string) string { return t.anonymous(s.Redact(text)) })
+	said := []string{obs.Log}
+	for i := range obs.Findings {
+		f := &obs.Findings[i]
+		if f.Kind == finding.Error || f.Kind == finding.Warning {
+			f.Summary, f.Detail = steady()(f.Summary), steady()(f.Detail)
+		}
+		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
+		for j := range f.Attributes {
+			a := &f.Attributes[j]
+			a.Path, a.Before, a.After = t.anonymous(a.Path), shortenValue(a.Before), shortenValue(a.After)
+			said = append(said, a.Before, a.After)
+		}
+		said = append(said, f.Summary, f.Detail, f.Value)
+	}
+	obs.Log = shorten(obs.Log, maxLog)
+	if text := strings.Join(said, "\n"); strings.TrimSpace(text) != "" && t.variant != nil {
+		obs.Quotes = quotes(text, t.variant.Quotable, t.marks.Plain, s.state.marks.Plain)
+	}
+	return obs
+}
+
+// hide takes the scripts out of a finding's values, and keeps what is needed to compare it once they are out of its message too.
+func (t *workdir) hide(f finding.Finding, steady func() func(string) string) finding.Finding {
+	whole := f.Rewrite(func(text string) string { return t.anonymous(t.s.secrets.Comparable(t.s.unmirror(text))) })
+	shown := func(text string) string { return t.anonymous(t.s.Redact(text)) }
+	f = redact.HideFinding(f.Rewrite(t.s.unmirror))
+	for i, a := range whole.Attributes {
+		hidden := &f.Attributes[i]
+		// Not even the size of a known secret is shown.
+		const secret = `"` + finding.Masked + `"`
+		if a.Before == secret {
+			hidden.Before = secret
+		}
+		if a.After == secret {
+			hidden.After = secret
+		}
+		if shown(hidden.After) != a.After {
+			hidden.Digest = finding.Digest(a.After)
+		}
+	}
+	isDiagnostic := f.Kind == finding.Error || f.Kind == finding.Warning
+	if isDiagnostic && (shown(f.Summary) != whole.Summary || shown(f.Detail) != whole.Detail) {
+		whole.Summary, whole.Detail = shorten(steady()(whole.Summary), maxText), shorten(steady()(whole.Detail), maxText)
+		f.Wording = finding.WordingOf(whole)
+	}
+	return f
+}
+
+func (t *workdir) anonymous(text string) string {
+	return strings.ReplaceAll(text, t.entry.TrialID, "${"+scenario.TrialID+"}")
+}
+
+func quotes(text string, sources ...[]finding.Quote) (found []finding.Quote) {
+	// Both the text and the number of values grow with the number of resources.
+	index, seen := suffixarray.New([]byte(text)), map[finding.Quote]bool{}
+	for _, q := range slices.Concat(sources...) {
+		// The core's own resources have no schema that a release could change.
+		if len(q.Value) >= minQuote && !seen[q] && !strings.HasPrefix(q.Key, "terraform_") && index.Lookup([]byte(q.Value), 1) != nil {
+			seen[q], found = true, append(found, q)
+		}
+	}
+	return found
+}
+
+// shortenValue leaves more of what may be a JSON document, whose structure can be compared only if it is whole.
+func shortenValue(value string) string {
+	mayBeDocument := strings.HasPrefix(value, `"{`) || strings.HasPrefix(value, `"[`) || strings.HasPrefix(value, `"\n`)
+	if mayBeDocument && len(value) <= maxText {
+		return value
+	}
+	return shorten(value, maxValue)
+}
+
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(fmt.Sprintf("%s … (%d bytes left out) … %s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:]), "")
+}
+
+// minGenerated is the length from which a generated value in a message is taken for a quote, not for chance.
+const minGenerated = 4
+
+// randomResults are the attributes in which the random provider gives its values, the most telling last.
+var randomResults = []string{"b64_std", "b64_url", "id", "dec", "hex", "result"}
+
+// withoutGenerated returns a function that replaces, in a message, each value that was made up for one state by the
+// reference to it. An error that quotes such a name then reads the same in every trial.
+func withoutGenerated(state tfstate.State) func(string) string {
+	references := map[string]string{}
+	for _, i := range state.Instances {
+		for value, name := range generated(i) {
+			// Names are often put in lower or upper case on their way to the cloud.
+			references[strings.ToLower(value)] = "${" + i.Address + "." + name + "}"
+		}
+	}
+	if len(references) == 0 {
+		return func(text string) string { return text }
+	}
+	longestFirst := slices.SortedFunc(maps.Keys(references), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	for i, value := range longestFirst {
+		longestFirst[i] = regexp.QuoteMeta(value)
+	}
+	anyValue := regexp.MustCompile(`(?i)` + strings.Join(longestFirst, "|"))
+	return func(text string) string {
+		return anyValue.ReplaceAllStringFunc(text, func(value string) string { return cmp.Or(references[strings.ToLower(value)], value) })
+	}
+}
+
+// generated has the attribute of each value that an instance made up: a random resource's results, or an id of letters
+// that no argument gave. Ids with digits or hyphens never count when messages are compared.
+func generated(i tfstate.Instance) map[string]string {
+	var attributes map[string]json.RawMessage
+	if i.Data || json.Unmarshal(i.Attributes, &attributes) != nil {
+		return nil
+	}
+	names := map[string]string{}
+	note := func(name string) {
+		var value string
+		if json.Unmarshal(attributes[name], &value) == nil && len(value) >= minGenerated {
+			names[value] = name
+		}
+	}
+	switch id := i.ID(); {
+	case strings.HasPrefix(i.Type, "random_") && i.Type != "random_password":
+		for _, name := range randomResults {
+			note(name)
+		}
+	case onlyLetters.MatchString(id) && strings.Count(string(i.Attributes), `"`+id+`"`) == 1:
+		note("id")
+	}
+	return names
+}
+
+var onlyLetters = regexp.MustCompile(`^[A-Za-z]{8,}$`)
