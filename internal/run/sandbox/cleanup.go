@@ -111,7 +111,7 @@ func (r *CleanupResult) resume(ctx context.Context, cfg CleanupConfig, run *ledg
 			left = r.settle(s, dir, left, cfg.Forget)
 		}
 		switch {
-		case !slices.Contains(run.Open(), dir):
+		case ledger.Settled(dir):
 		case cfg.Forget && !needsDestroy(dir) && ledger.Settle(dir) == nil:
 			r.Forgotten = append(r.Forgotten, left)
 		default:
