@@ -2,8 +2,10 @@ package registry
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -22,7 +24,7 @@ type cliConfig struct {
 	tokens       map[svchost.Hostname]string
 	services     map[svchost.Hostname]map[string]string
 	helper       *helperBlock
-	installation []methodBlock // nil without a provider_installation block
+	installation []method // nil without a provider_installation block
 	warnings     []string
 	pluginCache  string
 	// oci is the text of OpenTofu's blocks for OCI registries, and ociSecrets the passwords and tokens in it.
@@ -33,13 +35,6 @@ type cliConfig struct {
 type helperBlock struct {
 	name string
 	args []string
-}
-
-// methodBlock is one block within provider_installation.
-type methodBlock struct {
-	kind     string
-	location string // a mirror's path or URL
-	filter   filter
 }
 
 func newConfig() *cliConfig {
@@ -93,7 +88,45 @@ func readSmallFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return readAtMost(f, maxSmallFile)
+	return io.ReadAll(limited(f, maxSmallFile))
+}
+
+// ModuleConfig is a CLI configuration with the user's blocks for credentials and hosts and nothing else:
+// what a core needs to fetch private modules or read remote state. It holds secrets.
+func (c *Client) ModuleConfig() string { return c.config.moduleConfig() }
+
+// AliasConfig is what a core needs, beside [Client.ModuleConfig], to fetch modules from localterraform.com without
+// the backend that gives that name its meaning. It holds a secret, and is empty without [Options.BackendHost].
+func (c *Client) AliasConfig(ctx context.Context) string {
+	if !c.isAlias(aliasHost) || c.backendHost == aliasHost {
+		return ""
+	}
+	// If this fails, the core says so for any module that needs it.
+	api, err := c.discover(ctx, aliasHost, modulesService, errors.ErrUnsupported)
+	if err != nil {
+		return ""
+	}
+	config := newConfig()
+	config.services[aliasHost] = map[string]string{modulesService: api.base.String()}
+	if token, _ := c.tokens.token(ctx, api.tokenHost); token != "" {
+		config.tokens[svchost.Hostname(aliasHost)] = token
+	}
+	return config.moduleConfig()
+}
+
+// BackendConfig is [Client.ModuleConfig], but sends the core to another URL for the API of a backend's host.
+func (c *Client) BackendConfig(hostname, api string) (string, error) {
+	host, err := svchost.ForComparison(hostname)
+	if err != nil {
+		return "", err
+	}
+	config := *c.config
+	config.services = maps.Clone(config.services)
+	config.services[host] = map[string]string{}
+	for _, service := range backendServices {
+		config.services[host][service] = api
+	}
+	return config.moduleConfig(), nil
 }
 
 func (c *cliConfig) moduleConfig() string {

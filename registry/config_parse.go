@@ -9,10 +9,9 @@ import (
 	"github.com/hashicorp/hcl/hcl/ast"
 	"github.com/hashicorp/hcl/hcl/parser"
 	svchost "github.com/hashicorp/terraform-svchost"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 )
 
 // maxBrackets bounds nesting, for which the parser has no limit of its own.
@@ -28,9 +27,7 @@ func (c *cliConfig) parse(data []byte) (err error) {
 			err = errConfigSyntax
 		}
 	}()
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return errConfigSyntax
-	}
+	data = textfile.Decode(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
@@ -121,10 +118,10 @@ func (c *cliConfig) addOCI(header string, body setting) {
 
 func (c *cliConfig) addMethods(block setting) error {
 	if c.installation == nil {
-		c.installation = []methodBlock{}
+		c.installation = []method{}
 	}
 	for _, body := range block.children() {
-		m := methodBlock{kind: body.name}
+		m := method{kind: body.name}
 		switch m.kind {
 		case "direct", "oci_mirror":
 		case "filesystem_mirror":

@@ -24,14 +24,8 @@ type pathCore struct {
 	steady bool
 }
 
-// CoreOnPath is the release that the user gets by typing the core's command in the module's folder.
-// There is none with [Options.CoreDir].
-func (c *Client) CoreOnPath(ctx context.Context) (release.Version, bool) {
-	found := c.findOnPath(ctx)
-	return found.version, found.version != ""
-}
-
-// UsualCore is [Client.CoreOnPath], but with [Options.CoreDir] it is that release too, if the folder has it.
+// UsualCore is the release that the user gets by typing the core's command in the module's folder.
+// With [Options.CoreDir] it counts only if that folder has it.
 func (c *Client) UsualCore(ctx context.Context) (release.Version, bool) {
 	v := c.askPath(ctx).version
 	if folder, only := c.cores.(coreFolder); only {

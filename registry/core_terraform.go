@@ -9,9 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,46 +22,11 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// noDeadline replaces hc-install's timeouts, which would end a slow download after 30 s. The fetcher ends stalled ones.
-const noDeadline = 24 * time.Hour
-
-// terraformSite gets Terraform through hc-install.
-//
-// hc-install loses every error that arises once it reads the zip, sets no limits, and fails on a whole index for one bad
-// entry. So its requests go to a relay that fetches and checks each file in full first, and keeps the cause of a failure.
-type terraformSite struct{ releaseSite }
-
-// relay is an http.RoundTripper that answers from a function.
-// It adds the site's user and password, which hc-install is not given because it quotes URLs in errors.
-type relay struct {
-	user   *url.Userinfo
-	answer func(*url.URL) (*http.Response, error)
-	err    error
-}
-
-func (s *terraformSite) relay(answer func(*url.URL) (*http.Response, error)) *relay {
-	r := &relay{answer: answer}
-	if s.base != nil {
-		r.user = s.base.User
-	}
-	return r
-}
-
-func (r *relay) RoundTrip(req *http.Request) (*http.Response, error) {
-	u := *req.URL
-	u.User = r.user
-	resp, err := r.answer(&u)
-	r.err = err
-	return resp, err
-}
-
-func reply(contentType string, size int64, body io.ReadCloser) *http.Response {
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {contentType}}, ContentLength: size, Body: body}
-}
-
-func documentReply(body []byte) *http.Response {
-	return reply("application/json", int64(len(body)), io.NopCloser(bytes.NewReader(body)))
-}
+const (
+	terraformSiteURL = "https://releases.hashicorp.com/"
+	// noDeadline replaces hc-install's timeout of 30 s, which would cut retries short. The fetcher ends stalled requests.
+	noDeadline = 24 * time.Hour
+)
 
 // terraformRelease is an entry in the site's index.
 type terraformRelease struct {
@@ -71,190 +34,102 @@ type terraformRelease struct {
 	Builds  []target `json:"builds"`
 }
 
-// terraformIndex is the site's index without its malformed entries.
-type terraformIndex struct {
-	Versions map[release.Version]terraformRelease `json:"versions"`
-}
-
-func parseTerraformIndex(body []byte) (index terraformIndex, skipped Listing, err error) {
-	var raw struct {
+// parseTerraformIndex does not use hc-install, which fails on a whole index for one bad entry and names no platforms.
+func parseTerraformIndex(body []byte) (listing Listing, _ error) {
+	var index struct {
 		Versions map[string]json.RawMessage `json:"versions"`
 	}
-	if json.Unmarshal(body, &raw) != nil || len(raw.Versions) == 0 {
-		return index, skipped, errors.New("the release site does not answer with a list of releases")
+	if json.Unmarshal(body, &index) != nil || len(index.Versions) == 0 {
+		return listing, errNoIndex
 	}
-	index.Versions = map[release.Version]terraformRelease{}
-	for name, text := range raw.Versions {
+	for name, raw := range index.Versions {
 		var entry terraformRelease
-		if v, err := release.ParseVersion(name); err != nil {
-			skipped.skip(name, "not a version")
-		} else if json.Unmarshal(text, &entry) != nil {
-			skipped.skip(name, "malformed entry")
-		} else {
-			index.Versions[v] = terraformRelease{string(v), entry.Builds}
+		if json.Unmarshal(raw, &entry) != nil {
+			listing.skip(name, "malformed entry")
+		} else if !strings.Contains(name, "+") { // such as +ent, which is another edition
+			listing.add(name, Release{Unavailable: unlessBuilt(slices.ContainsFunc(entry.Builds, target.isHere))})
 		}
 	}
-	return index, skipped, nil
-}
-
-func (s *terraformSite) list(ctx context.Context, name string) (Listing, error) {
-	var index terraformIndex
-	var listing Listing
-	relay := s.relay(func(u *url.URL) (*http.Response, error) {
-		body, _, err := s.c.web.document(ctx, u, "", maxIndex)
-		if err == nil {
-			index, listing, err = parseTerraformIndex(body)
-		}
-		if err == nil {
-			body, err = json.Marshal(index)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return documentReply(body), nil
-	})
-	lister := releases.Versions{Product: product.Terraform, ListTimeout: noDeadline, ApiBaseURL: s.origin(), HTTPClient: &http.Client{Transport: relay}}
-	found, err := lister.List(ctx)
-	if relay.err != nil {
-		err = relay.err
-	}
-	if err != nil {
-		return Listing{}, s.explain(ctx, err)
-	}
-	for _, item := range found {
-		if exact, ok := item.(*releases.ExactVersion); ok {
-			v := exact.Version.String()
-			var r Release
-			if !slices.ContainsFunc(index.Versions[release.Version(v)].Builds, target.isHere) {
-				r.Unavailable = noBuild
-			}
-			listing.add(v, r)
-		}
-	}
-	s.c.cache.markCached(&listing, name, s.origin())
 	return listing, nil
 }
 
-func (s *terraformSite) install(ctx context.Context, a artifact) (string, error) {
-	dir, err := s.c.cache.install(ctx, newSlot(a, s.origin()), func(scratch, dest string) error {
-		return (&terraformInstall{site: s, artifact: a, scratch: scratch}).run(ctx, dest)
-	})
-	return dir, s.explain(ctx, err)
-}
-
-// terraformInstall is one download, and what its relay has seen.
-type terraformInstall struct {
-	site     *terraformSite
-	artifact artifact
-	scratch  string
-
-	sums []byte
-	size int64 // of the executable, by the zip; zero until the zip has passed its checks
-}
-
-func (t *terraformInstall) run(ctx context.Context, dest string) error {
-	key, err := t.site.key()
+// terraformArchive has hc-install find a release's zip and check the signature of its checksums, with HashiCorp's key
+// if key is empty. It is stopped when it asks for the zip, since it sets no limits and loses every error from there on.
+func (s releaseSite) terraformArchive(ctx context.Context, v release.Version, key string) (remoteArchive, error) {
+	exact, err := version.NewVersion(string(v))
 	if err != nil {
-		return err
+		return remoteArchive{}, err
 	}
-	v, err := version.NewVersion(string(t.artifact.version))
-	if err != nil {
-		return err
-	}
-	relay := t.site.relay(func(u *url.URL) (*http.Response, error) { return t.answer(ctx, u) })
+	seen := &relay{site: s, version: v}
 	installer := releases.ExactVersion{
-		Product: product.Terraform, Version: v, InstallDir: dest, Timeout: noDeadline,
-		ApiBaseURL: t.site.origin(), ArmoredPublicKey: key, HTTPClient: &http.Client{Transport: relay},
+		Product: product.Terraform, Version: exact, Timeout: noDeadline,
+		ApiBaseURL: s.origin(), ArmoredPublicKey: key, HTTPClient: &http.Client{Transport: seen},
+		InstallDir: s.c.cache.dir, // it never gets to write there, but would make a temporary folder without one
 	}
 	_, err = installer.Install(ctx)
 	if errors.Is(err, pgperrors.ErrKeyExpired) {
-		// The checksums have a sound signature from a key that has lapsed since. The relay still holds the zip to them.
+		// The checksums have a sound signature from a key that has lapsed since. The zip is still held to them.
 		installer.SkipChecksumVerification = true
 		_, err = installer.Install(ctx)
 	}
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
-	case relay.err != nil:
-		return relay.err
-	case err != nil && t.size == 0: // every file came, and hc-install refused one
-		return errorOf(ErrUnavailable, "%s", printable(err.Error()))
+		return remoteArchive{}, ctx.Err()
+	case seen.err != nil:
+		return remoteArchive{}, seen.err
+	case seen.zip == nil: // every file came, and hc-install refused one
+		return remoteArchive{}, errorOf(ErrUnavailable, "%s", printable(fmt.Sprint(err)))
 	}
-	return t.finish(filepath.Join(dest, executableName(release.Terraform)))
+	// The signed name, not the site's word, says which release this is.
+	checksum, err := listedChecksum(seen.sums, fmt.Sprintf("terraform_%s_%s.zip", v, platform))
+	return remoteArchive{url: seen.zip, verify: hasChecksum(checksum)}, err
 }
 
-// finish catches what hc-install keeps quiet about, such as a full disk.
-func (t *terraformInstall) finish(executable string) error {
-	if info, err := os.Stat(executable); err != nil || info.Size() != t.size {
-		return fmt.Errorf("unpacking failed: check the free space in %s and %s", os.TempDir(), t.site.c.cache.dir)
-	}
-	f, err := os.OpenFile(executable, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close(), os.Chmod(executable, 0o755))
+// relay answers hc-install's requests through the fetcher, and keeps what it has seen.
+type relay struct {
+	site    releaseSite
+	version release.Version
+
+	sums []byte
+	zip  *url.URL // hc-install asks for it only after it has checked the signature of sums
+	err  error
 }
 
-func (t *terraformInstall) answer(ctx context.Context, u *url.URL) (*http.Response, error) {
+func (r *relay) RoundTrip(req *http.Request) (*http.Response, error) {
+	u := *req.URL
+	if r.site.base != nil {
+		u.User = r.site.base.User // hc-install is not given the password, because it quotes URLs in errors
+	}
+	if strings.HasSuffix(u.Path, ".zip") {
+		r.zip = &u
+		return nil, errors.ErrUnsupported
+	}
+	var body []byte
+	if body, r.err = r.fetch(req.Context(), &u); r.err != nil {
+		return nil, r.err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body))}, nil
+}
+
+func (r *relay) fetch(ctx context.Context, u *url.URL) ([]byte, error) {
 	name := path.Base(u.Path)
-	if strings.HasSuffix(name, ".zip") {
-		return t.answerZip(ctx, u)
-	}
-	body, _, err := t.site.c.web.document(ctx, u, "", maxSmallFile)
+	body, _, err := r.site.c.web.document(ctx, u, "", maxSmallFile)
 	switch {
 	case name == "index.json" && isNotFound(err):
-		return nil, t.site.noSuchRelease()
+		return nil, errNoSuchRelease
 	case err != nil:
 		return nil, lasting(err)
 	case name == "index.json":
 		var entry terraformRelease
-		if json.Unmarshal(body, &entry) != nil || entry.Version != string(t.artifact.version) {
+		if json.Unmarshal(body, &entry) != nil || entry.Version != string(r.version) {
 			return nil, fmt.Errorf("%s does not describe that release", display(u))
 		}
 		// hc-install would panic on a build that is null.
 		if slices.Contains(entry.Builds, target{}) || !slices.ContainsFunc(entry.Builds, target.isHere) {
-			return nil, errorOf(ErrUnavailable, "%s: choose another release with --core-version", noBuild)
+			return nil, errNoCoreBuild
 		}
 	case !strings.HasSuffix(name, ".sig"):
-		t.sums = body
+		r.sums = body
 	}
-	return documentReply(body), nil
-}
-
-// answerZip runs only after hc-install has checked the signature of the checksums.
-func (t *terraformInstall) answerZip(ctx context.Context, u *url.URL) (*http.Response, error) {
-	// The signed name, not the site's word, says which release this is.
-	checksum, err := listedChecksum(t.sums, fmt.Sprintf("terraform_%s_%s.zip", t.artifact.version, platform))
-	if err != nil {
-		return nil, err
-	}
-	zip, err := t.site.c.download(ctx, t.artifact, u, t.scratch)
-	if err != nil {
-		return nil, err
-	}
-	if err := zip.verifyChecksum(checksum); err != nil {
-		return nil, err
-	}
-	r, err := openZip(zip.path, t.site.c.cache.maxSize)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	for _, f := range r.File {
-		if f.Name == executableName(release.Terraform) {
-			t.size = f.FileInfo().Size()
-		}
-	}
-	if t.size == 0 {
-		return nil, errNoExecutable
-	}
-	info, err := os.Stat(zip.path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(zip.path)
-	if err != nil {
-		return nil, err
-	}
-	return reply("application/zip", info.Size(), f), nil
+	return body, nil
 }

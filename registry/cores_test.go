@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -92,8 +94,8 @@ func TestTerraformIndexWithBrokenEntries(t *testing.T) {
 
 func TestOpenTofusOwnAddresses(t *testing.T) {
 	t.Parallel()
-	u, err := (&tofuSite{}).fileURL("1.9.1", tofuFile("1.9.1", "SHA256SUMS"))
-	must(t, err)
+	equal(t, releaseSite{}.url(tofuIndexURL, "api.json").String(), "https://get.opentofu.org/tofu/api.json")
+	u := releaseSite{}.tofuURL("1.9.1", "tofu_1.9.1_SHA256SUMS")
 	equal(t, u.String(), "https://github.com/opentofu/opentofu/releases/download/v1.9.1/tofu_1.9.1_SHA256SUMS")
 }
 
@@ -112,7 +114,7 @@ func TestCoreDir(t *testing.T) {
 	must(t, err)
 	equal(t, got.Releases, []Release{{Version: "1.5.7", Cached: true}, {Version: "1.6.0", Unavailable: "no executable terraform in its folder"}, {Version: "1.10.0", Cached: true}})
 	equal(t, coreContent(t, c, "1.10.0"), "linked")
-	_, found := c.CoreOnPath(t.Context())
+	_, found := c.UsualCore(t.Context())
 	equal(t, found, false)
 	_, err = c.InstallCore(t.Context(), "1.9.0")
 	wantError(t, err, ErrUnavailable, "--core-version")
@@ -141,7 +143,7 @@ func TestCoreOnPath(t *testing.T) {
 			write(t, module, ".tool-versions", "")
 			onPath := writeScript(t, bin, "terraform", "#!/bin/sh\n"+tc.script+"\n")
 			c := open(t, Options{ModuleDir: module, Env: append(s.Env(), "PATH=.:"+bin, "TMPDIR="+t.TempDir(), "TF_CLI_ARGS=-x")})
-			got, found := c.CoreOnPath(t.Context())
+			got, found := c.UsualCore(t.Context())
 			equal(t, got, tc.want)
 			equal(t, found, tc.want != "")
 			executable, err := c.InstallCore(t.Context(), "1.9.0")
@@ -160,4 +162,20 @@ func TestCoreOnPathIsTakenFromBehindItsWrapper(t *testing.T) {
 	executable, err := open(t, Options{Env: append(site(t).Env(), "PATH="+bin)}).InstallCore(t.Context(), "1.9.0")
 	must(t, err)
 	equal(t, executable, wrapped)
+}
+
+// The index of a release is not signed, so what it calls the checksums and the zip must not get round the signature.
+func TestTerraformIndexCannotSkipTheSignature(t *testing.T) {
+	t.Parallel()
+	const zip, sums = "terraform_1.0.0_" + platform + ".zip", "terraform_1.0.0_SHA256SUMS"
+	for _, tc := range []struct{ shasums, url string }{{zip, zip}, {sums + ".sig", zip}, {sums, sums}} {
+		s := site(t)
+		s.PublishCore(testregistry.Core{Version: "1.0.0", Signing: testregistry.WrongKey})
+		const index = `{"name": "terraform", "version": "1.0.0", "shasums": %q, "shasums_signature": "%s.sig",
+			"builds": [{"os": %q, "arch": %q, "filename": %q, "url": "/terraform/1.0.0/%s"}]}`
+		s.Inject("/index.json", testregistry.Always, testregistry.Body(fmt.Sprintf(index, tc.shasums, sums, runtime.GOOS, runtime.GOARCH, zip, tc.url)))
+		_, err := open(t, Options{Env: s.Env()}).InstallCore(t.Context(), "1.0.0")
+		wantError(t, err, ErrUnavailable, "checksums")
+		equal(t, len(s.Requests(".zip")), 0)
+	}
 }

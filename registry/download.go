@@ -15,47 +15,56 @@ import (
 
 const progressInterval = 100 * time.Millisecond
 
-// archive is a downloaded file.
-type archive struct {
-	path   string
-	sha256 string // in lower-case hex
+// remoteArchive is where a source has a release.
+type remoteArchive struct {
+	url     *url.URL
+	tarball bool // otherwise it is a zip
+	verify  verifier
 }
 
-// download streams a release's archive into the scratch folder. As in the cores, no token goes with the request.
-func (c *Client) download(ctx context.Context, a artifact, u *url.URL, scratch string) (archive, error) {
-	got := archive{path: filepath.Join(scratch, "archive")}
+// installRemote gives a release's folder in the cache. Only if the release is not there is locate called.
+func (c *Client) installRemote(ctx context.Context, s slot, locate func() (remoteArchive, error)) (string, error) {
+	return c.cache.install(ctx, s, func(scratch, dest string) error {
+		remote, err := locate()
+		if err != nil {
+			return err
+		}
+		file := filepath.Join(scratch, "archive")
+		checksum, err := c.download(ctx, s.artifact, remote.url, file)
+		if err != nil {
+			return err
+		}
+		if err := remote.verify(file, checksum); err != nil {
+			return err
+		}
+		if remote.tarball {
+			return unpackTarball(ctx, file, dest, c.cache.maxSize)
+		}
+		return unpackZip(ctx, file, dest, c.cache.maxSize)
+	})
+}
+
+// download streams a release's archive into a file. As in the cores, no token goes with the request.
+func (c *Client) download(ctx context.Context, a artifact, u *url.URL, file string) (checksum string, err error) {
 	meter := &meter{report: c.progress, state: Download{Name: a.name, Version: a.version}}
 	defer meter.finish()
-	limit := c.cache.maxSize
-	err := c.web.get(ctx, c.withNetrc(u), "", func(resp *http.Response) error {
-		if resp.ContentLength > limit {
-			return tooLarge(limit)
-		}
-		f, err := os.Create(got.path)
+	err = c.web.get(ctx, c.withNetrc(u), "", c.cache.maxSize, func(resp *http.Response, body io.Reader) error {
+		f, err := os.Create(file)
 		if err != nil {
 			return err
 		}
 		meter.state.Bytes, meter.state.Total = 0, max(resp.ContentLength, 0)
 		hash := sha256.New()
-		n, err := io.Copy(io.MultiWriter(f, hash, meter), io.LimitReader(resp.Body, limit+1))
-		if n > limit {
-			err = tooLarge(limit)
-		}
-		got.sha256 = hex.EncodeToString(hash.Sum(nil))
+		_, err = io.Copy(io.MultiWriter(f, hash, meter), body)
+		checksum = hex.EncodeToString(hash.Sum(nil))
 		return errors.Join(err, f.Close())
 	})
-	return got, lasting(err)
-}
-
-// releaseFile fetches a release's checksums or signature.
-func (c *Client) releaseFile(ctx context.Context, u *url.URL) ([]byte, error) {
-	body, _, err := c.web.document(ctx, c.withNetrc(u), "", maxSmallFile)
-	return body, lasting(err)
+	return checksum, lasting(err)
 }
 
 // lasting marks those failures to fetch a file of a release that another try will not mend.
 func lasting(err error) error {
-	if isNotFound(err) || errors.Is(err, errTooLarge) {
+	if isNotFound(err) || errors.Is(err, errTooLarge) || errors.Is(err, errBadLink) {
 		return errorOf(ErrUnavailable, "%v", err)
 	}
 	return err

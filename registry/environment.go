@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -83,13 +84,8 @@ func (e environment) impliedMirrors(core release.Core, moduleDir string) []strin
 		const support = "/Library/Application Support/io.terraform/plugins"
 		dirs = append(dirs, e.under("HOME", support), support)
 	default:
-		own, shared := e.get("XDG_DATA_HOME"), e.get("XDG_DATA_DIRS")
-		if own == "" {
-			own = e.under("HOME", ".local", "share")
-		}
-		if shared == "" {
-			shared = "/usr/local/share:/usr/share"
-		}
+		own := cmp.Or(e.get("XDG_DATA_HOME"), e.under("HOME", ".local", "share"))
+		shared := cmp.Or(e.get("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")
 		for _, dir := range append([]string{own}, filepath.SplitList(shared)...) {
 			dirs = append(dirs, filepath.Join(dir, "terraform", "plugins"))
 		}

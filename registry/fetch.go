@@ -15,17 +15,22 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/tfbisect/tfbisect/internal/sys/environ"
 )
 
 const (
 	maxSmallFile = 1 << 20  // a configuration, a key, a checksum list
 	maxIndex     = 32 << 20 // a list of releases
 	maxRedirects = 10
+	maxAttempts  = 4
 	minWait      = 500 * time.Millisecond
 	maxWait      = 2 * time.Minute // a longer Retry-After ends the attempt
 )
@@ -33,44 +38,28 @@ const (
 var (
 	errStalled  = errors.New("the server stopped sending")
 	errTooLarge = errors.New("it is larger than the limit")
+	errBadLink  = errors.New("a link that is not an HTTP URL")
 )
 
 // fetcher makes GET requests, and repeats those that fail at any point up to the last byte of the body.
 type fetcher struct {
-	client   func() *http.Client // made on first use: loading certificates takes a while
-	attempts int
-	stall    time.Duration // the longest silence, before or within a reply
-	sleep    func(context.Context, time.Duration) error
-
-	mu        sync.Mutex
-	transport *http.Transport
+	client func() *http.Client // made on first use: loading certificates takes a while
+	used   atomic.Bool
+	stall  time.Duration // the longest silence, before or within a reply
+	sleep  func(context.Context, time.Duration) error
 }
 
 func newFetcher(env environment) *fetcher {
-	f := &fetcher{attempts: 4, stall: 30 * time.Second, sleep: sleep}
-	f.client = sync.OnceValue(func() *http.Client {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.transport = newTransport(env)
-		return &http.Client{Transport: f.transport, CheckRedirect: checkRedirect}
-	})
-	return f
+	client := func() *http.Client { return &http.Client{Transport: NewTransport(env), CheckRedirect: checkRedirect} }
+	return &fetcher{client: sync.OnceValue(client), stall: 30 * time.Second, sleep: sleep}
 }
 
-func (f *fetcher) close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.transport != nil {
-		f.transport.CloseIdleConnections()
+// NewTransport makes an HTTP transport that follows the proxies and trusts the certificates that env names.
+func NewTransport(env []string) *http.Transport {
+	either := func(name string) string {
+		return cmp.Or(environ.Get(env, name), environ.Get(env, strings.ToLower(name)))
 	}
-}
-
-func newTransport(env environment) *http.Transport {
-	proxy := (&httpproxy.Config{
-		HTTPProxy:  cmp.Or(env.get("HTTP_PROXY"), env.get("http_proxy")),
-		HTTPSProxy: cmp.Or(env.get("HTTPS_PROXY"), env.get("https_proxy")),
-		NoProxy:    cmp.Or(env.get("NO_PROXY"), env.get("no_proxy")),
-	}).ProxyFunc()
+	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	return &http.Transport{
 		Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:       (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -143,10 +132,17 @@ func hasStatus(err error, a, b int) bool {
 func isNotFound(err error) bool { return hasStatus(err, http.StatusNotFound, http.StatusGone) }
 func isDenied(err error) bool   { return hasStatus(err, http.StatusUnauthorized, http.StatusForbidden) }
 
-// get calls read with a successful reply, anew on each attempt.
-func (f *fetcher) get(ctx context.Context, u *url.URL, token string, read func(*http.Response) error) error {
+// get calls read with a successful reply and its body of at most limit bytes, anew on each attempt.
+func (f *fetcher) get(ctx context.Context, u *url.URL, token string, limit int64, read func(*http.Response, io.Reader) error) error {
+	f.used.Store(true)
+	readLimited := func(resp *http.Response, body io.Reader) error {
+		if resp.ContentLength > limit {
+			return tooLarge(limit)
+		}
+		return read(resp, limited(body, limit))
+	}
 	for attempt := 0; ; attempt++ {
-		resp, again, err := f.try(ctx, u, token, read) //nolint:bodyclose // try closes it
+		resp, again, err := f.try(ctx, u, token, readLimited) //nolint:bodyclose // try closes it
 		if err == nil {
 			return nil
 		}
@@ -157,8 +153,8 @@ func (f *fetcher) get(ctx context.Context, u *url.URL, token string, read func(*
 		if !again {
 			return err
 		}
-		if attempt+1 == f.attempts {
-			return fmt.Errorf("%w (tried %d times)", err, f.attempts)
+		if attempt+1 == maxAttempts {
+			return fmt.Errorf("%w (tried %d times)", err, maxAttempts)
 		}
 		wait := retryablehttp.DefaultBackoff(minWait, maxWait, attempt, resp)
 		if wait > maxWait {
@@ -171,7 +167,7 @@ func (f *fetcher) get(ctx context.Context, u *url.URL, token string, read func(*
 }
 
 // try makes one attempt. The reply that it returns is closed, and serves for its Retry-After.
-func (f *fetcher) try(parent context.Context, u *url.URL, token string, read func(*http.Response) error) (_ *http.Response, again bool, _ error) {
+func (f *fetcher) try(parent context.Context, u *url.URL, token string, read func(*http.Response, io.Reader) error) (_ *http.Response, again bool, _ error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(f.stall, func() { cancel(errStalled) })
@@ -192,11 +188,11 @@ func (f *fetcher) try(parent context.Context, u *url.URL, token string, read fun
 		if resp.StatusCode != http.StatusOK {
 			return resp, again, &statusError{resp.StatusCode}
 		}
-		resp.Body = &watchedBody{resp.Body, func() { watchdog.Reset(f.stall) }}
-		if err = read(resp); err == nil {
-			return resp, false, nil
-		}
-		if _, local := errors.AsType[*fs.PathError](err); local || errors.Is(err, errTooLarge) {
+		err = read(resp, readerFunc(func(p []byte) (int, error) {
+			watchdog.Reset(f.stall)
+			return resp.Body.Read(p)
+		}))
+		if _, local := errors.AsType[*fs.PathError](err); err == nil || local || errors.Is(err, errTooLarge) {
 			return resp, false, err
 		}
 		again = true
@@ -210,32 +206,27 @@ func (f *fetcher) try(parent context.Context, u *url.URL, token string, read fun
 	return nil, again, withoutQueries(err)
 }
 
-type watchedBody struct {
-	io.ReadCloser
-	alive func()
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.alive()
-	return b.ReadCloser.Read(p)
-}
-
 // document fetches something small into memory. It also gives the URL after redirects, on which relative links rest.
 func (f *fetcher) document(ctx context.Context, u *url.URL, token string, limit int64) (body []byte, final *url.URL, err error) {
-	err = f.get(ctx, u, token, func(resp *http.Response) (err error) {
+	err = f.get(ctx, u, token, limit, func(resp *http.Response, r io.Reader) (err error) {
 		final = resp.Request.URL
-		body, err = readAtMost(resp.Body, limit)
+		body, err = io.ReadAll(r)
 		return err
 	})
 	return body, final, err
 }
 
-func readAtMost(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
-		return nil, tooLarge(limit)
-	}
-	return data, err
+// limited fails where an [io.LimitedReader] would end.
+func limited(r io.Reader, limit int64) io.Reader {
+	var total int64
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := r.Read(p)
+		total += int64(n)
+		if total > limit {
+			return 0, tooLarge(limit)
+		}
+		return n, err
+	})
 }
 
 func tooLarge(limit int64) error { return fmt.Errorf("%w of %d MiB", errTooLarge, limit>>20) }
@@ -259,7 +250,7 @@ func withoutQueries(err error) error {
 func resolveLink(base *url.URL, link string) (*url.URL, error) {
 	u, err := base.Parse(link)
 	if err != nil || link == "" || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, fmt.Errorf("%s gives a link that is not an HTTP URL", display(base))
+		return nil, fmt.Errorf("%s gives %w", display(base), errBadLink)
 	}
 	return u, nil
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/mod/sumdb/dirhash"
+
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -80,7 +82,7 @@ func (m *folderMirror) unpack(ctx context.Context, a artifact, zip string) (stri
 	// A zip that is rebuilt under the same name is another origin.
 	origin := fmt.Sprint(zip, " ", info.Size(), " ", info.ModTime().UnixNano())
 	return m.c.cache.install(ctx, newSlot(a, origin), func(_, dest string) error {
-		return unpackZip(ctx, zip, dest, m.c.cache.maxSize, nil)
+		return unpackZip(ctx, zip, dest, m.c.cache.maxSize)
 	})
 }
 
@@ -99,7 +101,8 @@ func (m *folderMirror) scan(p release.Provider) (packages []folderPackage, skipp
 		version, target, packed := parseZipName(entry.Name(), p.Type())
 		switch {
 		case packed:
-			if pkg.packed = true; target != platform {
+			pkg.packed = true
+			if target != platform {
 				pkg.unavailable = noBuild
 			} else if firstExisting(pkg.path) == "" {
 				pkg.unavailable = "a broken link"
@@ -145,4 +148,29 @@ func childFold(dir, name string) string {
 		}
 	}
 	return exact
+}
+
+// hashes covers the other platforms that the mirror has, which is what a team's mirror is filled for.
+func (m *folderMirror) hashes(_ context.Context, a artifact) (all []string, _ error) {
+	packages, _, err := m.scan(a.provider())
+	for _, pkg := range packages {
+		if pkg.version != a.version {
+			continue
+		}
+		if pkg.packed {
+			if hash, err := dirhash.HashZip(pkg.path, dirhash.Hash1); err == nil {
+				all = append(all, hash)
+			}
+			continue
+		}
+		builds, _ := os.ReadDir(filepath.Dir(pkg.path))
+		for _, build := range builds {
+			if dir := filepath.Join(filepath.Dir(pkg.path), build.Name()); build.Name() != platform && isDir(dir) {
+				if hash, err := hashFolder(dir); err == nil {
+					all = append(all, hash)
+				}
+			}
+		}
+	}
+	return all, err
 }

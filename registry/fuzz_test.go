@@ -32,10 +32,7 @@ func FuzzListings(f *testing.F) {
 		var reply versionsReply
 		_ = json.Unmarshal(data, &reply) // what it could not read stays empty
 		tofu, _ := parseTofuIndex(data)
-		index, terraform, _ := parseTerraformIndex(data)
-		for v := range index.Versions {
-			terraform.Releases = append(terraform.Releases, Release{Version: v})
-		}
+		terraform, _ := parseTerraformIndex(data)
 		for _, l := range []Listing{reply.listing(), tofu, terraform} {
 			l.tidy()
 			for i, r := range l.Releases {

@@ -35,6 +35,14 @@ type Listing struct {
 
 const noBuild = "no build for " + platform
 
+// unlessBuilt is a release's Unavailable, given whether it has a build for this platform.
+func unlessBuilt(built bool) string {
+	if built {
+		return ""
+	}
+	return noBuild
+}
+
 // add enters a release under the canonical form of its version, or records that it has none.
 func (l *Listing) add(version string, r Release) {
 	var err error
@@ -88,6 +96,13 @@ type source interface {
 	list(ctx context.Context, name string) (Listing, error)
 	// install gives the folder that holds the release, or an errAbsent if another source is worth asking.
 	install(ctx context.Context, a artifact) (string, error)
+}
+
+// providerSource is a source of providers.
+type providerSource interface {
+	source
+	// hashes gives what a lock file records of the release's builds, or an errAbsent.
+	hashes(ctx context.Context, a artifact) ([]string, error)
 }
 
 // artifact is one release of a provider or a core.

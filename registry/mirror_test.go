@@ -102,7 +102,7 @@ func TestNetworkMirror(t *testing.T) {
 	}
 	listHashes("1.1.0", "")
 	equal(t, installed(t, c, widget, "1.1.0"), "1.1.0")
-	sums, err := c.releaseFile(t.Context(), c.cores.(*terraformSite).base.JoinPath("files/acme/widget/terraform-provider-widget_1.2.0_SHA256SUMS"))
+	sums, err := originRegistry{c}.linkedFile(t.Context(), c.cores.(releaseSite).base, "/files/acme/widget/terraform-provider-widget_1.2.0_SHA256SUMS")
 	must(t, err)
 	listHashes("1.2.0", fmt.Sprintf(`"h9:new", "zh:%s"`, sums[:64]))
 	equal(t, installed(t, c, widget, "1.2.0"), "1.2.0")

@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/url"
+	"path"
 
 	svchost "github.com/hashicorp/terraform-svchost"
 
@@ -17,34 +19,31 @@ type networkMirror struct {
 	endpoint
 }
 
-func (c *Client) openNetworkMirror(location string) (source, error) {
+func (c *Client) openNetworkMirror(location string) (providerSource, error) {
 	base, err := url.Parse(location)
 	if err != nil || base.Host == "" || !isPrivate(base) {
 		return nil, errors.New("a network mirror needs an https:// URL, since its packages carry no signatures")
 	}
-	if password, ok := base.User.Password(); ok {
-		c.tokens.remember(password)
-	}
+	c.tokens.rememberPassword(base)
 	return &networkMirror{c, ownEndpoint(base)}, nil
 }
 
 func (m *networkMirror) origin() string { return display(m.base.JoinPath("/")) }
 
-func (m *networkMirror) get(ctx context.Context, p release.Provider, file string, into any) (*url.URL, error) {
+func (m *networkMirror) get(ctx context.Context, p release.Provider, file string, into any, absent error) (*url.URL, error) {
 	host, err := svchost.ForComparison(p.Host())
 	if err != nil {
 		return nil, err
 	}
-	return m.c.getJSON(ctx, m.endpoint, into, host.String(), p.Namespace(), p.Type(), file)
+	return m.c.getJSON(ctx, m.endpoint, path.Join(host.String(), p.Namespace(), p.Type(), file), into, absent)
 }
 
 func (m *networkMirror) list(ctx context.Context, name string) (Listing, error) {
 	var index struct {
 		Versions map[string]json.RawMessage `json:"versions"`
 	}
-	if _, err := m.get(ctx, release.Provider(name), "index.json", &index); isNotFound(err) {
-		return Listing{}, errorOf(ErrUnknownProvider, "the mirror %s does not have %s", m.origin(), name)
-	} else if err != nil {
+	unknown := errorOf(ErrUnknownProvider, "the mirror %s does not have %s", m.origin(), name)
+	if _, err := m.get(ctx, release.Provider(name), "index.json", &index, unknown); err != nil {
 		return Listing{}, err
 	}
 	var listing Listing
@@ -65,31 +64,26 @@ func (m *networkMirror) builds(ctx context.Context, a artifact) (map[string]mirr
 	var meta struct {
 		Archives map[string]mirroredBuild `json:"archives"`
 	}
-	base, err := m.get(ctx, a.provider(), string(a.version)+".json", &meta)
-	if isNotFound(err) {
-		err = errorOf(errAbsent, "no such release in the mirror %s", m.origin())
-	}
+	base, err := m.get(ctx, a.provider(), string(a.version)+".json", &meta, errorOf(errAbsent, "no such release in the mirror %s", m.origin()))
 	return meta.Archives, base, err
 }
 
 func (m *networkMirror) install(ctx context.Context, a artifact) (string, error) {
-	return m.c.cache.install(ctx, newSlot(a, m.origin()), func(scratch, dest string) error {
+	return m.c.installRemote(ctx, newSlot(a, m.origin()), func() (remoteArchive, error) {
 		builds, base, err := m.builds(ctx, a)
-		if err != nil {
-			return err
-		}
 		build, ok := builds[platform]
-		if !ok {
-			return errorOf(errAbsent, "%s in the mirror %s", noBuild, m.origin())
+		if err != nil || !ok {
+			return remoteArchive{}, cmp.Or(err, errorOf(errAbsent, "%s in the mirror %s", noBuild, m.origin()))
 		}
 		link, err := resolveLink(base, build.URL)
-		if err != nil {
-			return errorOf(ErrUnavailable, "%v", err)
-		}
-		zip, err := m.c.download(ctx, a, link, scratch)
-		if err != nil {
-			return err
-		}
-		return unpackZip(ctx, zip.path, dest, m.c.cache.maxSize, func() error { return zip.verifyHashes(build.Hashes) })
+		return remoteArchive{url: link, verify: hasOneOf(build.Hashes, m.c.cache.maxSize)}, lasting(err)
 	})
+}
+
+func (m *networkMirror) hashes(ctx context.Context, a artifact) (all []string, _ error) {
+	builds, _, err := m.builds(ctx, a)
+	for _, build := range builds {
+		all = append(all, build.Hashes...)
+	}
+	return all, err
 }

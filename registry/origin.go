@@ -1,14 +1,18 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	svchost "github.com/hashicorp/terraform-svchost"
@@ -16,55 +20,17 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-const providersService = "providers.v1"
-
 // originRegistry speaks the provider registry protocol to the host in each provider's address.
-type originRegistry struct {
-	c         *Client
-	endpoints memo[svchost.Hostname, endpoint]
-}
+type originRegistry struct{ c *Client }
 
-// discover finds a host's provider API. The disco package would do it with no context, log to the standard logger,
-// and send the token wherever the answer points.
-func (r *originRegistry) discover(ctx context.Context, p release.Provider) (endpoint, error) {
-	absent := errorOf(ErrUnknownProvider, "%s is not a provider registry: check the provider's source, or pass --mirror", p.Host())
-	return r.service(ctx, p.Host(), providersService, absent)
-}
-
-// service finds the one API that this originRegistry is used for, or returns absent if the host does not have it.
-func (r *originRegistry) service(ctx context.Context, hostname, service string, absent error) (endpoint, error) {
-	hostname, err := r.c.realHost(hostname)
+// get is [Client.getJSON] for a document about one provider.
+func (r originRegistry) get(ctx context.Context, p release.Provider, document string, into any, absent error) (*url.URL, error) {
+	noRegistry := errorOf(ErrUnknownProvider, "%s is not a provider registry: check the provider's source, or pass --mirror", p.Host())
+	api, err := r.c.discover(ctx, p.Host(), providersService, noRegistry)
 	if err != nil {
-		return endpoint{}, err
+		return nil, err
 	}
-	host, err := svchost.ForComparison(hostname)
-	if err != nil {
-		return endpoint{}, err
-	}
-	return r.endpoints.do(ctx, host, func() (endpoint, error) {
-		root := &url.URL{Scheme: "https", Host: host.String(), Path: "/.well-known/"}
-		if services, ok := r.c.config.services[host]; ok {
-			base, err := resolveLink(root, services[service])
-			if err != nil {
-				return endpoint{}, fmt.Errorf("the host block for %s in the CLI configuration needs a URL for %q", hostname, service)
-			}
-			return endpoint{base, host}, nil // the user has said that this URL is that host
-		}
-		var services map[string]any
-		final, err := r.c.getJSON(ctx, ownEndpoint(root), &services, "terraform.json")
-		if err != nil && !isNotFound(err) {
-			return endpoint{}, err
-		}
-		link, ok := services[service].(string)
-		if !ok {
-			return endpoint{}, absent
-		}
-		base, err := resolveLink(final, link)
-		if err != nil {
-			return endpoint{}, err
-		}
-		return ownEndpoint(base), nil
-	})
+	return r.c.getJSON(ctx, api, path.Join(p.Namespace(), p.Type(), document), into, absent)
 }
 
 type versionsReply struct {
@@ -79,8 +45,7 @@ type target struct {
 
 func (t target) isHere() bool { return t.OS == runtime.GOOS && t.Arch == runtime.GOARCH }
 
-func (reply versionsReply) listing() Listing {
-	var listing Listing
+func (reply versionsReply) listing() (listing Listing) {
 	for _, raw := range reply.Versions {
 		var entry struct {
 			Version   string   `json:"version"`
@@ -88,13 +53,10 @@ func (reply versionsReply) listing() Listing {
 			Platforms []target `json:"platforms"`
 		}
 		if json.Unmarshal(raw, &entry) != nil {
-			if entry.Version == "" {
-				entry.Version = string(raw)
-			}
-			listing.skip(entry.Version, "malformed entry")
+			listing.skip(cmp.Or(entry.Version, string(raw)), "malformed entry")
 			continue
 		}
-		var r Release
+		r := Release{Unavailable: unlessBuilt(len(entry.Platforms) == 0 || slices.ContainsFunc(entry.Platforms, target.isHere))}
 		for _, protocol := range entry.Protocols {
 			major, _, _ := strings.Cut(protocol, ".")
 			if n, err := strconv.Atoi(major); err == nil && !slices.Contains(r.Protocols, n) {
@@ -102,9 +64,6 @@ func (reply versionsReply) listing() Listing {
 			}
 		}
 		slices.Sort(r.Protocols)
-		if len(entry.Platforms) > 0 && !slices.ContainsFunc(entry.Platforms, target.isHere) {
-			r.Unavailable = noBuild
-		}
 		listing.add(entry.Version, r)
 	}
 	for _, warning := range reply.Warnings {
@@ -113,16 +72,11 @@ func (reply versionsReply) listing() Listing {
 	return listing
 }
 
-func (r *originRegistry) list(ctx context.Context, name string) (Listing, error) {
+func (r originRegistry) list(ctx context.Context, name string) (Listing, error) {
 	p := release.Provider(name)
-	api, err := r.discover(ctx, p)
-	if err != nil {
-		return Listing{}, err
-	}
+	unknown := errorOf(ErrUnknownProvider, "%s does not know it: check its source in required_providers", p.Host())
 	var reply versionsReply
-	if _, err := r.c.getJSON(ctx, api, &reply, p.Namespace(), p.Type(), "versions"); isNotFound(err) {
-		return Listing{}, errorOf(ErrUnknownProvider, "%s does not know it: check its source in required_providers", p.Host())
-	} else if err != nil {
+	if _, err := r.get(ctx, p, "versions", &reply, unknown); err != nil {
 		return Listing{}, err
 	}
 	listing := reply.listing()
@@ -130,7 +84,29 @@ func (r *originRegistry) list(ctx context.Context, name string) (Listing, error)
 	return listing, nil
 }
 
-type downloadReply struct {
+// ModuleReleases lists the versions of a module in a registry, which is named as HOST/NAMESPACE/NAME/SYSTEM. It sends
+// the same token as for that host's providers. A mirror has no modules, so it always asks the host.
+func (c *Client) ModuleReleases(ctx context.Context, module string) (Listing, error) {
+	return c.listOnce(ctx, module, func() (Listing, error) {
+		host, name, _ := strings.Cut(module, "/")
+		api, err := c.discover(ctx, host, modulesService, fmt.Errorf("%s is not a module registry: check the module's source", host))
+		if err != nil {
+			return Listing{}, err
+		}
+		unknown := fmt.Errorf("%s has no module %s: check its source", host, name)
+		var reply struct {
+			Modules []versionsReply `json:"modules"`
+		}
+		_, err = c.getJSON(ctx, api, name+"/versions", &reply, unknown)
+		if err != nil || len(reply.Modules) == 0 {
+			return Listing{}, cmp.Or(err, unknown)
+		}
+		return reply.Modules[0].listing(), nil
+	})
+}
+
+// build is what the registry says of a release for this platform.
+type build struct {
 	Filename     string `json:"filename"`
 	DownloadURL  string `json:"download_url"`
 	SHASum       string `json:"shasum"`
@@ -142,77 +118,59 @@ type downloadReply struct {
 		} `json:"gpg_public_keys"`
 	} `json:"signing_keys"`
 
-	base *url.URL
+	base *url.URL // of the links
+	sums []byte   // the publisher's list of checksums
 }
 
-func (d *downloadReply) link(link string) (*url.URL, error) {
-	u, err := resolveLink(d.base, link)
-	if err != nil {
-		return nil, errorOf(ErrUnavailable, "%v", err)
-	}
-	return u, nil
-}
-
-// describe asks where a release for this platform is to be had.
-func (r *originRegistry) describe(ctx context.Context, a artifact) (*downloadReply, error) {
+// signedBuild fetches a release's description and its list of checksums, and checks the signature of that list.
+func (r originRegistry) signedBuild(ctx context.Context, a artifact) (b build, err error) {
 	p := a.provider()
-	api, err := r.discover(ctx, p)
+	absent := errorOf(errAbsent, "%s has no such release for %s", p.Host(), platform)
+	b.base, err = r.get(ctx, p, path.Join(string(a.version), "download", runtime.GOOS, runtime.GOARCH), &b, absent)
 	if err != nil {
-		return nil, err
+		return b, err
 	}
-	meta := &downloadReply{}
-	meta.base, err = r.c.getJSON(ctx, api, meta, p.Namespace(), p.Type(), string(a.version), "download", runtime.GOOS, runtime.GOARCH)
-	if isNotFound(err) {
-		return nil, errorOf(errAbsent, "%s has no such release for %s", p.Host(), platform)
+	if b.sums, err = r.linkedFile(ctx, b.base, b.SumsURL); err != nil {
+		return b, err
 	}
-	return meta, err
+	return b, r.checkSignature(ctx, p, b)
 }
 
-func (r *originRegistry) install(ctx context.Context, a artifact) (string, error) {
-	return r.c.cache.install(ctx, newSlot(a, ""), func(scratch, dest string) error {
-		meta, err := r.describe(ctx, a)
+func (r originRegistry) install(ctx context.Context, a artifact) (string, error) {
+	return r.c.installRemote(ctx, newSlot(a, ""), func() (remoteArchive, error) {
+		b, err := r.signedBuild(ctx, a)
 		if err != nil {
-			return err
+			return remoteArchive{}, err
 		}
-		checksum, err := r.trustedChecksum(ctx, a.provider(), meta)
+		checksum, err := listedChecksum(b.sums, b.Filename)
 		if err != nil {
-			return err
+			return remoteArchive{}, err
 		}
-		link, err := meta.link(meta.DownloadURL)
-		if err != nil {
-			return err
+		if !strings.EqualFold(checksum, b.SHASum) {
+			return remoteArchive{}, errorOf(ErrUnavailable, "the registry and the publisher give different checksums for it")
 		}
-		zip, err := r.c.download(ctx, a, link, scratch)
-		if err != nil {
-			return err
-		}
-		if err := zip.verifyChecksum(checksum); err != nil {
-			return err
-		}
-		return unpackZip(ctx, zip.path, dest, r.c.cache.maxSize, nil)
+		link, err := resolveLink(b.base, b.DownloadURL)
+		return remoteArchive{url: link, verify: hasChecksum(checksum)}, lasting(err)
 	})
 }
 
-// trustedChecksum gives the archive's checksum, on which the registry and the publisher's signed list must agree.
-func (r *originRegistry) trustedChecksum(ctx context.Context, p release.Provider, meta *downloadReply) (string, error) {
-	sums, err := r.linkedFile(ctx, meta, meta.SumsURL)
+func (r originRegistry) hashes(ctx context.Context, a artifact) (all []string, _ error) {
+	b, err := r.signedBuild(ctx, a)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := r.checkSignature(ctx, p, meta, sums); err != nil {
-		return "", err
+	for line := range strings.Lines(string(b.sums)) {
+		if fields := strings.Fields(line); len(fields) == 2 {
+			all = append(all, "zh:"+strings.ToLower(fields[0]))
+		}
 	}
-	checksum, err := listedChecksum(sums, meta.Filename)
-	if err == nil && !strings.EqualFold(checksum, meta.SHASum) {
-		return "", errorOf(ErrUnavailable, "the registry and the publisher give different checksums for it")
-	}
-	return checksum, err
+	return all, nil
 }
 
 // checkSignature follows the rules of the core in use. Both accept expired keys, without which few old releases would install.
-func (r *originRegistry) checkSignature(ctx context.Context, p release.Provider, meta *downloadReply, sums []byte) error {
+func (r originRegistry) checkSignature(ctx context.Context, p release.Provider, b build) error {
 	var keys []string
-	for _, key := range meta.SigningKeys.Keys {
+	for _, key := range b.SigningKeys.Keys {
 		keys = append(keys, key.Armor)
 	}
 	tolerated := []error{pgperrors.ErrKeyExpired}
@@ -229,17 +187,58 @@ func (r *originRegistry) checkSignature(ctx context.Context, p release.Provider,
 	if len(keys) == 0 {
 		return errorOf(ErrUnavailable, "the registry lists no key to check its signature with")
 	}
-	signature, err := r.linkedFile(ctx, meta, meta.SignatureURL)
+	signature, err := r.linkedFile(ctx, b.base, b.SignatureURL)
 	if err != nil {
 		return err
 	}
-	return verifySignature(keys, sums, signature, tolerated...)
+	return verifySignature(keys, b.sums, signature, tolerated...)
 }
 
-func (r *originRegistry) linkedFile(ctx context.Context, meta *downloadReply, link string) ([]byte, error) {
-	u, err := meta.link(link)
+// linkedFile fetches a release's checksums or signature.
+func (r originRegistry) linkedFile(ctx context.Context, base *url.URL, link string) ([]byte, error) {
+	u, err := resolveLink(base, link)
 	if err != nil {
-		return nil, err
+		return nil, lasting(err)
 	}
-	return r.c.releaseFile(ctx, u)
+	body, _, err := r.c.web.document(ctx, r.c.withNetrc(u), "", maxSmallFile)
+	return body, lasting(err)
+}
+
+// repositoryTimeout is short, since a link is not worth holding up the answer for.
+const repositoryTimeout = 3 * time.Second
+
+// NamedRepository is the https URL of the provider's source code, if its own registry names one. The protocol does not
+// carry it, so it comes from an endpoint that some registries have beside it. A provider from a mirror has none.
+func (c *Client) NamedRepository(ctx context.Context, p release.Provider) string {
+	origin := originRegistry{c}
+	sources, _, _ := c.sourcesOf(p)
+	if !slices.Contains(sources, providerSource(origin)) {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, repositoryTimeout)
+	defer cancel()
+	var reply struct {
+		Source string `json:"source"`
+		Link   string `json:"link"`
+	}
+	var err error
+	if _, moved := c.config.services[svchost.Hostname(p.Host())]; p.Host() == release.OpenTofu.Host() && !moved {
+		docs := endpoint{base: &url.URL{Scheme: "https", Host: "api.opentofu.org", Path: "/registry/docs/providers/"}}
+		_, err = c.getJSON(ctx, docs, path.Join(p.Namespace(), p.Type(), "index.json"), &reply, errors.ErrUnsupported)
+	} else {
+		_, err = origin.get(ctx, p, "", &reply, errors.ErrUnsupported)
+	}
+	if err != nil {
+		return ""
+	}
+	u, err := url.Parse(cmp.Or(reply.Source, reply.Link))
+	if err != nil || u.Scheme != "https" || u.Host == "" {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimRight(display(u), "/"), ".git")
+}
+
+// UsualRepository is where the naming convention puts a provider's source code.
+func UsualRepository(p release.Provider) string {
+	return "https://github.com/" + p.Namespace() + "/" + providerPrefix + p.Type()
 }

@@ -213,17 +213,17 @@ func TestCancelledCallerDoesNotFailAnother(t *testing.T) {
 
 func TestRepository(t *testing.T) {
 	t.Parallel()
-	const guess = "https://github.com/acme/terraform-provider-widget"
+	equal(t, UsualRepository(widget), "https://github.com/acme/terraform-provider-widget")
 	s := site(t, "1.0.0")
-	equal(t, open(t, Options{Env: s.Env(), Mirror: s.MirrorURL()}).Repository(t.Context(), widget), guess)
+	equal(t, open(t, Options{Env: s.Env(), Mirror: s.MirrorURL()}).NamedRepository(t.Context(), widget), "")
 	equal(t, len(s.Requests("")), 0)
 
 	c := open(t, Options{Env: s.Env()})
-	equal(t, c.Repository(t.Context(), widget), "https://git.example.com/acme/widget")
+	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/acme/widget")
 	s.Inject("/widget", 1, testregistry.Body(`{"source": "https://me:pw@git.example.com/x.git?key=1"}`))
-	equal(t, c.Repository(t.Context(), widget), "https://git.example.com/x")
+	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/x")
 	s.Inject("/widget", 1, testregistry.Body(`{"source": "javascript:alert(1)"}`))
-	equal(t, c.Repository(t.Context(), widget), guess)
+	equal(t, c.NamedRepository(t.Context(), widget), "")
 	s.Inject("/widget", 1, testregistry.Status(http.StatusNotFound))
-	equal(t, c.Repository(t.Context(), widget), guess)
+	equal(t, c.NamedRepository(t.Context(), widget), "")
 }

@@ -18,7 +18,7 @@ import (
 // ProviderReleases lists the releases that the provider's sources have. The error wraps [ErrUnknownProvider] if there is none.
 // A source that cannot be reached is an error even when the cache has releases: a list with gaps would blame the wrong one.
 func (c *Client) ProviderReleases(ctx context.Context, p release.Provider) (Listing, error) {
-	listing, err := c.listings.do(ctx, string(p), func() (Listing, error) {
+	return c.listOnce(ctx, string(p), func() (Listing, error) {
 		sources, warnings, err := c.sourcesOf(p)
 		if err != nil {
 			return Listing{}, err
@@ -42,21 +42,14 @@ func (c *Client) ProviderReleases(ctx context.Context, p release.Provider) (List
 			}
 			return Listing{}, errorOf(ErrUnknownProvider, "found no release of %s: %s", p.Short(c.core), strings.Join(slices.Concat(misses, warnings), "; "))
 		}
-		all.tidy()
 		return all, nil
 	})
-	return listing.clone(), err
 }
 
 // InstallProvider gives the absolute folder of the unpacked release, downloading it if need be.
 // The folder must not be changed, and stays until [Client.Close]. See [ErrUnavailable] for the kinds of failure.
 func (c *Client) InstallProvider(ctx context.Context, p release.Provider, v release.Version) (dir string, err error) {
-	v, err = release.ParseVersion(string(v))
-	if err != nil {
-		return "", err
-	}
-	a := artifact{string(p), v}
-	dir, err = c.installs.do(ctx, a, func() (dir string, err error) {
+	return c.installOnce(ctx, string(p), p.Short(c.core), v, func(a artifact) (dir string, err error) {
 		if dir := c.borrow(ctx, a); dir != "" {
 			return dir, nil
 		}
@@ -68,18 +61,43 @@ func (c *Client) InstallProvider(ctx context.Context, p release.Provider, v rele
 		}
 		return dir, err
 	})
+}
+
+// ProviderHashes are what a lock file records for a release: the hash of its files for this platform, and the hashes
+// that its source gives for every platform. It installs the release if need be.
+func (c *Client) ProviderHashes(ctx context.Context, p release.Provider, v release.Version) ([]string, error) {
+	dir, err := c.InstallProvider(ctx, p, v)
 	if err != nil {
-		return "", fmt.Errorf("installing %s %s: %w", p.Short(c.core), v, err)
+		return nil, err
 	}
-	return dir, nil
+	own, err := hashFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	hashes := []string{own}
+	sources, _, _ := c.sourcesOf(p)
+	for _, s := range sources {
+		listed, err := s.hashes(ctx, artifact{string(p), v})
+		if err != nil && !errors.Is(err, errAbsent) {
+			return nil, fmt.Errorf("the hashes of %s %s: %w", p.Short(c.core), v, err)
+		}
+		if len(listed) > 0 {
+			hashes = append(hashes, listed...)
+			break
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(hashes))), nil
 }
 
 // method is a source of providers, and the providers that it is asked for.
 type method struct {
-	source source
+	// kind, location and filter are those of a block in provider_installation. The location is a mirror's path or URL.
+	kind, location string
+	filter         filter
+
+	source providerSource
 	// name is the method as the CLI configuration would have it, without credentials.
 	name    string
-	filter  filter
 	implied bool // a folder that the core searches unasked; if it has a provider, the registry is not asked
 }
 
@@ -96,25 +114,25 @@ func (c *Client) providerMethods(mirror string) ([]method, error) {
 		for _, dir := range c.env.impliedMirrors(c.core, c.moduleDir) {
 			methods = append(methods, method{source: &folderMirror{c, dir}, name: "the folder " + dir, implied: true})
 		}
-		return append(methods, method{source: &originRegistry{c: c}, name: "direct"}), nil
+		return append(methods, method{source: originRegistry{c}, name: "direct"}), nil
 	}
-	for _, block := range c.config.installation {
-		m := method{filter: block.filter, name: strings.TrimSpace(block.kind + " " + withoutUser(block.location))}
-		if len(block.filter.include)+len(block.filter.exclude) > 0 {
-			m.name += fmt.Sprintf(" (include %v, exclude %v)", block.filter.include, block.filter.exclude)
+	for _, m := range c.config.installation {
+		m.name = strings.TrimSpace(m.kind + " " + withoutUser(m.location))
+		if len(m.filter.include)+len(m.filter.exclude) > 0 {
+			m.name += fmt.Sprintf(" (include %v, exclude %v)", m.filter.include, m.filter.exclude)
 		}
-		switch block.kind {
+		switch m.kind {
 		case "direct":
-			m.source = &originRegistry{c: c}
+			m.source = originRegistry{c}
 		case "filesystem_mirror":
-			dir := block.location
+			dir := m.location
 			if !filepath.IsAbs(dir) {
 				dir = filepath.Join(c.moduleDir, dir)
 			}
 			m.source = &folderMirror{c, dir}
 		case "network_mirror":
 			var err error
-			if m.source, err = c.openNetworkMirror(block.location); err != nil {
+			if m.source, err = c.openNetworkMirror(m.location); err != nil {
 				return nil, fmt.Errorf("network_mirror in the CLI configuration: %w", err)
 			}
 		}
@@ -131,11 +149,10 @@ func (c *Client) Sources() (providers []string, core string) {
 	if dir, ok := c.cores.(coreFolder); ok {
 		return providers, "the folder " + string(dir)
 	}
-	site, _ := c.releaseSite()
-	return providers, cmp.Or(site.origin(), "its makers' site")
+	return providers, cmp.Or(c.cores.(releaseSite).origin(), "its makers' site")
 }
 
-func (c *Client) openMirror(location string) (source, error) {
+func (c *Client) openMirror(location string) (providerSource, error) {
 	if strings.Contains(location, "://") {
 		return c.openNetworkMirror(location)
 	}
@@ -147,7 +164,7 @@ func (c *Client) openMirror(location string) (source, error) {
 }
 
 // sourcesOf gives at least one source, in the order in which they are asked, and what the user should know about the choice.
-func (c *Client) sourcesOf(p release.Provider) (sources []source, warnings []string, err error) {
+func (c *Client) sourcesOf(p release.Provider) (sources []providerSource, warnings []string, err error) {
 	if !canonicalName(string(p)) || p.Host() == "" {
 		return nil, nil, fmt.Errorf("%q is not a provider's full address, such as %s/hashicorp/aws", p, c.core.Host())
 	}

@@ -97,7 +97,7 @@ func TestRealReleasesFromSiteToExport(t *testing.T) {
 			if out, err := initWith(t, executable, "hashicorp/random", "3.6.0", s.Env(), "-plugin-dir="+dest); err != nil {
 				t.Errorf("init from the export: %v: %s", err, out)
 			}
-			got, _ := open(t, Options{Core: core, Env: []string{"HOME=" + t.TempDir(), "PATH=" + filepath.Dir(executable)}}).CoreOnPath(t.Context())
+			got, _ := open(t, Options{Core: core, Env: []string{"HOME=" + t.TempDir(), "PATH=" + filepath.Dir(executable)}}).UsualCore(t.Context())
 			equal(t, got, version)
 		})
 	}
@@ -107,7 +107,7 @@ func TestOldTerraformOnPath(t *testing.T) {
 	t.Parallel()
 	bin, home := filepath.Dir(testreleases.Core(t, release.Terraform, "0.11.14")), t.TempDir()
 	write(t, home, "main.tf", "locals { syntax = [for newer in [] : newer] }")
-	got, _ := open(t, Options{ModuleDir: home, Env: []string{"HOME=" + home, "PATH=" + bin}}).CoreOnPath(t.Context())
+	got, _ := open(t, Options{ModuleDir: home, Env: []string{"HOME=" + home, "PATH=" + bin}}).UsualCore(t.Context())
 	equal(t, got, "0.11.14")
 	equal(t, payload(t, home), []string{"main.tf"})
 }

@@ -5,6 +5,7 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -64,11 +65,11 @@ type Client struct {
 	cache   *cache
 	methods []method
 	cores   source
-	modules originRegistry
 
-	listings memo[string, Listing]
-	installs memo[artifact, string]
-	onPath   memo[release.Core, pathCore]
+	endpoints memo[string, endpoint]
+	listings  memo[string, Listing]
+	installs  memo[artifact, string]
+	onPath    memo[release.Core, pathCore]
 
 	lending sync.Mutex
 	lenders []lender
@@ -91,7 +92,7 @@ func Open(opts Options) (*Client, error) {
 		return nil, err
 	}
 	c.tokens = newTokenStore(core, c.env, c.config)
-	c.web, c.modules.c = newFetcher(c.env), c
+	c.web = newFetcher(c.env)
 	if c.methods, err = c.providerMethods(opts.Mirror); err != nil {
 		return nil, err
 	}
@@ -103,7 +104,9 @@ func Open(opts Options) (*Client, error) {
 
 // Close gives up the leases that keep [PruneCache] away from what the client installed.
 func (c *Client) Close() error {
-	c.web.close()
+	if c.web.used.Load() {
+		c.web.client().CloseIdleConnections()
+	}
 	return c.cache.close()
 }
 
@@ -113,9 +116,29 @@ func (c *Client) CacheDir() string { return c.cache.dir }
 // Tokens lists the registry tokens known so far, for masking. A credentials helper's token joins them once it is used.
 func (c *Client) Tokens() []string { return c.tokens.all() }
 
-// ModuleConfig is a CLI configuration with the user's blocks for credentials and hosts and nothing else:
-// what a core needs to fetch private modules or read remote state. It holds secrets.
-func (c *Client) ModuleConfig() string { return c.config.moduleConfig() }
+// listOnce remembers a listing, and gives it in order.
+func (c *Client) listOnce(ctx context.Context, name string, list func() (Listing, error)) (Listing, error) {
+	listing, err := c.listings.do(ctx, name, func() (Listing, error) {
+		l, err := list()
+		l.tidy()
+		return l, err
+	})
+	return listing.clone(), err
+}
+
+// installOnce remembers where a release was installed. The title names it in an error.
+func (c *Client) installOnce(ctx context.Context, name, title string, v release.Version, install func(artifact) (string, error)) (string, error) {
+	v, err := release.ParseVersion(string(v))
+	if err != nil {
+		return "", err
+	}
+	a := artifact{name, v}
+	path, err := c.installs.do(ctx, a, func() (string, error) { return install(a) })
+	if err != nil {
+		return "", fmt.Errorf("installing %s %s: %w", title, v, err)
+	}
+	return path, nil
+}
 
 // kindError has a message of its own, and matches a sentinel without repeating the sentinel's words.
 type kindError struct {

@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bgentry/go-netrc/netrc"
 	svchost "github.com/hashicorp/terraform-svchost"
 
 	"github.com/tfbisect/tfbisect/release"
@@ -62,6 +65,11 @@ func (s *tokenStore) remember(token string) {
 	if token != "" && !slices.Contains(s.known, token) {
 		s.known = append(s.known, token)
 	}
+}
+
+func (s *tokenStore) rememberPassword(u *url.URL) {
+	password, _ := u.User.Password()
+	s.remember(password)
 }
 
 func (s *tokenStore) all() []string {
@@ -126,4 +134,26 @@ func (s *tokenStore) advice(host svchost.Hostname) string {
 		return login + " or add a credentials block to the CLI configuration"
 	}
 	return login + " or set TF_TOKEN_" + strings.NewReplacer("-", "__", ".", "_").Replace(host.String())
+}
+
+// withNetrc adds to the link of a release's file the login that the user's .netrc has for its host, as Terraform does.
+func (c *Client) withNetrc(u *url.URL) *url.URL {
+	name := ".netrc"
+	if onWindows {
+		name = "_netrc"
+	}
+	logins, err := netrc.ParseFile(cmp.Or(c.env.get("NETRC"), c.env.under("HOME", name), c.env.under("USERPROFILE", name)))
+	if err != nil || u.User != nil || !isPrivate(u) {
+		return u
+	}
+	for _, host := range []string{u.Host, u.Hostname()} {
+		// The default entry would hand its password to any host that a registry links to.
+		if machine := logins.FindMachine(host); machine != nil && !machine.IsDefault() {
+			c.tokens.remember(machine.Password)
+			withLogin := *u
+			withLogin.User = url.UserPassword(machine.Login, machine.Password)
+			return &withLogin
+		}
+	}
+	return u
 }

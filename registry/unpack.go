@@ -12,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/release"
 )
 
 const (
@@ -47,7 +49,8 @@ func (s *screen) admit(name string, size int64, isDir bool) error {
 		return errorOf(ErrUnavailable, "its archive unpacks to more than the limit of %d MiB", s.limit>>20)
 	}
 	s.size += size
-	if s.entries++; s.entries > maxEntries {
+	s.entries++
+	if s.entries > maxEntries {
 		return errorOf(ErrUnavailable, "its archive has more than %d entries", maxEntries)
 	}
 	for name = path.Clean(name); ; name, isDir = path.Dir(name), true {
@@ -76,24 +79,13 @@ func openZip(file string, limit int64) (*zip.ReadCloser, error) {
 	return r, nil
 }
 
-// unpackZip unpacks a zip into dest, once verify (which may be nil) has accepted it.
-// A symbolic link becomes a plain file, as it does with the cores.
-func unpackZip(ctx context.Context, file, dest string, limit int64, verify func() error) error {
+// unpackZip unpacks a zip into dest. A symbolic link becomes a plain file, as it does with the cores.
+func unpackZip(ctx context.Context, file, dest string, limit int64) error {
 	r, err := openZip(file, limit)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	if verify != nil {
-		if err := verify(); err != nil {
-			return err
-		}
-	}
-	root, err := os.OpenRoot(dest)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	for _, f := range r.File {
 		if f.Mode().IsDir() {
 			continue
@@ -102,8 +94,9 @@ func unpackZip(ctx context.Context, file, dest string, limit int64, verify func(
 		if err != nil {
 			return damaged(err)
 		}
-		executable := f.Mode()&0o111 != 0 || strings.HasPrefix(f.Name, providerPrefix) // a zip made on Windows has no modes
-		if err := errors.Join(writeFile(ctx, root, f.Name, executable, content), content.Close()); err != nil {
+		// A zip made on Windows has no modes.
+		executable := f.Mode()&0o111 != 0 || strings.HasPrefix(f.Name, providerPrefix) || f.Name == executableName(release.Terraform)
+		if err := errors.Join(writeFile(ctx, dest, f.Name, executable, content), content.Close()); err != nil {
 			return damaged(err)
 		}
 	}
@@ -117,11 +110,6 @@ func unpackTarball(ctx context.Context, file, dest string, limit int64) error {
 		return err
 	}
 	defer f.Close()
-	root, err := os.OpenRoot(dest)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	unzipped, err := gzip.NewReader(f)
 	if err != nil {
 		return damaged(err)
@@ -138,7 +126,7 @@ func unpackTarball(ctx context.Context, file, dest string, limit int64) error {
 			return err
 		}
 		if h.Typeflag == tar.TypeReg {
-			if err := writeFile(ctx, root, h.Name, h.Mode&0o111 != 0, r); err != nil {
+			if err := writeFile(ctx, dest, h.Name, h.Mode&0o111 != 0, r); err != nil {
 				return damaged(err)
 			}
 		}
@@ -146,7 +134,12 @@ func unpackTarball(ctx context.Context, file, dest string, limit int64) error {
 }
 
 // writeFile syncs what it writes, so that a power cut after the rename into the cache leaves no hollow file there.
-func writeFile(ctx context.Context, root *os.Root, name string, executable bool, content io.Reader) error {
+func writeFile(ctx context.Context, dir, name string, executable bool, content io.Reader) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	name = path.Clean(name)
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
@@ -159,12 +152,13 @@ func writeFile(ctx context.Context, root *os.Root, name string, executable bool,
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(f, readerFunc(func(p []byte) (int, error) {
+	_, err = io.Copy(f, readerFunc(func(p []byte) (int, error) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
 		return content.Read(p)
-	})); err == nil {
+	}))
+	if err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())

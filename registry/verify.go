@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,10 +30,6 @@ func verifySignature(keys []string, signed, signature []byte, tolerated ...error
 			cause = err
 		}
 	}
-	return badSignature(cause)
-}
-
-func badSignature(cause error) error {
 	return errorOf(ErrUnavailable, "the signature of its checksums is not valid (%s)", printable(cause.Error()))
 }
 
@@ -50,24 +47,42 @@ func listedChecksum(sums []byte, filename string) (string, error) {
 	return "", errorOf(ErrUnavailable, "its checksums do not cover %q", filename)
 }
 
-func (a archive) verifyChecksum(want string) error {
-	if a.sha256 != want {
-		return errorOf(ErrUnavailable, "its archive has the checksum %s, but %s was published", a.sha256, want)
-	}
-	return nil
-}
+// verifier checks a downloaded archive, given its SHA-256 checksum in lower-case hex.
+type verifier func(file, checksum string) error
 
-// verifyHashes checks a zip against a network mirror's hashes, of which one must match if there are any.
-func (a archive) verifyHashes(hashes []string) error {
-	if len(hashes) == 0 || slices.Contains(hashes, "zh:"+a.sha256) {
+func hasChecksum(want string) verifier {
+	return func(_, got string) error {
+		if got != want {
+			return errorOf(ErrUnavailable, "its archive has the checksum %s, but %s was published", got, want)
+		}
 		return nil
 	}
-	h1, err := dirhash.HashZip(a.path, dirhash.Hash1)
-	if err != nil {
+}
+
+// hasOneOf checks a zip against a network mirror's hashes, of which one must match if there are any.
+func hasOneOf(hashes []string, limit int64) verifier {
+	return func(file, checksum string) error {
+		if len(hashes) == 0 || slices.Contains(hashes, "zh:"+checksum) {
+			return nil
+		}
+		// Hashing unpacks the files, so the limits come first.
+		r, err := openZip(file, limit)
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		h1, err := dirhash.HashZip(file, dirhash.Hash1)
+		if err == nil && !slices.Contains(hashes, h1) {
+			return errorOf(ErrUnavailable, "its archive matches no checksum that the mirror lists")
+		}
 		return damaged(err)
 	}
-	if !slices.Contains(hashes, h1) {
-		return errorOf(ErrUnavailable, "its archive matches no checksum that the mirror lists")
+}
+
+func hashFolder(dir string) (string, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
 	}
-	return nil
+	return dirhash.HashDir(dir, "", dirhash.Hash1)
 }
