@@ -5,7 +5,6 @@ import (
 	"archive/zip"
 	"compress/gzip"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +38,7 @@ func Zip(t testing.TB, files ...File) string {
 	return f.Name()
 }
 
-// Tarball is like [Zip] for a .tar.gz. Each content must be an [io.Seeker], since tar needs the size first.
+// Tarball is like [Zip] for a .tar.gz.
 func Tarball(t testing.TB, files ...File) string {
 	t.Helper()
 	f := create(t, "archive.tar.gz")
@@ -47,16 +46,10 @@ func Tarball(t testing.TB, files ...File) string {
 	check(t, err)
 	w := tar.NewWriter(zipped)
 	for _, file := range files {
-		seeker, ok := file.Content.(io.Seeker)
-		if !ok {
-			t.Fatalf("test registry: cannot tell the size of %s", file.Name)
-		}
-		size, err := seeker.Seek(0, io.SeekEnd)
+		content, err := io.ReadAll(file.Content) // tar needs the size first
 		check(t, err)
-		_, err = seeker.Seek(0, io.SeekStart)
-		check(t, err)
-		check(t, w.WriteHeader(&tar.Header{Name: file.Name, Size: size, Mode: 0o755}))
-		_, err = io.Copy(w, file.Content)
+		check(t, w.WriteHeader(&tar.Header{Name: file.Name, Size: int64(len(content)), Mode: 0o755}))
+		_, err = w.Write(content)
 		check(t, err)
 	}
 	check(t, w.Close())
@@ -79,16 +72,4 @@ func open(t testing.TB, name, path string) File {
 	check(t, err)
 	t.Cleanup(func() { check(t, f.Close()) })
 	return File{name, f}
-}
-
-func filesIn(t testing.TB, dir string) []File {
-	t.Helper()
-	var files []File
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
-			files = append(files, open(t, name, filepath.Join(dir, name)))
-		}
-		return err
-	}))
-	return files
 }

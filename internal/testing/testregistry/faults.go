@@ -65,7 +65,7 @@ func Body(text string) Fault {
 // Alter flips a bit in the middle of the reply.
 func Alter() Fault {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		body := soundReply(w, r, next)
+		body := record(w, r, next)
 		body[len(body)/2] ^= 1
 		_, _ = w.Write(body) // the client may have gone
 	}
@@ -88,14 +88,14 @@ func Stall() Fault {
 }
 
 func sendHalf(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	body := soundReply(w, r, next)
+	body := record(w, r, next)
 	if _, err := w.Write(body[:len(body)/2]); err == nil {
 		_ = http.NewResponseController(w).Flush() // the client may have gone
 	}
 }
 
-// soundReply sets the headers of the true reply, and returns its body.
-func soundReply(w http.ResponseWriter, r *http.Request, next http.Handler) []byte {
+// record sets the headers of the sound reply, and returns its body.
+func record(w http.ResponseWriter, r *http.Request, next http.Handler) []byte {
 	recorder := httptest.NewRecorder()
 	next.ServeHTTP(recorder, r)
 	maps.Copy(w.Header(), recorder.Header())

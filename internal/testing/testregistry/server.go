@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -24,14 +25,12 @@ type Server struct {
 	plain  *httptest.Server // for host blocks and release sites, since not every platform's core reads SSL_CERT_FILE
 	secure *httptest.Server // for discovery and the mirror, which must have TLS
 
-	mu        sync.Mutex
-	files     map[string]string // a URL's path to a file in dir
-	providers map[string][]providerRelease
-	cores     []coreRelease
-	modules   map[string][]string // a module's NAMESPACE/NAME/SYSTEM to its versions
-	token     string
-	faults    []*injection
-	requests  []Request
+	mu       sync.Mutex
+	replies  map[string]http.HandlerFunc // by path
+	lists    map[string]object           // the entries of each list of releases, by version
+	token    string
+	faults   []*injection
+	requests []Request
 }
 
 // Request is a request that the server has had.
@@ -43,13 +42,9 @@ type Request struct {
 // New starts an empty server, which stops when the test ends.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, dir: t.TempDir(), files: map[string]string{}, providers: map[string][]providerRelease{}, modules: map[string][]string{}}
-	mux := http.NewServeMux()
-	s.routeProviders(mux)
-	s.routeCores(mux)
-	s.routeModules(mux)
-	mux.HandleFunc("GET /", s.serveFile)
-	s.plain, s.secure = httptest.NewServer(s.observe(mux)), httptest.NewUnstartedServer(s.observe(mux))
+	s := &Server{t: t, dir: t.TempDir(), replies: map[string]http.HandlerFunc{}, lists: map[string]object{}}
+	s.publish("/.well-known/terraform.json", document(object{"providers.v1": "/v1/providers/", "modules.v1": "/v1/modules/"}))
+	s.plain, s.secure = httptest.NewServer(http.HandlerFunc(s.serve)), httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.secure.Config.ErrorLog = log.New(io.Discard, "", 0) // some tests mean the handshake to fail
 	s.secure.StartTLS()
 	t.Cleanup(func() {
@@ -114,57 +109,49 @@ func (s *Server) Requests(suffix string) []Request {
 	return found
 }
 
-func (s *Server) observe(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		s.requests = append(s.requests, Request{r.URL.Path, r.Header.Clone()})
-		fault := s.takeFault(r.URL.Path)
-		s.mu.Unlock()
-		if fault != nil {
-			fault(w, r, next)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// api serves the JSON that document gives, or 404 for nil. It calls document with the lock held.
-func (s *Server) api(private bool, document func(*http.Request) any) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		denied := private && s.token != "" && r.Header.Get("Authorization") != "Bearer "+s.token
-		body := document(r)
-		s.mu.Unlock()
-		switch {
-		case denied:
-			w.WriteHeader(http.StatusUnauthorized)
-		case body == nil:
-			http.NotFound(w, r)
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(body) // the client may have gone
-		}
-	}
-}
-
-func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
+// serve notes a request, and answers it with a fault or else soundly.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	file, ok := s.files[r.URL.Path]
+	s.requests = append(s.requests, Request{r.URL.Path, r.Header.Clone()})
+	fault, reply := s.takeFault(r.URL.Path), s.soundReply(r)
 	s.mu.Unlock()
-	if !ok {
-		http.NotFound(w, r)
-		return
+	if fault != nil {
+		fault(w, r, reply)
+	} else {
+		reply(w, r)
 	}
-	if strings.HasSuffix(r.URL.Path, ".zip") {
-		w.Header().Set("Content-Type", "application/zip") // hc-install takes no other
-	}
-	http.ServeFile(w, r, file)
 }
 
-func (s *Server) publish(path, file string) {
+// mirroredHost is the part of a mirror's paths that makes no difference here.
+var mirroredHost = regexp.MustCompile(`^/mirror/[^/]+`)
+
+func (s *Server) soundReply(r *http.Request) http.HandlerFunc {
+	path := mirroredHost.ReplaceAllString(r.URL.Path, "/mirror")
+	private := strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/mirror/")
+	switch {
+	case private && s.token != "" && r.Header.Get("Authorization") != "Bearer "+s.token:
+		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }
+	case s.replies[path] == nil:
+		return http.NotFound
+	}
+	return s.replies[path]
+}
+
+func (s *Server) publish(path string, reply http.HandlerFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.files[path] = file
+	s.replies[path] = reply
+}
+
+func document(body object) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(body) // the client may have gone
+	}
+}
+
+func file(path string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, path) }
 }
 
 func (s *Server) write(name string, data []byte) string {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -36,11 +37,11 @@ type signingKey struct {
 const year = 365 * 24 * time.Hour
 
 // Keys take a while to make, so all servers share them.
-var (
-	currentKey = sync.OnceValues(func() (*signingKey, error) { return newKey(time.Hour, 0) })
-	expiredKey = sync.OnceValues(func() (*signingKey, error) { return newKey(2*year, year) })
-	wrongKey   = sync.OnceValues(func() (*signingKey, error) { return newKey(time.Hour, 0) })
-)
+var keys = map[Signing]func() (*signingKey, error){
+	Signed:     sync.OnceValues(func() (*signingKey, error) { return newKey(time.Hour, 0) }),
+	ExpiredKey: sync.OnceValues(func() (*signingKey, error) { return newKey(2*year, year) }),
+	WrongKey:   sync.OnceValues(func() (*signingKey, error) { return newKey(time.Hour, 0) }),
+}
 
 // newKey makes an RSA key, which old cores can read too. It signs as of the moment when it was made.
 func newKey(age, lifetime time.Duration) (*signingKey, error) {
@@ -63,16 +64,21 @@ func newKey(age, lifetime time.Duration) (*signingKey, error) {
 
 func (s *Server) key(signing Signing) *signingKey {
 	s.t.Helper()
-	get := currentKey
-	switch signing {
-	case ExpiredKey:
-		get = expiredKey
-	case WrongKey:
-		get = wrongKey
-	}
-	key, err := get()
+	key, err := keys[signing]()
 	check(s.t, err)
 	return key
+}
+
+// listedKeys are those that a registry gives for a release that is signed in that way.
+func (s *Server) listedKeys(signing Signing) []object {
+	switch signing {
+	case Unsigned:
+		return []object{}
+	case WrongKey:
+		signing = Signed
+	}
+	key := s.key(signing)
+	return []object{{"key_id": key.entity.PrimaryKey.KeyIdString(), "ascii_armor": key.armor}}
 }
 
 // KeyFile is a file with the public key that signs in that way.
@@ -82,8 +88,8 @@ func (s *Server) KeyFile(signing Signing) string {
 	return s.write(key.entity.PrimaryKey.KeyIdString()+".asc", []byte(key.armor))
 }
 
-// publishSigned serves, in the folder dir, an archive, a list of checksums and its signature. It gives the checksum.
-func (s *Server) publishSigned(dir, archiveName, sumsName, signatureName, archive string, signing Signing) string {
+// publishSigned serves an archive, a list of checksums and its signature at three paths. It gives the checksum.
+func (s *Server) publishSigned(archivePath, sumsPath, signaturePath, archive string, signing Signing) string {
 	s.t.Helper()
 	f, err := os.Open(archive)
 	check(s.t, err)
@@ -92,15 +98,15 @@ func (s *Server) publishSigned(dir, archiveName, sumsName, signatureName, archiv
 	_, err = io.Copy(hash, f)
 	check(s.t, err)
 	checksum := hex.EncodeToString(hash.Sum(nil))
-	sums := []byte(checksum + "  " + archiveName + "\n")
+	sums := []byte(checksum + "  " + path.Base(archivePath) + "\n")
 
-	s.publish(dir+archiveName, archive)
-	s.publish(dir+sumsName, s.write(dir+sumsName, sums))
+	s.publish(archivePath, file(archive))
+	s.publish(sumsPath, file(s.write(sumsPath, sums)))
 	if signing != Unsigned {
 		var signature bytes.Buffer
 		key := s.key(signing)
 		check(s.t, openpgp.DetachSign(&signature, key.entity, bytes.NewReader(sums), key.config))
-		s.publish(dir+signatureName, s.write(dir+signatureName, signature.Bytes()))
+		s.publish(signaturePath, file(s.write(signaturePath, signature.Bytes())))
 	}
 	return checksum
 }
