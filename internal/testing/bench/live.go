@@ -1,16 +1,18 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
+	"testing"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // estateModule spends 8 s of every whole plan on reads that have nothing to do with its failure.
@@ -25,24 +27,21 @@ data "external" "slow" {
 `
 
 // estate files two real builds of random as 64 releases, of which those from the answer on replace the resource.
-func (b bench) estate(w workload) (t track, err error) {
-	t.core, t.baseline = "1.8.5", []string{"PLAN_ONLY=1"}
-	if t.offered, err = b.offer(w.name, "terraform="+t.core, "random=3.1.0,3.4.1", "external=2.3.5"); err != nil {
-		return t, err
-	}
-	releases, builds := filepath.Join(t.offered, "mirror/registry.terraform.io/hashicorp/random"), filepath.Join(t.offered, "builds")
-	if err := errors.Join(os.Rename(releases, builds), os.Mkdir(releases, 0o700)); err != nil {
-		return t, err
-	}
-	build := w.good
+func estate(t *testing.T, w workload) track {
+	on := track{bench: newBench(t, releases{"terraform": {"1.8.5"}, "external": {"2.3.5"}}), baseline: []string{"PLAN_ONLY=1"}}
+	build := testreleases.Provider(t, "random", "3.1.0")
 	for minor := 1; minor <= 64; minor++ {
 		v := fmt.Sprintf("3.%d.0", minor)
-		if t.versions = append(t.versions, v); v == w.answer {
-			build = "3.4.1"
+		if v == w.answer {
+			build = testreleases.Provider(t, "random", "3.4.1")
 		}
-		err = errors.Join(err, os.CopyFS(filepath.Join(releases, v), os.DirFS(filepath.Join(builds, build))))
+		dir := filepath.Join(on.Mirror, "registry.terraform.io/hashicorp/random", v)
+		on.must(os.MkdirAll(dir, 0o700))
+		on.must(os.Symlink(build, filepath.Join(dir, store.Platform)))
+		on.versions = append(on.versions, release.Version(v))
 	}
-	return t, errors.Join(err, t.apply(w, estateModule))
+	on.apply(estateModule, w.provider, w.good)
+	return on
 }
 
 // awsModule has a hundred parameters beside the attachment, for which a newer release plans a change.
@@ -72,47 +71,24 @@ resource "aws_ssm_parameter" "setting" {
 `
 
 // liveAWS applies a module with the real aws provider to moto, an emulator on loopback.
-func (b bench) liveAWS(w workload) (t track, err error) {
-	t.core, t.baseline = "1.13.5", []string{"PLAN_ONLY=1"}
-	t.versions = []string{"5.65.0", "5.66.0", "5.67.0", "5.68.0", "5.69.0", "5.70.0"}
-	if t.offered, err = b.offer(w.name, "terraform="+t.core, "aws="+strings.Join(t.versions, ",")); err != nil {
-		return t, err
-	}
+func liveAWS(t *testing.T, w workload) track {
+	on := track{versions: []release.Version{"5.65.0", "5.66.0", "5.67.0", "5.68.0", "5.69.0", "5.70.0"}, baseline: []string{"PLAN_ONLY=1"}}
+	on.bench = newBench(t, releases{"terraform": {"1.13.5"}, "aws": on.versions})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return t, err
-	}
+	on.must(err)
+	on.must(listener.Close())
 	url := "http://" + listener.Addr().String()
-	moto := exec.Command("moto_server", "-H", "127.0.0.1", "-p", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	if err := errors.Join(listener.Close(), moto.Start()); err != nil {
-		return t, fmt.Errorf("it needs the moto_server command: %w", err)
-	}
-	t.stop, t.shared = func() { end(moto) }, []string{"AWS_ENDPOINT_URL=" + url, "AWS_EC2_METADATA_DISABLED=true"}
-	for range 100 {
+	on.start(on.command(testreleases.Tool(t, "moto_server"), "-H", "127.0.0.1", "-p", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)))
+	for tries := 0; ; tries++ {
 		if response, err := http.Get(url + "/moto-api/data.json"); err == nil {
-			return t, errors.Join(response.Body.Close(), t.apply(w, awsModule))
+			on.must(response.Body.Close())
+			break
+		} else if tries == 100 {
+			t.Fatal("moto does not come up")
 		}
 		time.Sleep(300 * time.Millisecond)
 	}
-	return t, errors.New("moto does not come up")
-}
-
-// apply gives a module its state with the good release, and leaves it with nothing else.
-func (t track) apply(w workload, config string) error {
-	pin := fmt.Sprintf("terraform {\n  required_providers {\n    %s = { source = \"hashicorp/%[1]s\", version = %q }\n  }\n}\n", w.provider, w.good)
-	if err := writeFiles(t.module(), map[string]string{"main.tf": config, "pin.tf": pin}); err != nil {
-		return err
-	}
-	for _, args := range [][]string{{"init", "-plugin-dir", filepath.Join(t.offered, "mirror")}, {"apply", "-auto-approve"}} {
-		cmd := exec.Command(t.terraform(), args...)
-		cmd.Dir, cmd.Env = t.module(), append(append(os.Environ(), "CHECKPOINT_DISABLE=1"), t.shared...)
-		if _, err := measure(cmd); err != nil {
-			return err
-		}
-	}
-	var err error
-	for _, name := range []string{"pin.tf", ".terraform", ".terraform.lock.hcl"} {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(t.module(), name)))
-	}
-	return err
+	on.env = append(on.env, "AWS_ENDPOINT_URL="+url, "AWS_EC2_METADATA_DISABLED=true")
+	on.apply(awsModule, w.provider, w.good)
+	return on
 }

@@ -1,98 +1,50 @@
 // Command bench times tfbisect beside a script for git bisect run, and measures what the harness itself costs.
-// Run it from the project's root, on a machine that does nothing else.
+// Run it on a machine that does nothing else.
 //
 //	go run ./internal/testing/bench [BENCHMARK...]
+//
+// Package testing runs the benchmarks, so that they get releases, servers and temporary folders as the tests do.
 package main
 
 import (
 	"bytes"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// bench is a scratch folder with the built command in it.
-type bench struct {
-	dir, tfbisect string
-	// chosen names what to measure. With none, it is everything.
-	chosen []string
-}
-
 func main() {
-	dir, err := os.MkdirTemp("", "tfbisect-bench-")
-	if err == nil {
-		b := bench{dir: dir, tfbisect: filepath.Join(dir, "tfbisect"), chosen: os.Args[1:]}
-		err = b.run()
-		_ = os.RemoveAll(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
-}
-
-func (b bench) run() error {
-	var known []string
-	for _, other := range others {
-		known = append(known, other.name)
-	}
-	for _, w := range workloads {
-		known = append(known, w.name)
-	}
-	if i := slices.IndexFunc(b.chosen, func(name string) bool { return !slices.Contains(known, name) }); i >= 0 {
-		return fmt.Errorf("there is no benchmark %q, only %q", b.chosen[i], known)
-	}
-	if err := goTool("build", "-o", b.dir, "./cmd/tfbisect", "./fixtures/standin"); err != nil {
-		return err
-	}
-	for _, w := range workloads {
-		if b.wants(w.name) {
-			if err := b.race(w); err != nil {
-				return fmt.Errorf("%s: %w", w.name, err)
-			}
+	var all []testing.InternalTest
+	var names []string
+	add := func(name string, run func(*testing.T)) {
+		names = append(names, name)
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], name) {
+			all = append(all, testing.InternalTest{Name: name, F: run})
 		}
 	}
-	for _, other := range others {
-		if b.wants(other.name) {
-			if err := other.run(b); err != nil {
-				return fmt.Errorf("%s: %w", other.name, err)
-			}
+	for _, w := range workloads {
+		add(w.name, w.race)
+	}
+	add("resources", resources)
+	add("modules", modules)
+	add("secrets", secrets)
+	add("download", download)
+	add("fleet", fleet)
+	for _, name := range os.Args[1:] {
+		if !slices.Contains(names, name) {
+			log.Fatalf("there is no benchmark %q, only %q", name, names)
 		}
 	}
-	return nil
-}
-
-// others are the benchmarks that are no race.
-var others = []struct {
-	name string
-	run  func(bench) error
-}{{"resources", bench.resources}, {"modules", bench.modules}, {"secrets", bench.secrets}, {"download", bench.download}, {"fleet", bench.fleet}}
-
-func (b bench) wants(name string) bool { return len(b.chosen) == 0 || slices.Contains(b.chosen, name) }
-
-func goTool(args ...string) error {
-	cmd := exec.Command("go", args...)
-	cmd.Stderr = os.Stderr
-	return cmd.Run()
-}
-
-// offer fetches releases, given as name=v1,v2, and returns the folder that holds their mirror and cores.
-func (b bench) offer(name string, releases ...string) (string, error) {
-	dir := filepath.Join(b.dir, name)
-	return dir, goTool(append([]string{"run", "./internal/testing/testreleases/fetch", "-offer", dir}, releases...)...)
-}
-
-// command is tfbisect with its defaults and an empty cache.
-func (b bench) command(offered string, args ...string) *exec.Cmd {
-	cache := filepath.Join(offered, "cache")
-	_ = os.RemoveAll(cache)
-	return exec.Command(b.tfbisect, append(args, "--mirror", filepath.Join(offered, "mirror"), "--core-dir", filepath.Join(offered, "cores"),
-		"--cache-dir", cache, "--auto-approve", "--format", "json")...)
+	_ = os.Setenv("TFBISECT_TEST_FETCH", "1") // it fails only for a malformed name
+	testing.Main(regexp.MatchString, all, nil, nil)
 }
 
 // cost is what one command took.
@@ -110,24 +62,22 @@ func (c cost) overhead() string {
 }
 
 // measure runs a command. The system's own totals include the children, so the process's share is sampled.
-func measure(cmd *exec.Cmd) (c cost, err error) {
+func (b *bench) measure(cmd *exec.Cmd) (c cost) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	began := time.Now()
-	if err := cmd.Start(); err != nil {
-		return c, err
-	}
+	b.must(cmd.Start())
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
 	p := &process.Process{Pid: int32(cmd.Process.Pid)}
 	for {
 		select {
 		case err := <-done:
-			c.stdout, c.wall, c.allCPU = stdout.Bytes(), time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 			if err != nil {
-				err = fmt.Errorf("%s: %w\n%s%s", filepath.Base(cmd.Path), err, &stdout, &stderr)
+				b.Fatalf("%s: %v\n%s%s", filepath.Base(cmd.Path), err, &stdout, &stderr)
 			}
-			return c, err
+			c.stdout, c.wall, c.allCPU = stdout.Bytes(), time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			return c
 		case <-time.After(20 * time.Millisecond):
 		}
 		if times, err := p.Times(); err == nil {
@@ -137,4 +87,10 @@ func measure(cmd *exec.Cmd) (c cost, err error) {
 			c.memory = max(c.memory, memory.RSS)
 		}
 	}
+}
+
+// show measures a command, and prints what it took.
+func (b *bench) show(name string, cmd *exec.Cmd) {
+	c := b.measure(cmd)
+	fmt.Printf("%-14s %.1f s; %s\n", name, c.wall.Seconds(), c.overhead())
 }

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -28,22 +30,15 @@ type workload struct {
 	standIn string
 	flags   []string
 	// live, if set, takes the place of the fixture. It lays out a module with real state, which trials only plan against.
-	live func(bench, workload) (track, error)
+	live func(*testing.T, workload) track
 }
 
 // track is what both sides run on.
 type track struct {
-	offered, core string
-	versions      []string
-	// shared is for both sides' environment, and baseline for that of git bisect alone.
-	shared, baseline []string
-	stop             func()
-}
-
-func (t track) module() string { return filepath.Join(t.offered, "module") }
-
-func (t track) terraform() string {
-	return filepath.Join(t.offered, "cores/terraform", t.core, "terraform")
+	*bench
+	versions []release.Version
+	// baseline is for the environment of git bisect alone.
+	baseline []string
 }
 
 var workloads = []workload{
@@ -52,99 +47,81 @@ var workloads = []workload{
 	{name: "slow-create", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0", slow: true, flags: []string{"--parallel", "12"}},
 	{name: "slow-upgrade", fixture: "tls-max-path-length-upgrade", provider: "tls", good: "4.0.4", bad: "4.2.0", answer: "4.2.0", slow: true, from: "4.0.4"},
 	{name: "one-at-a-time", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0", slow: true},
-	{name: "estate", provider: "random", good: "3.1.0", bad: "3.64.0", answer: "3.41.0", live: bench.estate},
-	{name: "aws", provider: "aws", good: "5.65.0", bad: "5.70.0", answer: "5.69.0", live: bench.liveAWS},
+	{name: "estate", provider: "random", good: "3.1.0", bad: "3.64.0", answer: "3.41.0", live: estate},
+	{name: "aws", provider: "aws", good: "5.65.0", bad: "5.70.0", answer: "5.69.0", live: liveAWS},
 }
 
 const slowResource = "resource \"terraform_data\" \"slow\" {\n  provisioner \"local-exec\" {\n    command = \"sleep 8\"\n  }\n}\n"
 
 // race runs the two in turn three times, and prints the run with the median ratio.
-func (b bench) race(w workload) error {
+func (w workload) race(t *testing.T) {
 	lay := w.live
 	if lay == nil {
-		lay = bench.fromFixture
+		lay = fromFixture
 	}
-	t, err := lay(b, w)
-	if t.stop != nil {
-		defer t.stop()
-	}
-	if err != nil {
-		return err
-	}
-	script, err := filepath.Abs("internal/testing/bench/baseline.sh")
-	if err != nil {
-		return err
-	}
-	versions := t.versions[slices.Index(t.versions, w.good) : slices.Index(t.versions, w.bad)+1]
-	env := slices.Concat(os.Environ(), t.shared, t.baseline, []string{
-		"TERRAFORM=" + t.terraform(), "MIRROR=" + filepath.Join(t.offered, "mirror"), "MODULE=" + t.module(),
-		"TYPE=" + w.provider, "FROM=" + w.from, "VERSIONS=" + strings.Join(versions, " "),
+	on := lay(t, w)
+	versions := on.versions[slices.Index(on.versions, release.Version(w.good)) : slices.Index(on.versions, release.Version(w.bad))+1]
+	env := slices.Concat(on.env, on.baseline, []string{
+		"TERRAFORM=" + testreleases.Core(t, release.Terraform, on.core), "MIRROR=" + on.Mirror, "MODULE=" + on.dir,
+		"TYPE=" + w.provider, "FROM=" + w.from, "VERSIONS=" + strings.Trim(fmt.Sprint(versions), "[]"),
 	})
-	args := append([]string{"bisect", t.module(), "--provider", w.provider, "--core-version", t.core, "--good", w.good, "--bad", w.bad, "--upgrade-from", w.from}, w.flags...)
+	args := append([]string{"bisect", "--provider", w.provider, "--core-version", string(on.core), "--good", w.good, "--bad", w.bad, "--upgrade-from", w.from}, w.flags...)
 
 	type heat struct{ theirs, ours cost }
 	ratio := func(h heat) float64 { return h.theirs.wall.Seconds() / h.ours.wall.Seconds() }
-	heats := make([]heat, 3)
-	for i := range heats {
-		h, baseline := &heats[i], exec.Command("sh", script)
+	var heats []heat
+	for range 3 {
+		baseline := on.command("sh", filepath.Join(testreleases.Root(t), "internal/testing/bench/baseline.sh"))
 		baseline.Env = env
-		if h.theirs, err = measure(baseline); err != nil {
-			return err
-		}
-		ours := b.command(t.offered, args...)
-		ours.Env = append(os.Environ(), t.shared...)
-		if h.ours, err = measure(ours); err != nil {
-			return err
-		}
+		h := heat{on.measure(baseline), on.measure(on.search(args...))}
 		var result bisect.Result
-		_ = json.Unmarshal(h.ours.stdout, &result)
+		on.must(json.Unmarshal(h.ours.stdout, &result))
 		if found, _ := result.Regression(); string(found.After) != w.answer || strings.TrimSpace(string(h.theirs.stdout)) != w.answer {
-			return fmt.Errorf("tfbisect answers %q and git bisect %q, not %s", found.After, h.theirs.stdout, w.answer)
+			t.Fatalf("tfbisect answers %q and git bisect %q, not %s", found.After, h.theirs.stdout, w.answer)
 		}
+		heats = append(heats, h)
 	}
 	slices.SortFunc(heats, func(x, y heat) int { return cmp.Compare(ratio(x), ratio(y)) })
 	h := heats[1]
 	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; %s\n", w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), ratio(h), h.ours.overhead())
-	return nil
 }
 
-func (b bench) fromFixture(w workload) (t track, err error) {
-	var c struct{ Releases map[string][]string }
-	fixture := filepath.Join("fixtures", w.fixture)
+func fromFixture(t *testing.T, w workload) track {
+	var c struct{ Releases releases }
+	fixture := filepath.Join(testreleases.Root(t), "fixtures", w.fixture)
 	text, err := os.ReadFile(filepath.Join(fixture, "case.json"))
-	if err = errors.Join(err, json.Unmarshal(text, &c)); err != nil {
-		return t, err
+	if err := errors.Join(err, json.Unmarshal(text, &c)); err != nil {
+		t.Fatal(err)
 	}
-	t.core, t.versions = c.Releases["terraform"][0], c.Releases[w.provider]
-	if t.offered, err = b.offer(w.name, "terraform="+t.core, w.provider+"="+strings.Join(t.versions, ",")); err != nil {
-		return t, err
+	on := track{versions: c.Releases[w.provider]}
+	on.bench = newBench(t, releases{"terraform": c.Releases["terraform"][:1], w.provider: on.versions})
+	on.must(os.CopyFS(on.dir, os.DirFS(fixture)))
+	if w.slow {
+		on.write("slow.tf", slowResource)
 	}
-	t.baseline, t.stop, err = b.prepare(w, fixture, t.module())
-	return t, err
+	if w.standIn == "" {
+		on.remove(scenario.FileName)
+	} else {
+		on.baseline = on.useStandIn(w.standIn)
+	}
+	return on
 }
 
-// prepare copies the fixture. If that needs a stand-in, it starts one for the baseline and returns the variables that lead to it.
-func (b bench) prepare(w workload, fixture, module string) (env []string, stop func(), err error) {
-	if err = os.CopyFS(module, os.DirFS(fixture)); err == nil && w.slow {
-		err = os.WriteFile(filepath.Join(module, "slow.tf"), []byte(slowResource), 0o600)
-	}
-	file := filepath.Join(module, scenario.FileName)
-	if err != nil || w.standIn == "" {
-		return env, stop, errors.Join(err, os.Remove(file))
-	}
-	sc, err := scenario.Load(module)
-	if err != nil {
-		return env, stop, err
-	}
-	server := exec.Command(filepath.Join(b.dir, "standin"), w.standIn)
+// useStandIn makes a built stand-in the scenario's service. It starts one for the baseline, and returns the variables that lead to it.
+func (b *bench) useStandIn(api string) []string {
+	server := b.command(testreleases.Build(b, "fixtures/standin"), api)
+	sc, err := scenario.Load(b.dir)
+	b.must(err)
 	sc.Services[0].Command = server.Args
+	b.write(scenario.FileName, string(sc.HCL()))
 	stdout, err := server.StdoutPipe()
-	if err = errors.Join(err, os.WriteFile(file, sc.HCL(), 0o600), server.Start()); err != nil {
-		return env, stop, err
-	}
+	b.must(err)
+	b.start(server)
 	url, err := bufio.NewReader(stdout).ReadString('\n')
+	b.must(err)
 	url = strings.TrimSpace(url)
-	env = append(env, "APPLY_ONLY=1", "TF_VAR_endpoint="+url, "TF_VAR_name=baseline", "HTTPS_PROXY="+url, "HTTP_PROXY="+url,
-		"GCE_METADATA_HOST="+strings.TrimPrefix(url, "http://"))
-	return env, func() { _, _ = server.Process.Kill(), server.Wait() }, err
+	return []string{
+		"APPLY_ONLY=1", "TF_VAR_endpoint=" + url, "TF_VAR_name=baseline", "HTTPS_PROXY=" + url, "HTTP_PROXY=" + url,
+		"GCE_METADATA_HOST=" + strings.TrimPrefix(url, "http://"),
+	}
 }
