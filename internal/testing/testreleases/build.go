@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
 )
@@ -76,11 +77,11 @@ func build(root, pkg string) (string, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
-	sum, err := digest(output)
+	sum, err := dirhash.Hash1([]string{output}, func(file string) (io.ReadCloser, error) { return os.Open(file) })
 	if err != nil {
 		return "", err
 	}
-	binary := startStore.Path("builds", sum, name)
+	binary := startStore.Path("builds", fmt.Sprintf("%.16x", sum), name)
 	if err := markUsed(filepath.Dir(binary)); err != nil {
 		return "", err
 	}
@@ -101,19 +102,6 @@ func watchSources(root string) {
 		}
 		return nil
 	})
-}
-
-func digest(file string) (string, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%.8x", hash.Sum(nil)), nil
 }
 
 func markUsed(dir string) error {

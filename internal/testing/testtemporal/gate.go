@@ -26,7 +26,8 @@ func (s *Server) Gate(apiKey string) (address, authority string) {
 			// A gRPC error is all headers, and must not be flushed ahead of an empty body. It goes as trailers instead.
 			for _, name := range []string{"Grpc-Status", "Grpc-Message", "Grpc-Status-Details-Bin"} {
 				if values := r.Header.Values(name); values != nil {
-					if r.Header.Del(name); r.Trailer == nil {
+					r.Header.Del(name)
+					if r.Trailer == nil {
 						r.Trailer = http.Header{}
 					}
 					r.Trailer[name] = values

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
 
@@ -42,16 +41,17 @@ func (s *Server) Command(args ...string) *exec.Cmd {
 
 func (s *Server) start() {
 	s.t.Helper()
-	address, _ := net.ResolveTCPAddr("tcp", s.Address)
+	_, port, _ := net.SplitHostPort(s.Address)
 	s.cmd = exec.Command(testreleases.Tool(s.t, "temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1",
-		"--port", strconv.Itoa(address.Port), "--db-filename", s.Database)
+		"--port", port, "--db-filename", s.Database)
 	if err := s.cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
 	for tries := 0; s.Command("workflow", "count").Run() != nil; tries++ {
-		if time.Sleep(300 * time.Millisecond); tries == 200 {
+		if tries == 200 {
 			s.t.Fatal("the Temporal server does not come up")
 		}
+		time.Sleep(300 * time.Millisecond)
 	}
 }
 

@@ -29,10 +29,6 @@ type condaBuild struct {
 	MD5     string `json:"md5"`
 }
 
-func newConda(micromamba string) *conda {
-	return &conda{micromamba: micromamba, builds: map[string][]condaBuild{}}
-}
-
 // download installs a build from an explicit list, which spares loading the channel's index for each release.
 func (c *conda) download(ctx context.Context, r store.Release, scratch string) (string, error) {
 	pkg := r.Name
@@ -59,8 +55,10 @@ func (c *conda) download(ctx context.Context, r store.Release, scratch string) (
 	// With a package cache of its own, a download waits for no other and leaves no second copy.
 	private := []string{"CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs")}
 	prefix := filepath.Join(scratch, "env")
-	_, err = c.run(ctx, private, "create", "--yes", "--quiet", "--prefix", prefix, "--file", list)
-	return prefix, err
+	if _, err := c.run(ctx, private, "create", "--yes", "--quiet", "--prefix", prefix, "--file", list); err != nil {
+		return "", err
+	}
+	return findExecutable(prefix, r)
 }
 
 func (c *conda) search(ctx context.Context, pkg string) ([]condaBuild, error) {

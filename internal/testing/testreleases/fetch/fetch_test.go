@@ -20,14 +20,14 @@ var random = store.Release{Name: "random", Version: "3.5.0"}
 
 // packageOf is a source whose every package holds these files.
 func packageOf(files ...string) source {
-	return func(_ context.Context, _ store.Release, scratch string) (string, error) {
+	return func(_ context.Context, r store.Release, scratch string) (string, error) {
 		for _, name := range files {
 			file := filepath.Join(scratch, name)
 			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, nil, 0o755)); err != nil {
 				return "", err
 			}
 		}
-		return scratch, nil
+		return findExecutable(scratch, r)
 	}
 }
 

@@ -14,12 +14,13 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
 )
 
 const parallelDownloads = 4
 
-// A source unpacks a release somewhere inside the empty folder scratch, and returns a folder to look for it in.
+// A source returns the path of a release's executable. It may use the empty folder scratch.
 type source func(ctx context.Context, r store.Release, scratch string) (string, error)
 
 // fill fetches those of the releases that the store lacks. Several processes may fill one store at once.
@@ -64,15 +65,12 @@ func install(ctx context.Context, into store.Store, from source, r store.Release
 			return err
 		}
 	}
-	unpacked, err := from(ctx, r, download)
+	binary, err := from(ctx, r, download)
 	if err != nil {
 		return err
 	}
-	binary, err := findExecutable(unpacked, r)
-	if err != nil {
-		return err
-	}
-	if err := os.Rename(binary, filepath.Join(staged, filepath.Base(binary))); err != nil {
+	// The file may be the user's own, on PATH or in a mirror, so the store gets a copy.
+	if err := tree.CopyFile(binary, staged, filepath.Base(binary)); err != nil {
 		return err
 	}
 	return os.Rename(staged, into.Folder(r))
@@ -85,14 +83,14 @@ func findExecutable(dir string, r store.Release) (string, error) {
 		fits = func(name string) bool { return name == store.Executable(core.Command()) }
 	}
 	var found string
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.Name() == "conda-meta":
 			return filepath.SkipDir
 		case entry.Type().IsRegular() && fits(entry.Name()):
-			found = path
+			found = filepath.Join(dir, path)
 			return filepath.SkipAll
 		}
 		return nil

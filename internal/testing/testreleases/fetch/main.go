@@ -40,20 +40,17 @@ func run(ctx context.Context, args []string, offer string) error {
 	if err != nil {
 		return err
 	}
-	if err := fill(ctx, into, chooseSource(), releases, os.Stderr); err != nil {
+	from := installer{env: os.Environ()}.download
+	if micromamba, err := exec.LookPath("micromamba"); err == nil {
+		from = (&conda{micromamba: micromamba, builds: map[string][]condaBuild{}}).download
+	}
+	if err := fill(ctx, into, from, releases, os.Stderr); err != nil {
 		return err
 	}
 	if offer != "" {
 		_, err = into.Offer(offer, releases)
 	}
 	return err
-}
-
-func chooseSource() source {
-	if micromamba, err := exec.LookPath("micromamba"); err == nil {
-		return newConda(micromamba).download
-	}
-	return installer{env: os.Environ()}.download
 }
 
 var releaseArg = regexp.MustCompile(`^([a-z][a-z0-9-]*)=(.+)$`)

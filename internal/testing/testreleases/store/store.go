@@ -3,6 +3,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -93,4 +94,36 @@ func (s Store) Missing(releases ...Release) []Release {
 
 func mirrorPath(core release.Core, r Release) string {
 	return filepath.Join(core.Host(), "hashicorp", r.Name, string(r.Version), Platform)
+}
+
+// Sources are folders that hold a chosen few releases.
+type Sources struct {
+	// Mirror is an unpacked filesystem mirror, for --mirror.
+	Mirror string
+	// CoreDir holds cores, for --core-dir.
+	CoreDir string
+}
+
+// Offer links exactly these releases into the folders "mirror" and "cores" of dir.
+// When OpenTofu is among them, the providers appear under its registry's host as well.
+func (s Store) Offer(dir string, releases []Release) (Sources, error) {
+	sources := Sources{Mirror: filepath.Join(dir, "mirror"), CoreDir: filepath.Join(dir, "cores")}
+	errs := []error{os.MkdirAll(sources.Mirror, 0o755), os.MkdirAll(sources.CoreDir, 0o755)}
+	link := func(r Release, elem ...string) {
+		path := filepath.Join(elem...)
+		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(s.Folder(r), path))
+	}
+	tofu := slices.ContainsFunc(releases, func(r Release) bool { return r.Name == string(release.OpenTofu) })
+	for _, r := range releases {
+		if _, ok := r.Core(); ok {
+			link(r, sources.CoreDir, r.Name, string(r.Version))
+			continue
+		}
+		// The link is the platform's folder, because a core silently skips a linked version folder.
+		link(r, sources.Mirror, mirrorPath(release.Terraform, r))
+		if tofu {
+			link(r, sources.Mirror, mirrorPath(release.OpenTofu, r))
+		}
+	}
+	return sources, errors.Join(errs...)
 }
