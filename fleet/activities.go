@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/run/remote"
 )
 
 // beat sends heartbeats until stop is called, and returns once the server has the first. The context that it returns
@@ -33,31 +34,27 @@ func (s *server) beat(activityCtx context.Context, p pulse) (ctx context.Context
 	for !send() && ctx.Err() == nil {
 		time.Sleep(time.Second)
 	}
-	stopped := make(chan struct{})
+	beating, stopBeating := context.WithCancel(context.Background())
 	go func() {
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(heartbeatInterval):
-				send()
-			}
+		for pause(beating, heartbeatInterval) {
+			send()
 		}
 	}()
 	return ctx, func() {
-		close(stopped)
+		stopBeating()
 		cancel()
 	}
 }
 
 func workflowID(ctx context.Context) string { return activity.GetInfo(ctx).WorkflowExecution.ID }
 
-// resolve settles a job's releases from this worker's sources.
-func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, error) {
+// resolve settles a job's releases from this worker's sources. It answers with its own version, or with an error as text,
+// since that is no reason to try again.
+func (s *server) resolve(activityCtx context.Context, what shipment) (remote.Submitted, error) {
 	ctx, stop := s.beat(activityCtx, pulse{Worker: s.id})
 	defer stop()
 	if err := s.refuse(what.Version); err != nil {
-		return resolved{Error: err.Error()}, nil
+		return remote.Submitted{Error: err.Error()}, nil
 	}
 	box, err := s.openSandbox(ctx, workflowID(activityCtx), what)
 	if err == nil {
@@ -65,12 +62,12 @@ func (s *server) resolve(activityCtx context.Context, what shipment) (resolved, 
 		_, _ = box.Close()
 	}
 	if ctx.Err() != nil {
-		return resolved{}, ctx.Err()
+		return remote.Submitted{}, ctx.Err()
 	}
 	if err != nil {
-		return resolved{Error: err.Error()}, nil
+		return remote.Submitted{Error: err.Error()}, nil
 	}
-	return resolved{Job: what.Job, Version: s.version}, nil
+	return remote.Submitted{Job: what.Job, Version: s.version}, nil
 }
 
 // locate says which worker had a slot free.
@@ -93,7 +90,7 @@ func (s *server) trial(activityCtx context.Context, in trialInput) (trialOutput,
 	}
 	// Another worker may take over only once what the trials shared here is gone.
 	if s.serving.Err() != nil {
-		s.closeAndTell(id)
+		s.closeSession(id, true)
 		out.Leftovers = s.leftovers(id)
 	}
 	return out, nil
@@ -118,7 +115,8 @@ func (s *server) try(ctx context.Context, id string, current *session, in trialI
 	if payload, _ := s.codec.converter().ToPayload(out); len(payload.GetData()) > maxAnswer {
 		out.Observation, err = finding.Observation{}, errTooLarge
 	}
-	if out.Stopped = ctx.Err() != nil || current.ctx.Err() != nil; err != nil && !out.Stopped {
+	out.Stopped = ctx.Err() != nil || current.ctx.Err() != nil
+	if err != nil && !out.Stopped {
 		out.Error = err.Error()
 	}
 	return out
@@ -133,7 +131,8 @@ func (s *server) secrets(activityCtx context.Context, texts []string) (found []s
 		return nil, nil
 	}
 	defer current.users.Done()
-	if current.opening.Do(func() { current.err = errors.New("the module's trials have ended") }); current.err != nil {
+	current.opening.Do(func() { current.err = errors.New("the module's trials have ended") })
+	if current.err != nil {
 		return nil, nil
 	}
 	for _, text := range texts {
@@ -147,5 +146,5 @@ func (s *server) closeModule(activityCtx context.Context) (holding, error) {
 	_, stop := s.beat(activityCtx, pulse{Worker: s.id})
 	defer stop()
 	<-s.ready
-	return s.closeSession(workflowID(activityCtx)), nil
+	return s.closeSession(workflowID(activityCtx), false), nil
 }

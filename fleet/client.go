@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -35,12 +36,19 @@ func persist(ctx context.Context, call func() error) error {
 		if err == nil || ctx.Err() != nil || !slices.Contains(away, serviceerror.ToStatus(err).Code()) && !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, time.Second) {
 			return ctx.Err()
-		case <-time.After(time.Second):
 		}
 	}
+}
+
+// pause waits, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
 }
 
 func (c *Client) start(ctx context.Context, id, workflow string, input any) error {
@@ -77,7 +85,7 @@ func (c *Client) Submit(ctx context.Context, j *job.Job, pack func(io.Writer) er
 			c.note("waiting for a worker on task queue %q: start one with `tfbisect worker`", c.options.TaskQueue)
 		}
 	}).Stop()
-	answer, err := await[resolved](ctx, c, id)
+	answer, err := await[remote.Submitted](ctx, c, id)
 	if ctx.Err() != nil {
 		soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
@@ -125,22 +133,16 @@ func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, o
 	go c.relay(ctx, following, id, leave, stop)
 	f := &follower{Client: c, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
 	running, ended := context.WithCancel(following)
-	var final runStatus
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer ended()
-		final, err = await[runStatus](following, c, id)
-	}()
-	for running.Err() == nil {
+	var polling sync.WaitGroup
+	polling.Go(func() {
 		f.poll(running)
-		select {
-		case <-running.Done():
-		case <-time.After(pollInterval):
+		for pause(running, pollInterval) {
+			f.poll(running)
 		}
-	}
-	<-done
+	})
+	final, err := await[runStatus](following, c, id)
+	ended()
+	polling.Wait()
 	var all []remote.Outcome
 	for i := 0; err == nil && i < len(final.Dirs); i++ {
 		err = f.collect(following, final, i)

@@ -98,7 +98,8 @@ func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: unlimited, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
-	if options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName; p != nil {
+	options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName
+	if p != nil {
 		options.TaskQueue, options.ScheduleToStartTimeout = ownQueue(options.TaskQueue, p.Worker), wait
 	}
 	return workflow.WithActivityOptions(ctx, options)
@@ -135,7 +136,8 @@ func (d *dispatcher) try(ctx workflow.Context, r trial.Request) (finding.Observa
 			p := d.peer(out.Worker)
 			p.open = true
 			d.take(p, out.holding)
-			if d.hear(ctx); out.Error != "" {
+			d.hear(ctx)
+			if out.Error != "" {
 				return out.Observation, fmt.Errorf("on worker %s: %s", out.Worker, out.Error)
 			}
 			if !out.Stopped {
@@ -156,7 +158,8 @@ func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*peer, error)
 		return nil, err
 	}
 	defer d.turn.Unlock()
-	if d.hear(ctx); d.home == nil && d.halt == "" && (d.job.Pull || r.Shared() > 0) {
+	d.hear(ctx)
+	if d.home == nil && d.halt == "" && (d.job.Pull || r.Shared() > 0) {
 		var id workerID
 		if err := workflow.ExecuteActivity(harmless(ctx), locateActivity).Get(ctx, &id); err != nil {
 			return nil, err

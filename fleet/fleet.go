@@ -54,7 +54,8 @@ type Client struct {
 
 // Dial connects to the fleet's server.
 func Dial(ctx context.Context, options Options) (*Client, error) {
-	if options.TaskQueue = cmp.Or(options.TaskQueue, DefaultTaskQueue); options.Env == nil {
+	options.TaskQueue = cmp.Or(options.TaskQueue, DefaultTaskQueue)
+	if options.Env == nil {
 		options.Env = os.Environ()
 	}
 	key := strings.TrimSpace(environ.Get(options.Env, KeyVariable))

@@ -42,19 +42,12 @@ type shipment struct {
 	Parts []string `json:"parts"`
 }
 
-// resolved carries an error as text, as the messages below do: it is an answer, and no reason to try again.
-type resolved struct {
-	Job *job.Job `json:"job,omitempty"`
-	// Version is the worker's.
-	Version string `json:"version,omitempty"`
-	Error   string `json:"error,omitempty"`
-}
-
 type trialInput struct {
 	shipment
 	Request trial.Request `json:"request"`
 }
 
+// trialOutput carries an error as text: it is an answer, and no reason to try again.
 type trialOutput struct {
 	holding
 	Observation finding.Observation `json:"observation"`

@@ -55,17 +55,20 @@ func (d *dispatcher) lose(ctx workflow.Context, p *peer, since int, timeout *tem
 		return
 	}
 	if last.TrialID != "" && timeout.TimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
-		if p.open = true; r.Creates() && d.createsReal(r.Steps) {
+		p.open = true
+		if r.Creates() && d.createsReal(r.Steps) {
 			p.doubtful = append(p.doubtful, last.TrialID)
 		}
 	}
-	if d.hear(ctx); d.home == p {
+	d.hear(ctx)
+	if d.home == p {
 		d.home = nil
 	}
 	if !d.job.RealNames || len(p.doubtful) == 0 || d.halt != "" || d.ctx.Err() != nil {
 		return
 	}
-	if d.settle(ctx, d.ctx, p, returnTimeout); len(p.doubtful)+len(p.Leftovers) > 0 {
+	d.settle(ctx, d.ctx, p, returnTimeout)
+	if len(p.doubtful)+len(p.Leftovers) > 0 {
 		d.halt = fmt.Sprintf("worker %s was lost with a trial whose names are fixed, and has not destroyed what that created. "+
 			"Start it again, or run `tfbisect cleanup` there. With trial.id in the names, a search goes on without it", p.Worker)
 	}
@@ -73,9 +76,9 @@ func (d *dispatcher) lose(ctx workflow.Context, p *peer, since int, timeout *tem
 
 // hear takes in the workers that have closed their sandbox unasked, as when they stop.
 func (d *dispatcher) hear(ctx workflow.Context) {
-	for signals := workflow.GetSignalChannel(ctx, closedSignal); ; {
+	for {
 		var h holding
-		if !signals.ReceiveAsync(&h) {
+		if !workflow.GetSignalChannel(ctx, closedSignal).ReceiveAsync(&h) {
 			return
 		}
 		if h.Worker != "" {
@@ -85,7 +88,8 @@ func (d *dispatcher) hear(ctx workflow.Context) {
 }
 
 func (d *dispatcher) closed(p *peer, h holding) {
-	if d.take(p, h); d.home == p {
+	d.take(p, h)
+	if d.home == p {
 		d.home = nil
 	}
 	p.open, p.doubtful, p.closings = false, nil, p.closings+1
@@ -114,7 +118,7 @@ func (d *dispatcher) take(p *peer, h holding) {
 	}
 }
 
-// settle has a worker close its sandbox and say what is left, if it answers in time. Until is what may cancel that.
+// settle has a worker close its sandbox and say what is left, if it answers in time. Cancelling until ends the wait.
 func (d *dispatcher) settle(ctx, until workflow.Context, p *peer, wait time.Duration) {
 	var h holding
 	if workflow.ExecuteActivity(on(until, p, wait), closeActivity).Get(ctx, &h) == nil {

@@ -2,9 +2,11 @@ package fleet
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
@@ -29,8 +31,9 @@ type session struct {
 func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sandbox.Sandbox, error) {
 	sources := s.sources
 	sources.Env = slices.Concat(sources.Env, what.Job.Variables)
-	module := s.download(ctx, what.Parts)
+	module, w := io.Pipe()
 	defer module.Close()
+	go func() { _ = w.CloseWithError(s.download(ctx, "module", what.Parts, w)) }()
 	config := resolve.SandboxConfig(what.Job, sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
 	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
@@ -69,10 +72,9 @@ func (s *server) sessionIDs() []string {
 	return slices.Collect(maps.Keys(s.sessions))
 }
 
-func (s *server) closeSession(id string) holding { return s.closeSessionThen(id, func(holding) {}) }
-
-// closeSessionThen stops a module's trials and destroys what they share. Trials that wait for that hear of it after then.
-func (s *server) closeSessionThen(id string, then func(holding)) holding {
+// closeSession stops a module's trials, destroys what they share, and says what is left. If that is unasked, it tells
+// the workflow before any trial can answer, which saves the workflow from taking this worker for lost.
+func (s *server) closeSession(id string, unasked bool) holding {
 	s.mu.Lock()
 	current := s.sessions[id]
 	mine := current != nil && !current.closing
@@ -80,39 +82,47 @@ func (s *server) closeSessionThen(id string, then func(holding)) holding {
 		current.closing = true
 	}
 	s.mu.Unlock()
-	if current != nil && !mine {
-		<-current.closed
-	}
-	var leftovers []sandbox.Leftover
-	var unaccounted []sandbox.Unaccounted
-	if mine {
-		current.cancel()
-		if current.users.Wait(); current.box != nil {
-			leftovers, _ = current.box.Close()
-			unaccounted = current.box.Unaccounted()
+	h := holding{Worker: s.id}
+	if !mine {
+		if current != nil {
+			<-current.closed
 		}
+		return s.addLedger(id, h)
 	}
-	// The ledger also has what this worker left before it started again.
+	current.cancel()
+	current.users.Wait()
+	if current.box != nil {
+		h.Leftovers, _ = current.box.Close()
+		h.Unaccounted = current.box.Unaccounted()
+	}
+	h = s.addLedger(id, h)
+	if unasked {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		_ = s.temporal.SignalWorkflow(ctx, id, "", closedSignal, h)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.sessions, id)
+	close(current.closed)
+	return h
+}
+
+// addLedger adds what this worker left of a module before it started again.
+func (s *server) addLedger(id string, h holding) holding {
 	for _, left := range s.leftovers(id) {
-		if !slices.ContainsFunc(leftovers, func(l sandbox.Leftover) bool { return l.TrialID == left.TrialID }) {
-			leftovers = append(leftovers, left)
+		if !slices.ContainsFunc(h.Leftovers, func(l sandbox.Leftover) bool { return l.TrialID == left.TrialID }) {
+			h.Leftovers = append(h.Leftovers, left)
 		}
 	}
 	for _, left := range s.onRecord(id) {
 		for _, address := range left.Uncertain {
-			unaccounted = addUnaccounted(unaccounted, sandbox.Unaccounted{Address: address, Trial: left.TrialID, Why: "its worker was stopped while creating it", Lost: true})
+			h.Unaccounted = addUnaccounted(h.Unaccounted, sandbox.Unaccounted{Address: address, Trial: left.TrialID, Why: "its worker was stopped while creating it", Lost: true})
 		}
 	}
 	s.mu.Lock()
-	h := holding{Worker: s.id, Leftovers: leftovers, Unaccounted: unaccounted, Notes: s.uncertain[s.owner(id)]}
-	s.mu.Unlock()
-	if mine {
-		then(h)
-		s.mu.Lock()
-		delete(s.sessions, id)
-		s.mu.Unlock()
-		close(current.closed)
-	}
+	defer s.mu.Unlock()
+	h.Notes = s.uncertain[s.owner(id)]
 	return h
 }
 

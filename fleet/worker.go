@@ -100,19 +100,16 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Le
 	} else {
 		c.note("worker %s serves task queue %q, %d at a time", id, c.options.TaskQueue, options.Parallel)
 	}
-	for tick := 1; s.serving.Err() == nil; tick++ {
-		select {
-		case <-s.serving.Done():
-		case <-time.After(time.Minute):
-			if s.closeAbandoned(); tick%15 == 0 {
-				s.recover()
-			}
+	for tick := 1; pause(s.serving, time.Minute); tick++ {
+		s.closeAbandoned()
+		if tick%15 == 0 {
+			s.recover()
 		}
 	}
 	var stopping sync.WaitGroup
 	stopping.Go(pool.Stop)
 	for _, id := range s.sessionIDs() {
-		stopping.Go(func() { s.closeAndTell(id) })
+		stopping.Go(func() { s.closeSession(id, true) })
 	}
 	stopping.Wait()
 	own.Stop()
@@ -205,16 +202,7 @@ func (s *server) closeAbandoned() {
 		described, err := s.temporal.DescribeWorkflow(ctx, id, "")
 		cancel()
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err == nil && described.Status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
-			s.closeSession(id)
+			s.closeSession(id, false)
 		}
 	}
-}
-
-// closeAndTell closes a sandbox unasked, and saves its workflow from taking this worker for lost.
-func (s *server) closeAndTell(id string) {
-	s.closeSessionThen(id, func(h holding) {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		_ = s.temporal.SignalWorkflow(ctx, id, "", closedSignal, h)
-	})
 }

@@ -38,7 +38,7 @@ var (
 
 func (c *Client) registerWorkflows(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(holdPart, workflow.RegisterOptions{Name: partWorkflow})
-	r.RegisterWorkflowWithOptions(resolvePlan, workflow.RegisterOptions{Name: resolveWorkflow})
+	r.RegisterWorkflowWithOptions(resolveJob, workflow.RegisterOptions{Name: resolveWorkflow})
 	r.RegisterWorkflowWithOptions(runModules, workflow.RegisterOptions{Name: runWorkflow})
 	r.RegisterWorkflowWithOptions(c.runModule, workflow.RegisterOptions{Name: moduleWorkflow})
 }
@@ -50,7 +50,7 @@ func harmless(ctx workflow.Context) workflow.Context {
 	})
 }
 
-func resolvePlan(ctx workflow.Context, s shipment) (answer resolved, err error) {
+func resolveJob(ctx workflow.Context, s shipment) (answer remote.Submitted, err error) {
 	if len(s.Parts) == 0 {
 		return answer, errEmpty
 	}
@@ -126,7 +126,8 @@ func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (pa
 	if trials.overfull(ctx) {
 		trials.texts, answer, err = nil, search.Answer{}, errTooLarge
 	}
-	if outcome.Answer = answer; err != nil {
+	outcome.Answer = answer
+	if err != nil {
 		outcome.Answer, outcome.Error, outcome.Interrupted = search.Answer{Secrets: answer.Secrets}, err.Error(), ctx.Err() != nil
 	}
 	left := trials.close()
