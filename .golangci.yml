@@ -71,17 +71,20 @@ linters:
           files: ["${base-path}/bisect/*.go", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
         below-bisect:
           list-mode: lax
           files: ["${base-path}/internal/run/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/run/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/source/axis/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
         sandbox:
           list-mode: lax
           files: ["${base-path}/sandbox/**", "${base-path}/internal/run/sandbox/**", "${base-path}/internal/run/snapshot/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
@@ -92,6 +95,7 @@ linters:
           files: ["${base-path}/registry/**", "${base-path}/internal/tf/module/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }
@@ -103,6 +107,7 @@ linters:
           files: ["${base-path}/release/**", "${base-path}/finding/**", "${base-path}/scenario/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
+            - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/bisect, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/run/local, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/resolve, desc: imports point downwards }

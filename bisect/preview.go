@@ -9,7 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/source/upstream"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/sandbox"
@@ -151,7 +151,7 @@ func (s *session) preview() Preview {
 	}
 	p.WritesFiles, p.RunsPrograms = s.job.Inventory.PlanWrites, s.job.Inventory.PlanRuns || s.job.ToCommit
 	if s.job.ToCommit {
-		sources := upstream.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.job.Sources)), ", "))
+		sources := git.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.job.Sources)), ", "))
 		p.Warnings = append(p.Warnings, redact.Printable("--to-commit builds commits of "+sources+", and runs that unsigned code with your credentials"))
 	}
 	for _, hazard := range slices.Concat(s.job.Inventory.Hazards, s.job.Dropped) {

@@ -12,7 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
-	"github.com/tfbisect/tfbisect/internal/source/upstream"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -50,7 +50,7 @@ func (p presenter) asked() Spec {
 	spec, request := p.spec, p.job.Request
 	request.Scenario = spec.Scenario
 	option.Copy(&spec, request)
-	spec.Dir, spec.Source = p.module, upstream.WithoutCredentials(spec.Source)
+	spec.Dir, spec.Source = p.module, git.WithoutCredentials(spec.Source)
 	if spec.State != nil {
 		spec.StateFile = "-"
 	}

@@ -30,6 +30,15 @@ func (m *Mask) walk(v reflect.Value) {
 		own.Elem().Set(v.Elem())
 		v.Set(own)
 		m.walk(own.Elem())
+	case kind == reflect.Map && v.Len() > 0:
+		own := reflect.MakeMap(v.Type())
+		for key, shared := range v.Seq2() {
+			item := reflect.New(shared.Type()).Elem()
+			item.Set(shared)
+			m.walk(item)
+			own.SetMapIndex(key, item)
+		}
+		v.Set(own)
 	case kind == reflect.Slice && v.Len() > 0:
 		v.Set(reflect.AppendSlice(reflect.Zero(v.Type()), v))
 		for i := range v.Len() {

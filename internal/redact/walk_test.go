@@ -14,6 +14,7 @@ import (
 type sample struct {
 	Text        string
 	Texts       []string
+	ByName      map[string]string
 	Address     trial.Address
 	Finding     *finding.Finding
 	Observation finding.Observation
@@ -29,7 +30,9 @@ func TestAllMasksByTypeAtAnyDepth(t *testing.T) {
 	const secret = "plumotter"
 	// Each case puts its argument where the secret must be masked, and the secret itself where it must stay.
 	for name, with := range map[string]func(string) sample{
-		"plain strings":    func(s string) sample { return sample{Text: "a " + s, Texts: []string{"b", s}} },
+		"plain strings": func(s string) sample {
+			return sample{Text: "a " + s, Texts: []string{"b", s}, ByName: map[string]string{"c": s}}
+		},
 		"an address's key": func(s string) sample { return sample{Address: trial.Address("a_b." + secret + `["` + s + `"]`)} },
 		"a finding": func(s string) sample {
 			return sample{Finding: &finding.Finding{Address: `a_b.c["` + s + `"]`, Summary: s, Cause: []finding.Link{{Text: s}}}}

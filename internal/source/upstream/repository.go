@@ -41,7 +41,7 @@ type Repository struct {
 // Open lists a repository's tags. Source is a folder or a URL.
 func Open(ctx context.Context, source, cacheDir string, env []string) (_ *Repository, err error) {
 	env = append(slices.Clip(env), "GIT_LFS_SKIP_SMUDGE=1")
-	r := &Repository{git: git.Repository{Dir: source, Env: env, Fetches: true}, web: web(source), cacheDir: cacheDir}
+	r := &Repository{git: git.Repository{Dir: source, Env: env}, web: web(source), cacheDir: cacheDir}
 	if IsFolder(source) {
 		origin, _ := r.git.Run(ctx, "config", "remote.origin.url")
 		r.web = web(strings.TrimSpace(origin))
@@ -74,7 +74,8 @@ func web(address string) string {
 func (r *Repository) create(ctx context.Context, url string) error {
 	sum := sha256.Sum256([]byte(url))
 	dir := filepath.Join(r.cacheDir, "sources", hex.EncodeToString(sum[:12]))
-	r.git.Dir, r.remote = dir, "origin"
+	// Only this repository may fetch: in a partial clone of the user's, that would write to their git folder.
+	r.git.Dir, r.git.Fetches, r.remote = dir, true, "origin"
 	count, _ := strconv.Atoi(environ.Get(r.git.Env, "GIT_CONFIG_COUNT"))
 	for _, setting := range [][2]string{{"remote.origin.url", url}, {"remote.origin.promisor", "true"}, {"remote.origin.partialclonefilter", "blob:none"}, {"maintenance.auto", "false"}, {"gc.auto", "0"}} {
 		r.git.Own = append(r.git.Own, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
@@ -104,9 +105,6 @@ func (r *Repository) locked(ctx context.Context, work func() error) error {
 	_ = os.Remove(filepath.Join(r.git.Dir, "shallow.lock"))
 	return work()
 }
-
-// WithoutCredentials is a source as it may be shown.
-func WithoutCredentials(source string) string { return git.WithoutCredentials(source) }
 
 // fetch gets refs with so many commits behind each, and none of their files.
 func (r *Repository) fetch(ctx context.Context, depth int, refspecs ...string) error {

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"errors"
 	"fmt"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -157,5 +158,21 @@ func TestWhereARepositoryIsRead(t *testing.T) {
 		if got := web(address); got != want {
 			t.Errorf("%s: got %q", address, got)
 		}
+	}
+}
+
+func TestAUsersPartialCloneIsNotFetchedInto(t *testing.T) {
+	origin, clone := testhistory.Repository{Dir: t.TempDir()}, testhistory.Repository{Dir: t.TempDir()}
+	err := origin.Replay(testhistory.Commit{Tag: "v1.0.0", Write: map[string]string{"CHANGELOG.md": "## 1.0.0\n* Fix\n"}})
+	_, configErr := origin.Git("config", "uploadpack.allowFilter", "true")
+	_, cloneErr := clone.Git("clone", "--no-checkout", "--filter=blob:none", "file://"+origin.Dir, ".")
+	r, openErr := Open(t.Context(), clone.Dir, t.TempDir(), []string{"PATH=" + os.Getenv("PATH")})
+	if err := errors.Join(err, configErr, cloneErr, openErr); err != nil {
+		t.Fatal(err)
+	}
+	before, _ := clone.Git("count-objects", "-v")
+	_ = r.ReadChangelog(t.Context())
+	if after, _ := clone.Git("count-objects", "-v"); after != before {
+		t.Errorf("the clone had\n%s\nand has\n%s", before, after)
 	}
 }

@@ -71,7 +71,7 @@ func (s *Survey) walk(dir string, visit func(path string, d fs.DirEntry) error) 
 		switch {
 		case err != nil || path == dir:
 			return nil //nolint:nilerr // What cannot be read shows nothing.
-		case d.IsDir() && (path == filepath.Join(cache, "runs") || d.Name() == ".git" || d.Name() == "node_modules"):
+		case d.IsDir() && (s.CacheDir != "" && path == filepath.Join(cache, "runs") || d.Name() == ".git" || d.Name() == "node_modules"):
 			return fs.SkipDir
 		}
 		if err := visit(path, d); err != nil {
