@@ -21,6 +21,8 @@ type Observation struct {
 	Reached []string `json:"reached,omitempty"`
 	// Obstacle says what, other than a diagnostic, stopped the trial: a timeout, a download, a refused apply.
 	Obstacle string `json:"obstacle,omitempty"`
+	// Gist is the start of the obstacle, as far as that quotes no message or value. It may be empty.
+	Gist string `json:"gist,omitempty"`
 	// Passing is set when the obstacle may be gone on another try.
 	Passing bool `json:"passing,omitempty"`
 	// ToleratedTrouble is set when a step that may fail did, with an error that reads like trouble in the environment.
@@ -75,7 +77,7 @@ func (o Observation) Blocker() (Finding, bool) {
 
 // Rewrite returns a copy with edit applied to every message, value and key.
 func (o Observation) Rewrite(edit func(string) string) Observation {
-	o.Obstacle, o.Halt, o.Log = edit(o.Obstacle), edit(o.Halt), edit(o.Log)
+	o.Obstacle, o.Gist, o.Halt, o.Log = edit(o.Obstacle), edit(o.Gist), edit(o.Halt), edit(o.Log)
 	o.Findings = slices.Clone(o.Findings)
 	for i, f := range o.Findings {
 		o.Findings[i] = f.Rewrite(edit)

@@ -158,7 +158,8 @@ func TestProgressQuotesNothing(t *testing.T) {
 	for want, obs := range map[string]observed{
 		"error on a_thing.x":   stopped(refused),
 		"a_thing.x is updated": planned(resized),
-		"no download":          {Stopped: true, Obstacle: "no download: hunter2 is refused"},
+		"no download":          {Stopped: true, Obstacle: "no download: hunter2 is refused", Gist: "no download"},
+		"it could not be run":  {Stopped: true, Obstacle: "hunter2 is refused"},
 	} {
 		one := tried(obs)
 		if gist, headline := judge.Gist(obs), question.Gravest(one).Headline(one); gist != want || headline != want {

@@ -1,9 +1,9 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -16,13 +16,15 @@ func (f *Failure) Reason(t *trial.Trial) string {
 
 // Headline is the reason without any message or value, and so can be shown before all secrets are known.
 func (f *Failure) Headline(t *trial.Trial) string {
-	return f.reason(t, finding.Finding.Headline, unquoted(t.Observation.Obstacle))
+	return f.reason(t, finding.Finding.Headline, unquoted(t.Observation))
 }
 
-// unquoted is an obstacle without what it goes on to quote.
-func unquoted(obstacle string) string {
-	own, _, _ := strings.Cut(obstacle, ": ")
-	return own
+// unquoted is an observation's obstacle without what it quotes.
+func unquoted(obs finding.Observation) string {
+	if obs.Obstacle == "" {
+		return ""
+	}
+	return cmp.Or(obs.Gist, "it could not be run")
 }
 
 var stoppedBy = map[finding.Class]string{
@@ -70,7 +72,7 @@ func Gist(obs finding.Observation) string {
 	if i := slices.IndexFunc(obs.Findings, func(f finding.Finding) bool { return f.Basis != "" }); i >= 0 {
 		return obs.Findings[i].Headline()
 	}
-	return unquoted(obs.Obstacle)
+	return unquoted(obs)
 }
 
 // OwnFault reports whether a trial that stopped did so for a reason that is plainly its release's own.

@@ -58,7 +58,7 @@ func (m *Mask) maskWhole(pointer any) bool {
 		*v = m.Finding(*v)
 	case *finding.Observation:
 		// Its folder lies in the run's, which Text would take out, and its quotes serve only to find secrets.
-		v.Findings, v.Quotes = All(m, v.Findings), nil
+		v.Findings, v.Quotes, v.Gist = All(m, v.Findings), nil, m.Text(v.Gist)
 		v.Log, v.Obstacle, v.Halt, v.Limits = m.Text(v.Log), m.Text(v.Obstacle), m.Text(v.Halt), All(m, v.Limits)
 	// These hold only names, by which other things are looked up.
 	case *trial.Axis, *trial.Marks, *finding.Source:

@@ -118,7 +118,7 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	case skipStatus:
 		return obstacle{reason: "the command exited 125, which means untestable"}
 	case -1:
-		return obstacle{reason: "the command was killed: " + f.Summary, transient: true}
+		return obstacle{reason: "the command was killed", detail: f.Summary, transient: true}
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (t *workdir) runCommand(ctx context.Context, cmd *exec.Cmd, grace time.Dura
 	case <-t.s.cfg.Abort:
 		err = context.Canceled
 	case <-time.After(t.s.cfg.Timeout):
-		err = obstacle{reason: fmt.Sprintf("the command took longer than %s: raise --timeout if that is normal", t.s.cfg.Timeout)}
+		err = obstacle{reason: fmt.Sprintf("the command took longer than %s", t.s.cfg.Timeout), detail: "raise --timeout if that is normal"}
 	}
 	if grace > 0 {
 		procs.Interrupt(cmd)

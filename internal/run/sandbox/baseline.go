@@ -68,7 +68,7 @@ func (s *Sandbox) createBaseline(r trial.Request, key string) *baseline {
 	for s.awaitCleanup() {
 	}
 	if reason := s.halt(); reason != "" {
-		b.err = obstacle{reason: reason}
+		b.err = obstacle{detail: reason}
 		return b
 	}
 	if b.trial, b.err = s.newTrial(); b.err != nil {

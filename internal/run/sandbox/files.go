@@ -74,7 +74,7 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, er
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
 			inner, _ := errors.AsType[obstacle](err)
-			return r, obstacle{reason: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
+			return r, obstacle{detail: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
 		}
 		if err != nil {
 			return r, err
@@ -88,7 +88,7 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, er
 func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set, v *snapshot.Variant) (release.Set, error) {
 	needs, err := v.Tree.Providers()
 	if err != nil {
-		return releases, obstacle{reason: err.Error()}
+		return releases, obstacle{detail: err.Error()}
 	}
 	for p, need := range needs {
 		version := releases.Providers[p]
@@ -97,7 +97,7 @@ func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set
 		}
 		if version == "" {
 			if version, err = s.newestRelease(ctx, p, need.Constraint); err != nil {
-				return releases, obstacle{reason: err.Error(), transient: tfcli.Environmental(err.Error())}
+				return releases, obstacle{detail: err.Error(), transient: tfcli.Environmental(err.Error())}
 			}
 		}
 		releases = releases.With(version, p)

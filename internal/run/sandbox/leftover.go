@@ -231,9 +231,9 @@ func (t *workdir) collision(findings []finding.Finding) error {
 			sameBlock := finding.SameResource(f, finding.Finding{Address: o.Address})
 			// The error that left an object behind cannot be the result of having left it.
 			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) {
-				reason := fmt.Sprintf("it collided with %s, which trial %s left in no state: delete that by hand. %s", o.Address, o.Trial, f.Text())
+				reason := fmt.Sprintf("it collided with %s, which trial %s left in no state", o.Address, o.Trial)
 				// The name may also be held only by an object that is still being deleted.
-				return obstacle{reason: reason, transient: true}
+				return obstacle{reason: reason, detail: "delete that by hand. " + f.Text(), transient: true}
 			}
 		}
 	}

@@ -112,7 +112,7 @@ func (t *workdir) timedOut(r trial.Request, i int, result tfcli.Result, obs *fin
 	if timeout.Address != "" {
 		reason += ", with " + strings.Join(timeout.Addresses(), ", ") + " still running"
 	}
-	return obstacle{reason: reason + ": raise --timeout if that is normal, or pass --fail-on timeout if the hang is the failure"}
+	return obstacle{reason: reason, detail: "raise --timeout if that is normal, or pass --fail-on timeout if the hang is the failure"}
 }
 
 var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|loading state)|failed to (load|read) state)`)
@@ -177,8 +177,8 @@ func (t *workdir) show(ctx context.Context) (*tfjson.Plan, error) {
 		return nil, err
 	}
 	if result.Failed {
-		reason := "the plan cannot be read: " + whyNot(result)
-		return nil, obstacle{reason: reason, transient: tfcli.Environmental(reason)}
+		why := whyNot(result)
+		return nil, obstacle{reason: "the plan cannot be read", detail: why, transient: tfcli.Environmental(why)}
 	}
 	if plan != nil {
 		t.marks.AddPlan(plan)

@@ -113,20 +113,26 @@ func (t *workdir) connect(ctx context.Context, revive bool) (err error) {
 
 // obstacle is what keeps one trial from running, but not the next.
 type obstacle struct {
-	reason string
+	// reason is in tfbisect's own words. Detail follows it, and may quote a message. Either may be empty.
+	reason, detail string
 	// transient is set when another attempt may well succeed.
 	transient bool
 	// planned is set when the step got as far as a whole plan.
 	planned bool
 }
 
-func (o obstacle) Error() string { return o.reason }
+func (o obstacle) Error() string {
+	if o.reason == "" || o.detail == "" {
+		return o.reason + o.detail
+	}
+	return o.reason + ": " + o.detail
+}
 
 func installFailure(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	return obstacle{reason: err.Error(), transient: !errors.Is(err, registry.ErrUnavailable)}
+	return obstacle{detail: err.Error(), transient: !errors.Is(err, registry.ErrUnavailable)}
 }
 
 func (t *workdir) useCore(ctx context.Context, v release.Version) error {

@@ -37,7 +37,8 @@ func (s *Sandbox) Try(ctx context.Context, r trial.Request) (finding.Observation
 		_, err = s.serve(s.lifetime, false)
 	}
 	if stopped, ok := errors.AsType[obstacle](err); ok {
-		obs.Stopped, obs.Obstacle, obs.Passing, obs.Planned, err = true, stopped.reason, stopped.transient, stopped.planned, nil
+		obs.Stopped, obs.Obstacle, obs.Passing, obs.Planned, err = true, stopped.Error(), stopped.transient, stopped.planned, nil
+		obs.Gist = stopped.reason
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		obs.Stopped, obs.Obstacle, obs.Passing, err = true, err.Error(), true, nil
 	}
@@ -67,7 +68,7 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 			s.dropBaseline()
 		}
 		if reason := s.halt(); reason != "" {
-			return obs, obstacle{reason: reason}
+			return obs, obstacle{detail: reason}
 		}
 	}
 	t, err := s.trialAt(s.run.TrialDir(filepath.Base(cmp.Or(r.TrialID, ledger.NewID()))))
