@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // Observation is all that one trial saw. It holds no verdict.
@@ -19,6 +20,8 @@ type Observation struct {
 	// Reached lists the resource blocks that the step which failed got through all the same: those that it read or
 	// planned, or with Planned those whose changes it applied. It is sorted. Cores before 0.15.3 do not say.
 	Reached []string `json:"reached,omitempty"`
+	// Installed is what the init of a plain trial chose. It is nil for any other trial, and if init failed.
+	Installed *release.Set `json:"installed,omitempty"`
 	// Obstacle says what, other than a diagnostic, stopped the trial: a timeout, a download, a refused apply.
 	Obstacle string `json:"obstacle,omitempty"`
 	// Gist is the start of the obstacle, as far as that quotes no message or value. It may be empty.

@@ -43,7 +43,7 @@ type Root struct {
 	Inventory snapshot.Inventory `json:"inventory"`
 	// Withheld are the resources for whose sake trials only plan, where they would have applied.
 	Withheld []snapshot.Resource `json:"withheld,omitempty"`
-	// Bounds are set when trials may have other files than the working tree with its installed modules, or another core.
+	// Bounds are set once the releases are settled.
 	Bounds *snapshot.Bounds `json:"bounds,omitempty"`
 	// RealNames is set when real objects are created whose names do not differ from trial to trial.
 	RealNames bool `json:"real_names,omitempty"`

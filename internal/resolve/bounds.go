@@ -31,9 +31,6 @@ func (r *resolver) bound(ctx context.Context) {
 		}
 		moves = append(moves, job.Move{Axis: r.Axis, Candidates: r.Range.Candidates})
 	}
-	if len(r.Inventory.Calls) == 0 && r.Comparison == nil {
-		return
-	}
 	selections := ends
 	for _, m := range moves {
 		b.CoreMoves = b.CoreMoves || m.Axis.Kind == trial.Core

@@ -26,6 +26,8 @@ type Request struct {
 	TrialID string `json:"trial_id,omitempty"`
 	// PresentState has the runner choose a sandbox with the module's present state. A sandbox itself has only one state.
 	PresentState bool `json:"present_state,omitempty"`
+	// Plain is set for a plain trial, by [Request.AsPlain].
+	Plain *Plain `json:"plain,omitempty"`
 	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
 	MarksOnly bool `json:"marks_only,omitempty"`
 }

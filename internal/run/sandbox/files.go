@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
@@ -60,16 +61,26 @@ func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(co
 	})
 }
 
+// variant has the files that a step runs in. Plain is nil unless it is a plain trial's.
+func (s *Sandbox) variant(w ledger.Writer, plain *trial.Plain) (*snapshot.Variant, error) {
+	if plain != nil {
+		return s.files.Plain(s.lifetime, *plain, w.Releases.Core)
+	}
+	return s.files.Variant(s.lifetime, w.Layers, w.Releases)
+}
+
 // admit readies a request for the files that its steps run in, which may be another commit's or hold another version
 // of a module. It adds the providers that only those files need, and refuses what goes beyond the snapshot's bounds.
 func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, error) {
 	for i, step := range r.Steps {
 		w := s.writer(r, i)
-		v, err := s.files.Variant(s.lifetime, w.Layers, w.Releases)
+		v, err := s.variant(w, r.Plain)
 		if err == nil {
 			err = s.files.Admit(v, w.Releases, step)
 		}
-		if err == nil && v.Moved {
+		if err == nil && r.Plain != nil {
+			r.Releases, err = s.offer(ctx, r.Releases, v)
+		} else if err == nil && v.Moved {
 			r.Releases, err = s.withMissingProviders(ctx, r.Releases, v)
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
@@ -107,12 +118,20 @@ func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set
 
 func (s *Sandbox) newestRelease(ctx context.Context, p release.Provider, allowed release.Constraint) (release.Version, error) {
 	listing, err := s.registry.ProviderReleases(ctx, p)
-	for _, v := range slices.Backward(stable(listing)) {
-		if allowed.Allows(v) {
-			return v, nil
-		}
+	if v := newestIn(listing, allowed); v != "" {
+		return v, nil
 	}
 	return "", cmp.Or(err, fmt.Errorf("no release of %s that can run here fits %q", p, allowed))
+}
+
+// newestIn is the newest stable release that a constraint allows. It is empty if there is none.
+func newestIn(listing registry.Listing, allowed release.Constraint) release.Version {
+	for _, v := range slices.Backward(stable(listing)) {
+		if allowed.Allows(v) {
+			return v
+		}
+	}
+	return ""
 }
 
 // stable lists the releases that can run here and are no prereleases, the oldest first.

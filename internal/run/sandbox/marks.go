@@ -54,7 +54,7 @@ func (t *workdir) sensitiveIn(ctx context.Context, p tfcli.Plugin, core release.
 	if err := errors.Join(t.write("main.tf", []byte(config)), t.useCore(ctx, core)); err != nil {
 		return nil, err
 	}
-	result, err := t.session.UsePlugins(ctx, []tfcli.Plugin{p}, filepath.Join(t.dir, "plugins"), false)
+	result, err := t.session.UsePlugins(ctx, []tfcli.Plugin{p}, t.pluginDir(), false)
 	if err == nil && !result.Failed {
 		keys, result, err = t.session.Sensitive(ctx)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -44,6 +45,8 @@ type workdir struct {
 	// forget is set when the user has dealt with the objects that cannot be imported or found.
 	forget bool
 
+	// plain is set for a plain trial.
+	plain   *trial.Plain
 	variant *snapshot.Variant
 	// config is the variant's tree, or for a trial that was read from the ledger that of its own files.
 	config *module.Tree
@@ -71,6 +74,7 @@ func (s *Sandbox) newTrial() (*workdir, error) { return s.trialAt(s.run.TrialDir
 
 func (t *workdir) copyDir() string   { return filepath.Join(t.dir, "fs") }
 func (t *workdir) workDir() string   { return filepath.Join(t.copyDir(), t.s.files.Root()) }
+func (t *workdir) pluginDir() string { return filepath.Join(t.dir, "plugins") }
 func (t *workdir) planFile() string  { return filepath.Join(t.temp, "plan") }
 func (t *workdir) cliConfig() string { return filepath.Join(t.temp, "cli.tfrc") }
 
@@ -191,7 +195,7 @@ func (s *Sandbox) UseBuild(p release.Provider, v release.Version, executable str
 
 // prepare makes the folder ready to run a command as w says. A failed result is the failure of init.
 func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool) (tfcli.Result, error) {
-	v, err := t.s.files.Variant(t.s.lifetime, w.Layers, w.Releases)
+	v, err := t.s.variant(w, t.plain)
 	if err != nil {
 		return tfcli.Result{}, err
 	}
@@ -202,7 +206,9 @@ func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool)
 		return tfcli.Result{}, err
 	}
 	releases := w.Releases.With("")
-	maps.Copy(releases.Providers, t.s.state.providers)
+	if t.plain == nil {
+		maps.Copy(releases.Providers, t.s.state.providers)
+	}
 	var plugins []tfcli.Plugin
 	var pluginErr error
 	var downloads sync.WaitGroup
@@ -218,11 +224,19 @@ func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool)
 	}
 	fmt.Fprintf(&t.log, "# %s\n", strings.Replace(releases.String(), "core", string(t.s.cfg.Scenario.Core), 1))
 	t.loaded = ""
-	result, err := t.session.UsePlugins(ctx, plugins, filepath.Join(t.dir, "plugins"), t.s.cfg.Scenario.SearchCore)
+	result, err := t.init(ctx, plugins)
 	if err == nil && !result.Failed {
 		t.loaded = want
 	}
 	return result, err
+}
+
+// init runs the core's init, or does in its place what that would do.
+func (t *workdir) init(ctx context.Context, plugins []tfcli.Plugin) (tfcli.Result, error) {
+	if t.plain != nil {
+		return t.initPlainly(ctx, plugins)
+	}
+	return t.session.UsePlugins(ctx, plugins, t.pluginDir(), t.s.cfg.Scenario.SearchCore)
 }
 
 func (t *workdir) switchTo(v *snapshot.Variant) error {

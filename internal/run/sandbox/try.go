@@ -51,6 +51,9 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 	if len(r.Steps) == 0 {
 		return obs, errors.New("a trial needs at least one step")
 	}
+	if r.Plain != nil {
+		r = r.AsPlain(*r.Plain)
+	}
 	if s.cfg.State.exists() {
 		if scenario.Applies(r.Steps) {
 			return obs, errors.New("refusing to apply or destroy with a copy of existing state")
@@ -76,7 +79,11 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 		return obs, err
 	}
 	t.entry.Subject, t.entry.Module, t.borrowed = r.Subject, r.Module, s.cfg.State.exists()
+	t.plain = r.Plain
 	defer func() {
+		if t.plain != nil && t.loaded != "" {
+			obs.Installed = new(t.installed(r.Releases))
+		}
 		obs = t.report(obs)
 		s.finish(t)
 	}()

@@ -122,7 +122,7 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 		return nil
 	}
 	for _, call := range b.Constraining {
-		if why := v.Tree.Forbids(call, releases); why != "" {
+		if why := v.Tree.Forbids(call, releases); why != "" && v.plain == nil {
 			return Untestable{fmt.Errorf("%s %s %s", call, releases.Modules[call], why)}
 		}
 	}
@@ -144,7 +144,7 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 
 func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
 	const beyond = "it was not run, since it goes beyond what was approved"
-	applies := scenario.Applies(s.Scenario.Steps)
+	applies := v.plain == nil && scenario.Applies(s.Scenario.Steps)
 	for _, h := range b.unseen(r.hazards) {
 		if applies || h.PlanWrites || h.PlanRuns {
 			return fmt.Errorf("%s: %s", beyond, h.Text)

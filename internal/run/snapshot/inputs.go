@@ -134,7 +134,7 @@ func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholder
 	for _, name := range s.Scenario.VarFiles {
 		path := s.Path(name)
 		// A file that the commit did not have yet is taken as it is now.
-		if then := filepath.Join(v.Dir, tree.Inside(s.Original(name))); v.commit != "" {
+		if then := filepath.Join(v.Dir, tree.Inside(s.Original(name))); v.commit != "" || v.plain != nil {
 			if _, err := os.Stat(then); err == nil {
 				path = then
 			}

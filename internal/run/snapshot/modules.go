@@ -122,8 +122,13 @@ func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
 	if _, err := os.Stat(start); err != nil {
 		start = filepath.Join(s.FilesDir(), installedName)
 	}
-	if err := errors.Join(os.MkdirAll(start, 0o700), tree.Clone(v.Dir, scratch), tree.Copy(start, scratch, s.InstalledDir())); err != nil {
+	if err := errors.Join(os.MkdirAll(start, 0o700), tree.Clone(v.Dir, scratch)); err != nil {
 		return err
+	}
+	if v.plain == nil || !v.plain.Upgrade {
+		if err := tree.Copy(start, scratch, s.InstalledDir()); err != nil {
+			return err
+		}
 	}
 	own, err := s.load(module.Load, filepath.Join(scratch, s.Root()), v.source)
 	if err != nil {
@@ -136,10 +141,10 @@ func (s *Snapshot) prepareScratch(v *Variant, scratch string) error {
 	return errors.Join(s.GiveEarly(scratch, given), own.Rewrite(scratch, isolation))
 }
 
-// pinning returns the choice of a version for each call in a variant that differs from plain.
-func (s *Snapshot) pinning(plain *Variant, wanted map[string]release.Version) func(module.Call) release.Version {
+// pinning returns the choice of a version for each call in a variant that differs from the present one.
+func (s *Snapshot) pinning(present *Variant, wanted map[string]release.Version) func(module.Call) release.Version {
 	now := map[string]module.Call{}
-	for _, c := range plain.Tree.Calls() {
+	for _, c := range present.Tree.Calls() {
 		now[c.Address] = c
 	}
 	return func(c module.Call) release.Version {

@@ -138,7 +138,7 @@ func (s *Snapshot) Take(except ...string) error {
 		s.notes = append(s.notes, path+" cannot be read: trials do not see it")
 	}
 	s.covered = needed
-	return errors.Join(s.takeInstalled(dataDir), s.takeUnit())
+	return errors.Join(s.takeInstalled(dataDir), s.takeLock(), s.takeUnit())
 }
 
 // Covered lists the files and folders that [Snapshot.Take] copied.

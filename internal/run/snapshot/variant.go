@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -24,7 +25,7 @@ import (
 type Variant struct {
 	Key, Dir string
 	Tree     *module.Tree
-	// Moved is set when it has the files of another commit, or a remote module at another version than init gives.
+	// Moved is set when it may have other files than the working tree, or a remote module at another version than init gives.
 	Moved bool
 	// Quotable are the values of arguments, as far as they are known without a plan.
 	Quotable []finding.Quote
@@ -39,7 +40,11 @@ type Variant struct {
 	layers []scenario.Layer
 	// pin chooses the version of a remote module, or none.
 	pin func(module.Call) release.Version
+	// plain is set for that of a plain trial, which keeps its constraints.
+	plain *trial.Plain
 }
+
+func noPin(module.Call) release.Version { return "" }
 
 // VariantDir is the folder of the variant with this key. The empty key has none.
 func (s *Snapshot) VariantDir(key string) string {
@@ -53,7 +58,7 @@ func (s *Snapshot) VariantDir(key string) string {
 // be made, the selection's core fetches its remote modules.
 func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at release.Set) (*Variant, error) {
 	name := fmt.Sprintf("%q", layers)
-	plain, err := s.variant(ctx, name, at.Core, &Variant{layers: layers, pin: func(module.Call) release.Version { return "" }})
+	present, err := s.variant(ctx, name, at.Core, &Variant{layers: layers, pin: noPin})
 	if err != nil {
 		return nil, err
 	}
@@ -61,10 +66,10 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], layers: layers}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
-	} else if len(at.Modules) == 0 || !slices.ContainsFunc(plain.Tree.Calls(), differs) {
-		return plain, nil
+	} else if len(at.Modules) == 0 || !slices.ContainsFunc(present.Tree.Calls(), differs) {
+		return present, nil
 	}
-	moved.pin = s.pinning(plain, at.Modules)
+	moved.pin = s.pinning(present, at.Modules)
 	name += release.Set{Modules: at.Modules, Commit: moved.commit}.String()
 	v, err := s.variant(ctx, name, at.Core, moved)
 	if err != nil && ctx.Err() == nil {
@@ -111,7 +116,10 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 		v.Tree, err = s.load(module.LoadInstalled, root, v.source)
 		return err
 	}
-	edits := []edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers), s.recodeVarFiles}
+	edits, removed := []edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers), s.recodeVarFiles}, isolation
+	if v.plain != nil {
+		edits, removed = s.plainEdits(ctx, v, core), module.Backends
+	}
 	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits...)); err != nil {
 		return err
 	}
@@ -122,7 +130,7 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 	if err != nil {
 		return err
 	}
-	if err := v.Tree.Rewrite(v.Dir, isolation); err != nil {
+	if err := v.Tree.Rewrite(v.Dir, removed); err != nil {
 		return err
 	}
 	if len(v.Tree.Nodes) > 1 {

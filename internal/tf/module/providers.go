@@ -121,6 +121,14 @@ func ParseLock(src []byte) (Lock, error) {
 	return lock, nil
 }
 
+// Text is a lock file with these versions, and no hashes.
+func (l Lock) Text() (text []byte) {
+	for _, p := range slices.Sorted(maps.Keys(l)) {
+		text = fmt.Appendf(text, "provider %q {\n  version = %q\n}\n", p, l[p])
+	}
+	return text
+}
+
 // LockedHashes lists the hashes that the text of a lock file has for one release.
 func LockedHashes(src []byte, p release.Provider, v release.Version) (hashes []string) {
 	f, diags := textfile.ParseHCL(textfile.Decode(src), LockFile)

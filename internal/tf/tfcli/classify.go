@@ -38,6 +38,8 @@ func complete(f finding.Finding, block string) finding.Finding {
 		return f
 	}
 	switch text := f.Text(); {
+	case constraints(text):
+		f.Class = finding.Unsupported
 	case mismatch(text):
 		f.Class = finding.CannotLoad
 	case noSchema(text) && !Environmental(text):

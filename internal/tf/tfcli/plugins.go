@@ -3,12 +3,12 @@ package tfcli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
+	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -33,21 +33,31 @@ func (s *Session) UsePlugins(ctx context.Context, plugins []Plugin, pluginDir st
 	if err := s.DropPlugins(); err != nil {
 		return Result{}, err
 	}
-	if s.Core.skipsInit() && !fullInit {
-		var lock strings.Builder
-		for _, p := range plugins {
-			fmt.Fprintf(&lock, "provider %q {\n  version = %q\n}\n", p.Provider, p.Version.Base())
-			if err := p.link(root, filepath.Join(".terraform", "providers"), p.Provider); err != nil {
-				return Result{}, err
-			}
-		}
-		return Result{}, root.WriteFile(module.LockFile, []byte(lock.String()), 0o600)
+	// Only an exact constraint would select a prerelease, so each is filed without its suffix.
+	plugins = slices.Clone(plugins)
+	for i, p := range plugins {
+		plugins[i].Version = p.Version.Base()
 	}
+	if fullInit || !s.Core.skipsInit() {
+		return s.InitAsItIs(ctx, plugins, pluginDir)
+	}
+	lock := module.Lock{}
+	for _, p := range plugins {
+		lock[p.Provider] = p.Version
+		if err := p.link(root, filepath.Join(".terraform", "providers"), p.Provider); err != nil {
+			return Result{}, err
+		}
+	}
+	return Result{}, root.WriteFile(module.LockFile, lock.Text(), 0o600)
+}
+
+// InitAsItIs runs init with only these providers to be had, and with whatever lock file the folder has.
+func (s *Session) InitAsItIs(ctx context.Context, plugins []Plugin, pluginDir string) (Result, error) {
 	if err := s.fillPluginDir(plugins, pluginDir); err != nil {
 		return Result{}, err
 	}
 	if !s.Core.SharesModules() {
-		if err := root.RemoveAll(".terraform/modules"); err != nil {
+		if err := tree.Remove(s.Dir, ".terraform/modules"); err != nil {
 			return Result{}, err
 		}
 	}
@@ -83,7 +93,7 @@ func (s *Session) fillPluginDir(plugins []Plugin, dir string) error {
 				_ = p.link(root, ".", legacy)
 			}
 		} else if matches, _ := filepath.Glob(filepath.Join(p.Dir, "terraform-provider-*")); len(matches) > 0 {
-			err = root.Symlink(matches[0], ExecutableName(p.Provider, p.Version.Base()))
+			err = root.Symlink(matches[0], ExecutableName(p.Provider, p.Version))
 		}
 		if err != nil {
 			return err
@@ -92,9 +102,8 @@ func (s *Session) fillPluginDir(plugins []Plugin, dir string) error {
 	return nil
 }
 
-// link files the release without its prerelease suffix, since only an exact constraint would select it otherwise.
 func (p Plugin) link(root *os.Root, under string, as release.Provider) error {
-	dir := filepath.Join(under, as.Host(), as.Namespace(), as.Type(), string(p.Version.Base()))
+	dir := filepath.Join(under, as.Host(), as.Namespace(), as.Type(), string(p.Version))
 	if err := root.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ var wording string
 
 // The sections of wording.txt.
 var (
+	constraints = worded("constraints")
 	mismatch    = worded("mismatch")
 	noSchema    = worded("no schema")
 	stateTooNew = worded("state too new")

@@ -1,0 +1,40 @@
+package trial
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Plain says which files a plain trial runs. Such a trial takes no short cut: it has the files as they are but for the
+// backend, a real init and a whole plan. Of its request's selection only the core is binding, and init chooses the rest.
+// The zero value is the working tree.
+type Plain struct {
+	// Commit, if set, is an earlier state's, whose files take the working tree's place. Lock is what its lock file had.
+	Commit release.Version                      `json:"commit,omitempty"`
+	Lock   map[release.Provider]release.Version `json:"lock,omitempty"`
+	// Edits has new contents for some of the user's files, which the lock file may be among. Their paths have slashes, and
+	// are absolute or from the module's folder.
+	Edits map[string]string `json:"edits,omitempty"`
+	// Upgrade passes over the lock file and the installed modules, as init -upgrade does.
+	Upgrade bool `json:"upgrade,omitempty"`
+}
+
+// Variant is what the table files its trials under. It is the same for equal values, and differs for others.
+func (p Plain) Variant() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", p.Commit, p.Lock, p.Edits, p.Upgrade))
+	return fmt.Sprintf("plain %x", sum[:8])
+}
+
+// AsPlain makes a plain trial of a request. Its one step is a plan, unless the request does no more than validate.
+func (r Request) AsPlain(p Plain) Request {
+	step := scenario.Step{Kind: scenario.Validate}
+	if slices.ContainsFunc(r.Steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }) {
+		step = scenario.Step{Kind: scenario.Plan, NoRefresh: r.Steps[len(r.Steps)-1].NoRefresh}
+	}
+	r.Plain, r.Steps, r.Partial = &p, []scenario.Step{step}, true
+	return r
+}
