@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 var (
@@ -14,6 +15,8 @@ var (
 	hexRun    = regexp.MustCompile(`[0-9a-fA-F]{20,}`)
 	toStd     = strings.NewReplacer("-", "+", "_", "/", "=", "")
 	gzipMagic = []byte{0x1f, 0x8b, 0x08}
+
+	startsInUTF16 = regexp.MustCompile(`^\x00?(?:[\s!-~]\x00){7}`)
 )
 
 const (
@@ -55,16 +58,24 @@ func fromBase64(text string) []byte {
 	return decoded
 }
 
-// isReadable reports whether decoded bytes are gzip, or text in ASCII or in UTF-16, which PowerShell uses.
+// isReadable reports whether decoded bytes are gzip, or text in UTF-8 or in UTF-16, which PowerShell uses.
 func isReadable(decoded []byte) bool {
 	if bytes.HasPrefix(decoded, gzipMagic) {
 		return true
 	}
-	if len(decoded) > 3 && decoded[1] == 0 && decoded[3] == 0 {
-		decoded = bytes.ReplaceAll(decoded, []byte{0}, nil)
+	for _, byteOrderMark := range []string{"\ufeff", "\xff\xfe", "\xfe\xff"} {
+		decoded = bytes.TrimPrefix(decoded, []byte(byteOrderMark))
 	}
-	const fewest = 8
-	return len(decoded) >= fewest && !bytes.ContainsFunc(decoded, func(r rune) bool { return r > '~' || r < ' ' && !unicode.IsSpace(r) })
+	if startsInUTF16.Match(decoded) {
+		return true
+	}
+	// A short name is more likely to decode to text by chance if that may have any character.
+	fewest := 8
+	if utf8.RuneCount(decoded) < len(decoded) {
+		fewest = 16
+	}
+	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	return len(decoded) >= fewest && utf8.Valid(decoded) && !bytes.ContainsFunc(decoded, isControl)
 }
 
 // isRandom reports whether a text mixes the cases as base64 does. Names in camel case have far fewer capitals.

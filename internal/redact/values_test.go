@@ -69,6 +69,23 @@ func TestOnlyPlainValuesAreShown(t *testing.T) {
 	}
 }
 
+func TestEncodedTextIsHiddenInAnyCharacterSet(t *testing.T) {
+	t.Parallel()
+	const line = "net user bob plumotter"
+	little := strings.Join(strings.Split(line, ""), "\x00") + "\x00"
+	big := "\x00" + little[:len(little)-1]
+	for _, text := range []string{little, big, "\xff\xfe" + little, "\xfe\xff" + big, "\ufeff" + line, line + " # für ✓"} {
+		for _, encoded := range []string{base64.StdEncoding.EncodeToString([]byte(text)), hex.EncodeToString([]byte(text))} {
+			if got := new(Redactor).Text("bad value " + encoded); got != "bad value "+finding.Masked {
+				t.Errorf("a message shows %q as %s", text, got)
+			}
+			if got := (Place{Path: "x"}).Hide(encoded); !hiddenText.MatchString(got) {
+				t.Errorf("a diff shows %q as %s", text, got)
+			}
+		}
+	}
+}
+
 func TestChangeSaysHowMuchDiffers(t *testing.T) {
 	t.Parallel()
 	q := strconv.Quote

@@ -108,6 +108,7 @@ func (t *Tree) Scripts(in Inputs) (scripts []string) {
 		for _, f := range m.files {
 			body, native := f.body.(*hclsyntax.Body)
 			if !native {
+				scripts = append(scripts, redact.Place{}.Scripts(string(f.src))...)
 				continue
 			}
 			for _, text := range Texts(body, "") {

@@ -6,7 +6,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/release"
 )
+
+func TestScriptsInJSONSyntaxAreKnown(t *testing.T) {
+	t.Parallel()
+	config := files{"main.tf.json": `{"resource": {"a_b": {"c": {"name": "web", "user_data": "set -e\nlogin admin kiwi"}}}}`}
+	equal(t, []string{"set -e\nlogin admin kiwi"}, read(t, lay(t, config), release.Terraform).Scripts(nil))
+}
 
 func TestSourceIsShownWithoutScripts(t *testing.T) {
 	t.Parallel()
