@@ -36,6 +36,8 @@ var (
 		`debug|insecure|max_retries\w*|retry_\w+|skip_\w+|\w*timeouts?|s3_\w+_path_style|add_terraform_attribution_label|resource_provider_registrations)(\.|$)`)
 	// accountArgument matches the arguments by which one resource chooses another account than its provider's.
 	accountArgument = regexp.MustCompile(`^((metadata\.)?namespace|project|region|subscription_id|tenant_id|account_id|org_id|organization|owner)$`)
+	// backendArgument matches those that choose a remote state. Some backends create one that they do not find.
+	backendArgument = regexp.MustCompile(`^(backend|workspace|config)(\.|$)`)
 )
 
 // Accounts lists where the tree's resources and data sources are.
@@ -46,7 +48,8 @@ func (t *Tree) Accounts(run Run) (all []Account) {
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
 			provider := t.ProviderOf(n, r)
-			if StateOnly(provider) || writesOnlyFiles(provider) {
+			readsBackend := r.Type == "terraform_remote_state" && literalOf(r.bodies[0], "backend") != "local"
+			if StateOnly(provider) && !readsBackend || writesOnlyFiles(provider) {
 				continue
 			}
 			config := t.configOf(n, r)
@@ -56,7 +59,11 @@ func (t *Tree) Accounts(run Run) (all []Account) {
 				account = t.narrowed(e, Account{Provider: provider, Key: string(provider)}, config.node, nil, arguments)
 				configured[config.address] = account
 			}
-			own := slices.DeleteFunc(r.Arguments(), func(a Argument) bool { return !accountArgument.MatchString(a.Path) })
+			chooses := accountArgument
+			if readsBackend {
+				chooses = backendArgument
+			}
+			own := slices.DeleteFunc(r.Arguments(), func(a Argument) bool { return !chooses.MatchString(a.Path) })
 			account = t.narrowed(e, account, n, r.bodies, own)
 			if _, listed := index[account.Key]; !listed {
 				index[account.Key] = len(all)

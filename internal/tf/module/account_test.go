@@ -26,6 +26,9 @@ func TestWhichEditsChangeTheAccount(t *testing.T) {
 	provider := func(body string) string {
 		return "provider \"vault\" {\n" + strings.ReplaceAll(body, ";", "\n") + "\n}\n"
 	}
+	remoteState := func(backend string) string {
+		return "data \"terraform_remote_state\" \"s\" {\n  backend = \"" + backend + "\"\n  config = { path = \"WORD\" }\n}\n"
+	}
 	aliases := provider(`alias = "sandbox";address = "a"`) + provider(`alias = "prod";address = "b"`)
 	for name, c := range map[string]struct {
 		module  files
@@ -41,6 +44,8 @@ func TestWhichEditsChangeTheAccount(t *testing.T) {
 		"another alias":         {files{"main.tf": aliases + block("vault_policy", "provider = vault.WORD")}, true},
 		"an alias for a module": {files{"main.tf": aliases + "module \"m\" {\n  source = \"./m\"\n  providers = { vault = vault.WORD }\n}", "m/main.tf": policy}, true},
 		"a resource's own":      {files{"main.tf": block("vault_policy", `namespace = "WORD"`)}, true},
+		"a remote state":        {files{"main.tf": remoteState("gcs")}, true},
+		"a state on disk":       {files{"main.tf": remoteState("local")}, false},
 		"default tags":          {files{"main.tf": policy + provider(`address = "a";default_tags { tags = { a = "WORD" } }`)}, false},
 		"a variable's name":     {files{"main.tf": policy + provider(`address = var.WORD`) + `variable "WORD" { default = "a" }`}, false},
 		"a resource's content":  {files{"main.tf": block("vault_policy", `policy = "WORD"`)}, false},

@@ -28,12 +28,12 @@ type evaluator struct {
 	final bool
 	// cwd is the absolute path of the root module.
 	cwd string
-	// known has the values of each local and variable that has been met, by its full address.
+	// known has the values of each local and variable that has been met, by its module and its name.
 	known map[string][]cty.Value
 	// functions are those that can be evaluated. A call of any other is an error, which leaves the value unknown.
 	functions map[string]function.Function
-	// created gives the value of a resource or a module call. Without it, they are unknown.
-	created func(*Node, reference) cty.Value
+	// created gives the values of a resource, a module call or a test's run. Without it, they are unknown.
+	created func(*Node, reference) []cty.Value
 }
 
 func newEvaluator(inputs Inputs, final bool, workspace, cwd string) evaluator {
@@ -75,6 +75,10 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 	for _, combination := range combinations {
 		context := &hcl.EvalContext{Variables: variables(combination), Functions: e.functions}
 		value, diags := expr.Value(context)
+		// The core would fail too, so it cannot be with these values that anything is created.
+		if e.created != nil && indexesNothing(diags) {
+			continue
+		}
 		if diags.HasErrors() {
 			value = cty.DynamicVal
 		}
@@ -85,7 +89,15 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 			all = append(all, value)
 		}
 	}
+	if len(all) == 0 && len(combinations) > 0 {
+		return anyValue
+	}
 	return all
+}
+
+// indexesNothing reports whether an expression failed for taking an item of an empty list.
+func indexesNothing(diags hcl.Diagnostics) bool {
+	return slices.ContainsFunc(diags, func(d *hcl.Diagnostic) bool { return strings.HasSuffix(d.Detail, "the collection has no elements.") })
 }
 
 func variables(combination map[reference]cty.Value) map[string]cty.Value {
@@ -122,7 +134,8 @@ func (e evaluator) resolve(n *Node, scope []hcl.Body, ref reference) []cty.Value
 	case reference{root: "count"}:
 		return e.instances(n, lastAttribute(scope, "count"), countObjects)
 	}
-	address := n.Qualify(ref.root + "." + ref.name)
+	// The runs of two test files may have one address, but never one key.
+	address := n.key + " " + ref.root + "." + ref.name
 	if e.known[address] == nil {
 		// A name that leads back to itself finds this.
 		e.known[address] = anyValue
@@ -132,7 +145,7 @@ func (e evaluator) resolve(n *Node, scope []hcl.Body, ref reference) []cty.Value
 		case ref.root == "var" && n.Variables[ref.name] != nil:
 			e.known[address] = e.variable(n, ref.name)
 		case e.created != nil:
-			e.known[address] = []cty.Value{e.created(n, ref)}
+			e.known[address] = e.created(n, ref)
 		}
 	}
 	return e.known[address]

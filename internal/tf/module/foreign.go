@@ -69,7 +69,7 @@ func (r *Resource) provisionerReach() string {
 func writesOnlyFiles(p release.Provider) bool { return isOfficial(p, "local", "archive", "template") }
 
 func (o *ownership) whyFileIsForeign(n *Node, r *Resource) string {
-	for _, a := range r.Arguments() {
+	for _, a := range r.effectiveArguments() {
 		if !fileArgument.MatchString(a.Path) {
 			continue
 		}
@@ -92,9 +92,15 @@ func (o *ownership) mayBeForeignFile(name cty.Value) bool {
 var (
 	// plainName names an object of any type, and lesserName one that has no other name.
 	plainName  = regexp.MustCompile(`^((manifest\.)?metadata\.)?(name|name_prefix|generate_name|identifier|identifier_prefix)$`)
-	lesserName = regexp.MustCompile(`^(path|key)$`)
+	lesserName = regexp.MustCompile(`^(path|key|family)$`)
 	// scope names an object in which names are apart from all others.
-	scope = regexp.MustCompile(`^(((manifest\.)?metadata\.)?namespace|resource_group_name|project|zone_id|managed_zone|mount|backend|dataset_id|repository)$`)
+	scope = regexp.MustCompile(`^(((manifest\.)?metadata\.)?namespace|resource_group_name|project|zone_id|managed_zone|mount|backend|dataset_id|repository|cluster)$`)
+	// falseScope has the types and arguments in which such a word means something else: a metric's, or a chart's source.
+	falseScope = regexp.MustCompile(`^(aws_\w+\.namespace|helm_release\.repository)$`)
+	// link is a type that joins objects or selects one. Its name is only a label, or that of what it points to.
+	link = regexp.MustCompile(`_(attachment|association|membership)$|_(active|default)_`)
+	// pointer refers to another object.
+	pointer = regexp.MustCompile(`^\w+_(id|arn)$`)
 	// holder names an object that one with no name of its own can only be a part of.
 	holder = regexp.MustCompile(`^(bucket|vpc_id|route_table_id|security_group_id|network_acl_id|load_balancer_arn|listener_arn|rest_api_id|api_id|function_name|resource_arn)$`)
 	// ownKindName names an object if it starts with the last words of the object's type, as function_name does.
@@ -109,6 +115,21 @@ type identity struct {
 	names []Argument
 	// parents are the objects that it lies in.
 	parents []Argument
+	// targets are the objects that a link changes besides those which its type names.
+	targets []Argument
+}
+
+// effectiveArguments is [Resource.Arguments] without those that an override file replaces.
+func (r *Resource) effectiveArguments() (all []Argument) {
+	top := func(a Argument) string { return strings.Split(a.Path, ".")[0] }
+	for _, body := range r.bodies {
+		later := arguments(body, "")
+		all = slices.DeleteFunc(all, func(a Argument) bool {
+			return slices.ContainsFunc(later, func(b Argument) bool { return top(a) == top(b) })
+		})
+		all = append(all, later...)
+	}
+	return all
 }
 
 func (r *Resource) identity() (id identity) {
@@ -117,7 +138,8 @@ func (r *Resource) identity() (id identity) {
 	// Of the kinds in a type such as aws_iam_role_policy_attachment, the first is the parent.
 	var parent []Argument
 	parentAt := len(typeWords)
-	for _, a := range r.Arguments() {
+	isLink := link.MatchString(r.Type)
+	for _, a := range r.effectiveArguments() {
 		kind := ""
 		if match := kindNamed.FindStringSubmatch(a.Path); match != nil {
 			kind = "_" + match[1] + "_"
@@ -126,20 +148,29 @@ func (r *Resource) identity() (id identity) {
 		isInType := kind != "" && at > 0
 		// The policy of an aws_s3_bucket_policy is its content, and the key_arn of an aws_ebs_default_kms_key a setting.
 		isOwnKind := isInType && strings.HasSuffix(typeWords, kind)
+		if isLink && !isInType && pointer.MatchString(a.Path) {
+			id.targets = append(id.targets, a)
+		}
 		switch {
 		case plainName.MatchString(a.Path), isOwnKind && ownKindName.MatchString(a.Path):
 			id.names = append(id.names, a)
-		case scope.MatchString(a.Path):
+		case scope.MatchString(a.Path) && !falseScope.MatchString(r.Type+"."+a.Path):
 			id.parents = append(id.parents, a)
 		case isInType && !isOwnKind && at < parentAt:
 			parent, parentAt = []Argument{a}, at
 		case lesserName.MatchString(a.Path):
 			lesser = append(lesser, a)
-		case holder.MatchString(a.Path):
+		case holder.MatchString(a.Path), a.Path == "arn" && strings.HasSuffix(r.Type, "_policy"):
 			holders = append(holders, a)
 		}
 	}
-	id.parents = append(id.parents, parent...)
+	if isLink {
+		id.names, lesser = nil, nil
+	}
+	// An identifier is one for the whole account, whatever else is named beside it, as a db_name is.
+	if !slices.ContainsFunc(id.names, func(a Argument) bool { return a.Path == "identifier" }) {
+		id.parents = append(id.parents, parent...)
+	}
 	if len(id.names) == 0 && len(parent) == 0 {
 		id.parents = append(id.parents, holders...)
 	}
@@ -152,6 +183,11 @@ func (r *Resource) identity() (id identity) {
 func (o *ownership) whyObjectIsForeign(n *Node, r *Resource) string {
 	id := r.identity()
 	isOwn := func(a Argument) bool { return o.always(n, r, a, TrialMark) }
+	for _, a := range id.targets {
+		if !isOwn(a) && !o.isUnset(n, r, a) {
+			return fmt.Sprintf("changes an object that is not named for the trial (%s)", a.Path)
+		}
+	}
 	if slices.ContainsFunc(id.parents, isOwn) {
 		return ""
 	}

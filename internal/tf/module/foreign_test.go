@@ -40,6 +40,21 @@ resource "kubernetes_namespace" "own" {
   metadata { name = var.trial }
 }
 data "aws_caller_identity" "me" {}
+resource "random_pet" "word" { length = 1 }
+resource "random_id" "prefixed" {
+  byte_length = 6
+  prefix      = "production-"
+}
+resource "aws_s3_bucket" "maybe" {
+  count  = data.aws_caller_identity.me.id == "1" ? 1 : 0
+  bucket = var.trial
+}
+resource "aws_s3_bucket" "off" {
+  count  = 0
+  bucket = var.trial
+}
+resource "aws_ses_receipt_rule_set" "own" { rule_set_name = var.trial }
+locals { long = "${data.aws_caller_identity.me.id}-${var.trial}" }
 `
 
 func foreignIn(t *testing.T, config files, env map[string]string) []string {
@@ -69,6 +84,17 @@ func TestWhatIsATrialsOwn(t *testing.T) {
 		block("aws_iam_role_policy_attachment", `role = aws_iam_role.own[0].name;policy_arn = "arn:managed"`),
 		block("kubernetes_config_map", `metadata {;name = "a";namespace = kubernetes_namespace.own.metadata[0].name;}`),
 		block("vault_generic_secret", `path = "secret/${var.trial}"`),
+		block("aws_sns_topic", `name = substr("a-${random_id.id.hex}", 0, 32)`),
+		block("aws_sns_topic", `name = substr(aws_s3_bucket.own.bucket, 0, 32)`),
+		block("aws_sns_topic", `name = replace(local.long, "-", "_")`),
+		block("aws_s3_bucket", `bucket = "${aws_s3_bucket.own.id}-logs"`),
+		block("aws_s3_bucket_policy", `bucket = aws_s3_bucket.maybe[0].id`),
+		block("aws_s3_bucket_policy", `bucket = try(aws_s3_bucket.off[0].id, aws_s3_bucket.own.id, "")`),
+		block("aws_iam_role_policy", `role = one(aws_iam_role.own[*].id)`),
+		block("aws_sns_topic_policy", `arn = aws_s3_bucket.own.arn`),
+		block("aws_ecs_task_definition", `family = var.trial`),
+		block("aws_ecs_service", `name = "web";cluster = aws_s3_bucket.own.id`),
+		block("aws_route_table_association", `route_table_id = aws_s3_bucket.own.id;subnet_id = aws_s3_bucket.own.id;gateway_id = null`),
 	} {
 		if foreign := foreignIn(t, files{"main.tf": ownObjects + own}, nil); len(foreign) > 0 {
 			t.Errorf("%v is foreign in:\n%s", foreign, own)
@@ -110,6 +136,25 @@ func TestWhatMayMeetAnExistingObject(t *testing.T) {
 		block("google_project_iam_binding", `role = "roles/viewer";members = [var.trial]`),
 		block("vault_generic_secret", `path = "secret/prod";data_json = var.trial`),
 		`action "aws_lambda_invoke" "x" {}`,
+		block("aws_sns_topic", `name = "prod-${random_pet.word.id}"`),
+		block("aws_sns_topic", `name = substr(local.long, 0, 12)`),
+		block("aws_sns_topic", `name = substr(random_id.prefixed.hex, 0, 10)`),
+		block("aws_sns_topic", `name = split("-", aws_s3_bucket.own.id)[0]`),
+		block("aws_sns_topic", `name = "logs-${element(split(":", aws_s3_bucket.own.arn), 4)}"`),
+		block("aws_sns_topic", `count = length(aws_s3_bucket.maybe) == 0 ? 1 : 0;name = "prod"`),
+		block("aws_s3_bucket_policy", `bucket = length(aws_s3_bucket.maybe) > 0 ? aws_s3_bucket.maybe[0].id : var.fixed`),
+		block("aws_s3_bucket_policy", `bucket = element(concat(aws_s3_bucket.maybe[*].id, [var.fixed]), 0)`),
+		block("aws_s3_bucket_policy", `bucket = try(aws_s3_bucket.maybe[0].id, var.fixed)`),
+		block("aws_s3_bucket_policy", `bucket = try(aws_s3_bucket.own.region, var.trial)`),
+		block("aws_cloudwatch_metric_alarm", `alarm_name = "prod";namespace = var.trial`),
+		block("helm_release", `name = "prod";repository = aws_s3_bucket.own.id`),
+		block("aws_db_instance", `identifier = "prod";db_name = var.trial`),
+		block("aws_iam_policy_attachment", `name = var.trial;policy_arn = "arn:managed";roles = [aws_iam_role.own[0].name]`),
+		block("aws_iam_group_membership", `name = var.trial;group = "admins";users = ["alice"]`),
+		block("aws_wafv2_web_acl_association", `web_acl_arn = aws_s3_bucket.own.arn;resource_arn = "arn:prod"`),
+		block("aws_main_route_table_association", `route_table_id = aws_s3_bucket.own.id;vpc_id = "vpc-prod"`),
+		block("aws_ses_active_receipt_rule_set", `rule_set_name = aws_ses_receipt_rule_set.own.rule_set_name`),
+		block("aws_cloudwatch_event_target", `rule = "prod";arn = aws_s3_bucket.own.arn`),
 	} {
 		got := foreignIn(t, files{"main.tf": ownObjects + foreign}, nil)
 		if len(got) != 1 || !strings.HasSuffix(got[0], ".x") {
@@ -122,6 +167,34 @@ func TestAnImportedRandomValueNamesNothingForTheTrial(t *testing.T) {
 	t.Parallel()
 	const imported = "import {\n  to = random_id.id\n  id = \"abc\"\n}\n"
 	equal(t, []string{"aws_s3_bucket.own"}, foreignIn(t, files{"main.tf": ownObjects + imported}, nil))
+}
+
+func TestAnOverrideDecidesWhichObjectIsMeant(t *testing.T) {
+	t.Parallel()
+	equal(t, []string{"aws_s3_bucket_policy.x"}, foreignIn(t, files{
+		"main.tf":     ownObjects + block("aws_s3_bucket_policy", "bucket = aws_s3_bucket.own.id") + block("aws_sns_topic", `name = "prod"`),
+		"override.tf": block("aws_s3_bucket_policy", `bucket = "prod"`) + block("aws_sns_topic", "name = var.trial"),
+	}, nil))
+}
+
+func TestNamesPassThroughTheRunsOfTests(t *testing.T) {
+	t.Parallel()
+	setup := func(name string) string {
+		return "run \"setup\" {\nmodule { source = \"./setup\" }\nvariables { name = " + name + " }\n}\n"
+	}
+	const use = "run \"use\" {\nvariables { name = run.setup.name }\n}\n"
+	foreign := func(tests files) []string {
+		tests["main.tf"] = `variable "name" {}` + "\n" + block("aws_sns_topic", "name = var.name")
+		tests["setup/main.tf"] = tests["main.tf"] + `output "name" { value = var.name }`
+		tree := read(t, lay(t, tests), release.Terraform)
+		must(t, tree.AddTests())
+		return slices.Sorted(maps.Keys(tree.Foreign(Run{})))
+	}
+	own := setup(`"` + TrialMark + `"`)
+	if got := foreign(files{"a.tftest.hcl": own + use}); len(got) > 0 {
+		t.Errorf("%v is foreign", got)
+	}
+	equal(t, []string{"aws_sns_topic.x", "run.setup.aws_sns_topic.x"}, foreign(files{"a.tftest.hcl": own + use, "b.tftest.hcl": setup(`"prod"`) + use}))
 }
 
 func TestNamesPassThroughModules(t *testing.T) {

@@ -7,9 +7,12 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
 // The marks stand in values for what is known only once a trial runs. They are private-use characters, which no change
@@ -19,7 +22,12 @@ const (
 	TrialMark = "\ue003\ue004\ue003\ue004"
 	// ServiceMark stands for the address of one of the scenario's services.
 	ServiceMark = "\ue005\ue006\ue005\ue006"
+	// unknownMark stands for text of any length.
+	unknownMark = "\ue007"
 )
+
+// partlyOwn is a text of which only one thing is known: that some part of it differs from trial to trial.
+var partlyOwn = cty.StringVal(unknownMark + TrialMark)
 
 // Run is one step of a trial, as far as it is known beforehand.
 type Run struct {
@@ -54,7 +62,8 @@ func newOwnership(t *Tree, run Run) *ownership {
 			o.randomIsNew = o.randomIsNew && !slices.ContainsFunc(expressions(f.body, "to", "import"), isRandom)
 		}
 	}
-	o.created = o.valueOf
+	o.created = o.valuesOf
+	maps.Copy(o.functions, namingFunctions)
 	return o
 }
 
@@ -91,22 +100,29 @@ func withUnknownParts(expr hcl.Expression, context *hcl.EvalContext, unknown cty
 	for _, part := range template.Parts {
 		value, diags := part.Value(context)
 		if !diags.HasErrors() && holds(value, TrialMark) {
-			return value
+			return partlyOwn
 		}
 	}
 	return unknown
 }
 
-// valueOf is a resource or a module call, with only the attributes that are known to tell something.
-func (o *ownership) valueOf(n *Node, ref reference) cty.Value {
+// valuesOf lists what a resource, a module call or a test's run may be, with only the attributes that tell something.
+func (o *ownership) valuesOf(n *Node, ref reference) (all []cty.Value) {
 	if child := n.children[ref.name]; ref.root == "module" && child != nil {
 		return o.repeated(n, child.via.bodies, o.outputs(child))
 	}
-	r := n.byAddress[ref.root+"."+ref.name]
-	if r == nil {
-		return cty.DynamicVal
+	if r := n.byAddress[ref.root+"."+ref.name]; r != nil {
+		return o.repeated(n, r.bodies, o.attributes(n, r))
 	}
-	return o.repeated(n, r.bodies, o.attributes(n, r))
+	for _, helper := range o.tree.Nodes {
+		if ref.root == "run" && helper.Address == "run."+ref.name {
+			all = append(all, o.outputs(helper))
+		}
+	}
+	if len(all) == 0 {
+		return anyValue
+	}
+	return all
 }
 
 func (o *ownership) outputs(n *Node) cty.Value {
@@ -126,38 +142,42 @@ func common(values []cty.Value) cty.Value {
 	case len(values) == 1:
 		return values[0]
 	case allHold(values, TrialMark):
-		return cty.StringVal(TrialMark)
+		return partlyOwn
 	}
 	return cty.DynamicVal
 }
 
 func (o *ownership) attributes(n *Node, r *Resource) cty.Value {
 	all := map[string]cty.Value{}
-	mark := func(names ...string) {
+	set := func(value cty.Value, names ...string) {
 		for _, name := range names {
-			all[name] = cty.StringVal(TrialMark)
+			all[name] = value
 		}
 	}
 	switch provider := o.tree.ProviderOf(n, r); {
+	// A prefix is the same in every trial, and the first word of a pet in many.
+	case isOfficial(provider, "random") && (r.Type == "random_pet" || lastAttribute(r.bodies, "prefix") != nil):
+		set(partlyOwn, o.randomAttributes(n, r)...)
 	case isOfficial(provider, "random"):
-		mark(o.randomAttributes(n, r)...)
+		set(cty.StringVal(TrialMark), o.randomAttributes(n, r)...)
 	case StateOnly(provider):
 	case writesOnlyFiles(provider):
-		for _, a := range r.Arguments() {
+		for _, a := range r.effectiveArguments() {
 			if fileArgument.MatchString(a.Path) {
 				all[a.Path] = common(o.values(n, r.bodies, a.Expr))
 			}
 		}
 	// An object on a service may have a fixed name, which means something else to another provider.
 	case o.whyObjectIsForeign(n, r) == "":
-		mark("id", "arn", "url", "self_link", "zone_id")
+		set(partlyOwn, "id", "arn", "url", "self_link", "zone_id")
 		for _, a := range r.identity().names {
-			if !o.always(n, r, a, TrialMark) {
+			name := common(o.values(n, r.bodies, a.Expr))
+			if !holds(name, TrialMark) {
 				continue
 			}
-			mark(a.Path, strings.TrimSuffix(a.Path, "_prefix"))
+			set(name, a.Path, strings.TrimSuffix(a.Path, "_prefix"))
 			if strings.HasPrefix(a.Path, "metadata.") {
-				all["metadata"] = cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(TrialMark)})})
+				all["metadata"] = cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"name": name})})
 			}
 		}
 	}
@@ -180,7 +200,7 @@ func (o *ownership) randomAttributes(n *Node, r *Resource) []string {
 	}
 	switch {
 	case !o.randomIsNew || lastAttribute(r.bodies, "seed") != nil:
-	case r.Type == "random_pet", strings.HasPrefix(r.Type, "random_uuid"):
+	case r.Type == "random_pet" && (lastAttribute(r.bodies, "length") == nil || number("length") >= 2), strings.HasPrefix(r.Type, "random_uuid"):
 		return []string{"id", "result"}
 	case r.Type == "random_id" && number("byte_length") >= 2:
 		return []string{"id", "hex", "dec", "b64_url", "b64_std"}
@@ -194,18 +214,38 @@ func (o *ownership) randomAttributes(n *Node, r *Resource) []string {
 	return nil
 }
 
-// repeated is the value of a block whose instances are all alike.
-func (o *ownership) repeated(n *Node, bodies []hcl.Body, instance cty.Value) cty.Value {
+// repeated lists the values of a block whose instances are all alike.
+func (o *ownership) repeated(n *Node, bodies []hcl.Body, instance cty.Value) (all []cty.Value) {
 	count, forEach := lastAttribute(bodies, "count"), lastAttribute(bodies, "for_each")
 	switch {
 	case count != nil:
-		// Where the count is not known, the first instance stands for all.
-		return cty.TupleVal(slices.Repeat([]cty.Value{instance}, len(o.instances(n, count, countObjects))))
-	case forEach == nil:
-		return instance
+		for _, value := range o.values(n, nil, count.Expr) {
+			// A module may fall back on an existing object if there is no instance, so an unknown count is also zero.
+			lengths := []int{0, 1, 2}
+			if value.IsKnown() && !value.IsNull() && value.Type() == cty.Number {
+				lengths = []int{len(countObjects(value))}
+			}
+			for _, length := range lengths {
+				all = append(all, cty.TupleVal(slices.Repeat([]cty.Value{instance}, length)))
+			}
+		}
+	case forEach != nil:
+		for _, value := range o.values(n, nil, forEach.Expr) {
+			all = append(all, byKey(value, instance))
+		}
+	default:
+		all = append(all, instance)
 	}
-	byKey := map[string]cty.Value{}
-	for _, each := range o.instances(n, forEach, eachObjects) {
+	return all
+}
+
+// byKey is the value of a block with one value of for_each.
+func byKey(forEach, instance cty.Value) cty.Value {
+	if !forEach.IsKnown() || forEach.IsNull() {
+		return cty.DynamicVal
+	}
+	all := map[string]cty.Value{}
+	for _, each := range eachObjects(forEach) {
 		if !each.IsKnown() {
 			return cty.DynamicVal
 		}
@@ -213,7 +253,53 @@ func (o *ownership) repeated(n *Node, bodies []hcl.Body, instance cty.Value) cty
 		if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
 			return cty.DynamicVal
 		}
-		byKey[key.AsString()] = instance
+		all[key.AsString()] = instance
 	}
-	return cty.ObjectVal(byKey)
+	return cty.ObjectVal(all)
 }
+
+// namingFunctions join the [pureFunctions], or take their place, where values have marks.
+var namingFunctions = map[string]function.Function{"substr": cutting(stdlib.SubstrFunc), "split": cutting(stdlib.SplitFunc), "try": tryFunc, "one": oneFunc}
+
+// cutting leaves a function's result unknown where it is not known which part of a text it keeps.
+func cutting(cut function.Function) function.Function {
+	return function.New(&function.Spec{
+		Params: cut.Params(),
+		Type:   cut.ReturnTypeForValues,
+		Impl: func(args []cty.Value, result cty.Type) (cty.Value, error) {
+			if slices.ContainsFunc(args, func(v cty.Value) bool { return holds(v, unknownMark) }) {
+				return cty.UnknownVal(result), nil
+			}
+			return cut.Call(args)
+		},
+	})
+}
+
+// tryFunc passes over only a block that has no instance. Any other error may be one that the core does not have.
+var tryFunc = function.New(&function.Spec{
+	VarParam: &function.Parameter{Type: customdecode.ExpressionClosureType},
+	Type:     function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		for _, arg := range args {
+			value, diags := customdecode.ExpressionClosureFromVal(arg).Value()
+			if !diags.HasErrors() {
+				return value, nil
+			}
+			if !indexesNothing(diags) {
+				break
+			}
+		}
+		return cty.DynamicVal, nil
+	},
+})
+
+var oneFunc = function.New(&function.Spec{
+	Params: []function.Parameter{{Type: cty.DynamicPseudoType}},
+	Type:   function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		if args[0].CanIterateElements() && args[0].LengthInt() == 1 {
+			return args[0].AsValueSlice()[0], nil
+		}
+		return cty.DynamicVal, nil
+	},
+})

@@ -37,7 +37,7 @@ func providerReference(expr hcl.Expression) (name, alias string) {
 func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 	provider, alias := t.ProviderOf(n, r), r.alias
 	for {
-		config := providerConfig{address: n.Qualify(string(provider) + "." + alias), node: n}
+		config := providerConfig{address: n.key + " " + string(provider) + "." + alias, node: n}
 		for _, block := range n.providers {
 			if t.provider(n.Module, block.name) == provider && literalOf(block.body, "alias") == alias {
 				config.arguments = append(config.arguments, arguments(block.body, "")...)
