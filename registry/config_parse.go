@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -33,6 +34,9 @@ func (c *cliConfig) parse(data []byte) (err error) {
 	}
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) > maxBrackets {
 		return fmt.Errorf("it has more than %d blocks and lists", maxBrackets)
+	}
+	if err := textfile.CheckLineEnds(data); err != nil && !json.Valid(data) {
+		return err
 	}
 	file, err := hcl.ParseBytes(data)
 	if at, ok := errors.AsType[*parser.PosError](err); ok {

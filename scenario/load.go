@@ -32,8 +32,9 @@ func Load(dir string) (Scenario, error) {
 }
 
 func parse(src []byte, name string, exists func(string) bool) (Scenario, error) {
-	// A heredoc would otherwise keep the carriage returns of a file saved on Windows.
-	file, diags := textfile.ParseHCL([]byte(strings.ReplaceAll(string(src), "\r\n", "\n")), name)
+	// A heredoc would keep the carriage returns of a file saved on Windows, and HCL ends no line at one alone.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(src))
+	file, diags := textfile.ParseHCL([]byte(text), name)
 	if diags.HasErrors() {
 		return Scenario{}, textfile.Errors(diags)
 	}

@@ -13,18 +13,23 @@ import (
 // the nesting first.
 func ParseHCL(src []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	isJSON := strings.HasSuffix(name, ".json")
+	start := &hcl.Range{Filename: name, Start: hcl.InitialPos, End: hcl.InitialPos}
 	if isJSON && JSONDepth(src) > MaxNesting || !isJSON && nativeTooDeep(src) {
 		return nil, hcl.Diagnostics{{
 			Severity: hcl.DiagError,
 			Summary:  "Nested too deeply",
 			Detail:   fmt.Sprintf("The limit is %d levels. Check that it is the file you meant.", MaxNesting),
-			Subject:  &hcl.Range{Filename: name, Start: hcl.InitialPos, End: hcl.InitialPos},
+			Subject:  start,
 		}}
 	}
 	if isJSON {
 		return hcljson.Parse(src, name)
 	}
-	return hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+	file, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+	if err := CheckLineEnds(src); err != nil {
+		diags = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Wrong line ends", Detail: "The file cannot be read, since " + err.Error() + ".", Subject: start}}
+	}
+	return file, diags
 }
 
 // JSONDepth is the deepest nesting of brackets outside strings.

@@ -3,9 +3,12 @@
 package textfile
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -57,6 +60,18 @@ func Decode(data []byte) []byte {
 // Lines lists the lines that are not empty, whichever system's line ends they have.
 func Lines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+// laterCode matches a carriage return with a line after it that is no comment.
+var laterCode = regexp.MustCompile(`\r[ \t]*[^#/\s]`)
+
+// CheckLineEnds refuses HCL whose lines end in a carriage return alone. To the core's parsers that is one line, so a
+// comment at its start would hide all the rest.
+func CheckLineEnds(src []byte) error {
+	if bytes.ContainsRune(bytes.TrimSpace(src), '\n') || !laterCode.Match(src) {
+		return nil
+	}
+	return errors.New("its lines end in CR alone, which Terraform and OpenTofu take for one line: save it with LF or CRLF")
 }
 
 func tooLarge(name string, limit int64) error {

@@ -52,3 +52,15 @@ func TestDidYouMean(t *testing.T) {
 		}
 	}
 }
+
+func TestLinesThatEndInCRAloneAreRefused(t *testing.T) {
+	t.Parallel()
+	for src, refused := range map[string]bool{
+		"# a\rb = 1\r": true, "a = 1\rb = 2\r\n": true, "a = 1 # b\r  c = 2": true, "# a\r\r// b\r": false, "# a\r\nb = 1\r\n": false, "# a\rb\nc = 1\n": false,
+	} {
+		_, diags := ParseHCL([]byte(src), "a.tf")
+		if err := Errors(diags); (err != nil) != refused || refused && !strings.Contains(err.Error(), "CR alone") {
+			t.Errorf("%q: %v", src, err)
+		}
+	}
+}
