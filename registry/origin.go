@@ -215,23 +215,19 @@ func (c *Client) NamedRepository(ctx context.Context, p release.Provider) string
 	if !slices.Contains(sources, providerSource(origin)) {
 		return ""
 	}
+	// OpenTofu's registry names no repository, since it takes each provider from the usual one.
+	if _, moved := c.config.services[svchost.Hostname(p.Host())]; p.Host() == release.OpenTofu.Host() && !moved {
+		return UsualRepository(p)
+	}
 	ctx, cancel := context.WithTimeout(ctx, repositoryTimeout)
 	defer cancel()
 	var reply struct {
 		Source string `json:"source"`
-		Link   string `json:"link"`
 	}
-	var err error
-	if _, moved := c.config.services[svchost.Hostname(p.Host())]; p.Host() == release.OpenTofu.Host() && !moved {
-		docs := endpoint{base: &url.URL{Scheme: "https", Host: "api.opentofu.org", Path: "/registry/docs/providers/"}}
-		_, err = c.getJSON(ctx, docs, path.Join(p.Namespace(), p.Type(), "index.json"), &reply, errors.ErrUnsupported)
-	} else {
-		_, err = origin.get(ctx, p, "", &reply, errors.ErrUnsupported)
-	}
-	if err != nil {
+	if _, err := origin.get(ctx, p, "", &reply, errors.ErrUnsupported); err != nil {
 		return ""
 	}
-	u, err := url.Parse(cmp.Or(reply.Source, reply.Link))
+	u, err := url.Parse(reply.Source)
 	if err != nil || u.Scheme != "https" || u.Host == "" {
 		return ""
 	}

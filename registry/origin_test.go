@@ -219,6 +219,7 @@ func TestRepository(t *testing.T) {
 	equal(t, len(s.Requests("")), 0)
 
 	c := open(t, Options{Env: s.Env()})
+	equal(t, c.NamedRepository(t.Context(), "registry.opentofu.org/acme/widget"), "https://github.com/acme/terraform-provider-widget")
 	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/acme/widget")
 	s.Inject("/widget", 1, testregistry.Body(`{"source": "https://me:pw@git.example.com/x.git?key=1"}`))
 	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/x")

@@ -16,6 +16,7 @@ func (r *resolver) chooseCore(ctx context.Context) (err error) {
 	if r.Base.Core, r.CoreFrom, err = r.usersCore(ctx); err != nil {
 		return err
 	}
+	r.catalog.CoreConstraint = r.coreConstraintOn(r.Base.Core)
 	if v := r.Base.Core; v != "" && !sc.SearchCore && !r.catalog.CoreConstraint.Allows(v) {
 		return fmt.Errorf("the module requires %s %s, which %s is not (it is from %s): pass another --core-version", sc.Core.Title(), r.catalog.CoreConstraint, v, r.CoreFrom)
 	}
@@ -44,7 +45,7 @@ func (r *resolver) usersCore(ctx context.Context) (v release.Version, from strin
 	if err := r.followWish(ctx); err != nil || r.CoreFile != "" {
 		return r.CoreFile, module.Relative(r.Dir, r.CoreWish.File), err
 	}
-	if onPath, ok := r.catalog.Registry.UsualCore(ctx); ok && r.catalog.CoreConstraint.Allows(onPath) {
+	if onPath, ok := r.catalog.Registry.UsualCore(ctx); ok && r.coreConstraintOn(onPath).Allows(onPath) {
 		return onPath, "PATH", nil
 	}
 	return "", "", nil
@@ -85,6 +86,9 @@ func (r *resolver) listedCore(ctx context.Context) (v release.Version, from stri
 		return v, "the state", nil
 	}
 	v = all.Newest(allowed)
+	if newest := all.Newest(r.coreConstraintOn(module.FirstOwnConstraints)); newest != "" && r.coreConstraintOn(newest).Allows(newest) {
+		v = newest
+	}
 	if v == "" && r.Scenario.SearchCore {
 		v = all.Newest("")
 	}

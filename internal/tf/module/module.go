@@ -112,6 +112,7 @@ func (m *Module) read(f *file) {
 	for _, expr := range expressions(f.body, "required_version", "terraform") {
 		m.core = m.constrain("", f.spot(expr)).joining(m.core)
 	}
+	m.readLanguage(f)
 	for _, block := range find(f.body, "terraform.required_providers") {
 		m.requiring = cmp.Or(m.requiring, spot{file: f, at: block.brace})
 		for _, a := range sortedAttributes(block.Body) {
