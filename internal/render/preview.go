@@ -3,9 +3,11 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/sandbox"
 )
 
@@ -72,13 +74,14 @@ func (d *document) preview(v bisect.Preview) {
 	if v.PullsState {
 		row("reads", "the state, once, with `state pull`; it takes no lock and writes nothing")
 	}
+	created := slices.DeleteFunc(slices.Clone(v.Resources), isAction)
 	switch {
 	case len(v.NotApplied) > 0:
 		row("creates", "nothing: trials only plan, since it takes --allow-live-apply, or a yes at a terminal, to apply these:")
 		d.resources(v.NotApplied)
 	case !v.Applies:
 		row("creates", "nothing")
-	case len(v.Resources) == 0:
+	case len(created) == 0:
 		row("creates", "nothing, since the module has no resource")
 	default:
 		these := fmt.Sprintf("these about %d times, and destroys them each time:", v.Times)
@@ -86,12 +89,25 @@ func (d *document) preview(v bisect.Preview) {
 			these = "these once, and then destroys them:"
 		}
 		row("creates", these)
-		d.resources(v.Resources)
+		d.resources(created)
+	}
+	if len(created) < len(v.Resources) {
+		row("invokes", "these actions wherever they are triggered, and nothing undoes what they do:")
+		for _, r := range v.Resources {
+			if isAction(r) {
+				d.para("            ! %s", r.Address)
+			}
+		}
 	}
 	d.warnings(v.Warnings)
 	if v.MayCollide && v.Parallel == 1 && len(v.Candidates) != 1 {
 		row("speed", "one trial at a time, since names could collide. To go faster, put ${trial.id} in them with --var, or pass --parallel N")
 	}
+}
+
+func isAction(r sandbox.Resource) bool {
+	parsed, _ := address.Parse(r.Address)
+	return parsed.Mode == "action"
 }
 
 func (d *document) warnings(all []string) {
