@@ -46,6 +46,8 @@ const (
 	Unknown Status = "unknown"
 	// Failed says that the module could not be checked at all.
 	Failed Status = "error"
+	// Excluded says that a recursive check left a unit out, as Terragrunt does.
+	Excluded Status = "excluded"
 )
 
 // Checked is the part of a result that only a check has.
@@ -156,7 +158,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		j.Scenario.Core, _ = release.ParseCore(string(spec.Scenario.Core))
 		all[i].result = emptyResult(j, d.dir)
 		problem := all[i].err.Error()
-		unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
+		if !isExclusion(all[i].err) {
+			unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
+		}
 		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem)})
 	}
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
@@ -200,6 +204,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 func (r *Result) failCheck(err error) {
 	r.Subject, r.Outcome, r.Reason = "", Inconclusive, redact.Printable(err.Error())
 	r.Check = &Checked{Status: Failed, Regressions: []Regressor{}}
+	if isExclusion(err) {
+		r.Check.Status = Excluded
+	}
 }
 
 // approveAll asks once for all modules. If they may not start, it closes their sessions.

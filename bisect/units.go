@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,8 +13,10 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 // units renders the Terragrunt units among a call's modules.
@@ -37,6 +41,9 @@ func (c *call) surveyUnits(command job.Command, dirs ...string) error {
 			continue
 		}
 		s := c.units.renderer.Survey(dir)
+		if isRecursive := len(c.survey.Tops) > 0; isRecursive {
+			c.units.renderer.Queue(dir)
+		}
 		p := Preview{Command: string(command), Module: cmp.Or(given, "."), Renders: true, RunsPrograms: len(s.Commands) > 0, PullsState: s.HasDependencies}
 		for _, warning := range slices.Concat(s.Commands, s.Hooks) {
 			secrets.Add(redact.Secrets(warning)...)
@@ -62,13 +69,13 @@ func (c *call) surveyUnits(command job.Command, dirs ...string) error {
 // render gives nil for a folder that is no unit.
 func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, error) {
 	if !unit.Is(j.Dir) {
-		return nil, nil
+		return nil, refuseStack(j.Dir)
 	}
 	rendered, err := c.host.Render(ctx, j, &c.units.renderer, c.units.approved)
 	if refusal := c.units.refusal.Load(); refusal != nil {
 		return nil, *refusal
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !isExclusion(err) {
 		// Terragrunt's messages quote its files.
 		var secrets redact.Redactor
 		secrets.AddEnv(c.spec.Env)
@@ -76,4 +83,19 @@ func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, er
 		err = errors.New(secrets.Text(err.Error()))
 	}
 	return rendered, err
+}
+
+// isExclusion reports whether a unit was not opened only because Terragrunt excludes it.
+func isExclusion(err error) bool { return errors.Is(err, terragrunt.ErrExcluded) }
+
+// refuseStack says what to run in place of a folder that is only a stack.
+func refuseStack(dir string) error {
+	file := filepath.Join(dir, unit.StackFileName)
+	switch {
+	case !unit.IsStack(dir) || module.HasConfig(dir, release.OpenTofu):
+		return nil
+	case unit.LacksUnits(dir):
+		return fmt.Errorf("%s has units that are not generated, and tfbisect writes nothing there: run `terragrunt stack generate` first", file)
+	}
+	return fmt.Errorf("%s is a stack: pass one of its units, in %s, or take them all with `tfbisect check --recursive`", file, unit.GeneratedName)
 }

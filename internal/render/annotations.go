@@ -60,7 +60,7 @@ func Annotations(root string, results ...*bisect.Result) string {
 				annotate("warning", "known regression", r, knownSince(x)+headline(x.Result), x.Failure)
 			}
 		}
-		if c.Status != bisect.Clean && c.Status != bisect.Regressed {
+		if c.Status != bisect.Clean && c.Status != bisect.Regressed && c.Status != bisect.Excluded {
 			annotate("error", standing(c), r, headline(r), r.Failure)
 		}
 		for _, old := range c.Fixed {

@@ -114,7 +114,7 @@ func tally(results []*bisect.Result) string {
 	}
 	plurals := map[string]string{"new regression": "new regressions", "known regression": "known regressions", "error": "errors"}
 	var parts []string
-	for _, name := range []string{"new regression", "known regression", "broken", "unknown", "error", "clean", "fixed"} {
+	for _, name := range []string{"new regression", "known regression", "broken", "unknown", "error", "clean", "excluded", "fixed"} {
 		if n := counts[name]; n == 1 {
 			parts = append(parts, "1 "+name)
 		} else if n > 1 {

@@ -49,7 +49,7 @@ func urgency(r *bisect.Result) int {
 		return 3
 	case r.Check == nil || r.Check.New():
 		return 2
-	case r.Check.Status != bisect.Clean || len(r.Culprits) > 0:
+	case r.Check.Status != bisect.Clean && r.Check.Status != bisect.Excluded || len(r.Culprits) > 0:
 		return 1
 	}
 	return 0

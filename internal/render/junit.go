@@ -105,7 +105,7 @@ func answerCase(r *bisect.Result) junitCase {
 		switch status := r.Check.Status; {
 		case r.Check.New() || status == bisect.Broken:
 			c.Failure = problem
-		case status == bisect.Regressed:
+		case status == bisect.Regressed || status == bisect.Excluded:
 			c.Skipped = problem
 		case status == bisect.Clean:
 			c.Output = problem.Text

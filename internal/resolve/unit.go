@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
@@ -24,10 +23,6 @@ func (o folderReader) takeEnv(rendered *terragrunt.Rendered, env []string) []str
 	trials := map[string]scenario.Template{}
 	env = slices.Clone(env)
 	for _, name := range slices.Sorted(maps.Keys(rendered.Env)) {
-		// A variable of the user's wins over an input.
-		if strings.HasPrefix(name, "TF_VAR_") && environ.Get(env, name) != "" {
-			continue
-		}
 		env = append(env, name+"="+rendered.Env[name])
 		if !environ.SteersCore(name) {
 			trials[name] = scenario.Template(rendered.Env[name])

@@ -18,3 +18,19 @@ func TestAFolderCalledRunsIsSearchedForUnits(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAStackGivesItsGeneratedUnitsAndItselfIfSomeAreMissing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stack := &fstest.MapFile{Data: []byte("unit \"app\" {\n  source = \"../catalog/app\"\n  path = \"app\"\n}\n")}
+	template := &fstest.MapFile{Data: []byte("inputs = { size = values.size }\n")}
+	err := os.CopyFS(".", fstest.MapFS{
+		"catalog/app/terragrunt.hcl": template, "catalog/app/main.tf": {}, "dev/terragrunt.stack.hcl": stack, "prod/terragrunt.stack.hcl": stack,
+		"prod/.terragrunt-stack/app/terragrunt.hcl": template, "prod/.terragrunt-stack/app/terragrunt.values.hcl": {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := root.Roots("."); !slices.Equal(got, []string{"dev", "prod/.terragrunt-stack/app"}) {
+		t.Errorf("got %q", got)
+	}
+}

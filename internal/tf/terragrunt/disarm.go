@@ -37,6 +37,7 @@ var standIns = map[string]json.RawMessage{
 	"inputs": []byte("{}"), "execute": []byte(`["true"]`), "contents": []byte(`"# ` + standIn + `"`), "local": []byte(`"` + standIn + `"`),
 	"config": []byte(`{"` + standIn + `":""}`), "env_vars": []byte(`{"` + standIn + `":""}`), "arguments": []byte(`["` + standIn + `"]`),
 	"required_var_files": []byte(`["` + standIn + `"]`), "optional_var_files": []byte(`["` + standIn + `"]`),
+	"if": []byte("false"), "skip": []byte("false"),
 }
 
 type edit = module.Splice
@@ -62,7 +63,7 @@ func (f *file) with(edits []edit) *file {
 
 // disarmed is the file with no hook that could run and no dependency that Terragrunt would read. Unless the user was
 // shown its commands, it has none of those either.
-func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
+func (f *file) disarmed(shown, needsOutlines bool) []byte {
 	var first []edit
 	for _, call := range f.commands() {
 		if !shown {
@@ -73,6 +74,8 @@ func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
 	}
 	f = f.with(first)
 	f = f.with(f.notingDecrypted())
+	f = f.with(f.asInPlan())
+	f = f.with(f.notingIncludes())
 	var edits []edit
 	for _, hook := range f.hooks() {
 		if a := hook.Body.Attributes["commands"]; a != nil {
@@ -82,10 +85,22 @@ func (f *file) disarmed(shown, mayUseOutputs bool) []byte {
 	for _, block := range f.dependencies() {
 		edits = append(edits, replacing(block.Range(), f.mocked(block)))
 	}
-	if mayUseOutputs {
+	if needsOutlines {
 		edits = append(edits, f.lenient(f.body)...)
 	}
 	return []byte(module.Spliced(string(f.src), edits))
+}
+
+// asInPlan has the functions that tell of Terragrunt's command line answer as in a plan, and not as in a rendering.
+func (f *file) asInPlan() (edits []edit) {
+	for function, answer := range map[string]string{"get_terraform_command": `("plan")`, "get_terraform_cli_args": `tolist(["plan"])`} {
+		for _, call := range f.calls(function) {
+			if len(call.Args) == 0 {
+				edits = append(edits, replacing(call.Range(), answer))
+			}
+		}
+	}
+	return edits
 }
 
 // overheard has a command that is marked as quiet, which is how a secret is fetched, also print to the file of secrets.

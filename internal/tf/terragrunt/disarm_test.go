@@ -20,6 +20,9 @@ func TestDisarmed(t *testing.T) {
 		{src: `inputs = sops_decrypt_file(sops_decrypt_file("a"))`, want: sopsVariable, gone: `_file("a")`},
 		{src: "terraform {\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"x\"]\n}\n}", want: `["never"]`, gone: `"plan"`},
 		{src: "dependency \"d\" {\nconfig_path = \"../d\"\ninputs = 1\n}", want: "skip_outputs = true", gone: outlineVariable},
+		{src: `inputs = { a = "x${get_terraform_command()}" }`, want: `("plan")`, gone: "get_terraform_command"},
+		{src: "include { path = \"a\" }\nterraform { source = \"b\" }", want: includesBlock, gone: "terraform { source"},
+		{src: "include { path = \"a\" }\nterraform {}", want: includesBlock, gone: "terraform {}"},
 		{src: "include {\npath = read_terragrunt_config(\"/a\")\n}", want: "outside the repository", gone: `config("/a")`},
 	} {
 		parsed, _ := textfile.ParseHCL([]byte(c.src), "a.hcl")

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -42,7 +43,8 @@ type repository struct {
 	// named are those of the roots that an absolute path names.
 	named []string
 	files map[string]*file
-	// leftOut are the JSON files that may have a command, a hook or a dependency. They cannot be disarmed, so the copy lacks them.
+	// leftOut are the files that cannot be disarmed, so that the copy lacks them: JSON that may have a command, a hook
+	// or a dependency, and HCL with the wrong line ends.
 	leftOut map[string]bool
 	// checkouts are the folders with a .git: the top one, submodules and other repositories inside it.
 	checkouts []string
@@ -50,6 +52,9 @@ type repository struct {
 	shown map[*file]bool
 	// copied is set once the renderer's copy has it.
 	copied bool
+	// queue has the units that are run together, and excluded those that are left out of that run.
+	queue, excluded []string
+	findExcluded    sync.Once
 }
 
 func isTerragruntFile(name string) bool {
@@ -57,8 +62,8 @@ func isTerragruntFile(name string) bool {
 	return filepath.Ext(name) == ".hcl" && name != module.LockFile && name != scenario.FileName && ending != ".tftest" && ending != ".tofutest"
 }
 
-// armed matches what could have Terragrunt run something. A unit may include a file of any name.
-var armed = regexp.MustCompile(`(run_cmd|read_terragrunt_config|sops_decrypt_file)\s*\(|\b(before|after|error)_hook\b|\bconfig_path\b`)
+// armed matches what could have Terragrunt run something, or must be edited for another reason. A unit may include a file of any name.
+var armed = regexp.MustCompile(`(run_cmd|read_terragrunt_config|sops_decrypt_file|get_terraform_command|get_terraform_cli_args)\s*\(|\b(before|after|error)_hook\b|\bconfig_path\b`)
 
 // maxIncluded is the size up to which a file is searched for what is armed.
 const maxIncluded = 1 << 20
@@ -127,11 +132,27 @@ func (r *repository) read(path string) {
 	case !isTerragruntFile(name) && !armed.Match(src):
 	case filepath.Ext(name) == ".json":
 		r.leftOut[path] = armedJSON.Match(src)
+	case textfile.CheckLineEnds(src) != nil:
+		r.leftOut[path] = true
 	default:
 		if parsed, diags := textfile.ParseHCL(src, path); !diags.HasErrors() {
 			r.files[path] = &file{path, src, parsed.Body.(*hclsyntax.Body)}
 		}
 	}
+}
+
+// checkLineEnds refuses a unit that has a file with the wrong line ends in its folder or above it.
+func (r *repository) checkLineEnds(dir string) error {
+	for _, path := range slices.Sorted(maps.Keys(r.leftOut)) {
+		if !isTerragruntFile(path) || !within(dir, filepath.Dir(path)) {
+			continue
+		}
+		src, _ := textfile.Read(path, textfile.MaxConfig)
+		if err := textfile.CheckLineEnds(src); err != nil {
+			return fmt.Errorf("%s cannot be read: %w", path, err)
+		}
+	}
+	return nil
 }
 
 // armedJSON is narrower than armed, since a JSON file may well be data that a unit reads.
@@ -242,12 +263,13 @@ func (f *file) calls(function string) (all []*hclsyntax.FunctionCallExpr) {
 
 // Survey is what rendering a unit would do, as far as its files tell.
 type Survey struct {
-	// Commands has a sentence for each call of run_cmd, and Hooks for each hook.
+	// Commands has a sentence for the command that signs in and each call of run_cmd, and Hooks for each hook.
 	Commands, Hooks []string
 	HasDependencies bool
 }
 
 func (r *repository) survey(dir string) (s Survey) {
+	s.Commands = signInCommands(r.env)
 	for _, f := range r.reach(dir) {
 		at := func(where hcl.Range) string {
 			return fmt.Sprintf("%s:%d", module.Relative(dir, f.path), where.Start.Line)

@@ -28,7 +28,7 @@ func (r *Renderer) copyGit(ctx context.Context, checkout string) error {
 	if !filepath.IsAbs(common) {
 		common = filepath.Join(checkout, common)
 	}
-	copied := filepath.Join(r.copyDir(), tree.Inside(checkout))
+	copied := r.inCopy(checkout)
 	gitDir := filepath.Join(copied, ".git")
 	// A linked working tree has its HEAD and its index in a folder of its own, which goes over the common one.
 	for _, from := range slices.Compact([]string{common, own}) {

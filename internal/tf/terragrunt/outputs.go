@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -92,15 +90,20 @@ func (r *Renderer) readOutputs(ctx context.Context, chain []string, core Core, r
 	return known, nil
 }
 
-func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, core Core, readState StateReader) (state tfstate.State, _ error) {
-	dir := strings.TrimSuffix(r.unmirror(d.ConfigPath), unit.FileName)
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.unmirror(d.Dir), dir)
+// unitAt is the user's folder of the unit that another, in the folder from, names by a path.
+func (r *Renderer) unitAt(from, path string) string {
+	dir := strings.TrimSuffix(r.unmirror(path), unit.FileName)
+	if filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
 	}
-	if _, err := os.Stat(filepath.Join(r.copyDir(), tree.Inside(dir), unit.FileName)); err != nil {
+	return filepath.Join(r.unmirror(from), dir)
+}
+
+func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, core Core, readState StateReader) (state tfstate.State, _ error) {
+	dir := r.unitAt(d.Dir, d.ConfigPath)
+	if !unit.Is(r.inCopy(dir)) {
 		return state, fmt.Errorf("%s is no unit of this repository", dir)
 	}
-	dir = filepath.Clean(dir)
 	if slices.Contains(chain, dir) {
 		return state, fmt.Errorf("%s depends on itself", dir)
 	}

@@ -24,7 +24,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
-	"github.com/tfbisect/tfbisect/internal/sys/procs"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -46,6 +45,8 @@ type Renderer struct {
 	outlines map[string]*rendering
 	// heard has, as keys, what quiet commands have printed and sops has decrypted in any rendering, and decrypted its files.
 	heard, decrypted sync.Map
+	// granted has the variables that signing in has set, by the unit's folder.
+	granted sync.Map
 }
 
 // Survey says what rendering the unit in dir would do. Only commands that a survey has listed are ever run.
@@ -82,8 +83,12 @@ type StateReader func(context.Context, *Rendered) ([]byte, error)
 // Render renders a unit that has been surveyed.
 func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState StateReader) (*Rendered, error) {
 	repo := r.repositories[topOf(dir)]
-	if err := r.copy(ctx, repo); err != nil {
+	if err := errors.Join(repo.checkLineEnds(dir), r.copy(ctx, repo)); err != nil {
 		return nil, err
+	}
+	repo.findExcluded.Do(func() { repo.excluded = r.excludedIn(ctx, repo, core) })
+	if slices.Contains(repo.excluded, dir) {
+		return nil, ErrExcluded
 	}
 	survey := repo.survey(dir)
 	var known outputs
@@ -97,6 +102,10 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	if err != nil {
 		return nil, err
 	}
+	// An exclusion that is made from outputs does not show in the outline.
+	if whole.excludesPlan() && slices.Contains(repo.queue, dir) {
+		return nil, ErrExcluded
+	}
 	rendered, err := r.complete(whole, dir, core)
 	if err != nil {
 		return nil, err
@@ -107,7 +116,11 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	// A file outside the repository is in none of its commits, and no patch can change it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return !within(path, repo.top) })
 	u.Files = slices.Concat(own, above, shared)
-	if u.Remote.Version != "" {
+	switch {
+	case unit.IsGenerated(dir):
+		// It gets no pin, since its files are in no commit and a patch to them would not last.
+		u.Warnings = append(u.Warnings, "the unit is tried as its stack last generated it: after a change to the stack, run `terragrunt stack generate` first")
+	case u.Remote.Version != "":
 		name := path.Base(modsource.Parse(u.Remote.Source, core.Name).Package)
 		u.Pin = unit.FindPin(u.Remote.Version, cmp.Or(u.Subdir, name), own, above, shared)
 	}
@@ -115,6 +128,8 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 }
 
 func (r *Renderer) copyDir() string { return filepath.Join(r.temp.Dir, "fs") }
+
+func (r *Renderer) inCopy(path string) string { return filepath.Join(r.copyDir(), tree.Inside(path)) }
 
 // copy copies a repository, unless that is done, and disarms its Terragrunt files.
 func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
@@ -144,10 +159,10 @@ func (r *Renderer) copy(ctx context.Context, repo *repository) (err error) {
 	if err := errors.Join(tree.Delete(filepath.Join(r.copyDir(), top)), selection.Write(r.copyDir())); err != nil {
 		return err
 	}
-	mayUseOutputs := slices.ContainsFunc(slices.Collect(maps.Values(repo.files)), func(f *file) bool { return len(f.dependencies()) > 0 })
+	needsOutlines := slices.ContainsFunc(slices.Collect(maps.Values(repo.files)), func(f *file) bool { return len(f.dependencies()) > 0 || f.mayExclude() })
 	for path, f := range repo.files {
 		confined := f.with(f.confined(r.copyDir(), repo.roots))
-		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), confined.disarmed(repo.shown[f], mayUseOutputs)); err != nil {
+		if err := tree.WriteFile(r.copyDir(), tree.Inside(path), confined.disarmed(repo.shown[f], needsOutlines)); err != nil {
 			return err
 		}
 	}
@@ -172,8 +187,7 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 		return nil, err
 	}
 	defer func() { _ = tree.Delete(scratch) }()
-	out, given, quiet := filepath.Join(scratch, "rendered.json"), filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet")
-	sops := filepath.Join(scratch, "sops")
+	given, quiet, sops := filepath.Join(scratch, "outputs.json"), filepath.Join(scratch, "quiet"), filepath.Join(scratch, "sops")
 	env := append(slices.DeleteFunc(environ.ForGit(r.Env), steersTerragrunt), "CHECKPOINT_DISABLE=1", r.temp.Mark().Env(), outputsVariable+"="+given, quietVariable+"="+quiet, sopsVariable+"="+sops)
 	if known == nil {
 		text, _ := json.Marshal(standIns)
@@ -181,32 +195,33 @@ func (r *Renderer) run(ctx context.Context, dir string, core Core, known *output
 	} else if err := atomicfile.WriteJSON(given, known.byDir, 0o600); err != nil {
 		return nil, err
 	}
-	copied := filepath.Join(r.copyDir(), tree.Inside(dir))
-	help, err := procs.Command(ctx, []string{"terragrunt", "--help"}, copied, env).CombinedOutput()
-	if errors.Is(err, exec.ErrNotFound) {
+	tg := program{env: env, scratch: scratch}
+	if err := tg.learnFlags(ctx, r.inCopy(dir), core.Path); errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("%s is a Terragrunt unit, and there is no terragrunt on PATH to render it: install the one that you use", dir)
+	} else if err != nil {
+		return nil, err
 	}
-	args := renderArgs(string(help), core.Path, out)
-	if args == nil {
-		return nil, cmp.Or(ctx.Err(), errors.New("`terragrunt --help` names no command to render a unit with: check that it works, and is release 0.67 or later"))
+	granted, err := r.signIn(ctx, dir, tg)
+	if err != nil {
+		return nil, err
 	}
-	render := func(dir string) (rendered, said []byte, err error) {
-		said, err = procs.Command(ctx, append([]string{"terragrunt"}, args...), dir, env).CombinedOutput()
-		rendered, readErr := os.ReadFile(out)
-		return rendered, said, errors.Join(err, readErr, os.RemoveAll(out))
-	}
-	src, said, err := render(copied)
+	tg.env = signedIn(env, granted)
+	src, said, err := tg.render(ctx, r.inCopy(dir))
 	r.overhear(quiet)
-	if err := r.learnDecrypted(ctx, sops, render); err != nil {
+	if err := r.learnDecrypted(ctx, sops, tg); err != nil {
 		return nil, err
 	}
 	if err != nil {
-		var secrets redact.Redactor
-		secrets.Add(r.secrets(known)...)
-		message := secrets.Text(r.unmirror(strings.TrimSpace(string(said))))
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("terragrunt cannot render %s: check that `terragrunt plan` works there\n%s", dir, message))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("terragrunt cannot render %s: check that `terragrunt plan` works there\n%s", dir, r.quote(said, known)))
 	}
-	return r.parse(src)
+	return r.parse(src, granted)
+}
+
+// quote is what Terragrunt has printed, with the user's paths and without secrets. The outputs may be nil.
+func (r *Renderer) quote(said []byte, known *outputs) string {
+	var secrets redact.Redactor
+	secrets.Add(r.secrets(known)...)
+	return secrets.Text(r.unmirror(strings.TrimSpace(string(said))))
 }
 
 // overhear notes each line in the file of quiet commands, and each string of one that is JSON.
@@ -232,30 +247,6 @@ func (r *Renderer) secrets(known *outputs) []string {
 		all = append(all, text.(string))
 	}
 	return slices.Sorted(slices.Values(all))
-}
-
-// steersTerragrunt reports whether a variable would have Terragrunt work on other files, or do more than render one unit.
-func steersTerragrunt(pair string) bool {
-	name, _, _ := strings.Cut(pair, "=")
-	name, isOwn := strings.CutPrefix(strings.Replace(name, "TERRAGRUNT_", "TG_", 1), "TG_")
-	steers := []string{"WORKING_DIR", "CONFIG", "DOWNLOAD", "DOWNLOAD_DIR", "ALL", "FILTER", "BACKEND_BOOTSTRAP", "PROVIDER_CACHE", "SOURCE_UPDATE"}
-	return isOwn && (slices.Contains(steers, name) || strings.HasPrefix(name, "RENDER_"))
-}
-
-// renderArgs goes by the commands that Terragrunt lists, since some builds know no version of their own, and an old one
-// would take a command that it lacks for the core's and prepare the unit to run it.
-func renderArgs(help, corePath, out string) []string {
-	lists := func(command string) bool { return regexp.MustCompile(`(?m)^\s+` + command + `\s`).MatchString(help) }
-	switch {
-	case lists("render"):
-		return []string{"render", "--json", "--write", "--out", out, "--tf-path", corePath, "--non-interactive", "--no-color", "--disable-bucket-update"}
-	case lists("render-json"):
-		return []string{
-			"render-json", "--terragrunt-json-out", out, "--terragrunt-tfpath", corePath, "--terragrunt-non-interactive", "--terragrunt-no-color",
-			"--terragrunt-json-disable-dependent-modules", "--terragrunt-fail-on-state-bucket-creation", "--terragrunt-disable-bucket-update",
-		}
-	}
-	return nil
 }
 
 // unmirror turns paths in the copy into the user's own.

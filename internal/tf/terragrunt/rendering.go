@@ -28,7 +28,8 @@ type Rendered struct {
 	Unit *unit.Unit
 	// ConfigDir holds the root module, apart from a remote source, until the renderer is closed.
 	ConfigDir string
-	// Env has the inputs as TF_VAR_ variables, and the env_vars of its extra_arguments.
+	// Env has what goes over the user's environment: what signing in has set, the inputs as TF_VAR_ variables, and the
+	// env_vars of its extra_arguments.
 	Env map[string]string
 	// Arguments are those of its extra_arguments for init and plan.
 	Arguments []string
@@ -56,7 +57,13 @@ type rendering struct {
 	}
 	Inputs  map[string]json.RawMessage
 	IAMRole string `json:"iam_role"`
+	Exclude exclusion
+	// Skip is what releases before the exclude block have.
+	Skip         bool
+	Dependencies struct{ Paths []string }
 
+	// granted are the variables that signing in has set.
+	granted      map[string]string
 	dependencies []dependency
 	hasStandIn   bool
 	paths        unit.Paths
@@ -71,9 +78,9 @@ type extraArguments struct {
 
 type hook struct{ Execute []string }
 
-func (r *Renderer) parse(src []byte) (*rendering, error) {
+func (r *Renderer) parse(src []byte, granted map[string]string) (*rendering, error) {
 	// The markers keep their paths, which are keys in the next rendering.
-	parsed := &rendering{dependencies: dependenciesIn(src), hasStandIn: bytes.Contains(src, []byte(standIn))}
+	parsed := &rendering{granted: granted, dependencies: dependenciesIn(src), hasStandIn: bytes.Contains(src, []byte(standIn))}
 	// What is wrong with the text shows below.
 	var inCopy rendering
 	_ = json.Unmarshal(src, &inCopy)
@@ -91,20 +98,23 @@ var interpolation = regexp.MustCompile(`\$?\$\{`)
 // complete turns a rendering into a unit, and lays that out.
 func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, error) {
 	u := &unit.Unit{Dir: dir, Top: topOf(dir), Paths: from.paths, Generated: from.files(), Warnings: from.warnings()}
-	if err := readSource(u, from.Terraform.Source, core.Name); err != nil {
+	env := signedIn(r.Env, from.granted)
+	if err := readSource(u, from.Terraform.Source, core.Name, environ.Get(env, "TG_TF_DEFAULT_REGISTRY_HOST")); err != nil {
 		return nil, err
 	}
 	rendered := &Rendered{Unit: u, Env: map[string]string{}}
+	maps.Copy(rendered.Env, from.granted)
 	for name, value := range from.Inputs {
 		// Terragrunt passes a string as it is, and leaves null out. The core reads any other value as HCL.
 		text := interpolation.ReplaceAllLiteralString(string(value), "$${")
 		_ = json.Unmarshal(value, &text)
-		if string(value) != "null" {
+		// A variable that is set already wins over an input.
+		if string(value) != "null" && environ.Get(env, "TF_VAR_"+name) == "" {
 			rendered.Env["TF_VAR_"+name] = text
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(from.Terraform.ExtraArguments)) {
-		rendered.add(from.Terraform.ExtraArguments[name])
+	for _, extra := range from.extraArguments(dir) {
+		rendered.add(extra)
 	}
 	laid, err := os.MkdirTemp(r.temp.Dir, "laid-")
 	if err != nil {
@@ -183,13 +193,16 @@ func (r *rendering) warnings() (all []string) {
 	return all
 }
 
-// readSource reads the source of a unit's terraform block, which may be empty.
-func readSource(u *unit.Unit, source string, core release.Core) error {
+// readSource reads the source of a unit's terraform block, which may be empty. Without a default registry, that is the core's.
+func readSource(u *unit.Unit, source string, core release.Core, defaultRegistry string) error {
 	if source == "" {
 		return nil
 	}
 	u.Remote = module.Call{Address: address.UnitSource, Source: source}
 	if rest, inRegistry := strings.CutPrefix(source, "tfr://"); inRegistry {
+		if strings.HasPrefix(rest, "/") {
+			rest = defaultRegistry + rest
+		}
 		name, query, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "?")
 		values, _ := url.ParseQuery(query)
 		u.Remote.Source, u.Remote.Version, u.Remote.Constraint = name, release.Version(values.Get("version")), release.Constraint(values.Get("version"))

@@ -33,7 +33,7 @@ func (f *file) notingDecrypted() (edits []edit) {
 }
 
 // learnDecrypted notes as secrets the encrypted values of the files in a rendering's list, each file once.
-func (r *Renderer) learnDecrypted(ctx context.Context, list string, render func(dir string) (rendered, said []byte, err error)) error {
+func (r *Renderer) learnDecrypted(ctx context.Context, list string, tg program) error {
 	noted, _ := os.ReadFile(list)
 	for lines := strings.Split(string(noted), "\n"); len(lines) > 2; lines = lines[2:] {
 		path := lines[1]
@@ -49,7 +49,7 @@ func (r *Renderer) learnDecrypted(ctx context.Context, list string, render func(
 		if err := tree.WriteFile(filepath.Dir(list), filepath.Join("decrypting", unit.FileName), []byte(config)); err != nil {
 			return err
 		}
-		src, _, err := render(filepath.Join(filepath.Dir(list), "decrypting"))
+		src, _, err := tg.render(ctx, filepath.Join(filepath.Dir(list), "decrypting"))
 		var rendered struct{ Inputs decryptedFile }
 		if err != nil || json.Unmarshal(src, &rendered) != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("terragrunt cannot decrypt %s by itself, so its values cannot be masked: check that `sops decrypt` reads it", r.unmirror(path)))

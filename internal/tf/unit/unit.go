@@ -19,10 +19,7 @@ import (
 const FileName = "terragrunt.hcl"
 
 // Is reports whether a folder is a unit.
-func Is(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, FileName))
-	return err == nil
-}
+func Is(dir string) bool { return exists(dir, FileName) }
 
 // Unit is plain data. It may hold secrets, as a module's own files may.
 type Unit struct {
