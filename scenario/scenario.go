@@ -178,7 +178,7 @@ type Failure struct {
 	// Want is a string as it is, or any other value as compact JSON.
 	Want *string `json:"want,omitempty" file:"want" flag:"want" in:"trials -upgrade-path" group:"failure" help:"with --fail-on output: its right *value* (default: the good end's)"`
 	// Command runs in the trial's folder after the last step. Exit code 0 is good, 125 untestable, any other bad.
-	Command []Template `json:"command,omitempty" file:"command" flag:"exec" in:"trials -upgrade-path" group:"failure" help:"with --fail-on exec: the program, and then each *argument* (repeatable)"`
+	Command []Template `json:"command,omitempty" file:"command" flag:"exec" in:"trials -upgrade-path" group:"failure" help:"with --fail-on exec: the program, and then each *argument* (repeatable); or put them last, after --"`
 }
 
 // Layers lists every overlay's and step's layer that changes something.

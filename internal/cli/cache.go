@@ -46,7 +46,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	sub("list", "List the cached releases", "  tfbisect cache list", "cached", cobra.NoArgs, func([]string) ([]registry.Entry, error) {
 		return registry.ListCache(a.Spec.CacheDir)
 	})
-	sub("prune", "Remove cached releases that no run and no clean-up needs", "  tfbisect cache prune --unused-for 720h", "removed", cobra.NoArgs,
+	sub("prune", "Remove cached releases that no run and no clean-up needs", "  tfbisect cache prune --unused-for 30d", "removed", cobra.NoArgs,
 		func([]string) ([]registry.Entry, error) {
 			return bisect.PruneCache(bisect.Spec{CacheDir: a.Spec.CacheDir, Env: a.Env}, func(e registry.Entry) bool { return time.Since(e.LastUsed) < a.UnusedFor })
 		})

@@ -164,7 +164,7 @@ func terminal[T any](stream T) (width int, ok bool) {
 // screen says how text is shown on a stream.
 func (a *app) screen(w io.Writer) render.Terminal {
 	width, isTerminal := terminal(w)
-	return render.Terminal{Color: isTerminal && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb", Width: width}
+	return render.Terminal{Color: isTerminal && !a.NoColor && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb", Width: width}
 }
 
 // mentionLeftovers reminds of what earlier runs could not destroy.

@@ -11,14 +11,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// oneFolder accepts at most one module.
-func oneFolder(cmd *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return fmt.Errorf("%s takes one folder, and got %d arguments: see `%s --help`", cmd.Name(), len(args), cmd.CommandPath())
+// operands splits the arguments that are no flags. What follows -- is the program for a --fail-on exec that has none
+// yet, and is otherwise folders, whose names may then start with a dash.
+func (a *app) operands(cmd *cobra.Command) (dirs, program []string) {
+	args, dash, failure := cmd.Flags().Args(), cmd.ArgsLenAtDash(), a.Spec.Scenario.Failure
+	if dash < 0 || failure.Kind != scenario.Exec || len(failure.Command) > 0 {
+		return args, nil
 	}
-	return nil
+	return args[:dash], args[dash:]
+}
+
+// oneFolder accepts at most one module.
+func (a *app) oneFolder(cmd *cobra.Command, _ []string) error {
+	switch dirs, program := a.operands(cmd); {
+	case len(dirs) <= 1:
+		return nil
+	case cmd.ArgsLenAtDash() >= 0 && program == nil:
+		return fmt.Errorf("%s takes one folder, and a program after -- only with --fail-on exec and no --exec", cmd.Name())
+	default:
+		return fmt.Errorf("%s takes one folder, and got %d arguments: see `%s --help`", cmd.Name(), len(dirs), cmd.CommandPath())
+	}
 }
 
 func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -28,7 +43,7 @@ func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellC
 // moduleCommand is a command that takes a module's folder. Its help ends with its exit codes.
 func (a *app) moduleCommand(use, short, long, codes, example string, run action, options ...any) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: use, Short: short, Long: long + "\n\n" + codes, Example: example, Args: oneFolder, ValidArgsFunction: folders, RunE: a.perform(run),
+		Use: use, Short: short, Long: long + "\n\n" + codes, Example: example, Args: a.oneFolder, ValidArgsFunction: folders, RunE: a.perform(run),
 	}
 	a.bind(cmd, options...)
 	return cmd
@@ -51,6 +66,7 @@ The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl nam
   tfbisect bisect --module vpc --good 5.8.1
   tfbisect bisect --provider hashicorp/aws --good 5.30.0 --bad 5.42.0
   tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
+  tfbisect bisect --fail-on exec -- ./smoke-test.sh --quick
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
 }
 
@@ -92,7 +108,7 @@ Exit codes:
   tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve`,
 		ValidArgsFunction: folders,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Dirs = args
+			options.Dirs, _ = a.operands(cmd)
 			return run(cmd, args)
 		},
 	}

@@ -29,13 +29,14 @@ type flags struct {
 	Release   release.Version `flag:"version" in:"run explain" help:"the *version* to try (default: the locked one, else the newest allowed)"`
 	Plan      string          `flag:"plan" in:"explain" help:"explain this *file*, the output of terraform show -json"`
 	Forget    bool            `flag:"forget" in:"cleanup" help:"drop from the record what you have looked for by hand"`
-	UnusedFor time.Duration   `flag:"unused-for" in:"prune" help:"keep what was used within this time"`
+	UnusedFor time.Duration   `flag:"unused-for" in:"prune" help:"keep what was used within this time, such as 30d"`
 	DryRun    bool            `flag:"dry-run" in:"trials cleanup" group:"approval" help:"say what would be done, and stop"`
 	Format    string          `flag:"format" in:"trials attach" group:"reports" help:"the *format* on stdout: text, json, markdown, comment, patch, junit or html (default text)"`
 	// ListFormat is that of the commands which write no report.
 	ListFormat string   `flag:"format" in:"versions cleanup list prune export" group:"reports" help:"*text|json* (default text)"`
 	Reports    []string `flag:"report" in:"trials attach" group:"reports" help:"also write a *file*: .txt, .json, .md, .patch, .xml or .html (repeatable)"`
 	Detach     bool     `flag:"detach" in:"bisect sweep check" group:"fleet" help:"with --temporal: print the run's id and leave"`
+	NoColor    bool     `flag:"no-color" in:"tfbisect" help:"print no colour, as with NO_COLOR"`
 
 	// malformed is about a value that may be a secret. The parser of flags would quote it.
 	malformed error
@@ -83,7 +84,7 @@ func (f *flags) declare(set *pflag.FlagSet, o option.Option) {
 	case *int:
 		set.IntVar(into, o.Name, *into, usage)
 	case *time.Duration:
-		set.DurationVar(into, o.Name, *into, usage)
+		set.Var((*duration)(into), o.Name, usage)
 	case *bool:
 		set.BoolFunc(o.Name, usage, func(text string) error {
 			on, err := strconv.ParseBool(text)
@@ -112,6 +113,10 @@ func (a *app) buildSpec(cmd *cobra.Command) (_ bisect.Spec, err error) {
 			return spec, errors.New("--state - reads a pipe: `terraform state pull | tfbisect ... --state -`")
 		}
 		spec.StateFile, spec.State = "", a.Stdin
+	}
+	_, program := a.operands(cmd)
+	for _, word := range program {
+		sc.Failure.Command = append(sc.Failure.Command, scenario.Template(word))
 	}
 	sc.Lockstep = nil
 	for _, list := range a.Spec.Scenario.Lockstep {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -101,6 +102,47 @@ func TestHelpListsEveryKindOfFailure(t *testing.T) {
 	for _, kind := range scenario.FailureKinds() {
 		if !strings.Contains(line, " "+string(kind)) {
 			t.Errorf("%s is missing from %q", kind, line)
+		}
+	}
+}
+
+func TestFlagsPastedFromTheCoreAreTakenWhereTheyHoldAnyway(t *testing.T) {
+	for line, want := range map[string]exitCode{
+		"-no-color version -input=false --lock=0":    exitOK,
+		"version -lock-timeout 5m -lock-timeout=10s": exitOK,
+		"version -lock=true":                         exitError,
+		"version -input":                             exitError,
+	} {
+		if output, code := execute(t, append(strings.Fields(line), "--cache-dir", t.TempDir())...); code != want {
+			t.Errorf("%s exits %d with %q", line, code, output)
+		}
+	}
+}
+
+func TestDurationsTakeDaysAndWeeks(t *testing.T) {
+	for text, want := range map[string]string{"30d": "720h0m0s", "1w1.5d30m": "204h30m0s", "90s": "1m30s", "30": "0", "d": "0", "3days": "0"} {
+		var d duration
+		if err := d.Set(text); d.String() != want || (err != nil) != (want == "0") {
+			t.Errorf("%s gives %s, %v", text, &d, err)
+		}
+	}
+}
+
+func TestWhatFollowsTwoDashesIsTheProgramOnlyIfOneIsWanted(t *testing.T) {
+	for line, want := range map[string]string{
+		"a --fail-on exec -- sh -c --x": "[a] [sh -c --x]",
+		"--fail-on exec --exec sh -- a": "[a] [sh]",
+		"a -- -b":                       "[a -b] []",
+	} {
+		a := new(app)
+		cmd := a.checkCommand()
+		if err := cmd.ParseFlags(strings.Fields("--timeout=1m " + line)); err != nil {
+			t.Fatal(err)
+		}
+		dirs, _ := a.operands(cmd)
+		spec, err := a.buildSpec(cmd)
+		if got := fmt.Sprint(dirs, spec.Scenario.Failure.Command); err != nil || got != want {
+			t.Errorf("%s gives %s, %v", line, got, err)
 		}
 	}
 }

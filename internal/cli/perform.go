@@ -36,7 +36,7 @@ func single(run func(context.Context, bisect.Spec) (*bisect.Result, error)) acti
 
 // perform wraps an action in what all searching commands share: approval, progress, reports and the exit code.
 func (a *app) perform(run action) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		spec, err := a.buildSpec(cmd)
 		if err != nil {
@@ -46,8 +46,8 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		if len(args) > 0 {
-			spec.Dir = args[0]
+		if dirs, _ := a.operands(cmd); len(dirs) > 0 {
+			spec.Dir = dirs[0]
 		}
 		spec.Excerpt = a.writes(format, report.Markdown, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
 		spec.Patch = a.writes(format, report.Patch, report.Comment)
@@ -116,10 +116,10 @@ func codeFor(results []*bisect.Result) exitCode {
 	switch r := results[0]; {
 	case r.Check != nil && has((*bisect.Checked).New):
 		return exitRegression
-	case r.Check != nil && !has(func(c *bisect.Checked) bool { return c.Status != bisect.Failed }):
+	case r.Check != nil && !has(func(c *bisect.Checked) bool { return c.Status != bisect.Failed && c.Status != bisect.Excluded }):
 		return exitError
 	case r.Check != nil && has(func(c *bisect.Checked) bool {
-		return c.Status != bisect.Clean && c.Status != bisect.Regressed || c.Unfinished != ""
+		return c.Status != bisect.Clean && c.Status != bisect.Regressed && c.Status != bisect.Excluded || c.Unfinished != ""
 	}):
 		return exitNoAnswer
 	case r.Check != nil, r.Outcome == bisect.Found, r.Command == "versions":

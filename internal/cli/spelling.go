@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,18 +11,24 @@ import (
 
 // inPlaceOf says what to do about those of the core's flags that tfbisect does not have.
 var inPlaceOf = map[string]string{
-	"chdir":        "pass the module's folder, as in `tfbisect bisect ./infra`",
-	"json":         "pass --format json",
-	"out":          "pass --report FILE",
-	"no-color":     "set NO_COLOR=1",
-	"input":        "leave it out, since trials never ask",
-	"lock":         "leave it out, since your state is never locked",
-	"lock-timeout": "leave it out, since your state is never locked",
-	"parallelism":  "--parallel N says how many trials run at once",
-	"upgrade":      "`tfbisect check` tries what init -upgrade would give",
+	"chdir":       "pass the module's folder, as in `tfbisect bisect ./infra`",
+	"json":        "pass --format json",
+	"out":         "pass --report FILE",
+	"input":       "leave it out, since trials never ask",
+	"lock":        "leave it out, since your state is never locked",
+	"parallelism": "--parallel N says how many trials run at once",
+	"upgrade":     "`tfbisect check` tries what init -upgrade would give",
 }
 
-// respell gives a second dash to each flag that is written as the core's are, such as -var-file=x.
+// holdsAnyway reports whether one of the core's flags asks for what tfbisect always does: to ask for no input, and to
+// take no lock, or wait for one.
+func holdsAnyway(name, value string) bool {
+	on, err := strconv.ParseBool(value)
+	return (name == "input" || name == "lock") && err == nil && !on || name == "lock-timeout"
+}
+
+// respell gives a second dash to each flag that is written as the core's are, such as -var-file=x, and drops those
+// that hold anyway.
 func respell(root *cobra.Command, args []string) ([]string, error) {
 	args = slices.Clone(args)
 	cmd := root
@@ -32,7 +39,7 @@ func respell(root *cobra.Command, args []string) ([]string, error) {
 			}
 			continue
 		}
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		cmd.InitDefaultHelpFlag()
 		flag := cmd.Flag(name)
 		switch {
@@ -41,6 +48,13 @@ func respell(root *cobra.Command, args []string) ([]string, error) {
 			if takesNext := !hasValue && flag.NoOptDefVal == ""; takesNext {
 				i++
 			}
+		case holdsAnyway(name, value):
+			end := i + 1
+			if !hasValue {
+				end = min(i+2, len(args))
+			}
+			args = slices.Delete(args, i, end)
+			i--
 		case inPlaceOf[name] != "":
 			return nil, fmt.Errorf("there is no -%s here: %s", name, inPlaceOf[name])
 		// One dash would be read as a row of single letters.
