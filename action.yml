@@ -8,6 +8,9 @@ inputs:
   github-token:
     description: The token for the comment, which needs the permission pull-requests write. Trials never get it.
     default: ${{ github.token }}
+  comment-key:
+    description: What tells this comment from that of another run of the same job and folders. The comment shows it.
+    default: ${{ toJSON(matrix) }}
   directories:
     description: The modules' folders, one on each line.
     default: .
@@ -57,4 +60,5 @@ runs:
       shell: bash
       env:
         INPUT_DIRECTORIES: ${{ inputs.directories }}
+        INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

@@ -22,6 +22,9 @@ each() {
   done <<<"$1"
 }
 
+# The folders come first, since the further arguments may end in -- and a program.
+each "$INPUT_DIRECTORIES"
+args=("${args[@]/#-/./-}")
 switch recursive "$INPUT_RECURSIVE"
 switch auto-approve "$INPUT_AUTO_APPROVE"
 comment=$RUNNER_TEMP/tfbisect-comment.md
@@ -38,8 +41,6 @@ esac
 each "$INPUT_HISTORY" --history=
 each "$INPUT_REPORTS" --report=
 each "$INPUT_ARGS"
-args+=(--)
-each "$INPUT_DIRECTORIES"
 
 bin=$RUNNER_TEMP/tfbisect-bin
 GOWORK=off go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$bin/" ./cmd/tfbisect

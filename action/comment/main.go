@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html"
 	"net/http"
 	"os"
 	"strings"
@@ -39,8 +40,13 @@ func post(file string) error {
 		// An earlier answer must not pass for that of this commit.
 		text = []byte("### tfbisect\n\nThe check did not finish: see the job's log.\n")
 	}
-	// Each job, and each set of folders, keeps a comment of its own.
-	key := sha256.Sum256([]byte(os.Getenv("GITHUB_WORKFLOW") + "\n" + os.Getenv("GITHUB_JOB") + "\n" + os.Getenv("INPUT_DIRECTORIES")))
+	// Each job, each set of folders and each leg of a matrix keeps a comment of its own.
+	owner := []string{os.Getenv("GITHUB_WORKFLOW"), os.Getenv("GITHUB_JOB"), os.Getenv("INPUT_DIRECTORIES")}
+	if leg := commentKey(); leg != "" {
+		owner = append(owner, leg)
+		text = fmt.Appendf(text, "\n<pre>%.500s</pre>\n", html.EscapeString(leg))
+	}
+	key := sha256.Sum256([]byte(strings.Join(owner, "\n")))
 	marker := fmt.Sprintf("<!-- tfbisect %x -->\n", key[:6])
 	issues := "/repos/" + os.Getenv("GITHUB_REPOSITORY") + "/issues"
 	comments := fmt.Sprintf("%s/%d/comments", issues, number)
@@ -53,6 +59,15 @@ func post(file string) error {
 		return call(http.MethodPost, comments, &now, &comment{})
 	}
 	return call(http.MethodPatch, fmt.Sprintf("%s/comments/%d", issues, earlier.ID), &now, &comment{})
+}
+
+// commentKey is the input of that name on one line. By default it is the matrix as JSON, which is null without one.
+func commentKey() string {
+	key := strings.Join(strings.Fields(os.Getenv("INPUT_COMMENT_KEY")), " ")
+	if key == "null" {
+		return ""
+	}
+	return key
 }
 
 func pullRequest() (int, error) {

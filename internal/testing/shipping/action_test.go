@@ -33,8 +33,8 @@ func actionStep(t *testing.T, id, workspace, temp string, with map[string]string
 	must(t, yaml.Unmarshal([]byte(read(t, root, "action.yml")), &metadata))
 	i := slices.IndexFunc(metadata.Runs.Steps, func(s step) bool { return s.ID == id })
 	step := metadata.Runs.Steps[i]
-	if strings.Contains(step.Run, "${{") || id == "check" && (len(step.Env) != len(metadata.Inputs)-1 || step.Env["INPUT_GITHUB_TOKEN"] != "") {
-		t.Fatalf("every input but the token must reach the check, and only through its environment: %+v", step)
+	if strings.Contains(step.Run, "${{") || id == "check" && (len(step.Env) != len(metadata.Inputs)-2 || step.Env["INPUT_GITHUB_TOKEN"] != "") {
+		t.Fatalf("every input but the comment's two must reach the check, and only through its environment: %+v", step)
 	}
 	env := []string{"GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH=" + root, "GITHUB_WORKSPACE=" + workspace, "RUNNER_TEMP=" + temp, "TFBISECT_CACHE_DIR="}
 	for _, name := range []string{"GITHUB_PATH", "GITHUB_ENV", "GITHUB_STEP_SUMMARY"} {

@@ -98,3 +98,20 @@ func TestActionKeepsOneCommentFromARegressionToItsFix(t *testing.T) {
 	with["github-token"] = "of-a-fork"
 	contains(t, run("comment", 0), "::warning ", "403")
 }
+
+func TestEachLegOfAMatrixKeepsItsOwnComment(t *testing.T) {
+	temp, api := t.TempDir(), &gitHub{}
+	write(t, filepath.Join(temp, "event.json"), `{"pull_request": {"number": 7}}`)
+	env := []string{"GITHUB_API_URL=" + api.serve(t), "GITHUB_REPOSITORY=team/infra", "GITHUB_EVENT_PATH=" + filepath.Join(temp, "event.json")}
+	for i, leg := range []string{"dev", "prod", "dev"} {
+		write(t, filepath.Join(temp, "tfbisect-comment.md"), "answer "+strconv.Itoa(i))
+		script, runner := actionStep(t, "comment", temp, temp, map[string]string{"github-token": "made-up", "comment-key": "{\n  \"stage\": \"" + leg + "\"\n}"})
+		runner.env = append(runner.env, env...)
+		runner.exits(0, "bash", "-c", script)
+	}
+	if len(api.comments) != 2 {
+		t.Fatalf("the comments are %+v", api.comments)
+	}
+	contains(t, api.comments[0].Body, "answer 2", "dev")
+	contains(t, api.comments[1].Body, "answer 1", "prod")
+}
