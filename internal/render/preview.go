@@ -91,13 +91,9 @@ func (d *document) preview(v bisect.Preview) {
 		row("creates", these)
 		d.resources(created)
 	}
-	if len(created) < len(v.Resources) {
-		row("invokes", "these actions wherever they are triggered, and nothing undoes what they do:")
-		for _, r := range v.Resources {
-			if isAction(r) {
-				d.para("            ! %s", r.Address)
-			}
-		}
+	if actions := slices.DeleteFunc(slices.Clone(v.Resources), func(r sandbox.Resource) bool { return !isAction(r) }); len(actions) > 0 {
+		row("invokes", "these wherever they are triggered, and nothing takes that back:")
+		d.resources(actions)
 	}
 	d.warnings(v.Warnings)
 	if v.MayCollide && v.Parallel == 1 && len(v.Candidates) != 1 {
@@ -136,7 +132,11 @@ func (d *document) resources(all []sandbox.Resource) {
 		if r.Foreign != "" {
 			why = toned(bisect.Untestable, ", which "+r.Foreign)
 		}
-		d.para("            + %s%s%s", r.Address, faint.of(note), why)
+		sign := "+"
+		if isAction(r) {
+			sign = "!"
+		}
+		d.para("            %s %s%s%s", sign, r.Address, faint.of(note), why)
 	}
 	if cut > 0 {
 		d.para("            and %s more", cut)

@@ -40,7 +40,7 @@ func (o *ownership) whyForeign(n *Node, r *Resource) string {
 	case o.goesToService(n, r):
 		return ""
 	case r.Mode == "action":
-		return "is an action, which no destroy undoes"
+		return n.whyActionIsForeign(r)
 	case StateOnly(provider):
 		return ""
 	case writesOnlyFiles(provider):
