@@ -1,10 +1,13 @@
 package bisect
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -27,6 +30,7 @@ func (p presenter) check(answer search.Answer) *Result {
 	}
 	r := newResult(p.job, p.module, trial.Axis{}, locked)
 	r.Subject, r.Outcome = "", NotReproduced
+	gap := cmp.Or(p.job.Gaps.Unmet, strings.Join(p.job.Gaps.Untried, "; "))
 	switch {
 	case len(checked.Regressions) > 0:
 		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
@@ -49,6 +53,8 @@ func (p presenter) check(answer search.Answer) *Result {
 		}
 	case c.Unknown != "":
 		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
+	case gap != "":
+		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, gap
 	case c.Now.Failure != nil:
 		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
 		r.OtherFailures = append(r.OtherFailures, explained(c.Now.Failure.Finding, scenario.Auto))
@@ -96,16 +102,22 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 		}
 	}
 	r.Check = checked
-	switch c := answer.Compared; {
+	c, gaps := answer.Compared, p.job.Gaps
+	cannotTell := func(why string) { checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, why }
+	bringsFailure := len(r.Culprits) > 0 || c.Unknown != ""
+	notOwn := explain.NotOwn(p.job, *c, slices.DeleteFunc(answer.Searches, func(s search.Search) bool { return !own(s) || len(s.Boundaries) == 0 }))
+	switch {
 	case len(checked.Regressions) > 0:
 		checked.Status, checked.Unfinished = Regressed, c.Unknown
+	case gaps.Unmet != "":
+		cannotTell(gaps.Unmet)
 	case c.Unknown != "" && slices.ContainsFunc(c.Moves, isOpen):
-		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
-	case p.job.History.Unrendered && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):
-		checked.Status, r.Outcome = Unknown, Inconclusive
-		r.Reason = "a version in Terragrunt's files has changed, and trials have those files only as they are now. " +
-			"To see whether it brings what the plan shows, search it: `tfbisect bisect --provider NAME`"
-	case len(r.Culprits) > 0 || c.Unknown != "":
+		cannotTell(c.Unknown)
+	case len(gaps.Untried) > 0 && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):
+		cannotTell("it is not known what brings the failure, since " + strings.Join(gaps.Untried, "; "))
+	case bringsFailure && notOwn != "":
+		cannotTell(notOwn)
+	case bringsFailure:
 		r.Outcome, r.Reason = NotReproduced, "what is new comes from your own changes, not from a dependency"
 	case c.Now.Outcome == search.Inconclusive:
 		checked.Status = Unknown
@@ -118,6 +130,7 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 			r.Notes = append(r.Notes, "the plan had changes before this change too, which are taken for drift")
 		}
 	}
+	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasSuffix(r.Reason, note) })
 	return r
 }
 

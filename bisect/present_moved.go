@@ -58,6 +58,9 @@ func (p presenter) comparison(answer search.Answer) *Result {
 	several := len(answer.Searches) > 1
 	for _, s := range answer.Searches {
 		one := p.search(s)
+		if s.Axis.Kind == trial.Core {
+			one.CoreVersion, one.CoreFrom = "", ""
+		}
 		for i := range one.Advice {
 			if several {
 				one.Advice[i].Text = one.Name() + ": " + one.Advice[i].Text

@@ -140,12 +140,12 @@ func (a adviser) searchFurther() (all []Advice) {
 		all = a.widen()
 	}
 	all = append(all, a.overlay()...)
-	if a.Outcome == search.AlwaysBad && a.job.Comparison == nil {
+	if a.Outcome == search.AlwaysBad && a.job.Comparison == nil && len(a.job.Further) == 0 {
 		all = append(all, a.otherAxis()...)
 	}
 	if a.Outcome == search.AlwaysBad && a.job.NamesNoSubject() && a.job.Since == "" && a.job.History.Cut == "" {
-		say("Your own commits were tried only as far back as versions moved. If the module did work at some commit or date, pass it as --since. " +
-			"Untracked files, links, submodules and modules at a branch are in every trial as they are now.")
+		say("Only your latest commits were tried. If the module did work at some commit or date, pass it as --since. " +
+			"Untracked files, submodules and modules at a branch are in every trial as they are now.")
 	}
 	if a.Outcome == search.Ambiguous && a.job.Scenario.Failure.Kind == scenario.Auto && a.failsOtherwise() {
 		say("The releases in between fail too, on the same resource and in other words. If that is the same fault, pass --fail-on error.")

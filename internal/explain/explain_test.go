@@ -101,7 +101,7 @@ func TestAdvice(t *testing.T) {
 		"an unread state":             {planOnly, backend, "....BBBB", []string{"1.3.0 was not tried against the module's present state (the http backend)"}},
 		"the core":                    {request{PlanOnly: true, Scenario: sc{SearchCore: true}}, "", "..B", []string{`required_version = "1.8.5"`, "hashicorp/terraform"}},
 		"good fails too":              {request{PlanOnly: true, Scenario: sc{Good: "1.4.0"}}, "", "CCCCCCCC", []string{"leave out --good", "&{bisect 1.4.0 }", "No release before 1.4.0", "a bug in a provider"}},
-		"not the provider's":          {planOnly, "", "nnnnnnnn", []string{"search that with --search-core", "pass it as --since"}},
+		"not the provider's":          {planOnly, "", "nnnnnnnn", []string{"Only your latest commits were tried", "pass it as --since"}},
 		"old releases cannot read it": {planOnly, "", "..uuBBBB", []string{"1.3.0 cannot read the configuration", `"> 1.1.0, < 1.4.0"`}},
 		"other words between":         {planOnly, "", "...oBBBB", []string{"pass --fail-on error"}},
 		"no failure":                  {request{PlanOnly: true, Scenario: sc{Good: "1.1.0", Bad: "1.5.0"}}, "", "........", []string{"&{sweep  >= 1.1.0, <= 1.5.0}", "Only plans were run", "pass --flaky"}},

@@ -1,7 +1,13 @@
 package explain
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -26,6 +32,8 @@ func NoCulprit(j *job.Job, c search.Compared) (search.Outcome, string, []Advice)
 		return search.Inconclusive, c.Unknown, advice
 	case c.Now.Outcome == search.Inconclusive:
 		return search.Inconclusive, "the module cannot be tested as it is: " + c.Now.Trials[0].Reason, nil
+	case c.Since == "" && len(j.Further) > 0:
+		return search.Inconclusive, "the failure names no provider, and no commit, module or release of the core that could be tried is without it", advice
 	case c.Since == "":
 		return search.Inconclusive, "the failure names no provider that can be searched, and there is no earlier state to compare with", advice
 	}
@@ -33,10 +41,35 @@ func NoCulprit(j *job.Job, c search.Compared) (search.Outcome, string, []Advice)
 	return search.AlwaysBad, "the failure shows at commit " + trial.Axis{Kind: trial.Git}.Short(c.Since) + " too, with the versions of that time", advice
 }
 
+// NotOwn says why what a change brings cannot be put down to the user's own edits, although no release is to blame. It
+// is empty if it can be. Own are the searches that blame those edits.
+func NotOwn(j *job.Job, c search.Compared, own []search.Search) string {
+	for _, s := range own {
+		for _, m := range j.Comparison.Between(j.Thens()[0].Selection, s.Held) {
+			if !m.Axis.Own() {
+				return fmt.Sprintf("your own changes fail with %s, and were not seen to with %s", m.Axis.Label(j.Scenario.Core, m.To()), m.From())
+			}
+		}
+	}
+	mayFail := func(dependency string) bool {
+		return slices.ContainsFunc(c.Now.Trials[0].Observation.Findings, func(f finding.Finding) bool { return judge.Unwanted(f) && j.MayFeed(dependency, f) })
+	}
+	if i := slices.IndexFunc(j.Gaps.Replaced, mayFail); i >= 0 {
+		return fmt.Sprintf("what is new may come from %s, whose source has changed in a way that cannot be tried apart from your own changes", j.Gaps.Replaced[i])
+	}
+	if i := slices.IndexFunc(j.Gaps.Branches, mayFail); i >= 0 {
+		return fmt.Sprintf("what is new may come from %s, which follows a branch that trials have only as it is now", j.Gaps.Branches[i])
+	}
+	return ""
+}
+
 // LeftOpen lists what a comparison's answer does not cover. Reason is the one that the result gives.
 func LeftOpen(j *job.Job, c search.Compared, found bool, reason string) (notes []string) {
 	if c.Unknown != "" && c.Unknown != reason {
 		notes = append(notes, c.Unknown)
+	}
+	if !found {
+		notes = append(notes, slices.DeleteFunc(append(slices.Clip(j.Gaps.Untried), j.Gaps.Unmet), func(gap string) bool { return gap == "" || strings.Contains(reason, gap) })...)
 	}
 	// A past that was cut short matters only if the answer did not come from it.
 	if fromPast := found && c.Since != ""; j.History.Cut != "" && !fromPast && c.Now.Outcome != search.NotReproduced {

@@ -5,6 +5,9 @@ package job
 import (
 	"slices"
 
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -27,6 +30,21 @@ func (j *Job) OneLine() bool { return j.Goal().Ends && j.Comparison == nil }
 func (j *Job) Unmoved() bool {
 	goal := j.Goal()
 	return goal.Past && !goal.Ends && !goal.Upgrade && len(j.Thens()) == 0
+}
+
+// MayFeed reports whether a finding may come from a dependency: it is inside that module, gets a value from it, or is
+// at a place that says nothing about that.
+func (j *Job) MayFeed(dependency string, f finding.Finding) bool {
+	fed, traced := j.Feeds[dependency]
+	if !traced || f.Class == finding.Configuring || trial.ModuleAxis(dependency).Covers(f) {
+		return true
+	}
+	blocks := slices.Concat(j.Inventory.Resources, j.Inventory.DataSources)
+	return slices.ContainsFunc(f.Addresses(), func(at string) bool {
+		block := address.Block(at)
+		placed := f.Kind == finding.Change || slices.ContainsFunc(blocks, func(r snapshot.Resource) bool { return r.Address == block })
+		return !placed || slices.Contains(fed, block)
+	})
 }
 
 // Trial is a trial of the whole scenario.

@@ -23,10 +23,27 @@ type Space struct {
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// Moves lead from the base to what init -upgrade would give.
 	Moves []Move `json:"moves,omitempty"`
+	// Further are the axes to go on to, in turn, with a failure that nothing else explains.
+	Further []Line `json:"further,omitempty"`
+	// Feeds has, for a call of a remote module, the blocks outside it that get a value from it.
+	Feeds map[string][]string `json:"feeds,omitempty"`
+	Gaps  Gaps                `json:"gaps,omitzero"`
 	// Repositories has the source of providers, for links, and that of the core under the empty address.
 	Repositories map[release.Provider]string `json:"repositories,omitempty"`
 	// Sources has the repositories of providers that may be read: the one that the user names, and those that a public registry does.
 	Sources map[release.Provider]string `json:"-"`
+}
+
+// Gaps are the ways in which dependencies may have moved that are no axis. They keep trials from clearing those.
+type Gaps struct {
+	// Untried says, of each dependency that trials have only as it is now, why.
+	Untried []string `json:"untried,omitempty"`
+	// Replaced are the module calls and providers that have taken another's place, and so move only with the user's commits.
+	Replaced []string `json:"replaced,omitempty"`
+	// Branches are the calls of modules at a git branch, which no commit says the earlier content of.
+	Branches []string `json:"branches,omitempty"`
+	// Unmet says which constraints no release meets, so that init fails whatever trials show.
+	Unmet string `json:"unmet,omitempty"`
 }
 
 // LeftOut is a release that is no candidate.

@@ -45,12 +45,21 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 		}
 	}
 	candidates := r.sift(all, append(named, r.Local), floor)
-	if len(candidates.Releases) == 0 {
+	// Nothing orders a branch among the tags, so it counts as the newest.
+	var untagged []release.Version
+	if r.Goal().Ends {
+		untagged = r.beyondTags(ctx, r.Axis, all)
+		r.Range.Candidates = append(r.Range.Candidates, untagged...)
+	}
+	if len(r.Range.Candidates) == 0 {
 		return fmt.Errorf("no release of %s is a candidate: see why with `tfbisect versions`, and loosen --versions", all.Name)
 	}
 	newest := cmp.Or(r.Local, candidates.Newest(all.Constraint), r.Range.Newest())
 	if r.Prereleases && all.Constraint.Allows(r.Range.Newest()) {
 		newest = r.Range.Newest()
+	}
+	if len(untagged) > 0 {
+		all.Locked, newest = untagged[0], r.Range.Newest()
 	}
 	if r.Goal().Planner == job.OneTrial {
 		r.Version = cmp.Or(r.Version, r.Local, r.Scenario.Pins[r.Axis.Lead()], all.Locked, newest)

@@ -1,9 +1,12 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 
+	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -51,23 +54,51 @@ func (r *resolver) usersCore(ctx context.Context) (v release.Version, from strin
 	return "", "", nil
 }
 
+// namesRelease reports whether a wish chooses the core. By "system", asdf and mise mean the one on PATH.
+func namesRelease(w corefile.Wish) bool { return w.Text != "" && w.Text != "system" }
+
+// coreAt is the release that an earlier commit would be run with here, chosen as the base's is.
+func (r *resolver) coreAt(ctx context.Context, d declaration) (release.Version, error) {
+	now, wish := r.Base.Core, d.CoreWish
+	// A variable of the environment outranks the files of every commit.
+	if r.CoreWish.Text != "" && !filepath.IsAbs(r.CoreWish.File) {
+		wish = r.CoreWish
+	}
+	if r.Scenario.CoreVersion != "" || wish.Text == r.CoreWish.Text && d.Core == r.catalog.CoreConstraint {
+		return now, nil
+	}
+	if exact := wish.Exact(); exact != "" {
+		return exact, nil
+	}
+	all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
+	if picked := wish.Pick(all.Usable(), d.Core); namesRelease(wish) && picked != "" {
+		return picked, nil
+	}
+	then := cmp.Or(all.Newest(d.Core), now)
+	onPath, usable := r.catalog.Registry.UsualCore(ctx)
+	switch {
+	case usable && d.Core.Allows(onPath):
+		then = onPath
+	case d.Core.Allows(now):
+		then = now
+	}
+	// The core on PATH may well have been installed from today's version file.
+	if then == now && wish.Text != r.CoreWish.Text {
+		r.noteUntried(fmt.Sprintf("it is not known which release of %s commit %s was run with", r.Scenario.Core.Title(), trial.ShortHash(string(d.ID))))
+	}
+	return then, err
+}
+
 // followWish holds a wish such as latest:^1.5 against the releases.
 func (r *resolver) followWish(ctx context.Context) error {
-	// By "system", asdf and mise mean the one on PATH.
-	if r.CoreFile != "" || r.CoreWish.Text == "" || r.CoreWish.Text == "system" {
+	if r.CoreFile != "" || !namesRelease(r.CoreWish) {
 		return nil
 	}
 	all, err := r.catalog.List(ctx, trial.Axis{Kind: trial.Core})
 	if err != nil {
 		return err
 	}
-	var usable []release.Version
-	for _, rel := range all.Releases {
-		if rel.Unusable == "" {
-			usable = append(usable, rel.Version)
-		}
-	}
-	r.CoreFile = r.CoreWish.Pick(usable, r.catalog.CoreConstraint)
+	r.CoreFile = r.CoreWish.Pick(all.Usable(), r.catalog.CoreConstraint)
 	if r.CoreFile == "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s asks for %q, which is no release of %s that can be had here, so it was passed over",
 			module.Relative(r.Dir, r.CoreWish.File), r.CoreWish.Text, r.Scenario.Core.Title()))

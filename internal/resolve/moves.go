@@ -2,8 +2,8 @@ package resolve
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -52,8 +52,7 @@ func (r *resolver) moduleAxes(wanted func(module.Call) bool) (axes []trial.Axis)
 
 // floats reports whether a call allows more than one version.
 func (r *resolver) floats(call module.Call) bool {
-	_, err := release.ParseVersion(strings.TrimPrefix(string(call.Constraint), "="))
-	return err != nil && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry
+	return exactly(call.Constraint) == "" && r.sourceOf(call).Kind == modsource.Registry
 }
 
 // maxListings is how many axes are listed at once.
@@ -89,6 +88,7 @@ func (r *resolver) findMoves(ctx context.Context) error {
 	for i, all := range listings {
 		r.addMove(ctx, axes[i], all)
 	}
+	r.addBranchMoves(ctx)
 	return err
 }
 
@@ -108,9 +108,15 @@ func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) 
 	} else if !r.IgnoreConstraints {
 		constraint = constraint.And(all.Constraint)
 	}
+	call, _ := r.Inventory.Call(a.Call)
+	switch kind := r.sourceOf(call).Kind; {
 	// A branch or a commit is not older than any tag.
-	if !slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return rel.Version == move.From() }) && a.InFiles() {
+	case kind == modsource.Git && !slices.Contains(all.Usable(), move.From()):
 		return
+	case kind == modsource.Registry && !slices.ContainsFunc(all.Usable(), call.Constraint.Allows):
+		r.noteUntried(fmt.Sprintf("its registry lists no version of %s that the call allows, so it is not known what init -upgrade would give", a.Call))
+	case a.Kind == trial.Provider && !r.IgnoreConstraints && newest == "" && !all.Constraint.Allows(move.From()):
+		r.Gaps.Unmet = unmet(all)
 	}
 	for _, rel := range all.Releases {
 		wanted := constraint.Allows(rel.Version) && (r.Prereleases || !rel.Version.Prerelease())

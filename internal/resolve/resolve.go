@@ -99,6 +99,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	r.lookFurther(ctx)
 	r.bound(ctx)
 	r.chooseSlots()
 	return ctx.Err()

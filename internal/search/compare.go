@@ -51,12 +51,15 @@ type comparer struct {
 	// found are the searches that gave a boundary, and without the last search that gave none.
 	found   []Search
 	without *Search
+	// searched are the axes whose releases have been searched for the failures that they cover.
+	searched []trial.Axis
 	// ceiling is the present, with each culprit held before its failures start.
 	ceiling trial.Selection
 }
 
 // findCulprits holds the present against the past. If that explains nothing it searches the releases of whatever fails, and
-// then holds the present against what init -upgrade would give. It leaves out what the job's goal does not have.
+// then holds the present against what init -upgrade would give. Last it goes on to whatever else can be the cause. It
+// leaves out what the job's goal does not have.
 func (s *Session) findCulprits() (Answer, error) {
 	j, goal := s.Job, s.Job.Goal()
 	c := &comparer{Session: s, ceiling: j.Base}
@@ -69,6 +72,7 @@ func (s *Session) findCulprits() (Answer, error) {
 		{goal.Past, c.compareWithPast},
 		{goal.Ends, c.searchReleases},
 		{goal.Upgrade && !j.OneLine(), c.compareWithUpgrade},
+		{len(j.Further) > 0, c.searchFurther},
 	} {
 		if !stage.wanted || c.halted() {
 			continue
@@ -77,12 +81,13 @@ func (s *Session) findCulprits() (Answer, error) {
 			return Answer{}, err
 		}
 	}
+	c.doubtCommits()
 	slices.SortStableFunc(c.found, func(x, y Search) int { return judge.Gravity(x.Failure.Finding) - judge.Gravity(y.Failure.Finding) })
 	answer := Answer{Searches: c.found}
 	if len(c.found) == 0 && c.without != nil && (goal.Past || goal.Ends) {
 		answer.Searches = []Search{*c.without}
 	}
-	if !j.OneLine() {
+	if !j.OneLine() || slices.ContainsFunc(c.found, func(s Search) bool { return !s.Axis.Equal(j.Axis) }) {
 		answer.Compared = &c.Compared
 	}
 	return answer, nil
@@ -161,7 +166,7 @@ func (c *comparer) question() judge.Question {
 // that the user has asked for.
 func (c *comparer) fromRemoteModule(f finding.Finding) bool {
 	inside := func(l job.Line) bool { return l.Axis.InFiles() && l.Axis.Covers(f) }
-	return c.Job.StateFrom != "" && slices.ContainsFunc(c.Job.Comparison.Lines, inside)
+	return c.Job.StateFrom != "" && c.Job.Comparison != nil && slices.ContainsFunc(c.Job.Comparison.Lines, inside)
 }
 
 // remaining lists the failures that the ceiling still shows. Sure is unset if its trial cannot tell.
@@ -218,9 +223,14 @@ func (c *comparer) compareWith(then job.Then) error {
 		if len(moves) == 0 || i > 0 && start.String() == then.Selection.String() {
 			continue
 		}
-		b := c.newBlamer(start, []string{name, "the files of " + name, "the releases of " + name}[i], moves)
-		b.question = c.question()
-		if err := b.blameUpTo(c.ceiling); err != nil {
+		var b *blamer
+		err := c.untilItStands(func() ([]Search, error) {
+			b = c.newBlamer(start, []string{name, "the files of " + name, "the releases of " + name}[i], moves)
+			b.question = c.question()
+			err := b.blameUpTo(c.ceiling)
+			return slices.Concat(b.found...), err
+		})
+		if err != nil {
 			return err
 		}
 		// An earlier state that adds nothing to the answer, as in going back after drift, is not what it speaks of.
@@ -311,14 +321,13 @@ func (c *comparer) apart(searches []Search) []Search {
 // Once the past has given a culprit, a change that it did not explain is taken for drift.
 func (c *comparer) searchReleases() error {
 	j := c.Job
-	var searched []trial.Axis
 	if len(c.found) == 0 && len(j.Range.Candidates) > 0 {
 		l := c.newLine(j.Axis, j.Base, j.Range, j.Question())
 		l.all = j.AttributesAll() && j.Goal().Explains
 		if err := c.search(l); err != nil || len(c.found) > 0 || j.OneLine() {
 			return err
 		}
-		searched = append(searched, j.Axis)
+		c.searched = append(c.searched, j.Axis)
 	}
 	explained := len(c.found) > 0
 	for !c.satisfied() {
@@ -330,11 +339,11 @@ func (c *comparer) searchReleases() error {
 			failures = append(failures, trouble)
 		}
 		failures = slices.DeleteFunc(failures, func(f finding.Finding) bool { return explained && !judge.Grave(f) })
-		suspect, ok := c.nextSuspect(failures, searched)
+		suspect, ok := c.nextSuspect(failures)
 		if !ok {
 			return nil
 		}
-		searched = append(searched, suspect.Axis)
+		c.searched = append(c.searched, suspect.Axis)
 		q := c.question()
 		ignored := q.Ignore
 		q.Ignore = func(f finding.Finding) bool { return !suspect.Axis.Covers(f) || ignored(f) }
@@ -348,11 +357,11 @@ func (c *comparer) searchReleases() error {
 	return nil
 }
 
-func (c *comparer) nextSuspect(failures []finding.Finding, searched []trial.Axis) (job.Line, bool) {
+func (c *comparer) nextSuspect(failures []finding.Finding) (job.Line, bool) {
 	for _, f := range failures {
 		for _, l := range c.Job.Comparison.Lines {
 			listed := slices.Contains(l.Range.Candidates, l.Axis.Point(c.ceiling))
-			if listed && l.Axis.Covers(f) && !slices.ContainsFunc(searched, l.Axis.Equal) {
+			if listed && l.Axis.Covers(f) && !slices.ContainsFunc(c.searched, l.Axis.Equal) {
 				return l, true
 			}
 		}
@@ -361,10 +370,17 @@ func (c *comparer) nextSuspect(failures []finding.Finding, searched []trial.Axis
 }
 
 func (c *comparer) search(l *line) error {
-	if err := c.drive(l, c.Job.Slots); err != nil {
+	var searches []Search
+	err := c.untilItStands(func() ([]Search, error) {
+		if err := c.drive(l, c.Job.Slots); err != nil {
+			return nil, err
+		}
+		searches = l.searches()
+		return searches, nil
+	})
+	if err != nil {
 		return err
 	}
-	searches := l.searches()
 	if len(searches[0].Boundaries) > 0 {
 		// The move of this axis may be innocent, but it would read as if the axis were.
 		for i, m := range c.Moves {

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -17,6 +18,8 @@ import (
 type revision struct {
 	Write  map[string]blob `json:"write,omitempty"`
 	Remove []string        `json:"remove,omitempty"`
+	// Links has the target of each symbolic link.
+	Links map[string]string `json:"links,omitempty"`
 }
 
 type blob struct {
@@ -33,8 +36,12 @@ func blobName(sum string) string { return filepath.Join(ownDir, "blobs", filepat
 
 // AddRevision lets trials run with the files of a commit.
 func (s *Snapshot) AddRevision(commit release.Version, diff history.Diff) error {
-	r := revision{Write: map[string]blob{}}
+	r := revision{Write: map[string]blob{}, Links: map[string]string{}}
 	for _, f := range diff.Write {
+		if f.Target != "" {
+			r.Links[tree.Inside(f.Path)] = tree.Inside(f.Target)
+			continue
+		}
 		r.Write[tree.Inside(f.Path)] = blob{f.ID, f.Executable}
 		if _, err := os.Stat(filepath.Join(s.FilesDir(), blobName(f.ID))); err == nil {
 			continue
@@ -75,18 +82,51 @@ func (s *Snapshot) revision(commit release.Version) edit {
 			}
 			e.Put(name, tree.File{Content: content, Executable: b.Executable})
 		}
-		return e.Apply(copyDir)
+		if err := e.Apply(copyDir); err != nil {
+			return err
+		}
+		return makeLinks(copyDir, r.Links)
 	}
 }
 
-// Declared reads what a commit's own files ask of providers and remote modules. It fetches nothing.
-func (s *Snapshot) Declared(commit release.Version) (needs map[release.Provider]module.Need, calls []module.Call, err error) {
+// makeLinks puts links into a copy. Each is relative, and lies in a folder that no link leads to, so none leaves the copy.
+func makeLinks(copyDir string, links map[string]string) error {
+	root, err := os.OpenRoot(copyDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, target := range links {
+		dir := filepath.Dir(name)
+		for above := dir; above != "."; above = filepath.Dir(above) {
+			if _, err := root.Readlink(above); err == nil {
+				return fmt.Errorf("the link %s lies in a folder that is a link now", filepath.Base(name))
+			}
+		}
+		way, err := filepath.Rel(dir, target)
+		if err := errors.Join(err, root.MkdirAll(dir, 0o700), root.RemoveAll(name), root.Symlink(way, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Declaration is what a commit's own files ask of providers, modules and the core.
+type Declaration struct {
+	Needs map[release.Provider]module.Need
+	// Calls are those that have versions, and Sources are all calls, whatever their source.
+	Calls, Sources []module.Call
+	Core           release.Constraint
+}
+
+// Declared reads a commit's declaration, or without a commit the working tree's. It fetches nothing.
+func (s *Snapshot) Declared(commit release.Version) (d Declaration, err error) {
 	err = s.atCommit(commit, func(v *Variant) (err error) {
-		calls = v.Tree.Calls()
-		needs, err = v.Tree.Providers()
+		d.Calls, d.Sources, d.Core = v.Tree.Calls(), v.Tree.AllCalls(), v.Tree.CoreConstraint()
+		d.Needs, err = v.Tree.Providers()
 		return err
 	})
-	return needs, calls, err
+	return d, err
 }
 
 // atCommit lends a commit's own files, without its remote modules. No trial can run in them.

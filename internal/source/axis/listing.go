@@ -84,6 +84,16 @@ func (l Listing) Newest(c release.Constraint) release.Version {
 	return ""
 }
 
+// Usable lists the versions of the releases that can be used.
+func (l Listing) Usable() (all []release.Version) {
+	for _, e := range l.Releases {
+		if e.Unusable == "" {
+			all = append(all, e.Version)
+		}
+	}
+	return all
+}
+
 // Require says why a release that the user named cannot be used.
 func (l Listing) Require(v release.Version) error {
 	i, ok := l.find(v)

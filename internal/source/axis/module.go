@@ -38,17 +38,31 @@ func (c *Catalog) module(ctx context.Context, address string) (l Listing, err er
 	return l, nil
 }
 
-const tagsTimeout = time.Minute
+const remoteTimeout = time.Minute
+
+// nowhere runs git in no repository. In another folder it would read the settings of whichever tfbisect runs in.
+func (c *Catalog) nowhere() git.Repository { return git.Repository{Dir: os.TempDir(), Env: c.Env} }
+
+// Tip is the commit at which the branch of a git source stands now. It is empty if the source names no branch.
+func (c *Catalog) Tip(ctx context.Context, source modsource.Source) (release.Version, error) {
+	if !source.MayBeBranch() {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
+	defer cancel()
+	ask := sync.OnceValues(func() (string, error) { return c.nowhere().Tip(ctx, source.Package, string(source.Ref)) })
+	first, _ := c.tips.LoadOrStore(source.Package+" "+string(source.Ref), ask)
+	tip, err := first.(func() (string, error))()
+	return release.Version(tip), err
+}
 
 // tagList gives a repository's tags, and asks for them only once.
 type tagList = func() ([]string, error)
 
 func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, tagsTimeout, git.ErrSlow)
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
 	defer cancel()
-	// In another folder git would read the settings of whatever repository tfbisect runs in.
-	nowhere := git.Repository{Dir: os.TempDir(), Env: c.Env}
-	ask := sync.OnceValues(func() ([]string, error) { return nowhere.Tags(ctx, source.Package) })
+	ask := sync.OnceValues(func() ([]string, error) { return c.nowhere().Tags(ctx, source.Package) })
 	first, _ := c.tagLists.LoadOrStore(source.Package, ask)
 	tags, err := first.(tagList)()
 	if err != nil {

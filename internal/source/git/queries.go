@@ -52,23 +52,57 @@ func (r Repository) Log(ctx context.Context, args ...string) (all []Commit, _ er
 	return all, err
 }
 
-// File is a regular file. Its ID is that of its content.
+// File is a regular file or a symbolic link. Its ID is that of its content, which for a link is the target's path.
 type File struct {
-	ID         string
-	Executable bool
+	ID               string
+	Executable, Link bool
 }
 
-// Files lists the regular files of a commit, or those below some paths, by their paths from the repository's top.
+// The modes that git gives to what is no plain file.
+const executableMode, linkMode, submoduleMode = "100755", "120000", "160000"
+
+// Files lists the files of a commit, or those below some paths, by their paths from the repository's top.
 func (r Repository) Files(ctx context.Context, commit string, paths ...string) (map[string]File, error) {
 	records, err := r.Records(ctx, nil, slices.Concat([]string{"ls-tree", "-r", "-z", "--full-tree", commit, "--"}, paths)...)
 	all := map[string]File{}
 	for _, record := range records {
 		about, name, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 && strings.HasPrefix(fields[0], "100") {
-			all[name] = File{ID: fields[2], Executable: fields[0] == "100755"}
+		if fields := strings.Fields(about); len(fields) == 3 && fields[0] != submoduleMode {
+			all[name] = File{ID: fields[2], Executable: fields[0] == executableMode, Link: fields[0] == linkMode}
 		}
 	}
 	return all, err
+}
+
+// Change is a path that one commit has added or changed since another.
+type Change struct {
+	Path      string
+	Submodule bool
+}
+
+// Changes compares two commits. It leaves out what the later one has deleted.
+func (r Repository) Changes(ctx context.Context, from, to string) (all []Change, _ error) {
+	records, err := r.Records(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--diff-filter=d", from, to)
+	for ; len(records) >= 2; records = records[2:] {
+		all = append(all, Change{Path: records[1], Submodule: strings.Contains(records[0], " "+submoduleMode+" ")})
+	}
+	return all, err
+}
+
+// Tip is the commit at which a branch of a remote stands. Without a name that is the default branch. It is empty if the
+// remote has no such branch.
+func (r Repository) Tip(ctx context.Context, remote, branch string) (string, error) {
+	ref := "HEAD"
+	if branch != "" && branch != ref {
+		ref = "refs/heads/" + branch
+	}
+	out, err := r.Run(ctx, "ls-remote", "--", remote, ref)
+	for _, line := range textfile.Lines(out) {
+		if commit, name, _ := strings.Cut(line, "\t"); name == ref {
+			return commit, err
+		}
+	}
+	return "", err
 }
 
 // Contents reads files by their IDs, with one command.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -20,6 +21,8 @@ const (
 	MaxCommits = 1000
 	// MaxThens is how many earlier states are compared with, unless the user names one.
 	MaxThens = 8
+	// maxOlderPoints is how many of the user's own changes from before all those states can be tried.
+	maxOlderPoints = 32
 )
 
 // ErrNew says that the module is younger than the commit that it is to be compared with.
@@ -29,6 +32,8 @@ var ErrNew = errors.New("the module has no files")
 type Commit struct {
 	ID    release.Version `json:"id"`
 	Title string          `json:"title,omitempty"`
+	// Changed names the module's files that differ from those of the commit before.
+	Changed []string `json:"changed,omitempty"`
 }
 
 // Then is an earlier state of the module.
@@ -37,8 +42,8 @@ type Then struct {
 	// Point is the point of the git axis that has the same files, apart from versions.
 	Point release.Version `json:"point"`
 	Lock  module.Lock     `json:"lock,omitempty"`
-	// Core is what a version manager's file named.
-	Core release.Version `json:"core,omitempty"`
+	// CoreWish is what a version manager's file asked for.
+	CoreWish corefile.Wish `json:"core_wish,omitzero"`
 }
 
 // Declaring names, for Store, the commit's own files. Those of its point may have other versions written in them.
@@ -46,13 +51,17 @@ func (t Then) Declaring() release.Version { return t.ID + "-declaring" }
 
 // History is a module's past.
 type History struct {
-	// Points are the oldest then, and each later commit at which the module's files changed in more than versions.
+	// Points are the oldest commit that can be tried, and each later commit at which the module's files changed in more than versions.
 	// The last has the files that the working tree has.
 	Points []Commit `json:"points,omitempty"`
 	// Thens are the states to compare with, the latest first.
 	Thens []Then `json:"thens,omitempty"`
-	// Core is what a version manager's file names now.
-	Core release.Version `json:"core,omitempty"`
+	// Edited is set when any file that the module reads differs from that of the commit that was named, by as much as a byte.
+	Edited bool `json:"edited,omitempty"`
+	// Untried are the submodules and filtered files that have changed since that commit. Trials have them only as they are now.
+	Untried []string `json:"untried,omitempty"`
+	// New is set when that commit does not have the module.
+	New bool `json:"new,omitempty"`
 	// Unrendered is set when a version in a unit's Terragrunt files may have moved since the commit that was named, in a
 	// way that trials cannot undo.
 	Unrendered bool `json:"unrendered,omitempty"`
@@ -71,6 +80,8 @@ type File struct {
 	Path, ID   string
 	Content    []byte
 	Executable bool
+	// Target is set for a symbolic link, and is absolute.
+	Target string
 }
 
 // Options say which module's past is read.
@@ -98,7 +109,7 @@ func Read(ctx context.Context, o Options) (History, error) {
 	return h, err
 }
 
-// maxWidenings is how often the paths are widened to the local modules that earlier commits call.
+// maxWidenings is how often the paths are widened to what the files that were read lead to.
 const maxWidenings = 8
 
 func read(ctx context.Context, o Options) (History, error) {
@@ -113,12 +124,13 @@ func read(ctx context.Context, o Options) (History, error) {
 		}
 	}
 	for round := 1; ; round++ {
-		known := len(r.paths)
+		known := r.breadth()
 		states, err := r.states()
 		if err != nil {
 			return History{}, err
 		}
-		if len(r.paths) == known || round == maxWidenings {
+		r.admitMentioned()
+		if r.breadth() == known || round == maxWidenings {
 			return r.history(states)
 		}
 	}
@@ -126,7 +138,7 @@ func read(ctx context.Context, o Options) (History, error) {
 
 // states lists the working tree and then the commits, as far back as they are needed.
 func (r *reader) states() ([]*state, error) {
-	paths := slices.Concat(r.paths, r.versionFiles)
+	paths := slices.Concat(r.paths, r.versionFiles, r.versionTargets)
 	span := "HEAD"
 	if r.base != "" {
 		span = r.base + "..HEAD"
@@ -178,25 +190,58 @@ func thensOf(states []*state) (places []int) {
 	return places
 }
 
-func (r *reader) history(states []*state) (History, error) {
-	h, thens := History{Core: states[0].core}, thensOf(states)
+// oldestPoint is the place of the oldest state that trials can run with.
+func oldestPoint(states []*state, thens []int) (oldest int) {
+	if len(thens) > 0 {
+		oldest = thens[len(thens)-1]
+	}
+	for i, points := oldest+1, 0; i < len(states) && points < maxOlderPoints; i++ {
+		if states[i].rest != states[i-1].rest {
+			oldest, points = i, points+1
+		}
+	}
+	return oldest
+}
+
+// untried lists what the module reads, has changed since the base, and cannot be put back in a copy.
+func (r *reader) untried() (names []string, _ error) {
+	changes, err := r.repo.Changes(r.ctx, r.base, "HEAD")
+	for _, c := range changes {
+		holdsPath := slices.ContainsFunc(r.paths, func(p string) bool { return below(p, []string{c.Path}) })
+		if r.opaque[c.Path] || c.Submodule && (holdsPath || below(c.Path, r.paths)) {
+			names = append(names, c.Path)
+		}
+	}
+	return names, err
+}
+
+func (r *reader) history(states []*state) (h History, err error) {
+	thens := thensOf(states)
 	if r.base != "" {
 		thens = []int{len(states) - 1}
-		h.Unrendered = !slices.Equal(states[0].unrendered, states[thens[0]].unrendered)
+		now, base := states[0], states[thens[0]]
+		h.Edited, h.Unrendered = now.exact != base.exact, !slices.Equal(now.unrendered, base.unrendered)
+		if h.Untried, err = r.untried(); err != nil {
+			return h, err
+		}
 	} else if len(thens) < MaxThens && r.repo.shallow {
 		h.Cut = deepen
 	} else if len(states) > MaxCommits {
 		h.Cut = fmt.Sprintf("only the last %d commits that touch the module were read", MaxCommits)
 	}
-	if len(thens) == 0 {
+	oldest := oldestPoint(states, thens)
+	if oldest == 0 {
 		return h, nil
 	}
-	oldest := thens[len(thens)-1]
 	for i := oldest; i >= 0; i-- {
 		s, isThen := states[i], slices.Contains(thens, i)
 		isPoint := i == oldest || s.rest != states[i+1].rest
 		if isPoint {
-			h.Points = append(h.Points, s.Commit)
+			point := s.Commit
+			if i < oldest {
+				point.Changed = s.changedSince(states[i+1])
+			}
+			h.Points = append(h.Points, point)
 		}
 		// The last point runs with the working tree's files, so that the present is never anything but itself.
 		if isPoint && slices.ContainsFunc(states[:i], func(later *state) bool { return later.rest != s.rest }) {
@@ -205,7 +250,7 @@ func (r *reader) history(states []*state) (History, error) {
 			}
 		}
 		if isThen {
-			then := Then{Commit: s.Commit, Point: h.Points[len(h.Points)-1].ID, Lock: s.lock, Core: s.core}
+			then := Then{Commit: s.Commit, Point: h.Points[len(h.Points)-1].ID, Lock: s.lock, CoreWish: s.wish}
 			h.Thens = slices.Insert(h.Thens, 0, then)
 			if err := r.store(then.Declaring(), states[0], s); err != nil {
 				return h, err

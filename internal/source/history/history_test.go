@@ -53,7 +53,7 @@ func read(t *testing.T, repo testhistory.Repository, since string) string {
 		points = append(points, cmp.Or(p.Title, string(p.ID))+strings.Join(slices.Sorted(slices.Values(changes[p.ID])), ""))
 	}
 	for _, then := range h.Thens {
-		thens = append(thens, then.Title+string(then.Core))
+		thens = append(thens, then.Title+then.CoreWish.Text)
 	}
 	return fmt.Sprint(points, thens)
 }
@@ -66,7 +66,10 @@ func TestRead(t *testing.T) {
 		commits     []commit
 		since, want string
 	}{
-		"nothing moved":          {[]commit{edit}, "", "[] []"},
+		"nothing moved":          {[]commit{edit}, "", "[start+data.txt edit] []"},
+		"an edit before a bump":  {[]commit{edit, {Lock: locked("2.0.0")}}, "", "[start+data.txt edit] [edit]"},
+		"a hidden file in use":   {[]commit{{Tag: "a", Write: files{"x.tf": `locals { x = ".config" }`, ".config/x": "1"}}, {Tag: "b", Write: files{".config/x": "2"}}}, "a", "[a+x b] [a]"},
+		"a wish for a core":      {[]commit{{Tag: "a", Write: files{"mise.toml": "[tools]\nterraform = \"1.9\""}}, {Remove: []string{"mise.toml"}}}, "a", "[a] [a1.9]"},
 		"a lock file":            {[]commit{{Lock: locked("2.0.0")}}, "", "[start] [start]"},
 		"only a module's ref":    {[]commit{{Write: files{"main.tf": calling("v2.0.0")}}}, "", "[start] [start]"},
 		"a ref that is dropped":  {[]commit{{Tag: "a", Write: files{"main.tf": strings.ReplaceAll(calling("v1.0.0"), "?ref=v1.0.0", "")}}}, "", "[start+main.tf a] [start]"},
@@ -86,6 +89,28 @@ func TestRead(t *testing.T) {
 		if got := read(t, repo, c.since); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestLinksAreFollowedAndPutBack(t *testing.T) {
+	repo := testhistory.Repository{Dir: t.TempDir()}
+	link := func(name, target string) error {
+		path := filepath.Join(repo.Dir, name)
+		return errors.Join(os.RemoveAll(path), os.Symlink(target, path))
+	}
+	if err := link("data.txt", ".shared/one"); err != nil {
+		t.Skip("links cannot be made here:", err)
+	}
+	if err := errors.Join(
+		link(".terraform-version", ".shared/core"),
+		repo.Replay(commit{Tag: "start", Write: files{"main.tf": "# x", ".shared/core": "1.5.7", ".shared/one": "1", ".shared/two": "2"}}),
+		repo.Replay(commit{Tag: "target", Write: files{".shared/one": "one", ".shared/core": "1.9.8"}}),
+		link("data.txt", ".shared/two"), repo.Replay(commit{Tag: "link"}),
+	); err != nil {
+		t.Fatal(err)
+	}
+	if got := read(t, repo, "start"); !strings.HasPrefix(got, "[start+data.txt+one target+data.txt") || !strings.HasSuffix(got, " link] [start1.5.7]") {
+		t.Error(got)
 	}
 }
 

@@ -3,11 +3,11 @@ package history
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -16,88 +16,13 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
-
-// reader reads the states of one module. Its paths are from the repository's top, with slashes.
-type reader struct {
-	Options
-	ctx  context.Context
-	repo checkout
-	// unit is empty for a plain root module, which is a unit without any file of Terragrunt's.
-	unit *unit.Unit
-	// base is the commit that Since means.
-	base string
-	// paths are the files and folders that the module may read, and copied those of them that trials see now.
-	paths, copied []string
-	// versionFiles are the lock file, and then the version managers' files from the module's folder upwards.
-	versionFiles []string
-	// opaque are the files whose content in a commit is not what a checkout gives. They are always taken as they are now.
-	opaque map[string]bool
-	gists  map[[2]string]module.Gist
-	// blobs holds the content of each file that has been read, by its id, and size counts the bytes that came from git.
-	blobs map[string][]byte
-	size  int
-}
-
-func newReader(ctx context.Context, repo checkout, o Options) *reader {
-	r := &reader{Options: o, ctx: ctx, repo: repo, unit: cmp.Or(o.Unit, &unit.Unit{}), gists: map[[2]string]module.Gist{}, blobs: map[string][]byte{}}
-	for _, covered := range o.Covered {
-		r.widen(covered)
-	}
-	r.copied = slices.Clone(r.paths)
-	if o.Since != "" {
-		for _, file := range r.unit.Files {
-			r.widen(file)
-		}
-	}
-	dir := module.Relative(r.repo.Dir, o.Dir)
-	r.versionFiles = []string{path.Join(dir, module.LockFile)}
-	for ; ; dir = path.Dir(dir) {
-		for _, name := range corefile.Names(o.Core) {
-			r.versionFiles = append(r.versionFiles, path.Join(dir, name))
-		}
-		if dir == "." {
-			return r
-		}
-	}
-}
-
-func below(name string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(p string) bool { return p == "." || name == p || strings.HasPrefix(name, p+"/") })
-}
-
-// widen adds a file or folder to the paths, if it is in the repository.
-func (r *reader) widen(abs string) {
-	if real, err := filepath.EvalSymlinks(abs); err == nil {
-		abs = real
-	}
-	if name := module.Relative(r.repo.Dir, abs); filepath.IsLocal(name) && !below(name, r.paths) {
-		r.paths = append(r.paths, name)
-	}
-}
-
-func (r *reader) absolute(name string) string {
-	return filepath.Join(r.repo.Dir, filepath.FromSlash(name))
-}
-
-// own reports whether a file is one of the module's own, whose changes make the git axis. Hidden files, prose and
-// the scenario are not, unless the module names them, and no trial may ever get a state.
-func (r *reader) own(name string) bool {
-	base := path.Base(name)
-	if r.opaque[name] || base == module.LockFile || slices.Contains(r.versionFiles, name) || strings.Contains(base, ".tfstate") && !module.IsConfig(base) {
-		return false
-	}
-	return slices.ContainsFunc(r.paths, func(p string) bool {
-		inside := "/" + strings.TrimPrefix(name, p+"/")
-		return name == p || below(name, []string{p}) && !strings.Contains(inside, "/.") && path.Ext(base) != ".md" && base != scenario.FileName
-	})
-}
 
 // state is the module in the working tree or at one commit.
 type state struct {
@@ -105,12 +30,20 @@ type state struct {
 	files map[string]git.File
 	// exists is set when the module's folder has a configuration file.
 	exists bool
-	// versions is the same for states with the same versions, and rest for those that differ in nothing else.
-	versions, rest string
+	// versions is the same for states with the same versions, rest for those that differ in nothing else, and exact for
+	// those that do not differ at all.
+	versions, rest, exact string
 	// unrendered lists what may be versions in Terragrunt's files, and that no trial can move.
 	unrendered []string
 	lock       module.Lock
-	core       release.Version
+	wish       corefile.Wish
+}
+
+// changedSince names the files that differ from an earlier state's.
+func (s *state) changedSince(earlier *state) []string {
+	either := maps.Clone(earlier.files)
+	maps.Copy(either, s.files)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(either)), func(name string) bool { return s.files[name].ID == earlier.files[name].ID })
 }
 
 func (r *reader) commit(c git.Commit, paths []string, now *state) (*state, error) {
@@ -128,13 +61,17 @@ func (r *reader) commit(c git.Commit, paths []string, now *state) (*state, error
 	return r.stateOf(Commit{ID: release.Version(c.ID), Title: c.Subject}, files)
 }
 
-// workingTree reads the files that git tracks, and the configuration files that it neither tracks nor ignores.
+// workingTree reads the files that git tracks, and the configuration, version files and links that it neither tracks nor ignores.
 // Any other file, such as one of secret variables, is the same for every commit.
 func (r *reader) workingTree(head string, paths []string) (*state, error) {
 	committed, err := r.repo.Files(r.ctx, head, paths...)
 	tracked, trackedErr := r.repo.Records(r.ctx, nil, append([]string{"ls-files", "-z", "--cached", "--"}, paths...)...)
 	untracked, untrackedErr := r.repo.Records(r.ctx, nil, append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, paths...)...)
-	untracked = slices.DeleteFunc(untracked, func(name string) bool { return !module.IsConfig(name) })
+	untracked = slices.DeleteFunc(untracked, func(name string) bool {
+		_, notLink := os.Readlink(r.absolute(name))
+		// A lock file that was never added is what init left, and no change of the user's.
+		return notLink != nil && !module.IsConfig(name) && !slices.Contains(r.versionFiles[1:], name)
+	})
 	names := slices.Concat(slices.Collect(maps.Keys(committed)), tracked, untracked)
 	filters, filtersErr := r.repo.Records(r.ctx, names, "check-attr", "-z", "--stdin", "filter")
 	if err := errors.Join(err, trackedErr, untrackedErr, filtersErr); err != nil {
@@ -147,26 +84,51 @@ func (r *reader) workingTree(head string, paths []string) (*state, error) {
 	}
 	files := map[string]git.File{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		info, err := os.Lstat(r.absolute(name))
-		if err != nil || !info.Mode().IsRegular() || !r.own(name) && !slices.Contains(r.versionFiles, name) {
+		if !r.own(name) && !r.setsVersions(name) {
 			continue
 		}
-		content, err := os.ReadFile(r.absolute(name))
-		if err != nil {
-			r.opaque[name] = true
+		if f, exists := r.onDisk(name, committed[name], head); exists {
+			files[name] = f
+		}
+	}
+	r.local = map[string]git.File{}
+	for _, name := range slices.Concat(r.versionFiles, r.versionTargets) {
+		if slices.Contains(names, name) {
 			continue
 		}
-		e := git.File{ID: blobID(content, head)}
-		// A checkout on Windows may have changed the line endings.
-		if was, ok := committed[name]; ok && was.ID != e.ID && was.ID == blobID(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), head) {
-			e.ID = was.ID
-		}
-		files[name] = e
-		if r.parsed(name) {
-			r.blobs[e.ID] = content
+		if f, exists := r.onDisk(name, git.File{}, head); exists {
+			r.local[name] = f
 		}
 	}
 	return r.stateOf(Commit{ID: trial.WorkingTree}, files)
+}
+
+// onDisk reads a file or a link of the working tree.
+func (r *reader) onDisk(name string, committed git.File, head string) (f git.File, exists bool) {
+	var content []byte
+	switch info, err := os.Lstat(r.absolute(name)); {
+	case err != nil:
+		return f, false
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, _ := os.Readlink(r.absolute(name))
+		content, f.Link = []byte(filepath.ToSlash(target)), true
+	case !info.Mode().IsRegular():
+		return f, false
+	default:
+		if content, err = os.ReadFile(r.absolute(name)); err != nil {
+			r.opaque[name] = true
+			return f, false
+		}
+	}
+	f.ID = blobID(content, head)
+	// A checkout on Windows may have changed the line endings, or made a file of a link.
+	if committed.ID == f.ID || committed.ID == blobID(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), head) {
+		f.ID, f.Link = committed.ID, f.Link || committed.Link
+	}
+	if r.parsed(name, f) {
+		r.blobs[f.ID] = content
+	}
+	return f, true
 }
 
 // blobID is the id that git gives some content, in a repository whose ids are as long as the given one.
@@ -195,31 +157,43 @@ func (r *reader) read(ids []string) error {
 }
 
 // parsed reports whether a file's content must be read to tell states apart.
-func (r *reader) parsed(name string) bool {
-	return (module.IsConfig(name) || r.renders(name)) && r.own(name) || slices.Contains(r.versionFiles, name)
+func (r *reader) parsed(name string, f git.File) bool {
+	hasPaths := f.Link || module.IsConfig(name) || r.renders(name) || strings.Contains(path.Base(name), ".tfvars")
+	return hasPaths && r.own(name) || r.setsVersions(name)
 }
 
 func (r *reader) stateOf(c Commit, files map[string]git.File) (*state, error) {
+	for name, f := range r.local {
+		files[name] = cmp.Or(files[name], f)
+	}
 	var ids []string
 	for name, e := range files {
-		if r.parsed(name) {
+		if r.parsed(name, e) {
 			ids = append(ids, e.ID)
 		}
 	}
 	if err := r.read(ids); err != nil {
 		return nil, err
 	}
-	s := &state{Commit: c, files: map[string]git.File{}, core: r.coreOf(files)}
+	s := &state{Commit: c, files: map[string]git.File{}, wish: r.wishOf(files)}
 	// A lock file that cannot be read, as after a bad merge, locks nothing.
-	s.lock, _ = module.ParseLock(r.blobs[files[r.versionFiles[0]].ID])
-	rest := sha256.New()
+	s.lock, _ = module.ParseLock(r.content(files, r.versionFiles[0]))
+	rest, exact := sha256.New(), sha256.New()
 	var versions []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !r.own(name) {
+		own := r.own(name)
+		if !own && !r.setsVersions(name) {
+			continue
+		}
+		fmt.Fprintf(exact, "%q %s\n", name, files[name].ID)
+		if files[name].Link {
+			r.follow(name, files[name], c.ID == trial.WorkingTree)
+		}
+		if !own {
 			continue
 		}
 		s.files[name] = files[name]
-		g := r.gist(name, files[name].ID)
+		g := r.gist(name, files[name])
 		fmt.Fprintf(rest, "%q %q\n", name, g.Rest)
 		if g.Versions != "" {
 			versions = append(versions, g.Versions)
@@ -230,7 +204,8 @@ func (r *reader) stateOf(c Commit, files map[string]git.File) (*state, error) {
 		s.exists = s.exists || (module.IsConfig(name) || path.Base(name) == unit.FileName) && filepath.Dir(r.absolute(name)) == r.Dir
 	}
 	slices.Sort(versions)
-	s.rest, s.versions = string(rest.Sum(nil)), fmt.Sprint(s.lock, s.core, versions)
+	s.rest, s.versions = string(rest.Sum(nil)), fmt.Sprint(s.lock, s.wish.Text, versions)
+	s.exact = string(exact.Sum(nil))
 	return s, nil
 }
 
@@ -238,14 +213,15 @@ func (r *reader) stateOf(c Commit, files map[string]git.File) (*state, error) {
 func (r *reader) renders(name string) bool { return slices.Contains(r.unit.Files, r.absolute(name)) }
 
 // gist takes a configuration file apart, and widens the paths to the modules that it calls. Any other file is its id.
-func (r *reader) gist(name, id string) module.Gist {
+func (r *reader) gist(name string, f git.File) module.Gist {
+	id := f.ID
 	// A unit is rendered only as it is now, so of the changes to Terragrunt's files only the source's version can be tried.
 	switch {
 	case r.absolute(name) == r.unit.Pin.File:
 		return module.Gist{Versions: string(r.unit.Pin.In(r.blobs[id]))}
 	case r.renders(name):
 		return module.Gist{}
-	case !module.IsConfig(name):
+	case f.Link, !module.IsConfig(name):
 		return module.Gist{Rest: id}
 	}
 	g, known := r.gists[[2]string{name, id}]
@@ -259,14 +235,31 @@ func (r *reader) gist(name, id string) module.Gist {
 	return g
 }
 
-// coreOf is the version of the core in the nearest version manager's file that has a line for it.
-func (r *reader) coreOf(files map[string]git.File) release.Version {
+// maxLinks is how many links in a row are followed.
+const maxLinks = 8
+
+// content is that of a version file, or of the file that it links to. It is nil if there is none.
+func (r *reader) content(files map[string]git.File, name string) []byte {
+	for links := 0; files[name].Link && links < maxLinks; links++ {
+		target := r.target(name, files[name])
+		names := r.namesOf(target)
+		if len(names) == 0 {
+			outside, _ := textfile.Read(target, textfile.MaxConfig)
+			return outside
+		}
+		name = names[0]
+	}
+	return r.blobs[files[name].ID]
+}
+
+// wishOf is what the nearest version manager's file asks for that has a line for the core.
+func (r *reader) wishOf(files map[string]git.File) corefile.Wish {
 	for _, name := range r.versionFiles[1:] {
-		if wish, _ := corefile.Parse(name, r.blobs[files[name].ID], r.Core); wish.Text != "" {
-			return wish.Exact()
+		if wish, _ := corefile.Parse(r.absolute(name), r.content(files, name), r.Core); wish.Text != "" {
+			return wish
 		}
 	}
-	return ""
+	return r.outerWish
 }
 
 // store hands over what turns the working tree into a state, unless there is nothing to change.
@@ -275,7 +268,11 @@ func (r *reader) store(as release.Version, now, s *state) error {
 	var ids []string
 	for name, e := range s.files {
 		if now.files[name].ID != e.ID || !below(name, r.copied) {
-			diff.Write, ids = append(diff.Write, File{Path: r.absolute(name), ID: e.ID, Executable: e.Executable}), append(ids, e.ID)
+			f := File{Path: r.absolute(name), ID: e.ID, Executable: e.Executable}
+			if e.Link {
+				f.Target = r.target(name, e)
+			}
+			diff.Write, ids = append(diff.Write, f), append(ids, e.ID)
 		}
 	}
 	for name := range now.files {

@@ -85,6 +85,16 @@ func (s Source) SameModule(other Source) bool {
 	return s.Kind != Unversioned && s.Kind == other.Kind && s.Package == other.Package && s.Subdir == other.Subdir
 }
 
+var commitOrRelease = regexp.MustCompile(`^[0-9a-f]{7,64}$|\d+\.\d+\.\d+`)
+
+// MayBeBranch reports whether a git source has no ref, or one that reads as neither a commit nor a release.
+func (s Source) MayBeBranch() bool {
+	return s.Kind == Git && !commitOrRelease.MatchString(string(s.Ref))
+}
+
+// Shallow reports whether the core clones only the newest commits of a git source, and so cannot fetch one by its hash.
+func (s Source) Shallow() bool { return s.query.Has("depth") }
+
 // At writes a git source with another ref.
 func (s Source) At(ref release.Version) string {
 	query := maps.Clone(s.query)

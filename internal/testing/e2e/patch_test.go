@@ -113,9 +113,12 @@ func TestAPullRequestsOwnChangeIsNoRegression(t *testing.T) {
 	}
 }
 
-func TestAModuleThatAPullRequestAddsOrLeavesAloneGetsNoTrial(t *testing.T) {
+func TestALockedModuleThatAPullRequestLeavesAloneGetsNoTrial(t *testing.T) {
 	w := newWorld(t, 2, nil)
-	w.commits(commit{Tag: "start", Write: files{"old/main.tf": requires + thing}}, commit{Write: files{"new/main.tf": requires + thing}})
+	w.commits(
+		commit{Tag: "start", Dirs: []string{"old"}, Lock: acmeAt("1.0.0"), Write: files{"old/main.tf": requires + thing}},
+		commit{Write: files{"new/main.tf": "output \"n\" {\n  value = 1\n}\n"}},
+	)
 	w.run("!", "check", "--recursive", "--since", "start").exits(0).says("2 clean", "the module is new")
 	if calls := w.cloud.Calls(); len(calls) > 0 {
 		t.Errorf("trials ran: %v", calls)
