@@ -214,12 +214,13 @@ func TestCancelledCallerDoesNotFailAnother(t *testing.T) {
 func TestRepository(t *testing.T) {
 	t.Parallel()
 	equal(t, UsualRepository(widget), "https://github.com/acme/terraform-provider-widget")
+	unconfigured := open(t, Options{Env: []string{"HOME=" + t.TempDir()}})
+	equal(t, unconfigured.NamedRepository(t.Context(), "registry.opentofu.org/acme/widget"), UsualRepository(widget))
 	s := site(t, "1.0.0")
 	equal(t, open(t, Options{Env: s.Env(), Mirror: s.MirrorURL()}).NamedRepository(t.Context(), widget), "")
 	equal(t, len(s.Requests("")), 0)
 
 	c := open(t, Options{Env: s.Env()})
-	equal(t, c.NamedRepository(t.Context(), "registry.opentofu.org/acme/widget"), "https://github.com/acme/terraform-provider-widget")
 	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/acme/widget")
 	s.Inject("/widget", 1, testregistry.Body(`{"source": "https://me:pw@git.example.com/x.git?key=1"}`))
 	equal(t, c.NamedRepository(t.Context(), widget), "https://git.example.com/x")
