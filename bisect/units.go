@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -71,6 +72,9 @@ func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, er
 	if !unit.Is(j.Dir) {
 		return nil, refuseStack(j.Dir)
 	}
+	if j.Since != "" && unit.IsGenerated(j.Dir) && !c.isInGit(ctx, j.Dir) {
+		return nil, fmt.Errorf("a stack generates %s, so no commit says what it was before: check it without --since, or commit the generated units", j.Dir)
+	}
 	rendered, err := c.host.Render(ctx, j, &c.units.renderer, c.units.approved)
 	if refusal := c.units.refusal.Load(); refusal != nil {
 		return nil, *refusal
@@ -83,6 +87,12 @@ func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, er
 		err = errors.New(secrets.Text(err.Error()))
 	}
 	return rendered, err
+}
+
+// isInGit reports whether git tracks the unit in a folder.
+func (c *call) isInGit(ctx context.Context, dir string) bool {
+	tracked, err := git.Repository{Dir: dir, Env: c.spec.Env}.Run(ctx, "ls-files", unit.FileName)
+	return err == nil && tracked != ""
 }
 
 // isExclusion reports whether a unit was not opened only because Terragrunt excludes it.

@@ -118,7 +118,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	u.Files = slices.Concat(own, above, shared)
 	switch {
 	case unit.IsGenerated(dir):
-		// It gets no pin, since its files are in no commit and a patch to them would not last.
+		// It gets no pin, since a patch to its files would not last.
 		u.Warnings = append(u.Warnings, "the unit is tried as its stack last generated it: after a change to the stack, run `terragrunt stack generate` first")
 	case u.Remote.Version != "":
 		name := path.Base(modsource.Parse(u.Remote.Source, core.Name).Package)
