@@ -84,6 +84,8 @@ type Finding struct {
 	Step int `json:"step"`
 	// Applying is set when it came up after an apply step had finished planning.
 	Applying bool `json:"applying,omitempty"`
+	// Validating is set for an error of a plan that validate gives too, and that so needs no credentials to show.
+	Validating bool `json:"validating,omitempty"`
 	// Setup is set for the error of a set-up step, which is never judged.
 	Setup    bool             `json:"setup,omitempty"`
 	Address  string           `json:"address,omitempty"`

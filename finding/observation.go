@@ -15,6 +15,8 @@ type Observation struct {
 	Completed int `json:"completed"`
 	// Planned is set when the step that failed was an apply that had finished planning.
 	Planned bool `json:"planned,omitempty"`
+	// Valid is set when the step that failed is known to have got past validation, as one without credentials does.
+	Valid bool `json:"valid,omitempty"`
 	// Stopped is set when a step failed or could not run. Otherwise every requested step succeeded.
 	Stopped bool `json:"stopped,omitempty"`
 	// Reached lists the resource blocks that the step which failed got through all the same: those that it read or
@@ -22,6 +24,8 @@ type Observation struct {
 	Reached []string `json:"reached,omitempty"`
 	// Installed is what the init of a plain trial chose. It is nil for any other trial, and if init failed.
 	Installed *release.Set `json:"installed,omitempty"`
+	// Unmet lists the constraints of remote modules that stopped the trial, since its releases do not meet them.
+	Unmet []Unmet `json:"unmet,omitempty"`
 	// Obstacle says what, other than a diagnostic, stopped the trial: a timeout, a download, a refused apply.
 	Obstacle string `json:"obstacle,omitempty"`
 	// Gist is the start of the obstacle, as far as that quotes no message or value. It may be empty.
@@ -46,6 +50,18 @@ type Observation struct {
 	Dir string `json:"dir,omitempty"`
 }
 
+// Unmet is a constraint of a remote module that a trial's releases do not meet.
+type Unmet struct {
+	// Call is the address of the module's call.
+	Call string `json:"call"`
+	// Provider is empty for a constraint on the core.
+	Provider   release.Provider   `json:"provider,omitempty"`
+	Constraint release.Constraint `json:"constraint"`
+	// Forbidden is set when the caller's other constraints, or the user's core, rule out every release that meets it. Init
+	// then fails. Otherwise the trial was not run, and one with another release could be.
+	Forbidden bool `json:"forbidden,omitempty"`
+}
+
 // Quote is an attribute's value that appears in a message.
 type Quote struct {
 	// Key is type.path, without indexes.
@@ -55,7 +71,10 @@ type Quote struct {
 
 // Passed reports whether the trial got beyond the point where f came up.
 func (o Observation) Passed(f Finding) bool {
-	return o.Completed > f.Step || o.Completed == f.Step && o.Planned && !f.Applying && f.Kind != Change
+	if o.Completed != f.Step {
+		return o.Completed > f.Step
+	}
+	return o.Planned && !f.Applying && f.Kind != Change || o.Valid && f.Validating
 }
 
 // WithClass returns the first error of a class.

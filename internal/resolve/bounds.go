@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -20,6 +21,13 @@ const maxInspected = 24
 func (r *resolver) bound(ctx context.Context) {
 	b := r.box.Files().NewBounds()
 	b.Live, b.OnlyOwn = r.AllowLiveApply, r.OnlyOwn
+	// Whoever names a provider or the core asks about its releases, whatever the constraints say.
+	if !r.IgnoreConstraints && (r.Comparison != nil || r.Goal().Routine || r.Axis.Kind == trial.Module) {
+		b.UsersCore = r.Base.Core
+	}
+	if r.Pull {
+		b.Cores = r.readers()
+	}
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
 	if r.Comparison != nil {
 		for _, then := range r.Thens() {
@@ -61,6 +69,34 @@ func (r *resolver) bound(ctx context.Context) {
 	}
 	b.Resources = r.Inventory.Resources
 	r.Bounds = b
+}
+
+// maxReaders is how many minor versions of the core are asked whether they can read the backend. Each may take a download.
+const maxReaders = 10
+
+// readers lists the cores that may read the backend: those thought to work, and then the newest of each minor version that is searched.
+func (r *resolver) readers() (cores []release.Version) {
+	var searched []release.Version
+	if r.Scenario.SearchCore {
+		cores, searched = r.amongCandidates(r.Range.Good, r.StateWriter), r.Range.Candidates
+	}
+	for _, then := range r.Thens() {
+		cores = append(cores, then.Selection.Core)
+	}
+	lines := r.Further
+	if r.Comparison != nil {
+		lines = slices.Concat(lines, r.Comparison.Lines)
+	}
+	for _, line := range lines {
+		if line.Axis.Kind == trial.Core {
+			searched = line.Range.Candidates
+		}
+	}
+	minor := func(v release.Version) string { return strings.TrimRight(string(v.Base()), "0123456789") }
+	newest := slices.Clone(searched)
+	slices.Reverse(newest)
+	newest = slices.CompactFunc(newest, func(v, w release.Version) bool { return minor(v) == minor(w) })
+	return append(cores, newest[:min(len(newest), maxReaders)]...)
 }
 
 // otherFiles names the commit and the module versions in which a selection differs from the base.

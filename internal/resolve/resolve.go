@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -159,6 +160,16 @@ func (r *resolver) short(providers ...release.Provider) string {
 	return strings.Join(names, ", ")
 }
 
+// ownConstraint is what the user's own modules ask of a provider.
+func (r *resolver) ownConstraint(p release.Provider) (release.Constraint, error) {
+	owned, err := r.box.Files().Owned()
+	if err != nil {
+		return "", err
+	}
+	needs, err := owned.Providers()
+	return needs[p].Constraint, err
+}
+
 // hold picks the one release of a provider that is not searched: its pin, else the locked one, else the newest allowed.
 func (r *resolver) hold(ctx context.Context, p release.Provider) (release.Version, error) {
 	all, err := r.catalog.List(ctx, trial.AxisOf(p))
@@ -166,6 +177,12 @@ func (r *resolver) hold(ctx context.Context, p release.Provider) (release.Versio
 		return "", err
 	}
 	constraint := all.Constraint
+	// A remote module that asks for what the others forbid is a failure, which trials are to show.
+	if !module.Satisfiable(constraint) {
+		if constraint, err = r.ownConstraint(p); err != nil {
+			return "", err
+		}
+	}
 	lastGood := r.LastGood.Of(p)
 	if !constraint.Allows(lastGood) {
 		lastGood = ""

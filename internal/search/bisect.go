@@ -127,8 +127,10 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 	if len(trials) == 0 {
 		a.want(blank, end, trial.End)
 	}
-	endsKnown := (a.good == none || a.explore(blank, a.good, trial.End)) && len(trials) > 0
 	if len(trials) == 0 {
+		if a.good != none {
+			a.explore(blank, a.good, trial.End)
+		}
 		a.speculate(blank, end)
 		return c, false
 	}
@@ -138,7 +140,11 @@ func (a *assessment) from(end int, last bool) (c conclusion, untestable bool) {
 			views = append(views, v)
 		}
 	}
-	if !endsKnown {
+	// Without credentials the good end never runs to its end, and yet gets past an error that validation shows.
+	passes := func(v view) bool {
+		return v.In(trials[0]) != nil && v.In(trials[0]).Validating && v.verdict(a.good) == judge.Good
+	}
+	if a.good != none && !slices.ContainsFunc(views, passes) && !a.explore(blank, a.good, trial.End) {
 		if len(views) > 0 && !views[0].Tentative {
 			c.view = views[0]
 		}

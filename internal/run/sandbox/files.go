@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -53,12 +54,24 @@ func (s *Sandbox) get(ctx context.Context, core release.Version, prepare func(co
 		if err := os.WriteFile(t.cliConfig(), []byte(s.registry.ModuleConfig()+s.registry.AliasConfig(ctx)), 0o600); err != nil {
 			return "", err
 		}
-		result, err := t.session.Get(ctx)
-		if result.Failed {
-			return "  " + whyNot(result), err
+		fetched, result, err := t.session.Get(ctx)
+		if err != nil || !result.Failed {
+			return "", err
 		}
-		return "", err
+		// A newer core lists no module if one asks for another core, which is for a trial to find.
+		if f, _ := (finding.Observation{Findings: result.Findings}).Blocker(); f.Class == finding.Unsupported {
+			err = t.listModules(fetched)
+		}
+		return "  " + whyNot(result), err
 	})
+}
+
+func (t *workdir) listModules(fetched []module.Fetched) error {
+	manifest, err := module.ManifestWith(t.workDir(), t.s.cfg.Scenario.Core, fetched)
+	if err != nil {
+		return err
+	}
+	return t.write(module.ManifestPath, manifest)
 }
 
 // variant has the files that a step runs in. Plain is nil unless it is a plain trial's.
@@ -71,11 +84,13 @@ func (s *Sandbox) variant(w ledger.Writer, plain *trial.Plain) (*snapshot.Varian
 
 // admit readies a request for the files that its steps run in, which may be another commit's or hold another version
 // of a module. It adds the providers that only those files need, and refuses what goes beyond the snapshot's bounds.
-func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, error) {
+// It also lists the constraints that the releases do not meet.
+func (s *Sandbox) admit(ctx context.Context, r trial.Request) (_ trial.Request, unmet []finding.Unmet, _ error) {
 	for i, step := range r.Steps {
 		w := s.writer(r, i)
 		v, err := s.variant(w, r.Plain)
 		if err == nil {
+			unmet = append(unmet, slices.DeleteFunc(s.files.Unmet(v, w.Releases), func(u finding.Unmet) bool { return slices.Contains(unmet, u) })...)
 			err = s.files.Admit(v, w.Releases, step)
 		}
 		if err == nil && r.Plain != nil {
@@ -85,13 +100,13 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (trial.Request, er
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
 			inner, _ := errors.AsType[obstacle](err)
-			return r, obstacle{detail: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
+			return r, unmet, obstacle{detail: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
 		}
 		if err != nil {
-			return r, err
+			return r, unmet, err
 		}
 	}
-	return r, nil
+	return r, unmet, nil
 }
 
 // withMissingProviders gives each provider that a variant needs and the releases lack its locked release, or else the

@@ -103,6 +103,8 @@ type Sandbox struct {
 	state     existingState
 	baselines baselines
 	cleaning  errgroup.Group
+	// validating has, for each error that validate was asked about, whether it gives that too.
+	validating sync.Map
 
 	mu        sync.Mutex
 	leftovers []Leftover

@@ -32,7 +32,11 @@ type existingState struct {
 	err       error
 	data      []byte
 	encrypted bool
+	legacy    bool
 	marks     tfplan.Marks
+	// reader is the core that read it from the backend, if one did. Objections has what each core says of that backend.
+	reader     release.Version
+	objections sync.Map
 	// providerOf has the provider of each of its objects, by address.
 	providerOf map[string]release.Provider
 	// providers holds a release of each provider that only the state needs, such as for a resource since removed.
@@ -48,7 +52,7 @@ func (s *Sandbox) readState(releases release.Set) (err error) {
 	e := &s.state
 	e.data = s.cfg.State.Data
 	if s.cfg.State.Pull {
-		if e.data, err = s.pullState(s.lifetime, releases.Core); err != nil {
+		if e.data, e.reader, err = s.pullWithAnyCore(releases.Core); err != nil {
 			return err
 		}
 	}
@@ -56,7 +60,7 @@ func (s *Sandbox) readState(releases release.Set) (err error) {
 	if err != nil {
 		return err
 	}
-	e.encrypted, e.providerOf = state.Encrypted, map[string]release.Provider{}
+	e.encrypted, e.legacy, e.providerOf = state.Encrypted, state.Legacy, map[string]release.Provider{}
 	for _, i := range state.Instances {
 		e.providerOf[i.Address] = i.Provider
 	}
@@ -101,11 +105,7 @@ func (s *Sandbox) providersOnlyIn(state tfstate.State, releases release.Set) (ma
 
 // pullState reads the state from the backend. It takes no lock and writes nothing: see [backendTypes].
 func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, error) {
-	var record root.Record
-	// What the user's own init recorded also has the settings that it was given with -backend-config.
-	if len(s.cfg.Scenario.BackendConfig) == 0 && s.cfg.Packed == nil && s.files.Unit == nil {
-		record = root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))
-	}
+	record := s.backendRecord()
 	if record.Type != "" {
 		data, err := s.pullAfter(ctx, core, record, func(r *reading) error { return r.writeRecord(record, r.forced) })
 		if err == nil || !needsInit.MatchString(err.Error()) {
@@ -113,6 +113,14 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 		}
 	}
 	return s.pullAfter(ctx, core, record, func(r *reading) error { return r.initBackend(ctx, record.Config(r.backend)) })
+}
+
+// backendRecord is what the user's own init recorded, which also has the settings that it was given with -backend-config.
+func (s *Sandbox) backendRecord() root.Record {
+	if len(s.cfg.Scenario.BackendConfig) > 0 || s.cfg.Packed != nil || s.files.Unit != nil {
+		return root.Record{}
+	}
+	return root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))
 }
 
 // PullState reads the state from the backend with one release of the core, and does nothing with it.
@@ -125,13 +133,17 @@ func (s *Sandbox) PullState(ctx context.Context, core release.Version) ([]byte, 
 // needsInit matches what a core says of a record that another core wrote, or that was made with other variables.
 var needsInit = regexp.MustCompile(`(?i)initialization required|backend configuration( block)?( has)? changed|decode current backend`)
 
-// pullAfter runs state pull in a copy that has nothing but the backend's settings, once setUp has readied the backend.
-func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, record root.Record, setUp func(*reading) error) ([]byte, error) {
+// newReading makes a copy that has nothing but the backend's settings. The caller must discard it.
+func (s *Sandbox) newReading(ctx context.Context, core release.Version, record root.Record) (_ *reading, err error) {
 	t, err := s.newTrial()
 	if err != nil {
 		return nil, err
 	}
-	defer t.discard()
+	defer func() {
+		if err != nil {
+			t.discard()
+		}
+	}()
 	if err := errors.Join(t.connect(ctx, false), t.useCore(ctx, core)); err != nil {
 		return nil, err
 	}
@@ -144,7 +156,16 @@ func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, record ro
 		return nil, err
 	}
 	maps.Copy(given, record.Beyond(backend))
-	r := &reading{workdir: t, backend: backend, given: given}
+	return &reading{workdir: t, backend: backend, given: given}, nil
+}
+
+// pullAfter runs state pull, once setUp has readied the backend.
+func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, record root.Record, setUp func(*reading) error) ([]byte, error) {
+	r, err := s.newReading(ctx, core, record)
+	if err != nil {
+		return nil, err
+	}
+	defer r.discard()
 	defer r.close()
 	if err := r.guard(ctx); err != nil {
 		return nil, err
@@ -167,8 +188,8 @@ func (r *reading) writeRecord(record root.Record, settings map[string]cty.Value)
 	return r.write(filepath.Join(".terraform", root.RecordName), text)
 }
 
-// initBackend gives the backend the settings that an earlier init recorded, then the scenario's, and then the forced ones.
-func (r *reading) initBackend(ctx context.Context, recorded []byte) error {
+// runInit gives the backend the settings that an earlier init recorded, then the scenario's, and then the forced ones.
+func (r *reading) runInit(ctx context.Context, recorded []byte) (tfcli.Result, error) {
 	var config []string
 	var errs []error
 	addFile := func(name string, text []byte) {
@@ -192,10 +213,14 @@ func (r *reading) initBackend(ctx context.Context, recorded []byte) error {
 		addFile("forced.tfbackend", root.SettingsFile(r.forced))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return err
+		return tfcli.Result{}, err
 	}
+	return r.session.InitBackend(ctx, r.temp, config)
+}
+
+func (r *reading) initBackend(ctx context.Context, recorded []byte) error {
 	// This fails once it comes to the state's providers, or to a write that a guard stops. The backend is set up by then.
-	result, err := r.session.InitBackend(ctx, r.temp, config)
+	result, err := r.runInit(ctx, recorded)
 	if len(r.record().Text) == 0 || err != nil {
 		return cmp.Or(err, r.unreadable(result))
 	}

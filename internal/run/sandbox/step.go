@@ -12,6 +12,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
@@ -50,7 +51,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		}
 		t.observe(r, i, result, obs)
 		if result.Failed {
-			obs.Stopped, obs.Planned = true, result.Planned && step.Kind != scenario.Plan
+			obs.Stopped, obs.Planned, obs.Valid = true, result.Planned && step.Kind != scenario.Plan, result.Valid
 			obs.Reached = result.Reached(obs.Planned)
 			if _, explained := obs.Blocker(); !explained {
 				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), transient: true}
@@ -119,7 +120,7 @@ var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|load
 
 // refusesState reports whether the core cannot read the user's state, which no provider's release could change.
 func (s *Sandbox) refusesState(f finding.Finding) bool {
-	return s.cfg.State.exists() && !s.cfg.Scenario.SearchCore && !s.files.Bounds().CoreMoves && stateUnread.MatchString(f.Summary)
+	return s.cfg.State.exists() && !s.coreMoves() && stateUnread.MatchString(f.Summary)
 }
 
 func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Result, error) {
@@ -127,13 +128,24 @@ func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Re
 	if result, err := t.prepare(ctx, w, snapshot.NeedsInputs(step)); err != nil || result.Failed {
 		return result, err
 	}
+	if result, err := t.finishInit(ctx, w); err != nil || result.Failed {
+		return result, err
+	}
+	result, err := t.runStepsCommand(ctx, w, step, r.Brief)
+	if err == nil && (step.Kind == scenario.Plan || step.Kind == scenario.Apply) {
+		err = t.compareWithValidate(ctx, &result)
+	}
+	return result, err
+}
+
+func (t *workdir) runStepsCommand(ctx context.Context, w ledger.Writer, step scenario.Step, brief bool) (tfcli.Result, error) {
 	t.planned, t.unknown = nil, nil
 	options := tfcli.Options{VarFile: t.varFile, Target: step.Target, NoRefresh: step.NoRefresh, Destroy: step.Kind == scenario.Destroy}
 	switch step.Kind {
 	case scenario.Validate:
 		return t.session.Validate(ctx, options, t.planFile())
 	case scenario.Plan:
-		return t.plan(ctx, options, r.Brief || step.Setup)
+		return t.plan(ctx, options, brief || step.Setup)
 	case scenario.Apply, scenario.Destroy:
 		return t.apply(ctx, w, options)
 	case scenario.Forget:

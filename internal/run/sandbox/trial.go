@@ -231,14 +231,6 @@ func (t *workdir) prepare(ctx context.Context, w ledger.Writer, needInputs bool)
 	return result, err
 }
 
-// init runs the core's init, or does in its place what that would do.
-func (t *workdir) init(ctx context.Context, plugins []tfcli.Plugin) (tfcli.Result, error) {
-	if t.plain != nil {
-		return t.initPlainly(ctx, plugins)
-	}
-	return t.session.UsePlugins(ctx, plugins, t.pluginDir(), t.s.cfg.Scenario.SearchCore)
-}
-
 func (t *workdir) switchTo(v *snapshot.Variant) error {
 	t.variant, t.config = v, v.Tree
 	if t.entry.Variant == v.Key {

@@ -62,7 +62,9 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 			return obs, err
 		}
 	}
-	if r, err = s.admit(ctx, r); err != nil {
+	r, unmet, err := s.admit(ctx, r)
+	defer func() { obs.Unmet = unmet }()
+	if err != nil {
 		return obs, err
 	}
 	if r.Creates() {

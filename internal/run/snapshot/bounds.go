@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -27,6 +28,11 @@ type Bounds struct {
 	Live bool `json:"live,omitempty"`
 	// Constraining are the module calls whose constraints on providers and the core are kept.
 	Constraining []string `json:"constraining,omitempty"`
+	// UsersCore is the one that the user runs. With it, a remote module fails init if it asks for another core, or for a
+	// provider that the other constraints forbid.
+	UsersCore release.Version `json:"users_core,omitempty"`
+	// Cores may read the backend if a newer one cannot. The likeliest is first.
+	Cores []release.Version `json:"cores,omitempty"`
 	// CoreMoves is set when trials differ in their core.
 	CoreMoves bool `json:"core_moves,omitempty"`
 	// Locks are earlier lock files, the latest first, for the providers that the working tree no longer uses.
@@ -121,10 +127,10 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 	if b == nil {
 		return nil
 	}
-	for _, call := range b.Constraining {
-		if why := v.Tree.Forbids(call, releases); why != "" && v.plain == nil {
-			return Untestable{fmt.Errorf("%s %s %s", call, releases.Modules[call], why)}
-		}
+	// What is forbidden is for the trial's init to report.
+	if unmet := s.Unmet(v, releases); len(unmet) > 0 && !slices.ContainsFunc(unmet, func(u finding.Unmet) bool { return u.Forbidden }) {
+		call := unmet[0].Call
+		return Untestable{fmt.Errorf("%s %s %s", call, releases.Modules[call], v.Tree.Forbids(call, releases))}
 	}
 	if !v.Moved {
 		return nil

@@ -40,6 +40,8 @@ type Variant struct {
 	layers []scenario.Layer
 	// pin chooses the version of a remote module, or none.
 	pin func(module.Call) release.Version
+	// present is the variant with the same layers over the working tree, if this is another.
+	present *Variant
 	// plain is set for that of a plain trial, which keeps its constraints.
 	plain *trial.Plain
 }
@@ -63,7 +65,7 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 		return nil, err
 	}
 	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
-	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], layers: layers}
+	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], layers: layers, present: present}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
 	} else if len(at.Modules) == 0 || !slices.ContainsFunc(present.Tree.Calls(), differs) {

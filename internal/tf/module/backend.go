@@ -5,10 +5,13 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 )
 
 // Backend is where the state is kept.
@@ -38,6 +41,28 @@ func backendIn(body hcl.Body) (backend *Backend) {
 		}
 	}
 	return backend
+}
+
+// AddToBackend is the edit that gives each backend or cloud block of the root module one more argument, after the lines
+// that it has. It reports false unless there are such blocks, and it can edit them all.
+func (t *Tree) AddToBackend(copyDir, name string) (_ tree.Edit, added bool) {
+	byFile := map[*file][]Splice{}
+	for _, f := range t.Root().files {
+		for _, block := range find(f.body, backendBlocks...) {
+			if f.src[block.brace.Start.Byte] != '{' || block.Type == "state_store" {
+				return tree.Edit{}, false
+			}
+			closing := block.whole.End.Byte - 1
+			splice := Splice{Start: closing, End: closing, Text: "\n" + name + " = true\n"}
+			if f.isJSON() || block.brace.Start.Line == block.whole.End.Line {
+				splice = spot{file: f, at: block.brace}.insert(name+" = true", strconv.Quote(name)+": true")
+			}
+			byFile[f] = append(byFile[f], splice)
+		}
+	}
+	return t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
+		return []byte(Spliced(string(f.src), byFile[f])), byFile[f] != nil
+	}), len(byFile) > 0
 }
 
 // ComputedSetting works out a setting of the backend that is an expression, as OpenTofu allows. It is empty for any other.

@@ -3,8 +3,6 @@ package module
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -88,25 +86,6 @@ func (t *Tree) Stale() bool {
 		}
 		return !s.Constraint.Allows(s.Version)
 	})
-}
-
-// Forbids says which release of a set the module behind a call, or one inside it, does not allow. It is empty if there is none.
-func (t *Tree) Forbids(call string, releases release.Set) string {
-	for _, n := range t.Nodes {
-		if call != t.Root().fetchedBy.Address && n.Address != call && !strings.HasPrefix(n.Address, call+".") {
-			continue
-		}
-		if n.core.Validate() == nil && !n.core.Allows(releases.Core) {
-			return fmt.Sprintf("requires %s %s, which is held at %s", t.core.Title(), n.core, releases.Core)
-		}
-		for _, name := range slices.Sorted(maps.Keys(n.requirements)) {
-			p, constraint := t.provider(n.Module, name), n.requirements[name].version.constraint()
-			if v := releases.Providers[p]; v != "" && !constraint.Allows(v) {
-				return fmt.Sprintf("requires %s %s, which is held at %s", p.Short(t.core), constraint, v)
-			}
-		}
-	}
-	return ""
 }
 
 // Installed reads the list of modules that the user's init has installed in dataDir. It returns the list for a copy

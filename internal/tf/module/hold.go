@@ -123,8 +123,8 @@ func (s spot) become(text string) Splice {
 func (t *Tree) allow(p release.Provider, v release.Version) (edits []Splice) {
 	for _, m := range t.Modules {
 		for _, c := range m.constraints {
-			isOnIt := c.provider == "" && p == "" && (!t.heedsOnlyOwn(v) || c.isOpenTofus()) || c.provider != "" && p != "" && t.provider(m, c.provider) == p
-			if isOnIt && !release.Constraint(c.text).Allows(v) {
+			isHeeded := p != "" || !t.heedsOnlyOwn(v) || c.isOpenTofus()
+			if t.constrains(m, c, p) && isHeeded && !release.Constraint(c.text).Allows(v) {
 				edits = append(edits, c.become(admitting(c.text, v)))
 			}
 		}

@@ -80,19 +80,53 @@ func Load(dir string, core release.Core) (*Tree, error) { return load(dir, core,
 
 // LoadInstalled also reads the remote modules that the core has installed under dir.
 func LoadInstalled(dir string, core release.Core) (*Tree, error) {
+	manifest, err := readManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	return load(dir, core, manifest)
+}
+
+func readManifest(dir string) (map[string]record, error) {
+	manifest := map[string]record{}
 	src, err := os.ReadFile(filepath.Join(dir, ManifestPath))
 	if errors.Is(err, fs.ErrNotExist) {
-		return Load(dir, core)
+		return manifest, nil
 	}
 	var installed manifestFile
 	if err = errors.Join(err, json.Unmarshal(src, &installed)); err != nil {
 		return nil, fmt.Errorf("reading the list of installed modules: %w", err)
 	}
-	manifest := map[string]record{}
 	for _, r := range installed.Modules {
 		manifest[r.Key] = r
 	}
-	return load(dir, core, manifest)
+	return manifest, nil
+}
+
+// Fetched is a remote module that the core has downloaded. Only a registry's has a version.
+type Fetched struct{ Key, Version, Dir string }
+
+// ManifestWith returns the list of the modules that are installed under dir, with some that the core has left out of it.
+func ManifestWith(dir string, core release.Core, fetched []Fetched) ([]byte, error) {
+	manifest, err := readManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range fetched {
+		manifest[f.Key] = record{Key: f.Key, Version: f.Version, Dir: f.Dir}
+	}
+	t, err := load(dir, core, manifest)
+	if err != nil {
+		return nil, err
+	}
+	var out manifestFile
+	for _, n := range t.Nodes[1:] {
+		if r, listed := manifest[n.key]; listed {
+			r.Source = cmp.Or(r.Source, n.via.source)
+			out.Modules = append(out.Modules, r)
+		}
+	}
+	return json.Marshal(out)
 }
 
 func load(dir string, core release.Core, manifest map[string]record) (*Tree, error) {

@@ -61,6 +61,11 @@ func Environmental(message string) bool {
 	return environment(withoutNames(message)) || NameInUse(message)
 }
 
+// ReadsLikeValidation reports whether an error is worded as those are that come from the configuration alone.
+func ReadsLikeValidation(f finding.Finding) bool {
+	return f.Kind == finding.Error && (f.Class == finding.Unsupported || f.Class == "" && validation(f.Text()))
+}
+
 // NameInUse reports whether a message says that an object of that name is there already.
 func NameInUse(message string) bool { return nameInUse(withoutNames(message)) }
 

@@ -3,9 +3,12 @@ package tfcli
 import (
 	"context"
 	"io"
+	"regexp"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // Options are what the commands that plan have in common.
@@ -88,7 +91,7 @@ func (s *Session) Refresh(ctx context.Context, o Options) (Result, error) {
 
 // Validate checks the configuration. Terraform 0.11 has no form of it that tfexec can run, so there it is a plan.
 func (s *Session) Validate(ctx context.Context, o Options, planFile string) (Result, error) {
-	if !s.Core.showsJSON() {
+	if !s.Core.Validates() {
 		o.NoRefresh = true
 		result, err := s.Plan(ctx, o, planFile)
 		result.Changes = nil
@@ -124,9 +127,20 @@ func (s *Session) Forget(ctx context.Context, address string) (Result, error) {
 	return s.text(ctx, "state rm", changes, func(ctx context.Context, tf *tfexec.Terraform) error { return tf.StateRm(ctx, address) })
 }
 
-// Get fetches remote modules. It touches neither backend nor providers.
-func (s *Session) Get(ctx context.Context) (Result, error) {
-	return s.text(ctx, "get", reads, func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Get(ctx) })
+// fetchedModule matches what get prints for a remote module: its version if it has one, its key and its folder.
+var fetchedModule = regexp.MustCompile(`(?m)^Downloading .*?(?: (\d\S*))? for \S+\.\.\.\r?\n- (\S+) in ([^\r\n]+)`)
+
+// Get fetches remote modules, and lists those that it has. It touches neither backend nor providers.
+func (s *Session) Get(ctx context.Context) (fetched []module.Fetched, _ Result, _ error) {
+	var printed Capped
+	result, err := s.run(ctx, "get", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+		tf.SetStdout(io.MultiWriter(out, &printed))
+		return tf.Get(ctx)
+	})
+	for _, m := range fetchedModule.FindAllStringSubmatch(printed.String(), -1) {
+		fetched = append(fetched, module.Fetched{Version: m[1], Key: m[2], Dir: m[3]})
+	}
+	return fetched, result, err
 }
 
 // Init initialises the folder, with providers from pluginDir alone.

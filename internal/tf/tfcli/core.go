@@ -49,8 +49,14 @@ func (c Core) hidesPanics() bool { return c.Name == release.OpenTofu && c.atLeas
 // flatPlugins says that a plugin folder holds bare executables, with no host or namespace.
 func (c Core) flatPlugins() bool { return !c.atLeast("0.13.0") }
 
-// hasLegacyNamespace says that the core asks for the providers of an older state under the namespace "-".
-func (c Core) hasLegacyNamespace() bool { return !c.atLeast("0.14.0") }
+// Validates says that the core can check a configuration without planning it.
+func (c Core) Validates() bool { return c.showsJSON() }
+
+// ChecksBackendFirst says that init opens no backend whose block has an argument that it does not know.
+func (c Core) ChecksBackendFirst() bool { return c.atLeast("0.12.0") }
+
+// HasLegacyNamespace says that the core loads an older state, whose providers it asks for under the namespace "-".
+func (c Core) HasLegacyNamespace() bool { return !c.atLeast("0.14.0") }
 
 // skipsInit says that a data folder and lock file written by us are known to do in place of init.
 func (c Core) skipsInit() bool { return c.atLeast("1.3.0") }

@@ -89,7 +89,7 @@ func (s *Session) fillPluginDir(plugins []Plugin, dir string) error {
 	for _, p := range plugins {
 		if !s.Core.flatPlugins() {
 			err = p.link(root, ".", p.Provider)
-			if legacy := release.Provider(p.Provider.Host() + "/-/" + p.Provider.Type()); err == nil && s.Core.hasLegacyNamespace() {
+			if legacy := release.Provider(p.Provider.Host() + "/-/" + p.Provider.Type()); err == nil && s.Core.HasLegacyNamespace() {
 				_ = p.link(root, ".", legacy)
 			}
 		} else if matches, _ := filepath.Glob(filepath.Join(p.Dir, "terraform-provider-*")); len(matches) > 0 {

@@ -67,6 +67,8 @@ type Result struct {
 	Interrupted bool
 	// Planned is set when an apply finished planning.
 	Planned bool
+	// Valid is set when a command that failed is known to have got past validation.
+	Valid bool
 	// Findings are its crash and diagnostics.
 	Findings []finding.Finding
 	// Changes are the planned changes, if ChangesKnown. Only Terraform 0.11's have attributes.

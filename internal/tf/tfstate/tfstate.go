@@ -25,6 +25,8 @@ import (
 type State struct {
 	// Encrypted is set for OpenTofu's encrypted state, of which nothing else is known.
 	Encrypted bool
+	// Legacy is set when it names a provider as Terraform did before 0.13, with no namespace.
+	Legacy bool
 	// Writer is the release of the core that wrote it.
 	Writer    release.Version
 	Instances []Instance
@@ -147,6 +149,11 @@ type resourceV4 struct {
 // Version 4 has provider["host/namespace/type"], or provider.type before Terraform 0.13.
 var providerRef = regexp.MustCompile(`provider(?:\["([^"]+)"\]|\.([\w-]+))`)
 
+func isLegacy(ref string) bool {
+	m := providerRef.FindStringSubmatch(ref)
+	return m != nil && (m[2] != "" && m[2] != "terraform" || strings.Contains(m[1], "/-/"))
+}
+
 func provider(ref string) release.Provider {
 	m := providerRef.FindStringSubmatch(ref)
 	if m == nil {
@@ -164,6 +171,7 @@ func provider(ref string) release.Provider {
 func (f file) version4() State {
 	s := State{Writer: f.writer(), Outputs: f.Outputs}
 	for _, r := range f.Resources {
+		s.Legacy = s.Legacy || isLegacy(r.Provider)
 		address := r.Type + "." + r.Name
 		if r.Mode == "data" {
 			address = "data." + address
@@ -224,6 +232,7 @@ func (f file) version3() State {
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Resources)) {
 			r := m.Resources[name]
+			s.Legacy = s.Legacy || isLegacy(r.Provider)
 			s.Instances = append(s.Instances, Instance{
 				Address: prefix + countSuffix.ReplaceAllString(name, "[$1]"), Type: r.Type, Data: strings.HasPrefix(name, "data."),
 				Provider: provider(r.Provider), Attributes: r.Primary.Attributes,
