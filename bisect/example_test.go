@@ -75,5 +75,5 @@ func ExampleSweep() {
 	fmt.Println(result.Releases, "in", trials, "trials")
 	// Output:
 	// creates random_password.token
-	// [{3.4.3 good} {3.5.0 bad} {3.5.1 good}] in 6 trials
+	// [{3.4.3 good} {3.5.0 bad} {3.5.1 good}] in 8 trials
 }

@@ -68,7 +68,7 @@ type Request struct {
 func (r *Request) NamesNoSubject() bool {
 	sc := r.Scenario
 	named := sc.Provider != "" || sc.Module != "" || sc.SearchCore || len(sc.Lockstep) > 0
-	oneLine := sc.Good != "" || sc.Bad != "" || r.Build != "" || r.Versions != "" || r.Find != "" || r.Flaky
+	oneLine := sc.Good != "" || sc.Bad != "" || r.Build != "" || r.Versions != "" || r.Find != ""
 	return r.Goal().Past && !named && !oneLine && !r.HasVersionsOfAxis()
 }
 

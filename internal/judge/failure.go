@@ -48,6 +48,11 @@ type Failure struct {
 	present release.Version
 	// found holds, for each trial that was studied, its first finding that fits.
 	found map[*trial.Trial]*finding.Finding
+	// studied lists those trials in order, and steadyWords are the sample's words without one that has proved to be a name.
+	studied     []*trial.Trial
+	steadyWords []string
+	// goodEnd is a trial that stopped with another error, if that is what the release given as good does.
+	goodEnd *trial.Trial
 	// point is the latest place in the scenario at which the failure has first shown in any trial.
 	point *finding.Finding
 	// untroubled is set once it has shown in a trial whose steps that may fail met no trouble.
@@ -65,7 +70,9 @@ type sighting struct {
 }
 
 // Fits reports whether a finding is this failure.
-func (f *Failure) Fits(found finding.Finding) bool { return f.fits(found) && counts(found) }
+func (f *Failure) Fits(found finding.Finding) bool {
+	return (f.fits(found) || f.readsAs(found, f.steadyWords)) && counts(found)
+}
 
 // counts reports whether a finding can make a release bad at all.
 func counts(f finding.Finding) bool {
@@ -91,7 +98,12 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if found != nil && f.present != "" && t.Request.Releases.Commit != f.present && !SameValues(*f.Sample, *found) {
 			found = nil
 		}
-		f.found[t] = found
+		f.found[t], f.studied = found, append(f.studied, t)
+		if found == nil && f.learnName(t) {
+			again := f.studied
+			f.found, f.studied = map[*trial.Trial]*finding.Finding{}, nil
+			f.Study(again...)
+		}
 		if found == nil {
 			continue
 		}
@@ -176,6 +188,8 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 		return Bad
 	case f.lacksResource(t):
 		return Untestable
+	case f.likeGoodEnd(t):
+		return Good
 	// Trouble in a step that may fail is then not how that step is meant to fail, and may have kept the failure away.
 	case obs.ToleratedTrouble && f.untroubled:
 		return Spoilt

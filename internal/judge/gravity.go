@@ -68,7 +68,7 @@ func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []findin
 	byPlace := map[place][]finding.Finding{}
 	for _, t := range trials {
 		for _, whole := range t.Observation.Findings {
-			for _, f := range whole.Split() {
+			for _, f := range append(whole.Split(), besideReplacement(whole)...) {
 				if !counts(f) || !narrowed.ofKind(f) || !narrowed.narrows(f) || f.Class == finding.Environment && !ownTrouble {
 					continue
 				}
@@ -92,6 +92,23 @@ func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []findin
 		return cmp.Or(Gravity(a)-Gravity(b), a.Step-b.Step, strings.Compare(a.Address, b.Address))
 	})
 	return withWholeReplacements(all, byPlace)
+}
+
+// besideReplacement has an update for each attribute that a replacement takes from one value to another without being
+// forced by it. A new default would else hide behind an edit that replaces the resource.
+func besideReplacement(f finding.Finding) (updates []finding.Finding) {
+	if f.Action != finding.Replace || f.Basis != finding.SameConfig || !slices.ContainsFunc(f.Attributes, func(a finding.Attribute) bool { return a.Forces }) {
+		return nil
+	}
+	unset := []string{"", "null", `""`, "[]", "{}", finding.Unknown, finding.Masked}
+	for _, a := range f.Attributes {
+		if !a.Forces && !a.Drifted && !slices.Contains(unset, a.Before) && !slices.Contains(unset, a.After) {
+			update := f
+			update.Action, update.Attributes, update.Reason, update.Cause = finding.Update, []finding.Attribute{a}, "", nil
+			updates = append(updates, update)
+		}
+	}
+	return updates
 }
 
 // place is the plan and the resource that a change is in. All other findings share the zero place.

@@ -167,3 +167,16 @@ func TestProgressQuotesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestANewDefaultShowsBesideAnEditThatReplaces(t *testing.T) {
+	edit := change(finding.Replace, "zone")
+	edit.Basis = finding.SameConfig
+	both := edit
+	both.Attributes = append(slices.Clip(edit.Attributes), finding.Attribute{Path: "tier", Before: `"standard"`, After: `"premium"`})
+	if verdict, _ := question.Compare(tried(planned(edit)), tried(planned(both)), false); verdict != judge.Bad {
+		t.Errorf("a new default is %q", verdict)
+	}
+	if verdict, _ := question.Compare(tried(planned(both)), tried(planned(both)), false); verdict != judge.Good {
+		t.Errorf("the same plan is %q", verdict)
+	}
+}

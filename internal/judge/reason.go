@@ -50,6 +50,8 @@ func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, 
 		return "it does not have " + f.Sample.Address + ", and would delete it"
 	case t.Observation.ToleratedTrouble && f.Verdict(t) == Spoilt:
 		return "trouble in the environment, in a step that may fail"
+	case good && f.likeGoodEnd(t):
+		return "as at the good end, an " + describe(blocker)
 	case good && f.crashMended(t.Observation):
 		return "no crash, but an " + describe(blocker)
 	case good && f.failsElsewhere(t.Observation):

@@ -174,7 +174,7 @@ func TestWhatIsRefused(t *testing.T) {
 		"loosen --versions":                  {only(acme), request{Versions: "> 2"}},
 		"is the newest candidate":            {only(acme), request{Scenario: sc{Good: "1.7"}}},
 		"is not a file":                      {only(acme), request{Build: "missing"}},
-		"goes with nothing that names":       {only(acme), request{Since: "HEAD", Flaky: true}},
+		"goes with nothing that names":       {only(acme), request{Since: "HEAD", Find: job.Fix}},
 		`--since "never" is neither`:         {only(acme), request{Since: "never"}},
 		"needs the provider's repository":    {only(acme), request{ToCommit: true}},
 		"say whose it is with --provider":    {only(both), request{Source: "https://git.example/third.git"}},

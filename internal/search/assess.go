@@ -105,6 +105,8 @@ func (a *assessment) wantWhole(v view, index, steps int, purpose trial.Purpose) 
 	a.resumable, a.advice = true, thenResume
 	if stuck == noControl {
 		a.advice += ". If this error is itself the regression, pass --good with a release that works"
+	} else if index == a.good {
+		a.stop += fmt.Sprintf(", and %s now fails too", c.label)
 	} else {
 		a.stop += fmt.Sprintf(", and the good end, %s, now fails too", c.label)
 	}
@@ -130,12 +132,19 @@ func (a *assessment) scout(v view, spoilt int) (looking bool) {
 
 func (a *assessment) controlFor(v view, spoilt int) *control {
 	index := a.shouldWork(v, spoilt)
+	works := func(t *trial.Trial) bool { return v.Verdict(t) == judge.Good }
+	// No release may do better than the good end. A bad end that meets no trouble then shows that the world is as it was.
+	if end := a.badEnds()[0]; index == none && spoilt == a.good && slices.ContainsFunc(a.byIndex[end], untroubled) {
+		index, works = end, untroubled
+	}
 	if index == none {
 		return nil
 	}
 	a.keepOpen(index, index)
-	return &control{a.wish(index, a.question.Steps, trial.Control), func(t *trial.Trial) bool { return v.Verdict(t) == judge.Good }}
+	return &control{a.wish(index, a.question.Steps, trial.Control), works}
 }
+
+func untroubled(t *trial.Trial) bool { return !judge.Troubled(t) }
 
 // shouldWork is a release that should be good: the good end, one that was, or one that is thought to be.
 func (a *assessment) shouldWork(v view, except int) int {
@@ -217,8 +226,8 @@ func (a *assessment) disagree(v view, last *trial.Trial) {
 	}
 }
 
-// confirmed reports whether both releases at a boundary have shown their verdict twice. The second trials go through
-// every step, in case the failure has only moved to a later one.
+// confirmed reports whether both releases at a boundary have shown their verdict twice, and the failure is steady. The
+// second trials go through every step, in case the failure has only moved to a later one.
 func (a *assessment) confirmed(v view, b boundary) bool {
 	done := true
 	for _, index := range []int{b.bad, b.good} {
@@ -229,7 +238,7 @@ func (a *assessment) confirmed(v view, b boundary) bool {
 			done = false
 		}
 	}
-	return done
+	return a.failsSteadily(v, b.bad) && done
 }
 
 // narrow reports whether a boundary is as narrow as it can get, and confirmed. If not it asks for what that takes.

@@ -173,7 +173,9 @@ func (a *assessment) attributeWindows(parts []*judge.Failure) {
 	for _, f := range parts {
 		v := a.under(f)
 		c := conclusion{view: v, badEnd: a.bad, done: true, boundaries: v.changes()}
-		unconfirmed := func(b boundary) bool { return !v.tally(b.good).confirmed() || !v.tally(b.bad).confirmed() }
+		unconfirmed := func(b boundary) bool {
+			return !v.tally(b.good).confirmed() || !v.tally(b.bad).confirmed() || v.failuresOwed(b.bad) > 0
+		}
 		if !a.all && slices.ContainsFunc(c.boundaries, unconfirmed) {
 			a.unsettled = append(a.unsettled, fmt.Sprintf("one failure (%s) is no culprit of its own, since confirming its boundaries creates resources again: pass --all", f.Sample.Headline()))
 			continue

@@ -2,17 +2,18 @@ package search
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// task is a wish for one trial that trouble has not spoilt.
+// task is a wish for one trial that neither trouble nor chance has spoilt.
 type task struct {
 	wish
 	// control may be nil.
 	control *control
-	// tries, if set, limits how often the trial is run.
+	// tries, if set, limits how often the trial is run when it meets trouble, and rules out any other repeat.
 	tries int
 	// describe, if set, adds to the event of each trial that ends.
 	describe func(*trial.Trial, *Event)
@@ -48,30 +49,50 @@ func (s *Session) one(t task) (*trial.Trial, error) {
 	return trials[0], nil
 }
 
-// outcome finds the first trial in the table that answers a wish. If there is none, it says how many were spoilt.
+// outcome finds the trial in the table that answers a wish. If there is none, it says how many were spoilt.
 func (s *Session) outcome(w wish) (sound *trial.Trial, spoilt streak) {
+	trials, spoilt := s.trialsFor(w)
+	sound, owed := s.weighRepeats(trials)
+	// A pass counts for nothing while trouble keeps it from being repeated.
+	if sound == nil || owed > 0 && spoilt.length > 0 && !sound.Observation.Stopped {
+		return nil, spoilt
+	}
+	return sound, streak{}
+}
+
+// trialsFor lists the trials that ran all of a wish and met no trouble, and says how many were spoilt since.
+func (s *Session) trialsFor(w wish) (sound []*trial.Trial, spoilt streak) {
 	for _, t := range s.Table.Of(w.key) {
 		switch {
 		case judge.Troubled(t):
 			spoilt = streak{spoilt.length + 1, t}
 		case t.Observation.Stopped || len(t.Request.Steps) == len(w.request.Steps):
-			return t, streak{}
+			sound, spoilt = append(sound, t), streak{}
 		}
 	}
-	return nil, spoilt
+	return sound, spoilt
 }
 
-// open reports whether a task may get another trial.
-func (b batch) open(t task) (streak, bool) {
-	sound, spoilt := b.session.outcome(t.wish)
-	return spoilt, sound == nil && !spoilt.ownTrouble() && (t.tries == 0 || spoilt.length < t.tries)
-}
-
+// plan gives each task one trial, and only then the spare slots to repeats.
 func (b batch) plan(r *round) {
+	var repeats []wish
 	for _, t := range b.tasks {
-		if spoilt, open := b.open(t); open {
-			r.attempt(t.wish, spoilt, t.control)
+		sound, spoilt := b.session.trialsFor(t.wish)
+		_, owed := b.session.weighRepeats(sound)
+		outOfTries := t.tries > 0 && (len(sound) > 0 || spoilt.length >= t.tries)
+		if owed == 0 || outOfTries || spoilt.ownTrouble() {
+			continue
 		}
+		if len(sound) > 0 {
+			t.purpose = trial.Confirm
+		}
+		r.attempt(t.wish, spoilt, t.control)
+		if spoilt.length == 0 {
+			repeats = append(repeats, slices.Repeat([]wish{t.wish}, max(0, owed-r.running(t.key)))...)
+		}
+	}
+	for _, w := range repeats {
+		r.add(w)
 	}
 }
 

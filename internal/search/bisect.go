@@ -75,8 +75,13 @@ func (a *assessment) bisect() conclusion {
 	return kept
 }
 
-// tryNewest reports whether the newest release has its verdict. A good one is advised, and so must be tried whole.
+// tryNewest reports whether the newest release has its verdict. A good one is advised, and so must be tried whole,
+// and often enough if the failure is flaky.
 func (a *assessment) tryNewest(v view) bool {
+	if t := v.tally(a.newest()); a.flaky && a.newest() != a.good && v.verdict(a.newest()) == judge.Good && t.good+t.untestable < maxSilent {
+		a.want(v, a.newest(), trial.Newest)
+		return false
+	}
 	return a.explore(v, a.newest(), trial.Newest) && (v.verdict(a.newest()) != judge.Good || a.triedWhole(v, a.newest()))
 }
 
@@ -213,6 +218,10 @@ func (a *assessment) clean(c conclusion, trials []*trial.Trial) (_ conclusion, u
 
 // speculate fills spare slots while the ends are being tried.
 func (a *assessment) speculate(v view, end int) {
+	// The good end is the control for other releases' trouble, so its own comes first.
+	if a.good != none && v.tally(a.good).spoilt > 0 {
+		return
+	}
 	for _, side := range a.sides() {
 		if a.onSide(a.good, end, side) {
 			a.split(v, a.good, end, trial.Narrow)
@@ -264,7 +273,7 @@ func (a *assessment) distanceToGood(v view, end int) int {
 // pursue searches for the boundaries of one failure.
 func (a *assessment) pursue(v view, end int, last bool) conclusion {
 	c := conclusion{view: v, badEnd: end, done: true}
-	if !a.steady(v) {
+	if !a.steady(v) || !a.knowsNames(v, end) {
 		c.done = false
 		return c
 	}

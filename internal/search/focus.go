@@ -115,9 +115,9 @@ func (l *line) focusedWish(index, steps int, purpose trial.Purpose) wish {
 	return w
 }
 
-// focusedTrial is a release's latest one. It is nil if there is none.
+// focusedTrial is a release's first one. It is nil if there is none.
 func (l *line) focusedTrial(index int) *trial.Trial {
-	for _, t := range slices.Backward(l.byIndex[index]) {
+	for _, t := range l.byIndex[index] {
 		if t.Focus != nil {
 			return t
 		}

@@ -99,7 +99,7 @@ func (l *line) catchUp() {
 
 func (l *line) take(t *trial.Trial) {
 	i, onLine := l.index[t.Key()]
-	if !onLine {
+	if !onLine || l.session.wasChance(t) {
 		return
 	}
 	l.halt = t.Observation.Halt

@@ -118,7 +118,7 @@ func TestOneAtATimeKeepsToTheBound(t *testing.T) {
 	for n := 2; n <= 34; n++ {
 		for first := 1; first < n; first++ {
 			letters := strings.Repeat(".", first) + strings.Repeat("B", n-first)
-			if r := line(letters).run(t, with(letters, good(0), bad(n-1))); len(r.Trials) > bits.Len(uint(n-1))+4 {
+			if r := line(letters).run(t, with(letters, good(0), bad(n-1))); len(r.Trials) > bits.Len(uint(n-1))+6 {
 				t.Fatalf("%s took %d trials", letters, len(r.Trials))
 			}
 		}
@@ -158,7 +158,7 @@ func checkSimulations(t *testing.T, searches int) {
 	}{
 		{0.3, true, 0.01, 0.01}, {1, true, 0, 0}, {1, false, 0, 0},
 		// Without --flaky, a search that meets a pass of a bad release should give no answer, and one that meets none the right one.
-		{0.3, false, 0.1, 0.97}, {0.9, false, 0.05, 0.5},
+		{0.3, false, 0.017, 1}, {0.9, false, 0.02, 0.6},
 	} {
 		s, n := simulate(t, searches, c.rate, c.flaky), float64(searches)
 		t.Logf("failure rate %.0f%%, --flaky %v: %d of %d wrong, %d without an answer, %.1f trials on average",
@@ -253,7 +253,7 @@ func TestEveryFailureGetsItsOwnRelease(t *testing.T) {
 			t.Fatalf("%+v: would pin %q after %s", bugs, pinned, answer(s))
 		}
 		// The two ends, the focused trial of the bad one, and each failure's search with its confirmations.
-		if limit := 3 + len(want)*(job.Halvings(n)+3); j.Slots == 1 && len(s.Trials) > limit {
+		if limit := 3 + len(want)*(job.Halvings(n)+5); j.Slots == 1 && len(s.Trials) > limit {
 			t.Fatalf("%+v: %d trials, more than %d", bugs, len(s.Trials), limit)
 		}
 		if len(want) > 1 {

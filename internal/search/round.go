@@ -1,7 +1,6 @@
 package search
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/sys/backoff"
@@ -41,9 +40,28 @@ func (s *Session) newRound(free int) *round {
 }
 
 // busy reports whether a trial with this key is under way, or about to be.
-func (r *round) busy(key trial.Key) bool {
-	return slices.ContainsFunc(r.flights, func(f *flight) bool { return f.key == key }) ||
-		slices.ContainsFunc(r.wishes, func(w wish) bool { return w.key == key })
+func (r *round) busy(key trial.Key) bool { return r.running(key) > 0 }
+
+// running counts those trials.
+func (r *round) running(key trial.Key) (n int) {
+	for _, f := range r.flights {
+		if f.key == key {
+			n++
+		}
+	}
+	for _, w := range r.wishes {
+		if w.key == key {
+			n++
+		}
+	}
+	return n
+}
+
+// fill asks for a trial until n of it are under way, as far as there is room.
+func (r *round) fill(w wish, n int) {
+	for range n - r.running(w.key) {
+		r.add(w)
+	}
 }
 
 func (r *round) room() int { return r.free - len(r.wishes) }

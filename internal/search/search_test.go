@@ -59,6 +59,8 @@ func TestAnswers(t *testing.T) {
 		{"swapped ends", "..BB", []option{good(3), bad(0)}, "not_reproduced", "swapped"},
 		{"the good end fails", "..BBB", []option{good(2), bad(4)}, "always_bad", "given as good"},
 		{"the good end is untestable", "u..BB", []option{good(0), bad(4)}, "inconclusive", "good end"},
+		{"what the good end does is good", "oooBB", []option{good(0), bad(4)}, "found regression 2-3", ""},
+		{"but not in place of a change", "oooPP", []option{good(0), bad(4)}, "inconclusive", "good end"},
 		{"the bad end is untestable", "..BBu", []option{bad(4)}, "inconclusive", "bad end"},
 		{"a defaulted end steps inward", "..BBuu", nil, "found regression 1-2", ""},
 		{"one good release hides before the untestable ones", "uuuu.BBBBBBBBBBBB", nil, "found regression 4-5", ""},
@@ -155,7 +157,7 @@ func TestTroubleNeverBecomesAVerdict(t *testing.T) {
 }
 
 func TestThousandReleasesTakeLogarithmicTrials(t *testing.T) {
-	const n, limit = 1000, 10 + 4
+	const n, limit = 1000, 10 + 6
 	for first := 1; first < n; first += 23 {
 		j := newJob(n)
 		j.Range.Good, j.Range.Bad = version(0), version(n-1)

@@ -81,7 +81,7 @@ func (s *Session) Run() (Answer, error) {
 	if _, quotes := errors.AsType[setupError](err); err != nil && !quotes {
 		return Answer{}, err
 	}
-	answer.Ran = len(s.Table.Rows)
+	answer.Ran, answer.Notes = len(s.Table.Rows), append(answer.Notes, s.chanceNotes()...)
 	if maskErr := s.learnSecrets(&answer); maskErr != nil {
 		return Answer{}, maskErr
 	}

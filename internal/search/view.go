@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -19,7 +21,20 @@ type view struct {
 
 func (l *line) under(f *judge.Failure) view {
 	f.Study(l.trials...)
+	f.TakeForGood(l.goodEndTrials())
 	return view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
+}
+
+// goodEndTrials are the whole trials of the good end, unless they have met trouble that may yet pass.
+func (l *line) goodEndTrials() []*trial.Trial {
+	if l.good == none {
+		return nil
+	}
+	whole := slices.DeleteFunc(slices.Clone(l.byIndex[l.good]), func(t *trial.Trial) bool { return t.Focus != nil })
+	if len(whole) > maxSpoilt {
+		return whole
+	}
+	return slices.DeleteFunc(whole, judge.Troubled)
 }
 
 // tally sums up one release's trials.

@@ -294,7 +294,7 @@ func TestOneSlotMeansOneTrialAtATime(t *testing.T) {
 		}
 		return fault{}
 	})
-	if r := w.finds("1.2.0", "1.3.0", "bisect", "--good", "1.0.0"); overlaps.Load() > 0 || len(r.Trials) > 3+4 {
+	if r := w.finds("1.2.0", "1.3.0", "bisect", "--good", "1.0.0"); overlaps.Load() > 0 || len(r.Trials) > 3+6 {
 		t.Errorf("%d overlaps in %d trials", overlaps.Load(), len(r.Trials))
 	}
 }

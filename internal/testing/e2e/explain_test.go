@@ -58,7 +58,7 @@ func TestPermadiffThatAnotherApplySettles(t *testing.T) {
 		return fault{Drift: map[bool]string{true: "V"}[from(c, testcloud.OpRead, "1.1.0") && !updated]}
 	})
 	r := w.finds("1.0.0", "1.1.0", "bisect", byTrial)
-	if contains(t, strings.Join(r.Failure.Explanation, " "), "Another apply settles it"); len(r.ExtraTrials) != 1 || len(r.Trials) != 4 {
+	if contains(t, strings.Join(r.Failure.Explanation, " "), "Another apply settles it"); len(r.ExtraTrials) != 1 || len(r.Trials) != 6 {
 		t.Errorf("%d trials and %d extra", len(r.Trials), len(r.ExtraTrials))
 	}
 }
