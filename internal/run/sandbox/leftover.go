@@ -230,7 +230,7 @@ func (t *workdir) collision(findings []finding.Finding) error {
 		for _, o := range t.s.allOrphans() {
 			sameBlock := finding.SameResource(f, finding.Finding{Address: o.Address})
 			// The error that left an object behind cannot be the result of having left it.
-			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) {
+			if o.Trial != t.entry.TrialID && sameBlock && (o.cause.Kind == "" || !finding.Same(o.cause, f)) && !t.isNamedForTrial(o.Address) {
 				reason := fmt.Sprintf("it collided with %s, which trial %s left in no state", o.Address, o.Trial)
 				// The name may also be held only by an object that is still being deleted.
 				return obstacle{reason: reason, detail: "delete that by hand. " + f.Text(), transient: true}
@@ -238,6 +238,34 @@ func (t *workdir) collision(findings []finding.Finding) error {
 		}
 	}
 	return nil
+}
+
+// isNamedForTrial reports whether the files prove that no other trial's object has the name of this one.
+func (t *workdir) isNamedForTrial(object string) bool {
+	if r, _ := t.block(object); r == nil || len(t.entry.Writers) == 0 {
+		return false
+	}
+	// The services keep their real addresses, since all trials share them.
+	marks := map[string]string{}
+	maps.Copy(marks, t.placeholders)
+	marks[scenario.TrialID] = module.TrialMark
+	inputs, err := t.s.files.Inputs(t.variant, t.entry.Writers[len(t.entry.Writers)-1].Variables, marks)
+	if err != nil {
+		return false
+	}
+	run := module.Run{Inputs: inputs, Imports: len(t.entry.Imported) > 0, Workspace: t.s.cfg.Workspace, Dir: t.s.files.Root()}
+	return t.config.Foreign(run)[address.Block(object)] == ""
+}
+
+// metItsOwnOrphan reports whether an error says that a name is in use, where an earlier step of the same trial left
+// that object in no state. That is the release's doing, and no trouble that may pass.
+func (t *workdir) metItsOwnOrphan(f finding.Finding) bool {
+	if f.Class != finding.Environment || f.Address == "" || !tfcli.NameInUse(f.Text()) {
+		return false
+	}
+	t.s.mu.Lock()
+	defer t.s.mu.Unlock()
+	return slices.ContainsFunc(t.s.orphans, func(o orphan) bool { return o.Trial == t.entry.TrialID && o.Address == f.Address })
 }
 
 // allOrphans are this run's, and those that earlier runs of the same module have on record for the user to delete.
