@@ -79,7 +79,7 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 			a.CopyPath = a.Before != a.After && unmirror(a.Before) == unmirror(a.After)
 			a.Drifted = slices.ContainsFunc(drift[rc.Address], func(d finding.Attribute) bool { return related(d.Path, a.Path) })
 		}
-		if source != nil && act == finding.Update {
+		if source != nil {
 			derived.markFollowers(rc, f.Attributes)
 		}
 		f.UsesPath = source != nil && derived.fromPathAlone(rc, f.Attributes)

@@ -56,20 +56,22 @@ func (d derivation) dependencies(block string) []module.Origin {
 // labelling matches the attributes that only describe an object, and from which nothing else is computed.
 var labelling = regexp.MustCompile(`(^|[._])(tags?|tags_all|labels|annotations|description|comment)($|\.)`)
 
-// markFollowers marks the attributes of an update that only follow from its other changes. One that the refresh found
+// markFollowers marks the attributes of a change that only follow from its other changes. One that the refresh found
 // changed, or that gains or loses its value, is the provider's own doing, as when a release adds a default. So is one
-// that gets another known value where no argument changes that it could be computed from.
+// that gets another known value, unless an argument changes too and the value shows that it was computed.
 func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.Attribute) {
 	configured := func(a finding.Attribute) bool {
 		return len(d.setting(argumentPath{address.Block(rc.Address), address.StripKeys(a.Path)})) > 0
 	}
 	hasKnown := slices.ContainsFunc(changed, func(a finding.Attribute) bool { return a.After != finding.Unknown || configured(a) })
-	hasInput := slices.ContainsFunc(changed, func(a finding.Attribute) bool {
-		return configured(a) && !labelling.MatchString(address.StripKeys(a.Path))
+	inputs := slices.DeleteFunc(slices.Clone(changed), func(a finding.Attribute) bool {
+		return !configured(a) || labelling.MatchString(address.StripKeys(a.Path))
 	})
 	for i, a := range changed {
-		recomputed := hasInput && !a.Drifted && hasValue(a.Before) && hasValue(a.After)
-		changed[i].Follows = !configured(a) && (hasKnown && a.After == finding.Unknown || recomputed)
+		// What a replacement makes unknown needs no mark, since it does that to every computed attribute.
+		becomesUnknown := a.After == finding.Unknown && hasKnown && rc.Change.Actions.Update()
+		recomputed := len(inputs) > 0 && !a.Drifted && hasValue(a.Before) && isComputed(a, inputs, changed)
+		changed[i].Follows = !configured(a) && (becomesUnknown || recomputed)
 	}
 }
 
@@ -81,12 +83,18 @@ func (d derivation) fromPathAlone(rc *tfjson.ResourceChange, changed []finding.A
 	if rc.ActionReason == "replace_by_triggers" {
 		return d.fromPath(argumentPath{block, "lifecycle.replace_triggered_by"})
 	}
-	if act, _ := action(rc); act != finding.Update && act != finding.Replace {
+	switch act, _ := action(rc); {
+	// An instance whose key is made from the path gives way to one with another key.
+	case act == finding.Create, rc.ActionReason == "delete_because_each_key":
+		return d.fromPath(argumentPath{block, "for_each"})
+	case act != finding.Update && act != finding.Replace:
 		return false
 	}
-	changed = slices.Clone(changed)
-	d.markFollowers(rc, changed)
-	causing := finding.Finding{Attributes: slices.DeleteFunc(changed, func(a finding.Attribute) bool { return a.Follows && !a.Forces })}.Telling()
+	// What the provider sets may well follow from the path too. If it is a release's own doing, an older one lacks it.
+	setByProvider := func(a finding.Attribute) bool {
+		return !a.Forces && !a.Drifted && len(d.setting(argumentPath{block, address.StripKeys(a.Path)})) == 0
+	}
+	causing := finding.Finding{Attributes: slices.DeleteFunc(slices.Clone(changed), setByProvider)}.Telling()
 	other := func(a finding.Attribute) bool { return !d.fromPath(argumentPath{block, address.StripKeys(a.Path)}) }
 	return len(causing) > 0 && !slices.ContainsFunc(causing, other)
 }

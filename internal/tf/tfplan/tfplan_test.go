@@ -106,10 +106,13 @@ func TestAnAttributeFollowsOnlyIfItIsRecomputedBesideAnotherChange(t *testing.T)
 		t.Fatal(err)
 	}
 	for change, want := range map[string][]string{
-		`"before":{"days":30,"date":"a","id":"i"},"after":{"days":60,"date":"b"},"after_unknown":{"id":true}`: {"date", "id"},
-		`"before":{"days":30,"mode":null},"after":{"days":60,"mode":"new default"}`:                           nil,
-		`"before":{"tags":{"a":1},"disk":"gp2"},"after":{"tags":{"a":2},"disk":"gp3"}`:                        nil,
-		`"before":{"days":60,"date":"a"},"after":{"days":60,"date":"b"}`:                                      nil,
+		`"before":{"days":30,"id":"i"},"after":{"days":60},"after_unknown":{"id":true}`:                      {"id"},
+		`"before":{"days":30,"date":"a","day":1},"after":{"days":60,"date":"2027-01-29T00:00:00Z","day":29}`: {"date", "day"},
+		`"before":{"days":"one","url":"x/one"},"after":{"days":"two","url":"x/two"}`:                         {"url"},
+		`"before":{"days":30,"size":8,"tier":"standard"},"after":{"days":60,"size":16,"tier":"premium"}`:     nil,
+		`"before":{"days":30,"mode":null},"after":{"days":60,"mode":"new default"}`:                          nil,
+		`"before":{"tags":{"a":1},"disk":"gp2"},"after":{"tags":{"a":2},"disk":"gp3"}`:                       nil,
+		`"before":{"days":60,"date":"a"},"after":{"days":60,"date":"b"}`:                                     nil,
 	} {
 		var got []string
 		for _, a := range Changes(parsed(t, planText(`"actions":["update"],`+change)), source, unmirror)[0].Attributes {
