@@ -47,7 +47,7 @@ func (r *resolver) findGaps(ctx context.Context, past []declaration) {
 		}
 	}
 	if r.Since != "" && len(past) > 0 && r.History.Edited {
-		now, _ := r.box.Files().Declared("")
+		now, _ := r.box.Files().Declared("", r.Base.Core)
 		r.Gaps.Replaced = append(r.replacedCalls(past[0], now), r.replacedProviders(past[0], now)...)
 	}
 }

@@ -27,7 +27,7 @@ func (r *resolver) declarations(ctx context.Context) (past []declaration, err er
 	for _, then := range r.History.Thens {
 		d := declaration{Then: then}
 		// Files that cannot be read ask for nothing, and a trial will say what is wrong with them.
-		d.Declaration, _ = r.box.Files().Declared(then.Declaring())
+		d.Declaration, _ = r.box.Files().Declared(then.Declaring(), r.Base.Core)
 		if d.core, err = r.coreAt(ctx, d); err != nil {
 			return nil, err
 		}

@@ -119,10 +119,10 @@ type Declaration struct {
 	Core           release.Constraint
 }
 
-// Declared reads a commit's declaration, or without a commit the working tree's. It fetches nothing.
-func (s *Snapshot) Declared(commit release.Version) (d Declaration, err error) {
+// Declared reads a commit's declaration, or without a commit the working tree's, as a release of the core would. It fetches nothing.
+func (s *Snapshot) Declared(commit, core release.Version) (d Declaration, err error) {
 	err = s.atCommit(commit, func(v *Variant) (err error) {
-		d.Calls, d.Sources, d.Core = v.Tree.Calls(), v.Tree.AllCalls(), v.Tree.CoreConstraint()
+		d.Calls, d.Sources, d.Core = v.Tree.Calls(), v.Tree.AllCalls(), v.Tree.CoreConstraintOn(core)
 		d.Needs, err = v.Tree.Providers()
 		return err
 	})

@@ -119,7 +119,7 @@ func TestALockedModuleThatAPullRequestLeavesAloneGetsNoTrial(t *testing.T) {
 		commit{Tag: "start", Dirs: []string{"old"}, Lock: acmeAt("1.0.0"), Write: files{"old/main.tf": requires + thing}},
 		commit{Write: files{"new/main.tf": "output \"n\" {\n  value = 1\n}\n"}},
 	)
-	w.run("!", "check", "--recursive", "--since", "start").exits(0).says("2 clean", "the module is new")
+	w.run("check", "--recursive", "--since", "start").exits(0).says("2 clean", "the module is new")
 	if calls := w.cloud.Calls(); len(calls) > 0 {
 		t.Errorf("trials ran: %v", calls)
 	}
