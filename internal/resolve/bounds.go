@@ -20,7 +20,7 @@ const maxInspected = 24
 // the limit for all trials.
 func (r *resolver) bound(ctx context.Context) {
 	b := r.box.Files().NewBounds()
-	b.Live, b.OnlyOwn = r.AllowLiveApply, r.OnlyOwn
+	b.Live, b.OnlyOwn, b.BaseCore = r.AllowLiveApply, r.OnlyOwn, r.Base.Core
 	// Whoever names a provider or the core asks about its releases, whatever the constraints say.
 	if !r.IgnoreConstraints && (r.Comparison != nil || r.Goal().Routine || r.Axis.Kind == trial.Module) {
 		b.UsersCore = r.Base.Core

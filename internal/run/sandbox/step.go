@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -40,7 +41,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 				return err
 			}
 		}
-		if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok && t.s.refusesState(f) {
+		if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok && t.s.refusesState(r.Releases.Core, f) {
 			return fmt.Errorf("the state cannot be read by the core: get it anew with `%s state pull`, or pass the --core-version that wrote it\n  %s",
 				t.s.cfg.Scenario.Core.Command(), f.Text())
 		}
@@ -118,9 +119,10 @@ func (t *workdir) timedOut(r trial.Request, i int, result tfcli.Result, obs *fin
 
 var stateUnread = regexp.MustCompile(`(?i)^(error (acquiring the state lock|loading state)|failed to (load|read) state)`)
 
-// refusesState reports whether the core cannot read the user's state, which no provider's release could change.
-func (s *Sandbox) refusesState(f finding.Finding) bool {
-	return s.cfg.State.exists() && !s.coreMoves() && stateUnread.MatchString(f.Summary)
+// refusesState reports whether the user's own core cannot read the user's state, which no provider's release could change.
+func (s *Sandbox) refusesState(core release.Version, f finding.Finding) bool {
+	base := s.files.Bounds().BaseCore
+	return s.cfg.State.exists() && (base == "" || base == core) && !s.coreMoves() && stateUnread.MatchString(f.Summary)
 }
 
 func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Result, error) {

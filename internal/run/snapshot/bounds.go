@@ -33,6 +33,8 @@ type Bounds struct {
 	UsersCore release.Version `json:"users_core,omitempty"`
 	// Cores may read the backend if a newer one cannot. The likeliest is first.
 	Cores []release.Version `json:"cores,omitempty"`
+	// BaseCore is the core of the present. Trials may have another as a guess, though the core is not known to have moved.
+	BaseCore release.Version `json:"base_core,omitempty"`
 	// CoreMoves is set when trials differ in their core.
 	CoreMoves bool `json:"core_moves,omitempty"`
 	// Locks are earlier lock files, the latest first, for the providers that the working tree no longer uses.
