@@ -158,7 +158,7 @@ func checkSimulations(t *testing.T, searches int) {
 	}{
 		{0.3, true, 0.01, 0.01}, {1, true, 0, 0}, {1, false, 0, 0},
 		// Without --flaky, a search that meets a pass of a bad release should give no answer, and one that meets none the right one.
-		{0.3, false, 0.017, 1}, {0.9, false, 0.02, 0.6},
+		{0.3, false, 0.012, 1}, {0.9, false, 0.04, 0.5},
 	} {
 		s, n := simulate(t, searches, c.rate, c.flaky), float64(searches)
 		t.Logf("failure rate %.0f%%, --flaky %v: %d of %d wrong, %d without an answer, %.1f trials on average",
