@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
@@ -103,7 +104,11 @@ func Satisfiable(c release.Constraint) bool {
 		_, _ = fmt.Sscanf(string(release.Version(text).Base()), "%d.%d.%d", &major, &minor, &patch)
 		candidates = append(candidates, release.Version(text), release.Version(fmt.Sprintf("%d.%d.%d", major, minor, patch+1)))
 	}
-	return slices.ContainsFunc(candidates, c.Allows)
+	// Part by part, since a prerelease that one part names need only lead to a release that fits the others.
+	parts := strings.Split(string(c), ",")
+	return slices.ContainsFunc(candidates, func(v release.Version) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return !release.Constraint(part).Allows(v) })
+	})
 }
 
 // Constraining is the edit that puts back the constraints on some providers, or for the empty one on the core, once
