@@ -78,7 +78,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if err := r.resolvePins(); err != nil {
 		return err
 	}
-	r.holdModules()
+	r.holdModules(ctx)
 	if r.Axis, err = r.chooseAxis(); err != nil {
 		return err
 	}
@@ -121,17 +121,36 @@ func (r *resolver) holdProviders(ctx context.Context, except trial.Axis) (err er
 
 // holdModules gives each remote module its version in the base: the installed one, else the last that a check saw
 // work, else the one that init gives.
-func (r *resolver) holdModules() {
+func (r *resolver) holdModules(ctx context.Context) {
 	installed := r.box.Files().HasInstalledModules()
 	for _, call := range r.Inventory.Calls {
 		v, lastGood := call.Version, r.LastGoodModules[call.Address]
 		if !installed && lastGood != "" && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry && call.Constraint.Allows(lastGood) {
 			v = lastGood
 		}
+		if v == "" {
+			v = r.commitToSearchFrom(ctx, call)
+		}
 		if v != "" {
 			r.Base = trial.ModuleAxis(call.Address).Move(r.Base, v)
 		}
 	}
+}
+
+// commitToSearchFrom is the commit that a git source with no ref has now, if there is no past to go by and so its tags
+// may be searched.
+func (r *resolver) commitToSearchFrom(ctx context.Context, call module.Call) release.Version {
+	source := r.sourceOf(call)
+	searched := r.NamesNoSubject() && r.Goal().Ends && len(r.History.Thens) == 0
+	if !searched || source.Kind != modsource.Git || source.Shallow() || call.Nested {
+		return ""
+	}
+	if r.box.Files().HasInstalledModules() {
+		return r.installedCommit(ctx, call)
+	}
+	// Without it the module is fetched as init would, and only not searched.
+	tip, _ := r.catalog.Tip(ctx, source)
+	return tip
 }
 
 // checkTargets notes a target that names no resource block, which the core accepts in silence.
