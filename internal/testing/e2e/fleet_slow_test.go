@@ -33,6 +33,8 @@ type pool struct {
 	address string
 	// client is the same module, seen from a machine with neither.
 	client *world
+	// hangsAfterCreating has the creation that hangs make its object first, so that an interrupt saves it.
+	hangsAfterCreating bool
 	// creations counts the calls to create y that have reached the cloud since hangsOnce.
 	creations atomic.Int32
 }
@@ -110,7 +112,7 @@ func (p *pool) hangsOnce(later func(n int32)) {
 		}
 		n := p.creations.Add(1)
 		if later(n); n == 1 {
-			return fault{Hang: true}
+			return fault{Hang: true, AfterCreate: p.hangsAfterCreating}
 		}
 		return fault{Error: map[bool]string{true: "Refused"}[c.Version.Compare("1.2.0") >= 0]}
 	})
@@ -239,6 +241,7 @@ func TestSlowFleetWaitsForALostWorkerWhenNamesAreFixed(t *testing.T) {
 
 func TestSlowFleetCancelDetachAndAttach(t *testing.T) {
 	p := newPool(newWorld(t, 3, files{"main.tf": requires + thing + second}))
+	p.hangsAfterCreating = true
 	first := p.worker("")
 	for _, args := range [][]string{{"bisect"}, {"bisect", "--upgrade-from", "1.0.0"}} {
 		p.hangsOnce(func(int32) {})
