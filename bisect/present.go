@@ -49,7 +49,7 @@ type presenter struct {
 func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
 	r := p.answer(redact.All(p.mask, answer))
-	r.TrialsRun = answer.Ran
+	r.TrialsRun, r.Notes = answer.Ran, slices.Concat(r.Notes, redact.All(p.mask, answer.Notes))
 	p.qualifyPlanOnly(r)
 	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
 	if !s.job.Goal().Routine || s.job.Goal().Past {

@@ -19,16 +19,15 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-const (
-	acme release.Provider = "registry.terraform.io/example/acme"
-	main                  = `terraform {
+const acme release.Provider = "registry.terraform.io/example/acme"
+
+const main = `terraform {
   required_providers {
     acme = { source = "example/acme" }
   }
 }
 resource "acme_thing" "x" { name = "x" }
 `
-)
 
 type (
 	request = job.Request

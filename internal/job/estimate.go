@@ -11,7 +11,7 @@ import (
 func Halvings(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
 
 // endsAndConfirmations counts the trials that a search takes beside its halvings.
-const endsAndConfirmations = 4
+const endsAndConfirmations = 5
 
 // flakyRepeats is about how many trials a flaky search takes for each that a steady one does.
 const flakyRepeats = 8
@@ -65,6 +65,8 @@ func (j *Job) estimateSearch() int {
 	switch goal := j.Goal(); {
 	case goal.Planner == OneTrial:
 		return 1
+	case j.Comparison != nil && j.Flaky:
+		return flakyRepeats * j.estimateComparison()
 	case j.Comparison != nil:
 		return j.estimateComparison()
 	case goal.Ends:

@@ -23,7 +23,7 @@ func ReadHistory(ctx context.Context, j *job.Job, box *sandbox.Sandbox) (err err
 	if !j.NamesNoSubject() {
 		if j.Since != "" {
 			return errors.New("--since makes it search whatever moved, so it goes with nothing that names a subject or a version: " +
-				"leave out --provider, --module, --search-core, --good, --bad, --versions, --find, --flaky, --build and --upgrade-from")
+				"leave out --provider, --module, --search-core, --good, --bad, --versions, --find, --build and --upgrade-from")
 		}
 		return nil
 	}

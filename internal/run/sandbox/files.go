@@ -100,7 +100,8 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (_ trial.Request, 
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
 			inner, _ := errors.AsType[obstacle](err)
-			return r, unmet, obstacle{detail: untestable.Error(), transient: inner.transient || tfcli.Environmental(untestable.Error())}
+			detail := untestable.Cause.Error()
+			return r, unmet, obstacle{reason: untestable.Reason, detail: detail, transient: inner.transient || tfcli.Environmental(detail)}
 		}
 		if err != nil {
 			return r, unmet, err

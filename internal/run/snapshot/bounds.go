@@ -132,7 +132,7 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 	// What is forbidden is for the trial's init to report.
 	if unmet := s.Unmet(v, releases); len(unmet) > 0 && !slices.ContainsFunc(unmet, func(u finding.Unmet) bool { return u.Forbidden }) {
 		call := unmet[0].Call
-		return Untestable{fmt.Errorf("%s %s %s", call, releases.Modules[call], v.Tree.Forbids(call, releases))}
+		return Untestable{Cause: fmt.Errorf("%s %s %s", call, releases.Modules[call], v.Tree.Forbids(call, releases))}
 	}
 	if !v.Moved {
 		return nil
@@ -141,33 +141,33 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 	if err == nil && NeedsInputs(step) {
 		_, err = s.CheckedInputs(v, step.Variables, nil)
 	}
-	if err == nil {
-		err = s.check(b, v, r)
-	}
 	if err != nil {
-		return Untestable{err}
+		return Untestable{Cause: err}
 	}
-	return nil
+	return s.check(b, v, r)
+}
+
+func unapproved(format string, args ...any) error {
+	return Untestable{"it was not run, since it goes beyond what was approved", fmt.Errorf(format, args...)}
 }
 
 func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
-	const beyond = "it was not run, since it goes beyond what was approved"
 	applies := v.plain == nil && scenario.Applies(s.Scenario.Steps)
 	for _, h := range b.unseen(r.hazards) {
 		if applies || h.PlanWrites || h.PlanRuns {
-			return fmt.Errorf("%s: %s", beyond, h.Text)
+			return unapproved("%s", h.Text)
 		}
 	}
 	for _, a := range r.accounts {
 		if !b.hasAccount(a) {
-			return fmt.Errorf("%s: %s", beyond, s.elsewhere(a))
+			return unapproved("%s", s.elsewhere(a))
 		}
 	}
 	if !applies {
 		return nil
 	}
 	if v.Tree.Root().Backend != nil && !b.Live {
-		return errors.New("it was not applied, since the module has a backend there: pass --allow-live-apply if it cannot take over real objects")
+		return Untestable{"it was not applied, since the module has a backend there", errors.New("pass --allow-live-apply if it cannot take over real objects")}
 	}
 	for _, m := range r.resources {
 		i := slices.IndexFunc(b.Resources, func(shown Resource) bool { return shown.Address == m.Address })
@@ -177,10 +177,10 @@ func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
 		}
 		switch {
 		case m.Foreign != "" && shown.Foreign == "":
-			return fmt.Errorf("%s: it would create %s, which %s", beyond, m.Address, m.Foreign)
+			return unapproved("it would create %s, which %s", m.Address, m.Foreign)
 		case m.StateOnly:
 		case i < 0, shown.StateOnly, m.Repeated && !shown.Repeated:
-			return fmt.Errorf("%s: it would create %s", beyond, m.Address)
+			return unapproved("it would create %s", m.Address)
 		}
 	}
 	return nil

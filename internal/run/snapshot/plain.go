@@ -42,7 +42,7 @@ func (s *Snapshot) Plain(ctx context.Context, p trial.Plain, core release.Versio
 	}
 	v, err := s.variant(ctx, p.Variant(), core, v)
 	if err != nil && ctx.Err() == nil {
-		return nil, Untestable{err}
+		return nil, Untestable{Cause: err}
 	}
 	return v, err
 }

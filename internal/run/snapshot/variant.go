@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
@@ -75,15 +76,21 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 	name += release.Set{Modules: at.Modules, Commit: moved.commit}.String()
 	v, err := s.variant(ctx, name, at.Core, moved)
 	if err != nil && ctx.Err() == nil {
-		return nil, Untestable{err}
+		return nil, Untestable{Cause: err}
 	}
 	return v, err
 }
 
 // Untestable is an error that rules out one commit or one version of a module, and not the others.
-type Untestable struct{ error }
+type Untestable struct {
+	// Reason is in tfbisect's own words, and may be empty. Cause follows it, and may quote a message.
+	Reason string
+	Cause  error
+}
 
-func (u Untestable) Unwrap() error { return u.error }
+func (u Untestable) Error() string { return strings.TrimPrefix(u.Reason+": "+u.Cause.Error(), ": ") }
+
+func (u Untestable) Unwrap() error { return u.Cause }
 
 // variant builds v, unless there is a variant with this name already.
 func (s *Snapshot) variant(ctx context.Context, name string, core release.Version, v *Variant) (*Variant, error) {

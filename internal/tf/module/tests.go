@@ -26,7 +26,7 @@ type Tests struct {
 	sharesState bool
 	// skipsCleanup is set when a file or a run may have skip_cleanup.
 	skipsCleanup bool
-	// mocked are the providers that a file mocks.
+	// mocked are the providers that each file which applies mocks, and has no real configuration of.
 	mocked []release.Provider
 }
 
@@ -97,11 +97,20 @@ func (t *Tree) AddTestsIn(testDir string) error {
 		if err != nil {
 			return err
 		}
+		var mocked, real []release.Provider
 		for _, block := range find(f.body, "provider", "mock_provider") {
 			root.providers = append(root.providers, providerBlock{block.Labels[0], block.Body, block.DefRange})
 			if block.Type == "mock_provider" {
-				t.Tests.mocked = append(t.Tests.mocked, t.provider(root.Module, block.Labels[0]))
+				mocked = append(mocked, t.provider(root.Module, block.Labels[0]))
+			} else {
+				real = append(real, t.provider(root.Module, block.Labels[0]))
 			}
+		}
+		if slices.ContainsFunc(find(f.body, "run"), func(run placedBlock) bool { return applies(run.Block) }) {
+			t.Tests.mocked = slices.DeleteFunc(mocked, func(p release.Provider) bool {
+				realEarlier := t.Tests.Applies && !slices.Contains(t.Tests.mocked, p)
+				return realEarlier || slices.Contains(real, p)
+			})
 		}
 		for _, expr := range expressions(f.body, "skip_cleanup", "test", "run") {
 			skips, _ := literal(expr)
@@ -118,6 +127,11 @@ func (t *Tree) AddTestsIn(testDir string) error {
 	return nil
 }
 
+func applies(run *hcl.Block) bool {
+	command := attribute(run.Body, "command")
+	return command == nil || hcl.ExprAsKeyword(command.Expr) != "plan"
+}
+
 func variablesIn(body hcl.Body) (all []hcl.Body) {
 	for _, block := range find(body, "variables") {
 		all = append(all, block.Body)
@@ -130,9 +144,8 @@ func (t *Tree) addRun(file string, run *hcl.Block, shared []hcl.Body) error {
 	if len(find(run.Body, "backend")) > 0 {
 		return fmt.Errorf("run %q in %s keeps its state in a backend, which trials must never write: move that file out of the module's tests", name, file)
 	}
-	command := attribute(run.Body, "command")
 	t.Tests.Runs++
-	t.Tests.Applies = t.Tests.Applies || command == nil || hcl.ExprAsKeyword(command.Expr) != "plan"
+	t.Tests.Applies = t.Tests.Applies || applies(run)
 	t.Tests.sharesState = t.Tests.sharesState || attribute(run.Body, "state_key") != nil
 	if len(blocks(run.Body, "module", 0)) == 0 {
 		root.testVariables = append(root.testVariables, variablesIn(run.Body)...)
