@@ -96,6 +96,17 @@ func Trials(j *job.Job, s search.Search) []string {
 			out.say("It shows only together with %s.", partner.Label(j.Scenario.Core, partner.Point(s.Held)))
 		}
 	}
+	if b, regressed := search.Regression(s.Boundaries); regressed {
+		var tied []string
+		for _, partner := range s.Partners {
+			if point := partner.Point(s.At(b.Before)); point != partner.Point(s.At(b.After)) {
+				tied = append(tied, partner.Label(j.Scenario.Core, point))
+			}
+		}
+		if len(tied) > 0 {
+			out.say("Constraints tie them to each other, and %s was tried with %s.", s.Axis.Short(b.Before), enumerate(tied))
+		}
+	}
 	return out
 }
 
@@ -128,7 +139,7 @@ func ofAnotherProvider(searched trial.Axis, p release.Provider) bool {
 func ConfigurationChanged(j *job.Job, s search.Search, b search.Boundary) bool {
 	return slices.ContainsFunc(j.Scenario.Overlays, func(o scenario.Overlay) bool {
 		lies := func(v release.Version) bool {
-			return len(trial.Overlays([]scenario.Overlay{o}, j.Axis, s.Axis.Move(s.Held, v))) > 0
+			return len(trial.Overlays([]scenario.Overlay{o}, j.Axis, s.At(v))) > 0
 		}
 		return lies(b.Before) != lies(b.After)
 	})

@@ -23,6 +23,9 @@ type Space struct {
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// Moves lead from the base to what init -upgrade would give.
 	Moves []Move `json:"moves,omitempty"`
+	// Room has the points to which a move may take each axis along, so that the constraints of remote modules are met. It
+	// is empty unless such a module moves.
+	Room []Move `json:"room,omitempty"`
 	// Further are the axes to go on to, in turn, with a failure that nothing else explains.
 	Further []Line `json:"further,omitempty"`
 	// Feeds has, for a call of a remote module, the blocks outside it that get a value from it.

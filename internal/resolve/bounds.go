@@ -42,7 +42,7 @@ func (r *resolver) bound(ctx context.Context) {
 	selections := ends
 	for _, m := range moves {
 		b.CoreMoves = b.CoreMoves || m.Axis.Kind == trial.Core
-		if m.Axis.Kind == trial.Module && !r.IgnoreConstraints && !slices.Contains(b.Constraining, m.Axis.Call) {
+		if m.Axis.Kind == trial.Module && r.heeds(ctx, m.Axis.Call) && !slices.Contains(b.Constraining, m.Axis.Call) {
 			b.Constraining = append(b.Constraining, m.Axis.Call)
 		}
 		for _, point := range slices.Backward(m.Candidates) {
@@ -50,6 +50,9 @@ func (r *resolver) bound(ctx context.Context) {
 				selections = append(selections, m.Axis.Move(r.Base, point))
 			}
 		}
+	}
+	if len(b.Constraining) > 0 {
+		r.findRoom(ctx, moves)
 	}
 	for _, then := range r.History.Thens {
 		b.Locks = append(b.Locks, then.Lock)
@@ -69,6 +72,46 @@ func (r *resolver) bound(ctx context.Context) {
 	}
 	b.Resources = r.Inventory.Resources
 	r.Bounds = b
+}
+
+// heeds reports whether trials keep to the constraints of a module that moves. With --ignore-constraints they do unless
+// that would rule out the newest releases of all.
+func (r *resolver) heeds(ctx context.Context, call string) bool {
+	if !r.IgnoreConstraints {
+		return true
+	}
+	tree := r.upgradedTree(ctx)
+	return tree == nil || tree.Forbids(call, r.Upgraded()) == ""
+}
+
+// findRoom lets each dependency be taken along as far as it moves anyway, and a provider also wherever the user's own
+// constraints allow.
+func (r *resolver) findRoom(ctx context.Context, moves []job.Move) {
+	points := func(a trial.Axis) []release.Version {
+		all := []release.Version{a.Point(r.Base)}
+		for _, m := range moves {
+			if m.Axis.Equal(a) {
+				all = append(all, m.Candidates...)
+			}
+		}
+		return all
+	}
+	add := func(a trial.Axis, all []release.Version) {
+		slices.SortFunc(all, func(v, w release.Version) int { return cmp.Or(v.Compare(w), cmp.Compare(v, w)) })
+		r.Room = append(r.Room, job.Move{Axis: a, Candidates: slices.Compact(all)})
+	}
+	for _, a := range r.providerAxes() {
+		// Both were read when the provider was held. Without them it goes only where it moves anyway.
+		listing, _ := r.catalog.List(ctx, a)
+		own, _ := r.ownConstraint(a.Lead())
+		allowed := slices.DeleteFunc(r.lineOf(a, listing).Range.Candidates, func(v release.Version) bool { return !own.Allows(v) })
+		add(a, append(allowed, points(a)...))
+	}
+	for _, m := range moves {
+		if !m.Axis.Own() && !slices.ContainsFunc(r.Room, func(known job.Move) bool { return known.Axis.Equal(m.Axis) }) {
+			add(m.Axis, points(m.Axis))
+		}
+	}
 }
 
 // maxReaders is how many minor versions of the core are asked whether they can read the backend. Each may take a download.

@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // providerAxes lists the axes of the providers that are not pinned.
@@ -85,11 +86,44 @@ func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listi
 func (r *resolver) findMoves(ctx context.Context) error {
 	axes := append(r.providerAxes(), r.moduleAxes(func(c module.Call) bool { return r.floats(c) || r.IgnoreConstraints && !c.Nested })...)
 	listings, err := r.listAll(ctx, axes)
-	for i, all := range listings {
-		r.addMove(ctx, axes[i], all)
+	if err != nil {
+		return err
 	}
+	for i, a := range axes {
+		if a.Kind == trial.Module {
+			r.addMove(ctx, a, listings[i])
+		}
+	}
+	// As in init -upgrade, the new versions of the modules say how far the providers go.
+	var needs map[release.Provider]module.Need
+	if tree := r.upgradedTree(ctx); tree != nil {
+		needs, _ = tree.Providers()
+	}
+	modules := r.Moves
+	r.Moves = nil
+	for i, a := range axes {
+		if need, needed := needs[a.Lead()]; needed && len(a.Providers) == 1 && listings[i].Newest(need.Constraint) != "" {
+			listings[i].Constraint = need.Constraint
+		}
+		if a.Kind == trial.Provider {
+			r.addMove(ctx, a, listings[i])
+		}
+	}
+	r.Moves = append(r.Moves, modules...)
 	r.addBranchMoves(ctx)
-	return err
+	return nil
+}
+
+// upgradedTree is the module after all the moves. It is nil if there are none, or it cannot be had.
+func (r *resolver) upgradedTree(ctx context.Context) *module.Tree {
+	if len(r.Moves) == 0 {
+		return nil
+	}
+	v, err := r.box.Files().Variant(ctx, scenario.Scenario{Steps: r.Scenario.Steps}.Layers(), r.Upgraded())
+	if err != nil {
+		return nil
+	}
+	return v.Tree
 }
 
 // addMove adds the move to the newest release that is allowed, if that is newer than the one held.

@@ -66,7 +66,9 @@ const (
 // Search is the answer for one failure along one axis.
 type Search struct {
 	Axis trial.Axis `json:"subject,omitzero"`
-	// Held has every other axis where the trials had it.
+	// Apart are the selections that were tried in which constraints had another axis elsewhere than Held does. See [Search.At].
+	Apart []trial.Selection `json:"apart,omitempty"`
+	// Held has every other axis where the trials had it, and if they differ, where that of the first bad point did.
 	Held       trial.Selection   `json:"held"`
 	Candidates []release.Version `json:"candidates"`
 	// Verdicts has one for each candidate.

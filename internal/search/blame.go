@@ -38,6 +38,8 @@ type blamer struct {
 	tried []TriedSet
 	// ceiling is the end of the moves, with each culprit held before its failures start.
 	ceiling trial.Selection
+	// tookBack is set once constraints have taken another axis back with a culprit.
+	tookBack bool
 	// working is the ceiling, once a trial has shown that it has no failure which the start lacks.
 	working *trial.Selection
 	// unknown says why there is none, and stuck is then the search that gave no boundary, if that is why.
@@ -62,9 +64,14 @@ func (b *blamer) blameUpTo(end trial.Selection) error {
 		case err != nil:
 			return err
 		case verdict == judge.Good:
-			b.working = new(b.ceiling)
+			working := b.ceiling
+			// What had to go back with a culprit may have a failure of its own.
+			if b.tookBack {
+				err = b.findRestAt(end)
+			}
+			b.working, b.ceiling = &working, working
 			b.pinAtCeiling()
-			return nil
+			return err
 		case verdict != judge.Bad:
 			return errors.Join(b.untestable(failure, t), b.findRestAt(end))
 		case len(b.found) > 0 && !b.all:
@@ -104,7 +111,7 @@ func (b *blamer) explains(f finding.Finding) bool {
 	like := b.question.Like(f)
 	for _, s := range slices.Concat(b.found...) {
 		is := func(want judge.Verdict, point release.Version) bool {
-			trials := b.Table.Of(trial.KeyOf(s.Axis.Move(s.Held, point), ""))
+			trials := b.Table.Of(trial.KeyOf(s.At(point), ""))
 			like.Study(trials...)
 			return slices.ContainsFunc(trials, func(t *trial.Trial) bool { return like.Verdict(t) == want })
 		}
@@ -170,13 +177,18 @@ func (b *blamer) moved(selection trial.Selection) []job.Move {
 	return slices.DeleteFunc(slices.Clone(b.moves), func(m job.Move) bool { return m.Axis.Point(selection) == m.From() })
 }
 
-// only is the start with some axes moved to where the ceiling has them.
-func (b *blamer) only(moves ...job.Move) trial.Selection {
+// only is the start with some axes moved to where the ceiling has them, and others as far as constraints then ask.
+func (b *blamer) only(moves ...job.Move) (trial.Selection, error) {
 	selection := b.start
 	for _, m := range moves {
 		selection = m.Axis.Move(selection, m.Axis.Point(b.ceiling))
 	}
-	return selection
+	return b.completeToward(selection, b.ceiling)
+}
+
+// completeToward completes a selection with moves that lead toward another.
+func (b *blamer) completeToward(at, end trial.Selection) (trial.Selection, error) {
+	return b.completeWithin(at, between(b.moves, at, end))
 }
 
 // compare judges a selection against the start, as [judge.Question.Compare] does, and also returns its trial.
@@ -221,55 +233,77 @@ func (b *blamer) sought(q judge.Question) *judge.Failure {
 	return failure
 }
 
-// pursue finds the axis behind a failure of the ceiling, searches it, and lowers the ceiling.
+// pursue finds the culprit of a failure of the ceiling, and lowers the ceiling.
 func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 	q := b.question
 	q.Only = failure.Sample
-	shown := *failure.In(t)
+	searches, err := b.search(q, *failure.In(t))
+	if err != nil || len(searches) == 0 {
+		return err
+	}
+	held := heldBefore(b.ceiling, searches)
+	b.found = append(b.found, searches)
+	b.ceiling, err = b.completeToward(held, b.start)
+	b.tookBack = b.tookBack || b.ceiling.String() != held.String()
+	return err
+}
+
+// search finds the axis behind a failure that the ceiling shows, and searches it. If that gives no boundary, it returns
+// no search and sets unknown.
+func (b *blamer) search(q judge.Question, shown finding.Finding) ([]Search, error) {
 	g := groupTest{blamer: b, question: q}
 	blamed, err := g.blame(b.likelyFirst(shown))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if blamed.inseparable != "" {
 		b.unknown = fmt.Sprintf("%s fails (%s), but %s", b.label(b.ceiling), shown.Line(), blamed.inseparable)
-		return nil
+		return nil, nil
 	}
 	held, err := b.withTodaysFiles(q, blamed.culprit, blamed.beside)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	l := b.newLine(blamed.culprit.Axis, held, b.rangeOf(blamed.culprit), q)
+	// What is held beside the culprit may have taken it part of the way.
+	rest := blamed.culprit
+	rest.Candidates = rest.Candidates[max(0, slices.Index(rest.Candidates, rest.Axis.Point(held))):]
+	l := b.newLine(rest.Axis, held, b.rangeOf(rest), q)
 	// A further failure might not need what is held beside this one, and would then be blamed on that too.
 	l.all = b.all && len(blamed.beside) == 0
 	l.named = b.lines != nil
-	if err := b.drive(l, b.Job.Slots); err != nil {
-		return err
+	searches, err := b.follow(l, between(b.moves, held, b.ceiling))
+	if err != nil {
+		return nil, err
 	}
-	searches := l.searches()
 	if len(searches[0].Boundaries) == 0 {
 		b.unknown, b.stuck = fmt.Sprintf("%s fails (%s), but no release can be blamed: %s", b.label(b.ceiling), shown.Line(), searches[0].Why), &searches[0]
-		return nil
+		return nil, nil
 	}
 	if blamed.needed {
 		for _, m := range blamed.beside {
-			searches[0].Together, searches[0].Partners = append(searches[0].Together, m.Axis.Providers...), append(searches[0].Partners, m.Axis)
+			searches[0].addPartner(m.Axis)
 		}
 	}
-	b.found, b.ceiling = append(b.found, searches), heldBefore(b.ceiling, searches)
-	return nil
+	return searches, nil
 }
 
 // withTodaysFiles is the selection in which a culprit is searched: the start, with what must move beside the culprit.
 // It has the ceiling's files if those work without the culprit, since evidence and advice are for the files that the user has.
 func (b *blamer) withTodaysFiles(q judge.Question, culprit job.Move, beside []job.Move) (trial.Selection, error) {
-	held := b.only(beside...)
+	held, err := b.only(beside...)
+	if err != nil {
+		return held, err
+	}
 	files := trial.Axis{Kind: trial.Git}
 	todays := files.Move(held, b.ceiling.Commit)
 	if culprit.Axis.Own() || held.Commit == todays.Commit {
 		return held, nil
 	}
-	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling))))
+	moved, err := b.completeToward(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling)), b.ceiling)
+	if err != nil {
+		return held, err
+	}
+	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(moved))
 	if err != nil {
 		return held, err
 	}

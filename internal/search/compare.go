@@ -371,12 +371,9 @@ func (c *comparer) nextSuspect(failures []finding.Finding) (job.Line, bool) {
 
 func (c *comparer) search(l *line) error {
 	var searches []Search
-	err := c.untilItStands(func() ([]Search, error) {
-		if err := c.drive(l, c.Job.Slots); err != nil {
-			return nil, err
-		}
-		searches = l.searches()
-		return searches, nil
+	err := c.untilItStands(func() (_ []Search, err error) {
+		searches, err = c.follow(l, c.Job.Room)
+		return searches, err
 	})
 	if err != nil {
 		return err
@@ -384,7 +381,7 @@ func (c *comparer) search(l *line) error {
 	if len(searches[0].Boundaries) > 0 {
 		// The move of this axis may be innocent, but it would read as if the axis were.
 		for i, m := range c.Moves {
-			c.Moves[i].Cleared = m.Cleared && !m.Axis.Equal(l.axis)
+			c.Moves[i].Cleared = m.Cleared && !m.Axis.Equal(searches[0].Axis)
 		}
 		c.found, c.ceiling = append(c.found, searches[0]), heldBefore(c.ceiling, searches)
 	} else if c.without == nil || searches[0].Halted {

@@ -59,14 +59,20 @@ func (l *line) lastSound(a *assessment) release.Version {
 func (l *line) conclude(c conclusion) Search {
 	v := c.view
 	s := Search{
-		Axis: l.axis, Held: l.selections[0], Candidates: l.Candidates,
+		Axis: l.axis, Held: l.axis.Move(l.held, l.Candidates[0]), Candidates: l.Candidates,
 		Outcome: c.outcome, Why: c.why, Untried: c.untried, Confidence: c.confidence, Rate: c.rate,
 	}
 	for _, b := range c.boundaries {
 		s.Boundaries = append(s.Boundaries, l.public(b))
 	}
-	for i := range l.Candidates {
+	if len(c.boundaries) > 0 {
+		l.noteTakenAlong(&s, c.boundaries[0])
+	}
+	for i, point := range l.Candidates {
 		s.Verdicts = append(s.Verdicts, v.verdict(i))
+		if len(l.byIndex[i]) > 0 && l.selections[i].String() != s.At(point).String() {
+			s.Apart = append(s.Apart, l.selections[i])
+		}
 	}
 	for _, t := range l.trials {
 		if v.Verdict(t) != judge.Unknown {

@@ -33,7 +33,7 @@ func (s *Session) explain(found *Search) error {
 		return nil
 	}
 	f, at := found.Failure.Finding, found.Failure.At
-	request := s.Job.Trial(found.Axis.Move(found.Held, at))
+	request := s.Job.Trial(found.At(at))
 	steps, purpose := explainingSteps(request, f)
 	if steps == nil {
 		return nil

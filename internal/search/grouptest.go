@@ -27,7 +27,11 @@ type blamed struct {
 }
 
 func (g groupTest) try(moves ...[]job.Move) (judge.Verdict, error) {
-	verdict, _, _, err := g.compare(g.question, g.only(slices.Concat(moves...)...))
+	selection, err := g.only(slices.Concat(moves...)...)
+	if err != nil {
+		return "", err
+	}
+	verdict, _, _, err := g.compare(g.question, selection)
 	return verdict, err
 }
 
@@ -99,7 +103,11 @@ func (g groupTest) oneByOne(fixed, made, left []job.Move) (blamed, error) {
 		}
 		names = append(names, m.Axis.Label(g.Job.Scenario.Core, m.Axis.Point(g.ceiling)))
 	}
-	_, failure, t, err := g.compare(g.question, g.only(slices.Concat(fixed, made, left[:1])...))
+	selection, err := g.only(slices.Concat(fixed, made, left[:1])...)
+	if err != nil {
+		return blamed{}, err
+	}
+	_, failure, t, err := g.compare(g.question, selection)
 	if err != nil {
 		return blamed{}, err
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// line is the planner of a search along one axis, with every other axis held. It names candidates by their index.
+// line is the planner of a search along one axis, with every other axis held unless constraints take it along. It names
+// candidates by their index.
 type line struct {
 	session *Session
 	axis    trial.Axis
@@ -26,6 +27,12 @@ type line struct {
 	// named is set when the progress must say which axis a trial is on.
 	named     bool
 	good, bad int
+
+	// movable has the axes that a candidate may take along. Completed is set for the candidates that have taken what they
+	// need, and pending lists those that must before the line goes on.
+	movable   []job.Move
+	completed []bool
+	pending   []int
 
 	selections []trial.Selection
 	keys       []trial.Key
@@ -52,15 +59,12 @@ func (s *Session) newLine(axis trial.Axis, held trial.Selection, r job.Range, q 
 	n := len(r.Candidates)
 	l := &line{
 		session: s, axis: axis, held: held, Range: r, question: q, sweep: s.Job.Goal().Planner == job.EveryRelease, flaky: s.Job.Flaky,
-		index: make(map[trial.Key]int, n), cached: make([]bool, n), at: map[*trial.Trial]int{}, byIndex: make([][]*trial.Trial, n),
-		failures: map[string][]*judge.Failure{},
+		cached: make([]bool, n), completed: make([]bool, n),
 	}
-	for i, v := range r.Candidates {
-		selection := axis.Move(held, v)
-		key := trial.KeyOf(selection, "")
-		l.selections, l.keys = append(l.selections, selection), append(l.keys, key)
-		l.index[key] = i
+	for _, v := range r.Candidates {
+		l.selections = append(l.selections, axis.Move(held, v))
 	}
+	l.start()
 	for _, i := range l.indexes(r.Cached) {
 		l.cached[i] = true
 	}
@@ -72,6 +76,18 @@ func (s *Session) newLine(axis trial.Axis, held trial.Selection, r job.Range, q 
 		}
 	}
 	return l
+}
+
+// start has the line read the table anew, for the selections that it has now.
+func (l *line) start() {
+	n := len(l.selections)
+	l.keys, l.index = make([]trial.Key, n), make(map[trial.Key]int, n)
+	for i, selection := range l.selections {
+		l.keys[i] = trial.KeyOf(selection, "")
+		l.index[l.keys[i]] = i
+	}
+	l.rows, l.trials, l.at, l.byIndex = 0, nil, map[*trial.Trial]int{}, make([][]*trial.Trial, n)
+	l.focus, l.focusSought, l.failures = nil, false, map[string][]*judge.Failure{}
 }
 
 // indexes has the index of each version that is a candidate.
@@ -153,6 +169,11 @@ func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 
 func (l *line) plan(r *round) {
 	a := l.assess(r)
+	l.pending = l.incomplete(r.wishes)
+	if len(l.pending) > 0 {
+		r.wishes = nil
+		return
+	}
 	r.obsolete = func(f *flight) bool { return !a.matters(l.index[f.key]) || a.outdated(f) }
 }
 

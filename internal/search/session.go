@@ -55,6 +55,8 @@ type Session struct {
 	lastID  int
 	flights []*flight
 	schemas schemas
+
+	constraints constraints
 }
 
 // flight is a trial under way.

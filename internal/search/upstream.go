@@ -74,7 +74,7 @@ func (s *Session) tryNotedFixes(found *Search) error {
 	})
 	fixes = slices.CompactFunc(fixes, func(a, b trial.Note) bool { return a.Release == b.Release })
 	for _, fix := range fixes[:min(len(fixes), maxNotedFixes)] {
-		i, request := slices.Index(found.Candidates, fix.Release), s.Job.Trial(found.Axis.Move(found.Held, fix.Release))
+		i, request := slices.Index(found.Candidates, fix.Release), s.Job.Trial(found.At(fix.Release))
 		if createsObjects := request.Creates() && s.Job.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
 			why := "that would create real resources"
 			if i < 0 {
@@ -103,7 +103,7 @@ func (s *Session) tryNotedFixes(found *Search) error {
 // failureOf is a search's failure, fit to judge further trials by.
 func (s *Session) failureOf(found Search) *judge.Failure {
 	f := s.Job.Question().Like(found.Failure.Sample())
-	if t := s.wholeTrial(found.Axis.Move(found.Held, found.Failure.At)); t != nil {
+	if t := s.wholeTrial(found.At(found.Failure.At)); t != nil {
 		f.Study(t)
 	}
 	return f
@@ -169,7 +169,7 @@ func (c commitSearch) run() (why string, _ error) {
 
 func (c commitSearch) obstacle() string {
 	overlays := func(v release.Version) string {
-		return fmt.Sprint(trial.Overlays(c.Job.Scenario.Overlays, c.Job.Axis, c.found.Axis.Move(c.found.Held, v)))
+		return fmt.Sprint(trial.Overlays(c.Job.Scenario.Overlays, c.Job.Axis, c.found.At(v)))
 	}
 	switch {
 	case len(c.boundary.Inside.Commits) < 2:

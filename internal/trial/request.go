@@ -30,6 +30,8 @@ type Request struct {
 	Plain *Plain `json:"plain,omitempty"`
 	// MarksOnly runs no step, and only asks the providers what they mark sensitive.
 	MarksOnly bool `json:"marks_only,omitempty"`
+	// UnmetOnly, beside MarksOnly, asks not even that, but only which constraints of remote modules the releases do not meet.
+	UnmetOnly bool `json:"unmet_only,omitempty"`
 }
 
 // Shared counts the first steps that are run once for all requests that begin with them: pinned steps that create

@@ -64,7 +64,7 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 	}
 	r, unmet, err := s.admit(ctx, r)
 	defer func() { obs.Unmet = unmet }()
-	if err != nil {
+	if err != nil || r.UnmetOnly {
 		return obs, err
 	}
 	if r.Creates() {

@@ -118,12 +118,14 @@ func TestAVersionThatDropsAnInputIsBad(t *testing.T) {
 	}
 }
 
-func TestAModuleVersionThatForbidsTheHeldProviderIsUntestable(t *testing.T) {
+func TestAModuleVersionTakesAlongTheProviderThatItNeedsUnlessThatIsPinned(t *testing.T) {
 	picky := strings.Replace(fine, `"example/acme"`, `"example/acme", version = ">= 1.2.0"`, 1)
 	w, _ := withRegistry(t, fine, picky, failing)
 	w.write(files{"main.tf": registryCall("1.2.0", "")})
 	w.refusesFailing()
-	w.run("bisect", "--plan-only", "--module", "app", "--format", "json").exits(3).says(`"ambiguous"`, "module.app 1.1.0 requires example/acme >= 1.2.0, which is held at 1.0.0")
+	w.finds("1.1.0", "1.2.0", "bisect", "--plan-only", "--module", "app")
+	w.run("bisect", "--plan-only", "--module", "app", "--pin", "example/acme=1.0.0", "--format", "json").exits(3).
+		says(`"ambiguous"`, "module.app 1.1.0 requires example/acme >= 1.2.0, which is held at 1.0.0")
 }
 
 func TestAModuleCanBeUpgradedFromAnEarlierTag(t *testing.T) {

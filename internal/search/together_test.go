@@ -1,0 +1,87 @@
+package search_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// grouped is a pull request that takes a provider and three modules through 16 releases each. From their ninth the
+// modules need the provider's ninth, and before that they forbid it. The failure is at an address, and shows once an
+// axis has reached a release.
+func grouped(t *testing.T, slots int, culprit trial.Axis, from int, address string) (search.Answer, *fakerunner.Runner) {
+	j, _ := estate(1)
+	j.Command, j.Since, j.Slots, j.Base, j.Comparison = job.Check, "main", slots, trial.Selection{}, &job.Comparison{}
+	calls := []string{"module.a", "module.b", "module.c"}
+	var then trial.Selection
+	for _, a := range []trial.Axis{trial.AxisOf(acme), trial.ModuleAxis(calls[0]), trial.ModuleAxis(calls[1]), trial.ModuleAxis(calls[2])} {
+		j.Comparison.Lines = append(j.Comparison.Lines, job.Line{Axis: a, Range: job.Range{Candidates: versions(16), Cached: versions(16)}})
+		j.Room = append(j.Room, job.Move{Axis: a, Candidates: versions(16)})
+		then, j.Base = a.Move(then, version(0)), a.Move(j.Base, version(15))
+	}
+	j.Axis, j.Comparison.Thens = trial.AxisOf(acme), []job.Then{{Commit: "then", Selection: then}}
+	runner := &fakerunner.Runner{Observe: func(r trial.Request) (obs finding.Observation) {
+		for _, call := range calls {
+			needs := release.Constraint("< 1.8.0")
+			if index(r.Releases.Modules[call]) >= 8 {
+				needs = ">= 1.8.0"
+			}
+			if !needs.Allows(r.Releases.Providers[acme]) {
+				obs.Unmet = append(obs.Unmet, finding.Unmet{Call: call, Provider: acme, Constraint: needs})
+				obs.Stopped, obs.Obstacle = true, "a constraint is not met"
+			}
+		}
+		if obs.Stopped {
+			return obs
+		}
+		obs.Completed = len(r.Steps)
+		if index(culprit.Point(r.Releases)) >= from {
+			found := change(address, finding.Replace, "size")
+			found.Provider, found.Basis = acme, finding.SameConfig
+			obs.Findings = append(obs.Findings, found)
+		}
+		return obs
+	}}
+	return carryOut(t, j, runner), runner
+}
+
+func TestTheCulpritIsFoundAmongMovesThatConstraintsTie(t *testing.T) {
+	for _, culprit := range []trial.Axis{trial.AxisOf(acme), trial.ModuleAxis("module.a"), trial.ModuleAxis("module.c")} {
+		for _, address := range []string{"a_thing.x", "module.a.a_thing.x", "module.c.a_thing.x"} {
+			for _, from := range []int{1, 7, 8, 9, 15} {
+				a, runner := grouped(t, 1+from%3, culprit, from, address)
+				world := fmt.Sprintf("%s from %d, on %s", culprit.Subject(""), from, address)
+				if len(a.Searches) != 1 || a.Compared.Unknown != "" {
+					t.Fatalf("%s: %d searches, %s", world, len(a.Searches), a.Compared.Unknown)
+				}
+				s := a.Searches[0]
+				// At the step that all take at once, only the failure's place tells them apart.
+				right := s.Axis.Equal(culprit)
+				if from == 8 {
+					right = s.Axis.Covers(s.Failure.Finding) && (s.Axis.Kind == trial.Module) == (address != "a_thing.x") && len(s.Partners) == 3 && len(s.Notes) > 0
+				}
+				if !right || answer(s) != fmt.Sprintf("found regression %d-%d", from-1, from) {
+					t.Errorf("%s: %s %s, with %v", world, s.Axis.Subject(""), answer(s), s.Partners)
+				}
+				for _, side := range []int{from - 1, from} {
+					ran := func(c fakerunner.Call) bool { return c.Releases.String() == s.At(version(side)).String() }
+					if !slices.ContainsFunc(runner.Ended, ran) {
+						t.Errorf("%s: no trial ran with %s", world, s.At(version(side)))
+					}
+				}
+				// The look at the newest release, for a fix, may find no room.
+				refused := slices.DeleteFunc(runner.Ended, func(c fakerunner.Call) bool { return !runner.Observe(c.Request).Stopped })
+				if len(refused) > 1 || a.Ran > 28 {
+					t.Errorf("%s: of %d trials, %d did not meet the constraints", world, a.Ran, len(refused))
+				}
+			}
+		}
+	}
+}
