@@ -76,10 +76,12 @@ func TestTheCulpritIsFoundAmongMovesThatConstraintsTie(t *testing.T) {
 						t.Errorf("%s: no trial ran with %s", world, s.At(version(side)))
 					}
 				}
-				// The look at the newest release, for a fix, may find no room.
-				refused := slices.DeleteFunc(runner.Ended, func(c fakerunner.Call) bool { return !runner.Observe(c.Request).Stopped })
-				if len(refused) > 1 || a.Ran > 28 {
-					t.Errorf("%s: of %d trials, %d did not meet the constraints", world, a.Ran, len(refused))
+				// Only the look at the newest release, for a fix, may find no room.
+				refused := func(c fakerunner.Call) bool {
+					return runner.Observe(c.Request).Stopped && s.Axis.Point(c.Releases) != version(15)
+				}
+				if slices.ContainsFunc(runner.Ended, refused) || a.Ran > 28 {
+					t.Errorf("%s: %d trials are too many, or one did not meet the constraints", world, a.Ran)
 				}
 			}
 		}
