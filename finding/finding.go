@@ -276,6 +276,13 @@ func (f Finding) Telling() []Attribute {
 	return f.Attributes
 }
 
+// ChangedOutside reports whether a change only puts back what a refresh found gone, or other than the state had it.
+func (f Finding) ChangedOutside() bool {
+	telling := f.Telling()
+	drifted := len(telling) > 0 && !slices.ContainsFunc(telling, func(a Attribute) bool { return !a.Drifted })
+	return f.Basis == SameConfig && (f.Action == Create || drifted)
+}
+
 // Type is the resource type in the finding's address.
 func (f Finding) Type() string {
 	a, _ := address.Parse(f.Address)

@@ -36,6 +36,10 @@ func AtFault(f finding.Finding) Fault {
 // Everywhere says what the trials of a search with no boundary show, and what they leave open.
 func Everywhere(j *job.Job, s search.Search) []string {
 	var out sentences
+	outside := j.StateFrom != "" && s.Failure.Finding.ChangedOutside()
+	if outside {
+		out.say("The object has changed outside Terraform, and the plan would undo that.")
+	}
 	out.say("It shows in %s.", listVersions(s, judge.Bad))
 	if good := listVersions(s, judge.Good); good != "" {
 		out.say("It does not show in %s.", good)
@@ -53,7 +57,7 @@ func Everywhere(j *job.Job, s search.Search) []string {
 		out.say("It is the core that crashes.")
 	case AtFault(f) == TheProvider:
 		out.say("It is a bug in a provider: no configuration should make one do this.")
-	case f.Kind == finding.Change && f.Basis == finding.SameConfig && j.StateFrom != "":
+	case f.Kind == finding.Change && f.Basis == finding.SameConfig && j.StateFrom != "" && !outside:
 		out.say("An edit that is not applied yet, or drift, would look the same.")
 	}
 	return out

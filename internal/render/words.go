@@ -33,6 +33,8 @@ func headline(r *bisect.Result) string {
 		return "The plan changes no resource."
 	case r.Command == "run" || r.Command == "explain":
 		return fmt.Sprintf("%s %s is %s.", r.Name(), r.Trials[0].Version, r.Trials[0].Verdict)
+	case r.Outcome == bisect.AlwaysBad && r.State != "" && r.Failure != nil && r.Failure.Evidence.ChangedOutside():
+		return r.Failure.Evidence.Address + " has changed outside Terraform, and no release that was tried is to blame."
 	case r.Subject == "" && r.Outcome == bisect.AlwaysBad:
 		return "Nothing that moved is to blame."
 	case r.Subject == "" && r.Outcome == bisect.NotReproduced:
