@@ -36,6 +36,8 @@ type Observation struct {
 	ToleratedTrouble bool `json:"tolerated_trouble,omitempty"`
 	// Halt says why no further trial should create anything.
 	Halt string `json:"halt,omitempty"`
+	// Unlike says what the trial lacked of the user's own run, such as the account that holds the state's objects.
+	Unlike string `json:"unlike,omitempty"`
 	// Limits says what this core could not tell.
 	Limits []string `json:"limits,omitempty"`
 	// Sensitive lists what this release marks sensitive, as type.path without indexes.
@@ -100,7 +102,7 @@ func (o Observation) Blocker() (Finding, bool) {
 // Rewrite returns a copy with edit applied to every message, value and key.
 func (o Observation) Rewrite(edit func(string) string) Observation {
 	o.Obstacle, o.Gist, o.Halt, o.Log = edit(o.Obstacle), edit(o.Gist), edit(o.Halt), edit(o.Log)
-	o.Findings = slices.Clone(o.Findings)
+	o.Unlike, o.Findings = edit(o.Unlike), slices.Clone(o.Findings)
 	for i, f := range o.Findings {
 		o.Findings[i] = f.Rewrite(edit)
 	}

@@ -75,6 +75,9 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if r.NoState {
 		r.Notes = append(r.Notes, fmt.Sprintf("the module is live (%s) and has no state to plan against, so trials only plan, from empty state", redact.Printable(r.Live)))
 	}
+	if r.BackendHost != "" && !r.Pull && r.Goal().Planner != job.NoTrials {
+		r.Notes = append(r.Notes, "the workspace was not read, so trials may lack its variables and its release of the core")
+	}
 	if err := r.resolvePins(); err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
+	"slices"
 	"sync"
 	"time"
 )
@@ -21,7 +23,7 @@ var (
 	ErrWrite = errors.New("the core tried to write")
 )
 
-// Proxy is a server on loopback. It holds no credentials: the core sends its own.
+// Proxy is a server on loopback. It has no credentials of its own: the core sends them.
 type Proxy struct {
 	// URL is what the core is to be given.
 	URL string
@@ -32,6 +34,8 @@ type Proxy struct {
 	mu           sync.Mutex
 	lastNotFound bool
 	stopped      error
+	// reads are the requests that were passed on.
+	reads []*http.Request
 }
 
 // StandIn starts a proxy whose URL takes the place of an API's base URL.
@@ -78,6 +82,7 @@ func (p *Proxy) serve(path string, handler http.HandlerFunc) error {
 
 func (p *Proxy) passReads(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		p.noteRead(r)
 		p.forward.ServeHTTP(w, r)
 		return
 	}
@@ -88,6 +93,25 @@ func (p *Proxy) passReads(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Unlock()
 	p.stop(w, fmt.Errorf("%w (%s %s)", reason, r.Method, r.URL.Path))
+}
+
+func (p *Proxy) noteRead(r *http.Request) {
+	header := http.Header{"Authorization": r.Header.Values("Authorization"), "Accept": r.Header.Values("Accept")}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reads = append(p.reads, &http.Request{Method: http.MethodGet, URL: new(*r.URL), Header: header})
+}
+
+// LastRead is a request that repeats the core's latest read of a matching path, with its credentials. It may be nil.
+func (p *Proxy) LastRead(path *regexp.Regexp) *http.Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, read := range slices.Backward(p.reads) {
+		if path.MatchString(read.URL.Path) {
+			return read
+		}
+	}
+	return nil
 }
 
 // stop answers with a status that no backend's client retries, or takes for a missing state.

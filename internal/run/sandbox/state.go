@@ -39,6 +39,8 @@ type existingState struct {
 	objections sync.Map
 	// providerOf has the provider of each of its objects, by address.
 	providerOf map[string]release.Provider
+	objects    realObjects
+	remote     remoteRuns
 	// providers holds a release of each provider that only the state needs, such as for a resource since removed.
 	providers map[release.Provider]release.Version
 }
@@ -64,6 +66,7 @@ func (s *Sandbox) readState(releases release.Set) (err error) {
 	for _, i := range state.Instances {
 		e.providerOf[i.Address] = i.Provider
 	}
+	e.objects = realObjectsIn(state)
 	e.marks.AddState(state)
 	s.secrets.Add(e.marks.TakeSecrets()...)
 	s.secrets.AddScripts(e.marks.Scripts...)
@@ -173,7 +176,11 @@ func (s *Sandbox) pullAfter(ctx context.Context, core release.Version, record ro
 	if err := setUp(r); err != nil {
 		return nil, err
 	}
-	return r.pullWorkspace(ctx)
+	data, err := r.pullWorkspace(ctx)
+	if err == nil && s.cfg.State.Pull {
+		s.state.remote = r.remoteRuns(ctx)
+	}
+	return data, err
 }
 
 func (r *reading) record() root.Record {

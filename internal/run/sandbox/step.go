@@ -29,6 +29,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		if err != nil {
 			return err
 		}
+		obs.Unlike = cmp.Or(obs.Unlike, t.unlikeRemoteRuns(r.Releases.Core, step), t.missed)
 		if result.Failed && result.TimedOut {
 			return t.timedOut(r, i, result, obs)
 		}
@@ -170,15 +171,19 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 	}
 	hasAttributes := slices.ContainsFunc(result.Changes, func(f finding.Finding) bool { return f.Action == finding.Update || f.Action == finding.Replace })
 	kind := t.s.cfg.Scenario.Failure.Kind
-	if !result.ChangesKnown || hasAttributes && !brief || kind == scenario.Output || kind == scenario.Exec {
-		plan, err := t.show(ctx)
-		if err != nil {
+	detailed := !result.ChangesKnown || hasAttributes && !brief || kind == scenario.Output || kind == scenario.Exec
+	var plan *tfjson.Plan
+	if detailed || t.s.state.mayHaveMissed(result.Changes) {
+		if plan, err = t.show(ctx); err != nil {
 			return result, err
 		}
-		if plan != nil {
-			result.Changes = tfplan.Changes(plan, t.variant.Tree, t.s.unmirror)
-			t.planned, t.unknown = tfplan.Outputs(plan)
-		}
+	}
+	if plan != nil {
+		t.missed = t.s.state.objects.missedBy(plan)
+	}
+	if plan != nil && detailed {
+		result.Changes = tfplan.Changes(plan, t.variant.Tree, t.s.unmirror)
+		t.planned, t.unknown = tfplan.Outputs(plan)
 	}
 	result.Findings = append(result.Findings, result.Changes...)
 	return result, nil

@@ -61,6 +61,8 @@ type workdir struct {
 	// planned are the outputs as the last step would leave them, if it was a plan, and unknown those that it cannot tell.
 	planned map[string]tfstate.Output
 	unknown []string
+	// missed says which of the existing state's objects a plan did not find, if that is more than drift.
+	missed string
 }
 
 func (s *Sandbox) trialAt(dir string) (*workdir, error) {
