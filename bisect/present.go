@@ -50,6 +50,7 @@ func (s *session) present(answer search.Answer) *Result {
 	p := presenter{s, local.Mask(s.local, answer)}
 	r := p.answer(redact.All(p.mask, answer))
 	r.TrialsRun, r.Notes = answer.Ran, slices.Concat(r.Notes, redact.All(p.mask, answer.Notes))
+	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return note == r.Reason })
 	p.qualifyPlanOnly(r)
 	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
 	if !s.job.Goal().Routine || s.job.Goal().Past {

@@ -30,7 +30,7 @@ func (p presenter) check(answer search.Answer) *Result {
 	}
 	r := newResult(p.job, p.module, trial.Axis{}, locked)
 	r.Subject, r.Outcome = "", NotReproduced
-	gap := cmp.Or(p.job.Gaps.Unmet, strings.Join(p.job.Gaps.Untried, "; "))
+	unknown := cmp.Or(c.Unknown, p.job.Gaps.Unmet, c.Unproven, strings.Join(p.job.Gaps.Untried, "; "))
 	switch {
 	case len(checked.Regressions) > 0:
 		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
@@ -51,10 +51,8 @@ func (p presenter) check(answer search.Answer) *Result {
 			r.Reason = fmt.Sprintf("the module fails, and neither a lock file nor the history says which release of %s worked", unlocked[0].Short(r.Core))
 			r.Advice = []Advice{{Text: "Search for one:", Command: []string{"tfbisect", "bisect", p.module, "--provider", unlocked[0].Short(r.Core)}}}
 		}
-	case c.Unknown != "":
-		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, c.Unknown
-	case gap != "":
-		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, gap
+	case unknown != "":
+		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, unknown
 	case c.Now.Failure != nil:
 		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
 		r.OtherFailures = append(r.OtherFailures, explained(c.Now.Failure.Finding, scenario.Auto))
@@ -111,6 +109,8 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 		checked.Status, checked.Unfinished = Regressed, c.Unknown
 	case gaps.Unmet != "":
 		cannotTell(gaps.Unmet)
+	case c.Unproven != "":
+		cannotTell(c.Unproven)
 	case c.Unknown != "" && slices.ContainsFunc(c.Moves, isOpen):
 		cannotTell(c.Unknown)
 	case len(gaps.Untried) > 0 && (r.Failure != nil || c.Now.Trials[0].Observation.Stopped):

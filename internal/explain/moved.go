@@ -15,6 +15,9 @@ import (
 
 // NoCulprit says how a comparison ended in which no axis could be searched, and what to try next.
 func NoCulprit(j *job.Job, c search.Compared) (search.Outcome, string, []Advice) {
+	if c.Unproven != "" {
+		return search.Inconclusive, c.Unproven, nil
+	}
 	if c.Now.Outcome == search.NotReproduced && c.Unknown == "" {
 		reason := "the module works as it is, and nothing that it uses has a newer release that it allows"
 		if c.Upgraded {

@@ -28,6 +28,8 @@ type Compared struct {
 	Broken bool `json:"broken,omitempty"`
 	// Unknown says what kept a failure from getting a culprit.
 	Unknown string `json:"unknown,omitempty"`
+	// Unproven says why the user's own run may fail, although the search found no release to blame.
+	Unproven string `json:"unproven,omitempty"`
 }
 
 // Moved is one axis on which two states differ.
@@ -82,6 +84,9 @@ func (s *Session) findCulprits() (Answer, error) {
 		}
 	}
 	c.doubtCommits()
+	if err := c.earnAllClear(); err != nil {
+		return Answer{}, err
+	}
 	slices.SortStableFunc(c.found, func(x, y Search) int { return judge.Gravity(x.Failure.Finding) - judge.Gravity(y.Failure.Finding) })
 	answer := Answer{Searches: c.found}
 	if len(c.found) == 0 && c.without != nil && (goal.Past || goal.Ends) {
@@ -97,6 +102,13 @@ func (s *Session) findCulprits() (Answer, error) {
 func (c *comparer) tryPresent() (err error) {
 	j := c.Job
 	c.presentName = "now"
+	if plain, saves := c.plainInPlaceOf(j.Base); saves {
+		t, err := c.one(plain)
+		if err != nil {
+			return err
+		}
+		c.takeStandIn(t)
+	}
 	c.now, err = c.one(task{wish: newWish(j.Trial(j.Base), "", trial.End, c.presentName)})
 	if err == nil {
 		c.Now = alone(j.Question(), j.Axis, c.now)
@@ -110,14 +122,26 @@ func (c *comparer) tryLocked() error {
 	j := c.Job
 	c.presentName = "locked"
 	b := c.newBlamer(j.Base, c.presentName, j.Moves)
-	tasks := []task{b.task(j.Base)}
-	// The newest selection is needed only if the locked one works, so it gets a spare slot and no retry yet.
-	if j.Slots > 1 {
-		tasks = append(tasks, b.task(j.Upgraded()))
-		tasks[1].tries = 1
+	var tasks []task
+	if len(j.Moves) > 0 {
+		tasks = append(tasks, b.task(j.Base))
+	}
+	// The newest selection is needed only if the locked one works, so it gets no retry yet.
+	if plain, saves := c.plainInPlaceOf(j.Upgraded()); saves {
+		tasks = append(tasks, plain)
+	} else if j.Slots > 1 {
+		newest := b.task(j.Upgraded())
+		newest.tries = 1
+		tasks = append(tasks, newest)
 	}
 	trials, err := c.gather(j.Slots, tasks...)
 	if err != nil {
+		return err
+	}
+	for _, t := range trials {
+		c.takeStandIn(t)
+	}
+	if trials, err = c.gather(j.Slots, b.task(j.Base)); err != nil {
 		return err
 	}
 	c.now, c.Now = trials[0], alone(j.Question(), j.Axis, trials[0])

@@ -57,6 +57,8 @@ type Session struct {
 	schemas schemas
 
 	constraints constraints
+	// standIn, if set, is a plain trial that answers for the scenario's trial of its selection.
+	standIn *trial.Trial
 }
 
 // flight is a trial under way.
@@ -84,6 +86,9 @@ func (s *Session) Run() (Answer, error) {
 		return Answer{}, err
 	}
 	answer.Ran, answer.Notes = len(s.Table.Rows), append(answer.Notes, s.chanceNotes()...)
+	if unlike := s.unlikeOwnRun(); unlike != "" {
+		answer.Notes = append(answer.Notes, unlike)
+	}
 	if maskErr := s.learnSecrets(&answer); maskErr != nil {
 		return Answer{}, maskErr
 	}

@@ -1,0 +1,70 @@
+package job
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
+)
+
+// Plain is the plain trial that speaks for the present, or with upgrade for what init -upgrade gives. It reports false
+// if the user's files are not what trials run, or no init would accept the releases that the user has asked for.
+func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
+	if len(j.Scenario.Layers()) > 0 {
+		return trial.Request{}, false
+	}
+	at, plain := j.selectionOfInit(upgrade), trial.Plain{Upgrade: upgrade}
+	// Where options choose the releases, a lock file has init take the same.
+	if len(j.Scenario.Pins) > 0 || upgrade && (j.Versions != "" || j.IgnoreConstraints || j.Prereleases) {
+		plain = trial.Plain{Edits: map[string]string{module.LockFile: string(module.Lock(at.Providers).Text())}}
+		switch fits := j.canBeLocked(at); {
+		case !fits && upgrade:
+			return j.Plain(false)
+		case !fits:
+			return trial.Request{}, false
+		}
+	}
+	request := j.Trial(at)
+	// A whole plan would then meet failures that the user has left out on purpose, or lack what earlier steps give it.
+	if slices.ContainsFunc(request.Steps, isSpecial) {
+		request.Steps = []scenario.Step{{Kind: scenario.Validate}}
+	}
+	return request.AsPlain(plain), true
+}
+
+// selectionOfInit is what the searched trials take the user's init to give.
+func (j *Job) selectionOfInit(upgrade bool) trial.Selection {
+	ends := j.Range.BadDefaults
+	switch {
+	case j.OneLine() && len(ends) > 0 && upgrade:
+		return j.At(ends[len(ends)-1])
+	case j.OneLine() && len(ends) > 0:
+		return j.At(ends[0])
+	case upgrade:
+		return j.Upgraded()
+	}
+	return j.Base
+}
+
+// canBeLocked reports whether a lock file is all that it takes for init to give a selection.
+func (j *Job) canBeLocked(at trial.Selection) bool {
+	refused := func(p release.Provider) bool {
+		return at.Providers[p].Prerelease() || !j.Inventory.Providers[p].Constraint.Allows(at.Providers[p])
+	}
+	moved := func(call module.Call) bool { return at.Modules[call.Address] != call.Version }
+	return !slices.ContainsFunc(at.Sorted(), refused) && !slices.ContainsFunc(j.Inventory.Calls, moved)
+}
+
+// isSpecial reports whether a step is anything but the user's everyday validate, plan or apply.
+func isSpecial(s scenario.Step) bool {
+	everyday := slices.Contains([]scenario.StepKind{scenario.Validate, scenario.Plan, scenario.Apply}, s.Kind)
+	return !everyday || s.Version != "" || len(s.Variables) > 0 || len(s.Target) > 0 || s.MayFail || s.Setup
+}
+
+// PlainDoesAll reports whether a plain trial does all that a trial of the scenario does.
+func (j *Job) PlainDoesAll() bool {
+	steps, kind := j.Scenario.Steps, j.Scenario.Failure.Kind
+	return len(steps) == 1 && !isSpecial(steps[0]) && !scenario.Applies(steps) && kind != scenario.Output && kind != scenario.Exec
+}
