@@ -142,7 +142,11 @@ func TestAModuleIsPinnedAsItsSourceNeeds(t *testing.T) {
 		says []string
 	}{
 		{module.Call{Address: "module.vpc", Source: "example/vpc/acme"}, []string{`module "vpc" {`, `version = "1.0.0"`, `["example/vpc/acme"]`}},
-		{module.Call{Address: "module.vpc", Source: "git::https://git.example/infra/vpc.git?ref=2.0.0"}, []string{"vpc.git?ref=1.0.0", `"*vpc::*"`}},
+		{module.Call{Address: "module.vpc", Source: "git::https://git.example/infra/vpc.git?ref=2.0.0"}, []string{"vpc.git?ref=1.0.0", `"vpc::*"`, `"/(^|[/:@])infra/vpc(\\.git)?$/"`}},
+		{module.Call{Address: "module.vpc", Source: "tf.example/infra/vpc/acme//sub"}, []string{`["tf.example/infra/vpc/acme"]`, `name: "infra/vpc/acme"`}},
+		{module.Call{Address: "terragrunt.source", Source: "git::git@github.com:infra/vpc.git//sub?ref=2.0.0"}, []string{`name: "infra/vpc"`}},
+		{module.Call{Address: "terragrunt.source", Source: "git::https://git.example/infra/vpc.git?ref=2.0.0"}, []string{`name: "*infra/vpc.git"`}},
+		{module.Call{Address: "terragrunt.source", Source: "tf.example/infra/vpc/acme"}, []string{`["infra/vpc/acme"]`}},
 		{module.Call{Address: "module.a.module.vpc", Source: "example/vpc/acme", Nested: true}, []string{"for that module's authors to change"}},
 		{module.Call{Address: "terragrunt.source", Source: "example/vpc/acme"}, []string{"terraform {", "tfr://", "?version=1.0.0"}},
 	} {
@@ -150,6 +154,11 @@ func TestAModuleIsPinnedAsItsSourceNeeds(t *testing.T) {
 		j.Inventory.Calls = []module.Call{c.call}
 		contains(t, words(t, j, ".B"), c.says...)
 	}
+}
+
+func TestTheBotsNameAPrivateProviderWithoutItsHost(t *testing.T) {
+	j := along(trial.AxisOf("tf.example/infra/acme"), "1.0.0", "2.0.0")
+	contains(t, words(t, j, ".B"), `source  = "tf.example/infra/acme"`, `["infra/acme"]`, `name: "infra/acme"`)
 }
 
 func TestAnOwnChangeGetsNoPin(t *testing.T) {

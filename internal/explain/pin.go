@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -82,8 +81,7 @@ func (a adviser) modulePin(v release.Version) string {
 		}
 		return inBlock("terraform", lines+"# ...")
 	}
-	calls, _ := address.Parse(call.Address)
-	text := inBlock(fmt.Sprintf("module %q", calls.Calls[len(calls.Calls)-1]), lines+"# ...")
+	text := inBlock(fmt.Sprintf("module %q", blockName(call.Address)), lines+"# ...")
 	if call.Nested {
 		return "# This call is inside a remote module, so it is for that module's authors to change.\n" + text
 	}
@@ -99,8 +97,8 @@ func (a adviser) skip(regression search.Boundary) []Advice {
 			last = i
 		}
 	}
-	names := a.packageNames()
-	if len(names) == 0 || regression.After == a.job.Local {
+	renovate, dependabot := a.botNames()
+	if len(renovate) == 0 || regression.After == a.job.Local {
 		return nil
 	}
 	_, from, _ := modsource.Number(a.Candidates[first])
@@ -118,48 +116,65 @@ func (a adviser) skip(regression search.Boundary) []Advice {
 	}
 	advice := Advice{Text: fmt.Sprintf("To have an update bot skip %s, and offer what comes after:", span)}
 	var quoted []string
-	for _, name := range names {
+	for _, name := range renovate {
 		quoted = append(quoted, strconv.Quote(name))
-		// Dependabot does not move the core.
-		if a.Axis.Kind != trial.Core {
-			advice.Dependabot += fmt.Sprintf("- { dependency-name: %q, versions: [%q] }\n", a.dependabotName(name), ignored)
-		}
+	}
+	for _, name := range dependabot {
+		advice.Dependabot += fmt.Sprintf("- { dependency-name: %q, versions: [%q] }\n", name, ignored)
 	}
 	advice.Renovate = fmt.Sprintf("{ \"matchPackageNames\": [%s], \"allowedVersions\": %q }\n", strings.Join(quoted, ", "), allowed)
 	return []Advice{advice}
 }
 
-// packageNames are what Renovate calls the things that move along the axis.
-func (a adviser) packageNames() (names []string) {
+// blockName is the label of the module block behind a call.
+func blockName(call string) string {
+	parsed, _ := address.Parse(call)
+	return parsed.Calls[len(parsed.Calls)-1]
+}
+
+// botNames are what Renovate and Dependabot call the things that move along the axis. A bot that does not move them has none.
+func (a adviser) botNames() (renovate, dependabot []string) {
 	core := a.job.Scenario.Core
 	call, _ := a.job.Inventory.Call(a.Axis.Call)
-	switch source := modsource.Parse(call.Source, core); {
+	source, inUnit := modsource.Parse(call.Source, core), call.Address == address.UnitSource
+	_, hostless, _ := strings.Cut(source.Package, "/")
+	switch {
 	case a.Axis.Kind == trial.Core:
-		return []string{map[release.Core]string{release.Terraform: "hashicorp/terraform", release.OpenTofu: "opentofu/opentofu"}[core]}
+		return []string{map[release.Core]string{release.Terraform: "hashicorp/terraform", release.OpenTofu: "opentofu/opentofu"}[core]}, nil
 	case call.Nested:
+	// Dependabot cannot read a tfr:// source.
+	case source.Kind == modsource.Registry && inUnit:
+		return []string{hostless}, nil
 	case source.Kind == modsource.Registry:
-		return []string{strings.TrimPrefix(source.Package, core.Host()+"/")}
-	// Renovate spells a repository in several ways, by its host.
+		asWritten, _, _ := strings.Cut(call.Source, "//")
+		return []string{asWritten}, []string{hostless}
 	case source.Kind == modsource.Git:
-		return []string{"/" + regexp.QuoteMeta(repositoryName(source)) + `(\.git)?$/`}
+		return gitNames(source.Package, call.Address)
 	}
+	// Both leave out a provider's host, a private one too.
 	for _, p := range a.Axis.Providers {
-		names = append(names, p.Short(core))
+		renovate = append(renovate, p.Namespace()+"/"+p.Type())
 	}
-	return names
+	return renovate, renovate
 }
 
-// repositoryName is the owner and the name in a repository's address.
-func repositoryName(source modsource.Source) string {
-	parts := strings.FieldsFunc(strings.TrimSuffix(source.Package, ".git"), func(r rune) bool { return r == '/' || r == ':' })
-	return strings.Join(parts[max(0, len(parts)-2):], "/")
-}
+var (
+	// ownerAndName is the end of a repository's address, which is all that its spellings have in common.
+	ownerAndName = regexp.MustCompile(`([^/:@]+[/:])?[^/:@]+$`)
+	knownHost    = regexp.MustCompile(`[/@](?:github\.com|gitlab\.com|bitbucket\.org)[/:](.+?)(?:\.git)?$`)
+)
 
-// dependabotName is a package's name, but for a git module a pattern: Dependabot names that after the call, the host and the ref.
-func (a adviser) dependabotName(name string) string {
-	call, _ := a.job.Inventory.Call(a.Axis.Call)
-	if source := modsource.Parse(call.Source, a.job.Scenario.Core); source.Kind == modsource.Git {
-		return "*" + path.Base(repositoryName(source)) + "::*"
+// gitNames is botNames for the repository behind a call. Renovate has its path or its URL, by the host.
+func gitNames(repository, call string) (renovate, dependabot []string) {
+	repository = strings.TrimRight(repository, "/")
+	end := ownerAndName.FindString(repository)
+	renovate = []string{"/(^|[/:@])" + regexp.QuoteMeta(strings.TrimSuffix(end, ".git")) + `(\.git)?$/`}
+	switch hosted := knownHost.FindStringSubmatch(repository); {
+	// After the block's label come the host, the repository or a hash of it, and the ref.
+	case call != address.UnitSource:
+		return renovate, []string{blockName(call) + "::*"}
+	case hosted != nil:
+		return renovate, hosted[1:]
 	}
-	return name
+	return renovate, []string{"*" + end}
 }
