@@ -179,6 +179,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 				f.result.failCheck(f.err)
 			}
 		}
+		withdrawUntried(opened, results)
 		err = context.Canceled
 		if !interrupted {
 			err = past.update(results)

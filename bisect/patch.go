@@ -1,15 +1,84 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
+
+// userFiles are a session's [search.Files].
+type userFiles struct {
+	ctx context.Context
+	*session
+}
+
+func (f userFiles) patchable() patch.Module {
+	return patch.Module{Job: f.job, Box: f.local.Box, Survey: f.survey}
+}
+
+func (f userFiles) Objections(r search.Remedy) search.Objections {
+	return f.patchable().Objections(f.ctx, r)
+}
+
+// Patch refuses to change a file for a root module that the user has not approved trials of.
+func (f userFiles) Patch(r search.Remedy) (_ trial.Plain, err error) {
+	if f.patch, err = f.patchable().Make(f.ctx, r); err != nil {
+		return trial.Plain{}, err
+	}
+	for _, c := range f.patch.Changes {
+		for _, dir := range c.Readers {
+			if _, isOpen := f.roots.Load(dir); !isOpen {
+				return trial.Plain{}, errors.New(f.untriedIn(dir, c) + ": check them together, as with `tfbisect check --recursive`")
+			}
+		}
+	}
+	return f.patch.Plain, nil
+}
+
+func (s *session) untriedIn(dir string, c patch.Change) string {
+	return redact.Printable(fmt.Sprintf("%s would have to change, and the root module in %s reads it too and was not tried with that change", c.Name, module.Relative(s.job.Dir, dir)))
+}
+
+// withdrawUntried takes back each patch that changes a file which another module reads, unless that module's own patch
+// has the same change, and so has tried it. A module that could not be opened has no session.
+func withdrawUntried(sessions []*session, results []*Result) {
+	diffOf := func(r *Result, name string) string {
+		for _, f := range cmp.Or(r.Patch, &Patch{}).Files {
+			if f.Path == name {
+				return f.Diff
+			}
+		}
+		return ""
+	}
+	for i, s := range sessions {
+		r := results[i]
+		if s == nil || r.Patch == nil || len(r.Patch.Files) == 0 {
+			continue
+		}
+		for _, c := range s.patch.Changes {
+			for k, other := range sessions {
+				if other == nil || !slices.Contains(c.Readers, other.job.Dir) || diffOf(results[k], c.Name) == diffOf(r, c.Name) {
+					continue
+				}
+				r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return slices.Contains(r.Patch.Notes, note) })
+				r.Patch = &Patch{Reason: s.untriedIn(other.job.Dir, c)}
+				// An earlier patch may have rested on this one.
+				withdrawUntried(sessions, results)
+				return
+			}
+		}
+	}
+}
 
 var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)
 
@@ -32,17 +101,32 @@ func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer)
 		return mask.Text(rest) != redact.Printable(rest) || mask.Secrets.Comparable(text) != redact.Printable(text) ||
 			len(s.local.Box.Secrets(text)) > 0 || len(redact.Secrets(text)) > 0
 	}
-	made, err := patch.Make(ctx, s.job, s.local.Box, *answer.Remedy, hasSecret)
+	made, err := s.publicPatch(ctx, *answer.Remedy, hasSecret)
 	if err != nil {
 		r.Patch.Reason = mask.Text(err.Error())
 		return
 	}
-	for _, m := range made.Moves {
-		r.Patch.Moved = append(r.Patch.Moved, Move{Subject: m.Axis.Subject(r.Core), From: m.From(), To: m.To()})
+	r.Patch, r.Notes = made, slices.Concat(r.Notes, made.Notes)
+}
+
+func (s *session) publicPatch(ctx context.Context, remedy search.Remedy, hasSecret func(string) bool) (*Patch, error) {
+	// Workers do not have the user's repository, so a fleet's search has made no patch.
+	if s.spec.Fleet != nil {
+		if _, err := (userFiles{ctx, s}).Patch(remedy); err != nil {
+			return nil, err
+		}
+		s.patch.Notes = append(s.patch.Notes, "a fleet tries the patch's versions, but not its files: see that init and plan work after it")
 	}
-	for _, f := range made.Files {
-		r.Patch.Files = append(r.Patch.Files, PatchedFile(f))
+	public := &Patch{Notes: slices.Compact(s.patch.Notes)}
+	for _, m := range s.patch.Moves {
+		public.Moved = append(public.Moved, Move{Subject: m.Axis.Subject(s.job.Scenario.Core), From: m.From(), To: m.To()})
 	}
-	r.Patch.Notes = slices.Compact(made.Notes)
-	r.Notes = slices.Concat(r.Notes, r.Patch.Notes)
+	for _, c := range s.patch.Changes {
+		diff, err := c.Diff(hasSecret)
+		if err != nil {
+			return nil, err
+		}
+		public.Files = append(public.Files, PatchedFile{Path: c.Name, Diff: diff})
+	}
+	return public, nil
 }

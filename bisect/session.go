@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/tf/patch"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/registry"
@@ -28,6 +29,8 @@ type call struct {
 	survey *root.Survey
 	host   local.Host
 	units  units
+	// roots has the folder of each module that the call has opened.
+	roots sync.Map
 	// mu makes events arrive one at a time.
 	mu sync.Mutex
 }
@@ -66,6 +69,8 @@ type session struct {
 	local *local.Module
 	// submitted is set when a fleet has the module.
 	submitted remote.Submitted
+	// patch is the last that was made.
+	patch patch.Patch
 }
 
 // openOne is open for a call that has no other module.
@@ -111,6 +116,7 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, e
 	if err != nil {
 		return nil, s.abandon(err)
 	}
+	c.roots.Store(j.Dir, true)
 	return s, nil
 }
 
@@ -122,7 +128,7 @@ func (s *session) abandon(err error) error {
 
 // run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
 func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, search.Answer, error) {
-	answer, resumable, err := s.local.Run(ctx, local.RunOptions{Resume: s.spec.Resume, Slots: slots})
+	answer, resumable, err := s.local.Run(ctx, local.RunOptions{Resume: s.spec.Resume, Slots: slots, Files: userFiles{ctx, s}})
 	result := emptyResult(s.job, s.module)
 	if err == nil {
 		result = s.present(answer)

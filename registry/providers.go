@@ -63,32 +63,6 @@ func (c *Client) InstallProvider(ctx context.Context, p release.Provider, v rele
 	})
 }
 
-// ProviderHashes are what a lock file records for a release: the hash of its files for this platform, and the hashes
-// that its source gives for every platform. It installs the release if need be.
-func (c *Client) ProviderHashes(ctx context.Context, p release.Provider, v release.Version) ([]string, error) {
-	dir, err := c.InstallProvider(ctx, p, v)
-	if err != nil {
-		return nil, err
-	}
-	own, err := hashFolder(dir)
-	if err != nil {
-		return nil, err
-	}
-	hashes := []string{own}
-	sources, _, _ := c.sourcesOf(p)
-	for _, s := range sources {
-		listed, err := s.hashes(ctx, artifact{string(p), v})
-		if err != nil && !errors.Is(err, errAbsent) {
-			return nil, fmt.Errorf("the hashes of %s %s: %w", p.Short(c.core), v, err)
-		}
-		if len(listed) > 0 {
-			hashes = append(hashes, listed...)
-			break
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(hashes))), nil
-}
-
 // method is a source of providers, and the providers that it is asked for.
 type method struct {
 	// kind, location and filter are those of a block in provider_installation. The location is a mirror's path or URL.

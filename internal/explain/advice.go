@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -57,7 +58,7 @@ func Advise(j *job.Job, s search.Search) []Advice {
 		return a.ownChange()
 	}
 	all := a.upgrade()
-	all = append(all, a.pinBack(len(all) > 0 && !a.refuses(a.Upgrade(j.Local)))...)
+	all = append(all, a.pinBack(len(all) > 0 && a.refusal(a.Upgrade(j.Local)) == "")...)
 	return append(all, a.searchFurther()...)
 }
 
@@ -81,10 +82,38 @@ func (a adviser) ownChange() (all []Advice) {
 	return all
 }
 
-// refuses reports whether a release was seen to fail on the module's present state.
-func (a adviser) refuses(v release.Version) bool {
-	doubt := a.DoubtAbout(v)
-	return doubt != nil && doubt.Refused
+// refusal says why a release must not be pinned: a remote module forbids it, or it fails on the module's present state.
+// It is empty if there is no such reason.
+func (a adviser) refusal(v release.Version) string {
+	if why := a.PinOf(v).Remote; why != "" && a.Axis.Kind != trial.Module {
+		return fmt.Sprintf("Init would refuse a pin of %s, which lacks this failure, since %s. First move that module to a version that allows it.", v, why)
+	}
+	if doubt := a.DoubtAbout(v); doubt != nil && doubt.Refused {
+		return Doubt(a.job, *doubt)
+	}
+	return ""
+}
+
+// alongWith says what else must change for init to accept a release.
+func (a adviser) alongWith(v release.Version) (text string) {
+	pin := a.PinOf(v)
+	var partners, places []string
+	for _, c := range pin.Partners {
+		partners = append(partners, c.Axis.Label(a.job.Scenario.Core, c.To))
+	}
+	for _, at := range pin.Own {
+		places = append(places, at.String())
+	}
+	if len(partners) > 0 {
+		text += fmt.Sprintf(" Init accepts it only together with %s.", strings.Join(partners, " and "))
+	}
+	if len(places) > 0 {
+		text += fmt.Sprintf(" The constraint at %s must allow %s too.", strings.Join(places, " and at "), v)
+	}
+	if pin.Remote != "" {
+		text += fmt.Sprintf(" Then %s, so that must move too.", pin.Remote)
+	}
+	return text
 }
 
 func (a adviser) upgrade() []Advice {
@@ -92,8 +121,8 @@ func (a adviser) upgrade() []Advice {
 	switch {
 	case fix != "" && fix == a.job.Local:
 		return []Advice{{Text: "The local build fixes it."}}
-	case a.refuses(to):
-		return []Advice{{Text: Doubt(a.job, *a.DoubtAbout(to))}}
+	case a.refusal(to) != "":
+		return []Advice{{Text: a.refusal(to)}}
 	case to == a.newest && a.newestVerdict == judge.Good:
 		newest := "the newest release"
 		if a.job.Versions != "" {
@@ -121,8 +150,8 @@ func (a adviser) pinBack(alternative bool) []Advice {
 		return []Advice{{Text: fmt.Sprintf("Do not pin %s: it lacks this failure, but fails on the same resource in another way (%s). "+
 			"`tfbisect sweep` shows whether any release has neither.", pinned, own.Summary())}}
 	}
-	if a.refuses(pinned) {
-		return []Advice{{Text: Doubt(a.job, *a.DoubtAbout(pinned))}}
+	if why := a.refusal(pinned); why != "" {
+		return []Advice{{Text: why}}
 	}
 	text := "Pin the last good release."
 	if alternative {
@@ -219,10 +248,11 @@ func (a adviser) ownFailure(v release.Version) *search.Group {
 
 // caveat says all that stands against a release which is advised.
 func (a adviser) caveat(v release.Version) string {
+	text := a.alongWith(v) + a.shortfall(v)
 	if doubt := a.DoubtAbout(v); doubt != nil {
-		return a.shortfall(v) + " " + Doubt(a.job, *doubt)
+		text += " " + Doubt(a.job, *doubt)
 	}
-	return a.shortfall(v)
+	return text
 }
 
 // shortfall says why the search's own trials do not show that the module works with a release, if they do not.

@@ -91,6 +91,8 @@ type Search struct {
 	NotedFix release.Version `json:"noted_fix,omitempty"`
 	// Doubts are about the releases to advise that were not seen to read the module's present state.
 	Doubts []Doubt `json:"doubts,omitempty"`
+	// Pins say what else those releases take.
+	Pins []Pin `json:"pins,omitempty"`
 	// Builds are the trials of a provider's commits.
 	Builds []Judged `json:"builds,omitempty"`
 	// Together are the providers that must also have moved for the failure to show.

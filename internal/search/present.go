@@ -21,6 +21,23 @@ type Doubt struct {
 	Why string `json:"why,omitempty"`
 }
 
+// Pin says what else it takes for init to accept a release that is advised.
+type Pin struct {
+	Version release.Version `json:"version"`
+	// Partners must move with it.
+	Partners []Cure `json:"partners,omitempty"`
+	Objections
+}
+
+// PinOf returns what it takes to pin a release, which may be nothing.
+func (s Search) PinOf(v release.Version) Pin {
+	i := slices.IndexFunc(s.Pins, func(p Pin) bool { return p.Version == v })
+	if i < 0 {
+		return Pin{}
+	}
+	return s.Pins[i]
+}
+
 // DoubtAbout returns the doubt about a release, or nil.
 func (s Search) DoubtAbout(v release.Version) *Doubt {
 	i := slices.IndexFunc(s.Doubts, func(d Doubt) bool { return d.Version == v })
@@ -63,12 +80,21 @@ func (s Search) PinBack() release.Version {
 	return cmp.Or(s.LastSound, regression.Before)
 }
 
-// vet holds each release that the answer leads the user to against the module's present state.
+// vet holds each release that the answer leads the user to against the constraints, and the module's present state.
 func (s *Session) vet(answer *Answer) error {
 	for i := range answer.Searches {
 		found := &answer.Searches[i]
 		for _, v := range s.advised(*found, answer.Path) {
-			doubt, err := s.doubtAboutPin(*found, v)
+			r, err := s.withPartners([]Cure{{Axis: found.Axis, To: v}})
+			if err != nil {
+				return err
+			}
+			pin := Pin{Version: v, Partners: r.Cures[1:]}
+			if s.Files != nil {
+				pin.Objections = s.Files.Objections(r)
+			}
+			found.Pins = append(found.Pins, pin)
+			doubt, err := s.doubtAboutPin(*found, r.Releases)
 			if err != nil {
 				return err
 			}
@@ -92,16 +118,16 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Job.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })
 }
 
-// doubtAboutPin is nil if the module has no state, or a search's axis at v reads it.
-func (s *Session) doubtAboutPin(found Search, v release.Version) (*Doubt, error) {
-	j, axis := s.Job, found.Axis
+// doubtAboutPin is nil if the module has no state, or the present with a search's axis pinned reads it.
+func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, error) {
+	j, axis, v := s.Job, found.Axis, found.Axis.Point(pinned)
 	if j.Present.Where != "" && axis.InFiles() && j.IgnoreConstraints {
 		return &Doubt{Why: "with --ignore-constraints, trials do not have the providers that it asks for"}, nil
 	}
 	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {
 		return nil, nil
 	}
-	pinned, label := axis.Move(j.Base, v), axis.Label(j.Scenario.Core, v)
+	label := axis.Label(j.Scenario.Core, v)
 	doubt, t, err := s.tryPresent(pinned, label, axis.Kind == trial.Provider)
 	if doubt == nil || t == nil {
 		return doubt, err
@@ -142,10 +168,7 @@ func (s *Session) tryPresent(at trial.Selection, label string, onlyProviders boo
 	if err != nil || !t.Observation.Stopped {
 		return nil, t, err
 	}
-	if f, ok := t.Observation.Blocker(); ok {
-		return &Doubt{Why: f.Line()}, t, nil
-	}
-	return &Doubt{Why: t.Observation.Obstacle}, t, nil
+	return &Doubt{Why: stoppedBy(t.Observation)}, t, nil
 }
 
 // presentWish is for a trial that has the providers read every object of the present state. That takes no refresh.

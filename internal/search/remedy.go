@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,12 +21,30 @@ type Remedy struct {
 	Why      string          `json:"why,omitempty"`
 }
 
-// Cure is where a remedy has one culprit's axis.
+// Cure is where a remedy has one axis.
 type Cure struct {
 	Axis trial.Axis      `json:"axis,omitzero"`
 	To   release.Version `json:"to"`
 	// Fixed is set for a release that mends the failure, and unset for one from before it.
 	Fixed bool `json:"fixed,omitempty"`
+	// Partner is set for an axis that is not to blame, and moves because the constraints tie it to one that is.
+	Partner bool `json:"partner,omitempty"`
+}
+
+// Files are the user's own, which only the machine that began a run has.
+type Files interface {
+	// Patch makes the patch that gives a remedy, and returns the trial of it. An error says why there can be none.
+	Patch(Remedy) (trial.Plain, error)
+	// Objections says what would have init refuse a remedy, if only the places of its cures were changed.
+	Objections(Remedy) Objections
+}
+
+// Objections are the constraints that keep a remedy out.
+type Objections struct {
+	// Own are the user's further constraints on the first cure's axis.
+	Own []finding.Source `json:"own,omitempty"`
+	// Remote says what a remote module requires, and the remedy does not meet.
+	Remote string `json:"remote,omitempty"`
 }
 
 // remedy prefers the releases that fix the failures to those from before them. It is nil if no release is to blame.
@@ -34,39 +53,112 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 	if len(blamed) == 0 {
 		return nil, nil
 	}
-	r := &Remedy{Why: "the only release without the failure is a local build"}
+	why := "the only release without the failure is a local build"
 	for _, preferFix := range []bool{true, false} {
 		cures, complete := s.cures(blamed, preferFix)
 		if !complete {
 			continue
 		}
-		releases, names := s.Job.Base, []string{}
-		for _, c := range cures {
-			releases, names = c.Axis.Move(releases, c.To), append(names, c.Axis.Label(s.Job.Scenario.Core, c.To))
+		r, err := s.withPartners(cures)
+		if err == nil {
+			why, err = s.tryRemedy(r, blamed)
 		}
-		label := strings.Join(names, " + ")
-		t, err := s.one(task{wish: newWish(s.Job.Trial(releases), "", trial.Verify, label)})
-		if err != nil {
-			return nil, err
-		}
-		if why := s.spoils(t, blamed); why != "" {
-			r.Why = fmt.Sprintf("the module does not work with %s and all else as it is now: %s", label, why)
-			continue
-		}
-		onlyProviders := !slices.ContainsFunc(cures, func(c Cure) bool { return c.Axis.Kind != trial.Provider })
-		doubt, _, err := s.tryPresent(releases, label, onlyProviders)
-		switch {
-		case err != nil:
-			return nil, err
-		case doubt == nil:
-			return &Remedy{Releases: releases, Cures: cures}, nil
-		case doubt.Why == "":
-			r.Why = fmt.Sprintf("%s was not tried against the module's present state (%s), and may be unable to read it", label, s.Job.Present.Where)
-		default:
-			r.Why = fmt.Sprintf("a plan with %s stops against the module's present state (%s): %s", label, s.Job.Present.Where, doubt.Why)
+		if err != nil || why == "" {
+			return &r, err
 		}
 	}
+	return &Remedy{Why: why}, nil
+}
+
+// withPartners is the present with some cures, and with whatever must move along.
+func (s *Session) withPartners(cures []Cure) (Remedy, error) {
+	r := Remedy{Releases: s.Job.Base, Cures: cures}
+	for _, c := range cures {
+		r.Releases = c.Axis.Move(r.Releases, c.To)
+	}
 	return r, nil
+}
+
+func (r Remedy) label(core release.Core) string {
+	var names []string
+	for _, c := range r.Cures {
+		names = append(names, c.Axis.Label(core, c.To))
+	}
+	return strings.Join(names, " + ")
+}
+
+// tryRemedy says why a remedy will not do. It is empty if it will.
+func (s *Session) tryRemedy(r Remedy, blamed []Search) (string, error) {
+	label := r.label(s.Job.Scenario.Core)
+	t, err := s.one(task{wish: newWish(s.Job.Trial(r.Releases), "", trial.Verify, label)})
+	if err != nil {
+		return "", err
+	}
+	if why := s.spoils(t, blamed); why != "" {
+		return fmt.Sprintf("the module does not work with %s and all else as it is now: %s", label, why), nil
+	}
+	onlyProviders := !slices.ContainsFunc(r.Cures, func(c Cure) bool { return c.Axis.Kind != trial.Provider })
+	doubt, _, err := s.tryPresent(r.Releases, label, onlyProviders)
+	switch {
+	case err != nil:
+		return "", err
+	case doubt == nil:
+		return s.tryPatch(r, t)
+	case doubt.Why == "":
+		return fmt.Sprintf("%s was not tried against the module's present state (%s), and may be unable to read it", label, s.Job.Present.Where), nil
+	}
+	return fmt.Sprintf("a plan with %s stops against the module's present state (%s): %s", label, s.Job.Present.Where, doubt.Why), nil
+}
+
+// tryPatch runs the plain trial of a remedy's patch, and says what is wrong with it. Sound is the remedy's own trial.
+func (s *Session) tryPatch(r Remedy, sound *trial.Trial) (string, error) {
+	if s.Files == nil {
+		return "", nil
+	}
+	plain, refusal := s.Files.Patch(r)
+	if refusal != nil {
+		return refusal.Error(), nil //nolint:nilerr // The search has its answer all the same.
+	}
+	request, label := s.Job.Trial(r.Releases), r.label(s.Job.Scenario.Core)
+	if !s.Job.Present.InTrials && s.Job.Present.File != "" {
+		request = s.presentWish(r.Releases, label).request
+	}
+	t, err := s.one(task{wish: newWish(request.AsPlain(plain), plain.Variant(), trial.Verify, "the patch for "+label)})
+	if err != nil {
+		return "", err
+	}
+	if why := s.differs(t, sound, r.Cures); why != "" {
+		return fmt.Sprintf("a plain init and plan do not work after the patch for %s: %s", label, why), nil
+	}
+	return "", nil
+}
+
+// differs says how the plain trial of a patch falls short of the trial of its remedy, if it does.
+func (s *Session) differs(plain, sound *trial.Trial, cures []Cure) string {
+	obs := plain.Observation
+	if obs.Stopped {
+		return stoppedBy(obs)
+	}
+	for _, c := range cures {
+		if got := c.Axis.Point(*cmp.Or(obs.Installed, &trial.Selection{})); got != "" && got != c.To {
+			return "init installs " + c.Axis.Label(s.Job.Scenario.Core, got)
+		}
+	}
+	// Changes can be compared only between whole plans against one state.
+	for _, f := range obs.Findings {
+		isKnown := func(known finding.Finding) bool { return finding.Same(known, f) }
+		if s.readPresent(sound) && judge.Grave(f) && judge.Unwanted(f) && !slices.ContainsFunc(sound.Observation.Findings, isKnown) {
+			return f.Line()
+		}
+	}
+	return ""
+}
+
+func stoppedBy(obs finding.Observation) string {
+	if f, ok := obs.Blocker(); ok {
+		return f.Line()
+	}
+	return obs.Obstacle
 }
 
 // cures has one cure for each axis. It reports false if an axis has none.

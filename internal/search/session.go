@@ -44,8 +44,9 @@ type Event struct {
 type Session struct {
 	Job    *job.Job
 	Runner trial.Runner
-	// Upstream may be nil.
+	// Upstream and Files may be nil.
 	Upstream trial.Upstream
+	Files    Files
 	// Table may start with the trials of an interrupted search.
 	Table trial.Table
 	// OnEvent hears of progress, and OnTrial of each trial that is added to the table. Either may be nil.

@@ -33,7 +33,8 @@ func (p Plain) Variant() string {
 func (r Request) AsPlain(p Plain) Request {
 	step := scenario.Step{Kind: scenario.Validate}
 	if slices.ContainsFunc(r.Steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }) {
-		step = scenario.Step{Kind: scenario.Plan, NoRefresh: r.Steps[len(r.Steps)-1].NoRefresh}
+		last := r.Steps[len(r.Steps)-1]
+		step = scenario.Step{Kind: scenario.Plan, NoRefresh: last.NoRefresh, Variables: last.Variables}
 	}
 	r.Plain, r.Steps, r.Partial = &p, []scenario.Step{step}, true
 	return r

@@ -17,7 +17,7 @@ import (
 // offer is what a plain trial's init is given to install: of each provider the release that it would choose among all
 // of them, which saves downloading the others. Where none fits it gets any, and so says itself what is wrong.
 func (s *Sandbox) offer(ctx context.Context, selection release.Set, v *snapshot.Variant) (release.Set, error) {
-	needs, err := v.Tree.Providers()
+	needs, err := v.Installs.Providers()
 	if err != nil {
 		return selection, obstacle{detail: err.Error()}
 	}
@@ -82,7 +82,7 @@ func (t *workdir) completeHashes(ctx context.Context, p tfcli.Plugin) error {
 	if !slices.ContainsFunc(locked, func(hash string) bool { return slices.Contains(hashes, hash) }) {
 		return nil
 	}
-	block, err := module.Relock(path, src, p.Provider, p.Version, hashes)
+	block, err := module.Relock(path, src, module.LockEntry{Provider: p.Provider, Version: p.Version, Hashes: hashes})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -55,7 +56,41 @@ func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Vers
 		v.source = pin.In(text)
 		return s.layUnit(ctx, v.source, core)(copyDir)
 	}
-	return []edit{s.revision(v.commit), s.patch(*v.plain), layUnit, s.lock(*v.plain), s.recodeVarFiles}
+	return []edit{s.revision(v.commit), s.patch(*v.plain), layUnit, s.patchGenerated(*v.plain), s.lock(*v.plain), s.recodeVarFiles}
+}
+
+// installs reads [Variant.Installs]. What is wrong with a test is for init to say.
+func (s *Snapshot) installs(v *Variant) *module.Tree {
+	if v.plain == nil || RunsTests(s.Scenario) {
+		return v.Tree
+	}
+	t, err := s.loadFetched(v, v.Dir)
+	if err != nil || t.AddTests() != nil {
+		return v.Tree
+	}
+	return t
+}
+
+// Generated is the name by which a plain trial's edits know one of the files that [Snapshot.Owned] read, if Terragrunt
+// generates it.
+func (s *Snapshot) Generated(path string) string {
+	return filepath.Join(s.layout().WorkDir(), module.Relative(s.moduleDir(), path))
+}
+
+func (s *Snapshot) isGenerated(name string) bool {
+	u := s.layout()
+	return slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == s.Original(name) })
+}
+
+// patchGenerated is the edit that gives a unit's generated files their new contents, once it is laid out.
+func (s *Snapshot) patchGenerated(p trial.Plain) edit {
+	var e tree.Edit
+	for name, text := range p.Edits {
+		if s.isGenerated(name) {
+			e.Put(tree.Inside(s.Original(name)), tree.File{Content: []byte(text)})
+		}
+	}
+	return e.Apply
 }
 
 func (s *Snapshot) isLock(name string) bool {
@@ -69,7 +104,7 @@ func (s *Snapshot) patch(p trial.Plain) edit {
 		for name, text := range p.Edits {
 			path := s.Original(name)
 			switch {
-			case s.isLock(name):
+			case s.isLock(name), s.isGenerated(name):
 				continue
 			case tree.NeverCopied(module.Relative(s.Dir, path)):
 				return fmt.Errorf("%s cannot be edited, since no trial may have it", name)

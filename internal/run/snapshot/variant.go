@@ -26,6 +26,8 @@ import (
 type Variant struct {
 	Key, Dir string
 	Tree     *module.Tree
+	// Installs is what init installs for. In a plain trial that is the modules of the tests too, though it runs none.
+	Installs *module.Tree
 	// Moved is set when it may have other files than the working tree, or a remote module at another version than init gives.
 	Moved bool
 	// Quotable are the values of arguments, as far as they are known without a plan.
@@ -123,6 +125,7 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
 		v.Tree, err = s.load(module.LoadInstalled, root, v.source)
+		v.Installs = s.installs(v)
 		return err
 	}
 	edits, removed := []edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers), s.recodeVarFiles}, isolation
@@ -133,7 +136,7 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 		return err
 	}
 	v.Tree, err = loadInside(v.Dir, func() (*module.Tree, error) { return s.load(module.Load, root, v.source) })
-	if err == nil && v.Tree.Remote {
+	if err == nil && s.installs(v).Remote {
 		v.Tree, err = s.fetchModules(ctx, v, core)
 	}
 	if err != nil {
@@ -142,8 +145,9 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 	if err := v.Tree.Rewrite(v.Dir, removed); err != nil {
 		return err
 	}
-	if len(v.Tree.Nodes) > 1 {
-		if err := tree.WriteFile(v.Dir, filepath.Join(s.Root(), module.ManifestPath), v.Tree.Manifest()); err != nil {
+	v.Installs = s.installs(v)
+	if len(v.Installs.Nodes) > 1 {
+		if err := tree.WriteFile(v.Dir, filepath.Join(s.Root(), module.ManifestPath), v.Installs.Manifest()); err != nil {
 			return err
 		}
 	}

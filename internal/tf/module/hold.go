@@ -119,15 +119,38 @@ func (s spot) become(text string) Splice {
 	return Splice{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
 }
 
-// allow edits the constraints on a provider, or with none on the core, that keep a release out.
-func (t *Tree) allow(p release.Provider, v release.Version) (edits []Splice) {
+// keepingOut lists the constraints on a provider, or with none on the core, that keep a release out.
+func (t *Tree) keepingOut(p release.Provider, v release.Version) (all []spot) {
 	for _, m := range t.Modules {
 		for _, c := range m.constraints {
 			isHeeded := p != "" || !t.heedsOnlyOwn(v) || c.isOpenTofus()
 			if t.constrains(m, c, p) && isHeeded && !release.Constraint(c.text).Allows(v) {
-				edits = append(edits, c.become(admitting(c.text, v)))
+				all = append(all, c.spot)
 			}
 		}
+	}
+	return all
+}
+
+// AlsoKeepingOut says where a release of a provider, or with none of the core, is kept out, other than at its place
+// in [Tree.Places].
+func (t *Tree) AlsoKeepingOut(p release.Provider, v release.Version) (all []finding.Source) {
+	root := t.Root()
+	own := t.Places()[string(t.core)]
+	if p != "" {
+		own = root.requirements[t.localName(root.Module, p)].version.place()
+	}
+	for _, s := range t.keepingOut(p, v) {
+		if s.place() != own {
+			all = append(all, s.place().Source)
+		}
+	}
+	return all
+}
+
+func (t *Tree) allow(p release.Provider, v release.Version) (edits []Splice) {
+	for _, s := range t.keepingOut(p, v) {
+		edits = append(edits, s.become(admitting(s.text, v)))
 	}
 	return edits
 }
@@ -206,7 +229,9 @@ func (s spot) addVersion(v release.Version) Splice {
 
 // insert adds an item to the object or block that opens at the spot, in the syntax of its file.
 func (s spot) insert(native, asJSON string) Splice {
-	src, after := s.file.src, s.at.Start.Byte+1
+	// JSON may have a list of objects in the place of one.
+	src := s.file.src
+	after := s.at.Start.Byte + bytes.IndexByte(src[s.at.Start.Byte:], '{') + 1
 	e := Splice{Path: s.file.path, Start: after, End: after}
 	margin, rest := s.file.around(after)
 	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
@@ -224,24 +249,4 @@ func (s spot) insert(native, asJSON string) Splice {
 		e.End, e.Text = closing, "\n"+indent(items, margin+"  ")+"\n"+margin
 	}
 	return e
-}
-
-// Relock gives a provider's block in a lock file another release. The text of the file is src.
-func Relock(path string, src []byte, p release.Provider, v release.Version, hashes []string) (Splice, error) {
-	f, err := newFile(path, LockFile, src)
-	if err != nil {
-		return Splice{}, err
-	}
-	// Init adds the constraints, which it would refuse in any but its own spelling.
-	text := fmt.Sprintf("provider %q {\n  version = %q\n  hashes = [\n", p, v)
-	for _, hash := range hashes {
-		text += fmt.Sprintf("    %q,\n", hash)
-	}
-	text += "  ]\n}"
-	for _, block := range find(f.body, "provider") {
-		if block.Labels[0] == string(p) {
-			return f.splice(block.whole, text), nil
-		}
-	}
-	return Splice{Path: path, Start: len(src), End: len(src), Text: "\n" + text + "\n"}, nil
 }

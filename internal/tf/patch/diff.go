@@ -19,8 +19,19 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 )
 
-// diff makes the edits in memory, and compares each file with what it was. Paths are from top.
-func diff(top string, edits []module.Splice, hasSecret func(string) bool) (files []File, _ error) {
+// Change is what becomes of one file.
+type Change struct {
+	// Name is its path from where git apply is to be run.
+	Name string
+	// Readers are the other root modules that may read it.
+	Readers []string
+
+	path, before, after string
+	isNew               bool
+}
+
+// apply makes the edits in memory. Names are from top.
+func apply(top string, edits []module.Splice) (changes []Change, _ error) {
 	byFile := map[string][]module.Splice{}
 	for _, e := range edits {
 		// Git changes a link by its target's name.
@@ -30,31 +41,27 @@ func diff(top string, edits []module.Splice, hasSecret func(string) bool) (files
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
-		name := module.Relative(top, path)
-		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%s would have to change, and is outside the repository", path)
-		}
-		text, err := diffFile(path, name, byFile[path], hasSecret)
+		c, err := change(path, module.Relative(top, path), byFile[path])
 		if err != nil {
 			return nil, err
 		}
-		if text != "" {
-			files = append(files, File{name, text})
+		if c.after != c.before {
+			changes = append(changes, c)
 		}
 	}
-	return files, nil
+	return changes, nil
 }
 
-func diffFile(path, name string, edits []module.Splice, hasSecret func(string) bool) (string, error) {
+func change(path, name string, edits []module.Splice) (Change, error) {
 	raw, err := os.ReadFile(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
-		return "", err
+		return Change{}, err
 	}
 	// Edits count from after a byte order mark.
 	mark, isUTF8 := bytes.CutSuffix(raw, textfile.Decode(raw))
 	if !isUTF8 {
-		return "", fmt.Errorf("%s would have to change, and is not in UTF-8: save it as that", name)
+		return Change{}, fmt.Errorf("%s would have to change, and is not in UTF-8: save it as that", name)
 	}
 	before := string(raw)
 	after := string(mark) + edited(before[len(mark):], edits)
@@ -62,22 +69,24 @@ func diffFile(path, name string, edits []module.Splice, hasSecret func(string) b
 	if ending := filepath.Ext(name); (ending == ".tf" || ending == ".tofu") && bytes.Equal(hclwrite.Format(raw), raw) {
 		after = string(hclwrite.Format([]byte(after)))
 	}
-	if after == before {
-		return "", nil
-	}
-	from, to := quoted("a/"+name), quoted("b/"+name)
+	return Change{Name: name, path: path, before: before, after: after, isNew: isNew}, nil
+}
+
+// Diff is the change as git apply takes it. HasSecret reports whether a text may not be shown.
+func (c Change) Diff(hasSecret func(string) bool) (string, error) {
+	from, to := quoted("a/"+c.Name), quoted("b/"+c.Name)
 	header := fmt.Sprintf("diff --git %s %s\n", from, to)
-	if isNew {
+	if c.isNew {
 		header, from = header+"new file mode 100644\n", "/dev/null"
 	}
 	// Git needs a line on each side of a change. Those further off can go if they hold a secret.
 	for _, context := range []int{3, 1} {
-		text, err := udiff.ToUnified(from, to, before, udiff.Lines(before, after), context)
+		text, err := udiff.ToUnified(from, to, c.before, udiff.Lines(c.before, c.after), context)
 		if err != nil || !hasSecret(text) {
 			return header + text, err
 		}
 	}
-	return "", fmt.Errorf("%s has a secret at the line that would change, which a patch would show", name)
+	return "", fmt.Errorf("%s has a secret at the line that would change, which a patch would show", c.Name)
 }
 
 // edited makes edits that do not overlap, with the line endings that the text has.

@@ -28,6 +28,7 @@ func TestAPinFitsAnyWayOfWritingTheRequirements(t *testing.T) {
 		"a child's":          {"main.tf": "module \"m\" {\n  source = \"./m\"\n}\n", "m/main.tf": "terraform {\n  required_providers {\n    acme = { version = \">= 2\" }\n  }\n}\n"},
 		"JSON":               {"main.tf.json": `{"terraform": {"required_providers": {"acme": {"source": "hashicorp/acme"}}}}`},
 		"JSON without it":    {"main.tf": resource, "v.tf.json": `{"terraform": {"required_providers": {"tls": {}}}}`},
+		"a list in JSON":     {"main.tf": resource, "v.tf.json": `{"terraform": [{"required_providers": [{"tls": {}}]}]}`},
 		"empty JSON":         {"main.tf": resource, "v.tf.json": `{"terraform": {"required_providers": { }}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -37,13 +38,15 @@ func TestAPinFitsAnyWayOfWritingTheRequirements(t *testing.T) {
 			}
 			before, err := module.Load(dir, release.Terraform)
 			must(t, err)
-			changed, err := diff(dir, before.PinProvider(acme, "1.5.0"), func(string) bool { return false })
+			changed, err := apply(dir, before.PinProvider(acme, "1.5.0"))
 			must(t, err)
-			for _, f := range changed {
+			for _, c := range changed {
+				diff, err := c.Diff(func(string) bool { return false })
+				must(t, err)
 				apply := exec.Command("git", "apply")
-				apply.Dir, apply.Stdin = dir, strings.NewReader(f.Diff)
+				apply.Dir, apply.Stdin = dir, strings.NewReader(diff)
 				if out, err := apply.CombinedOutput(); err != nil {
-					t.Fatalf("%s\n%s", out, f.Diff)
+					t.Fatalf("%s\n%s", out, diff)
 				}
 			}
 			if text, _ := os.ReadFile(filepath.Join(dir, "main.tf")); name == "a bare entry" && !strings.Contains(string(text), "source  = \"hashicorp/acme\"\n      version = ") {
@@ -64,14 +67,16 @@ func TestAPatchShowsNoSecret(t *testing.T) {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
 	must(t, tree.WriteFile(dir, "a.tf", []byte("one\ntwo\nsecret\n")))
 	hasSecret := func(text string) bool { return strings.Contains(text, "secret") }
-	at := func(start int) []module.Splice {
-		return []module.Splice{{Path: filepath.Join(dir, "a.tf"), Start: start, End: start + 1, Text: "X"}}
+	diffAt := func(start int) (string, error) {
+		changes, err := apply(dir, []module.Splice{{Path: filepath.Join(dir, "a.tf"), Start: start, End: start + 1, Text: "X"}})
+		must(t, err)
+		return changes[0].Diff(hasSecret)
 	}
-	if files, err := diff(dir, at(0), hasSecret); err != nil || hasSecret(files[0].Diff) {
-		t.Errorf("two lines off: %v, %v", files, err)
+	if diff, err := diffAt(0); err != nil || hasSecret(diff) {
+		t.Errorf("two lines off: %v, %v", diff, err)
 	}
-	if files, err := diff(dir, at(4), hasSecret); err == nil {
-		t.Errorf("on the next line: %v", files)
+	if diff, err := diffAt(4); err == nil {
+		t.Errorf("on the next line: %v", diff)
 	}
 }
 

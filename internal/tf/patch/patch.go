@@ -2,24 +2,17 @@
 package patch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
-	"github.com/tfbisect/tfbisect/internal/tf/address"
-	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -28,19 +21,24 @@ import (
 
 // Patch is a change to some files.
 type Patch struct {
-	Files []File
+	Changes []Change
+	// Plain is the trial of it.
+	Plain trial.Plain
 	// Moves have what the files name now, which may be nothing, and what they will.
 	Moves []job.Move
 	Notes []string
 }
 
-// File is the change to one file, by its path from where git apply is to be run.
-type File struct{ Path, Diff string }
+// Module is a root module that may be patched.
+type Module struct {
+	Job    *job.Job
+	Box    *sandbox.Sandbox
+	Survey *root.Survey
+}
 
 type maker struct {
 	Patch
-	job    *job.Job
-	box    *sandbox.Sandbox
+	Module
 	files  *snapshot.Snapshot
 	remedy search.Remedy
 	// top is where git apply is to be run.
@@ -48,18 +46,94 @@ type maker struct {
 	// owned is the user's own part of the module, and edits are to the user's own files.
 	owned *module.Tree
 	edits []module.Splice
+	// A unit is not rendered again. So the trial has the edits of generated files, and the patch those of the Terragrunt
+	// files that generate them.
+	generated, generating []module.Splice
+	// coreReaders has the other root modules that go by the version file, under its path, if that is edited.
+	coreReaders map[string][]string
 }
 
-// Make makes the patch. An error says why there can be none. HasSecret reports whether a text may not be shown.
-func Make(ctx context.Context, j *job.Job, box *sandbox.Sandbox, remedy search.Remedy, hasSecret func(string) bool) (_ Patch, err error) {
-	m := &maker{job: j, box: box, files: box.Files(), remedy: remedy, top: cmp.Or(root.CheckoutOf(j.Dir), j.Dir)}
-	if m.owned, err = m.files.Owned(); err != nil {
+func (mod Module) newMaker(remedy search.Remedy) (_ *maker, err error) {
+	m := &maker{Module: mod, files: mod.Box.Files(), remedy: remedy, top: cmp.Or(root.CheckoutOf(mod.Job.Dir), mod.Job.Dir)}
+	m.owned, err = m.files.Owned()
+	if err == nil && !snapshot.RunsTests(mod.Job.Scenario) {
+		// Init heeds the modules of the tests too, and says itself what is wrong with one.
+		_ = m.owned.AddTests()
+	}
+	return m, err
+}
+
+// Make makes the patch that gives a remedy. An error says why there can be none.
+func (mod Module) Make(ctx context.Context, remedy search.Remedy) (Patch, error) {
+	if len(trial.Overlays(mod.Job.Scenario.Overlays, mod.Job.Axis, remedy.Releases)) > 0 {
+		return Patch{}, errors.New("the versions that work were tried with an overlay, not with the files as they are")
+	}
+	m, err := mod.newMaker(remedy)
+	if err != nil {
 		return Patch{}, err
 	}
-	if err := m.checkAllowed(ctx); err != nil {
+	if why := m.forbidden(ctx); why != "" {
+		return Patch{}, errors.New(why + ", and is not yours to change")
+	}
+	if err := m.hold(); err != nil {
 		return Patch{}, err
 	}
-	for _, cure := range remedy.Cures {
+	if err := m.relock(ctx); err != nil {
+		return Patch{}, err
+	}
+	return m.finish()
+}
+
+// Objections says what would have init refuse a remedy, if only the places of its cures were changed. What cannot be
+// read makes none.
+func (mod Module) Objections(ctx context.Context, remedy search.Remedy) (o search.Objections) {
+	m, err := mod.newMaker(remedy)
+	if err != nil {
+		return o
+	}
+	o.Remote = m.forbidden(ctx)
+	cure := remedy.Cures[0]
+	subjects := cure.Axis.Providers
+	if cure.Axis.Kind == trial.Core {
+		subjects = []release.Provider{""}
+	}
+	for _, p := range subjects {
+		for _, at := range m.owned.AlsoKeepingOut(p, cure.To) {
+			if own := m.files.Unmirror(filepath.Join(m.owned.Root().Dir, at.File)); own != "" {
+				at.File = module.Relative(m.Job.Dir, own)
+			}
+			o.Own = append(o.Own, at)
+		}
+	}
+	return o
+}
+
+// forbidden names a remote module's constraint that the cures go against, if there is one.
+func (m *maker) forbidden(ctx context.Context) string {
+	releases, core := m.remedy.Releases, m.Job.Scenario.Core
+	v, err := m.files.Variant(ctx, nil, releases)
+	if err != nil {
+		return ""
+	}
+	for _, r := range v.Tree.Requirements() {
+		on := trial.Axis{Kind: trial.Core}
+		name := core.Title()
+		if r.Provider != "" {
+			on, name = trial.AxisOf(r.Provider), r.Provider.Short(core)
+		}
+		touches := func(c search.Cure) bool {
+			return c.Axis.Equal(on) || c.Axis.Has(r.Provider) || c.Axis.Kind == trial.Module && r.Inside(c.Axis.Call)
+		}
+		if r.Call != "" && !r.MetBy(releases) && slices.ContainsFunc(m.remedy.Cures, touches) {
+			return fmt.Sprintf("%s requires %s %s and not %s", r.Call, name, r.Constraint, on.Point(releases))
+		}
+	}
+	return ""
+}
+
+// hold edits all files but the lock file.
+func (m *maker) hold() (err error) {
+	for _, cure := range m.remedy.Cures {
 		switch cure.Axis.Kind {
 		case trial.Core:
 			err = m.holdCore(cure.To)
@@ -67,156 +141,60 @@ func Make(ctx context.Context, j *job.Job, box *sandbox.Sandbox, remedy search.R
 			err = m.holdModule(cure.Axis.Call, cure.To)
 		}
 		if err != nil {
-			return Patch{}, err
+			return err
 		}
 	}
-	for _, provider := range remedy.Releases.Sorted() {
-		if err := m.holdProvider(ctx, provider); err != nil {
-			return Patch{}, err
-		}
-	}
-	m.Files, err = diff(m.top, m.edits, hasSecret)
-	if err == nil && len(m.Files) == 0 {
-		err = errors.New("the files name these versions already")
-	}
-	return m.Patch, err
-}
-
-// checkAllowed refuses a remedy that no change to the user's versions can give.
-func (m *maker) checkAllowed(ctx context.Context) error {
-	releases := m.remedy.Releases
-	if len(trial.Overlays(m.job.Scenario.Overlays, m.job.Axis, releases)) > 0 {
-		return errors.New("the versions that work were tried with an overlay, not with the files as they are")
-	}
-	v, err := m.files.Variant(ctx, nil, releases)
-	if err != nil {
-		return err
-	}
-	for _, call := range v.Tree.Calls() {
-		if why := v.Tree.Forbids(call.Address, releases); why != "" {
-			return fmt.Errorf("%s %s, and is not yours to change", call.Address, strings.Replace(why, "which is held at", "and not", 1))
+	for _, provider := range m.remedy.Releases.Sorted() {
+		if err := m.holdProvider(provider); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// plain is the trial of the edits so far.
+func (m *maker) plain() (trial.Plain, error) {
+	own, errOwn := apply(m.top, m.edits)
+	generated, err := apply(m.top, m.generated)
+	p := trial.Plain{Edits: map[string]string{}}
+	for _, c := range own {
+		p.Edits[filepath.ToSlash(c.path)] = c.after
+	}
+	for _, c := range generated {
+		p.Edits[filepath.ToSlash(m.files.Generated(c.path))] = c.after
+	}
+	return p, cmp.Or(errOwn, err)
+}
+
+func (m *maker) finish() (_ Patch, err error) {
+	if m.Changes, err = apply(m.top, slices.Concat(m.edits, m.generating)); err != nil {
+		return Patch{}, err
+	}
+	if len(m.Changes) == 0 {
+		return Patch{}, errors.New("the files name these versions already")
+	}
+	for i, c := range m.Changes {
+		if !filepath.IsLocal(c.Name) {
+			return Patch{}, fmt.Errorf("%s would have to change, and is outside the repository", c.path)
+		}
+		m.Changes[i].Readers = m.readers(c.path)
+	}
+	m.Plain, err = m.plain()
+	return m.Patch, err
+}
+
+// readers lists the other root modules that may read one of the user's files.
+func (m *maker) readers(path string) []string {
+	if readers, isCoreFile := m.coreReaders[path]; isCoreFile || filepath.Base(path) == module.LockFile {
+		return readers
+	}
+	var parts []string
+	for _, part := range m.owned.Modules {
+		parts = append(parts, m.files.Unmirror(part.Dir))
+	}
+	return m.Survey.OtherReaders(m.Job.Dir, path, parts)
 }
 
 func (m *maker) note(axis trial.Axis, from, to release.Version) {
 	m.Moves = append(m.Moves, job.Move{Axis: axis, Candidates: []release.Version{from, to}})
-}
-
-// take adds edits to the files that [snapshot.Snapshot.Owned] read.
-func (m *maker) take(edits ...module.Splice) error {
-	for _, e := range edits {
-		read := e.Path
-		e.Path = m.files.Unmirror(read)
-		if e.Path == "" {
-			generated, found := m.whereGenerated(e)
-			if !found {
-				return fmt.Errorf("the constraint %q is in %s, which Terragrunt generates: change that by hand", e.Was, filepath.Base(read))
-			}
-			m.edits = append(m.edits, generated)
-			continue
-		}
-		then, _ := os.ReadFile(read)
-		if now, _ := os.ReadFile(e.Path); !bytes.Equal(then, now) {
-			return fmt.Errorf("%s has changed since the search began: search again", e.Path)
-		}
-		m.edits = append(m.edits, e)
-	}
-	return nil
-}
-
-// whereGenerated moves an edit of a generated file to the one place in Terragrunt's files that has the same constraint.
-func (m *maker) whereGenerated(e module.Splice) (module.Splice, bool) {
-	was, found := []byte(strconv.Quote(e.Was)), 0
-	for _, path := range m.files.Unit.Files {
-		src, _ := textfile.Read(path, textfile.MaxConfig)
-		if i := bytes.Index(src, was); i >= 0 {
-			e.Path, e.Start, e.End, found = path, i, i+len(was), found+bytes.Count(src, was)
-		}
-	}
-	return e, found == 1
-}
-
-func (m *maker) holdCore(v release.Version) error {
-	m.note(trial.Axis{Kind: trial.Core}, m.job.CoreFile, v)
-	if err := m.take(m.owned.AllowCore(v)...); err != nil {
-		return err
-	}
-	wish, core := corefile.Find(m.job.Dir, m.job.Scenario.Core), m.job.Scenario.Core
-	src, _ := textfile.Read(wish.File, textfile.MaxConfig)
-	span := wish.Span(src, core)
-	if span == nil || !filepath.IsLocal(module.Relative(m.top, wish.File)) {
-		m.edits = append(m.edits, module.Splice{Path: filepath.Join(m.job.Dir, corefile.Own(core)), Text: string(v) + "\n"})
-		return nil
-	}
-	m.edits = append(m.edits, module.Splice{Path: wish.File, Start: span[0], End: span[1], Text: string(v)})
-	return nil
-}
-
-func (m *maker) holdModule(call string, v release.Version) error {
-	m.note(trial.ModuleAxis(call), m.job.Base.Modules[call], v)
-	if call != address.UnitSource {
-		e, err := m.owned.PinCall(call, v)
-		if err != nil {
-			return err
-		}
-		return m.take(e)
-	}
-	pin := m.files.Unit.Pin
-	src, _ := textfile.Read(pin.File, textfile.MaxConfig)
-	span := pin.Span(src)
-	if span == nil {
-		return errors.New("the version of the unit's source does not stand in just one place")
-	}
-	m.edits = append(m.edits, module.Splice{Path: pin.File, Start: span[0], End: span[1], Text: string(v)})
-	return nil
-}
-
-// holdProvider pins a provider that is held back, and moves any that was tried at another release than the locked one.
-func (m *maker) holdProvider(ctx context.Context, p release.Provider) error {
-	v, locked := m.remedy.Releases.Providers[p], m.job.Lock.Of(p)
-	i := slices.IndexFunc(m.remedy.Cures, func(c search.Cure) bool { return c.Axis.Has(p) })
-	if i < 0 && (locked == "" || locked == v) {
-		return nil
-	}
-	m.note(trial.AxisOf(p), locked, v)
-	edits := m.owned.AllowProvider(p, v)
-	// Without a lock file only a pin gives the release that was tried. With one, a file that others share is spared the pin.
-	pins := m.owned.PinProvider(p, v)
-	if hasLock := len(m.job.Lock) > 0; i >= 0 && (!hasLock || !m.remedy.Cures[i].Fixed && m.files.Unit == nil && !slices.ContainsFunc(pins, m.toShared)) {
-		edits = pins
-	}
-	if slices.ContainsFunc(edits, m.toShared) {
-		m.Notes = append(m.Notes, fmt.Sprintf("the patch changes the constraint on %s in a file that other modules may share: "+
-			"each of those then needs `init -upgrade`, and was not tried with %s", p.Short(m.job.Scenario.Core), v))
-	}
-	if err := m.take(edits...); err != nil || len(m.job.Lock) == 0 || m.job.Lock[p] == v {
-		return err
-	}
-	return m.relock(ctx, p, v)
-}
-
-// toShared reports whether an edit is to a file that lies outside the module's folder, or is generated from one.
-func (m *maker) toShared(e module.Splice) bool {
-	own := m.files.Unmirror(e.Path)
-	return own == "" || !filepath.IsLocal(module.Relative(m.job.Dir, root.Resolved(own)))
-}
-
-func (m *maker) relock(ctx context.Context, p release.Provider, v release.Version) error {
-	hashes, err := m.box.Registry().ProviderHashes(ctx, p, v)
-	if err != nil {
-		return err
-	}
-	if len(hashes) == 1 {
-		m.Notes = append(m.Notes, fmt.Sprintf("the patch has hashes for this platform only: add your others with `%s providers lock -platform=OS_ARCH`", m.job.Scenario.Core.Command()))
-	}
-	path := filepath.Join(m.job.Dir, module.LockFile)
-	src, err := textfile.Read(path, textfile.MaxConfig)
-	if err != nil {
-		return err
-	}
-	e, err := module.Relock(path, src, p, v, hashes)
-	m.edits = append(m.edits, e)
-	return err
 }

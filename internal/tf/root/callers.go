@@ -50,8 +50,7 @@ func (m callee) isCalledBy(c caller) bool {
 // liveCaller names a live root module or a Terragrunt unit that calls the module in dir, directly or not.
 func (s *Survey) liveCaller(dir string) string {
 	top := s.topOf(dir)
-	read, _ := s.callers.LoadOrStore(top, sync.OnceValue(func() []caller { return s.readCallers(top) }))
-	callers := read.(func() []caller)()
+	callers := s.callersIn(top)
 	called := []string{dir}
 	for i := 0; i < len(called); i++ {
 		m := newCallee(called[i], s.Env)
@@ -78,9 +77,13 @@ func (s *Survey) liveCaller(dir string) string {
 	return ""
 }
 
-// readCallers reads what the modules and the wrappers' files of one repository call.
-func (s *Survey) readCallers(top string) []caller {
-	var moduleDirs, hclFiles []string
+func (s *Survey) callersIn(top string) []caller {
+	read, _ := s.callers.LoadOrStore(top, sync.OnceValue(func() []caller { return s.readCallers(top) }))
+	return read.(func() []caller)()
+}
+
+// configurationIn lists the folders of a repository's modules, and the files that may be a wrapper's.
+func (s *Survey) configurationIn(top string) (moduleDirs, hclFiles []string) {
 	s.walk(top, func(path string, d fs.DirEntry) error {
 		switch {
 		case d.IsDir():
@@ -92,8 +95,14 @@ func (s *Survey) readCallers(top string) []caller {
 		return nil
 	})
 	slices.Sort(moduleDirs)
+	return slices.Compact(moduleDirs), hclFiles
+}
+
+// readCallers reads what the modules and the wrappers' files of one repository call.
+func (s *Survey) readCallers(top string) []caller {
+	moduleDirs, hclFiles := s.configurationIn(top)
 	callers := wrapperCallers(hclFiles)
-	for _, dir := range slices.Compact(moduleDirs) {
+	for _, dir := range moduleDirs {
 		outline := module.ReadOutline(dir)
 		c := caller{path: dir, backend: outline.Backend, sources: newSpeller(outline.Values, nil).sources(outline.Sources, dir, false)}
 		// A folder that links to another's files runs that configuration as surely as one that calls it.
