@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/testing/stubs"
@@ -159,6 +160,18 @@ func TestAModuleIsPinnedAsItsSourceNeeds(t *testing.T) {
 func TestTheBotsNameAPrivateProviderWithoutItsHost(t *testing.T) {
 	j := along(trial.AxisOf("tf.example/infra/acme"), "1.0.0", "2.0.0")
 	contains(t, words(t, j, ".B"), `source  = "tf.example/infra/acme"`, `["infra/acme"]`, `name: "infra/acme"`)
+}
+
+func TestThereIsNoPinThatARemoteModuleForbids(t *testing.T) {
+	j := along(trial.AxisOf(acme), "1.0.0", "2.0.0")
+	advice := explain.Advise(j, search.Search{
+		Axis: j.Axis, Outcome: search.Found, Candidates: j.Range.Candidates, Verdicts: []judge.Verdict{judge.Good, judge.Bad},
+		Boundaries: []search.Boundary{{Kind: job.Regression, Before: "1.0.0", After: "2.0.0"}},
+		Pins:       []search.Pin{{Version: "1.0.0", Objections: search.Objections{Remote: "module.a requires more"}}},
+	})
+	if len(advice) != 1 || advice[0].HCL != "" || !strings.Contains(advice[0].Text, "module.a requires more") {
+		t.Errorf("got %+v", advice)
+	}
 }
 
 func TestAnOwnChangeGetsNoPin(t *testing.T) {

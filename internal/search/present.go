@@ -136,7 +136,7 @@ func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, e
 		return &Doubt{Refused: true, Why: f.Line()}, nil
 	}
 	// Another culprit may have stopped that plan, or a module's version may need other providers. The search had neither trouble.
-	held := axis.Move(found.Held, v)
+	held := found.At(v)
 	held.Commit = j.Base.Commit
 	if held.String() == pinned.String() {
 		return doubt, nil

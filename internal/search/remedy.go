@@ -72,11 +72,15 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 
 // withPartners is the present with some cures, and with whatever must move along.
 func (s *Session) withPartners(cures []Cure) (Remedy, error) {
-	r := Remedy{Releases: s.Job.Base, Cures: cures}
+	cured, axes := s.Job.Base, []trial.Axis{}
 	for _, c := range cures {
-		r.Releases = c.Axis.Move(r.Releases, c.To)
+		cured, axes = c.Axis.Move(cured, c.To), append(axes, c.Axis)
 	}
-	return r, nil
+	whole, err := s.complete(cured, axes...)
+	for _, m := range between(s.Job.Room, cured, whole) {
+		cures = append(cures, Cure{Axis: m.Axis, To: m.To(), Partner: true})
+	}
+	return Remedy{Releases: whole, Cures: cures}, err
 }
 
 func (r Remedy) label(core release.Core) string {
@@ -211,7 +215,7 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 		if found.Boundaries[0].Kind == job.Fix {
 			goodSide, badSide = badSide, goodSide
 		}
-		good, bad := s.wholeTrial(found.Axis.Move(found.Held, goodSide)), s.wholeTrial(found.Axis.Move(found.Held, badSide))
+		good, bad := s.wholeTrial(found.At(goodSide)), s.wholeTrial(found.At(badSide))
 		if good != nil {
 			if verdict, failure := q.Compare(good, t, false); verdict == judge.Bad {
 				return failure.In(t).Line()

@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
@@ -12,13 +13,12 @@ import (
 func TestSlowAPatchOfAGeneratedConstraintIsTried(t *testing.T) {
 	withEachTerragrunt(t, func(w *world, repo testhistory.Repository) {
 		w.must(repo.Replay(commit{Dirs: []string{"live/app"}, Lock: acmeAt("1.2.0"), Write: files{
-			"modules/app/main.tf": unitModule,
-			"live/root.hcl":       rootFile(states(w.T, map[string]string{"/app": state("x", "v")})),
-			"live/app/terragrunt.hcl": includesRoot + "terraform {\n  source = \"../../modules//app\"\n}\ninputs = { name = \"x\", value = \"v\" }\n" +
-				"generate \"versions\" {\n  path = \"needs.tf\"\n  if_exists = \"overwrite\"\n  contents = <<EOT\n" + requiring("1.2.0") + "\nEOT\n}\n",
+			"modules/app/main.tf":     unitModule,
+			"live/root.hcl":           strings.Replace(rootFile(states(w.T, map[string]string{"/app": state("x", "v")})), requires, requiring("1.2.0"), 1),
+			"live/app/terragrunt.hcl": includesRoot + "terraform {\n  source = \"../../modules//app\"\n}\ninputs = { name = \"x\", value = \"v\" }\n",
 		}}))
 		w.cloud.Put("x", "v")
 		w.breaks(testcloud.OpPlan, "1.2.0", fault{Error: "Cannot be planned"})
-		contains(w.T, w.patched(0, "bisect"), "b/live/app/terragrunt.hcl", `+  constraints = "1.1.0"`)
+		contains(w.T, w.patched(0, "bisect"), "b/live/root.hcl", `+  constraints = "1.1.0"`)
 	})
 }
