@@ -131,8 +131,6 @@ func TestDriftIsBlamedOnNoCommit(t *testing.T) {
 func TestAModuleThatWorksIsComparedWithItsUpgrade(t *testing.T) {
 	w := newWorld(t, 0, nil)
 	several(w, "one", "two")
-	// A real init would refuse the made-up hashes.
-	w.write(files{lockFile: regexp.MustCompile(`  hashes .*\n`).ReplaceAllString(lock("example/one", "1.0.0")+lock("example/two", "1.0.0"), "")})
 	w.run("bisect").exits(3).says("Not reproduced: the module works as it is, and with the newest")
 	w.cloud.OnCall(func(c call) fault {
 		return map[bool]fault{true: {Error: "Cannot be made"}}[c.Provider == "two" && from(c, testcloud.OpCreate, "1.2.0")]

@@ -329,5 +329,5 @@ func state(name, value string) string {
 }
 
 func lock(provider string, v release.Version) string {
-	return fmt.Sprintf("provider \"registry.terraform.io/%s\" {\n  version = %q\n  hashes  = [\"h1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\"]\n}\n", provider, v)
+	return fmt.Sprintf("provider \"registry.terraform.io/%s\" {\n  version = %q\n}\n", provider, v)
 }
