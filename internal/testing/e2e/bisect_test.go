@@ -264,8 +264,11 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 				c.module = files{"main.tf": requires + thing}
 			}
 			w := newWorld(t, 3, c.module, releases{"null": {"3.2.1"}})
-			if r := w.run(append([]string{"bisect"}, c.args...)...).exits(1).says(c.want); r.stdout != "" || len(w.cloud.Calls()) > 0 {
-				t.Errorf("something ran, or stdout has %q", r.stdout)
+			r := w.run(append([]string{"bisect"}, c.args...)...).exits(1).says(c.want)
+			// A plan that stops before any provider starts is followed by a validation, which calls no API.
+			calls := slices.DeleteFunc(w.cloud.Calls(), func(c call) bool { return c.Op == testcloud.OpSchema || c.Op == testcloud.OpValidate })
+			if r.stdout != "" || len(calls) > 0 {
+				t.Errorf("the cloud got %v, and stdout has %q", calls, r.stdout)
 			}
 			w.holds()
 		})
