@@ -51,7 +51,7 @@ else
 endif
 
 # Tests that need a release skip themselves when the store is empty, and those of these packages all do.
-NEED_RELEASES := %/fixtures %/e2e %/shipping %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
+NEED_RELEASES := %/fixtures %/e2e %/differential %/shipping %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
 quick:
 	@TFBISECT_TEST_FETCH= TFBISECT_TEST_RELEASES=$(CURDIR)/bin/no-releases $(AS_RELEASED) \
 		go test -vet=off -short $(filter-out $(NEED_RELEASES),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)) $(ARGS)
