@@ -114,7 +114,8 @@ resource "aws_vpc_dhcp_options" "office" {
 }
 `}, releases{"aws": {"5.68.0", "5.69.0"}})
 	w.env = append(w.env, "AWS_ENDPOINT_URL="+w.moto(), "AWS_EC2_METADATA_DISABLED=true")
-	r := w.json(0, "bisect", "--bad", "5.68.0")
+	// The crash breaks creations off, and nothing tells tfbisect that this cloud ends with the test.
+	r := w.json(4, "bisect", "--bad", "5.68.0")
 	if b := r.Boundaries[0]; b.Kind != bisect.Fix || b.After != "5.69.0" {
 		t.Errorf("the boundary is %+v", b)
 	}
