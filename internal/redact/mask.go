@@ -38,7 +38,7 @@ func (m *Mask) Err(err error) error {
 // Finding masks a finding, and takes out what served only to compare it with others.
 func (m *Mask) Finding(f finding.Finding) finding.Finding {
 	// A trial hides its own scripts, but a saved plan or an older journal has them whole.
-	f = HideFinding(f).Rewrite(m.Text)
+	f = m.Secrets.HideFinding(f).Rewrite(m.Text)
 	f.Digest, f.Wording, f.Matched = "", nil, false
 	for i := range f.Attributes {
 		a := &f.Attributes[i]

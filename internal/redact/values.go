@@ -29,27 +29,37 @@ func (p Place) Hide(text string) string {
 	})
 }
 
-// HideFinding returns a copy of a finding with only the size of each value that is not plain.
-func HideFinding(f finding.Finding) finding.Finding {
-	f.Value = Place{Path: f.Name}.Hide(f.Value)
+// HideFinding returns a copy of a finding with only the size of each value that is not plain. Of one that is a
+// secret, not even the size is shown.
+func (r *Redactor) HideFinding(f finding.Finding) finding.Finding {
+	f.Value = Place{Path: f.Name}.rewrite(f.Value, r.hide)
 	f.Attributes = slices.Clone(f.Attributes)
 	for i, a := range f.Attributes {
-		f.Attributes[i] = hideChange(a)
+		f.Attributes[i] = r.hideChange(a)
 	}
 	return f
 }
 
+func (r *Redactor) hide(at Place, text string) string {
+	if !at.isPlain(text) && r.isSecret(text) {
+		return finding.Masked
+	}
+	return at.Hide(text)
+}
+
+func (r *Redactor) isSecret(text string) bool { return r.Comparable(text) == finding.Masked }
+
 // hideChange hides what is not plain on both sides of a change, and says on the new side how much of it differs.
-func hideChange(a finding.Attribute) finding.Attribute {
+func (r *Redactor) hideChange(a finding.Attribute) finding.Attribute {
 	place, old := Place{a.Path, a.InCommand}, map[string]string{}
 	a.Before = place.rewriteValue(a.Before, func(at Place, text string) string {
 		old[at.Path] = text
-		return at.Hide(text)
+		return r.hide(at, text)
 	})
 	a.After = place.rewriteValue(a.After, func(at Place, text string) string {
 		before, existed := old[at.Path]
-		if !existed || before == text || at.isPlain(text) {
-			return at.Hide(text)
+		if !existed || before == text || at.isPlain(text) || r.isSecret(text) {
+			return r.hide(at, text)
 		}
 		return "(hidden: " + size(text) + "; " + difference(before, text) + ")"
 	})

@@ -145,3 +145,18 @@ func TestTracesOfASecret(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestNotEvenTheSizeOfASecretIsShown(t *testing.T) {
+	t.Parallel()
+	var r Redactor
+	r.Add("plum&Walrus<7391")
+	for value, want := range map[string]string{
+		`"plum&Walrus<7391"`:                              `"(sensitive)"`,
+		`"{\"phrase\":\"plum\\u0026Walrus\\u003c7391\"}"`: `"{\"phrase\":\"(sensitive)\"}"`,
+	} {
+		change := finding.Finding{Attributes: []finding.Attribute{{Path: "values", Before: value, After: value}}}
+		if got := r.HideFinding(change).Attributes[0]; got.Before != want || got.After != want {
+			t.Errorf("%s: got %s and %s", value, got.Before, got.After)
+		}
+	}
+}

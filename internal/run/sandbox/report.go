@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -81,17 +80,9 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 func (t *workdir) hide(f finding.Finding, steady func() func(string) string) finding.Finding {
 	whole := f.Rewrite(func(text string) string { return t.anonymous(t.s.secrets.Comparable(t.s.unmirror(text))) })
 	shown := func(text string) string { return t.anonymous(t.s.Redact(text)) }
-	f = redact.HideFinding(f.Rewrite(t.s.unmirror))
+	f = t.s.secrets.HideFinding(f.Rewrite(t.s.unmirror))
 	for i, a := range whole.Attributes {
 		hidden := &f.Attributes[i]
-		// Not even the size of a known secret is shown.
-		const secret = `"` + finding.Masked + `"`
-		if a.Before == secret {
-			hidden.Before = secret
-		}
-		if a.After == secret {
-			hidden.After = secret
-		}
 		if shown(hidden.After) != a.After {
 			hidden.Digest = finding.Digest(a.After)
 		}
