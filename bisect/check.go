@@ -264,7 +264,8 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			leftovers, err := s.local.Close()
 			results.Lock()
 			defer results.Unlock()
-			result.Leftovers, result.Unaccounted, result.Seconds = leftovers, s.local.Box.Unaccounted(), seconds(time.Since(began))
+			result.Unaccounted, result.Seconds = nil, seconds(time.Since(began))
+			result.addLeft(leftovers, s.local.Box.Unaccounted())
 			if err != nil {
 				result.Notes = append(result.Notes, redact.Printable(err.Error()))
 			}

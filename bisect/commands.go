@@ -7,12 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/job"
-	"github.com/tfbisect/tfbisect/internal/run/ledger"
-	"github.com/tfbisect/tfbisect/internal/run/sandbox"
-	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
-	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -132,49 +128,4 @@ func standIn(spec Spec) (string, error) {
 		return "", err
 	}
 	return dir, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text+"  }\n}\n"), 0o600)
-}
-
-// cacheDir does not read the CLI configuration, so that a broken one hides no leftover.
-func (spec Spec) cacheDir() (string, error) { return environ.CacheDir(spec.CacheDir, spec.Env) }
-
-// Leftovers lists what earlier runs created and could not destroy. Of the spec it uses CacheDir and Env.
-func Leftovers(spec Spec) ([]sandbox.Leftover, error) {
-	dir, err := spec.cacheDir()
-	if err != nil {
-		return nil, err
-	}
-	return sandbox.Leftovers(dir), nil
-}
-
-// Cleanup destroys the [Leftovers], ends the processes of runs that were killed, and deletes their files.
-// It asks no approval, and never touches a live run. Credentials come from the spec's Env.
-func Cleanup(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
-	return cleanup(ctx, spec, false)
-}
-
-// Forget is [Cleanup], and also drops from the record the objects that only a person can look for and delete.
-func Forget(ctx context.Context, spec Spec) (sandbox.CleanupResult, error) {
-	return cleanup(ctx, spec, true)
-}
-
-func cleanup(ctx context.Context, spec Spec, forget bool) (sandbox.CleanupResult, error) {
-	c := newCall(spec)
-	config := sandbox.CleanupConfig{Sources: c.host.Sources, Timeout: spec.Timeout, Abort: spec.Abort, Forget: forget, OnDestroy: c.listener("").Destroy}
-	var err error
-	if config.Sources.CacheDir, err = spec.cacheDir(); err != nil {
-		return sandbox.CleanupResult{}, err
-	}
-	return sandbox.Cleanup(ctx, config)
-}
-
-// PruneCache removes cached releases, except those that a run or a clean-up needs, or that keep accepts.
-func PruneCache(spec Spec, keep func(registry.Entry) bool) ([]registry.Entry, error) {
-	dir, err := spec.cacheDir()
-	if err != nil {
-		return nil, err
-	}
-	// The ledger is asked anew each time, since a run may end, and leave something, while we prune.
-	return registry.PruneCache(dir, func(e registry.Entry) bool {
-		return keep != nil && keep(e) || ledger.Needed(dir)(e.Name, e.Version)
-	})
 }

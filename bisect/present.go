@@ -27,7 +27,7 @@ func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection)
 	r := &Result{
 		FormatVersion: FormatVersion, Command: string(j.Command), Module: module, Environment: j.Environment, Subject: axis.Subject(j.Scenario.Core), Lockstep: axis.Lockstep(),
 		Core: j.Scenario.Core, CoreVersion: others.Core, Held: others.Providers, HeldModules: others.Modules, Steps: describeSteps(j), State: j.StateFrom, Workspace: j.Workspace,
-		Live: redact.Printable(j.Live), NotApplied: j.Withheld, Notes: slices.Concat(j.Dropped, j.Notes),
+		Live: redact.Printable(j.Live), NotApplied: publicResources(j.Withheld), Notes: slices.Concat(j.Dropped, j.Notes),
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.

@@ -126,7 +126,7 @@ func (s *session) preview() Preview {
 		}
 	}
 	if p.Applies {
-		p.Times, p.Resources = s.job.Creations(), s.job.Inventory.Resources
+		p.Times, p.Resources = s.job.Creations(), publicResources(s.job.Inventory.Resources)
 		if s.job.ToCommit {
 			p.Times += commitTrials
 		}

@@ -64,9 +64,10 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if err := errors.Join(err, s.finish(result)); err != nil {
 		return result, err
 	}
-	r.Leftovers, r.Unaccounted = result.Leftovers, result.Unaccounted
+	r.Leftovers = s.local.Box.Leftovers()
 	err = r.Run()
-	result.Leftovers, result.Unaccounted, result.Notes, result.Seconds = r.Leftovers, r.Unaccounted, append(result.Notes, r.Notes...), s.elapsed()
+	result.Leftovers, result.Notes, result.Seconds = nil, append(result.Notes, r.Notes...), s.elapsed()
+	result.addLeft(r.Leftovers, r.Unaccounted)
 	if r.Written {
 		result.Reduction = &Reduction{Dir: o.Out, Resources: r.Resources, ResourcesBefore: r.ResourcesBefore, Trials: r.Trials, Minimal: r.Minimal}
 	}

@@ -86,7 +86,8 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 			s.addPatch(ctx, f.result, o.Answer)
 		}
 		f.result.Notes = append(f.result.Notes, o.Notes...)
-		f.result.Leftovers, f.result.Unaccounted, f.result.Seconds = o.Leftovers, o.Unaccounted, c.elapsed()
+		f.result.addLeft(o.Leftovers, o.Unaccounted)
+		f.result.Seconds = c.elapsed()
 	}
 	return all, nil
 }

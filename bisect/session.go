@@ -134,14 +134,16 @@ func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, 
 		result = s.present(answer)
 		s.addPatch(ctx, result, answer)
 	}
-	result.Unaccounted, result.Resumable, result.Seconds = s.local.Box.Unaccounted(), resumable, s.elapsed()
+	result.addLeft(nil, s.local.Box.Unaccounted())
+	result.Resumable, result.Seconds = resumable, s.elapsed()
 	return result, answer, err
 }
 
 // finish closes the session, and adds to its result what could not be destroyed.
-func (s *session) finish(result *Result) (err error) {
-	result.Leftovers, err = s.local.Close()
-	result.Unaccounted, result.Seconds = s.local.Box.Unaccounted(), s.elapsed()
+func (s *session) finish(result *Result) error {
+	leftovers, err := s.local.Close()
+	result.Unaccounted, result.Seconds = nil, s.elapsed()
+	result.addLeft(leftovers, s.local.Box.Unaccounted())
 	return err
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/registry"
+	public "github.com/tfbisect/tfbisect/sandbox"
 )
 
 // WorkerOptions are a worker's own. Its credentials are those in the client's Env.
@@ -61,7 +62,7 @@ func (s *server) owner(id string) string { return "fleet:" + s.pool + ":" + id }
 
 // Serve runs trials until ctx is cancelled. First it destroys what its ledger holds from before. When it stops it
 // cleans up, and its trials go to other workers. It returns what is left over.
-func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Leftover, error) {
+func (c *Client) Serve(ctx context.Context, options WorkerOptions) (leftovers []public.Leftover, _ error) {
 	options.Parallel = cmp.Or(options.Parallel, resolve.DefaultSlots())
 	s := &server{
 		Client: c, WorkerOptions: options, ready: make(chan struct{}), slots: semaphore.NewWeighted(int64(options.Parallel)), sessions: map[string]*session{},
@@ -113,10 +114,13 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) ([]sandbox.Le
 	}
 	stopping.Wait()
 	own.Stop()
-	if err := context.Cause(s.serving); ctx.Err() == nil {
-		return s.onRecord(""), err
+	for _, left := range s.onRecord("") {
+		leftovers = append(leftovers, public.Leftover(left))
 	}
-	return s.onRecord(""), nil
+	if ctx.Err() == nil {
+		return leftovers, context.Cause(s.serving)
+	}
+	return leftovers, nil
 }
 
 func (s *server) poller(queue string, size int, fail func(error)) worker.Worker {

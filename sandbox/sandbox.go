@@ -81,16 +81,32 @@ func (s *Sandbox) Try(ctx context.Context, r Request) (finding.Observation, erro
 
 // Close finishes the clean-up, ends every process of the run and deletes its files. It returns what could not be
 // destroyed, which stays on record for bisect.Cleanup. No trial may be running.
-func (s *Sandbox) Close() ([]Leftover, error) { return s.box.Close() }
+func (s *Sandbox) Close() (leftovers []Leftover, _ error) {
+	all, err := s.box.Close()
+	for _, left := range all {
+		leftovers = append(leftovers, Leftover(left))
+	}
+	return leftovers, err
+}
 
-// These have the fields of their JSON, which docs/results.md describes.
-type (
-	// Leftover is what one trial created and could not destroy: its Addresses, and the path of the State that is kept.
-	Leftover = sandbox.Leftover
-	// Unaccounted is an object whose creation began, and that is in no state. It may exist, and nothing can destroy it.
-	Unaccounted = sandbox.Unaccounted
-	// CleanupResult lists what a clean-up has Destroyed, and what is Remaining.
-	CleanupResult = sandbox.CleanupResult
-	// Resource is a resource block that an apply creates objects for.
-	Resource = snapshot.Resource
-)
+// Leftover is what one trial created and could not destroy: its Addresses, and the path of the State that is kept.
+// It has the fields of its JSON, which docs/results.md describes.
+type Leftover sandbox.Leftover
+
+// Unaccounted is an object whose creation began, and that is in no state: its Address, the Trial that it may be named
+// after, and Why. It may exist, and nothing can destroy it. Lost is set when its creation was broken off.
+type Unaccounted sandbox.Unaccounted
+
+// Resource is a resource block that an apply creates objects for: its Address, whether it is Repeated or StateOnly,
+// and in Foreign why applying it may meet an object that no trial has made.
+type Resource snapshot.Resource
+
+// CleanupResult is what a clean-up did.
+type CleanupResult struct {
+	Destroyed []Leftover `json:"destroyed"`
+	Remaining []Leftover `json:"remaining"`
+	// Forgotten is what was dropped from the record.
+	Forgotten []Leftover `json:"forgotten,omitempty"`
+	// Processes is how many processes of dead runs were ended.
+	Processes int `json:"processes_ended"`
+}
