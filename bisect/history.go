@@ -93,25 +93,19 @@ func (old remembered) is(now remembered) bool {
 	if old.Provider != now.Provider || !overlaps {
 		return false
 	}
-	f := *now.Evidence
-	if old.Evidence != nil {
-		known := append(slices.Clip(old.Also), *old.Evidence)
-		isNew := func(tonight finding.Finding) bool {
-			return !slices.ContainsFunc(known, func(k finding.Finding) bool { return finding.Same(k, tonight) })
+	if old.Evidence == nil {
+		asError := func(summary string) finding.Finding {
+			return finding.Finding{Kind: finding.Error, Summary: summary}
 		}
-		return !isNew(f) && !slices.ContainsFunc(now.Also, isNew)
+		// Which resource a crash is reported on is chance.
+		samePlace := now.Evidence.Kind == finding.Crash || strings.HasPrefix(address.StripKeys(old.Summary), address.StripKeys(now.Evidence.Headline()))
+		return samePlace && finding.Same(asError(old.Summary), asError(now.Summary))
 	}
-	// A summary is a headline, and for a diagnostic then the first line of its message.
-	headline, message, _ := strings.Cut(old.Summary, ": ")
-	line, _, _ := strings.Cut(f.Summary, "\n")
-	sameMessage := finding.Same(finding.Finding{Kind: finding.Error, Summary: message}, finding.Finding{Kind: finding.Error, Summary: line})
-	switch f.Kind {
-	case finding.Crash:
-		return strings.HasPrefix(headline, string(finding.Crash)) && sameMessage
-	case finding.Error, finding.Warning:
-		return address.Block(strings.TrimPrefix(headline, string(f.Kind)+" on ")) == cmp.Or(address.Block(f.Address), string(f.Kind)) && sameMessage
+	known := append(slices.Clip(old.Also), *old.Evidence)
+	isNew := func(tonight finding.Finding) bool {
+		return !slices.ContainsFunc(known, func(k finding.Finding) bool { return finding.Same(k, tonight) })
 	}
-	return strings.HasPrefix(old.Summary, f.Headline())
+	return !isNew(*now.Evidence) && !slices.ContainsFunc(now.Also, isNew)
 }
 
 func readHistory(path string) (*history, error) {
