@@ -21,7 +21,7 @@ func inTurn(letters ...string) func(release, _ int) byte {
 
 func TestThreeFailuresInARowNameNoRelease(t *testing.T) {
 	for _, n := range []int{1, 3} {
-		w := &world{letter: inTurn(".", ".", ".......B", "BBB.", "BBB.")}
+		w := &world{letter: inTurn(".", ".", ".......B", "BBB.", "BB.")}
 		if r := w.run(t, with(".....", good(0), slots(n))); answer(r) != "inconclusive" || !strings.Contains(r.Why, "--flaky") {
 			t.Errorf("%d slots: %s: %s", n, answer(r), r.Why)
 		}
