@@ -31,7 +31,7 @@ func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection)
 		Boundaries: []Boundary{}, Culprits: []Blame{}, OtherFailures: []Failure{}, Releases: []Release{}, Trials: []Trial{},
 	}
 	// A module with no provider has the core for its axis, though every trial runs the same release of it.
-	if !j.Scenario.SearchCore && (j.Comparison == nil || axis.Kind != trial.Core) {
+	if !j.Scenario.SearchCore && (!j.SearchesPast() || axis.Kind != trial.Core) {
 		r.CoreVersion = held.Core
 	}
 	if r.CoreVersion != "" && r.CoreVersion == j.Base.Core {

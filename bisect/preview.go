@@ -107,22 +107,22 @@ func (s *session) preview() Preview {
 	if s.job.Range.Bad != "" {
 		p.Bad = []release.Version{s.job.Range.Bad}
 	}
-	if s.job.Goal().Routine && s.job.Comparison == nil {
+	if s.job.Goal().Routine && !s.job.SearchesPast() {
 		var moves []string
 		for _, m := range s.job.Moves {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
 		}
 		p.Subject, p.Held, p.HeldModules = strings.Join(moves, ", "), nil, nil
 	}
-	if c := s.job.Comparison; c != nil {
+	if s.job.SearchesPast() {
 		now := newResult(s.job, s.module, trial.Axis{Kind: trial.Git}, s.job.Base)
 		p.Subject, p.Candidates, p.Bad = "", []release.Version{}, nil
 		p.CoreVersion, p.CoreFrom, p.Held, p.HeldModules = now.CoreVersion, now.CoreFrom, now.Held, now.HeldModules
-		if len(c.Thens) > 0 {
-			p.Since = c.Thens[0].Commit
-			for _, m := range s.job.MovedSince(c.Thens[0]) {
-				p.Moved = append(p.Moved, Move{Subject: m.Axis.Subject(p.Core), From: m.From(), To: m.To()})
-			}
+	}
+	if thens := s.job.Thens(); len(thens) > 0 {
+		p.Since = thens[0].Commit
+		for _, m := range s.job.MovedSince(thens[0]) {
+			p.Moved = append(p.Moved, Move{Subject: m.Axis.Subject(p.Core), From: m.From(), To: m.To()})
 		}
 	}
 	if p.Applies {

@@ -169,7 +169,7 @@ func (a adviser) searchFurther() (all []Advice) {
 		all = a.widen()
 	}
 	all = append(all, a.overlay()...)
-	if a.Outcome == search.AlwaysBad && a.job.Comparison == nil && len(a.job.Further) == 0 {
+	if a.Outcome == search.AlwaysBad && a.job.OneLine() && len(a.job.Further) == 0 {
 		all = append(all, a.otherAxis()...)
 	}
 	if a.Outcome == search.AlwaysBad && a.job.NamesNoSubject() && a.job.Since == "" && a.job.History.Cut == "" {
@@ -182,7 +182,7 @@ func (a adviser) searchFurther() (all []Advice) {
 	if !a.job.Goal().Widens {
 		return all
 	}
-	if len(a.Boundaries) > 0 && a.job.Comparison == nil && !a.job.AttributesAll() && !a.job.Flaky && slices.ContainsFunc(a.Others, a.separate) {
+	if len(a.Boundaries) > 0 && a.job.OneLine() && !a.job.AttributesAll() && !a.job.Flaky && slices.ContainsFunc(a.Others, a.separate) {
 		say("The bad end has other failures too. To find where each starts, which creates resources again, pass --all.")
 	}
 	if a.newestVerdict == judge.Unknown {

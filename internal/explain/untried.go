@@ -40,7 +40,7 @@ func (a adviser) overlay() []Advice {
 		return nil
 	}
 	o := scenario.Overlay{Versions: a.untestableAround(at), Layer: scenario.Layer{Dir: "for-" + string(at)}}
-	if a.job.Comparison != nil {
+	if !a.job.OneLine() {
 		o.Subject = scenario.Subject{Core: a.Axis.Kind == trial.Core, Providers: a.Axis.Providers, Module: a.Axis.Call}
 	}
 	where, file := "", "the file"

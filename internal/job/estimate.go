@@ -62,22 +62,15 @@ func (j *Job) Creations() int {
 }
 
 func (j *Job) estimateSearch() int {
-	switch goal := j.Goal(); {
-	case goal.Planner == OneTrial:
+	switch {
+	case j.Goal().Planner == OneTrial:
 		return 1
-	case j.Comparison != nil && j.Flaky:
-		return flakyRepeats * j.estimateComparison()
-	case j.Comparison != nil:
-		return j.estimateComparison()
-	case goal.Ends:
+	case j.OneLine():
 		return j.Estimate(j.Range)
+	case j.Flaky:
+		return flakyRepeats * j.estimateComparison()
 	}
-	trials := 1 + min(len(j.Moves), 1)
-	for _, m := range j.Moves {
-		// The ends are known by then, and one trial finds which provider is to blame.
-		trials += j.Estimate(Range{Candidates: m.Candidates, Good: m.From(), Bad: m.To()}) - 1
-	}
-	return trials
+	return j.estimateComparison()
 }
 
 // estimateComparison is about how many trials it takes to find one culprit among what moved.
@@ -86,12 +79,15 @@ func (s *Space) estimateComparison() int {
 	if thens := s.Thens(); len(thens) > 0 {
 		moves = s.MovedSince(thens[0])
 	} else {
-		for _, l := range s.Comparison.Lines {
+		for _, l := range s.Lines() {
 			longest = max(longest, len(l.Range.Candidates))
 		}
 	}
 	for _, m := range moves {
 		longest = max(longest, len(m.Candidates))
+	}
+	if longest == 0 {
+		return 1
 	}
 	// One more trial shows that the rest of what moved is not to blame.
 	return endsAndConfirmations + Halvings(len(moves)) + Halvings(longest) + 1

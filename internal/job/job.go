@@ -24,7 +24,7 @@ type Job struct {
 }
 
 // OneLine reports whether one axis is all that is searched, between its two ends.
-func (j *Job) OneLine() bool { return j.Goal().Ends && j.Comparison == nil }
+func (j *Job) OneLine() bool { return j.Goal().Ends && !j.SearchesPast() }
 
 // Unmoved reports whether the past is all that there is to compare the present with, and is the same.
 func (j *Job) Unmoved() bool {
@@ -62,7 +62,7 @@ func (j *Job) FirstSteps(s trial.Selection, n int) trial.Request {
 // them, and then to ask each release which of them are sensitive.
 func (j *Job) brief() bool {
 	aboutChanges := []scenario.FailureKind{"", scenario.Auto, scenario.Permadiff, scenario.Diff, scenario.Replace}
-	listsChanges := !j.Goal().Searches() || j.Comparison != nil
+	listsChanges := !j.Goal().Searches() || j.SearchesPast()
 	return !slices.Contains(aboutChanges, j.Scenario.Failure.Kind) && j.Predicate == nil && !listsChanges
 }
 

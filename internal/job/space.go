@@ -80,6 +80,17 @@ func (s *Space) Thens() []Then {
 	return s.Comparison.Thens
 }
 
+// Lines are the axes that a comparison with the past may search.
+func (s *Space) Lines() []Line {
+	if s.Comparison == nil {
+		return nil
+	}
+	return s.Comparison.Lines
+}
+
+// SearchesPast reports whether whatever has moved up to the present is searched.
+func (s *Space) SearchesPast() bool { return s.Comparison != nil }
+
 // MovedSince lists the moves from an earlier state to the present.
 func (s *Space) MovedSince(then Then) []Move { return s.Comparison.Between(then.Selection, s.Base) }
 

@@ -22,18 +22,17 @@ func (r *resolver) bound(ctx context.Context) {
 	b := r.box.Files().NewBounds()
 	b.Live, b.OnlyOwn, b.BaseCore = r.AllowLiveApply, r.OnlyOwn, r.Base.Core
 	// Whoever names a provider or the core asks about its releases, whatever the constraints say.
-	if !r.IgnoreConstraints && (r.Comparison != nil || r.Goal().Routine || r.Axis.Kind == trial.Module) {
+	if !r.IgnoreConstraints && (r.SearchesPast() || r.Goal().Routine || r.Axis.Kind == trial.Module) {
 		b.UsersCore = r.Base.Core
 	}
 	if r.Pull {
 		b.Cores = r.readers()
 	}
 	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
-	if r.Comparison != nil {
-		for _, then := range r.Thens() {
-			ends, moves = append(ends, then.Selection), append(moves, r.MovedSince(then)...)
-		}
-	} else if r.Axis.InFiles() && len(r.Range.Candidates) > 0 {
+	for _, then := range r.Thens() {
+		ends, moves = append(ends, then.Selection), append(moves, r.MovedSince(then)...)
+	}
+	if r.Axis.InFiles() && len(r.Range.Candidates) > 0 {
 		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {
 			ends = append(ends, r.At(v))
 		}
@@ -126,11 +125,7 @@ func (r *resolver) readers() (cores []release.Version) {
 	for _, then := range r.Thens() {
 		cores = append(cores, then.Selection.Core)
 	}
-	lines := r.Further
-	if r.Comparison != nil {
-		lines = slices.Concat(lines, r.Comparison.Lines)
-	}
-	for _, line := range lines {
+	for _, line := range slices.Concat(r.Further, r.Lines()) {
 		if line.Axis.Kind == trial.Core {
 			searched = line.Range.Candidates
 		}

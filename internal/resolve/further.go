@@ -45,7 +45,7 @@ func (r *resolver) lookFurther(ctx context.Context) {
 	}
 	r.Further = append(loose, recorded...)
 	// The search of an only provider leaves it out of the base, and those of the other axes hold it where it is now.
-	if len(r.Further) > 0 && r.Comparison == nil {
+	if len(r.Further) > 0 && r.OneLine() {
 		r.Base = r.At(cmp.Or(cmp.Or(r.Range.BadDefaults...), r.Range.Newest()))
 	}
 }
@@ -55,15 +55,13 @@ const coreListTimeout = 3 * time.Second
 
 // dependencyLines lists the remote modules, and then the core, that have another release to try.
 func (r *resolver) dependencyLines(ctx context.Context) (lines []job.Line) {
-	if r.Comparison != nil {
-		for _, line := range r.Comparison.Lines {
-			call, isModule := r.Inventory.Call(line.Axis.Call)
-			if now := line.Axis.Point(r.Base); r.sourceOf(call).Kind == modsource.Git && !slices.Contains(line.Range.Candidates, now) {
-				line.Range.Candidates = append(slices.Clip(line.Range.Candidates), now)
-			}
-			if isModule {
-				lines = append(lines, line)
-			}
+	for _, line := range r.Lines() {
+		call, isModule := r.Inventory.Call(line.Axis.Call)
+		if now := line.Axis.Point(r.Base); r.sourceOf(call).Kind == modsource.Git && !slices.Contains(line.Range.Candidates, now) {
+			line.Range.Candidates = append(slices.Clip(line.Range.Candidates), now)
+		}
+		if isModule {
+			lines = append(lines, line)
 		}
 	}
 	if r.Scenario.CoreVersion == "" {

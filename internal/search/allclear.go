@@ -28,25 +28,14 @@ func (c *comparer) plainTask(upgrade bool) (task, bool) {
 func (c *comparer) plainInPlaceOf(at trial.Selection) (task, bool) {
 	j := c.Job
 	plain, possible := c.plainTask(j.Goal().Upgrade)
-	plain.tries = 1
+	plain.tries, plain.standsIn = 1, true
 	return plain, possible && j.Goal().Routine && j.PlainDoesAll() && !j.Flaky && plain.request.Releases.String() == at.String()
 }
 
-// takeStandIn lets a plain trial answer for its selection. One that stops does not, since the cause may be one that no
-// search can meet.
-func (c *comparer) takeStandIn(t *trial.Trial) {
-	if t.Request.Plain != nil && !t.Observation.Stopped && c.otherRelease(t) == "" {
-		c.standIn = t
-	}
-}
-
-// trialsOf lists the trials with a key, or else the plain trial that stands in for them.
-func (s *Session) trialsOf(key trial.Key) []*trial.Trial {
-	own := s.Table.Of(key)
-	if len(own) == 0 && s.standIn != nil && trial.KeyOf(s.standIn.Request.Releases, "") == key {
-		return []*trial.Trial{s.standIn}
-	}
-	return own
+// canStandIn reports whether a plain trial may answer for its selection. One that stops may not, since the cause may be
+// one that no search can meet.
+func (s *Session) canStandIn(t *trial.Trial) bool {
+	return !t.Observation.Stopped && s.otherRelease(t) == ""
 }
 
 // clears reports whether the answer so far is that no release makes the module fail.
@@ -99,7 +88,7 @@ func (s *Session) unlikeOwnRun() (why string) {
 	for _, t := range s.Table.Rows {
 		at, obs := t.Request.Releases, t.Observation
 		present := at.Commit == j.Base.Commit && (at.Core == j.Base.Core || j.Scenario.SearchCore)
-		if !present || t.Variant != "" && t != s.standIn {
+		if !present || !t.Whole() {
 			continue
 		}
 		if obs.Unlike == "" && !obs.Stopped {
@@ -164,7 +153,7 @@ func (c *comparer) judgePlain(t, searched *trial.Trial) (tried Judged, shown str
 }
 
 // otherRelease names a release that a plain trial's init chose in place of its selection's. It is empty if there is none.
-func (c *comparer) otherRelease(t *trial.Trial) string {
+func (s *Session) otherRelease(t *trial.Trial) string {
 	installed, at := t.Observation.Installed, t.Request.Releases
 	if installed == nil {
 		return ""
@@ -173,7 +162,7 @@ func (c *comparer) otherRelease(t *trial.Trial) string {
 	for _, p := range at.Sorted() {
 		axes = append(axes, trial.AxisOf(p))
 	}
-	for _, call := range c.Job.Inventory.Calls {
+	for _, call := range s.Job.Inventory.Calls {
 		// A selection has a branch by its commit, and a remote module has the say on what it calls.
 		chosen := installed.Modules[call.Address]
 		if version, _ := release.ParseVersion(string(chosen)); version == chosen && !call.Nested {
@@ -182,7 +171,7 @@ func (c *comparer) otherRelease(t *trial.Trial) string {
 	}
 	for _, a := range axes {
 		if chosen, tried := a.Point(*installed), a.Point(at); chosen != "" && tried != "" && chosen != tried {
-			return fmt.Sprintf("%s, where the other trials had %s", a.Label(c.Job.Scenario.Core, chosen), tried)
+			return fmt.Sprintf("%s, where the other trials had %s", a.Label(s.Job.Scenario.Core, chosen), tried)
 		}
 	}
 	return ""

@@ -62,7 +62,7 @@ func (s *Session) outcome(w wish) (sound *trial.Trial, spoilt streak) {
 
 // trialsFor lists the trials that ran all of a wish and met no trouble, and says how many were spoilt since.
 func (s *Session) trialsFor(w wish) (sound []*trial.Trial, spoilt streak) {
-	for _, t := range s.trialsOf(w.key) {
+	for _, t := range s.Table.Of(w.key) {
 		switch {
 		case judge.Troubled(t):
 			spoilt = streak{spoilt.length + 1, t}

@@ -30,8 +30,6 @@ type blamer struct {
 	moves     []job.Move
 	// all is set when every failure gets its culprit, and not only the gravest.
 	all bool
-	// lines, if set, has the points that lie beyond the moves.
-	lines []job.Line
 
 	// found has, for each axis that was searched with success, the gravest failure's search and then the others'.
 	found [][]Search
@@ -48,11 +46,7 @@ type blamer struct {
 }
 
 func (s *Session) newBlamer(start trial.Selection, name string, moves []job.Move) *blamer {
-	b := &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves, all: s.Job.AttributesAll()}
-	if c := s.Job.Comparison; c != nil {
-		b.lines = c.Lines
-	}
-	return b
+	return &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves, all: s.Job.AttributesAll()}
 }
 
 // blameUpTo starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
@@ -226,7 +220,7 @@ func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Ver
 func (b *blamer) sought(q judge.Question) *judge.Failure {
 	failure := q.Like(*q.Only)
 	for _, t := range b.Table.Rows {
-		if t.Variant == "" {
+		if t.Whole() {
 			failure.Study(t)
 		}
 	}
@@ -270,7 +264,7 @@ func (b *blamer) search(q judge.Question, shown finding.Finding) ([]Search, erro
 	l := b.newLine(rest.Axis, held, b.rangeOf(rest), q)
 	// A further failure might not need what is held beside this one, and would then be blamed on that too.
 	l.all = b.all && len(blamed.beside) == 0
-	l.named = b.lines != nil
+	l.named = true
 	searches, err := b.follow(l, between(b.moves, held, b.ceiling))
 	if err != nil {
 		return nil, err
@@ -335,7 +329,7 @@ func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
 func (b *blamer) rangeOf(m job.Move) job.Range {
 	bad := m.Axis.Point(b.ceiling)
 	r := job.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
-	for _, l := range b.lines {
+	for _, l := range b.Job.Lines() {
 		if !l.Axis.Equal(m.Axis) {
 			continue
 		}

@@ -98,7 +98,7 @@ func (l *line) focusOn(f *focus) {
 		l.index[l.focusedKey(i)] = i
 	}
 	for _, t := range l.session.Table.Rows[:l.rows] {
-		if t.Variant != "" {
+		if !t.Whole() {
 			l.take(t)
 		}
 	}

@@ -114,7 +114,7 @@ func (l *line) catchUp() {
 }
 
 func (l *line) take(t *trial.Trial) {
-	i, onLine := l.index[t.Key()]
+	i, onLine := l.index[t.Answers()]
 	if !onLine || l.session.wasChance(t) {
 		return
 	}

@@ -121,7 +121,7 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 // doubtAboutPin is nil if the module has no state, or the present with a search's axis pinned reads it.
 func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, error) {
 	j, axis, v := s.Job, found.Axis, found.Axis.Point(pinned)
-	if j.Present.Where != "" && axis.InFiles() && j.IgnoreConstraints {
+	if j.Present.Where != "" && axis.InFiles() && j.IgnoreConstraints && len(j.Room) == 0 {
 		return &Doubt{Why: "with --ignore-constraints, trials do not have the providers that it asks for"}, nil
 	}
 	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {

@@ -14,6 +14,8 @@ type wish struct {
 	focus   []string
 	key     trial.Key
 	purpose trial.Purpose
+	// standsIn is set for a plain trial that is to save the scenario's trial of its selection.
+	standsIn bool
 	// label names the trial in the progress.
 	label string
 	// pause is how long to back off before it starts.

@@ -58,8 +58,6 @@ type Session struct {
 	schemas schemas
 
 	constraints constraints
-	// standIn, if set, is a plain trial that answers for the scenario's trial of its selection.
-	standIn *trial.Trial
 }
 
 // flight is a trial under way.
@@ -155,7 +153,7 @@ func (s *Session) drive(p planner, slots int) error {
 
 func (s *Session) start(w wish) {
 	s.lastID++
-	t := &trial.Trial{ID: s.lastID, Request: w.request, Variant: w.variant, Focus: w.focus, Purpose: w.purpose, After: len(s.Table.Rows)}
+	t := &trial.Trial{ID: s.lastID, Request: w.request, Variant: w.variant, Focus: w.focus, StandsIn: w.standsIn, Purpose: w.purpose, After: len(s.Table.Rows)}
 	f := &flight{Trial: t, key: w.key, label: w.label}
 	s.flights = append(s.flights, f)
 	s.Runner.Start(t.ID, w.request, w.pause)
@@ -195,6 +193,7 @@ func (s *Session) land(p planner) error {
 		return err
 	}
 	if !dropped {
+		f.StandsIn = f.StandsIn && s.canStandIn(f.Trial)
 		s.Table.Add(f.Trial)
 		// With another axis moved, the same step may be what that axis breaks.
 		if err := setupFailure(f.Trial); err != nil && f.Variant == "" && s.Job.OnAxis(f.Request.Releases) {

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -36,8 +37,10 @@ type Trial struct {
 	// names what is run in place of that. Only trials of one variant can be compared.
 	Variant string
 	// Focus, if set, are the only resources that the scenario was run for, beside what they depend on. The variant is then [Focused].
-	Focus   []string
-	Purpose Purpose
+	Focus []string
+	// StandsIn is set for a plain trial that answers for the scenario's trial of its selection too.
+	StandsIn bool
+	Purpose  Purpose
 	// After is how many trials the table held when this one started, and Row is its own place there.
 	After, Row  int
 	Observation finding.Observation
@@ -63,8 +66,19 @@ type Key string
 // KeyOf is the key of a variant's trials at one selection.
 func KeyOf(s Selection, variant string) Key { return Key(s.String() + " " + variant) }
 
-// Key is the key that the table files the trial under.
+// Key is that of the trials which repeat this one.
 func (t *Trial) Key() Key { return KeyOf(t.Request.Releases, t.Variant) }
+
+// Answers is the key of the trials that this one answers for.
+func (t *Trial) Answers() Key {
+	if t.StandsIn {
+		return KeyOf(t.Request.Releases, "")
+	}
+	return t.Key()
+}
+
+// Whole reports whether the trial answers for the scenario in all of the user's module.
+func (t *Trial) Whole() bool { return t.Variant == "" || t.StandsIn }
 
 // Table is every finished trial of a command, in the order in which they ended. The zero value is empty.
 type Table struct {
@@ -77,10 +91,11 @@ func (t *Table) Add(ended *Trial) {
 	if t.byKey == nil {
 		t.byKey = map[Key][]*Trial{}
 	}
-	key := ended.Key()
 	ended.Row = len(t.Rows)
 	t.Rows = append(t.Rows, ended)
-	t.byKey[key] = append(t.byKey[key], ended)
+	for _, key := range slices.Compact([]Key{ended.Key(), ended.Answers()}) {
+		t.byKey[key] = append(t.byKey[key], ended)
+	}
 }
 
 // Of lists the trials with one key.

@@ -1,0 +1,101 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// compareWithPast goes back from one earlier state to the next for as long as a failure remains.
+func (c *comparer) compareWithPast() error {
+	q := c.question()
+	for i, then := range c.Job.Thens() {
+		failures, sure, err := c.remaining()
+		// Some findings are failures only if an earlier state lacks them, which is asked of the latest alone.
+		inDoubt := i == 0 && len(q.Suspects([]*trial.Trial{c.now}, nil, false)) > 0 && (q.Open() || q.ComparesOutput())
+		if err != nil || c.satisfied() || sure && len(failures) == 0 && !inDoubt {
+			return err
+		}
+		if err := c.compareWith(then); err != nil {
+			return err
+		}
+		// What cannot read the state now could not at any earlier commit either.
+		if t, _ := c.outcome(newWish(c.Job.Trial(then.Selection), "", "", "")); t != nil {
+			if _, tooNew := t.Observation.WithClass(finding.StateTooNew); tooNew {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// compareWith looks for culprits between an earlier state and the ceiling. If that state cannot be tested, perhaps
+// half of it can: its files with today's releases, or its releases with today's files.
+func (c *comparer) compareWith(then job.Then) error {
+	name := "then (" + trial.Axis{Kind: trial.Git}.Short(then.Commit) + ")"
+	oldFiles, oldReleases := then.Selection, then.Selection
+	for _, m := range c.Job.Comparison.Between(then.Selection, c.ceiling) {
+		if m.Axis.InFiles() {
+			oldReleases = m.Axis.Move(oldReleases, m.To())
+		} else {
+			oldFiles = m.Axis.Move(oldFiles, m.To())
+		}
+	}
+	for _, start := range []struct {
+		name  string
+		at    trial.Selection
+		whole bool
+	}{{name, then.Selection, true}, {"the files of " + name, oldFiles, false}, {"the releases of " + name, oldReleases, false}} {
+		moves := c.Job.Comparison.Between(start.at, c.ceiling)
+		if len(moves) == 0 || !start.whole && start.at.String() == then.Selection.String() {
+			continue
+		}
+		var b *blamer
+		err := c.untilItStands(func() ([]Search, error) {
+			b = c.newBlamer(start.at, start.name, moves)
+			b.question = c.question()
+			err := b.blameUpTo(c.ceiling)
+			return slices.Concat(b.found...), err
+		})
+		if err != nil {
+			return err
+		}
+		// An earlier state that adds nothing to the answer, as in going back after drift, is not what it speaks of.
+		if c.Since == "" || len(b.found) > 0 || len(c.found) == 0 && b.working != nil && start.whole {
+			c.Since, c.Unknown = then.Commit, b.unknown
+			c.list(c.Job.MovedSince(then))
+		}
+		c.take(b)
+		if b.working != nil && start.whole || len(b.found) > 0 || c.halted() {
+			return nil
+		}
+		if b.working != nil {
+			break
+		}
+	}
+	return c.searchCommitsSince(then)
+}
+
+// searchCommitsSince looks for a good commit after an earlier state that cannot be tested, as when the failing resource
+// was added later.
+func (c *comparer) searchCommitsSince(then job.Then) error {
+	moves := c.Job.Comparison.Between(then.Selection, c.ceiling)
+	i := slices.IndexFunc(moves, func(m job.Move) bool { return m.Axis.Own() })
+	if i < 0 || len(moves[i].Candidates) < 3 {
+		return nil
+	}
+	commits := moves[i].Candidates[1:]
+	l := c.newLine(moves[i].Axis, c.ceiling, job.Range{Candidates: commits, Cached: commits, Bad: moves[i].To(), Find: job.Regression}, c.question())
+	l.all, l.named = c.Job.AttributesAll(), true
+	found, without := len(c.found), c.without
+	err := c.search(l)
+	if len(c.found) > found {
+		c.Unknown = ""
+	} else if !c.halted() {
+		// That every commit fails says less than a search of the failure's provider will.
+		c.without = without
+	}
+	return err
+}
