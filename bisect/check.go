@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -68,6 +69,9 @@ type Checked struct {
 	Unfinished string `json:"unfinished,omitempty"`
 	// Fixed are the regressions in the history that no longer show.
 	Fixed []Remembered `json:"fixed,omitempty"`
+
+	// night is the job's Tonight, if all its regressions were found.
+	night string
 }
 
 // ModuleVersions are the versions of remote modules that a check compared.
@@ -129,6 +133,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		opening.Go(func() error {
 			known := past.Modules[historyKey(d.dir, d.environment)]
 			asked := job.Request{Command: job.Check, Environment: d.environment, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules}
+			asked.Guesses, asked.LastNight = known.guesses(), known.Night
 			option.Copy(&asked, options)
 			r, err := c.spec.request(asked, d.dir)
 			if err == nil {
@@ -240,6 +245,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 	// results guards all and waiting.
 	var results, alone sync.Mutex
 	waiting := len(sessions)
+	var board local.Board
 	var running errgroup.Group
 	running.SetLimit(slots)
 	for i, s := range sessions {
@@ -251,7 +257,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			}
 			// A module's time is its own, without that of the modules before it.
 			began := time.Now()
-			result, _, err := s.run(ctx, shared)
+			result, _, err := s.run(ctx, local.RunOptions{Slots: shared, Peers: board.Peers(ctx)})
 			result.Seconds = seconds(time.Since(began))
 			results.Lock()
 			all[i] = finished{result: result, err: err}

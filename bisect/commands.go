@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -68,7 +69,7 @@ func carryOut(ctx context.Context, spec Spec, r job.Request) (*Result, error) {
 		return nil, s.abandon(err)
 	}
 	if spec.Fleet == nil {
-		result, _, err := s.run(ctx, nil)
+		result, _, err := s.run(ctx, local.RunOptions{})
 		if err == nil {
 			c.emit(Event{Kind: Answered, Results: []*Result{result}})
 		}
@@ -106,7 +107,7 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	}
 	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
-	result, _, err := s.run(ctx, nil)
+	result, _, err := s.run(ctx, local.RunOptions{})
 	result.Steps = []string{}
 	return result, errors.Join(err, s.finish(result))
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
@@ -50,6 +51,18 @@ type moduleHistory struct {
 	LastGood        module.Lock                `json:"last_good,omitempty"`
 	LastGoodModules map[string]release.Version `json:"last_good_modules,omitempty"`
 	Regressions     []remembered               `json:"regressions,omitempty"`
+	// Night tells whether anything has changed since the regressions were last found.
+	Night string `json:"night,omitempty"`
+}
+
+// guesses has each kind of failure of each regression.
+func (m moduleHistory) guesses() (all []job.Guess) {
+	for _, r := range m.Regressions {
+		for _, f := range append([]finding.Finding{*cmp.Or(r.Evidence, &finding.Finding{})}, r.Also...) {
+			all = append(all, job.Guess{Subject: string(r.Provider), Before: r.LastGood, After: r.FirstBad, Failure: f})
+		}
+	}
+	return all
 }
 
 // remembered is a regression with what it takes to know its failure again.
@@ -155,7 +168,7 @@ func (h *history) update(results []*Result) error {
 }
 
 func (m moduleHistory) after(c *Checked, today string) moduleHistory {
-	next := moduleHistory{LastGood: m.LastGood, LastGoodModules: m.LastGoodModules}
+	next := moduleHistory{LastGood: m.LastGood, LastGoodModules: m.LastGoodModules, Night: c.night}
 	if c.Working != nil {
 		next.LastGood, next.LastGoodModules = c.Working, c.Modules.Working
 	}

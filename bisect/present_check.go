@@ -40,6 +40,8 @@ func (p presenter) check(answer search.Answer) *Result {
 		checked.Unfinished = c.Unknown
 		if c.Unknown != "" {
 			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
+		} else {
+			checked.night = p.job.Tonight()
 		}
 	case c.Broken:
 		checked.Status, r.Outcome, r.Reason = Broken, AlwaysBad, "the module fails at its locked versions"

@@ -55,7 +55,7 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if err := c.approve([]Preview{p}); err != nil {
 		return nil, s.abandon(err)
 	}
-	result, answer, err := s.run(ctx, nil)
+	result, answer, err := s.run(ctx, local.RunOptions{})
 	if err != nil || result.Outcome != Found {
 		return result, errors.Join(err, s.finish(result))
 	}

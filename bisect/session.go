@@ -8,14 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
@@ -106,6 +105,11 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, e
 	if err := resolve.ReadHistory(ctx, j, s.local.Box); err != nil {
 		return nil, s.abandon(err)
 	}
+	if j.Goal().Routine && j.Goal().Upgrade {
+		if j.FilesDigest, err = tree.Fingerprint(s.local.Box.Files().FilesDir(), func(string) bool { return false }); err != nil {
+			return nil, s.abandon(err)
+		}
+	}
 	j.ShowsArguments = j.ShowsArguments || spec.Excerpt || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
 		s.submitted, err = spec.Fleet.Submit(ctx, j, s.local.Box.Files().Pack)
@@ -127,8 +131,9 @@ func (s *session) abandon(err error) error {
 }
 
 // run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
-func (s *session) run(ctx context.Context, slots *semaphore.Weighted) (*Result, search.Answer, error) {
-	answer, resumable, err := s.local.Run(ctx, local.RunOptions{Resume: s.spec.Resume, Slots: slots, Files: userFiles{ctx, s}})
+func (s *session) run(ctx context.Context, o local.RunOptions) (*Result, search.Answer, error) {
+	o.Resume, o.Files = s.spec.Resume, userFiles{ctx, s}
+	answer, resumable, err := s.local.Run(ctx, o)
 	result := emptyResult(s.job, s.module)
 	if err == nil {
 		result = s.present(answer)

@@ -47,6 +47,9 @@ type Request struct {
 	LastGood module.Lock `json:"last_good,omitempty"`
 	// LastGoodModules is the same for remote modules that are not installed.
 	LastGoodModules map[string]release.Version `json:"last_good_modules,omitempty"`
+	// Guesses are the regressions that the history knows, and LastNight is the [Job.Tonight] of the night that last found them all.
+	Guesses   []Guess `json:"guesses,omitempty"`
+	LastNight string  `json:"last_night,omitempty"`
 	// Since is the ref or the date that a bisect compares the present with.
 	Since string `json:"since,omitempty"`
 	// Build is the path of a locally built provider, to be the newest candidate.

@@ -40,6 +40,9 @@ type Root struct {
 	// Variables are the TF_VAR_* of the user's environment.
 	Variables []string `json:"variables,omitempty"`
 
+	// FilesDigest tells a routine job's files from those of another night.
+	FilesDigest string `json:"files_digest,omitempty"`
+
 	Inventory snapshot.Inventory `json:"inventory"`
 	// Withheld are the resources for whose sake trials only plan, where they would have applied.
 	Withheld []snapshot.Resource `json:"withheld,omitempty"`

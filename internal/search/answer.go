@@ -77,6 +77,8 @@ type Search struct {
 
 	Outcome Outcome `json:"outcome"`
 	Why     string  `json:"why,omitempty"`
+	// Guessed is set when the boundary is one that was confirmed and explained elsewhere.
+	Guessed bool `json:"guessed,omitempty"`
 	// Halted is set when the search gave up because of trouble around it, so that it is worth resuming.
 	Halted     bool       `json:"halted,omitempty"`
 	Boundaries []Boundary `json:"boundaries,omitempty"`

@@ -243,10 +243,13 @@ func (a *assessment) confirmed(v view, b boundary) bool {
 
 // narrow reports whether a boundary is as narrow as it can get, and confirmed. If not it asks for what that takes.
 func (a *assessment) narrow(v view, b boundary) bool {
+	if !a.tryGuesses(v, b) {
+		return false
+	}
 	left := a.split(v, b.good, b.bad, trial.Narrow)
 	// Beside the last candidate a slot is spare, and the bad side most likely stays where it is.
 	if left == 1 && a.room() > 0 {
 		a.failsSteadily(v, b.bad)
 	}
-	return left == 0 && a.confirmed(v, b)
+	return left == 0 && (a.guessed(v, b) || a.confirmed(v, b))
 }

@@ -52,7 +52,12 @@ func (s *Session) newBlamer(start trial.Selection, name string, moves []job.Move
 // blameUpTo starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
 // blame, searches it, and holds it at its last good point.
 func (b *blamer) blameUpTo(end trial.Selection) error {
-	for b.ceiling = end; ; {
+	b.ceiling = end
+	defer b.share(nil)
+	if err := b.consultPeers(end); err != nil {
+		return err
+	}
+	for {
 		verdict, failure, t, err := b.compare(b.question, b.ceiling)
 		switch {
 		case err != nil:
@@ -185,14 +190,20 @@ func (b *blamer) completeToward(at, end trial.Selection) (trial.Selection, error
 	return b.completeWithin(at, between(b.moves, at, end))
 }
 
-// compare judges a selection against the start, as [judge.Question.Compare] does, and also returns its trial.
-func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Verdict, *judge.Failure, *trial.Trial, error) {
+// judgedTask is a task whose progress has its verdict against the start.
+func (b *blamer) judgedTask(q judge.Question, selection trial.Selection) task {
 	wanted := b.task(selection)
 	wanted.describe = func(t *trial.Trial, e *Event) {
 		if start, _ := b.outcome(b.task(b.start).wish); start != nil {
 			e.Verdict, _ = q.Compare(start, t, false)
 		}
 	}
+	return wanted
+}
+
+// compare judges a selection against the start, as [judge.Question.Compare] does, and also returns its trial.
+func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Verdict, *judge.Failure, *trial.Trial, error) {
+	wanted := b.judgedTask(q, selection)
 	trials, err := b.gather(b.Job.Slots, b.task(b.start), wanted)
 	if err != nil {
 		return "", nil, nil, err
@@ -235,82 +246,12 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 	if err != nil || len(searches) == 0 {
 		return err
 	}
+	b.share(searches)
 	held := heldBefore(b.ceiling, searches)
 	b.found = append(b.found, searches)
 	b.ceiling, err = b.completeToward(held, b.start)
 	b.tookBack = b.tookBack || b.ceiling.String() != held.String()
 	return err
-}
-
-// search finds the axis behind a failure that the ceiling shows, and searches it. If that gives no boundary, it returns
-// no search and sets unknown.
-func (b *blamer) search(q judge.Question, shown finding.Finding) ([]Search, error) {
-	g := groupTest{blamer: b, question: q}
-	blamed, err := g.blame(b.likelyFirst(shown))
-	if err != nil {
-		return nil, err
-	}
-	if blamed.inseparable != "" {
-		b.unknown = fmt.Sprintf("%s fails (%s), but %s", b.label(b.ceiling), shown.Line(), blamed.inseparable)
-		return nil, nil
-	}
-	held, err := b.withTodaysFiles(q, blamed.culprit, blamed.beside)
-	if err != nil {
-		return nil, err
-	}
-	// What is held beside the culprit may have taken it part of the way.
-	rest := blamed.culprit
-	rest.Candidates = rest.Candidates[max(0, slices.Index(rest.Candidates, rest.Axis.Point(held))):]
-	l := b.newLine(rest.Axis, held, b.rangeOf(rest), q)
-	// A further failure might not need what is held beside this one, and would then be blamed on that too.
-	l.all = b.all && len(blamed.beside) == 0
-	l.named = true
-	searches, err := b.follow(l, between(b.moves, held, b.ceiling))
-	if err != nil {
-		return nil, err
-	}
-	if len(searches[0].Boundaries) == 0 {
-		b.unknown, b.stuck = fmt.Sprintf("%s fails (%s), but no release can be blamed: %s", b.label(b.ceiling), shown.Line(), searches[0].Why), &searches[0]
-		return nil, nil
-	}
-	if blamed.needed {
-		for _, m := range blamed.beside {
-			searches[0].addPartner(m.Axis)
-		}
-	}
-	return searches, nil
-}
-
-// withTodaysFiles is the selection in which a culprit is searched: the start, with what must move beside the culprit.
-// It has the ceiling's files if those work without the culprit, since evidence and advice are for the files that the user has.
-func (b *blamer) withTodaysFiles(q judge.Question, culprit job.Move, beside []job.Move) (trial.Selection, error) {
-	held, err := b.only(beside...)
-	if err != nil {
-		return held, err
-	}
-	files := trial.Axis{Kind: trial.Git}
-	todays := files.Move(held, b.ceiling.Commit)
-	if culprit.Axis.Own() || held.Commit == todays.Commit {
-		return held, nil
-	}
-	moved, err := b.completeToward(culprit.Axis.Move(todays, culprit.Axis.Point(b.ceiling)), b.ceiling)
-	if err != nil {
-		return held, err
-	}
-	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(moved))
-	if err != nil {
-		return held, err
-	}
-	failure := q.Nothing()
-	if q.Only != nil {
-		failure = b.sought(q)
-	} else if shown := q.Shown(ends[1]); len(shown) > 0 {
-		failure = shown[0]
-	}
-	if judged(failure, ends[0], "").Verdict == judge.Good && judged(failure, ends[1], "").Verdict == judge.Bad {
-		return todays, nil
-	}
-	return held, nil
 }
 
 // heldBefore moves a selection to the last point before all the regressions that one line has found, or to its fix.
@@ -323,42 +264,4 @@ func heldBefore(selection trial.Selection, searches []Search) trial.Selection {
 		oldest = min(oldest, slices.Index(s.Candidates, s.Boundaries[0].Before))
 	}
 	return searches[0].Axis.Move(selection, searches[0].Candidates[oldest])
-}
-
-// rangeOf runs from where a move starts to the ceiling. Where it is cheap it goes on to the newest release, which may have a fix.
-func (b *blamer) rangeOf(m job.Move) job.Range {
-	bad := m.Axis.Point(b.ceiling)
-	r := job.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
-	for _, l := range b.Job.Lines() {
-		if !l.Axis.Equal(m.Axis) {
-			continue
-		}
-		r.Cached = l.Range.Cached
-		from, to := slices.Index(l.Range.Candidates, r.Good), slices.Index(l.Range.Candidates, bad)
-		upward := 0 <= from && from < to
-		if upward && !m.Axis.Own() && m.Axis.Kind != trial.Core && bad == m.To() {
-			r.Candidates, r.TryNewest = l.Range.Candidates[from:], !b.Job.Trial(b.start).Creates()
-		}
-	}
-	return r
-}
-
-// suspects are moves in the order in which they are tried. The first few are the likely ones.
-type suspects struct {
-	moves  []job.Move
-	likely int
-}
-
-// likelyFirst lists what has moved at the ceiling, starting with the provider and the module calls that a finding is
-// about. Providers come before modules, since a newer module may need a newer provider, and seldom the reverse.
-func (b *blamer) likelyFirst(f finding.Finding) (s suspects) {
-	var rest []job.Move
-	for _, m := range b.moved(b.ceiling) {
-		if m.Axis.Covers(f) {
-			s.moves = append(s.moves, m)
-		} else {
-			rest = append(rest, m)
-		}
-	}
-	return suspects{append(s.moves, rest...), len(s.moves)}
 }

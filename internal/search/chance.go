@@ -100,12 +100,12 @@ func (s *Session) firstToFail(trials []*trial.Trial) (chosen *trial.Trial, owed 
 }
 
 // withoutOddError believes an error once it has shown in two trials, one after the other. Two that ran at the same
-// time may have met the same mishap.
+// time may have met the same mishap. One that another root or night has confirmed is believed at once.
 func (s *Session) withoutOddError(trials []*trial.Trial) (chosen *trial.Trial, owed int) {
 	first, repeats := trials[0], trials[1:]
 	odd, failed := errorIn(first)
 	showsIt := func(t *trial.Trial) bool { return t.Shows(odd) }
-	if !failed || slices.ContainsFunc(s.Table.Rows[:first.After], showsIt) || slices.ContainsFunc(repeats, showsIt) {
+	if !failed || s.confirmedElsewhere(odd) || slices.ContainsFunc(s.Table.Rows[:first.After], showsIt) || slices.ContainsFunc(repeats, showsIt) {
 		return first, 0
 	}
 	for _, t := range repeats {

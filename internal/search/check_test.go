@@ -18,15 +18,23 @@ import (
 
 const other release.Provider = "example.com/example/other"
 
-// checkOf runs a check of two providers with eight releases each, both locked at their first.
-func checkOf(t *testing.T, slots int, letter func(acme, other int) byte) (search.Answer, *fakerunner.Runner) {
+// newCheck is a check of two providers with eight releases each, both locked at their first.
+func newCheck(slots int) *job.Job {
 	j := newJob(0)
 	j.Command, j.Slots, j.StateFrom, j.Base = job.Check, slots, "a file", j.Base.With(version(0), acme, other)
 	j.Moves = []job.Move{{Axis: trial.AxisOf(acme), Candidates: versions(8)}, {Axis: trial.AxisOf(other), Candidates: versions(8)}}
-	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+	return j
+}
+
+func byBoth(letter func(acme, other int) byte) *fakerunner.Runner {
+	return &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
 		return observe(letter(pointOf(r), index(r.Releases.Providers[other])), r)
 	}}
-	return carryOut(t, j, runner), runner
+}
+
+func checkOf(t *testing.T, slots int, letter func(acme, other int) byte) (search.Answer, *fakerunner.Runner) {
+	runner := byBoth(letter)
+	return carryOut(t, newCheck(slots), runner), runner
 }
 
 func checked(a search.Answer) string {

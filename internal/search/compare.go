@@ -113,12 +113,13 @@ func (c *comparer) headStart(present task) (tasks []task) {
 	if upgrades {
 		tasks = append(tasks, present)
 	}
-	if plain, saves := c.plainInPlaceOf(j.Upgraded()); saves {
+	// A root with a known regression is not likely to be clean.
+	if plain, saves := c.plainInPlaceOf(j.Upgraded()); saves && len(j.Guesses) == 0 {
 		return append(tasks, plain)
 	}
 	if upgrades && j.Slots > 1 {
 		// The newest selection is needed only if the present works, so it gets no retry yet.
-		newest := c.newBlamer(j.Base, c.presentName(), j.Moves).task(j.Upgraded())
+		newest := c.newBlamer(j.Base, c.presentName(), j.Moves).task(j.KnownEnd())
 		newest.tries = 1
 		tasks = append(tasks, newest)
 	}

@@ -16,6 +16,7 @@ import (
 func (l *line) searches() []Search {
 	a := l.assess(l.session.newRound(0))
 	main := l.conclude(a.conclusion)
+	main.Guessed = len(a.boundaries) > 0 && a.guessed(a.view, a.boundaries[0])
 	main.Halted, main.Notes = a.resumable, append(main.Notes, a.unsettled...)
 	var further []Search
 	for _, c := range a.others {

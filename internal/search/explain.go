@@ -29,7 +29,7 @@ func (s *Session) single() (Answer, error) {
 
 // explain runs the one further trial that says most about a failure, if there is one.
 func (s *Session) explain(found *Search) error {
-	if found.Failure == nil || found.Outcome == Inconclusive || found.Outcome == NotReproduced {
+	if found.Failure == nil || found.Guessed || found.Outcome == Inconclusive || found.Outcome == NotReproduced {
 		return nil
 	}
 	f, at := found.Failure.Finding, found.Failure.At

@@ -44,9 +44,10 @@ type Event struct {
 type Session struct {
 	Job    *job.Job
 	Runner trial.Runner
-	// Upstream and Files may be nil.
+	// Upstream, Files and Peers may be nil.
 	Upstream trial.Upstream
 	Files    Files
+	Peers    Peers
 	// Table may start with the trials of an interrupted search.
 	Table trial.Table
 	// OnEvent hears of progress, and OnTrial of each trial that is added to the table. Either may be nil.
@@ -58,6 +59,8 @@ type Session struct {
 	schemas schemas
 
 	constraints constraints
+	// shared is what the peers have found.
+	shared []job.Guess
 }
 
 // flight is a trial under way.

@@ -22,13 +22,15 @@ type RunOptions struct {
 	Slots *semaphore.Weighted
 	// Files lets patches and pins be held against the user's files.
 	Files search.Files
+	// Peers, if set, are the other modules of a check.
+	Peers search.Peers
 }
 
 // Run carries out the module's job, whose releases must be settled. The last trials may not be destroyed yet when it
 // returns. It also reports whether a journal is left for a later call to resume from.
 func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
 	s := &m.session
-	s.Files = o.Files
+	s.Files, s.Peers = o.Files, o.Peers
 	m.Box.Files().Bound(s.Job.Bounds)
 	log, err := m.openJournal(o.Resume)
 	if err != nil {
