@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,37 +46,6 @@ func (f userFiles) Patch(r search.Remedy) (_ trial.Plain, err error) {
 
 func (s *session) untriedIn(dir string, c patch.Change) string {
 	return redact.Printable(fmt.Sprintf("%s would have to change, and the root module in %s reads it too and was not tried with that change", c.Name, module.Relative(s.job.Dir, dir)))
-}
-
-// withdrawUntried takes back each patch that changes a file which another module reads, unless that module's own patch
-// has the same change, and so has tried it. A module that could not be opened has no session.
-func withdrawUntried(sessions []*session, results []*Result) {
-	diffOf := func(r *Result, name string) string {
-		for _, f := range cmp.Or(r.Patch, &Patch{}).Files {
-			if f.Path == name {
-				return f.Diff
-			}
-		}
-		return ""
-	}
-	for i, s := range sessions {
-		r := results[i]
-		if s == nil || r.Patch == nil || len(r.Patch.Files) == 0 {
-			continue
-		}
-		for _, c := range s.patch.Changes {
-			for k, other := range sessions {
-				if other == nil || !slices.Contains(c.Readers, other.job.Dir) || diffOf(results[k], c.Name) == diffOf(r, c.Name) {
-					continue
-				}
-				r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return slices.Contains(r.Patch.Notes, note) })
-				r.Patch = &Patch{Reason: s.untriedIn(other.job.Dir, c)}
-				// An earlier patch may have rested on this one.
-				withdrawUntried(sessions, results)
-				return
-			}
-		}
-	}
 }
 
 var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)

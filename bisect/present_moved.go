@@ -13,7 +13,10 @@ import (
 
 // culprits needs the result's subject, boundaries and failure.
 func (p presenter) culprits(s search.Search, r *Result) []Blame {
-	all := []Blame{}
+	all, source := []Blame{}, ""
+	if s.Axis.Kind == trial.Module {
+		source = p.mask.Text(p.job.Origin(s.Axis))
+	}
 	for _, c := range s.Blamed() {
 		f := publicFailure(c.Failure, p.job.Scenario.Failure.Kind)
 		f.Explanation = append(f.Explanation, explain.Overlays(p.job, s, c.Boundaries)...)
@@ -21,7 +24,7 @@ func (p presenter) culprits(s search.Search, r *Result) []Blame {
 			f = *r.Failure
 		}
 		all = append(all, Blame{
-			Subject: r.Subject, Boundaries: p.boundaries(s, c.Boundaries), Failure: f, Together: p.together(s),
+			Subject: r.Subject, Source: source, Boundaries: p.boundaries(s, c.Boundaries), Failure: f, Together: p.together(s),
 			Releases: publicReleases(s.Candidates, c.Verdicts), Brings: publicEffects(c.Effects.Brings), Deprecations: publicEffects(c.Effects.Deprecations),
 		})
 	}

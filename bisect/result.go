@@ -174,7 +174,9 @@ type CommitBoundary struct {
 // Blame is one of a result's culprits: a failure, and the releases between which it starts or ends.
 type Blame struct {
 	// Subject is what moved, named as in a [Result].
-	Subject    string     `json:"subject"`
+	Subject string `json:"subject"`
+	// Source is where a module comes from. Unlike its call's address, that is the same in every root.
+	Source     string     `json:"source,omitempty"`
 	Boundaries []Boundary `json:"boundaries"`
 	Failure    Failure    `json:"failure"`
 	// Together are the subjects that must also have moved for it to show.

@@ -130,3 +130,24 @@ func (m *maker) isShared(e module.Splice) bool {
 }
 
 func isIn(dir, path string) bool { return filepath.IsLocal(module.Relative(dir, path)) }
+
+// hold edits all files but the lock file.
+func (m *maker) hold() (err error) {
+	for _, cure := range m.remedy.Cures {
+		switch cure.Axis.Kind {
+		case trial.Core:
+			err = m.holdCore(cure.To)
+		case trial.Module:
+			err = m.holdModule(cure.Axis.Call, cure.To)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, provider := range m.remedy.Releases.Sorted() {
+		if err := m.holdProvider(provider); err != nil {
+			return err
+		}
+	}
+	return nil
+}

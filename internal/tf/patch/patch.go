@@ -131,27 +131,6 @@ func (m *maker) forbidden(ctx context.Context) string {
 	return ""
 }
 
-// hold edits all files but the lock file.
-func (m *maker) hold() (err error) {
-	for _, cure := range m.remedy.Cures {
-		switch cure.Axis.Kind {
-		case trial.Core:
-			err = m.holdCore(cure.To)
-		case trial.Module:
-			err = m.holdModule(cure.Axis.Call, cure.To)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, provider := range m.remedy.Releases.Sorted() {
-		if err := m.holdProvider(provider); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // plain is the trial of the edits so far.
 func (m *maker) plain() (trial.Plain, error) {
 	own, errOwn := apply(m.top, m.edits)

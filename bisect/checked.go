@@ -1,0 +1,86 @@
+package bisect
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/release"
+)
+
+// CheckOptions say which modules [Check] looks at, and how far.
+type CheckOptions struct {
+	// Dirs are the modules' folders. Without any it is the spec's.
+	Dirs []string
+	// Recursive takes every root module below them.
+	Recursive bool `flag:"recursive" help:"check every root module below the folders"`
+	// IgnoreConstraints tries the newest releases of all, and not only those that a module allows.
+	IgnoreConstraints bool `flag:"ignore-constraints" help:"try the newest releases of all, whatever the modules allow"`
+	// History is a file that carries results from one check to the next. It need not exist yet.
+	History string `flag:"history" help:"a *file* that carries results from night to night, so that only new regressions exit 2"`
+}
+
+// Status is what a check says about a module.
+type Status string
+
+// The statuses.
+const (
+	// Clean says that the newest releases work.
+	Clean Status = "clean"
+	// Regressed says that a newer release breaks the module.
+	Regressed Status = "regressed"
+	// Broken says that the module fails at its locked versions.
+	Broken Status = "broken"
+	// Unknown says that the check could not tell.
+	Unknown Status = "unknown"
+	// Failed says that the module could not be checked at all.
+	Failed Status = "error"
+	// Excluded says that a recursive check left a unit out, as Terragrunt does.
+	Excluded Status = "excluded"
+)
+
+// Checked is the part of a result that only a check has.
+type Checked struct {
+	Status Status `json:"status"`
+	// Since is set for a check of what has moved since that ref. Locked is then what the ref had, and Newest what is there now.
+	Since string `json:"since,omitempty"`
+	// Locked is what was compared with, and Newest what was tried against it.
+	Locked map[release.Provider]release.Version `json:"locked"`
+	Newest map[release.Provider]release.Version `json:"newest"`
+	// Working is the newest set of versions that was tried and works.
+	Working map[release.Provider]release.Version `json:"working"`
+	// KeptOut has, for each provider or module call, the newest release that the constraints keep out.
+	KeptOut map[string]release.Version `json:"kept_out,omitempty"`
+	// Oldest is set for a check of the lower bounds. It has the lowest release that is allowed of each subject.
+	Oldest map[string]release.Version `json:"oldest,omitempty"`
+	// Modules has the same three for remote modules, by the addresses of their calls.
+	Modules ModuleVersions `json:"modules,omitzero"`
+	// Regressions has one entry for each release that is to blame. The result itself repeats the first.
+	Regressions []Regressor `json:"regressions"`
+	// Unfinished says why the check stopped after those regressions, before the newest releases of the rest were judged.
+	Unfinished string `json:"unfinished,omitempty"`
+	// Fixed are the regressions in the history that no longer show.
+	Fixed []Remembered `json:"fixed,omitempty"`
+
+	// night is the job's Tonight, if all its regressions were found.
+	night string
+}
+
+// ModuleVersions are the versions of remote modules that a check compared.
+type ModuleVersions struct {
+	Locked  map[string]release.Version `json:"locked,omitempty"`
+	Newest  map[string]release.Version `json:"newest,omitempty"`
+	Working map[string]release.Version `json:"working,omitempty"`
+}
+
+// Regressor is one regression that a check found.
+type Regressor struct {
+	// KnownSince is the date on which the history first saw it. It is empty for a new one.
+	KnownSince string `json:"known_since,omitempty"`
+	// Together are the providers that must also have moved for it to show.
+	Together []release.Provider `json:"together,omitempty"`
+	*Result
+}
+
+// New reports whether the module has a regression that the history did not know.
+func (c *Checked) New() bool {
+	return slices.ContainsFunc(c.Regressions, func(r Regressor) bool { return r.KnownSince == "" })
+}
