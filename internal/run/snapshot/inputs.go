@@ -74,10 +74,10 @@ func (s *Snapshot) learn(v *Variant) error {
 	if err != nil {
 		return err
 	}
-	quotable, secrets := v.Tree.Values(all)
+	quotable, secrets, scripts := v.Tree.Values(all)
 	v.Quotable = quotable
 	s.Secrets.Add(secrets...)
-	s.Secrets.AddScripts(v.Tree.Scripts(all)...)
+	s.Secrets.AddScripts(scripts...)
 	for _, m := range v.Tree.Managed() {
 		if !m.StateOnly {
 			v.Acting = append(v.Acting, m.Address)

@@ -10,33 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/testing/testfiles"
 )
 
-type files map[string]string
+type files = testfiles.Files
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// lay writes files in a new folder. "->x" is a link, in which @ stands for that folder.
-func lay(t testing.TB, all files) string {
-	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	for name, content := range all {
-		path := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		if target, ok := strings.CutPrefix(content, "->"); ok {
-			must(t, os.Symlink(strings.Replace(target, "@", dir, 1), path))
-		} else {
-			must(t, os.WriteFile(path, []byte(content), 0o400))
-		}
-	}
-	return dir
-}
+var must, lay = testfiles.Must, testfiles.Lay
 
 // expect reads through links. An empty content means that there is no such file.
 func expect(t *testing.T, dir string, want files) {

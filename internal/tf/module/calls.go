@@ -34,7 +34,8 @@ type site struct {
 	installed record
 }
 
-func (t *Tree) sites() (all []site) {
+// allSites lists the calls in the tree's files, whatever their source. None has its Version.
+func (t *Tree) allSites() (all []site) {
 	seen := map[*Module]bool{}
 	for _, n := range t.Nodes {
 		if seen[n.Module] {
@@ -42,15 +43,19 @@ func (t *Tree) sites() (all []site) {
 		}
 		seen[n.Module] = true
 		for _, c := range n.calls {
-			source := modsource.Parse(c.source, t.core)
-			if source.Kind == modsource.Unversioned {
-				continue
-			}
-			installed := t.manifest[strings.TrimPrefix(n.key+"."+c.name, ".")]
-			all = append(all, site{call: c, installed: installed, Call: Call{
-				Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint,
-				Version: cmp.Or(source.Ref, release.Version(installed.Version)), Nested: n.isRemote(),
-			}})
+			written := Call{Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint, Nested: n.isRemote()}
+			all = append(all, site{written, c, t.manifest[strings.TrimPrefix(n.key+"."+c.name, ".")]})
+		}
+	}
+	return all
+}
+
+// sites lists those that have versions.
+func (t *Tree) sites() (all []site) {
+	for _, s := range t.allSites() {
+		if source := modsource.Parse(s.Source, t.core); source.Kind != modsource.Unversioned {
+			s.Version = cmp.Or(source.Ref, release.Version(s.installed.Version))
+			all = append(all, s)
 		}
 	}
 	return all
@@ -97,10 +102,7 @@ func Installed(dir, dataDir string) []byte {
 		return nil
 	}
 	for _, r := range all.Modules {
-		if !filepath.IsAbs(r.Dir) {
-			r.Dir = filepath.Join(dir, r.Dir)
-		}
-		if inside, err := filepath.Rel(store, r.Dir); err == nil && filepath.IsLocal(inside) {
+		if inside, err := filepath.Rel(store, Under(dir, r.Dir)); err == nil && filepath.IsLocal(inside) {
 			r.Dir = path.Join(path.Dir(ManifestPath), filepath.ToSlash(inside))
 			kept.Modules = append(kept.Modules, r)
 		}

@@ -88,20 +88,15 @@ func (e *excerpt) addResource(address string) {
 
 // addNeeds adds what a piece refers to.
 func (e *excerpt) addNeeds(p piece) {
-	var references []*hclsyntax.ScopeTraversalExpr
-	_ = hclsyntax.VisitAll(p.syntax, func(node hclsyntax.Node) hcl.Diagnostics {
-		if reference, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && len(names(reference.Traversal)) > 1 {
-			references = append(references, reference)
+	for _, reference := range NodesIn[*hclsyntax.ScopeTraversalExpr](p.syntax) {
+		ref := names(reference.Traversal)
+		if len(ref) < 2 {
+			continue
 		}
-		return nil
-	})
-	// A body's arguments are visited in no fixed order.
-	slices.SortFunc(references, func(a, b *hclsyntax.ScopeTraversalExpr) int { return a.Range().Start.Byte - b.Range().Start.Byte })
-	for _, reference := range references {
 		for _, o := range p.in.Origins(nil, reference) {
 			e.addResource(o.Resource)
 		}
-		switch ref := names(reference.Traversal); ref[0] {
+		switch ref[0] {
 		case "var":
 			e.addVariable(p.in, ref[1])
 		case "local":

@@ -11,15 +11,8 @@ import (
 
 // AllCalls lists the calls in the tree, whatever their source. None has its Version.
 func (t *Tree) AllCalls() (all []Call) {
-	seen := map[*Module]bool{}
-	for _, n := range t.Nodes {
-		if seen[n.Module] {
-			continue
-		}
-		seen[n.Module] = true
-		for _, c := range n.calls {
-			all = append(all, Call{Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint, Nested: n.isRemote()})
-		}
+	for _, s := range t.allSites() {
+		all = append(all, s.Call)
 	}
 	return all
 }

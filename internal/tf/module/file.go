@@ -113,6 +113,7 @@ func blocks(body hcl.Body, kind string, labels int) (all []placedBlock) {
 var labelCount = map[string]int{
 	"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "variable": 1, "output": 1, "check": 1,
 	"backend": 1, "state_store": 1, "provisioner": 1, "run": 1, "mock_provider": 1, "unit": 1, "component": 1, "generate": 1, "generate_hcl": 1,
+	"extra_arguments": 1,
 }
 
 // find returns the blocks at some paths of types, such as terraform.backend.
@@ -161,6 +162,26 @@ func nested(body hcl.Body) hclsyntax.Blocks {
 		return native.Blocks
 	}
 	return nil
+}
+
+// NodesIn lists the nodes of one type in a body or an expression, in the order in which they stand. JSON has none.
+func NodesIn[T hclsyntax.Node](syntax any) (all []T) {
+	if native, ok := syntax.(hclsyntax.Node); ok {
+		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
+			if found, ok := node.(T); ok {
+				all = append(all, found)
+			}
+			return nil
+		})
+	}
+	// A body's arguments are visited in no fixed order.
+	slices.SortStableFunc(all, func(a, b T) int { return a.Range().Start.Byte - b.Range().Start.Byte })
+	return all
+}
+
+// CallsIn is [NodesIn] for the calls of one function.
+func CallsIn(syntax any, function string) []*hclsyntax.FunctionCallExpr {
+	return slices.DeleteFunc(NodesIn[*hclsyntax.FunctionCallExpr](syntax), func(call *hclsyntax.FunctionCallExpr) bool { return call.Name != function })
 }
 
 // literal is the value of an expression that needs nothing else to be known, as a string.

@@ -123,7 +123,7 @@ func (s spot) become(text string) Splice {
 func (t *Tree) keepingOut(p release.Provider, v release.Version) (all []spot) {
 	for _, m := range t.Modules {
 		for _, c := range m.constraints {
-			isHeeded := p != "" || !t.heedsOnlyOwn(v) || c.isOpenTofus()
+			isHeeded := p != "" || !t.heedsOnlyOwn(v) || c.isOpenTofus
 			if t.constrains(m, c, p) && isHeeded && !release.Constraint(c.text).Allows(v) {
 				all = append(all, c.spot)
 			}
@@ -148,7 +148,8 @@ func (t *Tree) AlsoKeepingOut(p release.Provider, v release.Version) (all []find
 	return all
 }
 
-func (t *Tree) allow(p release.Provider, v release.Version) (edits []Splice) {
+// AllowProvider edits each constraint that keeps a release of a provider out.
+func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Splice) {
 	for _, s := range t.keepingOut(p, v) {
 		edits = append(edits, s.become(admitting(s.text, v)))
 	}
@@ -167,10 +168,7 @@ func admitting(constraint string, v release.Version) string {
 }
 
 // AllowCore edits each required_version that keeps a release of the core out.
-func (t *Tree) AllowCore(v release.Version) []Splice { return t.allow("", v) }
-
-// AllowProvider edits each constraint that keeps a release of a provider out.
-func (t *Tree) AllowProvider(p release.Provider, v release.Version) []Splice { return t.allow(p, v) }
+func (t *Tree) AllowCore(v release.Version) []Splice { return t.AllowProvider("", v) }
 
 // PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
 func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {

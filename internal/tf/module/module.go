@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
@@ -87,6 +86,8 @@ type requirement struct {
 type constraint struct {
 	spot
 	provider string
+	// isOpenTofus is set for one on the core that only OpenTofu reads.
+	isOpenTofus bool
 }
 
 type providerBlock struct {
@@ -109,22 +110,19 @@ type call struct {
 func (m *Module) read(f *file) {
 	m.files = append(m.files, f)
 	m.Backend = cmp.Or(backendIn(f.body), m.Backend)
-	for _, expr := range expressions(f.body, "required_version", "terraform") {
-		m.core = m.constrain("", f.spot(expr)).joining(m.core)
-	}
-	m.readLanguage(f)
+	m.readCore(f)
 	for _, block := range find(f.body, "terraform.required_providers") {
 		m.requiring = cmp.Or(m.requiring, spot{file: f, at: block.brace})
 		for _, a := range sortedAttributes(block.Body) {
 			m.requirements[a.Name] = f.requirement(a.Expr)
-			m.constrain(a.Name, m.requirements[a.Name].version)
+			m.constrain(constraint{spot: m.requirements[a.Name].version, provider: a.Name})
 		}
 	}
 	for _, block := range find(f.body, "provider") {
 		name := block.Labels[0]
 		m.providers = append(m.providers, providerBlock{name, block.Body, block.whole})
 		if a := attribute(block.Body, "version"); a != nil {
-			m.legacy[name] = m.constrain(name, f.spot(a.Expr)).joining(m.legacy[name])
+			m.legacy[name] = m.constrain(constraint{spot: f.spot(a.Expr), provider: name}).joining(m.legacy[name])
 		}
 	}
 	for _, block := range find(f.body, "resource", "data", "ephemeral", "action", "check.data") {
@@ -145,11 +143,11 @@ func (m *Module) read(f *file) {
 }
 
 // constrain notes a version constraint, unless only the core can work it out.
-func (m *Module) constrain(provider string, at spot) spot {
-	if at.isLiteral {
-		m.constraints = append(m.constraints, constraint{at, provider})
+func (m *Module) constrain(c constraint) spot {
+	if c.isLiteral {
+		m.constraints = append(m.constraints, c)
 	}
-	return at
+	return c.spot
 }
 
 func (s spot) constraint() release.Constraint { return release.Constraint(strings.TrimSpace(s.text)) }
@@ -226,10 +224,7 @@ func (m *Module) readVariable(block *hcl.Block) {
 	}
 	if a := attribute(block.Body, "type"); a != nil {
 		v.constraint = a.Expr
-		name := hcl.ExprAsKeyword(a.Expr)
-		if _, quoted := a.Expr.(*hclsyntax.TemplateExpr); quoted {
-			name, _ = literal(a.Expr)
-		}
+		name := keyword(a.Expr)
 		v.structured = name != "string" && name != "number" && name != "bool"
 		v.collection = v.structured && name != "any"
 	}

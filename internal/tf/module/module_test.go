@@ -11,28 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/testing/testfiles"
 	"github.com/tfbisect/tfbisect/release"
 )
 
-type files map[string]string
+type files = testfiles.Files
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func lay(t testing.TB, all files) string {
-	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	for name, content := range all {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return dir
-}
+var must, lay = testfiles.Must, testfiles.Lay
 
 func read(t *testing.T, dir string, core release.Core) *Tree {
 	t.Helper()
@@ -130,7 +115,7 @@ resource "x_y" "a" {
 output "o" { value = "in-output" }`}), release.Terraform)
 	in := Inputs{}
 	must(t, in.AddText(tr.Root().Module, "marked", "in-input", false))
-	_, secrets := tr.Values(in)
+	_, secrets, _ := tr.Values(in)
 	slices.Sort(secrets)
 	equal(t, []string{"in-branch", "in-call", "in-default", "in-fallback", "in-input", "in-map", "in-output"}, slices.Compact(secrets))
 }
@@ -209,12 +194,6 @@ module "m" {
 			t.Errorf("that it has %q is not %v:\n%s", text, want, got)
 		}
 	}
-}
-
-func TestRoots(t *testing.T) {
-	t.Parallel()
-	dir := lay(t, files{"a/main.tf": `module "m" { source = "../m" }`, "a/tfbisect.hcl": `step "plan" { dir = "two" }`, "a/two/x.tf": "", "m/x.tf": "", ".terraform/x.tf": ""})
-	equal(t, []string{filepath.Join(dir, "a")}, Roots(dir))
 }
 
 func TestTheProviderBehindAFinding(t *testing.T) {

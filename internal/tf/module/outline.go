@@ -90,6 +90,14 @@ func (o *Outline) addValues(body hcl.Body) {
 	}
 }
 
+// BlockNames lists the labels of a file's blocks at a path of types, such as terraform.extra_arguments.
+func BlockNames(file, blocks string) (names []string) {
+	for _, block := range find(parseLeniently(file), blocks) {
+		names = append(names, block.Labels...)
+	}
+	return names
+}
+
 func parseLeniently(path string) hcl.Body {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return hcl.EmptyBody()

@@ -92,31 +92,16 @@ func templateContent(template *hclsyntax.TemplateExpr) string {
 	return out.String()
 }
 
-// Scripts lists the scripts in the tree's source, in the files that it names, and among its inputs.
-func (t *Tree) Scripts(in Inputs) (scripts []string) {
-	for name, values := range in {
-		for _, v := range values {
-			leaves(name, v, func(key, value string) {
-				scripts = append(scripts, redact.Place{Path: key}.Scripts(value)...)
-			})
-		}
+// scripts lists those among a file's strings.
+func (f *file) scripts() (all []string) {
+	body, native := f.body.(*hclsyntax.Body)
+	if !native {
+		return redact.Place{}.Scripts(string(f.src))
 	}
-	for _, m := range t.Modules {
-		for _, content := range m.namedContents(t.Root().Dir) {
-			scripts = append(scripts, redact.Place{}.Scripts(content)...)
-		}
-		for _, f := range m.files {
-			body, native := f.body.(*hclsyntax.Body)
-			if !native {
-				scripts = append(scripts, redact.Place{}.Scripts(string(f.src))...)
-				continue
-			}
-			for _, text := range Texts(body, "") {
-				scripts = append(scripts, text.Place.Scripts(text.Content)...)
-			}
-		}
+	for _, text := range Texts(body, "") {
+		all = append(all, text.Place.Scripts(text.Content)...)
 	}
-	return scripts
+	return all
 }
 
 // withoutScripts is the source of a piece with only the size of each string that is not safe to show.

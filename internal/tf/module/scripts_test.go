@@ -13,7 +13,8 @@ import (
 func TestScriptsInJSONSyntaxAreKnown(t *testing.T) {
 	t.Parallel()
 	config := files{"main.tf.json": `{"resource": {"a_b": {"c": {"name": "web", "user_data": "set -e\nlogin admin kiwi"}}}}`}
-	equal(t, []string{"set -e\nlogin admin kiwi"}, read(t, lay(t, config), release.Terraform).Scripts(nil))
+	_, _, scripts := read(t, lay(t, config), release.Terraform).Values(nil)
+	equal(t, []string{"set -e\nlogin admin kiwi"}, scripts)
 }
 
 func TestSourceIsShownWithoutScripts(t *testing.T) {

@@ -40,7 +40,8 @@ func pairedValue(args []Argument, i int) bool {
 
 // Values lists the values of the tree's arguments that are known without a plan, and the secrets among all its
 // values: those of sensitive variables and outputs, of sensitive(), and of whatever has a credential's name.
-func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
+// Scripts are those in the tree's source, in the files that it names, and among its inputs.
+func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets, scripts []string) {
 	for name, values := range in {
 		for _, v := range values {
 			leaves(name, v, func(key, value string) {
@@ -48,6 +49,7 @@ func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
 					secrets = append(secrets, value)
 				}
 				secrets = append(secrets, redact.Secrets(value)...)
+				scripts = append(scripts, redact.Place{Path: key}.Scripts(value)...)
 			})
 		}
 	}
@@ -76,42 +78,35 @@ func (t *Tree) Values(in Inputs) (known []finding.Quote, secrets []string) {
 		}
 	}
 	for _, m := range t.Modules {
-		secrets = append(secrets, m.embedded(t.Root().Dir)...)
+		moreSecrets, moreScripts := m.embedded(t.Root().Dir)
+		secrets, scripts = append(secrets, moreSecrets...), append(scripts, moreScripts...)
 	}
-	return known, secrets
+	return known, secrets, scripts
 }
 
 // maxSettingsFile is the size up to which a file that a module names is searched for secrets.
 const maxSettingsFile = 1 << 20
 
-// embedded lists the secrets in the scripts and settings that the module's strings hold, or name as files.
-func (m *Module) embedded(rootDir string) (all []string) {
+// embedded lists the secrets and the scripts that the module's strings hold, or name as files.
+func (m *Module) embedded(rootDir string) (secrets, scripts []string) {
+	var named []string
 	for _, f := range m.files {
+		scripts = append(scripts, f.scripts()...)
 		for _, text := range f.patterns() {
 			// What is computed stands as a *.
-			all = append(all, slices.DeleteFunc(redact.Secrets(text), func(value string) bool { return strings.Contains(value, "*") })...)
+			secrets = append(secrets, slices.DeleteFunc(redact.Secrets(text), func(value string) bool { return strings.Contains(value, "*") })...)
+			named = append(named, namedFiles(text, m.Dir, rootDir)...)
 		}
 	}
-	for _, content := range m.namedContents(rootDir) {
-		all = append(all, redact.Secrets(content)...)
-	}
-	return all
-}
-
-// namedContents reads the files that the module's strings name.
-func (m *Module) namedContents(rootDir string) (contents []string) {
-	read := map[string]bool{}
-	for _, f := range m.files {
-		for _, text := range f.patterns() {
-			for _, name := range namedFiles(text, m.Dir, rootDir) {
-				if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !read[name] && !IsConfig(info.Name()) {
-					content, _ := textfile.Read(name, maxSettingsFile)
-					read[name], contents = true, append(contents, string(content))
-				}
-			}
+	slices.Sort(named)
+	for _, name := range slices.Compact(named) {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !IsConfig(info.Name()) {
+			content, _ := textfile.Read(name, maxSettingsFile)
+			secrets = append(secrets, redact.Secrets(string(content))...)
+			scripts = append(scripts, redact.Place{}.Scripts(string(content))...)
 		}
 	}
-	return contents
+	return secrets, scripts
 }
 
 // namedFiles lists what a string would match as a relative path.
@@ -147,24 +142,17 @@ func (n *Node) marked() (all []hcl.Expression) {
 		}
 	}
 	for _, f := range n.files {
-		if body, ok := f.body.(*hclsyntax.Body); ok {
-			_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-				switch e := node.(type) {
-				case *hclsyntax.FunctionCallExpr:
-					if e.Name == "sensitive" {
-						all = append(all, e)
-					}
-				case *hclsyntax.ObjectConsExpr:
-					// An object may stand anywhere, as in a call of jsonencode or templatefile.
-					parts := spread("", e)
-					for i, part := range parts {
-						if credentialPath(part.Path) || pairedValue(parts, i) {
-							all = append(all, part.Expr)
-						}
-					}
+		for _, call := range CallsIn(f.body, "sensitive") {
+			all = append(all, call)
+		}
+		// An object may stand anywhere, as in a call of jsonencode or templatefile.
+		for _, object := range NodesIn[*hclsyntax.ObjectConsExpr](f.body) {
+			parts := spread("", object)
+			for i, part := range parts {
+				if credentialPath(part.Path) || pairedValue(parts, i) {
+					all = append(all, part.Expr)
 				}
-				return nil
-			})
+			}
 		}
 	}
 	return all

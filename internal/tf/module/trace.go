@@ -105,15 +105,20 @@ func names(traversal hcl.Traversal) []string {
 }
 
 // Origins follows an expression of resource r, which may be nil, through locals, variables and outputs.
-func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin { return n.trace(r, expr).found }
-
-// UsesPath reports whether an expression of resource r is computed from the absolute path at which the module lies.
-func (n *Node) UsesPath(r *Resource, expr hcl.Expression) bool { return n.trace(r, expr).usesPath }
-
-func (n *Node) trace(r *Resource, expr hcl.Expression) tracer {
+func (n *Node) Origins(r *Resource, expr hcl.Expression) []Origin {
 	t := tracer{seen: map[string]bool{}}
 	t.expression(n, cmp.Or(r, &Resource{}).bodies, expr, nil)
-	return t
+	return t.found
+}
+
+// UsesPath reports whether an expression of resource r is computed from the absolute path at which the module lies.
+func (n *Node) UsesPath(r *Resource, expr hcl.Expression) (uses bool) {
+	isCwd := func(reference hcl.Traversal) bool { return slices.Equal(names(reference), []string{"path", "cwd"}) }
+	t := tracer{seen: map[string]bool{}, visit: func(_ *Node, _ []hcl.Body, part hcl.Expression) {
+		uses = uses || len(CallsIn(part, "abspath")) > 0 || slices.ContainsFunc(part.Variables(), isCwd)
+	}}
+	t.expression(n, r.bodies, expr, nil)
+	return uses
 }
 
 // Dependencies lists what the depends_on of a resource, and of each module call above it, names.
@@ -141,8 +146,6 @@ type tracer struct {
 	seen  map[string]bool
 	// wholeModules makes a reference to a module mean its resources, as in depends_on, and not its outputs.
 	wholeModules bool
-	// usesPath is set once it has met path.cwd or abspath().
-	usesPath bool
 	// visit, if set, hears of each expression on the way.
 	visit func(n *Node, scope []hcl.Body, expr hcl.Expression)
 }
@@ -153,7 +156,6 @@ func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via 
 		if t.visit != nil {
 			t.visit(n, scope, part.Expr)
 		}
-		t.usesPath = t.usesPath || callsAbspath(part.Expr)
 		for _, s := range literals(part.Expr) {
 			t.found = append(t.found, Origin{Literal: s, Via: via})
 		}
@@ -161,17 +163,6 @@ func (t *tracer) expression(n *Node, scope []hcl.Body, expr hcl.Expression, via 
 			t.reference(n, scope, names(traversal), via)
 		}
 	}
-}
-
-func callsAbspath(expr hcl.Expression) (found bool) {
-	if native, ok := expr.(hclsyntax.Expression); ok {
-		_ = hclsyntax.VisitAll(native, func(n hclsyntax.Node) hcl.Diagnostics {
-			call, isCall := n.(*hclsyntax.FunctionCallExpr)
-			found = found || isCall && call.Name == "abspath"
-			return nil
-		})
-	}
-	return found
 }
 
 // passOn are the functions whose result holds their arguments, as opposed to what those name.
@@ -244,8 +235,6 @@ func (t *tracer) reference(n *Node, scope []hcl.Body, ref []string, via []Hop) {
 	}
 	address := ref[0] + "." + ref[1]
 	switch ref[0] {
-	case "path":
-		t.usesPath = t.usesPath || ref[1] == "cwd"
 	case "each":
 		t.hop(n, nil, n.Qualify("for_each"), lastAttribute(scope, "for_each"), nil, via)
 	case "local":

@@ -223,6 +223,14 @@ func Relative(root, path string) string {
 	return path
 }
 
+// Under is a path that starts from dir, unless it is absolute.
+func Under(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 func localSource(dir, source string) (string, bool) {
 	slashed := strings.ReplaceAll(source, `\`, "/")
 	if strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../") {

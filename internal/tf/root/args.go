@@ -92,7 +92,7 @@ func (a *Arguments) YieldTo(dir string, varFiles ...string) {
 	later := module.Inputs{}
 	for _, name := range varFiles {
 		// A file that cannot be read is reported when the module is copied.
-		_ = later.AddFile(under(dir, name))
+		_ = later.AddFile(module.Under(dir, name))
 	}
 	for name := range later {
 		delete(a.Variables, name)

@@ -3,7 +3,6 @@ package root
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 
@@ -26,7 +25,7 @@ func EarlierLocks(dir string, env []string) (locks []module.Lock) {
 }
 
 func earlierLockFiles(dir string, env []string) (texts [][]byte) {
-	if _, err := os.Stat(filepath.Join(dir, module.LockFile)); err != nil {
+	if !hasOwnLock(dir) {
 		return nil
 	}
 	// Without git or a repository there is no past.

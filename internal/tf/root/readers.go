@@ -41,8 +41,7 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 				reached = append(reached, above)
 			}
 		}
-		_, noState := os.Stat(filepath.Join(c.path, "terraform.tfstate"))
-		if !isPart || hasBackend || noState == nil || hasOwnLock(c.path) || unit.Is(c.path) {
+		if !isPart || hasBackend || has(c.path, "terraform.tfstate") || hasOwnLock(c.path) || unit.Is(c.path) {
 			readers = append(readers, c.path)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // Roots lists the root modules and the Terragrunt units in and below dir. A module that a unit there has for its
@@ -17,9 +18,13 @@ import (
 // passed over in silence.
 func Roots(dir string) []string {
 	var units, stacks, hclFiles []string
+	folders := []string{filepath.Clean(dir)}
 	(&Survey{}).walk(dir+string(filepath.Separator), func(path string, d fs.DirEntry) error {
 		if d.IsDir() && strings.HasPrefix(d.Name(), ".") && d.Name() != unit.GeneratedName {
 			return fs.SkipDir
+		}
+		if d.IsDir() && !strings.Contains(module.Relative(dir, path), unit.GeneratedName) {
+			folders = append(folders, path)
 		}
 		if filepath.Ext(path) == ".hcl" && d.Name() != module.LockFile {
 			hclFiles = append(hclFiles, Resolved(path))
@@ -39,7 +44,7 @@ func Roots(dir string) []string {
 	})
 	wrappers := wrapperCallers(hclFiles)
 	isSource := func(dir string) bool { return slices.ContainsFunc(wrappers, newCallee(Resolved(dir), nil).isCalledBy) }
-	modules := slices.DeleteFunc(module.Roots(dir), func(dir string) bool { return len(units) > 0 && !hasOwnLock(dir) && isSource(dir) })
+	modules := slices.DeleteFunc(rootModules(folders), func(dir string) bool { return len(units) > 0 && !hasOwnLock(dir) && isSource(dir) })
 	// What a stack generates units from cannot run without the stack's values.
 	all := slices.DeleteFunc(slices.Concat(modules, units, stacks), func(dir string) bool {
 		return unit.LacksValues(filepath.Join(dir, unit.FileName)) && isSource(dir)
@@ -50,7 +55,34 @@ func Roots(dir string) []string {
 	return slices.Compact(all)
 }
 
-func hasOwnLock(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, module.LockFile))
+// rootModules lists those of some folders that hold a root module. One that another module calls, or that a scenario
+// lays over one, is none, unless it has a lock file or scenario of its own.
+func rootModules(folders []string) (found []string) {
+	parts := map[string]bool{}
+	for _, dir := range folders {
+		sc, _ := scenario.Load(dir)
+		if !module.HasConfig(dir, release.OpenTofu) && len(sc.Layers()) == 0 {
+			continue
+		}
+		found = append(found, dir)
+		for _, layer := range sc.Layers() {
+			if layer.Dir != "" {
+				parts[Resolved(filepath.Join(dir, layer.Dir))] = true
+			}
+		}
+		// A module that cannot be read is still listed, so that the check reports it.
+		if t, err := module.Load(Resolved(dir), release.OpenTofu); err == nil {
+			for _, m := range t.Modules[1:] {
+				parts[m.Dir] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(found, func(dir string) bool { return parts[Resolved(dir)] && !hasOwnLock(dir) && !has(dir, scenario.FileName) })
+}
+
+func has(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
 	return err == nil
 }
+
+func hasOwnLock(dir string) bool { return has(dir, module.LockFile) }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/tfbisect/tfbisect/internal/testing/testfiles"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 )
 
@@ -31,6 +32,16 @@ func TestAStackGivesItsGeneratedUnitsAndItselfIfSomeAreMissing(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got := root.Roots("."); !slices.Equal(got, []string{"dev", "prod/.terragrunt-stack/app"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatIsCalledLaidOverOrGeneratedIsNoRoot(t *testing.T) {
+	t.Chdir(testfiles.Lay(t, testfiles.Files{
+		"main.tf": "", "a/main.tf": `module "m" { source = "../m" }`, "a/tfbisect.hcl": `step "plan" { dir = "two" }`, "a/two/x.tf": "", "m/x.tf": "",
+		".terraform/x.tf": "", "s/.terragrunt-stack/m/x.tf": "", "node_modules/x.tf": "",
+	}))
+	if got := root.Roots("."); !slices.Equal(got, []string{".", "a"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -48,7 +48,7 @@ func FindState(dir, configDir string, sc scenario.Scenario, workspace string, en
 	if err != nil {
 		return state, err
 	}
-	given, err := module.BackendSettings(sc.BackendConfig, func(name string) string { return under(dir, name) })
+	given, err := module.BackendSettings(sc.BackendConfig, func(name string) string { return module.Under(dir, name) })
 	if err != nil {
 		return state, err
 	}
@@ -110,7 +110,7 @@ func computedSetting(name, dir, configDir string, sc scenario.Scenario, env []st
 		}
 	}
 	for _, file := range append(module.AutoVarFiles(configDir), sc.VarFiles...) {
-		err = errors.Join(err, given.AddFile(under(dir, file)))
+		err = errors.Join(err, given.AddFile(module.Under(dir, file)))
 	}
 	for variable, value := range sc.Variables {
 		err = errors.Join(err, given.AddText(config.Root().Module, variable, string(value.Text), value.JSON))
@@ -126,8 +126,8 @@ const HCPTerraform = "app.terraform.io"
 
 // findFiles looks for the files of a local backend.
 func (s *State) findFiles(dir, path, workspaceDir string) {
-	workspaces := under(dir, cmp.Or(workspaceDir, "terraform.tfstate.d"))
-	files := []string{under(dir, cmp.Or(path, "terraform.tfstate"))}
+	workspaces := module.Under(dir, cmp.Or(workspaceDir, "terraform.tfstate.d"))
+	files := []string{module.Under(dir, cmp.Or(path, "terraform.tfstate"))}
 	s.Path = files[0]
 	if s.Workspace != "default" {
 		s.Path = filepath.Join(workspaces, s.Workspace, "terraform.tfstate")
@@ -165,14 +165,7 @@ func ValidWorkspace(name string) bool {
 
 // DataDir is the .terraform folder of the core that is run in dir.
 func DataDir(dir string, env []string) string {
-	return under(dir, cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
-}
-
-func under(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
+	return module.Under(dir, cmp.Or(environ.Get(env, "TF_DATA_DIR"), ".terraform"))
 }
 
 // declaredBackend is the first backend block in the module, or in a folder that the scenario lays over it.
@@ -184,10 +177,10 @@ func declaredBackend(dir string, sc scenario.Scenario) (*module.Backend, error) 
 	}
 	for _, layer := range append([]scenario.Layer{{}}, sc.Layers()...) {
 		for _, core := range []release.Core{sc.Core, otherCore} {
-			if !module.HasConfig(under(dir, layer.Dir), core) {
+			if !module.HasConfig(module.Under(dir, layer.Dir), core) {
 				continue
 			}
-			config, err := module.Load(under(dir, layer.Dir), core)
+			config, err := module.Load(module.Under(dir, layer.Dir), core)
 			switch {
 			case err != nil && core == sc.Core:
 				return nil, err

@@ -94,7 +94,7 @@ func (f *file) disarmed(shown, needsOutlines bool) []byte {
 // asInPlan has the functions that tell of Terragrunt's command line answer as in a plan, and not as in a rendering.
 func (f *file) asInPlan() (edits []edit) {
 	for function, answer := range map[string]string{"get_terraform_command": `("plan")`, "get_terraform_cli_args": `tolist(["plan"])`} {
-		for _, call := range f.calls(function) {
+		for _, call := range module.CallsIn(f.body, function) {
 			if len(call.Args) == 0 {
 				edits = append(edits, replacing(call.Range(), answer))
 			}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
 // ErrExcluded is returned for a unit in the queue that `terragrunt run --all plan` would leave out.
@@ -33,7 +31,7 @@ func (r *rendering) excludesPlan() bool {
 }
 
 func (f *file) mayExclude() bool {
-	return f.body.Attributes["skip"] != nil || slices.ContainsFunc(f.body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "exclude" })
+	return f.body.Attributes["skip"] != nil || len(f.blocks("exclude")) > 0
 }
 
 // excludedIn lists the units that those in a repository's queue exclude. It goes by their outlines, since a unit that

@@ -208,7 +208,7 @@ func (r *repository) unitsIn(f *file, dir string) (dirs []string) {
 			dirs = append(dirs, r.unitsAt(f, a.Expr, dir)...)
 		}
 	}
-	for _, call := range f.calls("read_terragrunt_config") {
+	for _, call := range module.CallsIn(f.body, "read_terragrunt_config") {
 		if len(call.Args) > 0 && strings.Contains(f.text(call.Args[0].Range()), "/"+unit.FileName) {
 			dirs = append(dirs, r.unitsAt(f, call.Args[0], dir)...)
 		}
@@ -232,14 +232,19 @@ func (r *repository) unitsAt(f *file, expr hclsyntax.Expression, dir string) (di
 
 func (f *file) text(at hcl.Range) string { return string(at.SliceBytes(f.src)) }
 
+// blocks lists those of one type at the top of the file.
+func (f *file) blocks(kind string) []*hclsyntax.Block {
+	return slices.DeleteFunc(slices.Clone(f.body.Blocks), func(b *hclsyntax.Block) bool { return b.Type != kind })
+}
+
 func (f *file) dependencies() []*hclsyntax.Block {
-	return slices.DeleteFunc(slices.Clone(f.body.Blocks), func(b *hclsyntax.Block) bool { return b.Type != "dependency" || len(b.Labels) != 1 })
+	return slices.DeleteFunc(f.blocks("dependency"), func(b *hclsyntax.Block) bool { return len(b.Labels) != 1 })
 }
 
 func (f *file) hooks() (all []*hclsyntax.Block) {
-	for _, block := range f.body.Blocks {
+	for _, block := range f.blocks("terraform") {
 		for _, inner := range block.Body.Blocks {
-			if block.Type == "terraform" && strings.HasSuffix(inner.Type, "_hook") && len(inner.Labels) == 1 {
+			if strings.HasSuffix(inner.Type, "_hook") && len(inner.Labels) == 1 {
 				all = append(all, inner)
 			}
 		}
@@ -247,19 +252,7 @@ func (f *file) hooks() (all []*hclsyntax.Block) {
 	return all
 }
 
-func (f *file) commands() []*hclsyntax.FunctionCallExpr { return f.calls("run_cmd") }
-
-// calls lists the calls of a function, in the order in which they stand.
-func (f *file) calls(function string) (all []*hclsyntax.FunctionCallExpr) {
-	_ = hclsyntax.VisitAll(f.body, func(n hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && call.Name == function {
-			all = append(all, call)
-		}
-		return nil
-	})
-	slices.SortFunc(all, func(a, b *hclsyntax.FunctionCallExpr) int { return a.NameRange.Start.Byte - b.NameRange.Start.Byte })
-	return all
-}
+func (f *file) commands() []*hclsyntax.FunctionCallExpr { return module.CallsIn(f.body, "run_cmd") }
 
 // Survey is what rendering a unit would do, as far as its files tell.
 type Survey struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // notForCopy are the parts of a git folder that the copy borrows or does without: they are large, run programs, or lead
@@ -25,9 +26,7 @@ func (r *Renderer) copyGit(ctx context.Context, checkout string) error {
 		return ctx.Err() // Where git does not work for the user, it need not in the copy.
 	}
 	own, common, _ := strings.Cut(said, "\n")
-	if !filepath.IsAbs(common) {
-		common = filepath.Join(checkout, common)
-	}
+	common = module.Under(checkout, common)
 	copied := r.inCopy(checkout)
 	gitDir := filepath.Join(copied, ".git")
 	// A linked working tree has its HEAD and its index in a folder of its own, which goes over the common one.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -93,10 +94,7 @@ func (r *Renderer) readOutputs(ctx context.Context, chain []string, core Core, r
 // unitAt is the user's folder of the unit that another, in the folder from, names by a path.
 func (r *Renderer) unitAt(from, path string) string {
 	dir := strings.TrimSuffix(r.unmirror(path), unit.FileName)
-	if filepath.IsAbs(dir) {
-		return filepath.Clean(dir)
-	}
-	return filepath.Join(r.unmirror(from), dir)
+	return filepath.Clean(module.Under(r.unmirror(from), dir))
 }
 
 func (r *Renderer) stateOf(ctx context.Context, chain []string, d dependency, core Core, readState StateReader) (state tfstate.State, _ error) {

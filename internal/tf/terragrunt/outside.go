@@ -22,12 +22,12 @@ import (
 
 // configPaths lists the expressions that name further Terragrunt files.
 func (f *file) configPaths() (all []hclsyntax.Expression) {
-	for _, block := range f.body.Blocks {
-		if a := block.Body.Attributes["path"]; block.Type == "include" && a != nil {
+	for _, block := range f.blocks("include") {
+		if a := block.Body.Attributes["path"]; a != nil {
 			all = append(all, a.Expr)
 		}
 	}
-	for _, call := range f.calls("read_terragrunt_config") {
+	for _, call := range module.CallsIn(f.body, "read_terragrunt_config") {
 		all = append(all, call.Args[:min(1, len(call.Args))]...)
 	}
 	return all
@@ -87,10 +87,7 @@ func (r *repository) pathContext(f *file) *hcl.EvalContext {
 		}),
 	}}
 	locals := map[string]cty.Value{}
-	for _, block := range f.body.Blocks {
-		if block.Type != "locals" {
-			continue
-		}
+	for _, block := range f.blocks("locals") {
 		for name, a := range block.Body.Attributes {
 			if value, diags := a.Expr.Value(context); !diags.HasErrors() {
 				locals[name] = value

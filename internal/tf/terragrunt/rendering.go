@@ -142,9 +142,7 @@ func (r *Rendered) add(extra extraArguments) {
 	maps.Copy(r.Env, extra.Env)
 	r.Arguments = append(r.Arguments, extra.Arguments...)
 	for _, name := range slices.Concat(extra.Required, extra.Optional) {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(r.Unit.Dir, name)
-		}
+		name = module.Under(r.Unit.Dir, name)
 		if _, err := os.Stat(name); err == nil || slices.Contains(extra.Required, name) {
 			r.Arguments = append(r.Arguments, "-var-file="+name)
 		}
@@ -210,10 +208,7 @@ func readSource(u *unit.Unit, source string, core release.Core, defaultRegistry 
 		return nil
 	}
 	folder, subdir, _ := strings.Cut(strings.TrimPrefix(source, "file://"), "//")
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(u.Dir, folder)
-	}
-	if real, err := filepath.EvalSymlinks(folder); err == nil {
+	if real, err := filepath.EvalSymlinks(module.Under(u.Dir, folder)); err == nil {
 		u.Local, u.Subdir, u.Remote = real, subdir, module.Call{}
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 )
 
@@ -24,7 +25,7 @@ const sopsVariable = "TFBISECT_SOPS"
 func (f *file) notingDecrypted() (edits []edit) {
 	const script = `printf '%s\n' "$@" >> "$` + sopsVariable + `"`
 	note := fmt.Sprintf(`] : [p, run_cmd("--terragrunt-quiet", "sh", "-c", %s, "sh", get_terragrunt_dir(), p)][0]][0]`, quoted(script))
-	for _, call := range f.calls("sops_decrypt_file") {
+	for _, call := range module.CallsIn(f.body, "sops_decrypt_file") {
 		if len(call.Args) == 1 {
 			edits = append(edits, around(call.Args[0].Range(), "[for p in [", note)...)
 		}
@@ -36,10 +37,7 @@ func (f *file) notingDecrypted() (edits []edit) {
 func (r *Renderer) learnDecrypted(ctx context.Context, list string, tg program) error {
 	noted, _ := os.ReadFile(list)
 	for lines := strings.Split(string(noted), "\n"); len(lines) > 2; lines = lines[2:] {
-		path := lines[1]
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(lines[0], path)
-		}
+		path := module.Under(lines[0], lines[1])
 		encrypted, err := os.ReadFile(path)
 		if _, known := r.decrypted.Load(path); known || err != nil {
 			continue

@@ -46,7 +46,7 @@ func streaming[O any](ctx context.Context, s *Session, name string, e effect, op
 	if s.Core.streamsJSON() {
 		opts = append(opts, asJSON)
 	}
-	return s.run(ctx, name, e, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+	return s.run(ctx, name, e, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out *output) error {
 		tf.SetStdout(out)
 		return command(tf, ctx, opts...)
 	})
@@ -74,7 +74,7 @@ func (s *Session) Apply(ctx context.Context, o Options) (Result, error) {
 
 // ApplyPlan carries out a saved plan. Its file is the last argument, which leaves no place for [jsonFlag].
 func (s *Session) ApplyPlan(ctx context.Context, file string) (Result, error) {
-	return s.run(ctx, "apply", changes, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+	return s.run(ctx, "apply", changes, s.Core.planFormat(), func(ctx context.Context, tf *tfexec.Terraform, out *output) error {
 		if s.Core.streamsJSON() {
 			return tf.ApplyJSON(ctx, out, tfexec.DirOrPlan(file))
 		}
@@ -98,9 +98,9 @@ func (s *Session) Validate(ctx context.Context, o Options, planFile string) (Res
 		return result, err
 	}
 	var report *tfjson.ValidateOutput
-	result, err := s.run(ctx, "validate", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) (err error) {
+	result, err := s.run(ctx, "validate", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out *output) (err error) {
 		if report, err = tf.Validate(ctx); err == nil {
-			out.(*output).validated(report)
+			out.validated(report)
 		}
 		return err
 	})
@@ -109,7 +109,7 @@ func (s *Session) Validate(ctx context.Context, o Options, planFile string) (Res
 }
 
 func (s *Session) text(ctx context.Context, name string, e effect, command func(context.Context, *tfexec.Terraform) error) (Result, error) {
-	return s.run(ctx, name, e, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+	return s.run(ctx, name, e, plainText, func(ctx context.Context, tf *tfexec.Terraform, out *output) error {
 		tf.SetStdout(out)
 		return command(ctx, tf)
 	})
@@ -133,7 +133,7 @@ var fetchedModule = regexp.MustCompile(`(?m)^Downloading .*?(?: (\d\S*))? for \S
 // Get fetches remote modules, and lists those that it has. It touches neither backend nor providers.
 func (s *Session) Get(ctx context.Context) (fetched []module.Fetched, _ Result, _ error) {
 	var printed Capped
-	result, err := s.run(ctx, "get", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out io.Writer) error {
+	result, err := s.run(ctx, "get", reads, plainText, func(ctx context.Context, tf *tfexec.Terraform, out *output) error {
 		tf.SetStdout(io.MultiWriter(out, &printed))
 		return tf.Get(ctx)
 	})

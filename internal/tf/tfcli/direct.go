@@ -18,9 +18,9 @@ import (
 // direct runs a command in a way that tfexec cannot: with TF_WORKSPACE, with options that it drops, or with output
 // that is too large to hold. What the command prints goes to stdout, or if that is nil into the result.
 func (s *Session) direct(ctx context.Context, name string, e effect, format format, stdout io.Writer, args ...string) (Result, error) {
-	return s.run(ctx, name, e, format, func(ctx context.Context, _ *tfexec.Terraform, out io.Writer) error {
+	return s.run(ctx, name, e, format, func(ctx context.Context, _ *tfexec.Terraform, out *output) error {
 		cmd := exec.CommandContext(ctx, s.Core.Path, append(strings.Fields(name), args...)...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, cmp.Or(stdout, out), &out.(*output).stderr
+		cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, cmp.Or[io.Writer](stdout, out), &out.stderr
 		cmd.Env = []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0"}
 		if pluginsArePrivate {
 			cmd.Env = append(cmd.Env, "TF_DISABLE_PLUGIN_TLS=1")

@@ -120,7 +120,7 @@ const (
 )
 
 // run runs a command. The error is the context's, or trouble in starting the core.
-func (s *Session) run(ctx context.Context, name string, e effect, format format, command func(context.Context, *tfexec.Terraform, io.Writer) error) (Result, error) {
+func (s *Session) run(ctx context.Context, name string, e effect, format format, command func(context.Context, *tfexec.Terraform, *output) error) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}

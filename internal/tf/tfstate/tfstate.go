@@ -149,16 +149,13 @@ type resourceV4 struct {
 // Version 4 has provider["host/namespace/type"], or provider.type before Terraform 0.13.
 var providerRef = regexp.MustCompile(`provider(?:\["([^"]+)"\]|\.([\w-]+))`)
 
-func isLegacy(ref string) bool {
-	m := providerRef.FindStringSubmatch(ref)
-	return m != nil && (m[2] != "" && m[2] != "terraform" || strings.Contains(m[1], "/-/"))
-}
-
-func provider(ref string) release.Provider {
+// provider reads a reference to one, and notes whether that is in the legacy form.
+func (s *State) provider(ref string) release.Provider {
 	m := providerRef.FindStringSubmatch(ref)
 	if m == nil {
 		return ""
 	}
+	s.Legacy = s.Legacy || m[2] != "" && m[2] != "terraform" || strings.Contains(m[1], "/-/")
 	if m[2] == "terraform" {
 		m[1] = "terraform.io/builtin/terraform"
 	}
@@ -171,14 +168,14 @@ func provider(ref string) release.Provider {
 func (f file) version4() State {
 	s := State{Writer: f.writer(), Outputs: f.Outputs}
 	for _, r := range f.Resources {
-		s.Legacy = s.Legacy || isLegacy(r.Provider)
+		provider := s.provider(r.Provider)
 		address := r.Type + "." + r.Name
 		if r.Mode == "data" {
 			address = "data." + address
 		}
 		address = strings.TrimPrefix(r.Module+"."+address, ".")
 		for _, raw := range r.Instances {
-			i := Instance{Address: address, Type: r.Type, Data: r.Mode == "data", Provider: provider(r.Provider), Attributes: raw.Attributes}
+			i := Instance{Address: address, Type: r.Type, Data: r.Mode == "data", Provider: provider, Attributes: raw.Attributes}
 			i.Tainted, i.SkipDestroy = raw.Status == "tainted", raw.SkipDestroy
 			if len(raw.Key) > 0 {
 				i.Address += "[" + key(raw.Key) + "]"
@@ -232,10 +229,9 @@ func (f file) version3() State {
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Resources)) {
 			r := m.Resources[name]
-			s.Legacy = s.Legacy || isLegacy(r.Provider)
 			s.Instances = append(s.Instances, Instance{
 				Address: prefix + countSuffix.ReplaceAllString(name, "[$1]"), Type: r.Type, Data: strings.HasPrefix(name, "data."),
-				Provider: provider(r.Provider), Attributes: r.Primary.Attributes,
+				Provider: s.provider(r.Provider), Attributes: r.Primary.Attributes,
 			})
 		}
 	}

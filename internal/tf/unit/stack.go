@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // The names that Terragrunt's stacks use.
@@ -69,12 +70,7 @@ func LacksValues(path string) bool {
 	if body == nil || exists(filepath.Dir(path), valuesFileName) {
 		return false
 	}
-	reads := false
-	_ = hclsyntax.VisitAll(body, func(n hclsyntax.Node) hcl.Diagnostics {
-		if a, ok := n.(*hclsyntax.Attribute); ok {
-			reads = reads || slices.ContainsFunc(a.Expr.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "values" })
-		}
-		return nil
+	return slices.ContainsFunc(module.NodesIn[*hclsyntax.Attribute](body), func(a *hclsyntax.Attribute) bool {
+		return slices.ContainsFunc(a.Expr.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "values" })
 	})
-	return reads
 }
