@@ -29,7 +29,7 @@ func (t *Tree) Feeds() map[string][]string {
 	readers := map[string][]string{}
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
-			for _, read := range n.readBy(r) {
+			for _, read := range t.readBy(n, r) {
 				readers[read] = append(readers[read], n.Qualify(r.Address()))
 			}
 		}
@@ -58,21 +58,26 @@ func (t *Tree) Feeds() map[string][]string {
 	return feeds
 }
 
-// readBy lists the modules and the blocks that a block's arguments, or the count or for_each of a call above it, draw on.
-func (n *Node) readBy(r *Resource) []string {
+// readBy lists the modules and the blocks that a block draws on: in its arguments, in those of its provider, or in the
+// count or for_each of a call above it.
+func (t *Tree) readBy(n *Node, r *Resource) []string {
 	read := map[string]bool{}
-	t := tracer{seen: map[string]bool{}, visit: func(at *Node, _ []hcl.Body, _ hcl.Expression) { read[at.Address] = true }}
+	trace := tracer{seen: map[string]bool{}, visit: func(at *Node, _ []hcl.Body, _ hcl.Expression) { read[at.Address] = true }}
 	for _, a := range r.Arguments() {
-		t.expression(n, r.bodies, a.Expr, nil)
+		trace.expression(n, r.bodies, a.Expr, nil)
+	}
+	config := t.configOf(n, r)
+	for _, a := range config.arguments {
+		trace.expression(config.node, nil, a.Expr, nil)
 	}
 	for at := n; at.parent != nil; at = at.parent {
 		for _, name := range []string{"count", "for_each"} {
 			if a := lastAttribute(at.via.bodies, name); a != nil {
-				t.expression(at.parent, nil, a.Expr, nil)
+				trace.expression(at.parent, nil, a.Expr, nil)
 			}
 		}
 	}
-	for _, origin := range t.found {
+	for _, origin := range trace.found {
 		read[origin.Resource] = true
 	}
 	return slices.Collect(maps.Keys(read))

@@ -206,8 +206,12 @@ func literals(expr hcl.Expression) (all []string) {
 }
 
 func (t *tracer) hop(n *Node, scope []hcl.Body, address string, a *hcl.Attribute, key []string, via []Hop) {
-	id := address + "." + strings.Join(key, ".")
-	if a == nil || t.seen[id] {
+	if a == nil {
+		return
+	}
+	// The for_each of all blocks in a module has one address, so the place tells them apart.
+	id := address + "." + strings.Join(key, ".") + " " + a.Range.String()
+	if t.seen[id] {
 		return
 	}
 	t.seen[id] = true
