@@ -20,6 +20,10 @@ type providerConfig struct {
 	arguments []Argument
 }
 
+func (n *Node) configAddress(p release.Provider, alias string) string {
+	return n.key + " " + string(p) + "." + alias
+}
+
 // providerReference reads aws.west, also in quotes, and with the instance key that OpenTofu allows.
 func providerReference(expr hcl.Expression) (name, alias string) {
 	if index, isIndex := expr.(*hclsyntax.IndexExpr); isIndex {
@@ -37,7 +41,7 @@ func providerReference(expr hcl.Expression) (name, alias string) {
 func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 	provider, alias := t.ProviderOf(n, r), r.alias
 	for {
-		config := providerConfig{address: n.key + " " + string(provider) + "." + alias, node: n}
+		config := providerConfig{address: n.configAddress(provider, alias), node: n}
 		for _, block := range n.providers {
 			if t.provider(n.Module, block.name) == provider && literalOf(block.body, "alias") == alias {
 				config.arguments = append(config.arguments, arguments(block.body, "")...)

@@ -26,8 +26,8 @@ type Tests struct {
 	sharesState bool
 	// skipsCleanup is set when a file or a run may have skip_cleanup.
 	skipsCleanup bool
-	// mocked are the providers that each file which applies mocks, and has no real configuration of.
-	mocked []release.Provider
+	// mocked has the address of each provider configuration that is a mock in every run which applies.
+	mocked []string
 }
 
 // CheckTests refuses tests whose own clean-up would destroy an object that they did not create, or keep one that they did.
@@ -53,8 +53,7 @@ func (t *Tree) KeptAfterTests() map[string]string {
 	kept := map[string]string{}
 	for _, n := range t.Nodes {
 		for _, r := range n.Resources {
-			provider := t.ProviderOf(n, r)
-			if r.Mode != "resource" || StateOnly(provider) || slices.Contains(t.Tests.mocked, provider) {
+			if r.Mode != "resource" || StateOnly(t.ProviderOf(n, r)) || slices.Contains(t.Tests.mocked, t.configOf(n, r).address) {
 				continue
 			}
 			for _, a := range r.Arguments() {
@@ -97,20 +96,8 @@ func (t *Tree) AddTestsIn(testDir string) error {
 		if err != nil {
 			return err
 		}
-		var mocked, real []release.Provider
 		for _, block := range find(f.body, "provider", "mock_provider") {
 			root.providers = append(root.providers, providerBlock{block.Labels[0], block.Body, block.DefRange})
-			if block.Type == "mock_provider" {
-				mocked = append(mocked, t.provider(root.Module, block.Labels[0]))
-			} else {
-				real = append(real, t.provider(root.Module, block.Labels[0]))
-			}
-		}
-		if slices.ContainsFunc(find(f.body, "run"), func(run placedBlock) bool { return applies(run.Block) }) {
-			t.Tests.mocked = slices.DeleteFunc(mocked, func(p release.Provider) bool {
-				realEarlier := t.Tests.Applies && !slices.Contains(t.Tests.mocked, p)
-				return realEarlier || slices.Contains(real, p)
-			})
 		}
 		for _, expr := range expressions(f.body, "skip_cleanup", "test", "run") {
 			skips, _ := literal(expr)
@@ -119,12 +106,38 @@ func (t *Tree) AddTestsIn(testDir string) error {
 		shared := variablesIn(f.body)
 		root.testVariables = append(root.testVariables, shared...)
 		for _, run := range find(f.body, "run") {
+			t.noteMocks(f, run.Block)
 			if err := t.addRun(name, run.Block, shared); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// noteMocks narrows the mocks of the runs so far to those that a further run of a file has too.
+func (t *Tree) noteMocks(f *file, run *hcl.Block) {
+	if !applies(run) {
+		return
+	}
+	root := t.Root()
+	addressOf := func(name, alias string) string { return root.configAddress(t.provider(root.Module, name), alias) }
+	var declared []string
+	for _, mock := range find(f.body, "mock_provider") {
+		declared = append(declared, addressOf(mock.Labels[0], literalOf(mock.Body, "alias")))
+	}
+	given := declared
+	// A run that names its providers gets no others.
+	if a := attribute(run.Body, "providers"); a != nil {
+		given = nil
+		passed, _ := hcl.ExprMap(a.Expr)
+		for _, pair := range passed {
+			if slices.Contains(declared, addressOf(providerReference(pair.Value))) {
+				given = append(given, addressOf(providerReference(pair.Key)))
+			}
+		}
+	}
+	t.Tests.mocked = slices.DeleteFunc(given, func(config string) bool { return t.Tests.Applies && !slices.Contains(t.Tests.mocked, config) })
 }
 
 func applies(run *hcl.Block) bool {
