@@ -49,13 +49,13 @@ func (t *Tree) AddToBackend(copyDir, name string) (_ tree.Edit, added bool) {
 	byFile := map[*file][]Splice{}
 	for _, f := range t.Root().files {
 		for _, block := range find(f.body, backendBlocks...) {
-			if f.src[block.brace.Start.Byte] != '{' || block.Type == "state_store" {
+			if f.src[block.braces.Start.Byte] != '{' || block.Type == "state_store" {
 				return tree.Edit{}, false
 			}
 			closing := block.whole.End.Byte - 1
 			splice := Splice{Start: closing, End: closing, Text: "\n" + name + " = true\n"}
-			if f.isJSON() || block.brace.Start.Line == block.whole.End.Line {
-				splice = spot{file: f, at: block.brace}.insert(name+" = true", strconv.Quote(name)+": true")
+			if f.isJSON() || block.braces.Start.Line == block.whole.End.Line {
+				splice = spot{file: f, at: block.braces}.insert(name+" = true", strconv.Quote(name)+": true")
 			}
 			byFile[f] = append(byFile[f], splice)
 		}

@@ -86,10 +86,10 @@ func newFile(path, name string, src []byte) (*file, error) {
 	return &file{path: path, src: src, body: parsed.Body}, nil
 }
 
-// placedBlock is a block with where it stands, whole, and where its body opens. JSON tells only the latter.
+// placedBlock is a block with where it stands, whole, and its body with the braces. JSON tells only where the body opens.
 type placedBlock struct {
 	*hcl.Block
-	whole, brace hcl.Range
+	whole, braces hcl.Range
 }
 
 // blocks returns the blocks of one type. Mistakes in them are for the core to report.
@@ -97,7 +97,7 @@ func blocks(body hcl.Body, kind string, labels int) (all []placedBlock) {
 	if native, ok := body.(*hclsyntax.Body); ok {
 		for _, block := range native.Blocks {
 			if block.Type == kind && len(block.Labels) == labels {
-				all = append(all, placedBlock{block.AsHCLBlock(), block.Range(), block.OpenBraceRange})
+				all = append(all, placedBlock{block.AsHCLBlock(), block.Range(), hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange)})
 			}
 		}
 		return all

@@ -225,7 +225,7 @@ func (s spot) addVersion(v release.Version) Splice {
 	return e
 }
 
-// insert adds an item to the object or block that opens at the spot, in the syntax of its file.
+// insert adds an item to the object or the block's body at the spot, in the syntax of its file.
 func (s spot) insert(native, asJSON string) Splice {
 	// JSON may have a list of objects in the place of one.
 	src := s.file.src
@@ -240,9 +240,11 @@ func (s spot) insert(native, asJSON string) Splice {
 		e.Text = asJSON + ", "
 	case endsLine.MatchString(rest):
 		e.Start, e.End, e.Text = after+len(rest)+1, after+len(rest)+1, indent(native, margin+"  ")+"\n"
+	case s.at.End.Line > s.at.Start.Line:
+		e.Text = "\n" + indent(native, margin+"  ") + "\n" + margin + " "
 	default:
 		// A block on one line has room for one argument only, so what it has goes on a line of its own.
-		closing := after + strings.LastIndexByte(rest, '}')
+		closing := s.at.End.Byte - 1
 		items := strings.TrimSpace(native + "\n" + strings.TrimSpace(string(src[after:closing])))
 		e.End, e.Text = closing, "\n"+indent(items, margin+"  ")+"\n"+margin
 	}

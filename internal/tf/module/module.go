@@ -29,7 +29,7 @@ type Module struct {
 	// legacy holds the version arguments of provider blocks, by local name.
 	legacy      map[string]release.Constraint
 	constraints []constraint
-	// requiring is the opening brace of its required_providers block, if it has one.
+	// requiring is the body of its required_providers block, if it has one.
 	requiring spot
 	providers []providerBlock
 	core      release.Constraint
@@ -112,7 +112,7 @@ func (m *Module) read(f *file) {
 	m.Backend = cmp.Or(backendIn(f.body), m.Backend)
 	m.readCore(f)
 	for _, block := range find(f.body, "terraform.required_providers") {
-		m.requiring = cmp.Or(m.requiring, spot{file: f, at: block.brace})
+		m.requiring = cmp.Or(m.requiring, spot{file: f, at: block.braces})
 		for _, a := range sortedAttributes(block.Body) {
 			m.requirements[a.Name] = f.requirement(a.Expr)
 			m.constrain(constraint{spot: m.requirements[a.Name].version, provider: a.Name})
