@@ -53,7 +53,8 @@ func TestAPlainTrialRunsTheFilesAsTheyAre(t *testing.T) {
 	box, err := sandbox.Open(t.Context(), sandbox.Config{Dir: dir, Scenario: sc, Sources: options})
 	must(err)
 	defer box.Close()
-	earlier := history.Diff{Write: []history.File{{Path: filepath.Join(dir, "main.tf"), ID: "1", Content: []byte(asking(">= 1.0", "< 1.1.0"))}}}
+	var earlier tree.Edit
+	earlier.Put(tree.Inside(filepath.Join(dir, "main.tf")), tree.File{Sum: "1", Content: []byte(asking(">= 1.0", "< 1.1.0"))})
 	must(box.Files().AddRevision(history.Then{Commit: history.Commit{ID: "abc"}}.Declaring(), earlier))
 	_, err = box.Files().Inspect(t.Context(), "1.8.5")
 	must(err)

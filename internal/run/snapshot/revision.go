@@ -3,30 +3,14 @@ package snapshot
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/source/history"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 )
-
-// revision is how the files of one commit differ from the snapshot's. Paths are those inside a copy.
-type revision struct {
-	Write  map[string]blob `json:"write,omitempty"`
-	Remove []string        `json:"remove,omitempty"`
-	// Links has the target of each symbolic link.
-	Links map[string]string `json:"links,omitempty"`
-}
-
-type blob struct {
-	// Sum names the file that holds the content, which revisions share.
-	Sum        string `json:"sum"`
-	Executable bool   `json:"executable,omitempty"`
-}
 
 func revisionName(commit release.Version) string {
 	return filepath.Join(ownDir, "revisions", filepath.Base(string(commit))+".json")
@@ -34,26 +18,17 @@ func revisionName(commit release.Version) string {
 
 func blobName(sum string) string { return filepath.Join(ownDir, "blobs", filepath.Base(sum)) }
 
-// AddRevision lets trials run with the files of a commit.
-func (s *Snapshot) AddRevision(commit release.Version, diff history.Diff) error {
-	r := revision{Write: map[string]blob{}, Links: map[string]string{}}
-	for _, f := range diff.Write {
-		if f.Target != "" {
-			r.Links[tree.Inside(f.Path)] = tree.Inside(f.Target)
+// AddRevision lets trials run with the files of a commit. The edit turns the snapshot's files into those.
+func (s *Snapshot) AddRevision(commit release.Version, e tree.Edit) error {
+	for _, f := range e.Write {
+		if _, err := os.Stat(filepath.Join(s.FilesDir(), blobName(f.Sum))); err == nil {
 			continue
 		}
-		r.Write[tree.Inside(f.Path)] = blob{f.ID, f.Executable}
-		if _, err := os.Stat(filepath.Join(s.FilesDir(), blobName(f.ID))); err == nil {
-			continue
-		}
-		if err := tree.WriteFile(s.FilesDir(), blobName(f.ID), f.Content); err != nil {
+		if err := tree.WriteFile(s.FilesDir(), blobName(f.Sum), f.Content); err != nil {
 			return err
 		}
 	}
-	for _, path := range diff.Remove {
-		r.Remove = append(r.Remove, tree.Inside(path))
-	}
-	text, _ := json.Marshal(r)
+	text, _ := json.Marshal(e)
 	return tree.WriteFile(s.FilesDir(), revisionName(commit), text)
 }
 
@@ -69,46 +44,19 @@ func (s *Snapshot) revision(commit release.Version) edit {
 		if !s.hasRevision(commit) {
 			return nil
 		}
-		var r revision
+		var e tree.Edit
 		text, err := os.ReadFile(filepath.Join(s.FilesDir(), revisionName(commit)))
-		if err := errors.Join(err, json.Unmarshal(text, &r)); err != nil {
+		if err := errors.Join(err, json.Unmarshal(text, &e)); err != nil {
 			return err
 		}
-		e := tree.Edit{Remove: r.Remove}
-		for name, b := range r.Write {
-			content, err := os.ReadFile(filepath.Join(s.FilesDir(), blobName(b.Sum)))
-			if err != nil {
+		for name, f := range e.Write {
+			if f.Content, err = os.ReadFile(filepath.Join(s.FilesDir(), blobName(f.Sum))); err != nil {
 				return err
 			}
-			e.Put(name, tree.File{Content: content, Executable: b.Executable})
+			e.Put(name, f)
 		}
-		if err := e.Apply(copyDir); err != nil {
-			return err
-		}
-		return makeLinks(copyDir, r.Links)
+		return e.Apply(copyDir)
 	}
-}
-
-// makeLinks puts links into a copy. Each is relative, and lies in a folder that no link leads to, so none leaves the copy.
-func makeLinks(copyDir string, links map[string]string) error {
-	root, err := os.OpenRoot(copyDir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, target := range links {
-		dir := filepath.Dir(name)
-		for above := dir; above != "."; above = filepath.Dir(above) {
-			if _, err := root.Readlink(above); err == nil {
-				return fmt.Errorf("the link %s lies in a folder that is a link now", filepath.Base(name))
-			}
-		}
-		way, err := filepath.Rel(dir, target)
-		if err := errors.Join(err, root.MkdirAll(dir, 0o700), root.RemoveAll(name), root.Symlink(way, name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Declaration is what a commit's own files ask of providers, modules and the core.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/source/history"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
@@ -33,7 +32,9 @@ func TestAVariantHasItsEditsInOrder(t *testing.T) {
 	}
 	dir := filepath.Join(top, "root")
 	layer := scenario.Layer{Dir: "../layer", Remove: []string{"c"}}
-	commit := history.Diff{Write: []history.File{{Path: filepath.Join(dir, "a"), ID: "1", Content: []byte("commit")}, {Path: filepath.Join(dir, "b"), ID: "1"}}}
+	var commit tree.Edit
+	commit.Put(tree.Inside(filepath.Join(dir, "a")), tree.File{Sum: "1", Content: []byte("commit")})
+	commit.Put(tree.Inside(filepath.Join(dir, "b")), tree.File{Sum: "2"})
 	withSource := &unit.Unit{Dir: dir, Local: filepath.Join(top, "source"), Generated: []unit.File{{Path: "b", Content: "generated"}}}
 
 	for name, c := range map[string]struct {

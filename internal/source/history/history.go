@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -69,21 +70,6 @@ type History struct {
 	Cut string `json:"cut,omitempty"`
 }
 
-// Diff turns the working tree's files into a commit's. Its paths are absolute.
-type Diff struct {
-	Write  []File
-	Remove []string
-}
-
-// File is a file's content in a commit.
-type File struct {
-	Path, ID   string
-	Content    []byte
-	Executable bool
-	// Target is set for a symbolic link, and is absolute.
-	Target string
-}
-
 // Options say which module's past is read.
 type Options struct {
 	// Unit is set if the module is a Terragrunt unit.
@@ -96,8 +82,8 @@ type Options struct {
 	// those at which a version moved.
 	Since string
 	Env   []string
-	// Store is given the files of each point and each then that are not the working tree's.
-	Store func(commit release.Version, diff Diff) error
+	// Store is given the edit that turns a copy of the working tree into each point and each then that differs from it.
+	Store func(commit release.Version, edit tree.Edit) error
 }
 
 // Read reads the history. Without Since, one that cannot be read is empty, and its Cut says why.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/source/history"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/testing/testhistory"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -35,9 +37,9 @@ func read(t *testing.T, repo testhistory.Repository, since string) string {
 	changes := map[release.Version][]string{}
 	h, err := history.Read(t.Context(), history.Options{
 		Dir: dir, Covered: []string{dir}, Core: release.Terraform, Since: since, Env: []string{"PATH=" + os.Getenv("PATH")},
-		Store: func(id release.Version, diff history.Diff) error {
-			for _, f := range diff.Write {
-				changes[id] = append(changes[id], "+"+filepath.Base(f.Path))
+		Store: func(id release.Version, diff tree.Edit) error {
+			for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(diff.Write)), maps.Keys(diff.Links)) {
+				changes[id] = append(changes[id], "+"+filepath.Base(path))
 			}
 			for _, path := range diff.Remove {
 				changes[id] = append(changes[id], "-"+filepath.Base(path))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -264,30 +265,32 @@ func (r *reader) wishOf(files map[string]git.File) corefile.Wish {
 
 // store hands over what turns the working tree into a state, unless there is nothing to change.
 func (r *reader) store(as release.Version, now, s *state) error {
-	var diff Diff
+	edit := tree.Edit{Links: map[string]string{}}
 	var ids []string
-	for name, e := range s.files {
-		if now.files[name].ID != e.ID || !below(name, r.copied) {
-			f := File{Path: r.absolute(name), ID: e.ID, Executable: e.Executable}
-			if e.Link {
-				f.Target = r.target(name, e)
-			}
-			diff.Write, ids = append(diff.Write, f), append(ids, e.ID)
+	for name, f := range s.files {
+		switch inCopy := tree.Inside(r.absolute(name)); {
+		case now.files[name].ID == f.ID && below(name, r.copied):
+		case f.Link:
+			edit.Links[inCopy] = tree.Inside(r.target(name, f))
+		default:
+			edit.Put(inCopy, tree.File{Sum: f.ID, Executable: f.Executable})
+			ids = append(ids, f.ID)
 		}
 	}
 	for name := range now.files {
 		if _, kept := s.files[name]; !kept && below(name, r.copied) {
-			diff.Remove = append(diff.Remove, r.absolute(name))
+			edit.Remove = append(edit.Remove, tree.Inside(r.absolute(name)))
 		}
 	}
-	if s == now || len(diff.Write)+len(diff.Remove) == 0 {
+	if s == now || len(edit.Write)+len(edit.Links)+len(edit.Remove) == 0 {
 		return nil
 	}
 	if err := r.read(ids); err != nil {
 		return err
 	}
-	for i, f := range diff.Write {
-		diff.Write[i].Content = r.blobs[f.ID]
+	for name, f := range edit.Write {
+		f.Content = r.blobs[f.Sum]
+		edit.Put(name, f)
 	}
-	return r.Store(as, diff)
+	return r.Store(as, edit)
 }

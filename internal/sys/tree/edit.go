@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,14 +11,18 @@ import (
 
 // Edit is a change to a module's files that a trial runs with. Its names are paths inside a copy.
 type Edit struct {
-	Remove []string
-	Write  map[string]File
+	Write  map[string]File `json:"write,omitempty"`
+	Remove []string        `json:"remove,omitempty"`
+	// Links has the target of each symbolic link.
+	Links map[string]string `json:"links,omitempty"`
 }
 
 // File is the new content of a file. One that was executable stays so.
 type File struct {
-	Content    []byte
-	Executable bool
+	Content []byte `json:"-"`
+	// Sum names the content of an edit that is stored, so that edits can share it.
+	Sum        string `json:"sum"`
+	Executable bool   `json:"executable,omitempty"`
 }
 
 // Put has the edit give a file new content.
@@ -28,7 +33,7 @@ func (e *Edit) Put(name string, f File) {
 	e.Write[name] = f
 }
 
-// Apply makes the edit in the copy in dir: it removes, and then writes. A link in a file's place is replaced, not followed.
+// Apply makes the edit in the copy in dir: it removes, writes, and then links. A link in a file's place is replaced, not followed.
 func (e Edit) Apply(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -54,7 +59,24 @@ func (e Edit) Apply(dir string) error {
 			return err
 		}
 	}
+	for name, target := range e.Links {
+		if err := putLink(root, name, target); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// putLink makes a relative link, and only in a folder that no link leads to, so that it cannot leave the copy.
+func putLink(root *os.Root, name, target string) error {
+	dir := filepath.Dir(name)
+	for above := dir; above != "."; above = filepath.Dir(above) {
+		if _, err := root.Readlink(above); err == nil {
+			return fmt.Errorf("the link %s lies in a folder that is a link now", filepath.Base(name))
+		}
+	}
+	way, err := filepath.Rel(dir, target)
+	return errors.Join(err, root.MkdirAll(dir, 0o700), root.RemoveAll(name), root.Symlink(way, name))
 }
 
 // WriteFile replaces the file called name inside the copy in dir.

@@ -108,6 +108,17 @@ func TestNoWriteLeavesTheCopy(t *testing.T) {
 	expect(t, user, files{"f": "mine"})
 }
 
+func TestAnEditsLinksStayInTheCopy(t *testing.T) {
+	t.Parallel()
+	dir := lay(t, files{"m/file": "old", "target": "new", "m/up": "->.."})
+	must(t, Edit{Links: map[string]string{"m/file": "target"}}.Apply(dir))
+	expect(t, dir, files{"m/file": "new"})
+	if (Edit{Links: map[string]string{"m/up/link": "."}}).Apply(dir) == nil {
+		t.Error("a link behind another was accepted")
+	}
+	expectClosed(t, dir)
+}
+
 func TestSwitch(t *testing.T) {
 	t.Parallel()
 	from := lay(t, files{"common": "c", "changed": "1", "gone/x": "x", "kind": "file"})
