@@ -20,6 +20,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sys/atomicfile"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/sys/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 )
 
 // The cache's layout:
@@ -105,7 +106,7 @@ func openCache(dir string, env environment) (*cache, error) {
 
 // exists reports whether the folder is marked as a cache, and refuses one of a format that this program does not know.
 func (c *cache) exists() (bool, error) {
-	data, err := readSmallFile(filepath.Join(c.dir, formatFile))
+	data, err := textfile.Read(filepath.Join(c.dir, formatFile), maxSmallFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {

@@ -113,7 +113,7 @@ func ExportCache(dir, dest string) ([]Entry, error) {
 
 // readCache finds no slots in a folder without the cache's mark, so that a mistyped --cache-dir loses nothing.
 func readCache(dir string) (*cache, []slot, error) {
-	c, err := openCache(dir, newEnvironment(nil))
+	c, err := openCache(dir, nil)
 	if err != nil {
 		return nil, nil, err
 	}

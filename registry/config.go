@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	svchost "github.com/hashicorp/terraform-svchost"
 
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -45,7 +45,7 @@ func newConfig() *cliConfig {
 func loadConfig(core release.Core, env environment) (*cliConfig, error) {
 	config := newConfig()
 	for _, path := range configFiles(core, env) {
-		data, err := readSmallFile(path)
+		data, err := textfile.Read(path, maxSmallFile)
 		if errors.Is(err, fs.ErrNotExist) {
 			config.warnings = append(config.warnings, fmt.Sprintf("the CLI configuration %s that the environment names does not exist, so the defaults apply", filepath.Base(path)))
 			continue
@@ -80,15 +80,6 @@ func configFiles(core release.Core, env environment) []string {
 		}
 	}
 	return paths
-}
-
-func readSmallFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(limited(f, maxSmallFile))
 }
 
 // ModuleConfig is a CLI configuration with the user's blocks for credentials and hosts and nothing else:

@@ -28,7 +28,6 @@ func (c *cliConfig) parse(data []byte) (err error) {
 			err = errConfigSyntax
 		}
 	}()
-	data = textfile.Decode(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}

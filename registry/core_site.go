@@ -9,6 +9,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -90,7 +91,7 @@ func (s releaseSite) key() (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	key, err := readSmallFile(path)
+	key, err := textfile.Read(path, maxSmallFile)
 	if err == nil {
 		_, err = openpgp.ReadArmoredKeyRing(strings.NewReader(string(key)))
 	}

@@ -30,12 +30,8 @@ func newEnvironment(env []string) environment {
 
 func (e environment) get(name string) string { return environ.Get(e, name) }
 
-// under is a path below the folder that a variable names.
 func (e environment) under(name string, elem ...string) string {
-	if dir := e.get(name); dir != "" {
-		return filepath.Join(dir, filepath.Join(elem...))
-	}
-	return ""
+	return environ.Under(e, name, elem...)
 }
 
 // configFile is the core's main CLI configuration, if the user has one in a usual place.

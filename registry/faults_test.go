@@ -226,6 +226,18 @@ func TestUnsafeArchives(t *testing.T) {
 	})
 }
 
+func TestAReplyOfUnknownLengthIsLimited(t *testing.T) {
+	t.Parallel()
+	r := routes[0]
+	s := r.serve(t, "")
+	s.Inject(r.archive, testregistry.Always, testregistry.Body(content))
+	c := r.open(t, s, "")
+	c.cache.maxSize = int64(len(content)) - 1
+	_, err := r.install(t, c)
+	wantError(t, err, ErrUnavailable, "larger than the limit")
+	equal(t, len(s.Requests(r.archive)), 1)
+}
+
 // rawZip writes a zip whose headers say what the test likes about content that is always the same.
 func rawZip(t *testing.T, headers ...*zip.FileHeader) string {
 	f, err := os.Create(filepath.Join(t.TempDir(), "raw.zip"))

@@ -135,14 +135,8 @@ func isDenied(err error) bool   { return hasStatus(err, http.StatusUnauthorized,
 // get calls read with a successful reply and its body of at most limit bytes, anew on each attempt.
 func (f *fetcher) get(ctx context.Context, u *url.URL, token string, limit int64, read func(*http.Response, io.Reader) error) error {
 	f.used.Store(true)
-	readLimited := func(resp *http.Response, body io.Reader) error {
-		if resp.ContentLength > limit {
-			return tooLarge(limit)
-		}
-		return read(resp, limited(body, limit))
-	}
 	for attempt := 0; ; attempt++ {
-		resp, again, err := f.try(ctx, u, token, readLimited) //nolint:bodyclose // try closes it
+		resp, again, err := f.try(ctx, u, token, limit, read) //nolint:bodyclose // try closes it
 		if err == nil {
 			return nil
 		}
@@ -167,7 +161,7 @@ func (f *fetcher) get(ctx context.Context, u *url.URL, token string, limit int64
 }
 
 // try makes one attempt. The reply that it returns is closed, and serves for its Retry-After.
-func (f *fetcher) try(parent context.Context, u *url.URL, token string, read func(*http.Response, io.Reader) error) (_ *http.Response, again bool, _ error) {
+func (f *fetcher) try(parent context.Context, u *url.URL, token string, limit int64, read func(*http.Response, io.Reader) error) (_ *http.Response, again bool, _ error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(f.stall, func() { cancel(errStalled) })
@@ -188,11 +182,19 @@ func (f *fetcher) try(parent context.Context, u *url.URL, token string, read fun
 		if resp.StatusCode != http.StatusOK {
 			return resp, again, &statusError{resp.StatusCode}
 		}
+		tooLarge := fmt.Errorf("%w of %d MiB", errTooLarge, limit>>20)
+		if resp.ContentLength > limit {
+			return resp, false, tooLarge
+		}
+		body := http.MaxBytesReader(nil, resp.Body, limit)
 		err = read(resp, readerFunc(func(p []byte) (int, error) {
 			watchdog.Reset(f.stall)
-			return resp.Body.Read(p)
+			return body.Read(p)
 		}))
-		if _, local := errors.AsType[*fs.PathError](err); err == nil || local || errors.Is(err, errTooLarge) {
+		if _, overran := errors.AsType[*http.MaxBytesError](err); overran {
+			return resp, false, tooLarge
+		}
+		if _, local := errors.AsType[*fs.PathError](err); err == nil || local {
 			return resp, false, err
 		}
 		again = true
@@ -215,21 +217,6 @@ func (f *fetcher) document(ctx context.Context, u *url.URL, token string, limit 
 	})
 	return body, final, err
 }
-
-// limited fails where an [io.LimitedReader] would end.
-func limited(r io.Reader, limit int64) io.Reader {
-	var total int64
-	return readerFunc(func(p []byte) (int, error) {
-		n, err := r.Read(p)
-		total += int64(n)
-		if total > limit {
-			return 0, tooLarge(limit)
-		}
-		return n, err
-	})
-}
-
-func tooLarge(limit int64) error { return fmt.Errorf("%w of %d MiB", errTooLarge, limit>>20) }
 
 // display is a URL without the parts that can hold a secret.
 func display(u *url.URL) string {

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/mod/sumdb/dirhash"
-
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -82,11 +80,5 @@ func (c *Client) hashArchive(ctx context.Context, a artifact, base *url.URL, lin
 	if _, err := c.download(ctx, a, u, file); err != nil {
 		return "", err
 	}
-	// Hashing unpacks the files, so the limits come first.
-	r, err := openZip(file, c.cache.maxSize)
-	if err != nil {
-		return "", err
-	}
-	defer r.Close()
-	return dirhash.HashZip(file, dirhash.Hash1)
+	return hashZip(file, c.cache.maxSize)
 }

@@ -65,18 +65,23 @@ func hasOneOf(hashes []string, limit int64) verifier {
 		if len(hashes) == 0 || slices.Contains(hashes, "zh:"+checksum) {
 			return nil
 		}
-		// Hashing unpacks the files, so the limits come first.
-		r, err := openZip(file, limit)
-		if err != nil {
-			return err
-		}
-		defer r.Close()
-		h1, err := dirhash.HashZip(file, dirhash.Hash1)
+		h1, err := hashZip(file, limit)
 		if err == nil && !slices.Contains(hashes, h1) {
 			return errorOf(ErrUnavailable, "its archive matches no checksum that the mirror lists")
 		}
-		return damaged(err)
+		return err
 	}
+}
+
+func hashZip(file string, limit int64) (string, error) {
+	// Hashing unpacks the files, so the limits come first.
+	r, err := openZip(file, limit)
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	hash, err := dirhash.HashZip(file, dirhash.Hash1)
+	return hash, damaged(err)
 }
 
 func hashFolder(dir string) (string, error) {

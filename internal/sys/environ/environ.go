@@ -2,6 +2,7 @@
 package environ
 
 import (
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +14,14 @@ func Get(env []string, name string) string {
 		if have, value, _ := strings.Cut(pair, "="); have == name || runtime.GOOS == "windows" && strings.EqualFold(have, name) {
 			return value
 		}
+	}
+	return ""
+}
+
+// Under is a path below the folder that a variable names. It is empty if the variable is.
+func Under(env []string, name string, elem ...string) string {
+	if dir := Get(env, name); dir != "" {
+		return filepath.Join(dir, filepath.Join(elem...))
 	}
 	return ""
 }

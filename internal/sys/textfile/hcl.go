@@ -88,16 +88,15 @@ func Errors(diags hcl.Diagnostics) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return &DiagnosticsError{Diagnostics: diags, text: strings.Join(lines, "\n")}
+	return &diagnosticsError{diags, strings.Join(lines, "\n")}
 }
 
-// DiagnosticsError is a mistake in an HCL file.
-type DiagnosticsError struct {
-	Diagnostics hcl.Diagnostics
-	text        string
+type diagnosticsError struct {
+	diags hcl.Diagnostics
+	text  string
 }
 
-func (e *DiagnosticsError) Error() string { return e.text }
+func (e *diagnosticsError) Error() string { return e.text }
 
 // Unwrap lets errors.As find the hcl.Diagnostics.
-func (e *DiagnosticsError) Unwrap() error { return e.Diagnostics }
+func (e *diagnosticsError) Unwrap() error { return e.diags }

@@ -37,21 +37,19 @@ func Read(path string, limit int64) ([]byte, error) {
 
 // ReadAll is [Read] for a stream. The name is for messages.
 func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	raw := &io.LimitedReader{R: r, N: limit + 1}
+	data, err := io.ReadAll(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	if int64(len(data)) > limit {
+	if raw.N == 0 {
 		return nil, tooLarge(name, limit)
 	}
-	return Decode(data), nil
+	return data, nil
 }
 
 // Decode turns text that starts with a byte order mark into UTF-8 without one. Other text stays as it is.
 func Decode(data []byte) []byte {
-	if len(data) == 0 || data[0] < 0xef {
-		return data
-	}
 	// The decoders replace what they cannot read, and never fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return decoded

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
 	"github.com/tfbisect/tfbisect/release"
@@ -57,9 +58,5 @@ func linkOrCopy(from, to string) error {
 	if err := os.Link(from, to); err == nil || os.IsExist(err) {
 		return nil
 	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, data, 0o755)
+	return tree.CopyFile(from, filepath.Dir(to), filepath.Base(to))
 }
