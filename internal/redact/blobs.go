@@ -17,6 +17,9 @@ var (
 	gzipMagic = []byte{0x1f, 0x8b, 0x08}
 
 	startsInUTF16 = regexp.MustCompile(`^\x00?(?:[\s!-~]\x00){7}`)
+	// namePart is what paths and names are made of: a word, with the short ones before it in camel case, a
+	// number at the end of a name, or a separator.
+	namePart = regexp.MustCompile(`(?:A|[A-Z][a-z]{1,2})*[A-Z][a-z]{3,}|[a-z]{3,}|\d+(?:[/_-]|$)|[/_-]`)
 )
 
 const (
@@ -24,6 +27,8 @@ const (
 	minBlob = 60
 	// maxHexDigest is the length of a SHA-512.
 	maxHexDigest = 128
+	// maxOdd is how many characters of a path may be in no [namePart]. Of the shortest blob, about 40 are.
+	maxOdd = 9
 )
 
 // blobs finds base64 and hex that holds text, is compressed, or is too long to be a digest.
@@ -34,7 +39,7 @@ func blobs(text string) (found []span) {
 		if m[0] > 0 && text[m[0]-1] == '\\' {
 			m[0], run = m[0]+1, run[1:]
 		}
-		if isReadable(fromBase64(run)) || len(run) >= minBlob && isRandom(run) && !isSHA512(run) {
+		if isReadable(fromBase64(run)) || len(run) >= minBlob && isRandom(run) && !isSHA512(run) && !isPath(run) {
 			found = append(found, span{m[0], m[1]})
 			continue
 		}
@@ -51,6 +56,10 @@ func blobs(text string) (found []span) {
 }
 
 func isSHA512(run string) bool { return len(run) == 88 && strings.HasSuffix(run, "==") }
+
+// isPath tells a path or a name of many short words, which has as many capitals as base64. The limit does not grow
+// with the length, so that no number of words hides a token among them.
+func isPath(run string) bool { return len(namePart.ReplaceAllString(run, "")) <= maxOdd }
 
 // fromBase64 decodes either alphabet, as far as it can.
 func fromBase64(text string) []byte {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -81,6 +82,26 @@ func TestEncodedTextIsHiddenInAnyCharacterSet(t *testing.T) {
 			}
 			if got := (Place{Path: "x"}).Hide(encoded); !hiddenText.MatchString(got) {
 				t.Errorf("a diff shows %q as %s", text, got)
+			}
+		}
+	}
+}
+
+func TestAPathIsNoBlob(t *testing.T) {
+	t.Parallel()
+	const folder = "/tmp/TestAPinOfAModuleIsTriedAsItIsInTheUsersOwnFiles2871046391/001/"
+	var r Redactor
+	for _, path := range []string{folder, folder + "mirror", `C:\Temp\TestARunThatIsKilledInMidApplyLeavesNoThingAndNoLockFile2871046391\001`} {
+		if got := r.Text(path); got != path {
+			t.Errorf("%s became %s", path, got)
+		}
+	}
+	for i := range 2000 {
+		sum := sha512.Sum512(fmt.Append(nil, i))
+		blob := base64.StdEncoding.EncodeToString(sum[:45])
+		for _, text := range []string{blob, "/" + blob[:19] + "/" + blob[20:39] + "/" + blob[40:], folder + blob[:40]} {
+			if got := r.Text(text); isRandom(text) && got != finding.Masked {
+				t.Errorf("%s became %s", text, got)
 			}
 		}
 	}
