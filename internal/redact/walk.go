@@ -57,9 +57,13 @@ func (m *Mask) maskWhole(pointer any) bool {
 	case *finding.Finding:
 		*v = m.Finding(*v)
 	case *finding.Observation:
-		// Its folder lies in the run's, which Text would take out, and its quotes serve only to find secrets.
-		v.Findings, v.Quotes, v.Gist = All(m, v.Findings), nil, m.Text(v.Gist)
-		v.Log, v.Obstacle, v.Halt, v.Limits = m.Text(v.Log), m.Text(v.Obstacle), m.Text(v.Halt), All(m, v.Limits)
+		type fields finding.Observation
+		shown := All(m, fields(*v))
+		// Its folder lies in the run's, which Text would take out, and its lists of blocks and marks hold only names.
+		shown.Dir, shown.Reached, shown.Sensitive = v.Dir, v.Reached, v.Sensitive
+		// Its quotes serve only to find secrets.
+		shown.Quotes = nil
+		*v = finding.Observation(shown)
 	// These hold only names, by which other things are looked up.
 	case *trial.Axis, *trial.Marks, *finding.Source:
 	default:

@@ -42,7 +42,8 @@ func TestAllMasksByTypeAtAnyDepth(t *testing.T) {
 		},
 		"an observation": func(s string) sample {
 			return sample{Observation: finding.Observation{
-				Findings: []finding.Finding{{Detail: s}}, Log: s, Obstacle: s, Halt: s, Limits: []string{s}, Dir: secret,
+				Findings: []finding.Finding{{Detail: s}}, Log: s, Obstacle: s, Halt: s, Unlike: s, Limits: []string{s},
+				Dir: secret, Reached: []string{secret}, Sensitive: []string{secret},
 			}}
 		},
 		"names": func(string) sample {
