@@ -1,6 +1,8 @@
 package git_test
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -50,6 +52,14 @@ func TestQueries(t *testing.T) {
 	contents, err := repo.Contents(ctx, []string{empty, other})
 	if diff := cmp.Diff(map[string][]byte{empty: {}, other: []byte("x\n")}, contents); diff != "" || err != nil {
 		t.Error(err, diff)
+	}
+}
+
+func TestAReadThatIsCutShortDoesNotBlameTheClone(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(git.ErrSlow)
+	if _, err := newRepository(t).Contents(ctx, []string{"abc"}); !errors.Is(err, git.ErrSlow) {
+		t.Error(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,6 +112,9 @@ func (r Repository) Contents(ctx context.Context, ids []string) (map[string][]by
 		return nil, nil
 	}
 	out, err := r.Feed(ctx, strings.Join(ids, "\n")+"\n", "cat-file", "--batch")
+	if ctx.Err() != nil || errors.Is(err, ErrSlow) {
+		return nil, cmp.Or(err, ctx.Err())
+	}
 	all := map[string][]byte{}
 	for _, id := range ids {
 		header, rest, _ := strings.Cut(out, "\n")
