@@ -49,6 +49,8 @@ type Checked struct {
 	Working map[release.Provider]release.Version `json:"working"`
 	// KeptOut has, for each provider or module call, the newest release that the constraints keep out.
 	KeptOut map[string]release.Version `json:"kept_out,omitempty"`
+	// TryKeptOut is the command that tries those releases.
+	TryKeptOut []string `json:"try_kept_out,omitempty"`
 	// Oldest is set for a check of the lower bounds. It has the lowest release that is allowed of each subject.
 	Oldest map[string]release.Version `json:"oldest,omitempty"`
 	// Modules has the same three for remote modules, by the addresses of their calls.
