@@ -82,64 +82,6 @@ type Overlay struct {
 	Layer
 }
 
-// StepKind is the command that a step runs.
-type StepKind string
-
-// The kinds of step.
-const (
-	Apply    StepKind = "apply"
-	Plan     StepKind = "plan"
-	Validate StepKind = "validate"
-	Refresh  StepKind = "refresh"
-	Destroy  StepKind = "destroy"
-	Import   StepKind = "import"
-	Forget   StepKind = "forget"
-	// Test runs the module's test files, which have a state of their own.
-	Test StepKind = "test"
-)
-
-func stepKinds() []StepKind {
-	return []StepKind{Apply, Plan, Validate, Refresh, Destroy, Import, Forget, Test}
-}
-
-// Step is one command of a trial.
-type Step struct {
-	Kind StepKind `json:"kind"`
-	// Version pins the step to this release of Subject.
-	Version release.Version `json:"version,omitempty" file:"version"`
-	Subject Subject         `json:"subject,omitzero" file:"subject"`
-	// Layer lies over the module from this step on.
-	Layer
-	// Variables hold for this step only.
-	Variables map[string]Value `json:"variables,omitempty" file:"variables"`
-	Target    []string         `json:"target,omitempty" file:"target"`
-	NoRefresh bool             `json:"no_refresh,omitempty" file:"!refresh"`
-	// Setup keeps the step from being judged.
-	Setup bool `json:"setup,omitempty" file:"setup"`
-	// MayFail lets the trial go on if the step fails. Its errors are then not the failure.
-	MayFail bool `json:"may_fail,omitempty" file:"may_fail"`
-	// Address is what an import or forget step acts on, and ID what is imported.
-	Address string   `json:"address,omitempty" file:"address"`
-	ID      Template `json:"id,omitempty" file:"id"`
-	// OnlyPlans is for a test step, which then refuses to run if any of its runs applies. Package bisect sets it.
-	OnlyPlans bool `json:"only_plans,omitempty"`
-}
-
-// Applies reports whether any of the steps may change real objects.
-func Applies(steps []Step) bool {
-	return slices.ContainsFunc(steps, func(s Step) bool { return s.creates() || s.Kind == Destroy })
-}
-
-func (s Step) creates() bool { return s.Kind == Apply || s.Kind == Test && !s.OnlyPlans }
-
-// Pinned counts the steps before the first one that uses the candidate. They are set-up.
-func Pinned(steps []Step) int {
-	if i := slices.IndexFunc(steps, func(s Step) bool { return s.Version == "" }); i >= 0 {
-		return i
-	}
-	return len(steps)
-}
-
 // FailureKind says which findings make a release bad.
 type FailureKind string
 

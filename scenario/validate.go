@@ -149,15 +149,15 @@ func (o Overlay) check() error {
 
 func (s Step) check() error {
 	switch {
-	case !slices.Contains(stepKinds(), s.Kind):
-		return unknownKind("step", s.Kind, stepKinds())
-	case s.Kind == Import && (s.Address == "" || s.ID == ""):
+	case !slices.Contains(stepKinds, s.Kind):
+		return unknownKind("step", s.Kind, stepKinds)
+	case s.Imports() && (s.Address == "" || s.ID == ""):
 		return errors.New("an import step needs address and id")
-	case s.Kind == Forget && s.Address == "":
-		return errors.New("a forget step needs address")
-	case s.ID != "" && s.Kind != Import, s.Address != "" && s.Kind != Import && s.Kind != Forget:
+	case s.has(takesAddress) && s.Address == "":
+		return fmt.Errorf("a %s step needs address", s.Kind)
+	case s.ID != "" && !s.Imports(), s.Address != "" && !s.has(takesAddress):
 		return fmt.Errorf("step %q takes no address or id: to narrow it, write target = [...]", s.Kind)
-	case s.Kind == Test && (len(s.Target) > 0 || s.NoRefresh):
+	case s.RunsTests() && (len(s.Target) > 0 || s.NoRefresh):
 		return errors.New("a test step takes no target or refresh: set those in the plan_options of its runs")
 	case strings.HasPrefix(s.Address, "-"):
 		return fmt.Errorf("%q is not a resource address", s.Address)

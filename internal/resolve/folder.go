@@ -74,7 +74,7 @@ func ReadFolder(j *job.Job, rendered *terragrunt.Rendered, given *Given, env []s
 	j.Workspace = cmp.Or(j.Workspace, "default")
 	for i := range j.Scenario.Steps {
 		step := &j.Scenario.Steps[i]
-		if step.Kind == scenario.Test {
+		if step.RunsTests() {
 			continue
 		}
 		step.NoRefresh = step.NoRefresh || j.NoRefresh

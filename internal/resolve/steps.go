@@ -50,7 +50,7 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 	if err := o.readTests(); err != nil {
 		return nil, err
 	}
-	imports := slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Import })
+	imports := slices.ContainsFunc(steps, scenario.Step.Imports)
 	switch applies := scenario.Applies(steps); {
 	case applies && given != nil:
 		return nil, fmt.Errorf("nothing is ever applied or destroyed with existing state: leave out --state, or the steps of %s that apply", scenario.FileName)
@@ -60,7 +60,7 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 			"say with other names or another account; or use --plan-only, or --state FILE", o.Live)
 	case given != nil:
 		o.StateFrom, state = given.Name, given.Data
-	case fromEmpty || imports || !slices.ContainsFunc(steps, readsState):
+	case fromEmpty || imports || !slices.ContainsFunc(steps, scenario.Step.ReadsState):
 	case home.Absent && (o.Goal().Routine || ownSteps):
 		o.NoState = true
 	case home.Absent:
@@ -88,11 +88,9 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 	return state, o.checkFailure()
 }
 
-func readsState(s scenario.Step) bool { return s.Kind != scenario.Validate && s.Kind != scenario.Test }
-
 // readTests tells the test steps whether they only plan.
 func (o folderReader) readTests() error {
-	if !slices.ContainsFunc(o.Scenario.Steps, isTest) {
+	if !slices.ContainsFunc(o.Scenario.Steps, scenario.Step.RunsTests) {
 		return nil
 	}
 	var all module.Tests
@@ -117,12 +115,10 @@ func (o folderReader) readTests() error {
 		return errors.New("a run of the module's tests applies: give each `command = plan`, or leave out --plan-only")
 	}
 	for i, step := range o.Scenario.Steps {
-		o.Scenario.Steps[i].OnlyPlans = isTest(step) && !all.Applies
+		o.Scenario.Steps[i].OnlyPlans = step.RunsTests() && !all.Applies
 	}
 	return nil
 }
-
-func isTest(s scenario.Step) bool { return s.Kind == scenario.Test }
 
 // checkFailure refuses a failure that these steps can never show, which would make every release good.
 func (o folderReader) checkFailure() error {
@@ -132,7 +128,7 @@ func (o folderReader) checkFailure() error {
 	switch {
 	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
 		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
-	case kind == scenario.FailedTest && !slices.ContainsFunc(steps, isTest):
+	case kind == scenario.FailedTest && !slices.ContainsFunc(steps, scenario.Step.RunsTests):
 		return fmt.Errorf(`failure "test" shows only when the tests are run: add step "test" {} to %s`, scenario.FileName)
 	case (kind == scenario.Diff || kind == scenario.Replace) && !slices.ContainsFunc(steps, isPlan):
 		return fmt.Errorf(`failure %q shows only in a plan: add step "plan" {} to %s`, kind, scenario.FileName)

@@ -31,6 +31,19 @@ func (t *workdir) save() error {
 	return t.entry.Save(t.dir)
 }
 
+// create applies, and looks into a failure that may be another trial's doing, or that validate may show too.
+func (t *workdir) create(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
+	result, err := t.apply(ctx, w, options)
+	switch {
+	case err != nil || !result.Failed || result.TimedOut || result.Interrupted:
+	case result.Planned:
+		err = t.collision(result.Findings)
+	default:
+		err = t.compareWithValidate(ctx, &result)
+	}
+	return result, err
+}
+
 func (t *workdir) apply(ctx context.Context, w ledger.Writer, options tfcli.Options) (tfcli.Result, error) {
 	if t.borrowed {
 		return tfcli.Result{}, errors.New("refusing to apply or destroy with a state that is not the trial's own")

@@ -12,8 +12,6 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/run/ledger"
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -37,11 +35,6 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		if result.Failed && result.Interrupted {
 			return obstacle{reason: fmt.Sprintf("step %d (%s) was interrupted from outside", i+1, step.Kind), transient: true}
 		}
-		if step.Kind == scenario.Apply && result.Failed && result.Planned {
-			if err := t.collision(result.Findings); err != nil {
-				return err
-			}
-		}
 		if f, ok := (finding.Observation{Findings: result.Findings}).Blocker(); ok && t.s.refusesState(r.Releases.Core, f) {
 			return fmt.Errorf("the state cannot be read by the core: get it anew with `%s state pull`, or pass the --core-version that wrote it\n  %s",
 				t.s.cfg.Scenario.Core.Command(), f.Text())
@@ -53,7 +46,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		}
 		t.observe(r, i, result, obs)
 		if result.Failed {
-			obs.Stopped, obs.Planned, obs.Valid = true, result.Planned && step.Kind != scenario.Plan, result.Valid
+			obs.Stopped, obs.Planned, obs.Valid = true, result.Planned, result.Valid
 			obs.Reached = result.Reached(obs.Planned)
 			if _, explained := obs.Blocker(); !explained {
 				return obstacle{reason: fmt.Sprintf("step %d (%s) failed without saying why", i+1, step.Kind), transient: true}
@@ -85,12 +78,11 @@ func attempted(result tfcli.Result) bool {
 
 // observe adds what step i showed to the observation.
 func (t *workdir) observe(r trial.Request, i int, result tfcli.Result, obs *finding.Observation) {
-	step := r.Steps[i]
-	setup := step.Setup || i < scenario.Pinned(r.Steps)
+	setup := r.Steps[i].Setup || i < scenario.Pinned(r.Steps)
 	for _, f := range result.Findings {
 		f.Step, f.Setup = i, setup
 		// Cores print warnings at the end, so one may as well have come from the last resource.
-		f.Applying = result.Planned && step.Kind != scenario.Plan
+		f.Applying = result.Planned
 		if f.Test == "" {
 			f.Address = t.variant.Tree.FullAddress(f)
 			f.Provider = cmp.Or(t.variant.Tree.ProviderBehind(f), t.s.state.providerOf[f.Address])
@@ -126,30 +118,26 @@ func (s *Sandbox) refusesState(core release.Version, f finding.Finding) bool {
 	return s.cfg.State.exists() && (base == "" || base == core) && !s.coreMoves() && stateUnread.MatchString(f.Summary)
 }
 
+// runStep is the one place that knows which commands each kind of step runs.
 func (t *workdir) runStep(ctx context.Context, r trial.Request, i int) (tfcli.Result, error) {
 	step, w := r.Steps[i], t.s.writer(r, i)
-	if result, err := t.prepare(ctx, w, snapshot.NeedsInputs(step)); err != nil || result.Failed {
+	if result, err := t.prepare(ctx, w, step.NeedsInputs()); err != nil || result.Failed {
 		return result, err
 	}
 	if result, err := t.finishInit(ctx, w); err != nil || result.Failed {
 		return result, err
 	}
-	result, err := t.runStepsCommand(ctx, w, step, r.Brief)
-	if err == nil && (step.Kind == scenario.Plan || step.Kind == scenario.Apply) {
-		err = t.compareWithValidate(ctx, &result)
-	}
-	return result, err
-}
-
-func (t *workdir) runStepsCommand(ctx context.Context, w ledger.Writer, step scenario.Step, brief bool) (tfcli.Result, error) {
 	t.planned, t.unknown = nil, nil
-	options := tfcli.Options{VarFile: t.varFile, Target: step.Target, NoRefresh: step.NoRefresh, Destroy: step.Kind == scenario.Destroy}
+	options := tfcli.Options{VarFile: t.varFile, Target: step.Target, NoRefresh: step.NoRefresh}
 	switch step.Kind {
 	case scenario.Validate:
 		return t.session.Validate(ctx, options, t.planFile())
 	case scenario.Plan:
-		return t.plan(ctx, options, brief || step.Setup)
-	case scenario.Apply, scenario.Destroy:
+		return t.plan(ctx, options, r.Brief || step.Setup)
+	case scenario.Apply:
+		return t.create(ctx, w, options)
+	case scenario.Destroy:
+		options.Destroy = true
 		return t.apply(ctx, w, options)
 	case scenario.Forget:
 		if err := t.checkpoint(); err != nil {
@@ -166,6 +154,11 @@ func (t *workdir) runStepsCommand(ctx context.Context, w ledger.Writer, step sce
 
 func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (tfcli.Result, error) {
 	result, err := t.session.Plan(ctx, options, t.planFile())
+	if err == nil {
+		err = t.compareWithValidate(ctx, &result)
+	}
+	// Nothing that a plan finds comes from applying.
+	result.Planned = false
 	if err != nil || result.Failed {
 		return result, err
 	}
@@ -217,8 +210,10 @@ func (s *Sandbox) isNew(f finding.Finding) bool {
 func (s *Sandbox) basis(r trial.Request, i int) finding.Basis {
 	plan, straight := r.Steps[i], true
 	for j, step := range slices.Backward(r.Steps[:i]) {
+		if !step.WritesState() {
+			continue
+		}
 		switch step.Kind {
-		case scenario.Plan, scenario.Validate, scenario.Test:
 		case scenario.Refresh:
 			straight = false
 		case scenario.Apply, scenario.Import:

@@ -138,7 +138,7 @@ func (s *Snapshot) Admit(v *Variant, releases release.Set, step scenario.Step) e
 		return nil
 	}
 	r, err := s.reachOf(v)
-	if err == nil && NeedsInputs(step) {
+	if err == nil && step.NeedsInputs() {
 		_, err = s.CheckedInputs(v, step.Variables, nil)
 	}
 	if err != nil {
@@ -201,7 +201,7 @@ func (s *Snapshot) runs(v *Variant) (all []module.Run, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	imports := slices.ContainsFunc(s.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Import })
+	imports := slices.ContainsFunc(s.Scenario.Steps, scenario.Step.Imports)
 	for _, step := range s.Scenario.Steps {
 		given, err := s.Inputs(v, step.Variables, marks)
 		if err != nil {

@@ -158,11 +158,6 @@ func (s *Snapshot) Inputs(v *Variant, own map[string]scenario.Value, placeholder
 	return in, nil
 }
 
-// NeedsInputs reports whether a step fails unless every required variable is given. A test's files may give their own.
-func NeedsInputs(step scenario.Step) bool {
-	return step.Kind != scenario.Validate && step.Kind != scenario.Forget && step.Kind != scenario.Test
-}
-
 // CheckedInputs is [Snapshot.Inputs], with an error if a required variable gets no value from anywhere.
 func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, placeholders map[string]string) (module.Inputs, error) {
 	given, err := s.Inputs(v, own, placeholders)

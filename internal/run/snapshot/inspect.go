@@ -94,7 +94,7 @@ func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (_ Invento
 			for name := range v.Tree.Root().Variables {
 				declared[name] = true
 			}
-			if len(sc.Overlays) == 0 && NeedsInputs(step) {
+			if len(sc.Overlays) == 0 && step.NeedsInputs() {
 				if _, err := s.CheckedInputs(v, step.Variables, nil); err != nil {
 					return inv, err
 				}

@@ -231,6 +231,6 @@ func (s *Snapshot) load(read func(string, release.Core) (*module.Tree, error), d
 // RunsTests reports whether trials run the module's test files: in a step, or by a command such as `terraform test`.
 func RunsTests(sc scenario.Scenario) bool {
 	command := sc.Failure.Command
-	return slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test }) || sc.Failure.Kind == scenario.FailedTest ||
+	return slices.ContainsFunc(sc.Steps, scenario.Step.RunsTests) || sc.Failure.Kind == scenario.FailedTest ||
 		len(command) > 1 && string(command[0]) == sc.Core.Command() && command[1] == "test"
 }
