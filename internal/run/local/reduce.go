@@ -63,26 +63,26 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	r.module, r.mask = m, Mask(m, answer)
 	r.planner = m.session.Reducer(answer.Searches[0], r.MaxTrials, func(smaller reduce.Module) error { return r.stage(ctx, smaller) })
 	bad := j.At(r.planner.Bad)
-	state, err := files.State(bad)
+	state, err := m.Box.State(bad)
 	if err != nil {
 		return err
 	}
-	exported, err := files.Export(ctx, bad.Core, state)
+	exported, variables, err := files.Export(ctx, bad.Core)
 	if err != nil {
 		return err
 	}
 	sc, held := j.Scenario, j.Axis.Others(j.Base)
 	sc.Good, sc.Bad, sc.Failure = r.planner.Good, r.planner.Bad, r.planner.StatedFailure(kind)
 	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = j.Axis.Lead(), j.Axis.Lockstep(), held.Core, held.Providers
-	maps.Copy(exported.Variables, sc.Variables)
-	sc.Variables, sc.VarFiles, sc.BackendConfig = exported.Variables, nil, nil
+	maps.Copy(variables, sc.Variables)
+	sc.Variables, sc.VarFiles, sc.BackendConfig = variables, nil, nil
 	r.state, r.paths = state, files.UnitPaths()
 	if len(r.paths) > 0 {
 		if err := tree.Pack(files.FilesDir(), &r.reached); err != nil {
 			return err
 		}
 	}
-	r.whole, err = reduce.Gather(os.DirFS(exported.Dir), filepath.ToSlash(files.Root()), sc)
+	r.whole, err = reduce.Gather(os.DirFS(exported), filepath.ToSlash(files.Root()), sc)
 	return err
 }
 
@@ -204,12 +204,8 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 	root := tree.Inside(session.Job.Dir)
 	wayToWhole, _ := filepath.Rel(root, wholeCopy)
 	m = m.Changed(func(text string) string { return r.paths.Lead(text, wayToWhole) })
-	packed, err := r.pack(m, root)
-	if err != nil {
-		return err
-	}
 	config := r.module.config(r.module.Box.Registry(), r.paths.LeadState(r.state, wayToWhole))
-	config.Packed, config.Scenario, config.State.Pull, config.Logs = packed, m.Scenario, false, false
+	config.Files, config.Scenario, config.State.Pull, config.Logs = r.lay(m, root), m.Scenario, false, false
 	box, err := sandbox.Open(ctx, config)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -82,21 +82,12 @@ func readModule(out string, written reduce.Module) (m reduce.Module, err error) 
 // wholeCopy is where the snapshot of a reduced unit has the original's files, since the unit's paths may name any of them.
 const wholeCopy = ".tfbisect-whole"
 
-// pack makes a sandbox's snapshot, with the module at root.
-func (r *Reduction) pack(m reduce.Module, root string) (*bytes.Buffer, error) {
-	scratch, err := ledger.NewScratch(r.module.Box.Registry().CacheDir())
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = scratch.Delete() }()
-	if err := writeFiles(filepath.Join(scratch.Dir, root), m); err != nil {
-		return nil, err
-	}
-	if len(r.paths) > 0 {
-		if err := tree.Unpack(bytes.NewReader(r.reached.Bytes()), filepath.Join(scratch.Dir, wholeCopy)); err != nil {
-			return nil, err
+// lay is the edit that writes a smaller module at root in a sandbox's snapshot.
+func (r *Reduction) lay(m reduce.Module, root string) snapshot.Edit {
+	return func(copyDir string) error {
+		if err := writeFiles(filepath.Join(copyDir, root), m); err != nil || len(r.paths) == 0 {
+			return err
 		}
+		return tree.Unpack(bytes.NewReader(r.reached.Bytes()), filepath.Join(copyDir, wholeCopy))
 	}
-	var packed bytes.Buffer
-	return &packed, tree.Pack(scratch.Dir, &packed)
 }

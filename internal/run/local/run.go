@@ -97,7 +97,11 @@ func (m *Module) openJournal(resume bool) (*journal.Journal, error) {
 	if j.OneLine() {
 		newest = j.At(j.Range.Newest())
 	}
-	files, err := m.Box.Files().Fingerprint(newest)
+	state, err := m.Box.State(newest)
+	if err != nil {
+		return nil, err
+	}
+	files, err := m.Box.Files().Fingerprint(state)
 	if err != nil {
 		return nil, err
 	}

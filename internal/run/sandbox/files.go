@@ -25,14 +25,14 @@ func (s *Sandbox) Files() *snapshot.Snapshot { return s.files }
 func (s *Sandbox) holdFiles() {
 	s.files = &snapshot.Snapshot{
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
-		Host: snapshot.Host{Get: s.get, State: s.stateData, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
+		Host: snapshot.Host{Get: s.get, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
 	}
 	s.files.RecallUnit()
 }
 
 func (s *Sandbox) takeSnapshot() error {
-	if s.cfg.Packed != nil {
-		return s.files.Unpack(s.cfg.Packed)
+	if s.cfg.Files != nil {
+		return s.files.TakeFrom(s.cfg.Files)
 	}
 	return s.files.Take(s.registry.CacheDir(), absolute(s.cfg.Sources.Mirror), absolute(s.cfg.Sources.CoreDir))
 }

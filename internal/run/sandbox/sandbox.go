@@ -39,7 +39,9 @@ type Config struct {
 	Dir string
 	// Unit, if set, is run in place of the folder's own files.
 	Unit *unit.Unit
-	// Packed, if set, holds the files of a module on another machine, and is read in place of Dir.
+	// Files, if set, makes the module's files, which are then not read from Dir.
+	Files snapshot.Edit
+	// Packed, if set, holds those files as [snapshot.Snapshot.Pack] wrote them on another machine.
 	Packed io.Reader
 	// Scenario must be normalised. Its steps say which files trials may need; a [trial.Request] says which steps to run.
 	Scenario scenario.Scenario
@@ -144,7 +146,10 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 		cfg.Sources.Env = os.Environ()
 	}
 	cfg.Sources.Core = cfg.Scenario.Core
-	if cfg.Packed == nil {
+	if cfg.Packed != nil {
+		cfg.Files = func(copyDir string) error { return tree.Unpack(cfg.Packed, copyDir) }
+	}
+	if cfg.Files == nil {
 		cfg.Sources.ModuleDir = cfg.Dir
 	}
 	s := &Sandbox{cfg: cfg, registry: cfg.Registry, lifetime: ctx, services: services{running: map[string]*service{}}}

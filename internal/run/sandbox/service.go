@@ -90,7 +90,7 @@ func (s *Sandbox) serve(ctx context.Context, revive bool) (map[string]string, er
 
 func (s *Sandbox) startService(ctx context.Context, spec scenario.Service) (*service, error) {
 	dir := s.cfg.Dir
-	if _, err := os.Stat(dir); err != nil || s.cfg.Packed != nil {
+	if _, err := os.Stat(dir); err != nil || s.cfg.Files != nil {
 		dir = s.files.Path(".")
 	}
 	v, mark := &service{}, procs.Mark{Run: s.run.ID, Owner: "service." + spec.Name}

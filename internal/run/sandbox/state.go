@@ -75,8 +75,8 @@ func (s *Sandbox) readState(releases release.Set) (err error) {
 	return err
 }
 
-// stateData returns the existing state, or nil if there is none.
-func (s *Sandbox) stateData(releases release.Set) ([]byte, error) {
+// State returns the existing state, or nil if there is none. The releases read it from its backend if no trial has yet.
+func (s *Sandbox) State(releases release.Set) ([]byte, error) {
 	if !s.cfg.State.exists() {
 		return nil, nil
 	}
@@ -120,7 +120,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 
 // backendRecord is what the user's own init recorded, which also has the settings that it was given with -backend-config.
 func (s *Sandbox) backendRecord() root.Record {
-	if len(s.cfg.Scenario.BackendConfig) > 0 || s.cfg.Packed != nil || s.files.Unit != nil {
+	if len(s.cfg.Scenario.BackendConfig) > 0 || s.cfg.Files != nil || s.files.Unit != nil {
 		return root.Record{}
 	}
 	return root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))

@@ -17,27 +17,19 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Exported is what another sandbox needs to run a module made from this one. Nothing in it is masked.
-type Exported struct {
-	// Dir is a copy of the snapshot without backends and version constraints. It is gone once the sandbox is closed.
-	Dir string
-	// Variables are the values that the environment and files of variables give.
-	Variables map[string]scenario.Value
-	// State is the existing state, if there is one.
-	State []byte
-}
-
-// Export copies what trials see, which includes the given state. No trial may be running.
-func (s *Snapshot) Export(ctx context.Context, core release.Version, state []byte) (Exported, error) {
-	e := Exported{Dir: filepath.Join(s.RunDir, "export"), State: state}
+// Export returns what another sandbox needs to run a module made from this one: a copy of the snapshot without backends
+// and constraints, which is gone once the sandbox is closed, and the values that the environment and files of variables
+// give. Nothing is masked. No trial may be running.
+func (s *Snapshot) Export(ctx context.Context, core release.Version) (dir string, variables map[string]scenario.Value, err error) {
+	dir = filepath.Join(s.RunDir, "export")
 	v, err := s.Variant(ctx, nil, release.Set{Core: core})
 	if err == nil {
-		err = s.copyWith(e.Dir, s.layUnit(ctx, "", core), s.isolateAll)
+		err = s.copyWith(dir, s.layUnit(ctx, "", core), s.isolateAll)
 	}
 	if err == nil {
-		e.Variables, err = s.takeVariables(v, e.Dir)
+		variables, err = s.takeVariables(v, dir)
 	}
-	return e, s.Safe(err)
+	return dir, variables, s.Safe(err)
 }
 
 // isolateAll is the edit that takes the backends and constraints out of the module, and out of each layer where it lies.

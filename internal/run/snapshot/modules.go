@@ -44,14 +44,22 @@ func (s *Snapshot) HasInstalledModules() bool {
 // maxNesting is how deep calls are pinned inside remote modules. Each level takes one more get.
 const maxNesting = 8
 
-// fetchModules has the core fetch what a variant needs, and returns its tree with that in it. The core works in a
-// scratch copy, since it may link to folders of the user's, and the variant must get copies of those.
-func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Version) (*module.Tree, error) {
-	pins, _ := v.Tree.Pin(v.Dir, v.pin)
-	if err := pins.Apply(v.Dir); err != nil {
-		return nil, err
+// pins is the edit that holds the module's own calls at a variant's versions. It first reads the variant's tree.
+func (s *Snapshot) pins(v *Variant) Edit {
+	return func(copyDir string) (err error) {
+		v.Tree, err = loadInside(copyDir, func() (*module.Tree, error) { return s.load(module.Load, filepath.Join(copyDir, s.Root()), v.source) })
+		if err != nil || !v.Tree.Remote {
+			return err
+		}
+		pins, _ := v.Tree.Pin(copyDir, v.pin)
+		return pins.Apply(copyDir)
 	}
-	err := s.Get(ctx, core, func(scratch string, get Getter) error {
+}
+
+// remoteModules is the edit that adds what the core fetches for a variant, to its files and to its tree. The core works
+// in a scratch copy, since it may link to folders of the user's, and the variant must get copies of those.
+func (s *Snapshot) remoteModules(ctx context.Context, v *Variant, core release.Version) Edit {
+	fetch := func(scratch string, get Getter) error {
 		if get == nil {
 			return nil
 		}
@@ -62,11 +70,17 @@ func (s *Snapshot) fetchModules(ctx context.Context, v *Variant, core release.Ve
 			return err
 		}
 		return s.takeFetched(v, filepath.Join(scratch, s.InstalledDir()))
-	})
-	if err != nil {
-		return nil, err
 	}
-	return s.loadFetched(v, v.Dir)
+	return func(copyDir string) (err error) {
+		if !s.installs(v).Remote {
+			return nil
+		}
+		if err := s.Get(ctx, core, fetch); err != nil {
+			return err
+		}
+		v.Tree, err = s.loadFetched(v, copyDir)
+		return err
+	}
 }
 
 // loadFetched reads a copy of a variant, with the remote modules that are installed there.

@@ -49,14 +49,40 @@ func (s *Snapshot) Plain(ctx context.Context, p trial.Plain, core release.Versio
 }
 
 // plainEdits turn the working tree's files into those of a plain variant.
-func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Version) []edit {
+func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Version) ([]Edit, error) {
+	lock, err := os.ReadFile(filepath.Join(s.FilesDir(), lockName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if v.plain.Commit != "" {
+		lock = module.Lock(v.plain.Lock).Text()
+	}
+	u := s.layout()
+	// A unit is laid out from the user's own files. Its generated files and its lock file have a place only after that.
+	var own, laidOut tree.Edit
+	for name, text := range v.plain.Edits {
+		path, file := s.Original(name), tree.File{Content: []byte(text)}
+		switch {
+		case path == filepath.Join(s.Dir, module.LockFile):
+			lock = file.Content
+		case slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == path }):
+			laidOut.Put(tree.Inside(path), file)
+		case tree.NeverCopied(module.Relative(s.Dir, path)):
+			return nil, fmt.Errorf("%s cannot be edited, since no trial may have it", name)
+		case s.needsRendering(path, file.Content):
+			return nil, fmt.Errorf("the edit of %s cannot be tried, since the unit was rendered only as it is now", name)
+		default:
+			own.Put(tree.Inside(path), file)
+		}
+	}
+	if len(lock) > 0 && !v.plain.Upgrade {
+		laidOut.Put(filepath.Join(s.Root(), module.LockFile), tree.File{Content: lock})
+	}
 	layUnit := func(copyDir string) error {
-		pin := s.layout().Pin
-		text, _ := textfile.Read(filepath.Join(copyDir, tree.Inside(pin.File)), textfile.MaxConfig)
-		v.source = pin.In(text)
+		v.source = s.sourceIn(copyDir)
 		return s.layUnit(ctx, v.source, core)(copyDir)
 	}
-	return []edit{s.revision(v.commit), s.patch(*v.plain), layUnit, s.patchGenerated(*v.plain), s.lock(*v.plain), s.recodeVarFiles}
+	return []Edit{s.revision(v.commit), own.Apply, layUnit, laidOut.Apply}, nil
 }
 
 // installs reads [Variant.Installs]. What is wrong with a test is for init to say.
@@ -77,46 +103,6 @@ func (s *Snapshot) Generated(path string) string {
 	return filepath.Join(s.layout().WorkDir(), module.Relative(s.moduleDir(), path))
 }
 
-func (s *Snapshot) isGenerated(name string) bool {
-	u := s.layout()
-	return slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == s.Original(name) })
-}
-
-// patchGenerated is the edit that gives a unit's generated files their new contents, once it is laid out.
-func (s *Snapshot) patchGenerated(p trial.Plain) edit {
-	var e tree.Edit
-	for name, text := range p.Edits {
-		if s.isGenerated(name) {
-			e.Put(tree.Inside(s.Original(name)), tree.File{Content: []byte(text)})
-		}
-	}
-	return e.Apply
-}
-
-func (s *Snapshot) isLock(name string) bool {
-	return s.Original(name) == filepath.Join(s.Dir, module.LockFile)
-}
-
-// patch is the edit that gives the user's files, other than the lock file, their new contents.
-func (s *Snapshot) patch(p trial.Plain) edit {
-	return func(copyDir string) error {
-		var e tree.Edit
-		for name, text := range p.Edits {
-			path := s.Original(name)
-			switch {
-			case s.isLock(name), s.isGenerated(name):
-				continue
-			case tree.NeverCopied(module.Relative(s.Dir, path)):
-				return fmt.Errorf("%s cannot be edited, since no trial may have it", name)
-			case s.needsRendering(path, []byte(text)):
-				return fmt.Errorf("the edit of %s cannot be tried, since the unit was rendered only as it is now", name)
-			}
-			e.Put(tree.Inside(path), tree.File{Content: []byte(text)})
-		}
-		return e.Apply(copyDir)
-	}
-}
-
 // needsRendering reports whether new content changes one of Terragrunt's files in more than the version of the unit's source.
 func (s *Snapshot) needsRendering(path string, content []byte) bool {
 	u := s.layout()
@@ -131,26 +117,4 @@ func (s *Snapshot) needsRendering(path string, content []byte) bool {
 	}
 	now, _ := textfile.Read(s.Path(path), textfile.MaxConfig)
 	return !bytes.Equal(withoutPin(now), withoutPin(textfile.Decode(content)))
-}
-
-// lock is the edit that gives the root module its lock file, if it has one.
-func (s *Snapshot) lock(p trial.Plain) edit {
-	return func(copyDir string) error {
-		text, err := os.ReadFile(filepath.Join(s.FilesDir(), lockName))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if p.Commit != "" {
-			text = module.Lock(p.Lock).Text()
-		}
-		for name, edited := range p.Edits {
-			if s.isLock(name) {
-				text = []byte(edited)
-			}
-		}
-		if len(text) == 0 || p.Upgrade {
-			return nil
-		}
-		return tree.WriteFile(copyDir, filepath.Join(s.Root(), module.LockFile), text)
-	}
 }

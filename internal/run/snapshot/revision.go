@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
@@ -39,7 +38,7 @@ func (s *Snapshot) hasRevision(commit release.Version) bool {
 }
 
 // revision is the edit that makes the files as a commit had them.
-func (s *Snapshot) revision(commit release.Version) edit {
+func (s *Snapshot) revision(commit release.Version) Edit {
 	return func(copyDir string) error {
 		if !s.hasRevision(commit) {
 			return nil
@@ -84,12 +83,10 @@ func (s *Snapshot) atCommit(commit release.Version, read func(*Variant) error) e
 		return err
 	}
 	defer func() { _ = tree.Delete(dir) }()
-	u := s.layout()
-	if err := s.copyWith(dir, s.revision(commit), func(copyDir string) error { return u.Lay(copyDir, "") }); err != nil {
+	if err := s.copyWith(dir, s.revision(commit), func(copyDir string) error { return s.layout().Lay(copyDir, "") }); err != nil {
 		return err
 	}
-	pinFile, _ := textfile.Read(filepath.Join(dir, tree.Inside(u.Pin.File)), textfile.MaxConfig)
-	t, err := s.load(module.Load, filepath.Join(dir, s.Root()), u.Pin.In(pinFile))
+	t, err := s.load(module.Load, filepath.Join(dir, s.Root()), s.sourceIn(dir))
 	if err != nil {
 		return err
 	}

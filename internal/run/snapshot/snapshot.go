@@ -60,8 +60,6 @@ type Snapshot struct {
 type Host struct {
 	// Get lends prepare an empty folder for a copy, and a core to fetch the remote modules of that copy.
 	Get func(ctx context.Context, core release.Version, prepare func(copyDir string, get Getter) error) error
-	// State returns the existing state, if there is one. The releases read it from its backend if no trial has yet.
-	State func(release.Set) ([]byte, error)
 	// Redact masks the secrets in a text, and Safe those in an error.
 	Redact func(string) string
 	Safe   func(error) error
@@ -229,10 +227,10 @@ func (s *Snapshot) givenStrings() (values []string, err error) {
 	return values, nil
 }
 
-// Unpack takes the files from what [Snapshot.Pack] wrote.
-func (s *Snapshot) Unpack(r io.Reader) error {
+// TakeFrom is [Snapshot.Take] for a module that is not in its folder: an edit makes all its files from none.
+func (s *Snapshot) TakeFrom(files Edit) error {
 	defer s.RecallUnit()
-	return tree.Unpack(r, s.FilesDir())
+	return files(s.FilesDir())
 }
 
 // Pack writes the files for another machine. It holds the module and its files of variables, and never a state.
@@ -252,12 +250,8 @@ func (s *Snapshot) Pack(w io.Writer) error {
 }
 
 // Fingerprint changes when any file that trials see does, or the local build, or the account or region that the
-// environment chooses, or the existing state, which it reads with the given releases.
-func (s *Snapshot) Fingerprint(releases release.Set) (string, error) {
-	state, err := s.State(releases)
-	if err != nil {
-		return "", err
-	}
+// environment chooses, or the existing state.
+func (s *Snapshot) Fingerprint(state []byte) (string, error) {
 	sum := sha256.New()
 	sum.Write(state)
 	fmt.Fprintf(sum, "%q", slices.Sorted(slices.Values(environ.Selectors(s.Env))))

@@ -89,7 +89,7 @@ func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
 }
 
 // layUnit is the edit that lays a unit out anew, since its files or its source may not be the working tree's.
-func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) edit {
+func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) Edit {
 	u := s.layout()
 	return func(copyDir string) error {
 		if u.Remote.Source == "" {
@@ -103,6 +103,13 @@ func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) ed
 			return u.Lay(copyDir, fetched)
 		})
 	}
+}
+
+// sourceIn is the version of the unit's remote source that the files in a copy name.
+func (s *Snapshot) sourceIn(copyDir string) release.Version {
+	pin := s.layout().Pin
+	text, _ := textfile.Read(filepath.Join(copyDir, tree.Inside(pin.File)), textfile.MaxConfig)
+	return pin.In(text)
 }
 
 // fetchSource has the core fetch a unit's source as a module, and returns the folder of the whole package.

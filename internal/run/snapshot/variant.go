@@ -121,44 +121,50 @@ func (s *Snapshot) variant(ctx context.Context, name string, core release.Versio
 const isolation = module.Constraints | module.Backends
 
 func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) (err error) {
-	root, built := filepath.Join(v.Dir, s.Root()), v.Dir+".built"
+	built := v.Dir + ".built"
 	// A clean-up after a kill finds the run's variants as they were.
 	if _, err := os.Stat(built); err == nil {
-		v.Tree, err = s.load(module.LoadInstalled, root, v.source)
+		v.Tree, err = s.loadFetched(v, v.Dir)
 		v.Installs = s.installs(v)
 		return err
 	}
-	edits, removed := []edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers), s.recodeVarFiles}, isolation
+	edits := []Edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers)}
 	if v.plain != nil {
-		edits, removed = s.plainEdits(ctx, v, core), module.Backends
-	}
-	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits...)); err != nil {
-		return err
-	}
-	v.Tree, err = loadInside(v.Dir, func() (*module.Tree, error) { return s.load(module.Load, root, v.source) })
-	if err == nil && s.installs(v).Remote {
-		v.Tree, err = s.fetchModules(ctx, v, core)
-	}
-	if err != nil {
-		return err
-	}
-	if err := v.Tree.Rewrite(v.Dir, removed); err != nil {
-		return err
-	}
-	v.Installs = s.installs(v)
-	if len(v.Installs.Nodes) > 1 {
-		if err := tree.WriteFile(v.Dir, filepath.Join(s.Root(), module.ManifestPath), v.Installs.Manifest()); err != nil {
+		if edits, err = s.plainEdits(ctx, v, core); err != nil {
 			return err
 		}
+	}
+	edits = append(edits, s.recodeVarFiles, s.pins(v), s.remoteModules(ctx, v, core), s.isolate(v))
+	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits...)); err != nil {
+		return err
 	}
 	return os.WriteFile(built, nil, 0o600)
 }
 
-// edit changes the files in a copy. The Apply of a [tree.Edit] is one.
-type edit func(copyDir string) error
+// isolate is a variant's last edit. It takes out the backend and the constraints, which the variant's tree keeps, and
+// lists the modules as init would.
+func (s *Snapshot) isolate(v *Variant) Edit {
+	return func(copyDir string) error {
+		removed := isolation
+		if v.plain != nil {
+			removed = module.Backends
+		}
+		if err := v.Tree.Rewrite(copyDir, removed); err != nil {
+			return err
+		}
+		v.Installs = s.installs(v)
+		if len(v.Installs.Nodes) <= 1 {
+			return nil
+		}
+		return tree.WriteFile(copyDir, filepath.Join(s.Root(), module.ManifestPath), v.Installs.Manifest())
+	}
+}
+
+// Edit changes the files in a copy. The Apply of a [tree.Edit] is one.
+type Edit func(copyDir string) error
 
 // copyWith copies the working tree's files to a folder that is empty or not there, and makes the edits in order.
-func (s *Snapshot) copyWith(dest string, edits ...edit) error {
+func (s *Snapshot) copyWith(dest string, edits ...Edit) error {
 	err := tree.Clone(s.FilesDir(), dest, ownDir)
 	for _, apply := range edits {
 		if err == nil {
@@ -169,7 +175,7 @@ func (s *Snapshot) copyWith(dest string, edits ...edit) error {
 }
 
 // layers is the edit that puts layers over the module.
-func (s *Snapshot) layers(layers []scenario.Layer) edit {
+func (s *Snapshot) layers(layers []scenario.Layer) Edit {
 	return func(copyDir string) error {
 		for _, layer := range layers {
 			for _, name := range layer.Remove {

@@ -116,27 +116,23 @@ func (m Module) isConfig(name string) bool {
 
 func isJSON(name string) bool { return strings.HasSuffix(name, ".json") }
 
-// edit replaces a range of a file.
-type edit struct {
-	file     string
-	from, to int
-	with     string
+// at replaces a range of a file.
+func at(r hcl.Range, with string) module.Splice {
+	return module.Splice{Path: r.Filename, Start: r.Start.Byte, End: r.End.Byte, Text: with}
 }
 
-func at(r hcl.Range, with string) edit { return edit{r.Filename, r.Start.Byte, r.End.Byte, with} }
-
 // edited applies edits to a clone. One that starts inside another is dropped.
-func (m Module) edited(edits []edit) Module {
+func (m Module) edited(edits []module.Splice) Module {
 	m = m.clone()
 	byFile := map[string][]module.Splice{}
 	for _, e := range edits {
-		text := m.Files[e.file].Text
-		lineStart := strings.LastIndex(text[:e.from], "\n") + 1
+		text := m.Files[e.Path].Text
+		lineStart := strings.LastIndex(text[:e.Start], "\n") + 1
 		// What had its lines to itself takes them along.
-		if e.with == "" && strings.TrimSpace(text[lineStart:e.from]) == "" && strings.HasPrefix(text[e.to:], "\n") {
-			e.from, e.to = lineStart, e.to+1
+		if e.Text == "" && strings.TrimSpace(text[lineStart:e.Start]) == "" && strings.HasPrefix(text[e.End:], "\n") {
+			e.Start, e.End = lineStart, e.End+1
 		}
-		byFile[e.file] = append(byFile[e.file], module.Splice{Start: e.from, End: e.to, Text: e.with})
+		byFile[e.Path] = append(byFile[e.Path], e)
 	}
 	for name, splices := range byFile {
 		m.Files[name] = File{tidy(module.Spliced(m.Files[name].Text, splices)), m.Files[name].Executable}
@@ -146,7 +142,7 @@ func (m Module) edited(edits []edit) Module {
 
 // without is the module less some pieces of its files.
 func (m Module) without(pieces []hcl.Range) Module {
-	var edits []edit
+	var edits []module.Splice
 	for _, r := range pieces {
 		edits = append(edits, at(r, ""))
 	}

@@ -76,7 +76,7 @@ func jsonValue(v cty.Value) scenario.Value {
 // dropDefaults takes secret defaults out of the root module, or out of the others. Those move to the calls, where a
 // variable may stand in for them.
 func (c *concealer) dropDefaults(g *graph, root bool) Module {
-	var edits []edit
+	var edits []module.Splice
 	for _, n := range g.order {
 		if n.kind != "variable" || root != (n.dir == ".") {
 			continue
@@ -108,14 +108,14 @@ func (c *concealer) dropDefaults(g *graph, root bool) Module {
 }
 
 // pass adds an argument to each call of a folder that lacks it.
-func (g *graph) pass(dir, name, expr string) (edits []edit) {
+func (g *graph) pass(dir, name, expr string) (edits []module.Splice) {
 	for _, n := range g.order {
 		for _, b := range n.blocks {
 			if slices.Contains(n.callees, dir) && b.Body.Attributes["source"] != nil && g.nodes[id{n.dir, n.address + " " + name}] == nil {
 				open, end := b.OpenBraceRange, b.CloseBraceRange
 				edits = append(edits,
-					edit{open.Filename, open.End.Byte, open.End.Byte, "\n"},
-					edit{end.Filename, end.Start.Byte, end.Start.Byte, "\n" + name + " = " + expr + "\n"})
+					module.Splice{Path: open.Filename, Start: open.End.Byte, End: open.End.Byte, Text: "\n"},
+					module.Splice{Path: end.Filename, Start: end.Start.Byte, End: end.Start.Byte, Text: "\n" + name + " = " + expr + "\n"})
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func (g *graph) pass(dir, name, expr string) (edits []edit) {
 
 // liftLiterals puts a variable without a value in place of each secret, and hands it down from the root module.
 func (c *concealer) liftLiterals(g *graph) Module {
-	var edits []edit
+	var edits []module.Splice
 	names, values, declared := map[string]string{}, map[string]scenario.Value{}, map[id]bool{}
 	var declare func(dir, name string)
 	declare = func(dir, name string) {
