@@ -123,31 +123,16 @@ func (s *Sandbox) withMissingProviders(ctx context.Context, releases release.Set
 			version = cmp.Or(version, lock.Of(p))
 		}
 		if version == "" {
-			if version, err = s.newestRelease(ctx, p, need.Constraint); err != nil {
+			listing, err := s.registry.ProviderReleases(ctx, p)
+			version = trial.NewestAllowed(stable(listing), need.Constraint)
+			if version == "" {
+				err = cmp.Or(err, fmt.Errorf("no release of %s that can run here fits %q", p, need.Constraint))
 				return releases, obstacle{detail: err.Error(), transient: tfcli.Environmental(err.Error())}
 			}
 		}
 		releases = releases.With(version, p)
 	}
 	return releases, nil
-}
-
-func (s *Sandbox) newestRelease(ctx context.Context, p release.Provider, allowed release.Constraint) (release.Version, error) {
-	listing, err := s.registry.ProviderReleases(ctx, p)
-	if v := newestIn(listing, allowed); v != "" {
-		return v, nil
-	}
-	return "", cmp.Or(err, fmt.Errorf("no release of %s that can run here fits %q", p, allowed))
-}
-
-// newestIn is the newest stable release that a constraint allows. It is empty if there is none.
-func newestIn(listing registry.Listing, allowed release.Constraint) release.Version {
-	for _, v := range slices.Backward(stable(listing)) {
-		if allowed.Allows(v) {
-			return v
-		}
-	}
-	return ""
 }
 
 // stable lists the releases that can run here and are no prereleases, the oldest first.

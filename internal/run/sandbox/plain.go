@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -31,7 +32,7 @@ func (s *Sandbox) offer(ctx context.Context, selection release.Set, v *snapshot.
 			if err != nil {
 				return obstacle{detail: err.Error(), transient: tfcli.Environmental(err.Error())}
 			}
-			version = cmp.Or(newestIn(listing, needs[p].Constraint), selection.Providers[p], newestIn(listing, ""))
+			version = cmp.Or(trial.NewestAllowed(stable(listing), needs[p].Constraint), selection.Providers[p], trial.NewestAllowed(stable(listing), ""))
 		}
 		offered = offered.With(version, p)
 		return nil

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -56,7 +57,7 @@ func (r *reading) remoteRuns(ctx context.Context) (runs remoteRuns) {
 	if settings.Core == "latest" {
 		// Without a listing, any release may be the latest.
 		listing, _ := r.s.registry.CoreReleases(ctx)
-		runs.core = release.Constraint(newestIn(listing, ""))
+		runs.core = release.Constraint(trial.NewestAllowed(stable(listing), ""))
 	}
 	runs.variables, runs.unread = api.variables(workspace.Data.ID)
 	return runs

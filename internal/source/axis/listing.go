@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -76,12 +77,7 @@ func (l *Listing) narrowTo(other Listing) {
 
 // Newest is the last usable release that fits, prereleases aside. It is empty if there is none.
 func (l Listing) Newest(c release.Constraint) release.Version {
-	for _, e := range slices.Backward(l.Releases) {
-		if e.Unusable == "" && !e.Version.Prerelease() && c.Allows(e.Version) {
-			return e.Version
-		}
-	}
-	return ""
+	return trial.NewestAllowed(l.Usable(), c)
 }
 
 // Usable lists the versions of the releases that can be used.
