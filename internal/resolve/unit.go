@@ -19,9 +19,10 @@ import (
 )
 
 // takeEnv gives trials the variables that Terragrunt would give the core, and returns the user's environment with them.
+// The unit's credentials reach trials through the sandbox, since the scenario is stored and travels.
 func (o folderReader) takeEnv(rendered *terragrunt.Rendered, env []string) []string {
 	trials := map[string]scenario.Template{}
-	env = slices.Clone(env)
+	env = slices.Concat(env, rendered.Unit.Credentials)
 	for _, name := range slices.Sorted(maps.Keys(rendered.Env)) {
 		env = append(env, name+"="+rendered.Env[name])
 		if !environ.SteersCore(name) {

@@ -78,6 +78,8 @@ type Module struct {
 	Box  *sandbox.Sandbox
 	host *Host
 	hear Listener
+	// credentials are a unit's, which every sandbox of the module needs.
+	credentials []string
 	// session has the job and the table.
 	session search.Session
 	// stop ends what the sandbox's trials share.
@@ -91,12 +93,12 @@ func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte,
 	if err != nil {
 		return nil, err
 	}
+	m := &Module{host: h, hear: hear, session: search.Session{Job: j, OnEvent: hear.Trial}}
 	runsIn := j.Dir
 	if u != nil {
-		runsIn = u.StateDir()
+		runsIn, m.credentials = u.StateDir(), u.Credentials
 	}
 	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(j.Dir, h.Sources.Env))
-	m := &Module{host: h, hear: hear, session: search.Session{Job: j, OnEvent: hear.Trial}}
 	config := m.config(client, state)
 	config.Keep, config.AnswerFirst, config.Unit = h.Keep, true, u
 	ctx, m.stop = context.WithCancel(ctx)
@@ -110,6 +112,7 @@ func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte,
 func (m *Module) config(client *registry.Client, state []byte) sandbox.Config {
 	config := resolve.SandboxConfig(m.session.Job, m.host.Sources)
 	config.State.Data, config.Registry, config.Abort, config.OnDestroy = state, client, m.host.Abort, m.hear.Destroy
+	config.Credentials = m.credentials
 	return config
 }
 

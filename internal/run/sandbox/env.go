@@ -22,7 +22,7 @@ func baseEnv(cfg Config) (map[string]string, error) {
 		}
 	}
 	env := map[string]string{}
-	for _, pair := range environ.Unattended(cfg.Sources.Env) {
+	for _, pair := range environ.Unattended(slices.Concat(cfg.Sources.Env, cfg.Credentials)) {
 		// A module has no business with the key that lets its holder run code on a fleet.
 		if name, value, _ := strings.Cut(pair, "="); name != "" && !environ.SteersCore(name) && name != "TFBISECT_FLEET_KEY" {
 			env[name] = value

@@ -50,6 +50,8 @@ type Config struct {
 	Workspace string
 	// Sources says where releases come from. Its Env is also the environment of trials and services.
 	Sources registry.Options
+	// Credentials go over that environment, as NAME=value. Whatever their names, they are masked and never stored.
+	Credentials []string
 	// Registry, if set, is used in place of one opened from Sources, and is left open. Sandboxes may share one.
 	Registry *registry.Client
 	// Timeout limits each command.
@@ -165,6 +167,10 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 		}
 	}
 	s.secrets.AddEnv(cfg.Sources.Env)
+	for _, pair := range cfg.Credentials {
+		_, value, _ := strings.Cut(pair, "=")
+		s.secrets.Add(value)
+	}
 	for name, value := range cfg.Scenario.Env {
 		s.secrets.AddEnv([]string{name + "=" + string(value)})
 	}
@@ -196,7 +202,7 @@ func (s *Sandbox) record() ledger.Record {
 	}
 	// A clean-up never reads the backend, whose settings may hold credentials.
 	record.Scenario.BackendConfig = nil
-	record.Credentials = credentialsDigest(s.run.ID, s.cfg.Sources.Env)
+	record.Credentials = credentialsDigest(s.run.ID, slices.Concat(s.cfg.Sources.Env, s.cfg.Credentials))
 	record.ProviderSources, record.CoreSource = s.registry.Sources()
 	return record
 }

@@ -112,6 +112,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	}
 	u := rendered.Unit
 	u.Secrets, u.Warnings = r.secrets(&known), slices.Concat(survey.Commands, u.Warnings, known.warnings)
+	u.Secrets = r.withoutCredentials(u.Secrets, rendered)
 	own, above, shared := repo.filesOf(dir)
 	// A file outside the repository is in none of its commits, and no patch can change it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return !within(path, repo.top) })

@@ -28,8 +28,8 @@ type Rendered struct {
 	Unit *unit.Unit
 	// ConfigDir holds the root module, apart from a remote source, until the renderer is closed.
 	ConfigDir string
-	// Env has what goes over the user's environment: what signing in has set, the inputs as TF_VAR_ variables, and the
-	// env_vars of its extra_arguments.
+	// Env has what goes over the user's environment: what signing in has set but for the unit's credentials, the
+	// inputs as TF_VAR_ variables, and the env_vars of its extra_arguments.
 	Env map[string]string
 	// Arguments are those of its extra_arguments for init and plan.
 	Arguments []string
@@ -103,7 +103,7 @@ func (r *Renderer) complete(from *rendering, dir string, core Core) (*Rendered, 
 		return nil, err
 	}
 	rendered := &Rendered{Unit: u, Env: map[string]string{}}
-	maps.Copy(rendered.Env, from.granted)
+	rendered.grant(from.granted)
 	for name, value := range from.Inputs {
 		// Terragrunt passes a string as it is, and leaves null out. The core reads any other value as HCL.
 		text := interpolation.ReplaceAllLiteralString(string(value), "$${")

@@ -39,6 +39,8 @@ type Unit struct {
 	Generated []File `json:"generated,omitempty"`
 	// Secrets are the sensitive outputs of its dependencies.
 	Secrets []string `json:"secrets,omitempty"`
+	// Credentials are what signing in has set, as NAME=value. They stay in memory, as the user's own do.
+	Credentials []string `json:"-"`
 	// Files are the Terragrunt files that it may read, the nearest first.
 	Files []string `json:"files,omitempty"`
 	// Warnings say where trials differ from Terragrunt's own plan, and what the rendering ran.
