@@ -55,11 +55,14 @@ func (e *existingState) mayHaveMissed(changes []finding.Finding) bool {
 
 // missedBy says of which provider a plan found no object at all, as with another account's credentials. It is empty if
 // there is none. A provider's only object that is gone, while others are found, is drift.
-func (o realObjects) missedBy(plan *tfjson.Plan) string {
+func (e *existingState) missedBy(plan *tfjson.Plan, targeted bool) string {
+	o := e.objects
 	created, found := map[release.Provider]bool{}, map[release.Provider]bool{}
 	for _, change := range plan.ResourceChanges {
 		switch p := o.providerOfType[change.Type]; {
 		case p == "" || change.Mode == tfjson.DataResourceMode:
+		// Such a plan has not looked for the other objects, and has not missed one that the state never had.
+		case targeted && change.Change.Actions.Create() && e.providerOf[change.Address] == "":
 		case change.Change.Actions.Create():
 			created[p] = true
 		default:

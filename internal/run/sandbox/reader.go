@@ -38,10 +38,14 @@ func (s *Sandbox) pullWithAnyCore(first release.Version) (data []byte, reader re
 	return data, first, err
 }
 
-// backendObjections lists what a core does not know in the backend's settings. Each core is asked once.
+// backendObjections lists what a core does not know in the backend's settings. Each core answers once.
 func (s *Sandbox) backendObjections(core release.Version) ([]finding.Finding, error) {
 	ask, _ := s.state.objections.LoadOrStore(core, sync.OnceValues(func() ([]finding.Finding, error) { return s.askAboutBackend(core) }))
 	objections, err := ask.(func() ([]finding.Finding, error))()
+	// The trouble may pass, as when the core could not be downloaded.
+	if err != nil {
+		s.state.objections.Delete(core)
+	}
 	return slices.Clone(objections), err
 }
 
@@ -67,6 +71,9 @@ func (s *Sandbox) askAboutBackend(core release.Version) ([]finding.Finding, erro
 		return nil, err
 	}
 	result, err := r.runInit(s.lifetime, record.Config(r.backend))
+	if err == nil && result.CutShort() {
+		return nil, obstacle{reason: "the backend's settings could not be checked", detail: whyNot(result), transient: true}
+	}
 	objections := slices.DeleteFunc(result.Findings, func(f finding.Finding) bool {
 		return f.Class != finding.Unsupported || strings.Contains(f.Text(), unknownArgument)
 	})

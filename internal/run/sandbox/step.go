@@ -172,7 +172,7 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 		}
 	}
 	if plan != nil {
-		t.missed = t.s.state.objects.missedBy(plan)
+		t.missed = t.s.state.missedBy(plan, len(options.Target) > 0)
 	}
 	if plan != nil && detailed {
 		result.Changes = tfplan.Changes(plan, t.variant.Tree, t.s.unmirror)

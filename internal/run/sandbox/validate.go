@@ -21,7 +21,8 @@ func (t *workdir) compareWithValidate(ctx context.Context, result *tfcli.Result)
 	}
 	if worthAsking {
 		validated, err := t.session.Validate(ctx, tfcli.Options{}, "")
-		if err != nil {
+		// A validate that was broken off has not answered, and the next trial must ask again.
+		if err != nil || validated.Killed || validated.TimedOut || validated.Interrupted {
 			return err
 		}
 		result.Valid = !validated.Failed
