@@ -184,6 +184,7 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 			began := time.Now()
 			result, _, err := s.run(ctx, local.RunOptions{Slots: shared, Peers: board.Peers(ctx)})
 			result.Seconds = seconds(time.Since(began))
+			c.emitChecked(*result, err)
 			results.Lock()
 			all[i] = finished{result: result, err: err}
 			waiting--

@@ -1,8 +1,11 @@
 package bisect
 
 import (
+	"context"
+	"errors"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -29,12 +32,15 @@ const (
 	Destroying EventKind = "destroying"
 	// Masking has in Remaining how many releases the answer waits for, to learn from their schemas what it must mask.
 	Masking EventKind = "masking"
+	// ModuleChecked says that a check has the answer for one module. Results holds it, as it is without the history,
+	// the other modules and the clean-up, and only until OnEvent returns.
+	ModuleChecked EventKind = "module_checked"
 	// Answered has Results, which lack only Leftovers. It comes before the last clean-up, which may be slow.
 	// Reduce and runs on a fleet do not send it.
 	Answered EventKind = "answered"
 )
 
-// Event is progress. Until it is [Answered] it never quotes a provider's message or a value, since not every secret is known yet.
+// Event is progress. Outside Results it never quotes a provider's message or a value, since not every secret is known yet.
 type Event struct {
 	Kind   EventKind
 	Module string
@@ -90,6 +96,17 @@ func (c *call) emit(e Event) {
 		defer c.mu.Unlock()
 		c.spec.OnEvent(e)
 	}
+}
+
+// emitChecked tells of a check's module that has its answer, or an error in place of one.
+func (c *call) emitChecked(result Result, err error) {
+	if result.Command != string(job.Check) || errors.Is(err, context.Canceled) {
+		return
+	}
+	if err != nil {
+		result.failCheck(err)
+	}
+	c.emit(Event{Kind: ModuleChecked, Module: result.Place(), Results: []*Result{&result}})
 }
 
 func (c *call) onDownload(d registry.Download) {

@@ -64,25 +64,31 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		}
 		return dir
 	}
-	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) })
+	sessionOf := func(i int, o remote.Outcome) *session {
+		if i < len(sessions) {
+			return sessions[i]
+		}
+		return &session{call: c, module: o.Job.Dir, job: o.Job}
+	}
+	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, remote.Listener{
+		Trial: func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) },
+		Ended: func(i int, o remote.Outcome) {
+			// A module that could not be sent was never under way.
+			if i < len(sessions) || sessions == nil {
+				f := sessionOf(i, o).presentOutcome(o)
+				c.emitChecked(*f.result, f.err)
+			}
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
 	all := make([]finished, len(outcomes))
 	for i, o := range outcomes {
-		s := &session{call: c, module: o.Job.Dir, job: o.Job}
-		if i < len(sessions) {
-			s = sessions[i]
-		}
-		f := &all[i]
-		f.result = emptyResult(s.job, s.module)
-		switch {
-		case o.Interrupted:
-			f.err = context.Canceled
-		case o.Error != "":
-			f.err = local.Mask(s.local, o.Answer).Err(errors.New(o.Error))
-		default:
-			f.result = s.present(o.Answer)
+		s := sessionOf(i, o)
+		all[i] = s.presentOutcome(o)
+		f := all[i]
+		if f.err == nil {
 			s.addPatch(ctx, f.result, o.Answer)
 		}
 		f.result.Notes = append(f.result.Notes, o.Notes...)
@@ -90,6 +96,16 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		f.result.Seconds = c.elapsed()
 	}
 	return all, nil
+}
+
+func (s *session) presentOutcome(o remote.Outcome) finished {
+	switch {
+	case o.Interrupted:
+		return finished{emptyResult(s.job, s.module), context.Canceled}
+	case o.Error != "":
+		return finished{emptyResult(s.job, s.module), local.Mask(s.local, o.Answer).Err(errors.New(o.Error))}
+	}
+	return finished{result: s.present(o.Answer)}
 }
 
 // AttachOptions are what is particular to [Attach].

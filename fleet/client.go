@@ -114,15 +114,15 @@ func (c *Client) Start(ctx context.Context, modules []remote.Submitted) (string,
 // follower reports a run's events once each.
 type follower struct {
 	*Client
-	id      string
-	onEvent func(dir string, e search.Event)
+	id   string
+	hear remote.Listener
 	// told counts each module's events so far, and outcomes holds those of the modules that have ended.
 	told     map[int]int
 	outcomes map[int]remote.Outcome
 }
 
 // Follow reports a run's progress until it ends.
-func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]remote.Outcome, error) {
+func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, hear remote.Listener) ([]remote.Outcome, error) {
 	unknown := fmt.Errorf("the server has no run %q: pass the id that the command printed, with the same --temporal and namespace", id)
 	if !strings.HasPrefix(id, runPrefix) || strings.Contains(id, "/") {
 		return nil, unknown
@@ -131,7 +131,7 @@ func (c *Client) Follow(ctx context.Context, id string, leave <-chan struct{}, o
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	go c.relay(ctx, following, id, leave, stop)
-	f := &follower{Client: c, id: id, onEvent: onEvent, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
+	f := &follower{Client: c, id: id, hear: hear, told: map[int]int{}, outcomes: map[int]remote.Outcome{}}
 	running, ended := context.WithCancel(following)
 	var polling sync.WaitGroup
 	polling.Go(func() {
@@ -197,7 +197,7 @@ func (f *follower) poll(ctx context.Context) {
 
 func (f *follower) tell(dir string, i int, events []search.Event) {
 	for _, e := range events {
-		f.onEvent(dir, e)
+		f.hear.Trial(dir, e)
 	}
 	f.told[i] += len(events)
 }
@@ -224,5 +224,8 @@ func (f *follower) collect(ctx context.Context, status runStatus, i int) error {
 	}
 	f.tell(status.Dirs[i], i, output.Events[min(f.told[i], len(output.Events)):])
 	f.outcomes[i] = output.Outcome
+	if f.hear.Ended != nil {
+		f.hear.Ended(i, output.Outcome)
+	}
 	return nil
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
-	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 )
 
@@ -43,7 +42,7 @@ type endedRun struct {
 	output moduleOutput
 }
 
-func (r endedRun) Follow(context.Context, string, <-chan struct{}, func(string, search.Event)) ([]remote.Outcome, error) {
+func (r endedRun) Follow(context.Context, string, <-chan struct{}, remote.Listener) ([]remote.Outcome, error) {
 	return []remote.Outcome{r.output.Outcome}, nil
 }
 

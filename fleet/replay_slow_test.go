@@ -102,7 +102,7 @@ func TestSlowAWorkerOfAnotherVersionRefusesARun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if outcomes, err := fleet.Follow(t.Context(), id, nil, nil); err != nil || !strings.Contains(outcomes[0].Error, want) {
+	if outcomes, err := fleet.Follow(t.Context(), id, nil, remote.Listener{}); err != nil || !strings.Contains(outcomes[0].Error, want) {
 		t.Errorf("when it is given the run: %v, %+v", err, outcomes)
 	}
 }

@@ -19,7 +19,14 @@ type Fleet interface {
 	Start(ctx context.Context, modules []Submitted) (id string, err error)
 	// Follow reports a run's events from the first on, and returns an outcome for each module. Cancelling ctx cancels
 	// the run and waits for its clean-up. Closing leave only stops following, with [ErrLeft].
-	Follow(ctx context.Context, id string, leave <-chan struct{}, onEvent func(dir string, e search.Event)) ([]Outcome, error)
+	Follow(ctx context.Context, id string, leave <-chan struct{}, hear Listener) ([]Outcome, error)
+}
+
+// Listener hears how a run is getting on, one call at a time.
+type Listener struct {
+	Trial func(dir string, e search.Event)
+	// Ended is called once for each module, with its index in the run. It may be nil.
+	Ended func(module int, o Outcome)
 }
 
 // Submitted is a job whose module the workers can fetch.
