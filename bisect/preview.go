@@ -140,7 +140,7 @@ func (s *session) preview() Preview {
 	if p.Applies && s.job.MayCollide && s.job.Slots > 1 {
 		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
 	}
-	if slices.ContainsFunc(s.job.Scenario.Steps, func(step scenario.Step) bool { return step.Kind == scenario.Test && !step.OnlyPlans }) && s.job.HasRealResources() {
+	if slices.ContainsFunc(s.job.Scenario.Steps, func(step scenario.Step) bool { return step.RunsTests() && !step.OnlyPlans }) && s.job.HasRealResources() {
 		p.Warnings = append(p.Warnings, "a test keeps its state only in memory: if it is killed, what it has created stays, and tfbisect can name that but not destroy it")
 	}
 	for _, service := range s.job.Scenario.Services {

@@ -78,7 +78,7 @@ func reducible(sc scenario.Scenario) error {
 	switch {
 	case sc.Module != "":
 		return errors.New("reduce keeps to a boundary of a provider or the core, not of a module: leave out --module")
-	case sc.Failure.Kind == scenario.FailedTest || slices.ContainsFunc(sc.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Test }):
+	case sc.Failure.Kind == scenario.FailedTest || slices.ContainsFunc(sc.Steps, scenario.Step.RunsTests):
 		return errors.New("reduce cannot shrink a module together with its tests: state the failure in another way, such as --fail-on output")
 	}
 	return nil

@@ -31,6 +31,7 @@ func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
 	if slices.ContainsFunc(request.Steps, isSpecial) {
 		request.Steps = []scenario.Step{{Kind: scenario.Validate}}
 	}
+	plain.Applies = j.PlainDoesAll() && scenario.Applies(request.Steps)
 	return request.AsPlain(plain), true
 }
 
@@ -63,8 +64,15 @@ func isSpecial(s scenario.Step) bool {
 	return !everyday || s.Version != "" || len(s.Variables) > 0 || len(s.Target) > 0 || s.MayFail || s.Setup
 }
 
-// PlainDoesAll reports whether a plain trial does all that a trial of the scenario does.
+// PlainDoesAll reports whether a plain trial does all that a trial of the scenario does. It applies only for a routine
+// job, to save a trial, and only what lives in the state alone, since a later clean-up would not have its files.
 func (j *Job) PlainDoesAll() bool {
 	steps, kind := j.Scenario.Steps, j.Scenario.Failure.Kind
-	return len(steps) == 1 && !isSpecial(steps[0]) && !scenario.Applies(steps) && kind != scenario.Output && kind != scenario.Exec
+	switch {
+	case slices.ContainsFunc(steps, isSpecial) || kind == scenario.Output || kind == scenario.Exec:
+		return false
+	case scenario.Applies(steps):
+		return j.Goal().Routine && !j.HasRealResources()
+	}
+	return len(steps) == 1
 }

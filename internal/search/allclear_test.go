@@ -106,3 +106,19 @@ func TestTrialsUnlikeTheUsersRunClearNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlainTrialAppliesOnlyWhatLivesInTheState(t *testing.T) {
+	for stateOnly, want := range map[bool]int{true: 2, false: 3} {
+		j := newCheck(1)
+		j.StateFrom, j.Inventory.Resources[0].StateOnly = "", stateOnly
+		why, runner := unproven(t, j, func(r trial.Request) finding.Observation {
+			if r.Creates() != stateOnly {
+				t.Errorf("only in state %t: the plain trial has the steps %v", stateOnly, r.Steps)
+			}
+			return finding.Observation{Completed: len(r.Steps), Installed: &r.Releases}
+		})
+		if why != "" || len(runner.Ended) != want {
+			t.Errorf("only in state %t: %q after %d trials", stateOnly, why, len(runner.Ended))
+		}
+	}
+}

@@ -21,21 +21,27 @@ type Plain struct {
 	Edits map[string]string `json:"edits,omitempty"`
 	// Upgrade passes over the lock file and the installed modules, as init -upgrade does.
 	Upgrade bool `json:"upgrade,omitempty"`
+	// Applies keeps the request's own steps, which then apply, in place of the one plan.
+	Applies bool `json:"applies,omitempty"`
 }
 
 // Variant is what the table files its trials under. It is the same for equal values, and differs for others.
 func (p Plain) Variant() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", p.Commit, p.Lock, p.Edits, p.Upgrade))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %t", p.Commit, p.Lock, p.Edits, p.Upgrade, p.Applies))
 	return fmt.Sprintf("plain %x", sum[:8])
 }
 
-// AsPlain makes a plain trial of a request. Its one step is a plan, unless the request does no more than validate.
+// AsPlain makes a plain trial of a request. Unless it applies, its one step is a plan, or validate if the request does no more.
 func (r Request) AsPlain(p Plain) Request {
+	r.Plain = &p
+	if p.Applies {
+		return r
+	}
 	step := scenario.Step{Kind: scenario.Validate}
 	if slices.ContainsFunc(r.Steps, func(s scenario.Step) bool { return s.Kind != scenario.Validate }) {
 		last := r.Steps[len(r.Steps)-1]
 		step = scenario.Step{Kind: scenario.Plan, NoRefresh: last.NoRefresh, Variables: last.Variables}
 	}
-	r.Plain, r.Steps, r.Partial = &p, []scenario.Step{step}, true
+	r.Steps, r.Partial = []scenario.Step{step}, true
 	return r
 }

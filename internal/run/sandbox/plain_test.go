@@ -76,6 +76,7 @@ func TestAPlainTrialRunsTheFilesAsTheyAre(t *testing.T) {
 		"another core":        {plain: trial.Plain{Edits: edits{"main.tf": asking(">= 9.0", ">= 1.0")}}, complaint: "Unsupported Terraform Core version"},
 		"another hash":        {plain: trial.Plain{Edits: edits{module.LockFile: otherHash}}, complaint: "checksums"},
 		"a program":           {plain: trial.Plain{Edits: edits{"more.tf": `data "external" "x" { program = ["true"] }`}}, complaint: "beyond what was approved"},
+		"an apply":            {plain: trial.Plain{Applies: true}, complaint: "the module has a backend"},
 		"a state":             {plain: trial.Plain{Edits: edits{".terraform/terraform.tfstate": "{}"}}, complaint: "cannot be edited"},
 	} {
 		obs, err := box.Try(t.Context(), trial.Request{Releases: release.Set{Core: "1.8.5"}.With("1.3.0", acme), Steps: sc.Steps, Plain: &c.plain})

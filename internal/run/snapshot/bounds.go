@@ -152,7 +152,7 @@ func unapproved(format string, args ...any) error {
 }
 
 func (s *Snapshot) check(b *Bounds, v *Variant, r reach) error {
-	applies := v.plain == nil && scenario.Applies(s.Scenario.Steps)
+	applies := (v.plain == nil || v.plain.Applies) && scenario.Applies(s.Scenario.Steps)
 	for _, h := range b.unseen(r.hazards) {
 		if applies || h.PlanWrites || h.PlanRuns {
 			return unapproved("%s", h.Text)
