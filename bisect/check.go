@@ -35,8 +35,8 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if len(deployments) > 1 && (spec.State != nil || spec.StateFile != "") {
 		return nil, errors.New("one state cannot be that of several modules: leave out --state, and each live module uses its own")
 	}
-	if spec.Since != "" && (options.History != "" || options.IgnoreConstraints) {
-		return nil, errors.New("--since checks what a change moves, not newer releases: leave out --history and --ignore-constraints")
+	if err := options.conflict(spec); err != nil {
+		return nil, err
 	}
 	past, err := readHistory(options.History)
 	if err != nil {

@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/release"
@@ -14,8 +15,23 @@ type CheckOptions struct {
 	Recursive bool `flag:"recursive" help:"check every root module below the folders"`
 	// IgnoreConstraints tries the newest releases of all, and not only those that a module allows.
 	IgnoreConstraints bool `flag:"ignore-constraints" help:"try the newest releases of all, whatever the modules allow"`
+	// Oldest tries the lowest releases that a module allows, in place of the newest.
+	Oldest bool `flag:"oldest" help:"try the lowest providers, modules and core that the constraints allow, and find the lowest that work"`
 	// History is a file that carries results from one check to the next. It need not exist yet.
 	History string `flag:"history" help:"a *file* that carries results from night to night, so that only new regressions exit 2"`
+}
+
+// conflict refuses options that ask for different checks.
+func (o CheckOptions) conflict(spec Spec) error {
+	switch {
+	case o.Oldest && (spec.Since != "" || o.IgnoreConstraints):
+		return errors.New("--oldest tries the lowest releases that the constraints allow now: leave out --since and --ignore-constraints")
+	case o.Oldest && o.History != "":
+		return errors.New("a history records the newest releases that work, which --oldest does not try: leave out --history")
+	case spec.Since != "" && (o.History != "" || o.IgnoreConstraints):
+		return errors.New("--since checks what a change moves, not newer releases: leave out --history and --ignore-constraints")
+	}
+	return nil
 }
 
 // Status is what a check says about a module.
@@ -23,9 +39,9 @@ type Status string
 
 // The statuses.
 const (
-	// Clean says that the newest releases work.
+	// Clean says that the newest releases work, or in a check of the lower bounds the lowest.
 	Clean Status = "clean"
-	// Regressed says that a newer release breaks the module.
+	// Regressed says that a newer release breaks the module, or that a lower bound is false.
 	Regressed Status = "regressed"
 	// Broken says that the module fails at its locked versions.
 	Broken Status = "broken"
@@ -45,7 +61,8 @@ type Checked struct {
 	// Locked is what was compared with, and Newest what was tried against it.
 	Locked map[release.Provider]release.Version `json:"locked"`
 	Newest map[release.Provider]release.Version `json:"newest"`
-	// Working is the newest set of versions that was tried and works.
+	// Working is the newest set of versions that was tried and works. With Oldest it is the lowest, and has the core
+	// under its name if Oldest does.
 	Working map[release.Provider]release.Version `json:"working"`
 	// KeptOut has, for each provider or module call, the newest release that the constraints keep out.
 	KeptOut map[string]release.Version `json:"kept_out,omitempty"`

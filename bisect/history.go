@@ -158,6 +158,10 @@ func (h *history) update(results []*Result) error {
 		return nil
 	}
 	for _, r := range results {
+		// A client that attaches to a check of the lower bounds may have been given a history.
+		if r.Check.Oldest != nil {
+			continue
+		}
 		key := historyKey(r.Module, r.Environment)
 		h.Modules[key] = h.Modules[key].after(r.Check, time.Now().UTC().Format(time.DateOnly))
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/explain"
+	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -21,12 +23,12 @@ func newChecked(locked, newest trial.Selection) *Checked {
 	}
 }
 
-// check is the result of a check of newer releases.
+// check is the result of a check of newer releases, or of the lowest.
 func (p presenter) check(answer search.Answer) *Result {
 	c, locked := answer.Compared, p.job.Base
 	checked := newChecked(locked, p.job.Upgraded())
 	for _, s := range answer.Searches {
-		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.search(s)})
+		checked.Regressions = append(checked.Regressions, Regressor{Together: s.Together, Result: p.regression(s)})
 	}
 	r := newResult(p.job, p.module, trial.Axis{}, locked)
 	r.Subject, r.Outcome = "", NotReproduced
@@ -62,10 +64,13 @@ func (p presenter) check(answer search.Answer) *Result {
 	if c.Working != nil {
 		checked.Working, checked.Modules.Working = c.Working.Providers, c.Working.Modules
 	}
+	if p.job.Goal().Oldest {
+		p.addOldest(checked, c.Working)
+	}
 	for _, tried := range c.Tried {
 		t := publicTrial(tried.Trial)
 		t.Version, t.Releases = "", tried.Releases.Providers
-		if !maps.Equal(tried.Releases.Modules, locked.Modules) {
+		if !maps.Equal(tried.Releases.Modules, locked.Modules) || tried.Releases.Core != locked.Core {
 			t.Selection = p.differences(tried.Releases)
 		}
 		if checked.Status == Regressed {
@@ -76,6 +81,36 @@ func (p presenter) check(answer search.Answer) *Result {
 	}
 	r.Check = checked
 	return r
+}
+
+// regression is the result of one search of a check.
+func (p presenter) regression(s search.Search) *Result {
+	r := p.search(s)
+	if s.Axis.Kind == trial.Core {
+		r.CoreVersion, r.CoreFrom = "", ""
+	}
+	// A search between the two releases would not count every failure that makes a bound false.
+	if s.Floor != nil && r.Repeat != nil {
+		r.Repeat = p.checkCommand(CheckOptions{Oldest: true})
+	}
+	return r
+}
+
+// checkCommand is the check of this one module with other options.
+func (p presenter) checkCommand(options CheckOptions) []string {
+	return append(p.command(job.Check, p.asked()), option.Args(string(job.Check), p.mask.Text, &options)...)
+}
+
+// addOldest adds what only a check of the lower bounds has. Working may be nil.
+func (p presenter) addOldest(checked *Checked, working *trial.Selection) {
+	checked.Oldest = map[string]release.Version{}
+	for _, bound := range p.job.LowerBounds {
+		subject := bound.Axis.Subject(p.job.Scenario.Core)
+		checked.Oldest[subject] = bound.Axis.Point(p.job.Upgraded())
+		if bound.Axis.Kind == trial.Core && working != nil {
+			checked.Working = working.With(working.Core, release.Provider(subject)).Providers
+		}
+	}
 }
 
 // checkedChange is the result of a check since a commit: that of the comparison, in which only a dependency counts as a regression.

@@ -59,6 +59,8 @@ type Preview struct {
 	Parallel int      `json:"parallel"`
 	// MayCollide is set when trials at the same time could meet each other's resources.
 	MayCollide bool `json:"may_collide,omitempty"`
+	// Oldest is set for a check of the lower bounds.
+	Oldest bool `json:"oldest,omitempty"`
 	// Unchanged is set for a module of a check in which nothing has moved since the commit. It gets no trial.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Renders is set in a preview that comes before the usual one: that of rendering a Terragrunt unit which runs
@@ -113,6 +115,10 @@ func (s *session) preview() Preview {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
 		}
 		p.Subject, p.Held, p.HeldModules = strings.Join(moves, ", "), nil, nil
+		p.Oldest = s.job.Goal().Oldest
+		if s.job.Upgraded().Core != s.job.Base.Core {
+			p.CoreVersion, p.CoreFrom = "", ""
+		}
 	}
 	if s.job.SearchesPast() {
 		now := newResult(s.job, s.module, trial.Axis{Kind: trial.Git}, s.job.Base)

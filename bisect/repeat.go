@@ -109,7 +109,7 @@ func (p presenter) applying() []string {
 	if p.job.Goal().Planner == job.OneTrial {
 		command = append(command, "--version", string(p.job.Version))
 	}
-	return append(command, option.Args(string(name), p.mask.Text, &CheckOptions{IgnoreConstraints: p.job.IgnoreConstraints})...)
+	return append(command, option.Args(string(name), p.mask.Text, &CheckOptions{IgnoreConstraints: p.job.IgnoreConstraints, Oldest: p.job.Oldest})...)
 }
 
 // command spells out a spec as one command's flags. It never approves: that is for whoever runs it.

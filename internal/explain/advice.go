@@ -57,6 +57,9 @@ func Advise(j *job.Job, s search.Search) []Advice {
 	if s.Axis.Own() {
 		return a.ownChange()
 	}
+	if s.Floor != nil {
+		return a.raise()
+	}
 	all := a.upgrade()
 	all = append(all, a.pinBack(len(all) > 0 && a.refusal(a.Upgrade(j.Local)) == "")...)
 	return append(all, a.searchFurther()...)

@@ -37,6 +37,8 @@ type Goal struct {
 	// These say where the two selections come from: an earlier commit and the present, the good and the bad end of one
 	// axis, or the present and what init -upgrade gives. Of several, each is tried in turn for what the others leave open.
 	Past, Ends, Upgrade bool
+	// Oldest turns the moves of Upgrade downward, to the lowest releases that the constraints allow.
+	Oldest bool
 	// Explains allows trials beyond those that find the gravest failure: to say why it happens, and to find the others.
 	Explains bool
 	// Resumes keeps a journal.
@@ -65,6 +67,7 @@ func (r *Request) Goal() Goal {
 	if g.Routine && r.Since != "" {
 		g.Past, g.Upgrade = true, false
 	}
+	g.Oldest = r.Oldest
 	return g
 }
 

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -9,15 +11,18 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Plain is the plain trial that speaks for the present, or with upgrade for what init -upgrade gives. It reports false
+// Plain is the plain trial that speaks for the present, or with upgrade for the end of the moves. It reports false
 // if the user's files are not what trials run, or no init would accept the releases that the user has asked for.
 func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
 	if len(j.Scenario.Layers()) > 0 {
 		return trial.Request{}, false
 	}
 	at, plain := j.selectionOfInit(upgrade), trial.Plain{Upgrade: upgrade}
+	switch {
+	case upgrade && j.Goal().Oldest:
+		plain = j.Installing(at, trial.Plain{})
 	// Where options choose the releases, a lock file has init take the same.
-	if len(j.Scenario.Pins) > 0 || upgrade && (j.Versions != "" || j.IgnoreConstraints || j.Prereleases) {
+	case len(j.Scenario.Pins) > 0 || upgrade && (j.Versions != "" || j.IgnoreConstraints || j.Prereleases):
 		plain = trial.Plain{Edits: map[string]string{module.LockFile: string(module.Lock(at.Providers).Text())}}
 		switch fits := j.canBeLocked(at); {
 		case !fits && upgrade:
@@ -33,6 +38,21 @@ func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
 	}
 	plain.Applies = j.PlainDoesAll() && scenario.Applies(request.Steps)
 	return request.AsPlain(plain), true
+}
+
+// Installing has the init of a plain trial take a selection's releases, as far as the constraints allow them.
+func (j *Job) Installing(at trial.Selection, p trial.Plain) trial.Plain {
+	edits := map[string]string{}
+	maps.Copy(edits, p.Edits)
+	delete(edits, filepath.ToSlash(filepath.Join(j.Dir, module.LockFile)))
+	edits[module.LockFile] = string(module.Lock(at.Providers).Text())
+	p.Edits, p.Modules = edits, map[string]release.Version{}
+	for _, m := range j.Moves {
+		if m.Axis.Kind == trial.Module {
+			p.Modules[m.Axis.Call] = m.Axis.Point(at)
+		}
+	}
+	return p
 }
 
 // selectionOfInit is what the searched trials take the user's init to give.

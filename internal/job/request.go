@@ -39,6 +39,8 @@ type Request struct {
 	// Whole keeps a search from narrowing its trials to the resources that fail.
 	Whole             bool `json:"whole,omitempty"`
 	IgnoreConstraints bool `json:"ignore_constraints,omitempty"`
+	// Oldest has a check try the lower bounds.
+	Oldest bool `json:"oldest,omitempty"`
 	// Version is the one release that run and explain use. From and To are the ends of an upgrade path.
 	Version release.Version `json:"version,omitempty"`
 	From    release.Version `json:"from,omitempty"`

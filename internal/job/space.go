@@ -21,8 +21,10 @@ type Space struct {
 	Local release.Version `json:"local,omitempty"`
 	// Comparison is set when whatever moved is searched.
 	Comparison *Comparison `json:"comparison,omitempty"`
-	// Moves lead from the base to what init -upgrade would give.
+	// Moves lead from the base to what init -upgrade would give, or for [Goal.Oldest] to the lowest releases allowed.
 	Moves []Move `json:"moves,omitempty"`
+	// LowerBounds are those that are tried, whether or not it takes a move to reach them.
+	LowerBounds []LowerBound `json:"lower_bounds,omitempty"`
 	// Room has the points to which a move may take each axis along, so that the constraints of remote modules are met. It
 	// is empty unless such a module moves.
 	Room []Move `json:"room,omitempty"`
@@ -35,6 +37,12 @@ type Space struct {
 	Repositories map[release.Provider]string `json:"repositories,omitempty"`
 	// Sources has the repositories of providers that may be read: the one that the user names, and those that a public registry does.
 	Sources map[release.Provider]string `json:"-"`
+}
+
+// LowerBound is an axis, with what the user's own files ask of it.
+type LowerBound struct {
+	Axis       trial.Axis         `json:"axis,omitzero"`
+	Constraint release.Constraint `json:"constraint,omitempty"`
 }
 
 // Gaps are the ways in which dependencies may have moved that are no axis. They keep trials from clearing those.

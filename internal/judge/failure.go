@@ -71,8 +71,11 @@ type sighting struct {
 
 // Fits reports whether a finding is this failure.
 func (f *Failure) Fits(found finding.Finding) bool {
-	return (f.fits(found) || f.readsAs(found, f.steadyWords)) && counts(found)
+	return (f.fits(found) || f.readsAs(found, f.steadyWords)) && (counts(found) || f.isOfLoading())
 }
+
+// isOfLoading reports whether the failure is that a plugin does not load. It is never learnt, but may be asked about.
+func (f *Failure) isOfLoading() bool { return f.Sample != nil && f.Sample.Class == finding.CannotLoad }
 
 // counts reports whether a finding can make a release bad at all.
 func counts(f finding.Finding) bool {
@@ -126,7 +129,7 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 
 func (f *Failure) search(t *trial.Trial) *finding.Finding {
 	// With a plugin that cannot load, nothing else that the trial saw can be trusted.
-	if t.Has(finding.CannotLoad) {
+	if t.Has(finding.CannotLoad) && !f.isOfLoading() {
 		return nil
 	}
 	if f.Sample != nil {

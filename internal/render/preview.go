@@ -41,6 +41,8 @@ func (d *document) preview(v bisect.Preview) {
 		return
 	}
 	switch n := len(v.Candidates); {
+	case v.Oldest && v.Subject == "":
+		d.para("%s: no lower releases to try", place)
 	case v.Command == "check" && v.Subject == "" && v.Since == "":
 		d.para("%s: no newer releases to try", place)
 	case v.Command == "check" && v.Subject != "":

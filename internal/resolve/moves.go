@@ -59,8 +59,8 @@ func (r *resolver) floats(call module.Call) bool {
 // maxListings is how many axes are listed at once.
 const maxListings = 8
 
-// listAll lists several axes. A module that cannot be listed costs a note, since it may well be installed.
-func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listing, error) {
+// listEach gives a listing or an error for each of several axes.
+func (r *resolver) listEach(ctx context.Context, axes []trial.Axis) ([]axis.Listing, []error) {
 	listings, errs := make([]axis.Listing, len(axes)), make([]error, len(axes))
 	var listing errgroup.Group
 	listing.SetLimit(maxListings)
@@ -71,6 +71,12 @@ func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listi
 		})
 	}
 	_ = listing.Wait()
+	return listings, errs
+}
+
+// listAll lists several axes. A module that cannot be listed costs a note, since it may well be installed.
+func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listing, error) {
+	listings, errs := r.listEach(ctx, axes)
 	for i, err := range errs {
 		if err != nil && !axes[i].InFiles() {
 			return nil, err
@@ -126,14 +132,18 @@ func (r *resolver) upgradedTree(ctx context.Context) *module.Tree {
 	return v.Tree
 }
 
-// addMove adds the move to the newest release that is allowed, if that is newer than the one held.
-func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
-	// With no subject named, --versions speaks of every provider.
-	var constraint release.Constraint
+// versionsOf is what --versions asks of an axis. With no subject named, it speaks of every provider.
+func (r *resolver) versionsOf(a trial.Axis) release.Constraint {
 	named := r.Scenario.Provider != "" || r.Scenario.Module != ""
 	if a.Equal(r.Axis) || a.Has(r.Axis.Lead()) || !named && a.Kind == trial.Provider {
-		constraint = r.Versions
+		return r.Versions
 	}
+	return ""
+}
+
+// addMove adds the move to the newest release that is allowed, if that is newer than the one held.
+func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
+	constraint := r.versionsOf(a)
 	move := job.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
 	// A constraint that has left the lock file behind also passes over releases, and the first bad one may be among them.
 	newest := all.Newest(all.Constraint)

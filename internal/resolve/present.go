@@ -13,6 +13,9 @@ import (
 // trials do not read is not read for a pin either: that was not among what the user approved.
 func (o folderReader) presentState(home root.State, given *Given, survey *root.Survey) job.PresentState {
 	switch {
+	// No lower release is advised for the module as it is deployed.
+	case o.Goal().Oldest:
+		return job.PresentState{}
 	// A state that was handed in for a module with none in its usual place is all that there is to go by.
 	case o.StateFrom != "" && (given == nil || home.Absent):
 		return job.PresentState{Where: o.StateFrom, InTrials: true}

@@ -92,9 +92,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	case r.compares():
 		err = r.compareWithPast(ctx)
 	case r.Goal().Upgrade && !r.Goal().Ends:
-		if err = r.holdProviders(ctx, trial.Axis{}); err == nil {
-			err = r.findMoves(ctx)
-		}
+		err = r.moveFromPresent(ctx)
 	default:
 		if err = r.holdProviders(ctx, r.Axis); err == nil {
 			err = r.findCandidates(ctx)
@@ -107,6 +105,17 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	r.bound(ctx)
 	r.chooseSlots()
 	return ctx.Err()
+}
+
+// moveFromPresent makes the base the present, and lists the moves from there.
+func (r *resolver) moveFromPresent(ctx context.Context) error {
+	if err := r.holdProviders(ctx, trial.Axis{}); err != nil {
+		return err
+	}
+	if r.Goal().Oldest {
+		return r.findMovesDown(ctx)
+	}
+	return r.findMoves(ctx)
 }
 
 // holdProviders gives each provider its release in the base, but for those of one axis.

@@ -89,6 +89,8 @@ type Search struct {
 	Culprits []Culprit `json:"culprits,omitempty"`
 	// LastSound is the release to pin, if an older failure spoils the last one that lacks this.
 	LastSound release.Version `json:"last_sound,omitempty"`
+	// Floor is set for the search of a false lower bound.
+	Floor *Floor `json:"floor,omitempty"`
 	// NotedFix is a later release whose notes name a fix, and which was seen to lack the failure.
 	NotedFix release.Version `json:"noted_fix,omitempty"`
 	// Doubts are about the releases to advise that were not seen to read the module's present state.

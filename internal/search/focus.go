@@ -170,6 +170,9 @@ func (v view) Verdict(t *trial.Trial) judge.Verdict {
 	if t.Focus != nil && (v.trust != trusted || !decides(verdict)) {
 		return judge.Unknown
 	}
+	if verdict == judge.Untestable && v.endsIn(t) {
+		return judge.Good
+	}
 	return verdict
 }
 

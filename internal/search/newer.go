@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -31,7 +30,10 @@ func (c *comparer) compareWithUpgrade() error {
 		return nil
 	}
 	c.Upgraded, c.Since, c.Unknown, c.without = true, "", b.unknown, nil
-	c.Working = cmp.Or(b.working, c.Working)
+	// That the present works says nothing of the lowest selection that does.
+	if b.working != nil || j.Goal().Oldest {
+		c.Working = b.working
+	}
 	c.list(j.Moves)
 	c.take(b)
 	return nil
@@ -41,6 +43,9 @@ func (c *comparer) compareWithUpgrade() error {
 func (c *comparer) blameUpgrade() (*blamer, error) {
 	j, known, newest := c.Job, c.Job.KnownEnd(), c.Job.Upgraded()
 	b := c.newBlamer(j.Base, c.presentName(), j.Moves)
+	if j.Goal().Oldest {
+		return b, b.climbFrom(newest)
+	}
 	if err := b.blameUpTo(known); err != nil {
 		return nil, err
 	}

@@ -53,6 +53,9 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 	if len(blamed) == 0 {
 		return nil, nil
 	}
+	if s.Job.Goal().Oldest {
+		return s.raiseBounds(blamed)
+	}
 	why := "the only release without the failure is a local build"
 	for _, preferFix := range []bool{true, false} {
 		cures, complete := s.cures(blamed, preferFix)
@@ -122,6 +125,10 @@ func (s *Session) tryPatch(r Remedy, sound *trial.Trial) (string, error) {
 	plain, refusal := s.Files.Patch(r)
 	if refusal != nil {
 		return refusal.Error(), nil //nolint:nilerr // The search has its answer all the same.
+	}
+	// Init takes no release for being the lowest allowed.
+	if s.Job.Goal().Oldest {
+		plain = s.Job.Installing(r.Releases, plain)
 	}
 	request, label := s.Job.Trial(r.Releases), r.label(s.Job.Scenario.Core)
 	if !s.Job.Present.InTrials && s.Job.Present.File != "" {

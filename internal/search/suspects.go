@@ -103,6 +103,10 @@ func (b *blamer) separates(q judge.Question, good, bad *trial.Trial) bool {
 func (b *blamer) rangeOf(m job.Move) job.Range {
 	bad := m.Axis.Point(b.ceiling)
 	r := job.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
+	// In the order of its versions, the boundary of a move down is the fix that the module needs.
+	if b.Job.Goal().Oldest {
+		slices.Reverse(r.Candidates)
+	}
 	for _, l := range b.Job.Lines() {
 		if !l.Axis.Equal(m.Axis) {
 			continue

@@ -22,7 +22,12 @@ type view struct {
 func (l *line) under(f *judge.Failure) view {
 	f.Study(l.trials...)
 	f.TakeForGood(l.goodEndTrials())
-	return view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
+	v := view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
+	// A release above a floor may have a failure of its own at any step.
+	if l.session.Job.Goal().Oldest {
+		v.minSteps = l.question.Steps
+	}
+	return v
 }
 
 // goodEndTrials are the whole trials of the good end, unless they have met trouble that may yet pass.

@@ -19,6 +19,8 @@ type Plain struct {
 	// Edits has new contents for some of the user's files, which the lock file may be among. Their paths have slashes, and
 	// are absolute or from the module's folder.
 	Edits map[string]string `json:"edits,omitempty"`
+	// Modules does for some calls what a lock file does for providers: init takes that version, if the call allows it.
+	Modules map[string]release.Version `json:"modules,omitempty"`
 	// Upgrade passes over the lock file and the installed modules, as init -upgrade does.
 	Upgrade bool `json:"upgrade,omitempty"`
 	// Applies keeps the request's own steps, which then apply, in place of the one plan.
@@ -27,7 +29,7 @@ type Plain struct {
 
 // Variant is what the table files its trials under. It is the same for equal values, and differs for others.
 func (p Plain) Variant() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %t", p.Commit, p.Lock, p.Edits, p.Upgrade, p.Applies))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %t", p.Commit, p.Lock, p.Edits, p.Modules, p.Upgrade, p.Applies))
 	return fmt.Sprintf("plain %x", sum[:8])
 }
 

@@ -33,10 +33,16 @@ func (s *Snapshot) takeLock() error {
 	return tree.WriteFile(s.FilesDir(), lockName, text)
 }
 
-// Plain returns the variant that a plain trial runs in: it keeps its constraints and its lock file, and no call is
-// pinned. If it has to be made, the core fetches its remote modules.
+// Plain returns the variant that a plain trial runs in: it keeps its constraints and its lock file, and only the calls
+// that it names are pinned. If it has to be made, the core fetches its remote modules.
 func (s *Snapshot) Plain(ctx context.Context, p trial.Plain, core release.Version) (*Variant, error) {
-	v := &Variant{Moved: true, plain: &p, commit: p.Commit, pin: noPin}
+	v := &Variant{Moved: true, plain: &p, commit: p.Commit}
+	v.pin = func(c module.Call) release.Version {
+		if !c.Constraint.Allows(p.Modules[c.Address]) {
+			return ""
+		}
+		return p.Modules[c.Address]
+	}
 	// The files of a point of the git axis may have other versions written in them than the commit's own.
 	if own := (history.Then{Commit: history.Commit{ID: p.Commit}}).Declaring(); s.hasRevision(own) {
 		v.commit = own

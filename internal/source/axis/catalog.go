@@ -22,6 +22,8 @@ type Catalog struct {
 	Job *job.Job
 	// CoreConstraint is what the module asks of the core.
 	CoreConstraint release.Constraint
+	// AnyProtocol keeps the releases of providers that the base's core cannot load.
+	AnyProtocol bool
 	// Env is the environment that git runs in.
 	Env []string
 
@@ -80,7 +82,7 @@ func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, er
 	}
 	core := tfcli.Core{Name: c.Job.Scenario.Core, Version: c.Job.Base.Core}
 	l := convert(p.Short(core.Name), all, func(rel registry.Release) string {
-		if !c.Job.Scenario.SearchCore && !core.Speaks(rel.Protocols) {
+		if !c.Job.Scenario.SearchCore && !c.AnyProtocol && !core.Speaks(rel.Protocols) {
 			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
 		}
 		return ""

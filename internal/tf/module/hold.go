@@ -172,15 +172,22 @@ func (t *Tree) AllowCore(v release.Version) []Splice { return t.AllowProvider(""
 
 // PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
 func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
-	root, version := t.Root(), strconv.Quote(string(v))
+	pin := t.requireProvider(p, release.Constraint(v))
+	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Splice) bool { return e.Path == pin.Path && e.Start == pin.Start })
+	return append(others, pin)
+}
+
+// requireProvider gives the root module a constraint on a provider, in place of any that it has.
+func (t *Tree) requireProvider(p release.Provider, c release.Constraint) Splice {
+	root, version := t.Root(), strconv.Quote(string(c))
 	name, source := t.localName(root.Module, p), strconv.Quote(p.Short(t.core))
 	entry := fmt.Sprintf("%s = {\n  source  = %s\n  version = %s\n}", name, source, version)
 	var pin Splice
 	switch r := root.requirements[name]; {
 	case r.version.file != nil:
-		pin = r.version.become(string(v))
+		pin = r.version.become(string(c))
 	case r.source.file != nil:
-		pin = r.source.addVersion(v)
+		pin = r.source.addVersion(c)
 	case r.entry.file != nil:
 		pin = r.entry.insert("version = "+version, `"version": `+version)
 	case root.requiring.file != nil:
@@ -190,8 +197,7 @@ func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
 		pin = Splice{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
 		pin.Start, pin.End = NewBlock, NewBlock
 	}
-	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Splice) bool { return e.Path == pin.Path && e.Start == pin.Start })
-	return append(others, pin)
+	return pin
 }
 
 // NewBlock is the start of a splice whose text is an entry for a required_providers block at the end of the file.
@@ -210,7 +216,7 @@ func (f *file) around(offset int) (margin, rest string) {
 }
 
 // addVersion puts a version after the source that stands at the spot.
-func (s spot) addVersion(v release.Version) Splice {
+func (s spot) addVersion(v release.Constraint) Splice {
 	end := s.at.End.Byte
 	margin, rest := s.file.around(end)
 	e := Splice{Path: s.file.path, Start: end, End: end}

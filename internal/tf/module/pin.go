@@ -29,7 +29,7 @@ func (c *call) pinInPlace(v release.Version, core release.Core) (Splice, bool) {
 	case c.versionAt.file != nil:
 		return c.versionAt.become(string(v)), true
 	case c.sourceAt.file.isJSON():
-		return c.sourceAt.addVersion(v), true
+		return c.sourceAt.addVersion(release.Constraint(v)), true
 	}
 	return Splice{}, false
 }
@@ -47,7 +47,7 @@ func (t *Tree) PinCall(address string, v release.Version) (Splice, error) {
 	if _, rest := c.sourceAt.file.around(c.sourceAt.at.End.Byte); !endsLine.MatchString(rest) {
 		return Splice{}, fmt.Errorf("the block of %s is on one line, which has no room for a version", address)
 	}
-	return c.sourceAt.addVersion(v), nil
+	return c.sourceAt.addVersion(release.Constraint(v)), nil
 }
 
 // These comments stand around what a call with no version argument gets for the time of a fetch.

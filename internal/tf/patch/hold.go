@@ -133,6 +133,9 @@ func isIn(dir, path string) bool { return filepath.IsLocal(module.Relative(dir, 
 
 // hold edits all files but the lock file.
 func (m *maker) hold() (err error) {
+	if m.Job.Goal().Oldest {
+		return m.raise()
+	}
 	for _, cure := range m.remedy.Cures {
 		switch cure.Axis.Kind {
 		case trial.Core:

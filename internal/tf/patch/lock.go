@@ -29,11 +29,16 @@ func (m *maker) relock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, p := range m.remedy.Releases.Sorted() {
+	releases := m.remedy.Releases
+	// A raised bound still allows what is locked.
+	if m.Job.Goal().Oldest {
+		releases.Providers = m.Job.Lock
+	}
+	for _, p := range releases.Sorted() {
 		need, isNeeded := needs[p]
 		before, wasNeeded := m.Job.Inventory.Providers[p]
 		locked := m.Job.Lock[p]
-		entry := module.LockEntry{Provider: p, Version: m.remedy.Releases.Providers[p], Constraint: need.Constraint}
+		entry := module.LockEntry{Provider: p, Version: releases.Providers[p], Constraint: need.Constraint}
 		isHeld := slices.ContainsFunc(m.Moves, func(move job.Move) bool { return move.Axis.Has(p) })
 		switch had := module.LockedHashes(src, p, locked); {
 		case locked == entry.Version && isNeeded && module.AsLocked(need.Constraint) != module.AsLocked(before.Constraint):
