@@ -64,6 +64,9 @@ func (p presenter) check(answer search.Answer) *Result {
 	if c.Working != nil {
 		checked.Working, checked.Modules.Working = c.Working.Providers, c.Working.Modules
 	}
+	if len(p.job.KeptOut) > 0 {
+		checked.KeptOut, checked.TryKeptOut = p.job.KeptOut, p.checkCommand(CheckOptions{IgnoreConstraints: true})
+	}
 	if p.job.Goal().Oldest {
 		p.addOldest(checked, c.Working)
 	}

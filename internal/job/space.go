@@ -23,6 +23,8 @@ type Space struct {
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// Moves lead from the base to what init -upgrade would give, or for [Goal.Oldest] to the lowest releases allowed.
 	Moves []Move `json:"moves,omitempty"`
+	// KeptOut has the newest release of each subject that the constraints keep init -upgrade from.
+	KeptOut map[string]release.Version `json:"kept_out,omitempty"`
 	// LowerBounds are those that are tried, whether or not it takes a move to reach them.
 	LowerBounds []LowerBound `json:"lower_bounds,omitempty"`
 	// Room has the points to which a move may take each axis along, so that the constraints of remote modules are met. It

@@ -115,7 +115,11 @@ func (r *resolver) moveFromPresent(ctx context.Context) error {
 	if r.Goal().Oldest {
 		return r.findMovesDown(ctx)
 	}
-	return r.findMoves(ctx)
+	if err := r.findMoves(ctx); err != nil {
+		return err
+	}
+	r.findKeptOut(ctx)
+	return nil
 }
 
 // holdProviders gives each provider its release in the base, but for those of one axis.

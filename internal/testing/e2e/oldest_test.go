@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -27,6 +28,10 @@ func TestFalseLowerBoundsAreRaised(t *testing.T) {
 	w.write(files{"terraform.tfstate": state("x", "v")})
 	r := decode[checks](w.run("check", "--oldest", "--format", "json").exits(0).says("state was not used")).Results[0]
 	if r.Check.Oldest["module.app"] != "1.1.0" || r.Check.Working["registry.terraform.io/example/acme"] != "1.1.0" || w.count(testcloud.OpCreate) > 0 {
+		t.Errorf("got %+v", r.Check)
+	}
+	r = decode[checks](w.run("check", "--plan-only", "--format", "json").exits(0)).Results[0]
+	if len(r.Check.KeptOut) != 1 || r.Check.KeptOut["module.app"] != "1.2.0" || !slices.Contains(r.Check.TryKeptOut, "--ignore-constraints") {
 		t.Errorf("got %+v", r.Check)
 	}
 	w.run("check", "--oldest", "--since", "HEAD").exits(1).says("leave out --since")
