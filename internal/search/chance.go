@@ -105,7 +105,7 @@ func (s *Session) withoutOddError(trials []*trial.Trial) (chosen *trial.Trial, o
 	first, repeats := trials[0], trials[1:]
 	odd, failed := errorIn(first)
 	showsIt := func(t *trial.Trial) bool { return t.Shows(odd) }
-	if !failed || s.confirmedElsewhere(odd) || slices.ContainsFunc(s.Table.Rows[:first.After], showsIt) || slices.ContainsFunc(repeats, showsIt) {
+	if !failed || s.confirmedElsewhere(first, odd) || slices.ContainsFunc(s.Table.Rows[:first.After], showsIt) || slices.ContainsFunc(repeats, showsIt) {
 		return first, 0
 	}
 	for _, t := range repeats {

@@ -22,7 +22,8 @@ type Peers interface {
 // consultPeers takes in what other roots have found, if the end of the moves fails. It comes before that failure is
 // repeated, since one that another root has confirmed is no chance.
 func (b *blamer) consultPeers(end trial.Selection) error {
-	if b.Peers == nil {
+	// On a night like the last, the root's own history knows all that the others could tell.
+	if b.Peers == nil || b.Job.AsLastNight() {
 		return nil
 	}
 	once := b.judgedTask(b.question, end)
@@ -35,8 +36,12 @@ func (b *blamer) consultPeers(end trial.Selection) error {
 	if verdict != judge.Bad {
 		return nil
 	}
-	if likeliest := b.likelyFirst(*failure.In(trials[1])).moves; len(likeliest) > 0 {
-		b.shared = b.Peers.Await(b.Job.Origin(likeliest[0].Axis))
+	for _, m := range b.likelyFirst(*failure.In(trials[1])).moves {
+		// Nothing is shared about the user's own commits.
+		if !m.Axis.Own() {
+			b.shared = b.Peers.Await(b.Job.Origin(m.Axis))
+			break
+		}
 	}
 	return nil
 }
@@ -49,7 +54,7 @@ func (s *Session) share(searches []Search) {
 	var guesses []job.Guess
 	for _, found := range searches {
 		b, regressed := Regression(found.Boundaries)
-		if regressed && !found.Guessed && !found.Axis.Own() && len(found.Partners) == 0 {
+		if regressed && !found.Axis.Own() && len(found.Partners) == 0 {
 			guesses = append(guesses, job.Guess{Subject: s.Job.Origin(found.Axis), Before: b.Before, After: b.After, Failure: found.Failure.Sample()})
 		}
 	}
@@ -58,9 +63,9 @@ func (s *Session) share(searches []Search) {
 
 func (s *Session) guesses() []job.Guess { return slices.Concat(s.Job.Guesses, s.shared) }
 
-// confirmedElsewhere reports whether some guess is about the same failure.
-func (s *Session) confirmedElsewhere(f finding.Finding) bool {
-	return slices.ContainsFunc(s.guesses(), func(g job.Guess) bool { return resembles(g.Failure, f) })
+// confirmedElsewhere reports whether some guess would have a trial fail as it did.
+func (s *Session) confirmedElsewhere(t *trial.Trial, f finding.Finding) bool {
+	return slices.ContainsFunc(s.guesses(), func(g job.Guess) bool { return resembles(g.Failure, f) && s.Job.Reaches(t.Request.Releases, g) })
 }
 
 // resembles reports whether two findings would be the same, if their resources had the same name.
@@ -107,7 +112,9 @@ func (b *blamer) followGuess(q judge.Question, shown finding.Finding) (*line, er
 	if err != nil || !b.separates(q, sides[0], sides[1]) {
 		return nil, err
 	}
-	l := b.newLine(move.Axis, b.ceiling, b.rangeOf(move), q)
+	r := b.rangeOf(move)
+	r.Candidates = append(slices.Clip(r.Candidates), b.Job.Spared(move.Axis, r.Newest())...)
+	l := b.newLine(move.Axis, b.ceiling, r, q)
 	l.all, l.named = b.all, true
 	return l, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -107,5 +108,37 @@ func TestLastNightsBoundaryIsTonightsGuess(t *testing.T) {
 				t.Errorf("%s, %d slots: got %q in %d trials, want %q", name, slots, checked(a), a.Ran, c.want)
 			}
 		}
+	}
+}
+
+func TestAGuessDoesNotVouchForAnErrorOfTheLockedRelease(t *testing.T) {
+	peers := &board{}
+	peers.check(t, newCheck(1), byAcme("....BBBB"))
+	j := newCheck(1)
+	j.Guesses = peers.guesses
+	if got := checked(peers.check(t, j, inTurn("B.", ".", ".", ".", "B", "B", "B", "B"))); got != "acme x regression 3-4; works 3 7" {
+		t.Error(got)
+	}
+}
+
+func TestReleasesThatWereSparedStayCandidates(t *testing.T) {
+	peers := &board{}
+	peers.check(t, newCheck(1), byAcme("....BBBB"))
+	j := newCheck(1)
+	j.Guesses, j.LastNight = peers.guesses, j.Tonight()
+	s := peers.check(t, j, byAcme("....BBBB")).Searches[0]
+	if last := len(s.Candidates) - 1; s.Candidates[last] != version(7) || s.Verdicts[last] != judge.Unknown {
+		t.Errorf("the candidates are %v, with the verdicts %v", s.Candidates, s.Verdicts)
+	}
+}
+
+func TestANightWithOtherStepsGoesBeyondTheKnownRegression(t *testing.T) {
+	peers := &board{}
+	peers.check(t, newCheck(1), byAcme("..xxxxxx"))
+	j := newCheck(1)
+	j.Guesses, j.LastNight = peers.guesses, j.Tonight()
+	j.Scenario.Steps[0].NoRefresh = true
+	if got := checked(peers.check(t, j, byAcme("..xxx222"))); got != "acme x regression 1-2; acme y regression 4-5; works 1 7" {
+		t.Error(got)
 	}
 }
