@@ -25,6 +25,9 @@ const (
 	statusQuery  = "status"
 	eventsQuery  = "events"
 	closedSignal = "closed"
+	// A module sends the first to its run, which answers with the second.
+	postSignal    = "post"
+	guessesSignal = "guesses"
 )
 
 // workerID names a worker. It stays the same when the worker starts again with the same cache.

@@ -71,7 +71,9 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (runStatus, error) { return status, nil }); err != nil {
 		return status, err
 	}
-	children := workflow.NewSelector(ctx)
+	var board search.Board
+	events := workflow.NewSelector(ctx)
+	hearPostings(ctx, events, &board)
 	// Two modules may use the same fixed names, so only one that creates objects with such names runs at a time.
 	fixedNamesInUse := false
 	for {
@@ -82,11 +84,14 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 				break
 			}
 			fixedNamesInUse = fixedNamesInUse || fixedNames
+			id := moduleID(workflow.GetInfo(ctx).WorkflowExecution.ID, i)
 			child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-				WorkflowID: moduleID(workflow.GetInfo(ctx).WorkflowExecution.ID, i), WorkflowTaskTimeout: taskTimeout,
+				WorkflowID: id, WorkflowTaskTimeout: taskTimeout,
 				WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			})
-			children.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, modules[i]), func(workflow.Future) {
+			events.AddFuture(workflow.ExecuteChildWorkflow(child, moduleWorkflow, modules[i]), func(workflow.Future) {
+				// One that was terminated has not said so itself.
+				board.Share(id, nil)
 				status.Done = append(status.Done, i)
 				fixedNamesInUse = fixedNamesInUse && !fixedNames
 			})
@@ -94,7 +99,7 @@ func runModules(ctx workflow.Context, modules []remote.Submitted) (status runSta
 		if len(status.Done) == status.Started {
 			return status, nil
 		}
-		children.Select(ctx)
+		events.Select(ctx)
 	}
 }
 
@@ -122,6 +127,9 @@ func (c *Client) runModule(ctx workflow.Context, submitted remote.Submitted) (pa
 	}
 	trials := newDispatcher(ctx, submitted)
 	session := search.Session{Job: submitted.Job, Runner: trials, OnEvent: func(e search.Event) { output.Events = append(output.Events, e) }}
+	if submitted.Job.Goal().Routine {
+		session.Peers = &siblings{ctx: ctx}
+	}
 	answer, err := session.Run()
 	if trials.overfull(ctx) {
 		trials.texts, answer, err = nil, search.Answer{}, errTooLarge
