@@ -99,7 +99,11 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	var results []*Result
 	conclude := func(ran []finished) {
 		// A run on a fleet may also be cancelled from elsewhere.
-		interrupted := ctx.Err() != nil || slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) })
+		ctx, interrupt := context.WithCancel(ctx)
+		defer interrupt()
+		if slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) }) {
+			interrupt()
+		}
 		for i, f := range all {
 			if opened[i] != nil {
 				f, ran = ran[0], ran[1:]
@@ -109,9 +113,9 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 				f.result.failCheck(f.err)
 			}
 		}
-		withdrawUntried(opened, results)
+		c.unitePatches(ctx, opened, results)
 		err = context.Canceled
-		if !interrupted {
+		if ctx.Err() == nil {
 			err = past.update(results)
 		}
 	}
@@ -160,17 +164,14 @@ func abandonAll(sessions []*session, err error) error {
 	return err
 }
 
-// checkAll runs the sessions and closes them. It calls answered as soon as the last has its answer.
-func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
+// each does some work on the sessions side by side, as far as that is safe. Their trials share the slots.
+func (c *call) each(sessions []*session, work func(i int, s *session, slots *semaphore.Weighted)) {
 	slots := 1
 	for _, s := range sessions {
 		slots = max(slots, s.job.Slots)
 	}
-	all, shared := make([]finished, len(sessions)), semaphore.NewWeighted(int64(slots))
-	// results guards all and waiting.
-	var results, alone sync.Mutex
-	waiting := len(sessions)
-	var board local.Board
+	shared := semaphore.NewWeighted(int64(slots))
+	var alone sync.Mutex
 	var running errgroup.Group
 	running.SetLimit(slots)
 	for i, s := range sessions {
@@ -180,29 +181,40 @@ func (c *call) checkAll(ctx context.Context, sessions []*session, answered func(
 				alone.Lock()
 				defer alone.Unlock()
 			}
-			// A module's time is its own, without that of the modules before it.
-			began := time.Now()
-			result, _, err := s.run(ctx, local.RunOptions{Slots: shared, Peers: board.Peers(ctx)})
-			result.Seconds = seconds(time.Since(began))
-			c.emitChecked(*result, err)
-			results.Lock()
-			all[i] = finished{result: result, err: err}
-			waiting--
-			if waiting == 0 {
-				answered(all)
-			}
-			results.Unlock()
-
-			leftovers, err := s.local.Close()
-			results.Lock()
-			defer results.Unlock()
-			result.Unaccounted, result.Seconds = nil, seconds(time.Since(began))
-			result.addLeft(leftovers, s.local.Box.Unaccounted())
-			if err != nil {
-				result.Notes = append(result.Notes, redact.Printable(err.Error()))
-			}
+			work(i, s, shared)
 			return nil
 		})
 	}
 	_ = running.Wait()
+}
+
+// checkAll runs the sessions and closes them. It calls answered as soon as the last has its answer.
+func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
+	// results guards all and waiting.
+	var results sync.Mutex
+	all, waiting := make([]finished, len(sessions)), len(sessions)
+	var board local.Board
+	c.each(sessions, func(i int, s *session, slots *semaphore.Weighted) {
+		// A module's time is its own, without that of the modules before it.
+		began := time.Now()
+		result, _, err := s.run(ctx, local.RunOptions{Slots: slots, Peers: board.Peers(ctx)})
+		result.Seconds = seconds(time.Since(began))
+		c.emitChecked(*result, err)
+		results.Lock()
+		all[i] = finished{result: result, err: err}
+		waiting--
+		if waiting == 0 {
+			answered(all)
+		}
+		results.Unlock()
+
+		leftovers, err := s.local.Close()
+		results.Lock()
+		defer results.Unlock()
+		result.Unaccounted, result.Seconds = nil, seconds(time.Since(began))
+		result.addLeft(leftovers, s.local.Box.Unaccounted())
+		if err != nil {
+			result.Notes = append(result.Notes, redact.Printable(err.Error()))
+		}
+	})
 }

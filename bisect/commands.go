@@ -79,6 +79,7 @@ func carryOut(ctx context.Context, spec Spec, r job.Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.unitePatches(ctx, []*session{s}, []*Result{outcomes[0].result})
 	return outcomes[0].result, outcomes[0].err
 }
 

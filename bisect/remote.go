@@ -53,17 +53,16 @@ func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ..
 	return c.follow(ctx, id, sessions)
 }
 
-func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]finished, error) {
+// trialsOf passes on the trials of a run, under the names that its modules were given.
+func (c *call) trialsOf(sessions []*session) func(dir string, e search.Event) {
 	names := map[string]string{}
 	for _, s := range sessions {
 		names[s.job.Dir] = s.module
 	}
-	name := func(dir string) string {
-		if given, ok := names[dir]; ok {
-			return given
-		}
-		return dir
-	}
+	return func(dir string, e search.Event) { c.emit(trialEvent(cmp.Or(names[dir], dir), e)) }
+}
+
+func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]finished, error) {
 	sessionOf := func(i int, o remote.Outcome) *session {
 		if i < len(sessions) {
 			return sessions[i]
@@ -71,7 +70,7 @@ func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]fi
 		return &session{call: c, module: o.Job.Dir, job: o.Job}
 	}
 	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, remote.Listener{
-		Trial: func(dir string, e search.Event) { c.emit(trialEvent(name(dir), e)) },
+		Trial: c.trialsOf(sessions),
 		Ended: func(i int, o remote.Outcome) {
 			// A module that could not be sent was never under way.
 			if i < len(sessions) || sessions == nil {
@@ -104,6 +103,8 @@ func (s *session) presentOutcome(o remote.Outcome) finished {
 		return finished{emptyResult(s.job, s.module), context.Canceled}
 	case o.Error != "":
 		return finished{emptyResult(s.job, s.module), local.Mask(s.local, o.Answer).Err(errors.New(o.Error))}
+	case o.Job.Patched != nil:
+		return finished{emptyResult(s.job, s.module), errors.New("this run only tried another's patch: attach to the one whose id was printed")}
 	}
 	return finished{result: s.present(o.Answer)}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
@@ -18,6 +19,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 )
 
@@ -70,6 +73,12 @@ type session struct {
 	submitted remote.Submitted
 	// patch is the last that was made.
 	patch patch.Patch
+	// remedied are the releases that it gives, and mask hides the secrets that the search has met.
+	remedied trial.Selection
+	mask     *redact.Mask
+	// unit and state are as [local.Host.Open] takes them.
+	unit  *unit.Unit
+	state []byte
 }
 
 // openOne is open for a call that has no other module.
@@ -83,7 +92,7 @@ func (c *call) openOne(ctx context.Context, dir string, r job.Request) (*session
 // open reads a module, and completes the job of a request. Nothing is applied, and no backend read.
 func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, error) {
 	spec, j := c.spec, &job.Job{Request: r}
-	s := &session{call: c, module: cmp.Or(dir, "."), job: j}
+	s := &session{call: c, module: cmp.Or(dir, "."), job: j, mask: &redact.Mask{}}
 	given, err := spec.givenState()
 	if err != nil {
 		return nil, err
@@ -92,14 +101,15 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	state, err := resolve.ReadFolder(j, rendered, given, spec.Env, c.survey)
+	s.state, err = resolve.ReadFolder(j, rendered, given, spec.Env, c.survey)
 	if err == nil && spec.Fleet != nil {
 		err = spec.fitsFleet(j)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s.local, err = c.host.Open(ctx, j, cmp.Or(rendered, &terragrunt.Rendered{}).Unit, state, c.listener(place(s.module, j.Environment))); err != nil {
+	s.unit = cmp.Or(rendered, &terragrunt.Rendered{}).Unit
+	if err := s.openSandbox(ctx); err != nil {
 		return nil, err
 	}
 	if err := resolve.ReadHistory(ctx, j, s.local.Box); err != nil {
@@ -122,6 +132,11 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, e
 	}
 	c.roots.Store(j.Dir, true)
 	return s, nil
+}
+
+func (s *session) openSandbox(ctx context.Context) (err error) {
+	s.local, err = s.host.Open(ctx, s.job, s.unit, s.state, s.listener(place(s.module, s.job.Environment)))
+	return err
 }
 
 // abandon closes a session that has run no trial, because of an error.

@@ -13,6 +13,8 @@ const (
 	Explain     Command = "explain"
 	Versions    Command = "versions"
 	Reduce      Command = "reduce"
+	// Recheck is no user's: any command that makes a patch may end with it.
+	Recheck Command = "recheck"
 )
 
 // Planner is a way to choose trials.
@@ -29,6 +31,8 @@ const (
 	EveryRelease
 	// Upgrades finds a safe chain of upgrades.
 	Upgrades
+	// OnePatch tries a patch in a root that has its answer.
+	OnePatch
 )
 
 // Goal is what a command wants of its trials.
@@ -58,6 +62,7 @@ var goals = map[Command]Goal{
 	Run:         {Planner: OneTrial},
 	Explain:     {Planner: OneTrial, Explains: true},
 	Versions:    {Planner: NoTrials},
+	Recheck:     {Planner: OnePatch, Routine: true},
 }
 
 // Goal is that of the request's command.

@@ -21,6 +21,8 @@ type Job struct {
 	Slots      int      `json:"slots"`
 	MayCollide bool     `json:"may_collide,omitempty"`
 	Notes      []string `json:"notes,omitempty"`
+	// Patched is what a recheck tries.
+	Patched *Patched `json:"patched,omitempty"`
 }
 
 // OneLine reports whether one axis is all that is searched, between its two ends.

@@ -9,10 +9,11 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 )
 
-// combined is the patches of several modules as one. A module whose patch would change a file in another way than an
-// earlier one's does is left out whole, since half of its versions were never tried.
+// combined joins the modules' parts of a patch, which agree on each file that they share. Only modules of different
+// repositories can differ on a path, and the later is then left out whole.
 func combined(results []*bisect.Result) (text string, leftOut []*bisect.Result) {
 	diffs := map[string]string{}
+	var all strings.Builder
 	for _, r := range results {
 		if r.Patch == nil {
 			continue
@@ -23,27 +24,34 @@ func combined(results []*bisect.Result) (text string, leftOut []*bisect.Result) 
 		}
 		for _, f := range r.Patch.Files {
 			if diffs[f.Path] == "" {
-				diffs[f.Path], text = f.Diff, text+f.Diff
+				diffs[f.Path] = f.Diff
+				all.WriteString(f.Diff)
 			}
 		}
 	}
-	return text, leftOut
+	return all.String(), leftOut
 }
 
 func leftOutText(r *bisect.Result) string {
-	return fmt.Sprintf("The patch leaves out %s, which needs another change to the same file: apply it, and check again.", r.Place())
+	return fmt.Sprintf("The patch leaves out %s, which has a file of the same path in another repository: check it by itself.", r.Place())
 }
 
 // Patch is not made inert, since git takes the lines as they stand. Git passes over what comes before the first file.
 func Patch(results []*bisect.Result) string {
 	text, leftOut := combined(results)
+	var comments strings.Builder
+	comment := func(line string) { comments.WriteString("# " + Inert(oneLine(line)) + "\n") }
+	for _, r := range leftOut {
+		comment(leftOutText(r))
+	}
 	for _, r := range results {
-		if r.Patch != nil && len(r.Patch.Notes) > 0 {
-			text = "# " + oneLine("For the module in "+r.Place()+": "+strings.Join(r.Patch.Notes, "; ")) + "\n" + text
+		switch {
+		case r.Patch == nil:
+		case r.Patch.Reason != "" && text != "":
+			comment("The patch leaves out " + r.Place() + ": " + r.Patch.Reason)
+		case len(r.Patch.Notes) > 0:
+			comment("For the module in " + r.Place() + ": " + strings.Join(r.Patch.Notes, "; "))
 		}
 	}
-	for _, r := range leftOut {
-		text = "# " + Inert(oneLine(leftOutText(r))) + "\n" + text
-	}
-	return text
+	return comments.String() + text
 }

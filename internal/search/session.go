@@ -106,6 +106,8 @@ func (s *Session) answer() (answer Answer, err error) {
 		answer, err = s.single()
 	case job.Upgrades:
 		answer, err = s.upgradePath()
+	case job.OnePatch:
+		answer, err = s.recheck()
 	default:
 		answer, err = s.findCulprits()
 	}
