@@ -28,8 +28,8 @@ func TestSlowFleetSearchesOnceAndTriesEachPatch(t *testing.T) {
 		}
 		trials = append(trials, r.TrialsRun)
 	}
-	// That is the two ends, the two sides of the guess, and the patch.
-	if slices.Min(trials) != 5 {
+	// That is the two ends, the plain trial that a clean root would end with, the two sides of the guess, and the patch.
+	if slices.Min(trials) != 6 {
 		t.Errorf("the roots took %v trials", trials)
 	}
 	worker.isClean()
