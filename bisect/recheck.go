@@ -43,8 +43,12 @@ func (m *member) recheckOf(union patch.Union) *recheck {
 	p := job.Patched{Before: &trial.Plain{}, Releases: m.job.Base, Mends: m.included, Sensitive: m.mask.Marks}
 	var own []patch.Change
 	if m.included {
-		own, p.Before, p.Releases, p.Moves = m.patch.Changes, new(m.patch.Plain), m.remedied, m.patch.Moves
+		own, p.Before = m.patch.Changes, new(m.patch.Plain)
 		p.Before.Applies = false
+	}
+	// A lower bound that is raised leaves init with the releases that it had.
+	if m.included && !m.job.Goal().Oldest {
+		p.Releases, p.Moves = m.remedied, m.patch.Moves
 	}
 	p.After, p.Core = *p.Before, p.Releases.Core
 	p.After.Edits = over(p.Before.Edits, nil)

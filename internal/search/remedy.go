@@ -130,11 +130,8 @@ func (s *Session) tryPatch(r Remedy, sound *trial.Trial) (string, error) {
 	if s.Job.Goal().Oldest {
 		plain = s.Job.Installing(r.Releases, plain)
 	}
-	request, label := s.Job.Trial(r.Releases), r.label(s.Job.Scenario.Core)
-	if !s.Job.Present.InTrials && s.Job.Present.File != "" {
-		request = s.presentWish(r.Releases, label).request
-	}
-	t, err := s.one(task{wish: newWish(request.AsPlain(plain), plain.Variant(), trial.Verify, "the patch for "+label)})
+	label := r.label(s.Job.Scenario.Core)
+	t, err := s.one(task{wish: newWish(s.plainRequest(r.Releases, plain), plain.Variant(), trial.Verify, "the patch for "+label)})
 	if err != nil {
 		return "", err
 	}
