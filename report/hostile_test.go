@@ -47,7 +47,7 @@ var (
 // shape is what a reader's program would build from a report: its elements and their attributes' names.
 func shape(t rapid.TB, format report.Format, text string) []string {
 	switch format {
-	case report.Markdown:
+	case report.Markdown, report.Comment:
 		var out strings.Builder
 		if err := converter.Convert([]byte(text), &out); err != nil {
 			t.Fatal(err)
@@ -67,7 +67,7 @@ func shape(t rapid.TB, format report.Format, text string) []string {
 
 func staysText(t rapid.TB, name, extra string) {
 	harmless, attacked := samples{"x"}.everything()[name].results, samples{"x" + extra}.everything()[name].results
-	for _, format := range formats {
+	for _, format := range append(slices.Clip(formats), report.Comment) {
 		var want, got strings.Builder
 		for out, results := range map[*strings.Builder][]*bisect.Result{&want: harmless, &got: attacked} {
 			if err := report.Write(out, format, report.Options{}, results...); err != nil {

@@ -71,7 +71,8 @@ func writeJSON(w io.Writer, results []*bisect.Result) error {
 		return render.WriteJSON(w, results[0])
 	}
 	return render.WriteJSON(w, struct {
-		FormatVersion string           `json:"format_version"`
-		Results       []*bisect.Result `json:"results"`
-	}{bisect.FormatVersion, results})
+		FormatVersion string                 `json:"format_version"`
+		Culprits      []bisect.SharedCulprit `json:"culprits"`
+		Results       []*bisect.Result       `json:"results"`
+	}{bisect.FormatVersion, bisect.GroupByCulprit(results), results})
 }

@@ -154,10 +154,10 @@ func TestAnnotations(t *testing.T) {
 		"::error title=clean%3A leftovers::",
 		"::error file=new/main.tf,line=9,title=new%3A new regression::",
 		"::warning file=known/main.tf,line=9,title=known%3A known regression::",
-		"::notice title=fixed%3A fixed::",
 		"::error file=broken/zone.tf,line=3,title=broken%3A broken::",
 		"::error title=unknown%3A unknown::",
 		"::error title=error%3A error::",
+		"::notice title=fixed%3A fixed::",
 	}
 	if diff := cmp.Diff(want, regexp.MustCompile(`(?m)^::.*?::`).FindAllString(render.Annotations("", results...), -1)); diff != "" {
 		t.Error(diff)

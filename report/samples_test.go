@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -89,6 +90,9 @@ func (s samples) checked(standing string) *bisect.Result {
 	switch standing {
 	case "new", "known":
 		x := bisect.Regressor{Result: s.found("check"), Together: []release.Provider{other}, KnownSince: map[string]string{"known": "2026-01-02"}[standing]}
+		if standing == "known" {
+			x.Boundaries[0].Before = "1.0.0"
+		}
 		c.Status, c.Working, c.Regressions = bisect.Regressed, set{acme: "1.1.0", other: "2.1.0"}, []bisect.Regressor{x}
 	case "fixed", "clean":
 		r = &bisect.Result{Command: "check", Core: release.Terraform, Outcome: bisect.NotReproduced}
@@ -157,11 +161,47 @@ func (s samples) all() map[string]sample {
 		"reduce": one(s.found("reduce", func(r *bisect.Result) {
 			r.Reduction = &bisect.Reduction{Dir: "small" + s.extra, Resources: []string{"acme_thing.x" + s.extra}, ResourcesBefore: 40, Trials: 12}
 		}), "F", "holds 1 of 40 resources", "may not be the smallest"),
+		"estate": {s.estate(8), "FSFF....", []string{"example/acme 1.2.0 broke", "Known since 2026-01-02", "is replaced", "Pin it"}},
 		"check": {modules, "FS..FEE", []string{
 			"new regression", "Known since 2026-01-02", "works with 1.4.0", "fails at its locked versions", "No credentials",
 			"The newest versions that work: example/acme 1.1.0", "only together with example/other 2.1.0",
 		}},
 	}
+}
+
+// estate is a check of n modules, of which one release breaks the first half. The first was searched in full, the
+// second knows of it, and the third fails in another way and pins in a file of its own.
+func (s samples) estate(n int) (all []*bisect.Result) {
+	for i := range n {
+		r := s.checked("clean")
+		if i < n/2 {
+			r = s.checked("new")
+		}
+		r.Module = fmt.Sprint("stacks", s.extra, "/team", i)
+		r.Check.KeptOut = map[string]release.Version{string(other): release.Version(fmt.Sprintf("3.%d.0", i%2))}
+		r.Check.TryKeptOut = []string{"tfbisect", "check", r.Module, "--ignore-constraints"}
+		all = append(all, r)
+		if i >= n/2 {
+			continue
+		}
+		x, at := &r.Check.Regressions[0], finding.Source{File: "../shared/versions.tf" + s.extra, Line: 3}
+		x.Module, x.Together = r.Module, nil
+		x.Failure.Evidence.Address += fmt.Sprint(i)
+		if i > 0 {
+			x.Trials = x.Trials[:2]
+		}
+		switch i {
+		case 1:
+			x.KnownSince = "2026-01-02"
+		case 2:
+			x.Failure, at = s.replacement(), finding.Source{File: "main.tf" + s.extra, Line: 7}
+		}
+		x.Advice = []bisect.Advice{
+			{Text: fmt.Sprintf("Pin it. Change %s to:", at), HCL: "version = 1.1.0" + s.extra, At: &at},
+			{Text: fmt.Sprint("Skip ", i, " releases:"), Renovate: "{}" + s.extra},
+		}
+	}
+	return all
 }
 
 func (s samples) leftovers() *bisect.Result {

@@ -17,8 +17,17 @@ var (
 // Annotations prints results as GitHub's workflow commands. Files are named from root, the repository's folder.
 func Annotations(root string, results ...*bisect.Result) string {
 	var out strings.Builder
-	annotate := func(level, title string, r *bisect.Result, text string, f *bisect.Failure) {
-		properties := "title=" + commandProperty.Replace(redact.Printable(r.Place()+": "+title))
+	// A failure is that of the first module.
+	annotate := func(level, title string, about roots, text string, f *bisect.Failure) {
+		r, whom := about[0], about[0].Place()
+		if len(about) > 1 {
+			whom = count(len(about), "module")
+			text += "\n" + plain(func(d *document) { d.para("In %s", d.places(about, manyNames)) })
+		}
+		if len(about) > 1 && f != nil {
+			text += "\nThis is how it fails in " + r.Place() + ":"
+		}
+		properties := "title=" + commandProperty.Replace(redact.Printable(whom+": "+title))
 		if f != nil {
 			text += "\n" + plain(func(d *document) { d.failure(*f) })
 			if file, line := locate(root, r.Module, f); file != "" {
@@ -31,7 +40,7 @@ func Annotations(root string, results ...*bisect.Result) string {
 	for _, r := range results {
 		if len(r.Leftovers) > 0 {
 			text, _ := leftoversAlert(r)
-			annotate("error", "leftovers", r, text, nil)
+			annotate("error", "leftovers", roots{r}, text, nil)
 		}
 		if len(r.Unaccounted) > 0 {
 			level := "warning"
@@ -39,33 +48,37 @@ func Annotations(root string, results ...*bisect.Result) string {
 				level = "error"
 			}
 			text, details := unaccountedAlert(r)
-			annotate(level, "unaccounted objects", r, text+"\n"+details, nil)
+			annotate(level, "unaccounted objects", roots{r}, text+"\n"+details, nil)
 		}
 	}
+	var checked roots
 	for _, r := range results {
-		c := r.Check
-		if c == nil {
-			if r.Command != "versions" {
-				annotate("notice", "tfbisect "+r.Command, r, headline(r), r.Failure)
-			}
-			for _, other := range further(r) {
-				annotate("notice", "tfbisect "+r.Command, r, culpritTitle(r, other), &other.Failure)
-			}
+		if r.Check != nil {
+			checked = append(checked, r)
 			continue
 		}
-		for _, x := range c.Regressions {
-			if x.KnownSince == "" {
-				annotate("error", "new regression", r, headline(x.Result), x.Failure)
-			} else {
-				annotate("warning", "known regression", r, knownSince(x)+headline(x.Result), x.Failure)
-			}
+		if r.Command != "versions" {
+			annotate("notice", "tfbisect "+r.Command, roots{r}, headline(r), r.Failure)
 		}
-		if c.Status != bisect.Clean && c.Status != bisect.Regressed && c.Status != bisect.Excluded {
-			annotate("error", standing(c), r, headline(r), r.Failure)
+		for _, other := range further(r) {
+			annotate("notice", "tfbisect "+r.Command, roots{r}, culpritTitle(r, other), &other.Failure)
 		}
-		for _, old := range c.Fixed {
-			annotate("notice", "fixed", r, sentence(fixedText(r, old)), nil)
+	}
+	run := newCheckRun(checked)
+	for _, e := range run.entries {
+		level, text := "error", knownSince(e.lead.Regressor)+headline(e.lead.Result)
+		if e.isKnown() {
+			level = "warning"
 		}
+		if e.isCulprit && len(e.roots) > 1 {
+			text = knownSince(e.lead.Regressor) + e.verdict() + "."
+		}
+		if status := e.lead.Root.Check.Status; status != bisect.Clean && status != bisect.Excluded {
+			annotate(level, e.Standing, unique(append(roots{e.lead.Root}, e.roots...)), text, e.lead.Failure)
+		}
+	}
+	for _, same := range run.fixes() {
+		annotate("notice", "fixed", unique(each(same, func(f fix) *bisect.Result { return f.root })), sentence(same[0].text()), nil)
 	}
 	return out.String()
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
 )
@@ -13,8 +12,9 @@ func compose(to audience, results []*bisect.Result) *document {
 	r := results[0]
 	d := &document{audience: to, Command: r.Command}
 	if r.Check != nil {
-		d.Title = tally(results)
-		d.check(results)
+		run := newCheckRun(results)
+		d.Title, d.Alerts = run.tally(), run.alerts()
+		d.check(run)
 	} else {
 		d.Title, d.Place, d.Alerts = headline(r), r.Place(), alerts(r)
 		d.answer(r)
@@ -26,7 +26,7 @@ func compose(to audience, results []*bisect.Result) *document {
 func (d *document) answer(r *bisect.Result) {
 	switch {
 	case r.Check != nil:
-		d.module(r)
+		d.sections(newCheckRun(roots{r}))
 	case r.Command == "versions":
 		d.versions(r)
 	default:
@@ -64,6 +64,16 @@ func (d *document) leftOut(r *bisect.Result) {
 // result is what a search found, and what to do about it. With asForm, the failure is laid out as a bug report.
 func (d *document) result(r *bisect.Result, asForm bool) {
 	d.opening(r)
+	d.findings(r, asForm)
+	d.besides(r)
+	d.whatToDo(func() { d.advice(r) })
+	if d.audience == archive && len(r.LeftOut) > 0 {
+		d.fold(count(len(r.LeftOut), "release")+" left out", false, func() { d.leftOut(r) })
+	}
+}
+
+// findings are a search's boundaries and failures.
+func (d *document) findings(r *bisect.Result, asForm bool) {
 	if d.audience == archive && len(r.Releases) > 1 {
 		d.strip(r)
 	}
@@ -82,6 +92,10 @@ func (d *document) result(r *bisect.Result, asForm bool) {
 	} else {
 		d.failures(r)
 	}
+}
+
+// besides is what a search has to show after its gravest failure.
+func (d *document) besides(r *bisect.Result) {
 	if len(r.Culprits) > 0 && r.Command != "sweep" {
 		d.effects(r.Culprits[0])
 	}
@@ -95,10 +109,6 @@ func (d *document) result(r *bisect.Result, asForm bool) {
 	if r.Reduction != nil {
 		d.add(heading("Reduced"))
 		d.para("  %s", reductionText(r.Reduction))
-	}
-	d.whatToDo(r)
-	if d.audience == archive && len(r.LeftOut) > 0 {
-		d.fold(count(len(r.LeftOut), "release")+" left out", false, func() { d.leftOut(r) })
 	}
 }
 
@@ -114,33 +124,6 @@ func (d *document) hop(hop bisect.Hop) {
 	}
 	for _, f := range hop.Updates {
 		d.add(evidenceOf("    ", f))
-	}
-}
-
-func (d *document) whatToDo(r *bisect.Result) {
-	if len(r.Advice) > 0 {
-		d.add(heading("What to do"))
-		d.group("advice", func() { d.advice(r) })
-	}
-}
-
-func (d *document) advice(r *bisect.Result) {
-	botRule := func(where, language, text string) {
-		if text != "" {
-			d.para("    %s", faint.of(where))
-			d.add(code{"      ", language, strings.TrimRight(text, "\n")})
-		}
-	}
-	for _, a := range r.Advice {
-		d.group("", func() {
-			d.para("  %s", a.Text)
-			if a.HCL != "" {
-				d.add(blank{}, code{"    ", "hcl", a.HCL})
-			}
-			d.command(r, a.Command)
-			botRule("Renovate, in packageRules:", "json", a.Renovate)
-			botRule("Dependabot, in ignore:", "yaml", a.Dependabot)
-		})
 	}
 }
 

@@ -2,140 +2,204 @@ package render
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/release"
 )
 
-// check has a section for each module. A file has an overview before them, and a terminal the tally after them.
-func (d *document) check(results []*bisect.Result) {
-	all := d.overviewOf(results)
-	d.add(all)
-	for i, r := range results {
-		// The overview says all that a step summary needs of a module that has nothing to show.
-		if d.audience != public || r.Failure != nil || len(r.Check.Fixed)+len(r.Notes)+len(r.Leftovers)+len(r.Unaccounted) > 0 {
-			d.add(section{all.Modules[i], d.collect(func() { d.module(r) })})
-		}
-	}
-	if d.audience == terminal {
-		d.para("%s", strong.of(d.Title+"."))
-	}
-}
-
-func (d *document) module(r *bisect.Result) {
-	c := r.Check
-	if d.audience != terminal {
-		d.add(alerts(r)...)
-	}
-	if c.Status != bisect.Regressed {
-		d.withoutRegression(r)
-	}
-	for _, x := range c.Regressions {
-		d.regression(x)
-	}
-	if c.Status == bisect.Regressed {
-		d.moved(r)
-		if c.Since == "" {
-			d.para("%s", "The newest versions that work: "+strings.Join(held(r.Core, "", c.Working, c.Modules.Working), ", ")+".")
-		}
-		d.patch(r)
-	}
-	for _, old := range c.Fixed {
-		d.para("%s %s.", toned(bisect.Good, "Fixed:"), fixedText(r, old))
-	}
-	d.notes(r)
-	d.unaccounted(r)
+// check has a section for each entry. A file also has an overview of the modules, and a terminal the tally.
+func (d *document) check(run checkRun) {
 	switch {
-	case d.audience != archive:
-	case len(c.Regressions) == 0:
-		d.trials(r, false)
-	case len(r.ExtraTrials) > 0:
-		d.fold("Sets of releases that were tried", false, func() { d.trialTable(r, r.ExtraTrials) })
+	case d.audience == terminal:
+	case run.several():
+		d.contents(run)
+	default:
+		d.add(d.overviewOf(run))
 	}
+	d.sections(run)
+	switch {
+	case d.audience == terminal:
+		d.add(gap{})
+		d.para("%s", strong.of(run.tally()+"."))
+	case run.several():
+		d.fold("All modules", d.audience == archive, func() { d.add(d.overviewOf(run)) })
+	}
+	d.keptOut(run.results)
 }
 
-func (d *document) withoutRegression(r *bisect.Result) {
-	d.para("%s", headline(r))
-	if d.audience == archive {
-		d.result(r, false)
+// contents puts every culprit on a file's first screen.
+func (d *document) contents(run checkRun) {
+	if run.culprits < 2 {
 		return
 	}
-	d.moved(r)
+	for _, e := range run.entries[:min(run.culprits, manyNames)] {
+		d.item("", "%s %s: %s", toned(e.Tone, e.Sign+" "+e.Standing), strong.of(e.verdict()), e.lead.Failure.Summary)
+	}
+}
+
+func (d *document) sections(run checkRun) {
+	for i, e := range run.entries {
+		body := d.collect(func() { d.entry(run, e) })
+		var remedy []block
+		if i == run.culprits-1 {
+			remedy = d.collect(func() { d.remedy(run) })
+		}
+		// One remedy serves all the culprits, so it is the last one's only if they have the same modules.
+		if len(e.roots) == len(run.regressed) {
+			body, remedy = append(body, remedy...), nil
+		}
+		d.add(section{e.status, i, d.title(e), body})
+		if len(remedy) > 0 {
+			d.add(section{Index: len(run.entries), Title: say("What works in spite of these"), Blocks: remedy})
+		}
+	}
+	for _, r := range run.results {
+		if d.audience == terminal && len(r.Unaccounted) > 0 && run.several() {
+			d.para("In %s:", literal.of(r.Place()))
+		}
+		d.unaccounted(r)
+	}
+}
+
+// mostInTitle is how many modules a title names.
+const mostInTitle = 3
+
+func (d *document) title(e entry) span {
+	switch {
+	case e.isCulprit && len(e.roots) > 1:
+		return say("%s", e.verdict())
+	case len(e.roots) > mostInTitle:
+		return say("%s modules", len(e.roots))
+	}
+	return d.places(e.roots, mostInTitle)
+}
+
+func (d *document) entry(run checkRun, e entry) {
+	d.members(e)
+	switch {
+	case !e.isCulprit:
+		d.withoutRegression(run, e)
+		d.remarks(e.roots)
+	case !e.isKnown():
+		d.regression(run, e)
+	case d.audience == archive:
+		d.fold("Evidence and advice", false, func() { d.regression(run, e) })
+	}
+	if d.audience == archive && len(e.cases) > 1 {
+		d.fold("The trials of each module", false, func() {
+			for _, c := range e.cases {
+				d.fold(c.Root.Place(), false, func() { d.trialTable(c.Result, slices.Concat(c.Trials, c.ExtraTrials)) })
+			}
+		})
+	}
+}
+
+// members says what the title leaves out: what is to blame, or in which modules.
+func (d *document) members(e entry) {
+	switch {
+	case !e.isCulprit && len(e.roots) <= mostInTitle:
+	case e.isQuiet():
+		d.para("%s", d.places(e.roots, fewNames))
+	case !e.isCulprit:
+		d.para("%s", d.places(e.roots, manyNames))
+	case len(e.roots) == 1 && e.isKnown():
+		d.para("%s", knownSince(e.lead.Regressor)+gist(e.lead.Result))
+	case len(e.roots) == 1:
+		d.para("%s", strong.of(headline(e.lead.Result)))
+	default:
+		byDate := alike(e.cases, func(c bisect.Case) string { return c.KnownSince })
+		slices.SortFunc(byDate, func(a, b []bisect.Case) int { return strings.Compare(a[0].KnownSince, b[0].KnownSince) })
+		for _, same := range byDate {
+			d.para("%s %s", cmp.Or(around("Known since ", same[0].KnownSince, " in"), "New in"), d.places(rootsOf(same), manyNames))
+		}
+		if e.isKnown() {
+			d.para("%s", sentence(e.lead.Failure.Summary))
+		}
+	}
+}
+
+func (d *document) withoutRegression(run checkRun, e entry) {
+	r := run.shown(e)
+	// Which releases work differs from module to module, and is in the overview.
+	if !run.several() || r.Reason != "" {
+		d.para("%s", headline(r))
+	}
+	if d.audience == archive && len(e.roots) == 1 {
+		d.moved(r)
+		d.findings(r, false)
+		d.besides(r)
+		d.sharedAdvice(run, e)
+		d.trials(r, false)
+		return
+	}
+	if !run.several() || !e.isQuiet() {
+		d.once(e.roots, d.moved)
+	}
 	if r.Failure != nil {
 		d.failure(*r.Failure)
+		d.whoseEvidence(e)
 	}
-	d.whatToDo(r)
+	d.sharedAdvice(run, e)
 }
 
-func (d *document) regression(x bisect.Regressor) {
-	isNew := x.KnownSince == ""
-	if !isNew && d.audience != archive {
-		d.para("%s", knownSince(x)+gist(x.Result))
+func (d *document) regression(run checkRun, e entry) {
+	x := e.lead.Result
+	d.findings(run.shown(e), false)
+	d.whoseEvidence(e)
+	d.besides(x)
+	d.sharedAdvice(run, e)
+	d.together(e)
+	if d.audience == archive {
+		d.trials(x, !run.several())
+	}
+	if d.audience == public {
+		d.fold("For a bug report", false, func() { d.bugForm(x) })
+	} else if x.Repeat != nil {
+		d.repeat(x)
+	}
+}
+
+// whoseEvidence says which module the evidence is from, and gives a line to each other kind of failure.
+func (d *document) whoseEvidence(e entry) {
+	if len(e.cases) == 1 {
 		return
 	}
-	d.fold(knownSince(x)+headline(x.Result), isNew, func() {
-		d.result(x.Result, false)
-		var together []string
-		for _, p := range x.Together {
-			together = append(together, strings.TrimSpace(p.Short(x.Core)+" "+string(x.Held[p])))
+	d.add(gap{})
+	d.para("  That is how it fails in %s.", literal.of(e.lead.Root.Place()))
+	for _, same := range alike(e.cases, func(c bisect.Case) string { return likeness(c.Failure) }) {
+		if f := same[0].Failure; likeness(f) != likeness(e.lead.Failure) {
+			d.item("  ", "In %s: %s%s", d.places(rootsOf(same), fewNames), f.Summary, where(rooted(same[0].Root.Module, f.Evidence.Source)))
 		}
-		d.optional(around("It shows only together with ", strings.Join(together, " and "), "."))
-		if d.audience == archive {
-			d.trials(x.Result, true)
+	}
+}
+
+func (d *document) together(e entry) {
+	sentences := map[*bisect.Result][]string{}
+	for _, c := range e.cases {
+		names := each(c.Together, func(p release.Provider) string { return strings.TrimSpace(p.Short(c.Core) + " " + string(c.Held[p])) })
+		if len(names) > 0 {
+			sentences[c.Root] = append(sentences[c.Root], "It shows only together with "+strings.Join(names, " and "))
 		}
-		if d.audience == public {
-			d.fold("For a bug report", false, func() { d.bugForm(x.Result) })
-		} else {
-			d.repeat(x.Result)
-		}
+	}
+	d.lines(e.roots, span{}, func(r *bisect.Result) []string { return sentences[r] })
+}
+
+// remarks are the fixes and the notes of some modules.
+func (d *document) remarks(all roots) {
+	d.lines(all, say("%s ", toned(bisect.Good, "Fixed:")), func(r *bisect.Result) []string {
+		return each(r.Check.Fixed, func(old bisect.Remembered) string { return fix{r, old}.text() })
 	})
+	d.lines(all, say("Note: "), func(r *bisect.Result) []string { return r.Notes })
 }
 
 func knownSince(x bisect.Regressor) string { return around("Known since ", x.KnownSince, ": ") }
-
-// standing is a module's status, with regressions told apart by the history.
-func standing(c *bisect.Checked) string {
-	switch {
-	case c.Status != bisect.Regressed:
-		return string(c.Status)
-	case c.New():
-		return "new regression"
-	}
-	return "known regression"
-}
-
-// tally sums up a check, as in "3 modules: 1 new regression, 2 clean".
-func tally(results []*bisect.Result) string {
-	counts := map[string]int{}
-	for _, r := range results {
-		counts[standing(r.Check)]++
-		counts["fixed"] += len(r.Check.Fixed)
-	}
-	plurals := map[string]string{"new regression": "new regressions", "known regression": "known regressions", "error": "errors"}
-	var parts []string
-	for _, name := range []string{"new regression", "known regression", "broken", "unknown", "error", "clean", "excluded", "fixed"} {
-		if n := counts[name]; n == 1 {
-			parts = append(parts, "1 "+name)
-		} else if n > 1 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, cmp.Or(plurals[name], name)))
-		}
-	}
-	return count(len(results), "module") + ": " + strings.Join(parts, ", ")
-}
-
-func fixedText(r *bisect.Result, old bisect.Remembered) string {
-	return fmt.Sprintf("what %s %s broke, first seen on %s, works with %s", old.Provider.Short(r.Core), old.FirstBad, old.Since, cmp.Or(r.Check.Working[old.Provider], r.Check.Modules.Working[string(old.Provider)]))
-}
 
 // moduleText is a checked module's answer in one line.
 func moduleText(r *bisect.Result) string {
 	if len(r.Check.Regressions) == 0 {
 		return gist(r)
 	}
-	var all []string
-	for _, x := range r.Check.Regressions {
-		all = append(all, headline(x.Result))
-	}
-	return strings.Join(all, " ")
+	return strings.Join(each(r.Check.Regressions, func(x bisect.Regressor) string { return headline(x.Result) }), " ")
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -16,72 +15,37 @@ const (
 
 // Comment has what a reviewer needs: what is to blame, the evidence, and the change to make.
 func Comment(results []*bisect.Result) string {
-	title := "tfbisect"
-	if len(results) > 1 {
-		title += ": " + tally(results)
-	} else if c := results[0].Check; c != nil {
-		title += ": " + standing(c)
-	}
 	d := &document{audience: public}
-	text := printMarkdown(heading(title))
+	if r := results[0]; r.Check == nil {
+		d.add(heading("tfbisect"))
+		d.add(alerts(r)...)
+		d.commentOnSearch(r)
+	} else {
+		d.commentOnCheck(newCheckRun(results))
+	}
 	patch := printMarkdown(d.collect(func() { d.combinedPatch(results) })...)
+	var text strings.Builder
+	cut := 0
 	// What may cost money comes first, so that it is never what a long comment loses.
-	sorted := slices.Clone(results)
-	slices.SortStableFunc(sorted, func(a, b *bisect.Result) int { return urgency(b) - urgency(a) })
-	for i, r := range sorted {
-		var part string
-		if len(results) == 1 || urgency(r) > 0 {
-			part = printMarkdown(d.collect(func() { d.comment(r, len(results) > 1) })...)
+	for _, b := range d.Blocks {
+		if part := printMarkdown(b); text.Len()+len(part)+len(patch) <= maxComment {
+			text.WriteString(part)
+		} else {
+			cut++
 		}
-		if len(text)+len(part)+len(patch) > maxComment {
-			text += count(len(sorted)-i, "more module") + " did not fit here: the job's log has them all.\n\n"
-			break
-		}
-		text += part
 	}
-	return endMarkdown(text + patch)
+	if cut > 0 {
+		text.WriteString(count(cut, "more part") + " did not fit here: the job's log has them all.\n\n")
+	}
+	return endMarkdown(text.String() + patch)
 }
 
-// urgency is zero for a module that needs no look.
-func urgency(r *bisect.Result) int {
-	switch {
-	case len(r.Leftovers)+len(r.Unaccounted) > 0:
-		return 3
-	case r.Check == nil || r.Check.New():
-		return 2
-	case r.Check.Status != bisect.Clean && r.Check.Status != bisect.Excluded || len(r.Culprits) > 0:
-		return 1
-	}
-	return 0
-}
-
-func (d *document) comment(r *bisect.Result, named bool) {
-	if named {
-		d.para("#### %s", literal.of(r.Place()))
-	}
-	d.add(alerts(r)...)
-	if len(r.Culprits) == 0 || r.Check != nil && r.Check.Status != bisect.Regressed {
+func (d *document) commentOnSearch(r *bisect.Result) {
+	if len(r.Culprits) == 0 {
 		d.para("%s", headline(r))
 	}
-	if len(r.Culprits) == 0 && r.Failure != nil {
-		d.add(shortEvidence(*r.Failure))
-	}
-	for _, c := range r.Culprits {
-		d.para("%s %s", strong.of(culpritTitle(r, c)), link.of(c.Boundaries[0].Compare))
-		d.add(shortEvidence(c.Failure))
-		if leads := d.collect(func() { d.inside(c.Boundaries[0]) }); len(leads) > 0 {
-			d.add(fold{Summary: "What changed in that release", Blocks: leads})
-		}
-	}
-	var cleared []string
-	for _, m := range r.Moved {
-		if m.Cleared && m.Subject != gitSubject {
-			cleared = append(cleared, fmt.Sprintf("%s %s → %s", subjectName(r.Core, m.Subject), m.From, m.To))
-		}
-	}
-	if len(cleared) > 0 {
-		d.para("Cleared: %s.", strings.Join(cleared, ", "))
-	}
+	d.briefFailures(r)
+	d.cleared(r)
 	d.patch(r)
 	if len(r.Advice)+len(r.Notes) > 0 {
 		d.fold("Advice and notes", false, func() {
@@ -91,17 +55,119 @@ func (d *document) comment(r *bisect.Result, named bool) {
 	}
 }
 
+func (d *document) commentOnCheck(run checkRun) {
+	if run.several() {
+		d.add(heading("tfbisect: " + run.tally()))
+	} else {
+		d.add(heading("tfbisect: " + statusOf(run.results[0].Check).Standing))
+	}
+	d.add(run.alerts()...)
+	d.contents(run)
+	for i, e := range run.entries {
+		if run.several() && e.isQuiet() {
+			continue
+		}
+		d.group("", func() { d.briefEntry(run, e) })
+		if i == run.culprits-1 {
+			d.briefRemedy(run.regressed)
+		}
+	}
+	d.keptOut(run.results)
+}
+
+func (d *document) briefEntry(run checkRun, e entry) {
+	if run.several() {
+		d.para("#### %s: %s", d.title(e), e.Standing)
+	}
+	d.members(e)
+	r := run.shown(e)
+	if e.isCulprit {
+		d.briefEvidence(*r.Failure, r.Boundaries[0])
+	} else {
+		d.para("%s", headline(r))
+		d.briefFailures(r)
+	}
+	if r.Failure != nil {
+		d.whoseEvidence(e)
+	}
+	d.together(e)
+	for _, same := range adviceOf(e) {
+		if same[0].isBotRule() {
+			d.fold("Rules for update bots", false, func() { d.adviceFor(run, e, same) })
+		} else {
+			d.adviceFor(run, e, same)
+		}
+	}
+	if !e.isCulprit {
+		d.once(e.roots, d.cleared)
+		d.foldedRemarks(e.roots)
+	}
+}
+
+// briefRemedy also has the failures that the modules' own changes bring, which are no regressions.
+func (d *document) briefRemedy(all roots) {
+	d.once(all, func(r *bisect.Result) {
+		for _, c := range r.Culprits {
+			if c.Subject == gitSubject {
+				d.briefCulprit(r, c)
+			}
+		}
+	})
+	d.patches(all)
+	d.once(all, d.cleared)
+	d.foldedRemarks(all)
+}
+
+func (d *document) foldedRemarks(all roots) {
+	if remarks := d.collect(func() { d.remarks(all) }); len(remarks) > 0 {
+		d.add(fold{Summary: "Notes", Blocks: remarks})
+	}
+}
+
+func (d *document) briefFailures(r *bisect.Result) {
+	if len(r.Culprits) == 0 && r.Failure != nil {
+		d.add(shortEvidence(*r.Failure))
+	}
+	for _, c := range r.Culprits {
+		d.briefCulprit(r, c)
+	}
+}
+
+func (d *document) briefCulprit(r *bisect.Result, c bisect.Blame) {
+	d.para("%s", strong.of(culpritTitle(r, c)))
+	d.briefEvidence(c.Failure, c.Boundaries[0])
+}
+
+func (d *document) briefEvidence(f bisect.Failure, b bisect.Boundary) {
+	if b.Compare != "" {
+		d.para("From %s to %s: %s", point(b.Before), point(b.After), link.of(b.Compare))
+	}
+	d.add(shortEvidence(f))
+	if leads := d.collect(func() { d.inside(b) }); len(leads) > 0 {
+		d.add(fold{Summary: "What changed in that release", Blocks: leads})
+	}
+}
+
+func (d *document) cleared(r *bisect.Result) {
+	var cleared []string
+	for _, m := range r.Moved {
+		if m.Cleared && m.Subject != gitSubject {
+			cleared = append(cleared, fmt.Sprintf("%s %s → %s", subjectName(r.Core, m.Subject), m.From, m.To))
+		}
+	}
+	d.optional(around("Cleared: ", strings.Join(cleared, ", "), "."))
+}
+
 // shortEvidence is as short as in a terminal.
 func shortEvidence(f bisect.Failure) code {
 	return code{Language: "text", Text: printText(Terminal{}, fewLines, evidenceOf("", f.Evidence))}
 }
 
 func (d *document) combinedPatch(results []*bisect.Result) {
-	text, leftOut := combined(results)
-	if text != "" && len(text) <= maxCommentDiff {
+	switch text, _ := combined(results); {
+	case len(text) > maxCommentDiff:
+		d.para("The patch is too long for a comment: %s writes it.", literal.of("--report fix.patch"))
+	case text != "":
 		d.fold("The patch, for <code>git apply</code>", false, func() { d.add(code{Language: "diff", Text: text}) })
-	}
-	for _, r := range leftOut {
-		d.para("%s", leftOutText(r))
 	}
 }

@@ -25,6 +25,7 @@ func TestLeftoversComeFirstWhereRoomIsShort(t *testing.T) {
 	var results []*bisect.Result
 	for i := range 60 {
 		results = append(results, regressed(fmt.Sprint("stacks/", i), "+a\n"))
+		results[i].Boundaries[0].After = release.Version(fmt.Sprintf("1.%d.0", i+1))
 	}
 	results[59].Leftovers = []sandbox.Leftover{{Addresses: []string{"aws_instance.costly"}}}
 	if text := Comment(results); len(text) > 65536 || !strings.Contains(text, "aws_instance.costly") || !strings.Contains(text, "did not fit") || !strings.Contains(text, "+a") {

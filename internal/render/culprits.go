@@ -21,6 +21,14 @@ func blame(r *bisect.Result, subject string, boundaries []bisect.Boundary) strin
 		return blameCommit(boundaries[0])
 	}
 	name := subjectName(r.Core, subject)
+	// A check meets a fix only below the releases that work.
+	if b := boundaries[0]; r.Command == "check" && b.Kind == bisect.Fix {
+		return fmt.Sprintf("It needs %s %s or later", name, b.After) + around("; ", blameReleases(name, "it", boundaries[1:]), "")
+	}
+	return blameReleases(name, "it", boundaries)
+}
+
+func blameReleases(name, whom string, boundaries []bisect.Boundary) string {
 	one, several := name+" ", "A release of "+name
 	var parts []string
 	for _, b := range boundaries {
@@ -28,7 +36,7 @@ func blame(r *bisect.Result, subject string, boundaries []bisect.Boundary) strin
 		if len(b.Untested) > 0 {
 			which = fmt.Sprintf("%s from %s to %s", several, b.Untested[0], b.After)
 		}
-		parts = append(parts, which+map[bisect.Side]string{bisect.Regression: " broke it", bisect.Fix: " fixed it"}[b.Kind])
+		parts = append(parts, which+map[bisect.Side]string{bisect.Regression: " broke ", bisect.Fix: " fixed "}[b.Kind]+whom)
 		one, several = "", "a release"
 	}
 	return strings.Join(parts, "; ")

@@ -67,9 +67,11 @@ type (
 		Open    bool
 		Blocks  []block
 	}
-	// section is about one module of a check.
+	// section is one entry of a check. Its status may be empty.
 	section struct {
-		module
+		status
+		Index  int
+		Title  span
 		Blocks []block
 	}
 	// overview sets the modules of a check against their providers.

@@ -101,7 +101,7 @@ func answerCase(r *bisect.Result) junitCase {
 	problem := newProblem(redact.Printable(gist(r)), plain(func(d *document) { d.answer(r) }))
 	switch {
 	case r.Check != nil:
-		c.Name, problem.Message = "check", redact.Printable(standing(r.Check)+": "+moduleText(r))
+		c.Name, problem.Message = "check", redact.Printable(statusOf(r.Check).Standing+": "+moduleText(r))
 		switch status := r.Check.Status; {
 		case r.Check.New() || status == bisect.Broken:
 			c.Failure = problem

@@ -58,6 +58,17 @@ func alerts(r *bisect.Result) (all []block) {
 	return all
 }
 
+func (run checkRun) alerts() (all []block) {
+	for _, r := range run.results {
+		own := alerts(r)
+		if len(own) > 0 && run.several() {
+			all = append(all, paragraph{say("In %s:", literal.of(r.Place()))})
+		}
+		all = append(all, own...)
+	}
+	return all
+}
+
 // unaccounted ends what a terminal is told. It hears of leftovers only after the clean-up, on stderr.
 func (d *document) unaccounted(r *bisect.Result) {
 	if d.audience == terminal && len(r.Unaccounted) > 0 {

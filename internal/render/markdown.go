@@ -53,7 +53,7 @@ func (p *markdownPrinter) blocks(level string, all []block) {
 		case fold:
 			p.fold(level, b)
 		case section:
-			p.para(level + " " + codeSpan(b.Place) + ": " + prose(b.Standing))
+			p.para(level + " " + inline(b.Title) + around(": ", prose(b.Standing), ""))
 			p.blocks(level+"#", b.Blocks)
 		case overview:
 			var rows []span
@@ -121,7 +121,7 @@ func (p *markdownPrinter) fold(level string, f fold) {
 	p.para("</details>")
 }
 
-func inline(s span) (markup string) {
+func inline(s span) string {
 	switch {
 	case s.Kind == own:
 		return spaces.ReplaceAllString(s.Text, " ")
@@ -135,10 +135,7 @@ func inline(s span) (markup string) {
 	case strings.HasPrefix(s.Text, " "):
 		return " " + prose(s.Text)
 	}
-	for _, part := range s.Parts {
-		markup += inline(part)
-	}
-	return markup + prose(s.Text)
+	return strings.Join(each(s.Parts, inline), "") + prose(s.Text)
 }
 
 var (

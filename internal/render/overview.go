@@ -8,12 +8,12 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// module is how one module of a check stands. It borrows the colour of a verdict, Tone.
+// module is how one module of a check stands. Index is that of its first section.
 type module struct {
-	Index                          int
-	Place, Sign, Standing, Summary string
-	Tone                           bisect.Verdict
-	Cells                          []cell
+	status
+	Index          int
+	Place, Summary string
+	Cells          []cell
 }
 
 // cell is how a module stands with one provider.
@@ -22,13 +22,10 @@ type cell struct {
 	Sign, Versions, Note string
 }
 
-// knownSign tells what fails in a known way from that about which nothing is known.
-const knownSign = "!"
-
 // overviewOf has a column for each provider only in an archive.
-func (d *document) overviewOf(results []*bisect.Result) (all overview) {
+func (d *document) overviewOf(run checkRun) (all overview) {
 	names := map[release.Provider]string{}
-	for _, r := range results {
+	for _, r := range run.results {
 		for p := range r.Check.Locked {
 			if d.audience == archive {
 				names[p] = p.Short(r.Core)
@@ -39,19 +36,16 @@ func (d *document) overviewOf(results []*bisect.Result) (all overview) {
 	for _, p := range providers {
 		all.Providers = append(all.Providers, names[p])
 	}
-	for i, r := range results {
-		c := r.Check
-		m := module{Index: i, Place: r.Place(), Standing: standing(c), Summary: moduleText(r), Tone: bisect.Untestable, Sign: Mark(bisect.Untestable)}
-		switch {
-		case c.Status == bisect.Clean:
-			m.Tone, m.Sign = bisect.Good, Mark(bisect.Good)
-		case c.New():
-			m.Tone, m.Sign = bisect.Bad, Mark(bisect.Bad)
-		case c.Status == bisect.Broken || c.Status == bisect.Regressed:
-			m.Sign = knownSign
+	sections := map[*bisect.Result]int{}
+	for i, e := range slices.Backward(run.entries) {
+		for _, r := range e.roots {
+			sections[r] = i
 		}
+	}
+	for _, r := range run.results {
+		m := module{status: statusOf(r.Check), Index: sections[r], Place: r.Place(), Summary: moduleText(r)}
 		for _, p := range providers {
-			m.Cells = append(m.Cells, cellOf(c, p))
+			m.Cells = append(m.Cells, cellOf(r.Check, p))
 		}
 		all.Modules = append(all.Modules, m)
 	}
@@ -60,6 +54,9 @@ func (d *document) overviewOf(results []*bisect.Result) (all overview) {
 
 func cellOf(c *bisect.Checked, p release.Provider) cell {
 	locked, newest := c.Locked[p], c.Newest[p]
+	if c.Oldest != nil {
+		return lowerBoundCell(c, p)
+	}
 	if locked == "" {
 		return cell{}
 	}
@@ -86,4 +83,27 @@ func cellOf(c *bisect.Checked, p release.Provider) cell {
 		}
 	}
 	return out
+}
+
+func lowerBoundCell(c *bisect.Checked, p release.Provider) cell {
+	allowed, works := c.Oldest[string(p)], c.Working[p]
+	switch {
+	case allowed == "":
+		return cell{}
+	case works == "":
+		return cell{Sign: Mark(""), Versions: string(allowed), Note: "not seen to work"}
+	case works == allowed:
+		return cell{Tone: bisect.Good, Sign: Mark(bisect.Good), Versions: string(allowed), Note: "works"}
+	}
+	return cell{Tone: bisect.Bad, Sign: Mark(bisect.Bad), Versions: "allows " + string(allowed), Note: "needs " + string(works)}
+}
+
+// Checked is one line for a module of a check that has just ended. Only the history can tell whether a regression is new.
+func (t Terminal) Checked(r *bisect.Result) string {
+	s := statusOf(r.Check)
+	text := string(r.Check.Status)
+	if r.Check.Status == bisect.Regressed {
+		text = moduleText(r)
+	}
+	return t.span(say("%s %s: %s", toned(s.Tone, s.Sign), oneLine(r.Place()), oneLine(text)))
 }

@@ -14,14 +14,21 @@ import (
 // Previews says what is about to be done, for approval.
 func (t Terminal) Previews(previews []bisect.Preview) string {
 	var d document
-	for _, preview := range previews {
-		d.preview(preview)
+	// Modules with which the very same is done share a preview, which names each of them.
+	for _, same := range alike(previews, func(v bisect.Preview) string { return plain(func(d *document) { d.preview("", v) }) }) {
+		places := strings.Join(each(same, func(v bisect.Preview) string {
+			return (&bisect.Result{Module: v.Module, Environment: v.Environment}).Place()
+		}), ", ")
+		if len(same) > 1 {
+			places = "Each of " + places
+		}
+		d.preview(places, same[0])
 	}
 	return t.print(d.Blocks)
 }
 
-func (d *document) preview(v bisect.Preview) {
-	place := strong.of((&bisect.Result{Module: v.Module, Environment: v.Environment}).Place())
+func (d *document) preview(modules string, v bisect.Preview) {
+	place := strong.of(modules)
 	if v.Problem != "" {
 		d.para("%s: cannot be checked", place)
 		d.add(passage{"  ", v.Problem})

@@ -16,3 +16,14 @@ func TestActionsAreNotListedAmongWhatIsDestroyed(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestOnlyModulesThatAreTreatedAlikeShareAPreview(t *testing.T) {
+	applying := func(module, address string) bisect.Preview {
+		return bisect.Preview{Command: "check", Module: module, Steps: []string{"apply"}, Applies: true, Resources: []sandbox.Resource{{Address: address}}}
+	}
+	text := Terminal{}.Previews([]bisect.Preview{applying("a", "acme_thing.x"), applying("b", "acme_thing.y"), applying("c", "acme_thing.x")})
+	shared, own, _ := strings.Cut(text, "\nb: ")
+	if !strings.HasPrefix(shared, "Each of a, c: ") || strings.Count(shared, "acme_thing.x") != 1 || !strings.Contains(own, "acme_thing.y") {
+		t.Error(text)
+	}
+}

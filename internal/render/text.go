@@ -45,10 +45,7 @@ var colorCodes = map[style]string{strong: "1", faint: "2", untried: "2", style(b
 func (t Terminal) Paint(v bisect.Verdict, text string) string { return t.span(style(v).of(text)) }
 
 func (t Terminal) span(s span) string {
-	text := redact.Printable(s.Text)
-	for _, part := range s.Parts {
-		text += t.span(part)
-	}
+	text := redact.Printable(s.Text) + strings.Join(each(s.Parts, t.span), "")
 	if !t.Color || s.Style == "" {
 		return text
 	}
@@ -101,9 +98,7 @@ func (p *textPrinter) blocks(all []block) {
 				p.blocks(b.Blocks)
 			}
 		case section:
-			p.line("%s: %s", strong.of(b.Place), toned(b.Tone, b.Standing))
-			p.lines("  ", strings.TrimRight(printText(p.Terminal, p.maxLines, b.Blocks...), "\n"))
-			p.line("")
+			p.section(b)
 		case boundary:
 			p.line("")
 			for _, f := range b {
@@ -115,6 +110,23 @@ func (p *textPrinter) blocks(all []block) {
 			p.evidence(b)
 		}
 	}
+}
+
+func (p *textPrinter) section(s section) {
+	title := span{Style: strong, Parts: []span{s.Title}}
+	if s.Standing != "" {
+		title = say("%s: %s", title, toned(s.Tone, s.Standing))
+	}
+	p.line("%s", title)
+	const indent = "  "
+	inner := Terminal{Color: p.Color, Width: max(0, p.Width-len(indent))}
+	// The lines are printable already, and a second pass would take their colours out.
+	if body := strings.Trim(printText(inner, p.maxLines, s.Blocks...), "\n"); body != "" {
+		for line := range strings.SplitSeq(body, "\n") {
+			p.WriteString(around(indent, line, "") + "\n")
+		}
+	}
+	p.line("")
 }
 
 func (p *textPrinter) line(format string, args ...any) {
