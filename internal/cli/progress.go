@@ -16,7 +16,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/render"
 )
 
-// progress prints a line for each finished trial. On a terminal it also keeps what is going on below them.
+// progress prints a line for each finished trial, or in a check of several modules for each of those. On a terminal it
+// also keeps what is going on below them.
 type progress struct {
 	w      io.Writer
 	screen render.Terminal
@@ -29,13 +30,17 @@ type progress struct {
 	// newsAt is when the last line was written that was no reminder, and quietSince when the last of any kind was.
 	newsAt, quietSince time.Time
 	// drawn is how many lines of live status are on the screen.
-	drawn    int
-	paused   bool
-	several  bool
+	drawn   int
+	paused  bool
+	several bool
+	// modules is set while several are being checked, and not once only their clean-up is left.
+	modules  *moduleCount
 	parallel int
 	// nameWidth is that of the column of trials' names.
 	nameWidth int
 	running   []activity
+	// notes have been printed. Several modules often have the same.
+	notes []string
 	// status is the range and the time left. spent and ended give a trial's mean duration.
 	status string
 	spent  time.Duration
@@ -59,6 +64,8 @@ const (
 const (
 	shortSilence = 5 * time.Second
 	longSilence  = 30 * time.Second
+	// modulesSilence is for a check of several modules, each of which is silent until it ends.
+	modulesSilence = 2 * time.Minute
 )
 
 // A trial's name is a version, or where several things move also says of what.
@@ -87,7 +94,7 @@ func (a *app) startProgress(ctx context.Context) {
 					continue
 				}
 				p.update(func() {
-					p.status = ""
+					p.status, p.modules = "", nil
 					p.print("Interrupted: stopping trials and destroying what they created.")
 				})
 				oneInterrupt = time.After(sameInterrupt + 100*time.Millisecond)
@@ -124,7 +131,9 @@ func (p *progress) update(change func()) {
 		spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")[int(time.Since(a.began)/(200*time.Millisecond))%10]
 		lines = append(lines, fmt.Sprintf("  %c %s  %s", spinner, a.text, time.Since(a.began).Round(time.Second)))
 	}
-	if p.status != "" {
+	if p.modules != nil {
+		lines = []string{"  " + p.modules.bar() + " " + p.modules.text(time.Now())}
+	} else if p.status != "" {
 		lines = append(lines, "  "+p.status)
 	}
 	for _, line := range lines {
@@ -137,6 +146,12 @@ func (p *progress) update(change func()) {
 
 // remind says what is slow, where there is no live status to show that.
 func (p *progress) remind() {
+	if p.modules != nil {
+		if !p.live && !p.paused && time.Since(p.quietSince) >= modulesSilence {
+			p.print("  … " + p.modules.text(time.Now()))
+		}
+		return
+	}
 	for i, a := range p.running {
 		if !p.live && !a.remindAt.IsZero() && time.Now().After(a.remindAt) {
 			p.print(fmt.Sprintf("  %s (%s)", a.text, time.Since(a.began).Round(time.Second)))
@@ -170,6 +185,7 @@ func (p *progress) begin(previews []bisect.Preview) {
 	p.update(func() {
 		p.newsAt, p.quietSince = time.Now(), time.Now()
 		p.paused, p.several, p.parallel = false, len(previews) > 1, max(1, previews[0].Parallel)
+		p.modules = countModules(previews)
 		if previews[0].Subject == "" || previews[0].Command == "check" {
 			p.nameWidth = moveWidth
 		}
@@ -209,18 +225,26 @@ func (p *progress) event(e bisect.Event) {
 			}
 		case bisect.Masking:
 			p.status = fmt.Sprintf("reading %d more schemas, to mask what they mark sensitive", e.Remaining)
+		case bisect.ModuleChecked:
+			p.moduleChecked(e.Results[0])
 		case bisect.Answered:
-			p.status = ""
+			p.status, p.modules = "", nil
 		case bisect.TrialStarted:
+			if p.modules != nil {
+				p.modules.running[e.Module] = true
+			}
 			p.track(key, fmt.Sprintf("%-10s %s", name, e.Purpose))
 		case bisect.TrialEnded:
-			if !e.Dropped {
+			if !e.Dropped && !p.several {
 				p.trialEnded(name, e)
 			}
 		case bisect.RunStarted:
 			p.print(fmt.Sprintf("The run's id is %s. If you leave, find it again with: tfbisect attach %[1]s --temporal HOST:PORT", e.Text))
 		case bisect.Note:
-			p.print("Note: " + redact.Printable(e.Text))
+			if !p.several || !slices.Contains(p.notes, e.Text) {
+				p.print("Note: " + redact.Printable(e.Text))
+				p.notes = append(p.notes, e.Text)
+			}
 		}
 		if e.Done || e.Kind == bisect.TrialEnded {
 			p.running = slices.DeleteFunc(p.running, func(a activity) bool { return a.key == key })
@@ -229,11 +253,15 @@ func (p *progress) event(e bisect.Event) {
 }
 
 func (p *progress) trialEnded(name string, e bisect.Event) {
-	verdict := fmt.Sprintf("%s %-*s %-10s", render.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
 	text := redact.Printable(e.Text)
 	if e.Focused {
 		text = "(focused) " + text
 	}
+	// A name that lists several moves goes on in the last column, so that the others stay in line.
+	if runes := []rune(name); len(runes) > p.nameWidth && p.nameWidth == moveWidth {
+		name, text = string(runes[:moveWidth-1])+"…", strings.TrimSuffix(name+": "+text, ": ")
+	}
+	verdict := fmt.Sprintf("%s %-*s %-10s", render.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
 	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", p.screen.Paint(e.Verdict, verdict), e.Duration.Round(100*time.Millisecond), e.Purpose, text), " "))
 	p.spent, p.ended = p.spent+e.Duration, p.ended+1
 	var parts []string
@@ -246,9 +274,7 @@ func (p *progress) trialEnded(name string, e bisect.Event) {
 	if rounds := (e.Remaining + p.parallel - 1) / p.parallel; rounds > 0 {
 		parts = append(parts, fmt.Sprintf("about %s left", max(time.Second, (p.spent/time.Duration(p.ended)*time.Duration(rounds)).Round(time.Second))))
 	}
-	if !p.several {
-		p.status = strings.Join(parts, ", ")
-	}
+	p.status = strings.Join(parts, ", ")
 }
 
 func transferred(e bisect.Event) string {

@@ -58,3 +58,56 @@ func TestASilenceIsBrokenWithWhatIsRunning(t *testing.T) {
 		t.Errorf("got %q", pipe.String())
 	}
 }
+
+// playModules checks three modules, of which one has ended and one is running.
+func playModules(p *progress) {
+	p.begin([]bisect.Preview{{Module: "a"}, {Module: "b"}, {Module: "c"}, {Module: "d", Problem: "unreadable"}})
+	p.modules.began = time.Now().Add(-10 * time.Second)
+	for _, e := range []bisect.Event{
+		{Kind: bisect.TrialStarted, Module: "a", Trial: 1, Name: "locked"},
+		{Kind: bisect.TrialStarted, Module: "b", Trial: 1, Name: "locked"},
+		{Kind: bisect.TrialEnded, Module: "a", Trial: 1, Name: "locked"},
+		{Kind: bisect.ModuleChecked, Module: "a", Results: []*bisect.Result{{Module: "a", Check: &bisect.Checked{Status: bisect.Clean}}}},
+	} {
+		p.event(e)
+	}
+}
+
+func TestALogGetsALineForEachModule(t *testing.T) {
+	var pipe strings.Builder
+	p := &progress{w: &pipe}
+	playModules(p)
+	p.quietSince = p.quietSince.Add(-2 * longSilence)
+	p.remind()
+	if want := "  [1/3] ✓ a: clean\n"; pipe.String() != want {
+		t.Errorf("got %q", pipe.String())
+	}
+	p.quietSince = p.quietSince.Add(-modulesSilence)
+	if p.remind(); !strings.Contains(pipe.String(), "… 1 done, 1 running, 1 left") {
+		t.Errorf("no sign of life: %q", pipe.String())
+	}
+}
+
+func TestATerminalGetsOneBarForAllModules(t *testing.T) {
+	var screen strings.Builder
+	playModules(&progress{w: &screen, live: true})
+	frames := strings.Split(screen.String(), "\x1b[J")
+	if last, want := frames[len(frames)-1], "  ██████░░░░░░░░░░░░░░ 1 done, 1 running, 1 left, about 20s to go\n"; last != want {
+		t.Errorf("got %q", last)
+	}
+}
+
+func TestALongNameKeepsTheColumns(t *testing.T) {
+	var pipe strings.Builder
+	p := &progress{w: &pipe, parallel: 1, nameWidth: moveWidth}
+	const long = "archive 2.4.1 + null 3.3.0 + random 3.9.0"
+	column := func(name string) int {
+		pipe.Reset()
+		p.event(bisect.Event{Kind: bisect.TrialEnded, Name: name, Verdict: bisect.Good, Purpose: "compare"})
+		before, _, _ := strings.Cut(pipe.String(), "good")
+		return len([]rune(before))
+	}
+	if column("locked") != column(long) || !strings.Contains(pipe.String(), long) {
+		t.Errorf("got %q", pipe.String())
+	}
+}
