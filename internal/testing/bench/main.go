@@ -35,6 +35,8 @@ func main() {
 	}
 	add("resources", resources)
 	add("modules", modules)
+	add("roots", roots)
+	add("roots-500", tenTimesTheRoots)
 	add("secrets", secrets)
 	add("download", download)
 	add("fleet", fleet)
@@ -62,7 +64,10 @@ func (c cost) overhead() string {
 }
 
 // measure runs a command. The system's own totals include the children, so the process's share is sampled.
-func (b *bench) measure(cmd *exec.Cmd) (c cost) {
+func (b *bench) measure(cmd *exec.Cmd) cost { return b.measureExit(cmd, 0) }
+
+// measureExit is [bench.measure] for a command that must end with some exit code.
+func (b *bench) measureExit(cmd *exec.Cmd, code int) (c cost) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	began := time.Now()
@@ -73,7 +78,7 @@ func (b *bench) measure(cmd *exec.Cmd) (c cost) {
 	for {
 		select {
 		case err := <-done:
-			if err != nil {
+			if cmd.ProcessState.ExitCode() != code {
 				b.Fatalf("%s: %v\n%s%s", filepath.Base(cmd.Path), err, &stdout, &stderr)
 			}
 			c.stdout, c.wall, c.allCPU = stdout.Bytes(), time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
