@@ -38,6 +38,7 @@ func (p presenter) check(answer search.Answer) *Result {
 		r, checked.Status = new(*checked.Regressions[0].Result), Regressed
 		for _, further := range checked.Regressions[1:] {
 			r.Culprits = slices.Concat(r.Culprits, further.Culprits)
+			r.Notes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Notes, further.Notes))))
 		}
 		checked.Unfinished = c.Unknown
 		if c.Unknown != "" {
