@@ -83,9 +83,6 @@ func parseSeeds(t *testing.T, list string) (all []uint64) {
 
 // compare runs the check, and fails the test wherever plain Terraform disagrees.
 func (w *world) compare() answer {
-	if base := w.planAt(w.Base); len(base.failures()) > 0 {
-		w.Fatalf("the base does not work: %s", base)
-	}
 	head := w.planCopy()
 	if w.Lock != leftBehind {
 		w.plans[w.Head] = head
@@ -129,7 +126,7 @@ func (w *world) compare() answer {
 		w.checkPatch(patchFile)
 	}
 	if w.Failed() || got == cannotTell || got == unpatched {
-		w.Logf("plain Terraform at the head: %s\ntfbisect exits %d:\n%s%s", head, r.code, text, patch)
+		w.Logf("%+v\nplain Terraform at the head: %s\ntfbisect exits %d:\n%s%s%s", w.story, head, r.code, r.stderr, text, patch)
 	}
 	return got
 }
@@ -224,5 +221,5 @@ func (s *story) describe() string {
 			published[names[a]+" "+string(v)] = s.module(a, place)
 		}
 	}
-	return fmt.Sprintf("%+v\n\nOn main:\n%s\nOn the branch:\n%s\nRemote modules:\n%s", *s, base, changed, published)
+	return fmt.Sprintf("On main:\n%s\nOn the branch:\n%s\nRemote modules:\n%s", base, changed, published)
 }

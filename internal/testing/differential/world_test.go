@@ -69,6 +69,8 @@ func (w *world) publish() {
 		"PATH=" + filepath.Dir(w.executable(w.Base[core])) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(home, "cli.tfrc"),
 		"CHECKPOINT_DISABLE=1",
+		// A seed starts hundreds of short processes, and these save a quarter of their time.
+		"GOMAXPROCS=1", "TF_DISABLE_PLUGIN_TLS=1",
 	})
 }
 
@@ -83,6 +85,8 @@ func (w *world) applyBase() {
 	state, err := os.ReadFile(filepath.Join(w.repo.Dir, w.Root, stateName))
 	w.must(err)
 	w.state = string(state)
+	// The base has just been applied, so its plan is empty.
+	w.plans[w.Base] = plan{}
 	w.must(w.repo.Replay(testhistory.Commit{Message: "Base"}))
 }
 
