@@ -79,6 +79,7 @@ func (s *Session) findCulprits() (Answer, error) {
 		}
 	}
 	c.doubtCommits()
+	c.clearCompanions()
 	if err := c.earnAllClear(); err != nil {
 		return Answer{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -157,6 +158,18 @@ func (s *Session) nameOneOf(tied []job.Move, q judge.Question, good, bad trial.S
 	}
 	found.Notes = append(found.Notes, fmt.Sprintf("%s could not be tried apart, so the cause may be in any of them", strings.Join(names, " and ")))
 	return []Search{found}, nil
+}
+
+// clearCompanions withdraws the blame from a move whose error a partner brings by itself, on another resource. A module's
+// release that renames a resource would else be blamed for the provider that it needs.
+func (c *comparer) clearCompanions() {
+	all := slices.Clone(c.found)
+	c.found = slices.DeleteFunc(c.found, func(s Search) bool {
+		return s.Failure.Finding.Kind != finding.Change && slices.ContainsFunc(all, func(other Search) bool {
+			byItself := !other.Axis.Own() && !slices.ContainsFunc(other.Partners, s.Axis.Equal)
+			return byItself && slices.ContainsFunc(s.Partners, other.Axis.Equal) && resembles(s.Failure.Finding, other.Failure.Finding)
+		})
+	})
 }
 
 // noteTakenAlong puts into a line's search what the trials at its first boundary ran with.
