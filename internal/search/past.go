@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -56,6 +57,8 @@ func (c *comparer) compareWith(then job.Then) error {
 		err := c.untilItStands(func() ([]Search, error) {
 			b = c.newBlamer(start.at, start.name, moves)
 			b.question = c.question()
+			ignored := b.question.Ignore
+			b.question.Ignore = func(f finding.Finding) bool { return ignored(f) && !c.onlyHidden(f, b) }
 			err := b.blameUpTo(c.ceiling)
 			return slices.Concat(b.found...), err
 		})
@@ -76,6 +79,21 @@ func (c *comparer) compareWith(then job.Then) error {
 		}
 	}
 	return c.searchCommitsSince(then)
+}
+
+// onlyHidden reports whether what a blamer's ceiling does not support is the present's failure too, which another error
+// keeps from showing there. It is not if holding a culprit back can have caused it.
+func (c *comparer) onlyHidden(f finding.Finding, b *blamer) bool {
+	mayCause := func(m job.Move) bool { return m.Axis.Own() || m.Axis.Kind == trial.Core || m.Axis.Covers(f) }
+	if !judge.Unfit(f) || slices.ContainsFunc(c.Job.Comparison.Between(b.ceiling, c.Job.Base), mayCause) {
+		return false
+	}
+	getsPast := func(t *trial.Trial) bool {
+		return t != nil && judged(c.Job.Question().Like(f), t, "").Verdict == judge.Good
+	}
+	// Files that work with the earlier releases use nothing that a culprit has added.
+	todaysFiles := trial.Axis{Kind: trial.Git}.Move(b.start, c.Job.Base.Commit)
+	return !getsPast(c.now) && getsPast(c.wholeTrial(todaysFiles))
 }
 
 // searchCommitsSince looks for a good commit after an earlier state that cannot be tested, as when the failing resource

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testing/fakerunner"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
+	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // grouped is a pull request that takes a provider and three modules through 16 releases each. From their ninth the
@@ -84,6 +85,78 @@ func TestTheCulpritIsFoundAmongMovesThatConstraintsTie(t *testing.T) {
 					t.Errorf("%s: %d trials are too many, or one did not meet the constraints", world, a.Ran)
 				}
 			}
+		}
+	}
+}
+
+// pullRequest takes some axes through four releases each.
+func pullRequest(axes ...trial.Axis) *job.Job {
+	j, _ := estate(1)
+	j.Command, j.Since, j.Base, j.Comparison = job.Check, "main", trial.Selection{}, &job.Comparison{}
+	j.Scenario.Steps = []scenario.Step{{Kind: scenario.Plan}}
+	var then trial.Selection
+	for _, a := range axes {
+		j.Comparison.Lines = append(j.Comparison.Lines, job.Line{Axis: a, Range: job.Range{Candidates: versions(4), Cached: versions(4)}})
+		then, j.Base = a.Move(then, version(0)), a.Move(j.Base, version(3))
+		if !a.Own() {
+			j.Room = append(j.Room, job.Move{Axis: a, Candidates: versions(4)})
+		}
+	}
+	j.Axis, j.Comparison.Thens = trial.AxisOf(acme), []job.Then{{Commit: "then", Selection: then}}
+	return j
+}
+
+func stopsWith(f finding.Finding) finding.Observation {
+	f.Kind = finding.Error
+	return finding.Observation{Stopped: true, Findings: []finding.Finding{f}}
+}
+
+func blamedIn(a search.Answer) (all []string) {
+	for _, s := range a.Searches {
+		all = append(all, s.Axis.Subject("")+" "+answer(s))
+	}
+	return all
+}
+
+func TestAModuleThatRenamesAResourceIsNotBlamedForItsProvidersError(t *testing.T) {
+	provider, call := trial.AxisOf(acme), trial.ModuleAxis("module.a")
+	a := carryOut(t, pullRequest(provider, call), &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		address, needs := "module.a.a_thing.x", release.Constraint("< 1.3.0")
+		if index(call.Point(r.Releases)) == 3 {
+			address, needs = "module.a.a_thing.renamed", ">= 1.3.0"
+		}
+		switch {
+		case !needs.Allows(provider.Point(r.Releases)):
+			return finding.Observation{Stopped: true, Obstacle: "a constraint is not met", Unmet: []finding.Unmet{{Call: call.Call, Provider: acme, Constraint: needs}}}
+		case pointOf(r) >= 1:
+			return stopsWith(finding.Finding{Summary: "it is refused", Address: address, Provider: acme})
+		}
+		return finding.Observation{Completed: 1}
+	}})
+	if got := blamedIn(a); !slices.Equal(got, []string{string(acme) + " found regression 0-1"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnUnsupportedArgumentBehindACulpritCountsUnlessHoldingThatBackBringsIt(t *testing.T) {
+	own, first, second := trial.Axis{Kind: trial.Git}, trial.ModuleAxis("module.a"), trial.ModuleAxis("module.b")
+	for culprits, unsupported := range map[int]func(trial.Selection) bool{
+		// A release drops an input, or else the user passes one that only the culprit has.
+		2: func(at trial.Selection) bool { return index(second.Point(at)) >= 2 },
+		1: func(at trial.Selection) bool { return index(own.Point(at)) >= 2 && index(first.Point(at)) == 0 },
+	} {
+		a := carryOut(t, pullRequest(own, first, second), &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			switch {
+			case index(first.Point(r.Releases)) >= 1:
+				return stopsWith(finding.Finding{Summary: "Unsupported Terraform Core version", Class: finding.Unsupported, Address: first.Call})
+			case unsupported(r.Releases):
+				return stopsWith(finding.Finding{Summary: "Unsupported argument", Class: finding.Unsupported})
+			}
+			return finding.Observation{Completed: 1}
+		}})
+		want := []string{"module.a found regression 0-1", "module.b found regression 1-2"}[:culprits]
+		if got := blamedIn(a); !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
