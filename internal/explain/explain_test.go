@@ -162,6 +162,16 @@ func TestTheBotsNameAPrivateProviderWithoutItsHost(t *testing.T) {
 	contains(t, words(t, j, ".B"), `source  = "tf.example/infra/acme"`, `["infra/acme"]`, `name: "infra/acme"`)
 }
 
+func TestAPinOfOpenTofuGoesWhereItsLaterReleasesReadIt(t *testing.T) {
+	for bad, want := range map[release.Version]bool{"1.11.0": false, "1.12.0": true} {
+		j := along(trial.Axis{Kind: trial.Core}, "1.10.0", bad)
+		j.Scenario.Core = release.OpenTofu
+		if got := words(t, j, ".B"); strings.Contains(got, "core.tofu") != want {
+			t.Errorf("with %s: %s", bad, got)
+		}
+	}
+}
+
 func TestThereIsNoPinThatARemoteModuleForbids(t *testing.T) {
 	j := along(trial.AxisOf(acme), "1.0.0", "2.0.0")
 	advice := explain.Advise(j, search.Search{

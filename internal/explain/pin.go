@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -25,6 +26,9 @@ func (a adviser) pin(text, constraint string) Advice {
 	case trial.Core:
 		if _, err := release.ParseVersion(constraint); err == nil && a.job.CoreFile != "" {
 			advice.Text += fmt.Sprintf(" Write %s in %s.", constraint, filepath.Base(a.job.CoreWish.File))
+		}
+		if a.job.Scenario.Core == release.OpenTofu && filepath.Ext(place.File) != ".tofu" && a.hasCandidateFrom(module.FirstOwnConstraints) {
+			advice.Text += " OpenTofu 1.12 and later pass over required_version in .tf files, so put it in a new core.tofu as well."
 		}
 		advice.HCL = fmt.Sprintf("required_version = %q\n", constraint)
 		if !declared {
@@ -53,6 +57,10 @@ func (a adviser) pin(text, constraint string) Advice {
 		advice.Text, advice.At = advice.Text+fmt.Sprintf(" Change %s to:", place.Source), &place.Source
 	}
 	return advice
+}
+
+func (a adviser) hasCandidateFrom(first release.Version) bool {
+	return slices.ContainsFunc(a.Candidates, func(v release.Version) bool { return v.Compare(first) >= 0 })
 }
 
 func inBlock(name, lines string) string {
