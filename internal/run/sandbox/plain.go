@@ -3,9 +3,11 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
@@ -55,6 +57,11 @@ func (s *Sandbox) offer(ctx context.Context, selection release.Set, v *snapshot.
 
 // initPlainly runs the init of a plain trial.
 func (t *workdir) initPlainly(ctx context.Context, plugins []tfcli.Plugin) (tfcli.Result, error) {
+	for _, p := range plugins {
+		if err := t.checkArchiveHashes(ctx, p); err != nil {
+			return tfcli.Result{}, err
+		}
+	}
 	result, err := t.session.InitAsItIs(ctx, plugins, t.pluginDir())
 	if _, refused := (finding.Observation{Findings: result.Findings}).WithClass(finding.CannotLoad); err != nil || !refused {
 		return result, err
@@ -65,6 +72,26 @@ func (t *workdir) initPlainly(ctx context.Context, plugins []tfcli.Plugin) (tfcl
 		}
 	}
 	return t.session.InitAsItIs(ctx, plugins, t.pluginDir())
+}
+
+// checkArchiveHashes refuses a release as the user's init would, if the lock file has only hashes of archives and none
+// is the release's. Given unpacked files, as in a trial, init passes over such hashes.
+func (t *workdir) checkArchiveHashes(ctx context.Context, p tfcli.Plugin) error {
+	src, _ := os.ReadFile(filepath.Join(t.workDir(), module.LockFile))
+	locked := module.LockedHashes(src, p.Provider, p.Version)
+	isOfFiles := func(hash string) bool { return !strings.HasPrefix(hash, "zh:") }
+	if len(locked) == 0 || slices.ContainsFunc(locked, isOfFiles) {
+		return nil
+	}
+	hashes, err := t.s.registry.ProviderHashes(ctx, p.Provider, p.Version)
+	if err != nil {
+		return installFailure(ctx, err)
+	}
+	published := slices.DeleteFunc(hashes, isOfFiles)
+	if len(published) == 0 || slices.ContainsFunc(locked, func(hash string) bool { return slices.Contains(published, hash) }) {
+		return nil
+	}
+	return obstacle{detail: fmt.Sprintf("%s %s matches none of the checksums in the lock file, so init refuses it", p.Provider, p.Version)}
 }
 
 // completeHashes adds to the lock file all of a release's hashes, if it has any of them. The user's init accepts a
