@@ -27,7 +27,7 @@ type Cure struct {
 	To   release.Version `json:"to"`
 	// Fixed is set for a release that mends the failure, and unset for one from before it.
 	Fixed bool `json:"fixed,omitempty"`
-	// Partner is set for an axis that is not to blame, and moves because the constraints tie it to one that is.
+	// Partner is set for an axis that is not to blame, and moves because one that is does not work without that.
 	Partner bool `json:"partner,omitempty"`
 }
 
@@ -56,6 +56,7 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 	if s.Job.Goal().Oldest {
 		return s.raiseBounds(blamed)
 	}
+	var last Remedy
 	why := "the only release without the failure is a local build"
 	for _, preferFix := range []bool{true, false} {
 		cures, complete := s.cures(blamed, preferFix)
@@ -69,8 +70,10 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 		if err != nil || why == "" {
 			return &r, err
 		}
+		last = r
 	}
-	return &Remedy{Why: why}, nil
+	wider, err := s.remedyWithMorePartners(last, blamed)
+	return cmp.Or(wider, &Remedy{Why: why}), err
 }
 
 // withPartners is the present with some cures, and with whatever must move along.

@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -158,5 +159,26 @@ func TestAnUnsupportedArgumentBehindACulpritCountsUnlessHoldingThatBackBringsIt(
 		if got := blamedIn(a); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestARemedyTakesBackTheProviderThatTheLastGoodModuleCannotWorkWith(t *testing.T) {
+	provider, call := trial.AxisOf(acme), trial.ModuleAxis("module.a")
+	j := pullRequest(provider, call)
+	j.Patch = true
+	a := carryOut(t, j, &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		inModule := finding.Finding{Summary: "it is refused", Address: "module.a.a_thing.x", Provider: acme}
+		switch {
+		case index(call.Point(r.Releases)) >= 2:
+			return stopsWith(inModule)
+		case pointOf(r) >= 2:
+			inModule.Summary, inModule.Class = "Unsupported argument", finding.Unsupported
+			return stopsWith(inModule)
+		}
+		return finding.Observation{Completed: 1}
+	}})
+	want := []search.Cure{{Axis: call, To: version(1)}, {Axis: provider, To: version(0), Partner: true}}
+	if got := blamedIn(a); !slices.Equal(got, []string{"module.a found regression 1-2"}) || !reflect.DeepEqual(a.Remedy.Cures, want) {
+		t.Errorf("got %q, and %+v", got, a.Remedy)
 	}
 }

@@ -1,0 +1,49 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/judge"
+)
+
+// remedyWithMorePartners goes on from a remedy that brings a failure of its own, by taking back what that failure is in.
+// A module seldom says which later releases of its provider it cannot work with, so no constraint ties the two. It is
+// nil if that gives no remedy.
+func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search) (*Remedy, error) {
+	partner, found := s.nextPartner(r, blamed)
+	if !found {
+		return nil, nil
+	}
+	r, err := s.withPartners(append(slices.Clip(r.Cures), partner))
+	if err != nil {
+		return nil, err
+	}
+	why, err := s.tryRemedy(r, blamed)
+	if err != nil || why == "" {
+		return &r, err
+	}
+	return s.remedyWithMorePartners(r, blamed)
+}
+
+// nextPartner finds the provider or the module of a failure that a remedy's trial has and the present lacks, and the
+// release that it had where a culprit's last good release worked.
+func (s *Session) nextPartner(r Remedy, blamed []Search) (partner Cure, found bool) {
+	tried, now := s.wholeTrial(r.Releases), s.wholeTrial(s.Job.Base)
+	if !s.Job.SearchesPast() || tried == nil || now == nil {
+		return Cure{}, false
+	}
+	brought := slices.DeleteFunc(slices.Clone(tried.Observation.Findings), func(f finding.Finding) bool { return !judge.Unwanted(f) || now.Shows(f) })
+	for _, culprit := range blamed {
+		if culprit.PinBack() == "" {
+			continue
+		}
+		for _, m := range s.Job.Comparison.Between(r.Releases, culprit.At(culprit.PinBack())) {
+			isCured := slices.ContainsFunc(r.Cures, func(c Cure) bool { return c.Axis.Equal(m.Axis) })
+			if !isCured && slices.ContainsFunc(brought, m.Axis.Covers) {
+				return Cure{Axis: m.Axis, To: m.To(), Partner: true}, true
+			}
+		}
+	}
+	return Cure{}, false
+}
