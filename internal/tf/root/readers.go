@@ -41,7 +41,7 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 				reached = append(reached, above)
 			}
 		}
-		if !isPart || hasBackend || has(c.path, "terraform.tfstate") || hasOwnLock(c.path) || unit.Is(c.path) {
+		if !isPart || hasBackend || isRunInPlace(c.path) {
 			readers = append(readers, c.path)
 		}
 	}
@@ -51,8 +51,20 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 // SharingCoreFile lists the other root modules and units whose core is chosen by the same version file as that of dir,
 // or like it by none.
 func (s *Survey) SharingCoreFile(dir string, core release.Core) []string {
-	own := corefile.Find(dir, core).File
-	return others(slices.DeleteFunc(Roots(s.topOf(dir)), func(other string) bool { return corefile.Find(other, core).File != own }), dir)
+	own, roots := corefile.Find(dir, core).File, Roots(s.topOf(dir))
+	var linked []string
+	for _, other := range roots {
+		linked = append(linked, module.ReadOutline(other).LinkedDirs...)
+	}
+	return others(slices.DeleteFunc(roots, func(other string) bool {
+		onlyLendsFiles := slices.Contains(linked, other) && module.ReadOutline(other).Backend == "" && !isRunInPlace(other)
+		return onlyLendsFiles || corefile.Find(other, core).File != own
+	}), dir)
+}
+
+// isRunInPlace reports whether a folder has what only running it leaves, or is a unit.
+func isRunInPlace(dir string) bool {
+	return has(dir, "terraform.tfstate") || hasOwnLock(dir) || unit.Is(dir)
 }
 
 func others(dirs []string, own string) []string {

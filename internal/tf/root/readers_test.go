@@ -3,12 +3,15 @@ package root_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
+	"github.com/tfbisect/tfbisect/internal/testing/testfiles"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
+	"github.com/tfbisect/tfbisect/release"
 )
 
 func TestWhichOtherRootsReadAFile(t *testing.T) {
@@ -56,5 +59,16 @@ func TestWhichOtherRootsReadAFile(t *testing.T) {
 				t.Errorf("got %v, want %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAFolderThatOnlyLendsItsFilesSharesNoVersionFile(t *testing.T) {
+	top := testfiles.Lay(t, testfiles.Files{
+		".git/HEAD": "", ".terraform-version": "1.8.5", "common/a.tf": "", "prod/b.tf": "", "prod/" + module.LockFile: "",
+		"app/a.tf": "->../common/a.tf", "app/b.tf": "->../prod/b.tf",
+	})
+	got := (&root.Survey{}).SharingCoreFile(filepath.Join(top, "app"), release.Terraform)
+	if !slices.Equal(got, []string{filepath.Join(top, "prod")}) {
+		t.Errorf("got %q", got)
 	}
 }
