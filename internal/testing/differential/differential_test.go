@@ -31,9 +31,11 @@ var seeds = flag.String("seeds", defaultSeeds, "the seeds to run, such as 7,20-4
 type answer string
 
 const (
-	clean      answer = "clean"
-	patched    answer = "culprit with a patch"
-	unpatched  answer = "culprit with no patch"
+	clean     answer = "clean"
+	patched   answer = "culprit with a patch"
+	unpatched answer = "culprit with no patch"
+	// No patch of versions can be expected if the user's edit fails with the base's releases.
+	besideEdit answer = "culprit beside an edit that fails"
 	cannotTell answer = "cannot tell"
 )
 
@@ -41,11 +43,11 @@ func TestCheckAgreesWithPlainTerraform(t *testing.T) {
 	var mu sync.Mutex
 	answers := map[answer][]uint64{}
 	t.Cleanup(func() {
-		for _, a := range []answer{clean, patched, unpatched, cannotTell} {
+		for _, a := range []answer{clean, patched, besideEdit, unpatched, cannotTell} {
 			t.Logf("%s: %d %v", a, len(answers[a]), slices.Sorted(slices.Values(answers[a])))
 		}
 		// A tfbisect that never commits itself would otherwise pass.
-		if *seeds == defaultSeeds && len(answers[unpatched])+len(answers[cannotTell]) > 0 {
+		if *seeds == defaultSeeds && len(answers[besideEdit])+len(answers[unpatched])+len(answers[cannotTell]) > 0 {
 			t.Error("each default seed is known to have a full answer")
 		}
 	})
@@ -112,6 +114,8 @@ func (w *world) compare() answer {
 		w.checkClean(head)
 	case r.code == 2 && len(patch) > 0:
 		got = patched
+	case r.code == 2 && len(w.planOwn().errors) > 0:
+		got = besideEdit
 	case r.code == 2:
 		got = unpatched
 	}
