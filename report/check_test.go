@@ -145,3 +145,17 @@ func TestReportsGrowInStepWithTheModules(t *testing.T) {
 		t.Errorf("the comment has %d bytes:\n%s", len(comment), comment)
 	}
 }
+
+func TestOnePatchIsToldOfOnce(t *testing.T) {
+	results := samples{}.estate(40)
+	for _, r := range results[:20] {
+		files := []bisect.PatchedFile{{Path: "shared/versions.tf", Diff: "+a\n"}, {Path: r.Module + "/.terraform.lock.hcl", Diff: "+b\n"}}
+		r.Patch = &bisect.Patch{Moved: []bisect.Move{{Subject: string(acme), To: "1.1.0"}}, Files: files}
+	}
+	results[5].Patch = &bisect.Patch{Reason: "init refuses it"}
+	text := written(t, report.Text, results...)
+	contains(t, text, "The patch gives example/acme 1.1.0. A trial", "It changes 20 files.", "In stacks/team5:\n  There is no patch: init refuses it.")
+	if strings.Count(text, "The patch gives") != 1 {
+		t.Error(text)
+	}
+}

@@ -79,6 +79,9 @@ func (d *document) once(all roots, write func(*bisect.Result)) {
 		if len(same) < len(all) && len(same[0].blocks) > 0 {
 			d.add(gap{})
 			d.para("In %s:", d.places(each(same, func(s saying) *bisect.Result { return s.root }), fewNames))
+			if _, isGap := same[0].blocks[0].(gap); isGap {
+				same[0].blocks = same[0].blocks[1:]
+			}
 		}
 		d.add(same[0].blocks...)
 	}

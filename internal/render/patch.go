@@ -19,6 +19,9 @@ func patchText(r *bisect.Result) string {
 	for _, f := range r.Patch.Files {
 		paths = append(paths, f.Path)
 	}
+	if len(paths) > fewNames {
+		paths = []string{count(len(paths), "file")}
+	}
 	return fmt.Sprintf("The patch gives %s. A trial of that, with all else as it is now, worked. It changes %s.", strings.Join(versions, ", "), strings.Join(paths, ", "))
 }
 

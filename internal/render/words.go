@@ -62,6 +62,8 @@ func checkHeadline(r *bisect.Result) string {
 	case c.Status == bisect.Clean && c.Oldest != nil:
 		lowest := each(slices.Sorted(maps.Keys(c.Oldest)), func(subject string) string { return subjectName(r.Core, subject) + " " + string(c.Oldest[subject]) })
 		return "The lowest releases that it allows work" + around(": ", strings.Join(lowest, ", "), "") + "."
+	case c.Status == bisect.Clean && len(checkMoves(r)) == 0 && len(c.KeptOut) > 0:
+		return "It works, and its constraints allow no newer release."
 	case c.Status == bisect.Clean && len(checkMoves(r)) == 0:
 		return "It works, and no provider has a newer release to try."
 	case c.Status == bisect.Clean:
