@@ -78,8 +78,7 @@ func (s *Survey) liveCaller(dir string) string {
 }
 
 func (s *Survey) callersIn(top string) []caller {
-	read, _ := s.callers.LoadOrStore(top, sync.OnceValue(func() []caller { return s.readCallers(top) }))
-	return read.(func() []caller)()
+	return once(s, "callers in", top, func() []caller { return s.readCallers(top) })
 }
 
 // configurationIn lists the folders of a repository's modules, and the files that may be a wrapper's.

@@ -21,8 +21,17 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 	if filepath.Ext(file) == ".hcl" {
 		return others(s.unitsReading(top, file, dir), dir)
 	}
-	callers := s.callersIn(top)
-	reached := slices.DeleteFunc(slices.Clone(callers), func(c caller) bool { return c.wrapper != "" || !holds(c.path, file) })
+	var reached []caller
+	isReached := map[string]bool{}
+	reach := func(c caller) {
+		if !isReached[c.path] {
+			isReached[c.path], reached = true, append(reached, c)
+		}
+	}
+	// The file need not exist yet.
+	for _, c := range slices.Concat(s.modulesAt(top)[filepath.Dir(file)], s.modulesAt(top)[file]) {
+		reach(c)
+	}
 	var readers []string
 	for i := 0; i < len(reached); i++ {
 		c := reached[i]
@@ -30,16 +39,11 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 			readers = append(readers, s.unitsReading(top, c.path, "")...)
 			continue
 		}
-		m, isPart, hasBackend := newCallee(c.path, s.Env), slices.Contains(parts, c.path), c.backend != ""
-		for _, above := range callers {
-			if above.path == c.path || !m.isCalledBy(above) {
-				continue
-			}
+		isPart, hasBackend := slices.Contains(parts, c.path), c.backend != ""
+		for _, above := range s.callersOf(top, c.path) {
 			// A unit's source may have a backend block for Terragrunt to fill.
 			isPart, hasBackend = true, hasBackend && above.wrapper == ""
-			if !slices.ContainsFunc(reached, func(known caller) bool { return known.path == above.path }) {
-				reached = append(reached, above)
-			}
+			reach(above)
 		}
 		if !isPart || hasBackend || isRunInPlace(c.path) {
 			readers = append(readers, c.path)
@@ -51,15 +55,24 @@ func (s *Survey) OtherReaders(dir, file string, parts []string) []string {
 // SharingCoreFile lists the other root modules and units whose core is chosen by the same version file as that of dir,
 // or like it by none.
 func (s *Survey) SharingCoreFile(dir string, core release.Core) []string {
-	own, roots := corefile.Find(dir, core).File, Roots(s.topOf(dir))
+	top := s.topOf(dir)
+	byFile := once(s, "core files of "+string(core), top, func() map[string][]string { return rootsByCoreFile(top, core) })
+	return others(slices.Clone(byFile[corefile.Find(dir, core).File]), dir)
+}
+
+func rootsByCoreFile(top string, core release.Core) map[string][]string {
+	roots, byFile := Roots(top), map[string][]string{}
 	var linked []string
-	for _, other := range roots {
-		linked = append(linked, module.ReadOutline(other).LinkedDirs...)
+	for _, dir := range roots {
+		linked = append(linked, module.ReadOutline(dir).LinkedDirs...)
 	}
-	return others(slices.DeleteFunc(roots, func(other string) bool {
-		onlyLendsFiles := slices.Contains(linked, other) && module.ReadOutline(other).Backend == "" && !isRunInPlace(other)
-		return onlyLendsFiles || corefile.Find(other, core).File != own
-	}), dir)
+	for _, dir := range roots {
+		onlyLendsFiles := slices.Contains(linked, dir) && module.ReadOutline(dir).Backend == "" && !isRunInPlace(dir)
+		if file := corefile.Find(dir, core).File; !onlyLendsFiles {
+			byFile[file] = append(byFile[file], dir)
+		}
+	}
+	return byFile
 }
 
 // isRunInPlace reports whether a folder has what only running it leaves, or is a unit.
@@ -72,11 +85,31 @@ func others(dirs []string, own string) []string {
 	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return dir == own })
 }
 
-// holds reports whether a file, which need not exist yet, is in a folder or linked into it.
-func holds(dir, file string) bool {
-	entries, _ := os.ReadDir(dir)
-	return filepath.Dir(file) == dir || slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return e.Type() == os.ModeSymlink && Resolved(filepath.Join(dir, e.Name())) == file
+// modulesAt has a repository's modules by their folders, and by the targets of the links in those.
+func (s *Survey) modulesAt(top string) map[string][]caller {
+	return once(s, "modules", top, func() map[string][]caller {
+		all := map[string][]caller{}
+		for _, c := range s.callersIn(top) {
+			if c.wrapper != "" {
+				continue
+			}
+			all[c.path] = append(all[c.path], c)
+			entries, _ := os.ReadDir(c.path)
+			for _, e := range entries {
+				if link := filepath.Join(c.path, e.Name()); e.Type() == os.ModeSymlink && !isDir(link) {
+					all[Resolved(link)] = append(all[Resolved(link)], c)
+				}
+			}
+		}
+		return all
+	})
+}
+
+// callersOf lists what calls the module in a folder directly.
+func (s *Survey) callersOf(top, dir string) []caller {
+	return once(s, "callers of "+dir, top, func() []caller {
+		m := newCallee(dir, s.Env)
+		return slices.DeleteFunc(slices.Clone(s.callersIn(top)), func(c caller) bool { return c.path == dir || !m.isCalledBy(c) })
 	})
 }
 
@@ -86,21 +119,34 @@ func (s *Survey) unitsReading(top, file, known string) []string {
 	if wrapperOf(file) != "" && filepath.Base(file) != unit.FileName {
 		return []string{filepath.Dir(file)}
 	}
+	units := once(s, "units", top, func() unitFiles { return s.readUnits(top) })
+	readers := units.readers[file]
+	if len(readers) == 0 || known != "" && !slices.Contains(readers, known) {
+		readers = units.dirs
+	}
+	return slices.Clone(readers)
+}
+
+// unitFiles are a repository's units, and for each file those that name it.
+type unitFiles struct {
+	dirs    []string
+	readers map[string][]string
+}
+
+func (s *Survey) readUnits(top string) unitFiles {
+	units := unitFiles{readers: map[string][]string{}}
 	_, hclFiles := s.configurationIn(top)
-	var units, readers []string
 	for _, path := range hclFiles {
-		if filepath.Base(path) != unit.FileName || hasUnitBelow(hclFiles, path) && !hasOwnLock(filepath.Dir(path)) {
+		dir := filepath.Dir(path)
+		if filepath.Base(path) != unit.FileName || hasUnitBelow(hclFiles, path) && !hasOwnLock(dir) {
 			continue
 		}
-		units = append(units, filepath.Dir(path))
-		if slices.ContainsFunc(includedBy(path, hclFiles), func(read string) bool { return Resolved(read) == file }) {
-			readers = append(readers, filepath.Dir(path))
+		units.dirs = append(units.dirs, dir)
+		for _, read := range includedBy(path, hclFiles) {
+			units.readers[Resolved(read)] = append(units.readers[Resolved(read)], dir)
 		}
 	}
-	if len(readers) == 0 || known != "" && !slices.Contains(readers, known) {
-		return units
-	}
-	return readers
+	return units
 }
 
 var parentUnit = regexp.MustCompile(`find_in_parent_folders\(\s*\)`)

@@ -26,8 +26,14 @@ type Survey struct {
 	// Tops are folders that the user named as holding many modules. Outside version control they stand for the repository.
 	Tops []string
 
-	// callers has, by its top, a function that gives each repository's callers and reads them only once.
-	callers sync.Map
+	// known has, for each question about a path, the function that [once] answers it with.
+	known sync.Map
+}
+
+// once answers a question about a path only the first time that it is asked, since every root of a run may ask it.
+func once[T any](s *Survey, question, path string, answer func() T) T {
+	first, _ := s.known.LoadOrStore([2]string{question, path}, sync.OnceValue(answer))
+	return first.(func() T)()
 }
 
 // Sign says why the module in dir counts as live. It is empty if nothing says so.
