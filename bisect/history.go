@@ -58,6 +58,9 @@ type moduleHistory struct {
 // guesses has each kind of failure of each regression.
 func (m moduleHistory) guesses() (all []job.Guess) {
 	for _, r := range m.Regressions {
+		if r.Together {
+			continue
+		}
 		for _, f := range append([]finding.Finding{*cmp.Or(r.Evidence, &finding.Finding{})}, r.Also...) {
 			all = append(all, job.Guess{Subject: string(r.Provider), Before: r.LastGood, After: r.FirstBad, Failure: f})
 		}
@@ -72,6 +75,8 @@ type remembered struct {
 	Evidence *finding.Finding `json:"evidence,omitempty"`
 	// Also are the other kinds of failure that start in the same release.
 	Also []finding.Finding `json:"also,omitempty"`
+	// Together is set if something else must move with the release. The two sides of a guess would not show that.
+	Together bool `json:"together,omitempty"`
 }
 
 func remember(r *Result, today string) remembered {
@@ -81,6 +86,7 @@ func remember(r *Result, today string) remembered {
 		Evidence:   new(withoutValues(r.Failure.Evidence)),
 	}
 	for _, c := range r.Culprits {
+		now.Together = now.Together || len(c.Together) > 0
 		for _, effect := range c.Brings {
 			if !finding.Same(*now.Evidence, effect.Evidence) {
 				now.Also = append(now.Also, withoutValues(effect.Evidence))
@@ -185,6 +191,10 @@ func (m moduleHistory) after(c *Checked, today string) moduleHistory {
 			earlier = slices.Delete(earlier, k, k+1)
 		}
 		next.Regressions = append(next.Regressions, now)
+		// The guesses then do not say how far the next night must go.
+		if now.Together {
+			next.Night = ""
+		}
 	}
 	for _, old := range earlier {
 		// Only a release at or past the bad one that works shows a fix. A night that could not tell shows nothing.

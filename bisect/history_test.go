@@ -77,3 +77,13 @@ func TestARegressionIsKnownOnlyIfItsFailureIsTheSame(t *testing.T) {
 		}
 	}
 }
+
+func TestARegressionThatTakesAPartnerIsNoGuess(t *testing.T) {
+	for want, together := range [][]string{{"module.m"}, nil} {
+		r := &Result{Subject: "h/n/p", Boundaries: []Boundary{{Before: "1.1.0", After: "1.2.0"}}, Failure: &Failure{}, Culprits: []Blame{{Together: together}}}
+		past := moduleHistory{}.after(&Checked{Regressions: []Regressor{{Result: r}}, night: "n"}, "today")
+		if len(past.guesses()) != want || len(past.Night) != want {
+			t.Errorf("together with %v: %+v", together, past)
+		}
+	}
+}
