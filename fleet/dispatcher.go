@@ -37,10 +37,10 @@ type dispatcher struct {
 	running int
 	ended   []ended
 
-	// peers are the workers that have, or had, a sandbox for this module, in the order in which they were met.
-	peers []*peer
+	// holders are the workers that have, or had, a sandbox for this module, in the order in which they were met.
+	holders []*holder
 	// home runs all trials, once they share something that one worker holds. turn guards finding it and losing it.
-	home *peer
+	home *holder
 	turn workflow.Mutex
 	// halt says why nothing more may be created.
 	halt string
@@ -94,7 +94,7 @@ func (d *dispatcher) Wait() (trial.Ended, error) {
 }
 
 // on sets an activity up to run once: on one worker if p is set, which must take it within wait.
-func on(ctx workflow.Context, p *peer, wait time.Duration) workflow.Context {
+func on(ctx workflow.Context, p *holder, wait time.Duration) workflow.Context {
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: unlimited, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
@@ -133,7 +133,7 @@ func (d *dispatcher) try(ctx workflow.Context, r trial.Request) (finding.Observa
 		case err != nil:
 			return out.Observation, err
 		default:
-			p := d.peer(out.Worker)
+			p := d.holder(out.Worker)
 			p.open = true
 			d.take(p, out.holding)
 			d.hear(ctx)
@@ -153,7 +153,7 @@ func (d *dispatcher) try(ctx workflow.Context, r trial.Request) (finding.Observa
 }
 
 // place returns the worker that must run a trial, or nil if any may.
-func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*peer, error) {
+func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*holder, error) {
 	if err := d.turn.Lock(ctx); err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (d *dispatcher) place(ctx workflow.Context, r trial.Request) (*peer, error)
 		if err := workflow.ExecuteActivity(harmless(ctx), locateActivity).Get(ctx, &id); err != nil {
 			return nil, err
 		}
-		d.home = d.peer(id)
+		d.home = d.holder(id)
 	}
 	if d.home != nil {
 		d.home.open = true

@@ -23,10 +23,10 @@ func (d *dispatcher) keepTexts(obs finding.Observation) {
 // overfull reports whether the history has no room left to show the texts to each worker, and to return them.
 func (d *dispatcher) overfull(ctx workflow.Context) bool {
 	size := workflow.GetInfo(ctx).GetCurrentHistorySize()
-	return 2*size+len(d.peers)*min(size, d.textSize) > maxHistory
+	return 2*size+len(d.holders)*min(size, d.textSize) > maxHistory
 }
 
-func (d *dispatcher) askSecrets(ctx workflow.Context, p *peer) {
+func (d *dispatcher) askSecrets(ctx workflow.Context, p *holder) {
 	for texts := d.texts; len(texts) > 0; {
 		n := 1
 		for size := len(texts[0]); n < len(texts) && size+len(texts[n]) < partSize; n++ {

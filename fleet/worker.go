@@ -60,6 +60,8 @@ type server struct {
 // cache has other credentials, and must leave it alone.
 func (s *server) owner(id string) string { return "fleet:" + s.pool + ":" + id }
 
+func (s *server) owns(owner string) bool { return strings.HasPrefix(owner, s.owner("")) }
+
 // Serve runs trials until ctx is cancelled. First it destroys what its ledger holds from before. When it stops it
 // cleans up, and its trials go to other workers. It returns what is left over.
 func (c *Client) Serve(ctx context.Context, options WorkerOptions) (leftovers []public.Leftover, _ error) {
@@ -114,7 +116,7 @@ func (c *Client) Serve(ctx context.Context, options WorkerOptions) (leftovers []
 	}
 	stopping.Wait()
 	own.Stop()
-	for _, left := range s.onRecord("") {
+	for _, left := range sandbox.OwnedLeftovers(s.sources.CacheDir, s.owns) {
 		leftovers = append(leftovers, public.Leftover(left))
 	}
 	if ctx.Err() == nil {
@@ -166,7 +168,7 @@ func identify(dir string) (workerID, *flock.Flock, error) {
 // recover destroys what dead workers left in this cache.
 func (s *server) recover() {
 	result, err := sandbox.Cleanup(s.serving, sandbox.CleanupConfig{
-		Sources: s.sources, Abort: s.Abort, Owners: func(owner string) bool { return strings.HasPrefix(owner, s.owner("")) },
+		Sources: s.sources, Abort: s.Abort, Owners: s.owns,
 	})
 	for _, left := range result.Destroyed {
 		s.note("destroyed what trial %s of %s had left: %s. %s", left.TrialID, left.Module, strings.Join(left.Addresses, ", "), left.Reason)
@@ -192,11 +194,9 @@ func (s *server) leftovers(id string) []sandbox.Leftover {
 	return slices.DeleteFunc(s.onRecord(id), func(left sandbox.Leftover) bool { return left.State == "" && len(left.Addresses) == 0 })
 }
 
-// onRecord lists what the ledger holds for one module's workflow, or with no id for all of a fleet's.
+// onRecord lists what the ledger holds for one module's workflow.
 func (s *server) onRecord(id string) []sandbox.Leftover {
-	return sandbox.OwnedLeftovers(s.sources.CacheDir, func(owner string) bool {
-		return owner == s.owner(id) || id == "" && strings.HasPrefix(owner, s.owner(""))
-	})
+	return sandbox.OwnedLeftovers(s.sources.CacheDir, func(owner string) bool { return owner == s.owner(id) })
 }
 
 // closeAbandoned closes the sandboxes of workflows that ended without saying so, as one that is terminated does.

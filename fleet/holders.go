@@ -13,8 +13,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// peer is a workflow's account of what one worker holds, or may hold, of its module.
-type peer struct {
+// holder is a workflow's account of what one worker holds, or may hold, of its module.
+type holder struct {
 	holding
 	// open is set until its sandbox is known to be closed.
 	open bool
@@ -27,16 +27,16 @@ type peer struct {
 // sharedSetUp stands for the id of a baseline, which only its worker knows.
 const sharedSetUp = "set-up"
 
-func (d *dispatcher) peer(id workerID) *peer {
-	if i := slices.IndexFunc(d.peers, func(p *peer) bool { return p.Worker == id }); i >= 0 {
-		return d.peers[i]
+func (d *dispatcher) holder(id workerID) *holder {
+	if i := slices.IndexFunc(d.holders, func(p *holder) bool { return p.Worker == id }); i >= 0 {
+		return d.holders[i]
 	}
-	d.peers = append(d.peers, &peer{holding: holding{Worker: id}})
-	return d.peers[len(d.peers)-1]
+	d.holders = append(d.holders, &holder{holding: holding{Worker: id}})
+	return d.holders[len(d.holders)-1]
 }
 
 // lose notes what a trial that timed out may have left. With fixed names, nothing goes on until that is gone.
-func (d *dispatcher) lose(ctx workflow.Context, p *peer, since int, timeout *temporal.TimeoutError, r trial.Request) {
+func (d *dispatcher) lose(ctx workflow.Context, p *holder, since int, timeout *temporal.TimeoutError, r trial.Request) {
 	// The lock is taken even after a cancellation: the leftover must still be noted.
 	ctx, cancelled := workflow.NewDisconnectedContext(ctx)
 	defer cancelled()
@@ -48,7 +48,7 @@ func (d *dispatcher) lose(ctx workflow.Context, p *peer, since int, timeout *tem
 	}
 	var last pulse
 	if timeout.HasLastHeartbeatDetails() && timeout.LastHeartbeatDetails(&last) == nil {
-		p = d.peer(last.Worker)
+		p = d.holder(last.Worker)
 	}
 	// A worker starts no trial before the server has its first heartbeat.
 	if p == nil {
@@ -82,12 +82,12 @@ func (d *dispatcher) hear(ctx workflow.Context) {
 			return
 		}
 		if h.Worker != "" {
-			d.closed(d.peer(h.Worker), h)
+			d.closed(d.holder(h.Worker), h)
 		}
 	}
 }
 
-func (d *dispatcher) closed(p *peer, h holding) {
+func (d *dispatcher) closed(p *holder, h holding) {
 	d.take(p, h)
 	if d.home == p {
 		d.home = nil
@@ -95,7 +95,7 @@ func (d *dispatcher) closed(p *peer, h holding) {
 	p.open, p.doubtful, p.closings = false, nil, p.closings+1
 }
 
-func (p *peer) epoch() int {
+func (p *holder) epoch() int {
 	if p == nil {
 		return 0
 	}
@@ -104,7 +104,7 @@ func (p *peer) epoch() int {
 
 // take notes what a worker says that it holds. Another worker's sandbox knows nothing of that, so it is here that
 // fixed names stop the search.
-func (d *dispatcher) take(p *peer, h holding) {
+func (d *dispatcher) take(p *holder, h holding) {
 	p.Unaccounted = addUnaccounted(p.Unaccounted, h.Unaccounted...)
 	// A worker's ledger does not tell what a kill left in no state from what a crash did.
 	for _, old := range p.Leftovers {
@@ -119,7 +119,7 @@ func (d *dispatcher) take(p *peer, h holding) {
 }
 
 // settle has a worker close its sandbox and say what is left, if it answers in time. Cancelling until ends the wait.
-func (d *dispatcher) settle(ctx, until workflow.Context, p *peer, wait time.Duration) {
+func (d *dispatcher) settle(ctx, until workflow.Context, p *holder, wait time.Duration) {
 	var h holding
 	if workflow.ExecuteActivity(on(until, p, wait), closeActivity).Get(ctx, &h) == nil {
 		d.closed(p, h)
@@ -136,7 +136,7 @@ func (d *dispatcher) close() (all holding) {
 	_ = workflow.Await(d.lasting, func() bool { return d.running == 0 })
 	d.hear(d.lasting)
 	closing := workflow.NewWaitGroup(d.lasting)
-	for _, p := range d.peers {
+	for _, p := range d.holders {
 		if p.open {
 			closing.Go(d.lasting, func(ctx workflow.Context) {
 				d.askSecrets(ctx, p)
@@ -152,7 +152,7 @@ func (d *dispatcher) close() (all holding) {
 			addresses = append(addresses, r.Address)
 		}
 	}
-	for _, p := range d.peers {
+	for _, p := range d.holders {
 		all.Notes, all.Unaccounted = append(all.Notes, p.Notes...), append(all.Unaccounted, p.Unaccounted...)
 		for _, id := range p.doubtful {
 			p.Leftovers = append(p.Leftovers, sandbox.Leftover{
