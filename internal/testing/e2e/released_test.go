@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
 )
@@ -78,6 +79,20 @@ func TestReleasedHistoryAndResultsKeepTheirMeaning(t *testing.T) {
 		w.must(err)
 		if missing := testreleases.MissingFields(t, then, []byte(r.stdout)); len(missing) > 0 {
 			t.Errorf("%s has lost %s", name, strings.Join(missing, ", "))
+		}
+	}
+}
+
+func TestReleasedRegressionsStayKnownWhenTheyAreTheGuess(t *testing.T) {
+	w := releasedWorld(t, "evidence")
+	history := filepath.Join(t.TempDir(), "history.json")
+	stored, err := os.ReadFile(sample("history-with-evidence.json"))
+	w.must(err)
+	w.must(os.WriteFile(history, stored, 0o600))
+	for _, most := range []int{4, 3} {
+		r := decode[struct{ Results []*bisect.Result }](w.run("check", "--history", history, "--format", "json").exits(0)).Results[0]
+		if known := r.Check.Regressions[0].KnownSince; known != "2026-12-30" || r.TrialsRun > most {
+			t.Errorf("it is known since %q, after %d trials", known, r.TrialsRun)
 		}
 	}
 }
