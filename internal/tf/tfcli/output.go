@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -219,11 +220,12 @@ func (o *output) result(failed, signalled bool) Result {
 	return r
 }
 
-// tidy drops repeats, and the warnings that are about how tfbisect runs the core.
+// tidy drops repeats, and the warnings that are about how tfbisect runs the core. An address may still lack its module,
+// so the folder tells apart resources of one name.
 func tidy(findings []finding.Finding) []finding.Finding {
-	seen := map[[3]string]bool{}
+	seen := map[[4]string]bool{}
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		key := [3]string{string(f.Kind), f.Test + f.Address, f.Text()}
+		key := [4]string{string(f.Kind), f.Test + f.Address, f.Text(), path.Dir(cmp.Or(f.Source, &finding.Source{}).File)}
 		drop := seen[key] || f.Kind == finding.Warning && ourWarning(f.Summary)
 		seen[key] = true
 		return drop

@@ -1,6 +1,7 @@
 package tfcli
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -152,5 +153,14 @@ func TestCrashInAProviderLog(t *testing.T) {
 	want := []finding.Finding{{Kind: finding.Crash, Summary: "panic: x", Detail: "goroutine 6 [running]:"}}
 	if diff := cmp.Diff(want, r.Findings); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOneErrorInTwoModulesIsTwoFindings(t *testing.T) {
+	const line = `{"type":"diagnostic","diagnostic":{"severity":"error","summary":"Unsupported argument",` +
+		`"range":{"filename":%q},"snippet":{"context":"resource \"a_thing\" \"this\""}}}` + "\n"
+	stdout := fmt.Sprintf(line+line+line, "main.tf", "modules/child/main.tf", "modules/child/main.tf")
+	if got := feed(jsonLines, []byte(stdout), nil, true).Findings; len(got) != 2 || got[1].Source.File != "modules/child/main.tf" {
+		t.Errorf("got %+v", got)
 	}
 }
