@@ -247,11 +247,27 @@ func (b *blamer) pursue(failure *judge.Failure, t *trial.Trial) error {
 		return err
 	}
 	b.share(searches)
+	b.disown(searches)
 	held := heldBefore(b.ceiling, searches)
 	b.found = append(b.found, searches)
 	b.ceiling, err = b.completeToward(held, b.start)
 	b.tookBack = b.tookBack || b.ceiling.String() != held.String()
 	return err
+}
+
+// disown takes the failures that some searches have attributed out of those that the searches of other axes saw in
+// passing, where they would stand against a release that is not to blame.
+func (b *blamer) disown(attributed []Search) {
+	isAttributed := func(other Group) bool {
+		return slices.ContainsFunc(attributed, func(s Search) bool { return s.blames(other.Finding) })
+	}
+	for _, searches := range b.found {
+		for i, s := range searches {
+			if !s.Axis.Equal(attributed[0].Axis) {
+				searches[i].Others = slices.DeleteFunc(slices.Clone(s.Others), isAttributed)
+			}
+		}
+	}
 }
 
 // heldBefore moves a selection to the last point before all the regressions that one line has found, or to its fix.

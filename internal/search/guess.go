@@ -119,12 +119,18 @@ func (b *blamer) followGuess(q judge.Question, shown finding.Finding) (*line, er
 	return l, nil
 }
 
+// isLike reports whether a guess is about the view's failure. That may have one form at its boundary, and another in
+// the later release from which it was learnt.
+func (v view) isLike(g job.Guess, b boundary) bool {
+	return resembles(g.Failure, *v.firstIn(b.bad)) || v.Sample != nil && resembles(g.Failure, *v.Sample)
+}
+
 // guessed reports whether a boundary was confirmed elsewhere for the same failure, and has a whole trial on each side here.
 // It then needs no repeats.
 func (a *assessment) guessed(v view, b boundary) bool {
 	same := func(g job.Guess) bool {
 		before, after, ok := a.session.Job.Along(job.Move{Axis: a.axis, Candidates: a.Candidates}, g)
-		return ok && before == b.good && after == b.bad && resembles(g.Failure, *v.firstIn(b.bad))
+		return ok && before == b.good && after == b.bad && v.isLike(g, b)
 	}
 	whole := func(index int) bool {
 		witnesses, _ := a.witnesses(index)
@@ -138,7 +144,7 @@ func (a *assessment) tryGuesses(v view, b boundary) (tried bool) {
 	tried = true
 	for _, g := range a.session.guesses() {
 		before, after, ok := a.session.Job.Along(job.Move{Axis: a.axis, Candidates: a.Candidates}, g)
-		if !ok || before < b.good || after > b.bad || !resembles(g.Failure, *v.firstIn(b.bad)) {
+		if !ok || before < b.good || after > b.bad || !v.isLike(g, b) {
 			continue
 		}
 		for _, side := range []int{before, after} {

@@ -46,6 +46,7 @@ func TestALaterRootTriesBothSidesOfWhatTheFirstFound(t *testing.T) {
 	}{
 		"the same error":         {"....BBBB", "....BBBB", "acme x regression 3-4; works 3 7", 4},
 		"the same change":        {"....PPPP", "....PPPP", "acme x regression 3-4; works 3 7", 4},
+		"milder in the newest":   {"....RRPP", "....RRPP", "acme x regression 3-4; works 3 7", 4},
 		"on another resource":    {"....xxxx", "....yyyy", "acme y regression 3-4; works 3 7", 4},
 		"an earlier boundary":    {"....BBBB", "..BBBBBB", "acme x regression 1-2; works 1 7", 0},
 		"a later boundary":       {"....BBBB", "......BB", "acme x regression 5-6; works 5 7", 0},
@@ -140,5 +141,14 @@ func TestANightWithOtherStepsGoesBeyondTheKnownRegression(t *testing.T) {
 	j.Scenario.Steps[0].NoRefresh = true
 	if got := checked(peers.check(t, j, byAcme("..xxx222"))); got != "acme x regression 1-2; acme y regression 4-5; works 1 7" {
 		t.Error(got)
+	}
+}
+
+func TestAGuessedReleaseIsNotChargedWithAnotherProvidersFailure(t *testing.T) {
+	peers := &board{}
+	peers.check(t, newCheck(1), byAcme("....BBBB"))
+	a := peers.check(t, newCheck(1), func(a, o int) byte { return map[bool]byte{true: 'B', false: "......PP"[o]}[a >= 4] })
+	if len(a.Searches) != 2 || len(a.Searches[0].Others) > 0 {
+		t.Errorf("got %s, and beside the first %+v", checked(a), a.Searches[0].Others)
 	}
 }
