@@ -159,3 +159,15 @@ func TestOnePatchIsToldOfOnce(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestDependabotHasARuleForEachNameOfACall(t *testing.T) {
+	results := samples{}.estate(8)
+	for i, name := range []string{"net", "vpc", "net", "net"} {
+		x := results[i].Check.Regressions[0]
+		x.Subject, x.Culprits[0].Source = "module."+name, "https://example.com/vpc.git"
+		x.Advice = []bisect.Advice{{Text: "Skip it:", Renovate: "{}\n", Dependabot: "- " + name + "::*\n"}}
+	}
+	if text := written(t, report.Text, results...); strings.Count(text, "- net::*") != 1 || strings.Count(text, "- vpc::*") != 1 {
+		t.Error(text)
+	}
+}

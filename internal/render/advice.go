@@ -47,7 +47,8 @@ func (d *document) sharedAdvice(run checkRun, e entry) {
 
 // advised is one piece of advice for one module.
 type advised struct {
-	root *bisect.Result
+	root    *bisect.Result
+	subject string
 	bisect.Advice
 }
 
@@ -72,7 +73,7 @@ func adviceOf(e entry) [][]advised {
 	others := slices.DeleteFunc(slices.Clone(e.cases), func(c bisect.Case) bool { return c.Result == e.lead.Result })
 	for _, c := range slices.Insert(others, 0, e.lead) {
 		for _, a := range c.Advice {
-			all = append(all, advised{c.Root, a})
+			all = append(all, advised{c.Root, c.Subject, a})
 		}
 	}
 	return alike(all, func(a advised) string {
@@ -102,6 +103,7 @@ func (d *document) adviceFor(run checkRun, e entry, same []advised) {
 	var scope span
 	switch {
 	case first.isBotRule():
+		a.Dependabot = dependabotRules(same)
 	case len(given) < len(e.roots):
 		scope = say("In %s: ", d.places(given, fewNames))
 	case len(given) > 1 && len(places) == 0:
@@ -118,6 +120,12 @@ func (d *document) adviceFor(run checkRun, e entry, same []advised) {
 			d.add(gap{})
 		}
 	})
+}
+
+// dependabotRules has one rule for each subject, since Dependabot knows a git module by the name of its call.
+func dependabotRules(all []advised) string {
+	bySubject := alike(all, func(a advised) string { return a.subject })
+	return strings.Join(unique(each(bySubject, func(same []advised) string { return same[0].Dependabot })), "")
 }
 
 // keptOut is one line for the newest releases that any module's constraints keep out, with the command that tries them.
