@@ -26,14 +26,14 @@ func (f userFiles) Objections(r search.Remedy) search.Objections {
 	return f.patchable().Objections(f.ctx, r)
 }
 
-// Patch refuses to change a file for a root module that the user has not approved trials of.
+// Patch refuses to change a file for a root module that the user has not approved trials of, unless that keeps its releases.
 func (f userFiles) Patch(r search.Remedy) (_ trial.Plain, err error) {
 	if f.patch, err = f.patchable().Make(f.ctx, r); err != nil {
 		return trial.Plain{}, err
 	}
 	for _, c := range f.patch.Changes {
 		for _, dir := range c.Readers {
-			if _, isOpen := f.roots.Load(dir); !isOpen {
+			if _, isOpen := f.roots.Load(dir); !isOpen && !f.patchable().Spares(dir, r) {
 				return trial.Plain{}, errors.New(f.untriedIn(dir, c) + ": check them together, as with `tfbisect check --recursive`")
 			}
 		}

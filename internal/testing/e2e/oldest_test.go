@@ -12,6 +12,7 @@ import (
 func TestFalseLowerBoundsAreRaised(t *testing.T) {
 	w, _ := withRegistry(t, failing, fine, fine)
 	w.commits(commit{Lock: acmeAt("1.2.0"), Write: files{"main.tf": registryCall(">= 1.0.0, < 1.2.0", ""), "versions.tf": requiring("~> 1.0")}})
+	w.write(files{"examples/basic/main.tf": "module \"it\" {\n  source = \"../..\"\n}\n"})
 	w.cloud.OnCall(func(c call) fault {
 		if c.Op == testcloud.OpPlan && (c.Name == "failing" || c.Version == "1.0.0") {
 			return fault{Error: "Cannot be planned"}
