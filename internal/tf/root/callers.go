@@ -50,12 +50,10 @@ func (m callee) isCalledBy(c caller) bool {
 // liveCaller names a live root module or a Terragrunt unit that calls the module in dir, directly or not.
 func (s *Survey) liveCaller(dir string) string {
 	top := s.topOf(dir)
-	callers := s.callersIn(top)
 	called := []string{dir}
 	for i := 0; i < len(called); i++ {
-		m := newCallee(called[i], s.Env)
-		for _, c := range callers {
-			if slices.Contains(called, c.path) || !m.isCalledBy(c) {
+		for _, c := range s.callersOf(top, called[i]) {
+			if slices.Contains(called, c.path) {
 				continue
 			}
 			name := module.Relative(top, c.path)
