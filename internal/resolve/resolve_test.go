@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -186,5 +187,16 @@ func TestWhatIsRefused(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestWhatCannotBeListedDoesNotHideWhatElseIsKeptOut(t *testing.T) {
+	call := fmt.Sprintf("module \"gone\" {\n  source = \"git::file://%s/gone.git?ref=v1.0.0\"\n}\n", filepath.ToSlash(t.TempDir()))
+	j, err := resolved(t, locked("1.2.0", uses("1.2.0", "example/acme")+call), request{Command: job.Check})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(j.KeptOut); got != "map[registry.terraform.io/example/acme:1.7.0]" {
+		t.Error(got)
 	}
 }
