@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -15,13 +16,15 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/release"
 )
 
 // Check tries each module's locked releases against the newest. Where those fail, it finds the provider or the remote module to blame
-// and bisects it. With [Spec.Since] it tries what has moved since then instead. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
+// and bisects it. With [Spec.Since] it tries what has moved since then instead, and with [Spec.Build] that build against the
+// newest release. One module's trouble does not stop the rest: it becomes that module's result, with [Failed].
 func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, error) {
 	given := either(options.Dirs, []string{cmp.Or(spec.Dir, ".")})
 	dirs, err := modules(given, options.Recursive)
@@ -74,7 +77,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		return nil, abandonAll(sessions, *refusal)
 	}
 	if len(sessions) == 0 {
-		return nil, all[0].err
+		return nil, whyNoneOpened(all)
 	}
 	// A client that attaches later must hear of these too.
 	var unopened []remote.Submitted
@@ -91,7 +94,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		if !isExclusion(all[i].err) {
 			unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
 		}
-		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem)})
+		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem), Excluded: isExclusion(all[i].err)})
 	}
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
 		return nil, err
@@ -134,6 +137,16 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		}
 	})
 	return results, err
+}
+
+// whyNoneOpened prefers a module's own trouble to its not using a build's provider.
+func whyNoneOpened(all []finished) error {
+	for _, f := range all {
+		if !errors.Is(f.err, resolve.ErrNotUsed) {
+			return f.err
+		}
+	}
+	return fmt.Errorf("no module was checked: %w. Give --provider as the modules' required_providers have its source", all[0].err)
 }
 
 func (r *Result) failCheck(err error) {

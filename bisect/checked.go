@@ -24,6 +24,12 @@ type CheckOptions struct {
 // conflict refuses options that ask for different checks.
 func (o CheckOptions) conflict(spec Spec) error {
 	switch {
+	case spec.Build != "" && (o.Oldest || spec.Since != ""):
+		return errors.New("--build holds a build against the newest release: leave out --oldest and --since")
+	case spec.Build != "" && o.History != "":
+		return errors.New("a history records releases, and would let a build pass that has failed before: leave out --history")
+	case spec.Build != "" && spec.Scenario.Provider == "" && (o.Recursive || len(o.Dirs) > 1):
+		return errors.New("say whose build it is, as in --provider hashicorp/aws")
 	case o.Oldest && (spec.Since != "" || o.IgnoreConstraints):
 		return errors.New("--oldest tries the lowest releases that the constraints allow now: leave out --since and --ignore-constraints")
 	case o.Oldest && o.History != "":
@@ -39,17 +45,18 @@ type Status string
 
 // The statuses.
 const (
-	// Clean says that the newest releases work, or in a check of the lower bounds the lowest.
+	// Clean says that the newest releases work, or the lowest or the build where those are checked.
 	Clean Status = "clean"
 	// Regressed says that a newer release breaks the module, or that a lower bound is false.
 	Regressed Status = "regressed"
-	// Broken says that the module fails at its locked versions.
+	// Broken says that the module fails at its locked versions, or with the release before a build.
 	Broken Status = "broken"
 	// Unknown says that the check could not tell.
 	Unknown Status = "unknown"
 	// Failed says that the module could not be checked at all.
 	Failed Status = "error"
-	// Excluded says that a recursive check left a unit out, as Terragrunt does.
+	// Excluded says that a recursive check left a unit out, as Terragrunt does, or that the module does not use
+	// the provider of a build.
 	Excluded Status = "excluded"
 )
 
@@ -70,6 +77,8 @@ type Checked struct {
 	TryKeptOut []string `json:"try_kept_out,omitempty"`
 	// Oldest is set for a check of the lower bounds. It has the lowest release that is allowed of each subject.
 	Oldest map[string]release.Version `json:"oldest,omitempty"`
+	// Build is set for a check of a build. Locked then has the newest release, and Newest the build.
+	Build *CheckedBuild `json:"build,omitempty"`
 	// Modules has the same three for remote modules, by the addresses of their calls.
 	Modules ModuleVersions `json:"modules,omitzero"`
 	// Regressions has one entry for each release that is to blame. The result itself repeats the first.
@@ -81,6 +90,19 @@ type Checked struct {
 
 	// night is the job's Tonight, if all its regressions were found.
 	night string
+}
+
+// CheckedBuild is how far a provider's build was tried in one module.
+type CheckedBuild struct {
+	Provider release.Provider `json:"provider"`
+	// Version stands for the build, and Release is what it was held against. That is empty if the provider has none.
+	Version release.Version `json:"version"`
+	Release release.Version `json:"release,omitempty"`
+	// Works is set when the build passed all that was tried, and Mends when the release did not.
+	Works bool `json:"works"`
+	Mends bool `json:"mends,omitempty"`
+	// UpgradeTried is set when the build was judged by its plan against a state that the release had written.
+	UpgradeTried bool `json:"upgrade_tried"`
 }
 
 // ModuleVersions are the versions of remote modules that a check compared.

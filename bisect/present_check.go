@@ -23,7 +23,7 @@ func newChecked(locked, newest trial.Selection) *Checked {
 	}
 }
 
-// check is the result of a check of newer releases, or of the lowest.
+// check is the result of a check of newer releases, of the lowest, or of a build.
 func (p presenter) check(answer search.Answer) *Result {
 	c, locked := answer.Compared, p.job.Base
 	checked := newChecked(locked, p.job.Upgraded())
@@ -58,8 +58,12 @@ func (p presenter) check(answer search.Answer) *Result {
 		}
 	case unknown != "":
 		checked.Status, r.Outcome, r.Reason = Unknown, Inconclusive, unknown
-	case c.Now.Failure != nil:
-		r.Notes = append(r.Notes, "the plan has changes at the locked versions too, which are taken for drift")
+	case c.Now.Failure != nil && !c.Mended:
+		base := "at the locked versions"
+		if p.job.Goal().Build {
+			base = "with the newest release"
+		}
+		r.Notes = append(r.Notes, "the plan has changes "+base+" too, which are taken for drift")
 		r.OtherFailures = append(r.OtherFailures, explained(c.Now.Failure.Finding, scenario.Auto))
 	}
 	if c.Working != nil {
@@ -84,6 +88,9 @@ func (p presenter) check(answer search.Answer) *Result {
 		}
 	}
 	r.Check = checked
+	if p.job.Goal().Build {
+		p.addBuild(r, *c)
+	}
 	return r
 }
 
@@ -96,6 +103,10 @@ func (p presenter) regression(s search.Search) *Result {
 	// A search between the two releases would not count every failure that makes a bound false.
 	if s.Floor != nil && r.Repeat != nil {
 		r.Repeat = p.checkCommand(CheckOptions{Oldest: true})
+	}
+	// Nor would one search have both a fresh apply and an upgrade.
+	if p.job.Goal().Build && r.Repeat != nil {
+		r.Repeat = p.checkCommand(CheckOptions{})
 	}
 	return r
 }

@@ -86,7 +86,7 @@ func (p presenter) comparison(answer search.Answer) *Result {
 	}
 	r.Notes = append(r.Notes, explain.LeftOpen(p.job, *c, len(r.Culprits) > 0, r.Reason)...)
 	r.Notes = slices.Compact(slices.Sorted(slices.Values(r.Notes)))
-	if r.Failure != nil && p.spec.Predicate == nil {
+	if r.Failure != nil && !p.spec.judgesInGo() {
 		r.Repeat = p.command(job.Bisect, p.asked())
 	}
 	return r

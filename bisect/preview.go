@@ -39,6 +39,8 @@ type Preview struct {
 	Bad       []release.Version `json:"bad,omitempty"`
 	Steps     []string          `json:"steps"`
 	Workspace string            `json:"workspace"`
+	// FurtherSteps are those of the other trials that a check of a build runs, such as its upgrade.
+	FurtherSteps [][]string `json:"further_steps,omitempty"`
 	// Live is the sign by which the module manages real objects, if there is one.
 	Live string `json:"live,omitempty"`
 	// State says where existing state comes from. With PullsState it will be read from the backend.
@@ -68,6 +70,8 @@ type Preview struct {
 	Renders bool `json:"renders,omitempty"`
 	// Problem says why a module of a check cannot be checked. Nothing is then done with it, and such previews come last.
 	Problem string `json:"problem,omitempty"`
+	// Excluded is set beside it for a module that is passed over, and has no fault.
+	Excluded bool `json:"excluded,omitempty"`
 }
 
 // NeedsApproval reports whether anything would be applied, the backend read, a file of the user's written or a program run.
@@ -103,6 +107,9 @@ func (s *session) preview() Preview {
 		Live: frame.Live, State: s.job.StateFrom, PullsState: s.job.Pull, Applies: scenario.Applies(s.job.Scenario.Steps), Parallel: s.job.Slots, MayCollide: s.job.MayCollide,
 	}
 	p.NotApplied = frame.NotApplied
+	for _, round := range s.job.Rounds()[1:] {
+		p.FurtherSteps = append(p.FurtherSteps, describeSteps(round))
+	}
 	for _, q := range frame.Lockstep {
 		p.Subject += " and " + q.Short(p.Core)
 	}
@@ -111,6 +118,9 @@ func (s *session) preview() Preview {
 	}
 	if s.job.Goal().Routine && !s.job.SearchesPast() {
 		var moves []string
+		if s.job.Goal().Build && len(s.job.Moves) == 0 {
+			moves = append(moves, frame.Name()+" "+string(s.job.Local))
+		}
 		for _, m := range s.job.Moves {
 			moves = append(moves, fmt.Sprintf("%s %s → %s", release.Provider(m.Axis.Subject(p.Core)).Short(p.Core), m.From(), m.To()))
 		}

@@ -19,7 +19,7 @@ import (
 
 // repeat is the shortest search that shows the answer again.
 func (p presenter) repeat(r *Result) []string {
-	if p.spec.Predicate != nil || r.Failure == nil || p.job.SearchesPast() {
+	if p.spec.judgesInGo() || r.Failure == nil || p.job.SearchesPast() {
 		return nil
 	}
 	spec := p.sameSearch(r)

@@ -2,6 +2,7 @@ package bisect
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -23,6 +24,9 @@ import (
 // request completes what a command asks with all that the spec and the module's tfbisect.hcl say.
 func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
 	dir = cmp.Or(dir, ".")
+	if err := spec.fitsVerify(r.Command); err != nil {
+		return r, err
+	}
 	option.Copy(&r, spec)
 	if r.Dir, err = resolve.Folder(dir); err != nil {
 		return r, err
@@ -46,7 +50,7 @@ func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
 		spec.Scenario.Core = release.OpenTofu
 		r.Scenario = merge(file, spec.Scenario)
 	}
-	if r.Predicate != nil {
+	if r.Predicate != nil || r.Verify != nil {
 		r.Scenario.Failure = scenario.Failure{}
 	}
 	r.Workspace = cmp.Or(r.Workspace, r.Scenario.Workspace)
@@ -59,6 +63,26 @@ func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
 	}
 	return r, err
 }
+
+// fitsVerify refuses whatever would leave the spec's Verify uncalled, or its word unheard.
+func (spec Spec) fitsVerify(command job.Command) error {
+	f := spec.Scenario.Failure
+	switch {
+	case spec.Verify == nil:
+	case spec.Fleet != nil:
+		return errors.New("a Verify function runs only on this machine: leave out the Fleet")
+	case spec.Resume:
+		return errors.New("a search with a Verify function cannot be resumed, since the function may have changed: leave out Resume")
+	case command == job.Reduce || command == job.UpgradePath:
+		return fmt.Errorf("%s cannot judge by a Verify function: leave that out", command)
+	case spec.Predicate != nil || cmp.Or(f.Kind, scenario.Auto) != scenario.Auto || f.Match+f.Address+f.Attribute != "":
+		return errors.New("a Verify function, a Predicate and the scenario's Failure each say what fails a trial: keep one")
+	}
+	return nil
+}
+
+// judgesInGo reports whether no command line can ask what the spec does.
+func (spec Spec) judgesInGo() bool { return spec.Predicate != nil || spec.Verify != nil }
 
 // file is the module's tfbisect.hcl, with the spec's environments if it has any.
 func (spec Spec) file(dir string) (file scenario.Scenario, err error) {

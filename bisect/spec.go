@@ -9,6 +9,7 @@
 package bisect
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -32,6 +33,11 @@ type Spec struct {
 	// Predicate, if set, says which findings make a release bad, in place of the scenario's failure.
 	// It must give the same answer for the same finding. It cannot be used with a Fleet.
 	Predicate func(finding.Finding) bool
+	// Verify, if set, is called after a trial's last step, while its resources exist. It gets the module's outputs, sensitive
+	// ones too: a string as it is, and any other value as JSON. An error or a panic fails the trial as a failing command
+	// does, beside the errors and unwanted changes that fail any trial. Trials may call it at the same time, and it must
+	// return once ctx is done. It takes the place of the failure in tfbisect.hcl, and cannot be used with a Fleet or Resume.
+	Verify func(ctx context.Context, outputs map[string]string) error
 
 	// StateFile names a state to plan against, and State holds one. With either, nothing is applied.
 	StateFile string `flag:"state" in:"trials" group:"start" help:"plan against a copy of this state *file*, or - for stdin; nothing is applied"`
@@ -60,8 +66,9 @@ type Spec struct {
 	// Versions limits the candidates. Prereleases count only if Prereleases is set or they are named.
 	Versions    release.Constraint `flag:"versions" in:"modules" group:"search" help:"limit the candidates to a *constraint*, such as '>= 5.0, < 6.0'"`
 	Prereleases bool               `flag:"prereleases" in:"modules" group:"search" help:"count prereleases as candidates"`
-	// Build is the executable of a provider built locally. It becomes the newest candidate.
-	Build string `flag:"build" in:"bisect sweep run explain reduce" group:"search" help:"add a provider's *executable*, built locally, as the newest candidate"`
+	// Build is the executable of a provider built locally. It becomes the newest candidate. A check holds it against the
+	// newest release, from empty state and as an upgrade.
+	Build string `flag:"build" in:"bisect sweep check run explain reduce" group:"search" help:"add a provider's *executable*, built locally, as the newest candidate"`
 	// Source is the folder or the URL of the provider's git repository, for its release notes and commits. Without it,
 	// that is the one that a public registry names.
 	Source string `flag:"source" in:"bisect sweep" group:"source" help:"the provider's git repository, for its notes and commits: a *folder or URL* (default: the one that a public registry names)"`

@@ -95,8 +95,10 @@ func (c *call) isInGit(ctx context.Context, dir string) bool {
 	return err == nil && tracked != ""
 }
 
-// isExclusion reports whether a unit was not opened only because Terragrunt excludes it.
-func isExclusion(err error) bool { return errors.Is(err, terragrunt.ErrExcluded) }
+// isExclusion reports whether a module was not opened only because Terragrunt excludes it, or it has no use for a build.
+func isExclusion(err error) bool {
+	return errors.Is(err, terragrunt.ErrExcluded) || errors.Is(err, resolve.ErrNotUsed)
+}
 
 // refuseStack says what to run in place of a folder that is only a stack.
 func refuseStack(dir string) error {

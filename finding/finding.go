@@ -29,6 +29,12 @@ const (
 	Timeout Kind = "timeout"
 )
 
+// Verify is the Name of the finding of kind [Exec] that a Go test's function gives when it fails a trial.
+const Verify = "Verify"
+
+// Unverified reports whether the finding is that failure.
+func (f Finding) Unverified() bool { return f.Kind == Exec && f.Name == Verify }
+
 // Class says what an error is about. An ordinary error has none.
 type Class string
 
@@ -198,6 +204,9 @@ func (f Finding) headline(resources int) string {
 	case Output:
 		return "output " + f.Name
 	case Exec:
+		if f.Unverified() {
+			return Verify + " fails"
+		}
 		return fmt.Sprintf("the command exits %d", f.Status)
 	}
 	switch {

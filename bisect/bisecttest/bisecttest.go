@@ -14,8 +14,10 @@ import (
 )
 
 // Guard fails the test unless the module works with the spec's bad end: by default the locked release and the
-// newest that the module allows, or the spec's local build. If it does not work, the failure names the first bad
+// newest that the module allows. If it does not work, the failure names the first bad
 // release and shows the evidence. Being unable to tell, or leaving or losing resources, fails the test too.
+//
+// With a Build and no bad end it is [bisect.Check]: the build must work from empty state, and as an upgrade of the newest release.
 //
 // With no subject in the spec it tries all the module's providers and remote modules, and names each culprit.
 //
@@ -41,12 +43,14 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 		}
 	}
 	spec.AutoApprove, spec.Fixture, spec.OnEvent = true, true, logging(t, spec.OnEvent)
-	result, err := bisect.Bisect(ctx, spec)
+	result, err := search(ctx, spec)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		t.Errorf("tfbisect stopped early, to clean up before the test's deadline: raise go test's -timeout")
 	case err != nil:
 		t.Errorf("tfbisect: %v", err)
+	case result.Check != nil && passes(spec, result.Check):
+		t.Log(result.Reason)
 	case result.Outcome != bisect.NotReproduced:
 		t.Errorf("%s", render.Terminal{}.Text([]*bisect.Result{result}))
 	default:
@@ -70,6 +74,33 @@ func Guard(t testing.TB, spec bisect.Spec) *bisect.Result {
 		}
 	}
 	return result
+}
+
+func search(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+	if spec.Build == "" {
+		return bisect.Bisect(ctx, spec)
+	}
+	// What matters is whether the build works, and it has no commits to search.
+	spec.ToCommit = false
+	if spec.Scenario.Bad != "" {
+		return bisect.Bisect(ctx, spec)
+	}
+	results, err := bisect.Check(ctx, spec, bisect.CheckOptions{})
+	if len(results) == 0 {
+		return nil, err
+	}
+	// Of the module's environments, the first that does not pass speaks for all.
+	first := max(0, slices.IndexFunc(results, func(r *bisect.Result) bool { return !passes(spec, r.Check) }))
+	chosen := results[first]
+	for _, other := range slices.Delete(results, first, first+1) {
+		chosen.Leftovers, chosen.Unaccounted = append(chosen.Leftovers, other.Leftovers...), append(chosen.Unaccounted, other.Unaccounted...)
+	}
+	return chosen, err
+}
+
+// passes accepts a build whose upgrade was not tried if the test asks for no apply, or there is no release yet.
+func passes(spec bisect.Spec, c *bisect.Checked) bool {
+	return c.Status == bisect.Clean || c.Build != nil && c.Build.Works && (spec.PlanOnly || c.Build.Release == "")
 }
 
 func olderThanAGoodOne(result *bisect.Result, trial bisect.Trial) bool {

@@ -95,6 +95,7 @@ func (a *app) checkCommand() *cobra.Command {
 If those fail, find the provider or remote module to blame, bisect it, and report the newest versions that work.
 
 With --since it tries what has moved since that ref instead. Your own changes are never a regression.
+With --build it tries a provider's build against its newest release, from empty state and as an upgrade.
 
 Exit codes:
   0    all is clean, or every regression is already in the history
@@ -105,6 +106,7 @@ Exit codes:
   130  interrupted`,
 		Example: `  tfbisect check
   tfbisect check --since origin/main --format comment --report fix.patch --auto-approve
+  tfbisect check --recursive examples --provider example/acme --build ./terraform-provider-acme
   tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve`,
 		ValidArgsFunction: folders,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -114,7 +116,8 @@ Exit codes:
 	}
 	a.bind(cmd, &options)
 	reword(cmd, "since", "for a pull request: try what has moved since a git `ref`, in place of newer releases")
-	reword(cmd, "provider", "the `provider` that --upgrade-from, --lockstep and the scenario's versions refer to")
+	reword(cmd, "provider", "the `provider` that --build, --upgrade-from, --lockstep and the scenario's versions refer to")
+	reword(cmd, "build", "try a provider's `executable`, built locally, against its newest release")
 	return cmd
 }
 

@@ -48,20 +48,27 @@ type adviser struct {
 func Advise(j *job.Job, s search.Search) []Advice {
 	last := len(s.Candidates) - 1
 	a := adviser{job: j, Search: s, newest: s.Candidates[last], newestVerdict: s.Verdicts[last]}
-	switch s.Outcome {
+	return append(a.aboutBuild(), a.advise()...)
+}
+
+func (a adviser) advise() []Advice {
+	switch a.Outcome {
 	case search.Inconclusive:
 		return a.overlay()
 	case search.NotReproduced:
 		return a.unreproduced()
 	}
-	if s.Axis.Own() {
+	if a.Axis.Own() {
 		return a.ownChange()
 	}
-	if s.Floor != nil {
+	if a.Floor != nil {
 		return a.raise()
 	}
+	if a.BlamesBuild(a.job.Local) {
+		return a.searchFurther()
+	}
 	all := a.upgrade()
-	all = append(all, a.pinBack(len(all) > 0 && a.refusal(a.Upgrade(j.Local)) == "")...)
+	all = append(all, a.pinBack(len(all) > 0 && a.refusal(a.Upgrade(a.job.Local)) == "")...)
 	return append(all, a.searchFurther()...)
 }
 
@@ -123,7 +130,7 @@ func (a adviser) upgrade() []Advice {
 	fix, to := a.Fix(), a.Upgrade(a.job.Local)
 	switch {
 	case fix != "" && fix == a.job.Local:
-		return []Advice{{Text: "The local build fixes it."}}
+		return nil
 	case a.refusal(to) != "":
 		return []Advice{{Text: a.refusal(to)}}
 	case to == a.newest && a.newestVerdict == judge.Good:

@@ -110,7 +110,7 @@ func (a adviser) skip(regression search.Boundary) []Advice {
 		last = max(last, slices.Index(a.Candidates, spared))
 	}
 	renovate, dependabot := a.botNames()
-	if len(renovate) == 0 || regression.After == a.job.Local {
+	if len(renovate) == 0 {
 		return nil
 	}
 	_, from, _ := modsource.Number(a.Candidates[first])

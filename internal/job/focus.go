@@ -16,7 +16,7 @@ func (r *Request) MayFocus() bool {
 	ofTheWhole := []scenario.FailureKind{scenario.Output, scenario.Exec, scenario.FailedTest}
 	// A sweep and a check of lower bounds tell of every failure that their trials meet.
 	seesAll := r.Goal().Planner == EveryRelease || r.Goal().Oldest
-	if r.Whole || r.Flaky || seesAll || r.Predicate != nil || slices.Contains(ofTheWhole, r.Scenario.Failure.Kind) {
+	if r.Whole || r.Flaky || seesAll || r.Predicate != nil || r.Verify != nil || slices.Contains(ofTheWhole, r.Scenario.Failure.Kind) {
 		return false
 	}
 	return !slices.ContainsFunc(r.Scenario.Steps, func(s scenario.Step) bool {

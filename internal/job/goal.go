@@ -43,6 +43,8 @@ type Goal struct {
 	Past, Ends, Upgrade bool
 	// Oldest turns the moves of Upgrade downward, to the lowest releases that the constraints allow.
 	Oldest bool
+	// Build has the one move of Upgrade lead from a provider's newest release to a local build.
+	Build bool
 	// Explains allows trials beyond those that find the gravest failure: to say why it happens, and to find the others.
 	Explains bool
 	// Resumes keeps a journal.
@@ -72,7 +74,9 @@ func (r *Request) Goal() Goal {
 	if g.Routine && r.Since != "" {
 		g.Past, g.Upgrade = true, false
 	}
-	g.Oldest = r.Oldest
+	g.Oldest, g.Build = r.Oldest, g.Routine && r.Build != ""
+	// A journal could not tell whose function gave its verdicts.
+	g.Resumes = g.Resumes && r.Verify == nil
 	return g
 }
 

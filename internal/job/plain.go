@@ -14,7 +14,7 @@ import (
 // Plain is the plain trial that speaks for the present, or with upgrade for the end of the moves. It reports false
 // if the user's files are not what trials run, or no init would accept the releases that the user has asked for.
 func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
-	if len(j.Scenario.Layers()) > 0 {
+	if len(j.Scenario.Layers()) > 0 || j.Goal().Build {
 		return trial.Request{}, false
 	}
 	at, plain := j.selectionOfInit(upgrade), trial.Plain{Upgrade: upgrade}
@@ -89,7 +89,7 @@ func isSpecial(s scenario.Step) bool {
 func (j *Job) PlainDoesAll() bool {
 	steps, kind := j.Scenario.Steps, j.Scenario.Failure.Kind
 	switch {
-	case slices.ContainsFunc(steps, isSpecial) || kind == scenario.Output || kind == scenario.Exec:
+	case slices.ContainsFunc(steps, isSpecial) || kind == scenario.Output || kind == scenario.Exec || j.Verify != nil:
 		return false
 	case scenario.Applies(steps):
 		return j.Goal().Routine && !j.HasRealResources()

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ type Request struct {
 	Environment string `json:"environment,omitempty"`
 	// Predicate, if set, says in place of the scenario's failure which findings make a release bad.
 	Predicate func(finding.Finding) bool `json:"-"`
+	// Verify, if set, may fail a trial for its outputs.
+	Verify func(ctx context.Context, outputs map[string]string) error `json:"-"`
 
 	PlanOnly       bool            `json:"plan_only,omitempty"`
 	UpgradeFrom    release.Version `json:"upgrade_from,omitempty"`

@@ -67,5 +67,5 @@ func (t filter) ofKind(f finding.Finding) bool {
 	case scenario.Exec:
 		return f.Kind == finding.Exec && f.Status != 0
 	}
-	return f.Kind == finding.Crash || f.Kind == finding.Error || f.Kind == finding.Change
+	return f.Kind == finding.Crash || f.Kind == finding.Error || f.Kind == finding.Change || f.Unverified()
 }

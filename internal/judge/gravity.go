@@ -30,6 +30,10 @@ func Gravity(f finding.Finding) int {
 		return crashes
 	case finding.Error, finding.Timeout:
 		return errs
+	case finding.Exec:
+		if f.Unverified() {
+			return errs
+		}
 	case finding.Change:
 		rank := updates
 		if Grave(f) {

@@ -30,7 +30,7 @@ func (t Terminal) Previews(previews []bisect.Preview) string {
 func (d *document) preview(modules string, v bisect.Preview) {
 	place := strong.of(modules)
 	if v.Problem != "" {
-		d.para("%s: cannot be checked", place)
+		d.para("%s: %s", place, map[bool]string{true: "passed over", false: "cannot be checked"}[v.Excluded])
 		d.add(passage{"  ", v.Problem})
 		return
 	}
@@ -62,6 +62,9 @@ func (d *document) preview(modules string, v bisect.Preview) {
 		d.para("%s: %s releases from %s to %s", strong.of(v.Subject), n, v.Candidates[0], v.Candidates[n-1])
 	}
 	row("trial", scenarioText(v.Steps, v.State, v.Workspace))
+	for _, steps := range v.FurtherSteps {
+		row("and", scenarioText(steps, v.State, v.Workspace))
+	}
 	if v.Live != "" && !v.Applies {
 		row("live", v.Live+", so nothing is applied")
 	}

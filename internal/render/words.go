@@ -58,7 +58,7 @@ func headline(r *bisect.Result) string {
 
 func checkHeadline(r *bisect.Result) string {
 	switch c := r.Check; {
-	case c.Since != "":
+	case c.Since != "" || c.Build != nil:
 	case c.Status == bisect.Clean && c.Oldest != nil:
 		lowest := each(slices.Sorted(maps.Keys(c.Oldest)), func(subject string) string { return subjectName(r.Core, subject) + " " + string(c.Oldest[subject]) })
 		return "The lowest releases that it allows work" + around(": ", strings.Join(lowest, ", "), "") + "."

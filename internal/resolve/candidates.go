@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -73,6 +70,10 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 	if err := r.chooseEnds(all.Locked, newest); err != nil {
 		return err
 	}
+	// Only a trial of the last release can show whether a build that works has mended anything.
+	if r.Local != "" {
+		r.Range.BadDefaults, r.Range.TryNewest = r.amongCandidates(append(r.Range.BadDefaults, candidates.Newest(""))...), true
+	}
 	r.noteRepository(ctx, r.Axis)
 	return nil
 }
@@ -126,42 +127,6 @@ func (r *resolver) floor(all axis.Listing) (floor release.Version, _ error) {
 		}
 	}
 	return floor, nil
-}
-
-// addBuild files a local build as the release after the newest.
-func (r *resolver) addBuild(ctx context.Context, all *axis.Listing) error {
-	if r.Build == "" {
-		return nil
-	}
-	if info, err := os.Stat(r.Build); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("the local build %s is not a file: pass the provider's executable", r.Build)
-	}
-	var major, minor, patch int
-	if n := len(all.Releases); n > 0 {
-		_, _ = fmt.Sscanf(string(all.Releases[n-1].Version.Base()), "%d.%d.%d", &major, &minor, &patch)
-	}
-	r.Local = release.Version(fmt.Sprintf("%d.%d.%d-local", major, minor, patch+1))
-	for _, partner := range r.Axis.Lockstep() {
-		if err := r.besideBuild(ctx, partner, all.Newest("")); err != nil {
-			return err
-		}
-	}
-	all.Releases = append(all.Releases, axis.Release{Version: r.Local, Cached: true})
-	return r.box.UseBuild(r.Axis.Lead(), r.Local, r.Build)
-}
-
-// besideBuild lets a published release of a provider in lockstep stand for it wherever the local build is tried.
-func (r *resolver) besideBuild(ctx context.Context, partner release.Provider, v release.Version) error {
-	dir, err := r.catalog.Registry.InstallProvider(ctx, partner, v)
-	if err != nil {
-		return err
-	}
-	executables, _ := fs.Glob(os.DirFS(dir), "terraform-provider-*")
-	if len(executables) == 0 {
-		return fmt.Errorf("%s %s has no executable to run beside the local build", partner, v)
-	}
-	r.Notes = append(r.Notes, fmt.Sprintf("%s is at %s beside the local build", partner.Short(r.Scenario.Core), v))
-	return r.box.UseBuild(partner, r.Local, filepath.Join(dir, executables[0]))
 }
 
 // sift sorts the releases into the job's candidates, which it also returns, and those left out.

@@ -142,6 +142,9 @@ func (o folderReader) normalize() (err error) {
 		return errors.New("--parallel and --timeout cannot be negative")
 	case o.Workspace != "" && !root.ValidWorkspace(o.Workspace):
 		return fmt.Errorf("%q is not the name of a workspace", o.Workspace)
+	case o.Build != "" && o.ToCommit:
+		return errors.New("--to-commit searches the commits between two releases, and an executable does not say which commit it was built from: " +
+			"leave out --build, or leave out --to-commit and have `git bisect run` build each commit and call `tfbisect check --build`")
 	case o.To != "" && o.From.Compare(o.To) >= 0:
 		return fmt.Errorf("--to %s is not newer than --from %s", o.To, o.From)
 	}

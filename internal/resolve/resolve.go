@@ -27,7 +27,7 @@ func SandboxConfig(j *job.Job, sources registry.Options) sandbox.Config {
 	sources.BackendHost = j.BackendHost
 	return sandbox.Config{
 		Dir: j.Dir, Scenario: j.Scenario, State: sandbox.State{Pull: j.Pull}, Workspace: j.Workspace, Sources: sources,
-		Timeout: j.Timeout, Logs: j.Logs, Locked: j.Lock,
+		Timeout: j.Timeout, Logs: j.Logs, Locked: j.Lock, Verify: j.Verify,
 	}
 }
 
@@ -46,8 +46,8 @@ func Releases(ctx context.Context, j *job.Job, box *sandbox.Sandbox) error {
 	if err == nil {
 		err = r.takeSource(ctx)
 	}
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrNotUsed) {
+		return err
 	}
 	return cmp.Or(ctx.Err(), errors.New(box.Redact(err.Error())))
 }
@@ -65,7 +65,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.Inventory, err = r.box.Files().Inspect(ctx, r.Base.Core); err != nil {
+	if err := r.inspect(ctx); err != nil {
 		return err
 	}
 	if err := r.withholdApply(ctx); err != nil {
@@ -89,6 +89,8 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	switch {
+	case r.Goal().Build:
+		err = r.moveToBuild(ctx)
 	case r.compares():
 		err = r.compareWithPast(ctx)
 	case r.Goal().Upgrade && !r.Goal().Ends:

@@ -55,7 +55,8 @@ func (r *resolver) defaultSlots() int {
 func (r *resolver) chooseSlots() {
 	r.RealNames = r.HasRealResources() && scenario.Applies(r.Scenario.Steps) && !r.Scenario.UsesTrialID()
 	// The trials of an upgrade path plan against one baseline at a time.
-	r.MayCollide = r.RealNames && r.Trial(r.Base).Creates() && r.Goal().Planner != job.Upgrades
+	creates := slices.ContainsFunc(r.Rounds(), func(round *job.Job) bool { return round.Trial(r.Base).Creates() })
+	r.MayCollide = r.RealNames && creates && r.Goal().Planner != job.Upgrades
 	switch {
 	case r.Parallel > 0:
 		r.Slots = r.Parallel

@@ -129,6 +129,8 @@ func (o folderReader) checkFailure() error {
 	isPlan := func(s scenario.Step) bool { return s.Kind == scenario.Plan }
 	applied := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply && s.Version == "" })
 	switch {
+	case o.Verify != nil && o.StateFrom == "" && !slices.ContainsFunc(steps, scenario.Step.WritesState):
+		return errors.New("these trials leave no resources for Verify to look at: let them apply, or give them a state")
 	case kind == scenario.Permadiff && (applied < 0 || !slices.ContainsFunc(steps[applied:], isPlan)):
 		return errors.New("a permadiff shows in a plan straight after an apply with the same release, and these trials have none: use --fail-on diff")
 	case kind == scenario.FailedTest && !slices.ContainsFunc(steps, scenario.Step.RunsTests):

@@ -73,10 +73,10 @@ func (r *resolver) resolvePins() error {
 	return nil
 }
 
-// needsSubject reports whether anything refers to the axis: a search, a version to run, or a step or an overlay.
+// needsSubject reports whether anything refers to the axis: a search, a build or a version to run, or a step or an overlay.
 func (r *resolver) needsSubject() bool {
 	searches := !r.Goal().Routine && r.Goal().Planner != job.OneTrial && !r.compares()
-	return searches || r.Version != "" || r.HasVersionsOfAxis()
+	return searches || r.Goal().Build || r.Version != "" || r.HasVersionsOfAxis()
 }
 
 // moduleAxis finds a call of a remote module.

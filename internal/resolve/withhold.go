@@ -35,7 +35,7 @@ func (r *resolver) planMayAnswer() bool {
 		return step.Kind == kind && step.Version == "" && step.Empty() && len(step.Variables) == 0
 	}
 	needsObjects := []scenario.FailureKind{scenario.Permadiff, scenario.Diff, scenario.Replace, scenario.Output, scenario.Exec}
-	if r.Goal().Planner == job.Upgrades || slices.Contains(needsObjects, r.Scenario.Failure.Kind) {
+	if r.Goal().Planner == job.Upgrades || r.Verify != nil || slices.Contains(needsObjects, r.Scenario.Failure.Kind) {
 		return false
 	}
 	return len(steps) == 2 && isUsual(steps[0], scenario.Apply) && isUsual(steps[1], scenario.Plan)

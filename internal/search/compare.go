@@ -25,6 +25,10 @@ type Compared struct {
 	Working *trial.Selection `json:"working,omitempty"`
 	// Broken is set when the present should work, and does not.
 	Broken bool `json:"broken,omitempty"`
+	// Mended is set in place of that when a build works where the present does not.
+	Mended bool `json:"mended,omitempty"`
+	// Round is the last of the job's rounds that was begun.
+	Round int `json:"round,omitempty"`
 	// Unknown says what kept a failure from getting a culprit.
 	Unknown string `json:"unknown,omitempty"`
 	// Unproven says why the user's own run may fail, although the search found no release to blame.
@@ -131,6 +135,9 @@ func (c *comparer) headStart(present task) (tasks []task) {
 func (c *comparer) presentName() string {
 	if c.Job.Goal().Past {
 		return "now"
+	}
+	if j := c.Job; j.Goal().Build {
+		return j.Axis.Label(j.Scenario.Core, j.Axis.Point(j.Base))
 	}
 	return "locked"
 }

@@ -13,6 +13,9 @@ import (
 func (c *comparer) compareWithUpgrade() error {
 	j, unexplained := c.Job, c.Job.Goal().Past && c.Now.Outcome == AlwaysBad
 	if !j.Goal().Past && !c.lockedWorks() {
+		if c.Broken && j.BeforeBuild() != "" {
+			return c.compareWithBroken()
+		}
 		return nil
 	}
 	// An only provider's own search has tried its newest release.
@@ -63,6 +66,8 @@ func (c *comparer) lockedWorks() bool {
 	// Real state nearly always has some drift, which is no fault of the releases.
 	drift := j.StateFrom != "" && !tried.Observation.Stopped && j.Scenario.Failure.Kind == scenario.Auto
 	switch {
+	case tried.Verdict == judge.Untestable && j.Goal().Build:
+		c.Unknown = c.presentName() + " cannot be tested: " + tried.Reason
 	case tried.Verdict == judge.Untestable:
 		c.Unknown = "the locked versions cannot be tested: " + tried.Reason
 	case tried.Verdict == judge.Bad && !drift:

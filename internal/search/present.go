@@ -112,7 +112,7 @@ func (s *Session) advised(found Search, path *Path) []release.Version {
 	switch {
 	case path != nil && len(path.Versions) > 1:
 		return path.Versions[1:2]
-	case !s.Job.Goal().Searches(), found.Axis.Own(), found.Floor != nil, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
+	case !s.Job.Goal().Searches(), found.Axis.Own(), found.BlamesBuild(s.Job.Local), found.Floor != nil, found.Outcome == Inconclusive, found.Outcome == NotReproduced:
 		return nil
 	}
 	return slices.DeleteFunc([]release.Version{found.Upgrade(s.Job.Local), found.PinBack()}, func(v release.Version) bool { return v == "" })

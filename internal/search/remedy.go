@@ -49,7 +49,9 @@ type Objections struct {
 
 // remedy prefers the releases that fix the failures to those from before them. It is nil if no release is to blame.
 func (s *Session) remedy(searches []Search) (*Remedy, error) {
-	blamed := slices.DeleteFunc(slices.Clone(searches), func(found Search) bool { return len(found.Boundaries) == 0 || found.Axis.Own() })
+	blamed := slices.DeleteFunc(slices.Clone(searches), func(found Search) bool {
+		return len(found.Boundaries) == 0 || found.Axis.Own() || found.BlamesBuild(s.Job.Local)
+	})
 	if len(blamed) == 0 {
 		return nil, nil
 	}

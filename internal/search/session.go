@@ -74,6 +74,9 @@ type flight struct {
 // Run finds the answer to the job's command. With an error, the answer has only the secrets to mask in it.
 func (s *Session) Run() (Answer, error) {
 	answer, err := s.answer()
+	if err == nil {
+		err = s.furtherRounds(&answer)
+	}
 	for i := 0; err == nil && i < len(answer.Searches); i++ {
 		err = s.lookInside(&answer.Searches[i])
 	}

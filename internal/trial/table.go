@@ -27,6 +27,7 @@ const (
 	Reduce  Purpose = "reduce"
 	Verify  Purpose = "verify"
 	Fix     Purpose = "fix"
+	Upgrade Purpose = "upgrade"
 )
 
 // Trial is a request, and once it has ended what it saw.
@@ -95,6 +96,16 @@ func (t *Table) Add(ended *Trial) {
 	t.Rows = append(t.Rows, ended)
 	for _, key := range slices.Compact([]Key{ended.Key(), ended.Answers()}) {
 		t.byKey[key] = append(t.byKey[key], ended)
+	}
+}
+
+// SetAside files the trials so far under another variant, so that those of other steps can be the scenario's.
+func (t *Table) SetAside(name string) {
+	rows := t.Rows
+	*t = Table{}
+	for _, row := range rows {
+		row.Variant, row.StandsIn = name+" "+row.Variant, false
+		t.Add(row)
 	}
 }
 

@@ -27,7 +27,7 @@ const skipStatus = 125
 // afterSteps adds what comes after the last step: the output or the command that the scenario's failure is about.
 func (t *workdir) afterSteps(ctx context.Context, steps int, obs *finding.Observation) error {
 	failure := t.s.cfg.Scenario.Failure
-	if failure.Kind != scenario.Output && failure.Kind != scenario.Exec {
+	if !t.s.cfg.judgesOutputs() {
 		return nil
 	}
 	state, err := tfstate.Read(t.statePath())
@@ -42,6 +42,9 @@ func (t *workdir) afterSteps(ctx context.Context, steps int, obs *finding.Observ
 		}
 	}
 	t.marks.AddOutputs(outputs)
+	if t.s.cfg.Verify != nil {
+		return t.verify(ctx, outputs, steps, obs)
+	}
 	f := finding.Finding{Step: steps}
 	if failure.Kind == scenario.Exec {
 		err = t.execute(ctx, failure.Command, outputs, &f)

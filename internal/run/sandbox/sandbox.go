@@ -56,6 +56,8 @@ type Config struct {
 	Registry *registry.Client
 	// Timeout limits each command.
 	Timeout time.Duration
+	// Verify, if set, is given the outputs after the last step of each whole trial, and fails it with an error.
+	Verify func(ctx context.Context, outputs map[string]string) error
 	// Logs puts each trial's log in its observation.
 	Logs bool
 	// Keep leaves the trials' folders in place. What they created is still destroyed.

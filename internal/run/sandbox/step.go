@@ -163,8 +163,7 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 		return result, err
 	}
 	hasAttributes := slices.ContainsFunc(result.Changes, func(f finding.Finding) bool { return f.Action == finding.Update || f.Action == finding.Replace })
-	kind := t.s.cfg.Scenario.Failure.Kind
-	detailed := !result.ChangesKnown || hasAttributes && !brief || kind == scenario.Output || kind == scenario.Exec
+	detailed := !result.ChangesKnown || hasAttributes && !brief || t.s.cfg.judgesOutputs()
 	var plan *tfjson.Plan
 	if detailed || t.s.state.mayHaveMissed(result.Changes) {
 		if plan, err = t.show(ctx); err != nil {
