@@ -89,7 +89,7 @@ func TestSlowGoInstall(t *testing.T) {
 
 func TestSlowActionlint(t *testing.T) {
 	actionlint, repo := testreleases.Tool(t, "actionlint"), repository(t)
-	for _, name := range []string{"github-nightly.yml", "github-pull-request.yml"} {
+	for _, name := range []string{"github-nightly.yml", "github-pull-request.yml", "github-provider.yml"} {
 		// Only a local action's metadata and inputs are checked.
 		example := strings.Replace(read(t, repo.dir, "examples", name), "your-org/tfbisect@main", "./", 1)
 		workflow := filepath.Join(repo.dir, ".github", "workflows", name)
