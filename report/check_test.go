@@ -125,7 +125,7 @@ func TestLowerBoundsAreNoRegressions(t *testing.T) {
 			x.Boundaries[0].Kind, r.Check.Working, r.Check.Regressions[i].KnownSince = bisect.Fix, set{acme: "1.2.0"}, ""
 		}
 	}
-	contains(t, written(t, report.Text, results...), "2 modules need example/acme 1.2.0 or later", "1 false lower bound in 2 of them", "The lowest versions that work: example/acme 1.2.0.")
+	contains(t, written(t, report.Text, results...), "2 modules need example/acme 1.2.0 or later", "bound\n  In stacks/", "1 false lower bound in 2 of them", "The lowest versions that work: example/acme 1.2.0.")
 	contains(t, written(t, report.Text, results[0]), "It needs example/acme 1.2.0 or later.")
 	contains(t, written(t, report.Text, results[3]), "The lowest releases that it allows work: example/acme 1.0.0.")
 	contains(t, written(t, report.HTML, results...), "✗ needs 1.2.0")

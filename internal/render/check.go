@@ -108,6 +108,8 @@ func (d *document) members(e entry) {
 		d.para("%s", knownSince(e.lead.Regressor)+gist(e.lead.Result))
 	case len(e.roots) == 1:
 		d.para("%s", strong.of(headline(e.lead.Result)))
+	case isFloor(e.lead.Root.Check, e.lead.Result):
+		d.para("In %s", d.places(e.roots, manyNames))
 	default:
 		byDate := alike(e.cases, func(c bisect.Case) string { return c.KnownSince })
 		slices.SortFunc(byDate, func(a, b []bisect.Case) int { return strings.Compare(a[0].KnownSince, b[0].KnownSince) })
