@@ -215,10 +215,13 @@ func (s *Session) raiseBounds(blamed []Search) (*Remedy, error) {
 	}
 	r := &Remedy{Releases: *working}
 	for _, m := range s.Job.Moves {
-		isFalse := slices.ContainsFunc(blamed, func(found Search) bool { return found.Axis.Equal(m.Axis) })
+		cure := Cure{Axis: m.Axis, To: m.Axis.Point(*working), Fixed: true, Partner: true}
+		if i := slices.IndexFunc(blamed, func(found Search) bool { return found.Axis.Equal(m.Axis) }); i >= 0 {
+			cure.Partner, cure.NeededBy = false, blamed[i].Failure.Finding.Address
+		}
 		// A provider that a module takes along needs no bound of its own, but a module that a provider takes along does.
-		if floor := m.Axis.Point(*working); floor != m.To() && (isFalse || m.Axis.InFiles()) {
-			r.Cures = append(r.Cures, Cure{Axis: m.Axis, To: floor, Fixed: true, Partner: !isFalse})
+		if cure.To != m.To() && (!cure.Partner || m.Axis.InFiles()) {
+			r.Cures = append(r.Cures, cure)
 		}
 	}
 	var err error

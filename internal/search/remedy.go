@@ -29,6 +29,8 @@ type Cure struct {
 	Fixed bool `json:"fixed,omitempty"`
 	// Partner is set for an axis that is not to blame, and moves because one that is does not work without that.
 	Partner bool `json:"partner,omitempty"`
+	// NeededBy is the address that fails below a floor, if that is known.
+	NeededBy string `json:"needed_by,omitempty"`
 }
 
 // Files are the user's own, which only the machine that began a run has.

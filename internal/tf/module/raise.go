@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -51,9 +52,12 @@ func Raised(c release.Constraint, floor release.Version) release.Constraint {
 }
 
 // Raise sets the lower bound of a provider, or with none of the core. It edits the constraints of the first module that
-// has any, which is enough for the root, and else gives the root one.
-func (t *Tree) Raise(p release.Provider, floor release.Version) (edits []Splice) {
+// has any on the way to the address that needs the floor, which is enough for the root, and else gives the root one.
+func (t *Tree) Raise(p release.Provider, floor release.Version, neededBy string) (edits []Splice) {
 	for _, n := range t.Nodes {
+		if n != t.Root() && !address.Within(address.Block(neededBy), n.Address) {
+			continue
+		}
 		for _, c := range n.constraints {
 			if t.constrains(n.Module, c, p) && !n.isOfTest() {
 				edits = append(edits, c.become(string(Raised(c.constraint(), floor))))

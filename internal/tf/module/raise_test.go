@@ -35,6 +35,7 @@ func TestRaiseEditsTheFirstModuleWithAConstraint(t *testing.T) {
 	}{
 		"the root's":         {random, files{"main.tf": child + needs(">= 1"), "c/main.tf": needs(">= 2")}, "main.tf", child + needs(">= 3.6.0")},
 		"only a child's":     {random, files{"main.tf": child, "c/main.tf": needs("< 4")}, "c/main.tf", needs(">= 3.6.0, < 4")},
+		"not a bystander's":  {"", files{"main.tf": "module \"a\" { source = \"./a\" }\n", "a/main.tf": core}, "versions.tf", core},
 		"the core, in JSON":  {"", files{"a.tf.json": `{"terraform": {"required_version": "> 1"}}`}, "a.tf.json", `{"terraform": {"required_version": ">= 3.6.0"}}`},
 		"none, in JSON":      {"", files{"a.tf.json": `{"terraform": {}}`}, "a.tf.json", `{"terraform": {"required_version": ">= 3.6.0"}}`},
 		"none, in a block":   {"", files{"main.tf": "terraform {\n}\n"}, "main.tf", core},
@@ -42,7 +43,7 @@ func TestRaiseEditsTheFirstModuleWithAConstraint(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := lay(t, c.before)
-			edits := read(t, dir, release.Terraform).Raise(c.provider, "3.6.0")
+			edits := read(t, dir, release.Terraform).Raise(c.provider, "3.6.0", "module.c[0].random_pet.x")
 			equal(t, 1, len(edits))
 			equal(t, c.file, Relative(dir, edits[0].Path))
 			equal(t, c.want, Spliced(c.before[c.file], edits))

@@ -30,7 +30,7 @@ func (m *maker) raise() error {
 func (m *maker) raising(cure search.Cure) ([]module.Splice, error) {
 	call, isModule := m.Job.Inventory.Call(cure.Axis.Call)
 	if !isModule {
-		return m.owned.Raise(cure.Axis.Lead(), cure.To), nil
+		return m.owned.Raise(cure.Axis.Lead(), cure.To, cure.NeededBy), nil
 	}
 	e, err := m.owned.RaiseCall(call, cure.To)
 	return []module.Splice{e}, err
