@@ -29,12 +29,6 @@ const (
 	Timeout Kind = "timeout"
 )
 
-// Verify is the Name of the finding of kind [Exec] that a Go test's function gives when it fails a trial.
-const Verify = "Verify"
-
-// Unverified reports whether the finding is that failure.
-func (f Finding) Unverified() bool { return f.Kind == Exec && f.Name == Verify }
-
 // Class says what an error is about. An ordinary error has none.
 type Class string
 

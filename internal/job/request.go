@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -23,7 +22,7 @@ type Request struct {
 	// Predicate, if set, says in place of the scenario's failure which findings make a release bad.
 	Predicate func(finding.Finding) bool `json:"-"`
 	// Verify, if set, may fail a trial for its outputs.
-	Verify func(ctx context.Context, outputs map[string]string) error `json:"-"`
+	Verify finding.Verifier `json:"-"`
 
 	PlanOnly       bool            `json:"plan_only,omitempty"`
 	UpgradeFrom    release.Version `json:"upgrade_from,omitempty"`

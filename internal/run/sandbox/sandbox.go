@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
@@ -57,7 +58,7 @@ type Config struct {
 	// Timeout limits each command.
 	Timeout time.Duration
 	// Verify, if set, is given the outputs after the last step of each whole trial, and fails it with an error.
-	Verify func(ctx context.Context, outputs map[string]string) error
+	Verify finding.Verifier
 	// Logs puts each trial's log in its observation.
 	Logs bool
 	// Keep leaves the trials' folders in place. What they created is still destroyed.
