@@ -20,6 +20,9 @@ inputs:
   auto-approve:
     description: Let trials read a live module's state, and create and destroy resources that cannot meet existing ones.
     default: "false"
+  forward:
+    description: Keep the new releases. The patch then has the edits that they need, and pins only what no edit mends.
+    default: "false"
   history:
     description: The file that carries results from night to night. Without it every regression is new.
     default: ""
@@ -48,6 +51,7 @@ runs:
         INPUT_DIRECTORIES: ${{ inputs.directories }}
         INPUT_RECURSIVE: ${{ inputs.recursive }}
         INPUT_AUTO_APPROVE: ${{ inputs.auto-approve }}
+        INPUT_FORWARD: ${{ inputs.forward }}
         INPUT_HISTORY: ${{ inputs.history }}
         INPUT_REPORTS: ${{ inputs.reports }}
         INPUT_CACHE_DIR: ${{ inputs.cache-dir }}

@@ -27,6 +27,7 @@ each "$INPUT_DIRECTORIES"
 args=("${args[@]/#-/./-}")
 switch recursive "$INPUT_RECURSIVE"
 switch auto-approve "$INPUT_AUTO_APPROVE"
+switch forward "${INPUT_FORWARD:-false}"
 comment=$RUNNER_TEMP/tfbisect-comment.md
 case $INPUT_PULL_REQUEST in
   true)

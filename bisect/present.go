@@ -44,11 +44,16 @@ func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection)
 type presenter struct {
 	*session
 	mask *redact.Mask
+	// forward is nil unless edits were asked for.
+	forward *search.Forward
 }
 
 func (s *session) present(answer search.Answer) *Result {
-	p := presenter{s, local.Mask(s.local, answer)}
-	r := p.answer(redact.All(p.mask, answer))
+	p := presenter{session: s, mask: local.Mask(s.local, answer)}
+	shown := redact.All(p.mask, answer)
+	p.forward = shown.Forward
+	r := p.answer(shown)
+	p.addForward(r, shown.Searches)
 	r.TrialsRun, r.Notes = answer.Ran, slices.Concat(r.Notes, redact.All(p.mask, answer.Notes))
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return note == r.Reason })
 	p.qualifyPlanOnly(r)
@@ -128,7 +133,7 @@ func (p presenter) search(s search.Search) *Result {
 	}
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
 	if p.job.Goal().Searches() {
-		r.Advice, r.Repeat = p.advice(r, explain.Advise(p.job, s)), p.repeat(r)
+		r.Advice, r.Repeat = slices.Concat(p.keeping(s), p.advice(r, explain.Advise(p.job, s))), p.repeat(r)
 	}
 	return r
 }

@@ -28,6 +28,10 @@ func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
 		return r, err
 	}
 	option.Copy(&r, spec)
+	r.Patch = r.Patch || r.Forward
+	if err := spec.checkForward(r); err != nil {
+		return r, err
+	}
 	if r.Dir, err = resolve.Folder(dir); err != nil {
 		return r, err
 	}

@@ -90,6 +90,15 @@ type Result struct {
 	Advice []Advice `json:"advice,omitempty"`
 	// Patch is set with [Spec.Patch], if a release is to blame.
 	Patch *Patch `json:"patch,omitempty"`
+	// Edits are those that [Spec.Forward] has proved, and Updates what a plan after them changes in place because of the
+	// releases alone.
+	Edits   []Edit            `json:"edits,omitempty"`
+	Updates []finding.Finding `json:"updates,omitempty"`
+	// Unmended is what keeps the other releases out. PendingEdits are those that they call for too, which are in no patch.
+	Unmended     []Unmended `json:"unmended,omitempty"`
+	PendingEdits []Edit     `json:"pending_edits,omitempty"`
+	// TryForward is the command that looks for edits, if none were asked for and the failure looks mendable.
+	TryForward []string `json:"try_forward,omitempty"`
 	// Repeat is a command that shows the answer again.
 	Repeat []string `json:"repeat,omitempty"`
 	// Notes say what the answer does not cover.

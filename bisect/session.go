@@ -33,6 +33,8 @@ type call struct {
 	units  units
 	// roots has the folder of each module that the call has opened.
 	roots sync.Map
+	// schemas has, for each release of a provider, the function that gives its schema.
+	schemas sync.Map
 	// mu makes events arrive one at a time.
 	mu sync.Mutex
 }
@@ -147,7 +149,7 @@ func (s *session) abandon(err error) error {
 
 // run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
 func (s *session) run(ctx context.Context, o local.RunOptions) (*Result, search.Answer, error) {
-	o.Resume, o.Files = s.spec.Resume, userFiles{ctx, s}
+	o.Resume, o.Files, o.Editor = s.spec.Resume, userFiles{ctx, s}, userFiles{ctx, s}
 	answer, resumable, err := s.local.Run(ctx, o)
 	result := emptyResult(s.job, s.module)
 	if err == nil {

@@ -106,6 +106,9 @@ type Spec struct {
 	// Patch puts the advice in the result as a patch. That may take a trial or two more, since it proposes only a set of
 	// versions that has been tried together.
 	Patch bool
+	// Forward looks for the edits that let the module keep the releases which are to blame, and proves them by a plan.
+	// It implies Patch, which then pins only what no edit mends.
+	Forward bool `flag:"forward" in:"bisect check" group:"search" repeat:"no" help:"keep the new releases: find the edits that they need, prove them by a plan, and put them in the patch"`
 	// Keep leaves the trials' folders in place until the next clean-up. What they created is still destroyed.
 	Keep bool `flag:"keep" in:"run" repeat:"no" help:"leave the trial's folder to look at; what it created is still destroyed"`
 	// Fleet, if set, runs the trials on other machines. Package fleet makes one.

@@ -51,14 +51,16 @@ type Goal struct {
 	Resumes bool
 	// Widens is set when the command can be asked to search further than it did.
 	Widens bool
+	// Forwards is set when it can be asked for the edits that let a new release stay.
+	Forwards bool
 	// Routine is for a command that runs unattended over many roots, with options that need not fit each of them.
 	Routine bool
 }
 
 var goals = map[Command]Goal{
-	Bisect:      {Planner: Culprits, Past: true, Ends: true, Upgrade: true, Explains: true, Resumes: true, Widens: true},
+	Bisect:      {Planner: Culprits, Past: true, Ends: true, Upgrade: true, Explains: true, Resumes: true, Widens: true, Forwards: true},
 	Sweep:       {Planner: EveryRelease, Ends: true, Explains: true, Resumes: true},
-	Check:       {Planner: Culprits, Upgrade: true, Explains: true, Routine: true},
+	Check:       {Planner: Culprits, Upgrade: true, Explains: true, Forwards: true, Routine: true},
 	Reduce:      {Planner: Culprits, Ends: true},
 	UpgradePath: {Planner: Upgrades},
 	Run:         {Planner: OneTrial},

@@ -67,6 +67,8 @@ type Request struct {
 	Logs     bool          `json:"logs,omitempty"`
 	// Patch asks for a set of versions that mends the module and has been tried.
 	Patch bool `json:"patch,omitempty"`
+	// Forward asks, beside Patch, for the edits that let the releases which are to blame stay.
+	Forward bool `json:"forward,omitempty"`
 	// ShowsArguments is set when the result will show values of the module's arguments, whatever the trials say.
 	ShowsArguments bool `json:"shows_arguments,omitempty"`
 }
@@ -94,6 +96,6 @@ func (r *Request) Question() judge.Question {
 // resumed with other values of those. The journal weighs the timeout trial by trial.
 func (r Request) ForVerdicts() Request {
 	r.All, r.Whole, r.Patch, r.Logs, r.ShowsArguments, r.OnlyOwn = false, false, false, false, false, false
-	r.Parallel, r.Timeout, r.Since = 0, 0, ""
+	r.Parallel, r.Timeout, r.Since, r.Forward = 0, 0, "", false
 	return r
 }

@@ -34,7 +34,9 @@ func (d *document) answer(r *bisect.Result) {
 			d.add(code{Text: r.Trials[0].Log + "\n"})
 		}
 		d.result(r, d.audience == public && fitsBugForm(r))
+		d.forward(roots{r})
 		d.patch(r)
+		d.diff(roots{r})
 		d.footer(r)
 		d.unaccounted(r)
 	}

@@ -19,6 +19,8 @@ func (d *document) check(run checkRun) {
 		d.add(d.overviewOf(run))
 	}
 	d.sections(run)
+	d.patches(run.editedAhead())
+	d.diff(run.results)
 	switch {
 	case d.audience == terminal:
 		d.add(gap{})

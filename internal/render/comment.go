@@ -46,6 +46,7 @@ func (d *document) commentOnSearch(r *bisect.Result) {
 	}
 	d.briefFailures(r)
 	d.cleared(r)
+	d.forward(roots{r})
 	d.patch(r)
 	if len(r.Advice)+len(r.Notes) > 0 {
 		d.fold("Advice and notes", false, func() {
@@ -72,6 +73,7 @@ func (d *document) commentOnCheck(run checkRun) {
 			d.briefRemedy(run.regressed)
 		}
 	}
+	d.patches(run.editedAhead())
 	d.keptOut(run.results)
 }
 

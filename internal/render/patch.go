@@ -22,6 +22,10 @@ func patchText(r *bisect.Result) string {
 	if len(paths) > fewNames {
 		paths = []string{count(len(paths), "file")}
 	}
+	if edits := len(r.Edits); edits > 0 {
+		return fmt.Sprintf("The patch %smakes %s. After it, a plain init and plan do what they did with the old releases. It changes %s.",
+			around("gives ", strings.Join(versions, ", "), ", and "), count(edits, "edit"), strings.Join(paths, ", "))
+	}
 	return fmt.Sprintf("The patch gives %s. A trial of that, with all else as it is now, worked. It changes %s.", strings.Join(versions, ", "), strings.Join(paths, ", "))
 }
 

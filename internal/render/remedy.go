@@ -74,6 +74,7 @@ func releaseNames(byName map[string]release.Version) []string {
 
 // patches says what the patches of some modules do as one.
 func (d *document) patches(all roots) {
+	d.forward(all)
 	_, leftOut := combined(all)
 	var patched, unpatched roots
 	for _, r := range all {
@@ -103,13 +104,17 @@ func (d *document) patches(all roots) {
 // mergePatches is the first result with the patches of all, in which what they have alike stands once.
 func mergePatches(all roots) *bisect.Result {
 	merged, patch := *all[0], bisect.Patch{}
+	var edits []bisect.Edit
 	for _, r := range all {
 		for _, m := range r.Patch.Moved {
 			patch.Moved = append(patch.Moved, bisect.Move{Subject: m.Subject, To: m.To})
 		}
 		patch.Files = append(patch.Files, r.Patch.Files...)
+		for _, e := range r.Edits {
+			edits = append(edits, bisect.Edit{Source: *rooted(r.Module, &e.Source), Reason: e.Reason})
+		}
 	}
 	patch.Moved, patch.Files = unique(patch.Moved), unique(patch.Files)
-	merged.Patch = &patch
+	merged.Patch, merged.Edits = &patch, unique(edits)
 	return &merged
 }

@@ -23,6 +23,8 @@ type Answer struct {
 	Path     *Path     `json:"path,omitempty"`
 	// Remedy is set if the job asks for a patch, and a release is to blame.
 	Remedy *Remedy `json:"remedy,omitempty"`
+	// Forward is set if the job asks for edits.
+	Forward *Forward `json:"forward,omitempty"`
 	// Notes say what no one search does.
 	Notes []string `json:"notes,omitempty"`
 	// Ran counts the finished trials, those that no search lists included.

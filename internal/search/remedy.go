@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/tf/mend"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -19,6 +20,8 @@ type Remedy struct {
 	Releases trial.Selection `json:"releases"`
 	Cures    []Cure          `json:"cures,omitempty"`
 	Why      string          `json:"why,omitempty"`
+	// Edits are those that the user's files need to work with the releases.
+	Edits []mend.Edit `json:"-"`
 }
 
 // Cure is where a remedy has one axis.

@@ -48,6 +48,8 @@ type Session struct {
 	Upstream trial.Upstream
 	Files    Files
 	Peers    Peers
+	// Editor must be set for a job that goes forward, and so must Files.
+	Editor Editor
 	// Table may start with the trials of an interrupted search.
 	Table trial.Table
 	// OnEvent hears of progress, and OnTrial of each trial that is added to the table. Either may be nil.
@@ -83,7 +85,9 @@ func (s *Session) Run() (Answer, error) {
 	if err == nil {
 		err = s.vet(&answer)
 	}
-	if err == nil && s.Job.Patch {
+	if err == nil && s.Job.Patch && s.Job.Forward {
+		err = s.goForward(&answer)
+	} else if err == nil && s.Job.Patch {
 		answer.Remedy, err = s.remedy(answer.Searches)
 	}
 	// A provider's message needs masking in an error as in a result.

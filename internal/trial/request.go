@@ -22,6 +22,8 @@ type Request struct {
 	Partial bool `json:"partial,omitempty"`
 	// Brief leaves the attributes out of changes, which saves a command. No change can then be the failure.
 	Brief bool `json:"brief,omitempty"`
+	// Values has a plan also give the attributes of what it creates and deletes, and a digest of each output.
+	Values bool `json:"values,omitempty"`
 	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
 	TrialID string `json:"trial_id,omitempty"`
 	// PresentState has the runner choose a sandbox with the module's present state. A sandbox itself has only one state.

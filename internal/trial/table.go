@@ -28,6 +28,7 @@ const (
 	Verify  Purpose = "verify"
 	Fix     Purpose = "fix"
 	Upgrade Purpose = "upgrade"
+	Mend    Purpose = "edits"
 )
 
 // Trial is a request, and once it has ended what it saw.

@@ -11,6 +11,8 @@ import (
 type Upstream interface {
 	// Changes is about the releases after one and up to another, and about one finding. Trouble is part of the answer.
 	Changes(axis Axis, before, after release.Version, about finding.Finding) Changes
+	// Notes is only [Changes.Notes], as far as they have been read by now.
+	Notes(axis Axis, before, after release.Version, about finding.Finding) []Note
 }
 
 // Changes is what a repository says about two releases. None of it is proof.

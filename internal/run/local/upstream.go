@@ -127,6 +127,28 @@ func (u *upstreams) Changes(axis trial.Axis, before, after release.Version, abou
 	return c
 }
 
+// Notes implements [trial.Upstream].
+func (u *upstreams) Notes(axis trial.Axis, before, after release.Version, about finding.Finding) []trial.Note {
+	r := u.begin(axis)
+	if r == nil || axis.Kind != trial.Provider {
+		return nil
+	}
+	select {
+	case <-r.done:
+	default:
+		return nil
+	}
+	if r.err != nil {
+		return nil
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(u.ctx, patience-u.waited)
+	defer cancel()
+	notes := r.repository.Notes(ctx, before, after, about)
+	u.waited += time.Since(began)
+	return notes
+}
+
 // build readies the commits that a request names. An error says why one cannot be tested.
 func (u *upstreams) build(ctx context.Context, request trial.Request) error {
 	for _, provider := range request.Releases.Sorted() {

@@ -49,12 +49,7 @@ func (t *workdir) sensitiveIn(ctx context.Context, p tfcli.Plugin, core release.
 	if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &keys) == nil {
 		return keys, nil
 	}
-	// A module of its own keeps the other providers from being started.
-	config := fmt.Sprintf("terraform {\n  required_providers {\n    %s = { source = %q }\n  }\n}\nprovider %[1]q {}\n", p.Provider.Type(), p.Provider)
-	if err := errors.Join(t.write("main.tf", []byte(config)), t.useCore(ctx, core)); err != nil {
-		return nil, err
-	}
-	result, err := t.session.UsePlugins(ctx, []tfcli.Plugin{p}, t.pluginDir(), false)
+	result, err := t.useAlone(ctx, p, core)
 	if err == nil && !result.Failed {
 		keys, result, err = t.session.Sensitive(ctx)
 	}
@@ -63,6 +58,15 @@ func (t *workdir) sensitiveIn(ctx context.Context, p tfcli.Plugin, core release.
 		_ = atomicfile.WriteJSON(file, keys, 0o644)
 	}
 	return keys, err
+}
+
+// useAlone readies a module that has nothing but one provider, which keeps the others from being started.
+func (t *workdir) useAlone(ctx context.Context, p tfcli.Plugin, core release.Version) (tfcli.Result, error) {
+	config := fmt.Sprintf("terraform {\n  required_providers {\n    %s = { source = %q }\n  }\n}\nprovider %[1]q {}\n", p.Provider.Type(), p.Provider)
+	if err := errors.Join(t.write("main.tf", []byte(config)), t.useCore(ctx, core)); err != nil {
+		return tfcli.Result{}, err
+	}
+	return t.session.UsePlugins(ctx, []tfcli.Plugin{p}, t.pluginDir(), false)
 }
 
 // marksFile is named after the release's files, since a mirror or a local build may have others under the same version.

@@ -163,7 +163,7 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 		return result, err
 	}
 	hasAttributes := slices.ContainsFunc(result.Changes, func(f finding.Finding) bool { return f.Action == finding.Update || f.Action == finding.Replace })
-	detailed := !result.ChangesKnown || hasAttributes && !brief || t.s.cfg.judgesOutputs()
+	detailed := t.wantsValues || !result.ChangesKnown || hasAttributes && !brief || t.s.cfg.judgesOutputs()
 	var plan *tfjson.Plan
 	if detailed || t.s.state.mayHaveMissed(result.Changes) {
 		if plan, err = t.show(ctx); err != nil {
@@ -176,6 +176,9 @@ func (t *workdir) plan(ctx context.Context, options tfcli.Options, brief bool) (
 	if plan != nil && detailed {
 		result.Changes = tfplan.Changes(plan, t.variant.Tree, t.s.unmirror)
 		t.planned, t.unknown = tfplan.Outputs(plan)
+	}
+	if plan != nil && t.wantsValues {
+		result.Changes = tfplan.WithValues(plan, result.Changes, func(text string) string { return t.anonymous(t.s.unmirror(text)) })
 	}
 	result.Findings = append(result.Findings, result.Changes...)
 	return result, nil

@@ -45,6 +45,8 @@ type workdir struct {
 	// forget is set when the user has dealt with the objects that cannot be imported or found.
 	forget bool
 
+	// wantsValues is the request's Values.
+	wantsValues bool
 	// plain is set for a plain trial.
 	plain   *trial.Plain
 	variant *snapshot.Variant

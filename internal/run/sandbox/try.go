@@ -81,7 +81,7 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 		return obs, err
 	}
 	t.entry.Subject, t.entry.Module, t.borrowed = r.Subject, r.Module, s.cfg.State.exists()
-	t.plain = r.Plain
+	t.plain, t.wantsValues = r.Plain, r.Values
 	defer func() {
 		if t.plain != nil && t.loaded != "" {
 			obs.Installed = new(t.installed(r.Releases))

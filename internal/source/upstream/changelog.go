@@ -33,6 +33,12 @@ func (r *Repository) ReadChangelog(ctx context.Context) (err error) {
 	return err
 }
 
+// Notes lists the entries after one release and up to another that name a finding.
+func (r *Repository) Notes(ctx context.Context, before, after release.Version, about finding.Finding) []trial.Note {
+	c, _ := r.notes(ctx, before, after, about)
+	return c.Notes
+}
+
 // notes has the notes and the later fixes that name a finding. Cited are the entries that those notes are made from.
 func (r *Repository) notes(ctx context.Context, before, after release.Version, about finding.Finding) (c trial.Changes, cited []entry) {
 	entries := r.entries

@@ -65,23 +65,32 @@ func (mod Module) newMaker(remedy search.Remedy) (_ *maker, err error) {
 
 // Make makes the patch that gives a remedy. An error says why there can be none.
 func (mod Module) Make(ctx context.Context, remedy search.Remedy) (Patch, error) {
-	if len(trial.Overlays(mod.Job.Scenario.Overlays, mod.Job.Axis, remedy.Releases)) > 0 {
-		return Patch{}, errors.New("the versions that work were tried with an overlay, not with the files as they are")
-	}
-	m, err := mod.newMaker(remedy)
+	m, err := mod.edit(ctx, remedy)
 	if err != nil {
 		return Patch{}, err
 	}
+	return m.finish()
+}
+
+// edit works out all the edits that give a remedy.
+func (mod Module) edit(ctx context.Context, remedy search.Remedy) (*maker, error) {
+	if len(trial.Overlays(mod.Job.Scenario.Overlays, mod.Job.Axis, remedy.Releases)) > 0 {
+		return nil, errors.New("the versions that work were tried with an overlay, not with the files as they are")
+	}
+	m, err := mod.newMaker(remedy)
+	if err != nil {
+		return nil, err
+	}
 	if why := m.forbidden(ctx); why != "" {
-		return Patch{}, errors.New(why + ", and is not yours to change")
+		return nil, errors.New(why + ", and is not yours to change")
 	}
 	if err := m.hold(); err != nil {
-		return Patch{}, err
+		return nil, err
 	}
-	if err := m.relock(ctx); err != nil {
-		return Patch{}, err
+	if err := m.mend(); err != nil {
+		return nil, err
 	}
-	return m.finish()
+	return m, m.relock(ctx)
 }
 
 // Objections says what would have init refuse a remedy, if only the places of its cures were changed. What cannot be

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Sensitive lists what the folder's providers mark sensitive, as type.path, with "provider" for the type of their own
@@ -17,6 +19,21 @@ func (s *Session) Sensitive(ctx context.Context) (keys []string, _ Result, _ err
 		return err
 	}, "-json")
 	return keys, result, err
+}
+
+// Schema reads all of the schema of the folder's one provider. It is nil if there is none to be had.
+func (s *Session) Schema(ctx context.Context) (schema *tfjson.ProviderSchema, _ error) {
+	if !s.Core.showsJSON() {
+		return nil, nil
+	}
+	result, err := s.stream(ctx, "providers schema", func(d *json.Decoder) error {
+		providers := func(string) error { return each(d, func(string) error { return d.Decode(&schema) }) }
+		return members{"provider_schemas": providers}.read(d)
+	}, "-json")
+	if err != nil || result.Failed {
+		return nil, err
+	}
+	return schema, nil
 }
 
 // schemaBlock is as much of a block's schema as says what is sensitive.
