@@ -68,19 +68,16 @@ func (s *Session) tryNotedFixes(found *Search) error {
 	if !regressed || regression.Inside == nil || s.Job.Flaky || slices.ContainsFunc(found.Boundaries, func(b Boundary) bool { return b.Kind == job.Fix }) {
 		return nil
 	}
-	fixes := slices.DeleteFunc(slices.Clone(regression.Inside.Fixes), func(fix trial.Note) bool {
-		i := slices.Index(found.Candidates, fix.Release)
-		return i >= 0 && found.Verdicts[i] == judge.Bad
-	})
-	fixes = slices.CompactFunc(fixes, func(a, b trial.Note) bool { return a.Release == b.Release })
-	for _, fix := range fixes[:min(len(fixes), maxNotedFixes)] {
+	for _, fix := range likelyFixes(*found, regression.Inside.Fixes) {
 		i, request := slices.Index(found.Candidates, fix.Release), s.Job.Trial(found.At(fix.Release))
 		if createsObjects := request.Creates() && s.Job.HasRealResources(); i < 0 || createsObjects && s.wholeTrial(request.Releases) == nil {
 			why := "that would create real resources"
 			if i < 0 {
 				why = "it is no candidate"
 			}
-			found.Notes = append(found.Notes, fmt.Sprintf("the notes of %s name a fix, which was not tried, since %s: %s", fix.Release, why, fix.Text))
+			if !fix.Unrelated {
+				found.Notes = append(found.Notes, fmt.Sprintf("the notes of %s name a fix, which was not tried, since %s: %s", fix.Release, why, fix.Text))
+			}
 			continue
 		}
 		t, err := s.one(task{wish: newWish(request, "", trial.Fix, string(fix.Release))})
@@ -98,6 +95,23 @@ func (s *Session) tryNotedFixes(found *Search) error {
 		}
 	}
 	return nil
+}
+
+// likelyFixes picks one entry each for a few releases that are not known to be bad, the oldest first. An entry that
+// seems to be about another failure only fills a spare place: notes may be misread, and a trial is proof.
+func likelyFixes(found Search, all []trial.NotedFix) (picked []trial.NotedFix) {
+	for _, unrelated := range []bool{false, true} {
+		for _, fix := range all {
+			i := slices.Index(found.Candidates, fix.Release)
+			isBad := i >= 0 && found.Verdicts[i] == judge.Bad
+			isPicked := slices.ContainsFunc(picked, func(other trial.NotedFix) bool { return other.Release == fix.Release })
+			if fix.Unrelated == unrelated && !isBad && !isPicked && len(picked) < maxNotedFixes {
+				picked = append(picked, fix)
+			}
+		}
+	}
+	slices.SortFunc(picked, func(a, b trial.NotedFix) int { return a.Release.Compare(b.Release) })
+	return picked
 }
 
 // failureOf is a search's failure, fit to judge further trials by.

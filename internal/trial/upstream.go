@@ -23,9 +23,11 @@ type Changes struct {
 	Compare string `json:"compare,omitempty"`
 	Tagless bool   `json:"tagless,omitempty"`
 	// Notes name the finding's resource type or attribute, and Fixes are those of later releases that speak of a fix.
-	Notes    []Note   `json:"notes,omitempty"`
-	Fixes    []Note   `json:"fixes,omitempty"`
-	Suspects []Commit `json:"suspects,omitempty"`
+	Notes    []Note     `json:"notes,omitempty"`
+	Fixes    []NotedFix `json:"fixes,omitempty"`
+	Suspects []Commit   `json:"suspects,omitempty"`
+	// Dependencies are those of a provider that moved, the likeliest first.
+	Dependencies []Dependency `json:"dependencies,omitempty"`
 	// From is the earlier release's commit. Commits lead along first parents to the later one's, from the last that both have.
 	From    string   `json:"-"`
 	Commits []Commit `json:"-"`
@@ -35,6 +37,22 @@ type Changes struct {
 type Note struct {
 	Release release.Version `json:"release"`
 	Text    string          `json:"text"`
+}
+
+// NotedFix is an entry that speaks of a fix for a finding's resource type.
+type NotedFix struct {
+	Note
+	// Unrelated is set when it seems to be about another failure.
+	Unrelated bool `json:"unrelated,omitempty"`
+}
+
+// Dependency is a Go module that a provider's go.mod requires at another version.
+type Dependency struct {
+	Module string `json:"module"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	// Imported is set when a source file of the finding's resource type imports it.
+	Imported bool `json:"imported,omitempty"`
 }
 
 // Commit is one of a provider's or a module's.

@@ -6,7 +6,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
@@ -56,10 +55,10 @@ func (r *Repository) notes(ctx context.Context, before, after release.Version, a
 		case e.Release.Compare(after) <= 0:
 			c.Notes, cited = append(c.Notes, e.note()), append(cited, e)
 		case e.IsFix && e.names(resourceType, nil):
-			c.Fixes = append(c.Fixes, e.note())
+			c.Fixes = append(c.Fixes, trial.NotedFix{Note: e.note(), Unrelated: !e.concerns(about, after)})
 		}
 	}
-	slices.SortStableFunc(c.Fixes, func(a, b trial.Note) int { return a.Release.Compare(b.Release) })
+	slices.SortStableFunc(c.Fixes, func(a, b trial.NotedFix) int { return a.Release.Compare(b.Release) })
 	c.Notes = c.Notes[:min(len(c.Notes), mostShown)]
 	return c, cited
 }
@@ -99,14 +98,7 @@ func (r *Repository) changelogOn(ctx context.Context, ref string) (all []entry, 
 		}
 		names, err := r.git.Records(ctx, nil, "ls-tree", "-z", "--full-tree", "--name-only", ref)
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return !changelogFile.MatchString(name) }) {
-			size, err := r.git.Run(ctx, "cat-file", "-s", ref+":"+name)
-			if err != nil {
-				return err
-			}
-			if n, _ := strconv.Atoi(size); n > maxChangelog {
-				return fmt.Errorf("%s is larger than %d MiB", name, maxChangelog>>20)
-			}
-			text, err := r.git.Feed(ctx, "", "cat-file", "blob", ref+":"+name)
+			text, err := r.blob(ctx, ref, name, maxChangelog)
 			if err != nil {
 				return err
 			}
@@ -158,17 +150,31 @@ func (e entry) note() trial.Note {
 	return trial.Note{Release: e.Release, Text: git.Shown(markdownLink.ReplaceAllString(e.Text, "$1"))}
 }
 
-var identifier = regexp.MustCompile(`[a-z0-9_]+\*?`)
+var (
+	identifier = regexp.MustCompile(`[a-z0-9_]+\*?`)
+	// scope is how Cloudflare, like all who follow Conventional Commits, says what an entry is about: **dns_record:** or fix(dns_record):.
+	scope = regexp.MustCompile(`^(?:\*\*|[a-z]+\()([a-z0-9_, ]+)(?::\*\*|\*\*:|\)!?:)`)
+)
 
-// names reports whether the entry names a resource type, also by a wildcard, or else one of its attributes and no other type.
+// names reports whether the entry names a resource type, also by a wildcard or without its provider's name, or else one
+// of its attributes and no other type.
 func (e entry) names(resourceType string, attributes []string) bool {
-	provider, _, _ := strings.Cut(resourceType, "_")
+	provider, bare, _ := strings.Cut(resourceType, "_")
 	namesOther, words := false, identifier.FindAllString(strings.ReplaceAll(e.Text, "**", ""), -1)
 	for _, word := range words {
 		if fits, _ := path.Match(word, resourceType); fits && strings.HasPrefix(word, provider+"_") {
 			return true
 		}
 		namesOther = namesOther || strings.HasPrefix(word, provider+"_")
+	}
+	for _, word := range identifier.FindAllString(scope.FindString(e.Text), -1) {
+		if word == bare || word == bare+"s" {
+			return true
+		}
+		namesOther = namesOther || strings.Contains(word, "_")
+	}
+	if !namesOther && strings.Contains(bare, "_") && slices.Contains(words, bare) {
+		return true
 	}
 	// An attribute such as name is also a plain word, and so counts only when it is set as code.
 	return !namesOther && slices.ContainsFunc(attributes, func(name string) bool {

@@ -18,7 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// mostShown limits the notes and the suspects of one boundary.
+// mostShown limits the notes, the suspects and the dependencies of one boundary.
 const mostShown = 20
 
 // Changes is what the repository says about a finding in the releases after one and up to another. With an error, it
@@ -57,7 +57,7 @@ func (r *Repository) Changes(ctx context.Context, axis trial.Axis, before, after
 		described := r.describe(commit)
 		c.Commits = append(c.Commits, described)
 		touches := slices.ContainsFunc(commit.Files, func(name string) bool { return slices.Contains(own, name) })
-		if axis.Kind != trial.Provider || touches || cites(cited, described.PullRequest) {
+		if axis.Kind != trial.Provider || touches || cites(cited, described) {
 			c.Suspects = append(c.Suspects, described)
 		}
 	}
@@ -65,12 +65,19 @@ func (r *Repository) Changes(ctx context.Context, axis trial.Axis, before, after
 		c.Problem = fmt.Sprintf("only the first %d of %d suspect commits in %s are listed", mostShown, len(c.Suspects), after)
 		c.Suspects = c.Suspects[:mostShown]
 	}
+	if _, isGo := files["go.mod"]; isGo && axis.Kind == trial.Provider {
+		moved := r.dependencies(ctx, from, to, own)
+		c.Dependencies = moved[:min(len(moved), mostShown)]
+	}
 	return c, nil
 }
 
-func cites(entries []entry, pullRequest string) bool {
-	citation := regexp.MustCompile(`(#|GH-|/pull/|/issues/)` + pullRequest + `\b`)
-	return pullRequest != "" && slices.ContainsFunc(entries, func(e entry) bool { return citation.MatchString(e.Text) })
+// cites reports whether an entry links to a commit, or names its pull request.
+func cites(entries []entry, c trial.Commit) bool {
+	citation := regexp.MustCompile(`(#|GH-|/pull/|/issues/)` + c.PullRequest + `\b`)
+	return slices.ContainsFunc(entries, func(e entry) bool {
+		return strings.Contains(e.Text, "/commit/"+c.ID) || c.PullRequest != "" && citation.MatchString(e.Text)
+	})
 }
 
 // depths are fetched in turn. The first is enough for one release of the busiest providers.

@@ -17,7 +17,11 @@ func filesOf(files []string, resourceType string, isData bool) (best []string) {
 			continue
 		}
 		words := strings.Split(strings.TrimPrefix(kindOfFile.ReplaceAllString(stem, ""), provider+"_"), "_")
-		switch rank := likeness(wanted, path.Base(path.Dir(file)), words); {
+		// Cloudflare has a folder for each type, with the same few files in it.
+		if partOfType.MatchString(stem) {
+			words = nil
+		}
+		switch rank := likeness(wanted, strings.ReplaceAll(path.Base(path.Dir(file)), "_", ""), words); {
 		case rank > bestRank:
 			best, bestRank = []string{file}, rank
 		case rank == bestRank && rank > 0:
@@ -32,7 +36,8 @@ func filesOf(files []string, resourceType string, isData bool) (best []string) {
 }
 
 var (
-	dataFile   = regexp.MustCompile(`^data_?source_|_data_?source$`)
+	dataFile   = regexp.MustCompile(`^data_?source(_|$)|_data_?source$`)
+	partOfType = regexp.MustCompile(`^(resource|data_source|(data_source_)?(model|schema))$`)
 	kindOfFile = regexp.MustCompile(`^(resource|data_?source)_|_(resource|data_?source)$`)
 )
 
@@ -44,7 +49,7 @@ func likeness(wanted []string, folder string, words []string) int {
 		return 4
 	case joined(words):
 		return 3
-	case joined(words[1:]):
+	case joined(words[min(1, len(words)):]):
 		return 2
 	}
 	if len(wanted) > 1 && joined(wanted[1:]) == joined(words) {

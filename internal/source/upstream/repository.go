@@ -113,6 +113,18 @@ func (r *Repository) fetch(ctx context.Context, depth int, refspecs ...string) e
 	return err
 }
 
+// blob reads a file that has at most so many bytes. The caller holds the lock.
+func (r *Repository) blob(ctx context.Context, ref, name string, limit int) (string, error) {
+	size, err := r.git.Run(ctx, "cat-file", "-s", ref+":"+name)
+	if err != nil {
+		return "", err
+	}
+	if n, _ := strconv.Atoi(size); n > limit {
+		return "", fmt.Errorf("%s is larger than %d MiB", name, limit>>20)
+	}
+	return r.git.Feed(ctx, "", "cat-file", "blob", ref+":"+name)
+}
+
 // tag is the name of a release's tag. It is empty if the repository has none.
 func (r *Repository) tag(v release.Version) string {
 	for _, name := range []string{"v" + string(v), string(v)} {
