@@ -165,7 +165,7 @@ func (p presenter) boundaries(s search.Search, found []search.Boundary) []Bounda
 	for _, b := range found {
 		out := Boundary{
 			Kind: Side(b.Kind), Before: b.Before, After: b.After, Untested: append([]release.Version{}, b.Untested...),
-			ConfigurationChanged: explain.ConfigurationChanged(p.job, s, b),
+			ConfigurationChanged: explain.ConfigurationChanged(p.job, s, b), Calls: b.Calls,
 		}
 		if repository := p.job.Repositories[s.Axis.Lead()]; repository != "" && b.After != p.job.Local && !s.Axis.InFiles() {
 			out.Compare = fmt.Sprintf("%s/compare/v%s...v%s", strings.TrimSuffix(p.mask.Text(repository), "/"), b.Before, b.After)
@@ -187,6 +187,9 @@ func (b *Boundary) add(inside search.Inside) {
 	}
 	for _, c := range inside.Suspects {
 		b.Suspects = append(b.Suspects, Suspect{Commit: c.ID, Title: c.Title, Link: c.Link})
+	}
+	for _, d := range inside.Dependencies {
+		b.Dependencies = append(b.Dependencies, Dependency(d))
 	}
 	if c := inside.Commit; c != nil {
 		b.Commit = &CommitBoundary{Before: c.Before, After: c.After.ID, Title: c.After.Title, Link: c.After.Link, Untested: append([]string{}, c.Untested...)}

@@ -26,6 +26,8 @@ func (spec Spec) fitsFleet(j *job.Job) error {
 		return errors.New("a Go predicate or a local build works only on this machine: run without the fleet")
 	case spec.Source != "" || spec.ToCommit:
 		return errors.New("a provider's repository is read only on this machine: leave out --source and --to-commit, or run without the fleet")
+	case spec.DebugLogs != "":
+		return errors.New("a debug log never leaves the machine that ran its trial: leave out --debug-logs, or run without the fleet")
 	case spec.Resume || spec.Keep:
 		return errors.New("a run on a fleet keeps no trials here, and needs no resuming: find it again with `tfbisect attach ID`")
 	}

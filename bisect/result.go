@@ -151,6 +151,11 @@ type Boundary struct {
 	// Neither is proof, and both are text from the repository. Each has at most 20 entries.
 	Notes    []ReleaseNote `json:"notes,omitempty"`
 	Suspects []Suspect     `json:"suspects,omitempty"`
+	// Dependencies are the modules that moved in the provider's go.mod: at most 20, the likeliest first.
+	Dependencies []Dependency `json:"dependencies,omitempty"`
+	// Calls are at most five API calls for the failing resource's type in which the two releases differ, as far as the
+	// provider logs its calls.
+	Calls []finding.CallDifference `json:"calls,omitempty"`
 	// Commit is set when trials of builds have found where the verdict changes.
 	Commit *CommitBoundary `json:"commit,omitempty"`
 }
@@ -167,6 +172,16 @@ type Suspect struct {
 	Title  string `json:"title"`
 	// Link leads to its pull request, or else to the commit. It is empty if the repository's host is not known.
 	Link string `json:"link,omitempty"`
+}
+
+// Dependency is a Go module that the two releases of a provider require at different versions.
+type Dependency struct {
+	// Module is its path, or go for the language itself.
+	Module string `json:"module"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	// Imported is set when a source file of the failing resource type imports it.
+	Imported bool `json:"imported,omitempty"`
 }
 
 // CommitBoundary is the commit at which the verdict changes.

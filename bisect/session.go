@@ -122,7 +122,7 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, e
 			return nil, s.abandon(err)
 		}
 	}
-	j.ShowsArguments = j.ShowsArguments || spec.Excerpt || s.local.HasArgumentFrom(spec.givenValues())
+	j.ShowsArguments = j.ShowsArguments || spec.Excerpt || spec.DebugLogs != "" || s.local.HasArgumentFrom(spec.givenValues())
 	if spec.Fleet != nil {
 		s.submitted, err = spec.Fleet.Submit(ctx, j, s.local.Box.Files().Pack)
 		s.job = s.submitted.Job

@@ -100,6 +100,8 @@ type Spec struct {
 	Timeout time.Duration `flag:"timeout" in:"trials cleanup" group:"approval" help:"the limit for each step"`
 	// Logs puts each trial's log in the result.
 	Logs bool `flag:"include-logs" in:"trials" group:"reports" repeat:"no" help:"put each trial's log in JSON and HTML reports"`
+	// DebugLogs is a folder in which to write the masked debug logs of the two releases of each boundary.
+	DebugLogs string `flag:"debug-logs" in:"bisect sweep check reduce" group:"reports" repeat:"no" help:"write masked TF_LOG=debug logs of both sides of each boundary into this *folder*"`
 	// Excerpt puts the source of the failing resources in the result, for a bug report. Each release that was tried is
 	// then asked for its schema, to mask what it calls sensitive.
 	Excerpt bool

@@ -48,6 +48,10 @@ type Observation struct {
 	Quotes   []Quote       `json:"quotes,omitempty"`
 	Log      string        `json:"log,omitempty"`
 	Duration time.Duration `json:"duration"`
+	// Calls are the API calls that providers logged, if the trial asked them to.
+	Calls []Call `json:"calls,omitempty"`
+	// DebugLog is set if the sandbox keeps the trial's debug log.
+	DebugLog LogID `json:"-"`
 	// Dir is where a kept trial lies.
 	Dir string `json:"dir,omitempty"`
 }

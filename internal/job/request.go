@@ -65,6 +65,8 @@ type Request struct {
 	Parallel int           `json:"parallel,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Logs     bool          `json:"logs,omitempty"`
+	// DebugLogs is the folder for the debug logs of each boundary's two sides.
+	DebugLogs string `json:"-"`
 	// Patch asks for a set of versions that mends the module and has been tried.
 	Patch bool `json:"patch,omitempty"`
 	// Forward asks, beside Patch, for the edits that let the releases which are to blame stay.

@@ -3,8 +3,10 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -49,6 +51,12 @@ func (d *document) inside(b bisect.Boundary) {
 		d.para("\n  %s", title)
 		lead(trial.ShortHash(c.After), c.Title, c.Link)
 	}
+	if len(b.Calls) > 0 {
+		d.para("\n  API calls that differ")
+	}
+	for _, c := range b.Calls {
+		lead(c.ResourceType, c.Operation+": "+callChange(b, c), "")
+	}
 	if len(b.Notes) > 0 {
 		d.para("\n  Release notes that name it (suspects, not proof)")
 	}
@@ -61,4 +69,44 @@ func (d *document) inside(b bisect.Boundary) {
 			lead(trial.ShortHash(s.Commit), s.Title, s.Link)
 		}
 	}
+	if len(b.Dependencies) > 0 {
+		d.para("\n  Dependencies that moved in go.mod (suspects, not proof)")
+	}
+	for _, moved := range b.Dependencies[:min(len(b.Dependencies), fewDependencies)] {
+		text := moved.From + " → " + moved.To
+		if moved.Imported {
+			text += ", which the resource's source imports"
+		}
+		d.item("    ", "%s  %s", quote.of(moved.Module), quote.of(text))
+	}
+	if len(b.Dependencies) > fewDependencies {
+		d.item("    ", "and others")
+	}
+}
+
+// fewDependencies is how many are shown. A large provider moves hundreds in each release.
+const fewDependencies = 6
+
+func callChange(b bisect.Boundary, c finding.CallDifference) string {
+	before, after := point(b.Before), point(b.After)
+	more, fewer, most, least := after, before, c.After, c.Before
+	if c.Before > c.After {
+		more, fewer, most, least = before, after, c.Before, c.After
+	}
+	switch c.Change {
+	case finding.OnlyOne:
+		return fmt.Sprintf("only %s calls it", more)
+	case finding.MoreOften:
+		return fmt.Sprintf("%s makes %d such calls, and %s makes %d", more, most, fewer, least)
+	case finding.Repeated:
+		return fmt.Sprintf("%s repeats it until it fails (%d times, against %d in %s)", more, most, least, fewer)
+	}
+	var parts []string
+	if len(c.Added) > 0 {
+		parts = append(parts, fmt.Sprintf("only %s sends %s", after, strings.Join(c.Added, ", ")))
+	}
+	if len(c.Dropped) > 0 {
+		parts = append(parts, fmt.Sprintf("only %s sends %s", before, strings.Join(c.Dropped, ", ")))
+	}
+	return strings.Join(parts, "; ")
 }

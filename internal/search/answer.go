@@ -143,6 +143,9 @@ type Boundary struct {
 	Kind          job.Side
 	Before, After release.Version
 	Untested      []release.Version
+	// Calls are the API calls in which the two sides differ. BeforeLog and AfterLog name their debug logs, if any are kept.
+	Calls               []finding.CallDifference `json:",omitempty"`
+	BeforeLog, AfterLog finding.LogID            `json:"-"`
 	// Inside is nil unless a repository was asked.
 	Inside *Inside `json:",omitempty"`
 }
@@ -205,6 +208,8 @@ type Judged struct {
 func judged(f *judge.Failure, t *trial.Trial, v release.Version) Judged {
 	f.Study(t)
 	j := Judged{Version: v, Steps: len(t.Request.Steps), Purpose: t.Purpose, Verdict: f.Verdict(t).Public(), Reason: f.Reason(t), Observation: t.Observation, Number: t.Row + 1}
+	// A boundary has all that an answer needs of them.
+	j.Observation.Calls = nil
 	for _, step := range t.Request.Steps {
 		for _, target := range step.Target {
 			j.Targets = append(j.Targets, trial.Address(target))

@@ -64,7 +64,9 @@ func (l *line) conclude(c conclusion) Search {
 		Outcome: c.outcome, Why: c.why, Untried: c.untried, Confidence: c.confidence, Rate: c.rate,
 	}
 	for _, b := range c.boundaries {
-		s.Boundaries = append(s.Boundaries, l.public(b))
+		public := l.public(b)
+		l.addEvidence(&public, v, b)
+		s.Boundaries = append(s.Boundaries, public)
 	}
 	if len(c.boundaries) > 0 {
 		l.noteTakenAlong(&s, c.boundaries[0])

@@ -160,6 +160,7 @@ func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure
 // wish is a trial of a candidate that runs the scenario's first steps.
 func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 	request := l.session.Job.FirstSteps(l.selections[index], steps)
+	request.Calls = purpose == trial.Confirm && l.hasAPI()
 	label := l.axis.Short(l.Candidates[index])
 	if l.named {
 		label = l.axis.Label(l.session.Job.Scenario.Core, l.Candidates[index])

@@ -24,6 +24,8 @@ type Request struct {
 	Brief bool `json:"brief,omitempty"`
 	// Values has a plan also give the attributes of what it creates and deletes, and a digest of each output.
 	Values bool `json:"values,omitempty"`
+	// Calls has the providers log, and the observation list the API calls in their logs.
+	Calls bool `json:"calls,omitempty"`
 	// TrialID, if set, is the trial's id: a letter, then letters and digits, and never the same twice.
 	TrialID string `json:"trial_id,omitempty"`
 	// PresentState has the runner choose a sandbox with the module's present state. A sandbox itself has only one state.

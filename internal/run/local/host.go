@@ -89,6 +89,9 @@ type Module struct {
 // Open takes a snapshot of the module of a job whose folder has been read. State is the existing one, if it is at
 // hand, and u is nil unless the folder is a Terragrunt unit.
 func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte, hear Listener) (*Module, error) {
+	if err := checkDebugLogs(j); err != nil {
+		return nil, err
+	}
 	client, err := h.registry(j.Scenario.Core, j.Dir, j.BackendHost)
 	if err != nil {
 		return nil, err
@@ -101,6 +104,7 @@ func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte,
 	client.Reuse(root.DataDir(runsIn, h.Sources.Env), root.LockedHashes(j.Dir, h.Sources.Env))
 	config := m.config(client, state)
 	config.Keep, config.AnswerFirst, config.Unit = h.Keep, true, u
+	config.DebugLogs = j.DebugLogs != "" && j.Goal().Searches()
 	ctx, m.stop = context.WithCancel(ctx)
 	if m.Box, err = sandbox.Open(ctx, config); err != nil {
 		m.stop()
@@ -112,7 +116,7 @@ func (h *Host) Open(ctx context.Context, j *job.Job, u *unit.Unit, state []byte,
 func (m *Module) config(client *registry.Client, state []byte) sandbox.Config {
 	config := resolve.SandboxConfig(m.session.Job, m.host.Sources)
 	config.State.Data, config.Registry, config.Abort, config.OnDestroy = state, client, m.host.Abort, m.hear.Destroy
-	config.Credentials = m.credentials
+	config.Credentials, config.Except = m.credentials, logsToSkip(m.session.Job)
 	return config
 }
 

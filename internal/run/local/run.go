@@ -65,6 +65,9 @@ func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, r
 		err = Mask(m, answer).Err(err)
 	}
 	trials.close()
+	if err == nil && s.Job.DebugLogs != "" && s.Job.Goal().Searches() {
+		answer.Notes = append(answer.Notes, m.writeDebugLogs(answer)...)
+	}
 	if err == nil && log != nil {
 		resumable = slices.ContainsFunc(answer.Searches, func(s search.Search) bool { return s.Halted })
 		if resumable {

@@ -34,7 +34,7 @@ func (s *Sandbox) takeSnapshot() error {
 	if s.cfg.Files != nil {
 		return s.files.TakeFrom(s.cfg.Files)
 	}
-	return s.files.Take(s.registry.CacheDir(), absolute(s.cfg.Sources.Mirror), absolute(s.cfg.Sources.CoreDir))
+	return s.files.Take(append([]string{s.registry.CacheDir(), absolute(s.cfg.Sources.Mirror), absolute(s.cfg.Sources.CoreDir)}, s.cfg.Except...)...)
 }
 
 // get lends a snapshot a scratch folder, and a core to fetch modules there.

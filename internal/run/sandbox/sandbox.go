@@ -61,6 +61,10 @@ type Config struct {
 	Verify finding.Verifier
 	// Logs puts each trial's log in its observation.
 	Logs bool
+	// DebugLogs keeps each trial's debug log until the sandbox is closed, for [Sandbox.CopyDebugLog].
+	DebugLogs bool
+	// Except lists folders that the snapshot leaves out.
+	Except []string
 	// Keep leaves the trials' folders in place. What they created is still destroyed.
 	Keep bool
 	// Abort, once closed, kills every command and skips the clean-up. What is left stays in the ledger.
@@ -116,6 +120,8 @@ type Sandbox struct {
 	mu        sync.Mutex
 	leftovers []Leftover
 	orphans   []orphan
+	// logged has the values in the states of the trials whose debug logs are kept.
+	logged map[finding.Quote]bool
 	// inTheWay has a channel for each clean-up that a later trial must wait for, the oldest first.
 	inTheWay []chan struct{}
 }
@@ -158,6 +164,7 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 		cfg.Sources.ModuleDir = cfg.Dir
 	}
 	s := &Sandbox{cfg: cfg, registry: cfg.Registry, lifetime: ctx, services: services{running: map[string]*service{}}}
+	s.logged = map[finding.Quote]bool{}
 	s.cleaning.SetLimit(maxCleaning)
 	s.baselines.idle = sync.NewCond(&s.baselines.mu)
 	var err error

@@ -27,6 +27,7 @@ func (t *workdir) runSteps(ctx context.Context, r trial.Request, first int, obs 
 		if err != nil {
 			return err
 		}
+		t.readCalls(i)
 		obs.Unlike = cmp.Or(obs.Unlike, t.unlikeRemoteRuns(r.Releases.Core, step), t.missed)
 		if result.Failed && result.TimedOut {
 			return t.timedOut(r, i, result, obs)

@@ -58,6 +58,8 @@ type workdir struct {
 	placeholders map[string]string
 	varFile      string
 
+	// debug is nil unless its steps write a debug log.
+	debug *debugLog
 	log   tfcli.Capped
 	marks tfplan.Marks
 	// planned are the outputs as the last step would leave them, if it was a plan, and unknown those that it cannot tell.
@@ -158,7 +160,7 @@ func (t *workdir) useCore(ctx context.Context, v release.Version) error {
 			Mark: t.mark, Timeout: t.s.cfg.Timeout, Abort: t.s.cfg.Abort, Log: &t.log,
 		}
 	}
-	t.session.Env = t.env()
+	t.session.Env, t.session.DebugLog = t.env(), t.logPath()
 	return nil
 }
 

@@ -87,6 +87,7 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 			obs.Installed = new(t.installed(r.Releases))
 		}
 		obs = t.report(obs)
+		t.endLog(&obs)
 		s.finish(t)
 	}()
 	first := 0
@@ -104,6 +105,7 @@ func (s *Sandbox) try(ctx context.Context, r trial.Request, began time.Time) (ob
 	if r.MarksOnly {
 		return obs, t.askMarks(ctx, s.writer(r, len(r.Steps)-1))
 	}
+	t.startLog(r)
 	if err := t.runSteps(ctx, r, first, &obs); err != nil || obs.Stopped || r.Partial {
 		return obs, err
 	}

@@ -122,6 +122,9 @@ resource "aws_vpc_dhcp_options" "office" {
 	if f := r.Failure.Evidence; f.Kind != finding.Crash || !slices.Contains(f.Addresses(), "aws_vpc_dhcp_options.office") {
 		t.Errorf("the failure is %+v", f)
 	}
+	if calls := r.Boundaries[0].Calls; len(calls) != 1 || calls[0].Operation != "EC2 CreateDhcpOptions" || calls[0].Before != 0 {
+		t.Errorf("the calls are %+v", calls)
+	}
 }
 
 // https://github.com/hashicorp/terraform-provider-kubernetes/issues/2779

@@ -46,6 +46,9 @@ func (c Core) SharesModules() bool { return c.atLeast("0.12.0") }
 // hidesPanics says that a provider's panic reaches only the core's log.
 func (c Core) hidesPanics() bool { return c.Name == release.OpenTofu && c.atLeast("1.10.0") }
 
+// HasLogLevels says that the core can be asked for less than all that it can log.
+func (c Core) HasLogLevels() bool { return c.atLeast("0.15.0") }
+
 // flatPlugins says that a plugin folder holds bare executables, with no host or namespace.
 func (c Core) flatPlugins() bool { return !c.atLeast("0.13.0") }
 

@@ -25,9 +25,7 @@ func (s *Session) direct(ctx context.Context, name string, e effect, format form
 		if pluginsArePrivate {
 			cmd.Env = append(cmd.Env, "TF_DISABLE_PLUGIN_TLS=1")
 		}
-		if s.Core.hidesPanics() {
-			cmd.Env = append(cmd.Env, "TF_LOG_PROVIDER=ERROR", "TF_LOG_PATH="+s.providerLog())
-		}
+		cmd.Env = append(cmd.Env, s.logging().env()...)
 		for name, value := range s.Env {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -32,6 +30,8 @@ type Session struct {
 	Abort <-chan struct{}
 	// Log gets what a person would have seen. It may be nil.
 	Log io.Writer
+	// DebugLog, if set, is the file to which commands add their debug log.
+	DebugLog string
 	// OnProgress hears of each object that an apply starts or finishes creating or deleting. It may be nil.
 	OnProgress func(Progress)
 
@@ -85,8 +85,6 @@ type Result struct {
 // socket is private by its folder. On Windows it is a port, which anyone could reach.
 const pluginsArePrivate = runtime.GOOS != "windows"
 
-func (s *Session) providerLog() string { return filepath.Join(s.Env["TMPDIR"], "provider.log") }
-
 func (s *Session) terraform() (*tfexec.Terraform, error) {
 	if s.tf == nil {
 		tf, err := tfexec.NewTerraform(s.Dir, s.Core.Path)
@@ -128,6 +126,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	if err != nil {
 		return Result{}, err
 	}
+	logStart := s.startLogging(tf)
 	out := newOutput(format)
 	out.log, out.onProgress = s.Log, s.OnProgress
 	if e == reads {
@@ -137,11 +136,6 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	tf.SetStderr(&out.stderr)
 	tf.SetStdout(io.Discard)
 
-	providerLog := s.providerLog()
-	if s.Core.hidesPanics() && tf.SetLogProvider("ERROR") == nil && tf.SetLogPath(providerLog) == nil {
-		defer os.Remove(providerLog)
-	}
-
 	commandCtx, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	done, stopped := make(chan struct{}), make(chan Result)
@@ -150,9 +144,7 @@ func (s *Session) run(ctx context.Context, name string, e effect, format format,
 	close(done)
 	how := <-stopped
 
-	if logged, _ := os.ReadFile(providerLog); err != nil && panicLine.Match(logged) {
-		_, _ = out.stderr.Write(logged)
-	}
+	s.endLogging(logStart, err != nil, &out.stderr)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	signalled := exited && exit.ExitCode() < 0
 	result := out.result(err != nil && !how.TimedOut, signalled)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"net/http"
 	"sync"
 
@@ -48,6 +49,9 @@ func (c *client) ask(ctx context.Context, call wire.Call, diags *diag.Diagnostic
 	call.Provider, call.Version = c.provider, c.version
 	var fault wire.Fault
 	err := c.send(ctx, http.MethodPost, wire.PathCall, call, &fault)
+	if fault.Log != "" {
+		log.New(log.Writer(), "", 0).Print(fault.Log)
+	}
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:

@@ -38,6 +38,8 @@ type Call struct {
 type Fault struct {
 	// Error fails the operation with this summary, and Warning adds a warning. Detail goes with both.
 	Error, Detail, Warning string
+	// Log is what the provider logs first.
+	Log string
 	// Panic crashes the provider, with Error as the message if that is set.
 	Panic bool
 	// Hang holds the operation until the core stops the provider, and then fails it.
