@@ -33,6 +33,7 @@ func main() {
 	for _, w := range workloads {
 		add(w.name, w.race)
 	}
+	add("calls", calls)
 	add("resources", resources)
 	add("modules", modules)
 	add("roots", roots)
