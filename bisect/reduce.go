@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -25,7 +29,7 @@ type ReduceOptions struct {
 }
 
 // Reduce finds a boundary as [Bisect] does, and writes the smallest module that it finds to show the same one, with
-// its scenario and without secrets. Without a boundary it returns the search's result and writes nothing.
+// its scenario, a script that needs only the core, and no secrets. Without a boundary it returns the search's result and writes nothing.
 // When the budget runs out or ctx is cancelled, it writes the smallest so far.
 func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	o.MaxTrials = cmp.Or(o.MaxTrials, DefaultMaxTrials)
@@ -52,6 +56,10 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if p.Applies {
 		p.Times += o.MaxTrials
 	}
+	if p.State != "" {
+		p.Warnings = append(p.Warnings, "if the failure needs the state, the reduced module is applied from empty state to do without it. "+
+			"Real objects are then listed for approval first, and those that may be your own take --allow-live-apply")
+	}
 	if err := c.approve([]Preview{p}); err != nil {
 		return nil, s.abandon(err)
 	}
@@ -59,19 +67,44 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if err != nil || result.Outcome != Found {
 		return result, errors.Join(err, s.finish(result))
 	}
-	r := &local.Reduction{Out: o.Out, MaxTrials: o.MaxTrials}
+	r := &local.Reduction{Out: o.Out, MaxTrials: o.MaxTrials, Approve: s.approveReduced}
 	err = r.Prepare(ctx, s.local, answer, result.Failure.Kind)
 	if err := errors.Join(err, s.finish(result)); err != nil {
 		return result, err
 	}
 	r.Leftovers = s.local.Box.Leftovers()
-	err = r.Run()
+	err = r.Run(ctx)
 	result.Leftovers, result.Notes, result.Seconds = nil, append(result.Notes, r.Notes...), s.elapsed()
 	result.addLeft(r.Leftovers, r.Unaccounted)
 	if r.Written {
 		result.Reduction = &Reduction{Dir: o.Out, Resources: r.Resources, ResourcesBefore: r.ResourcesBefore, Trials: r.Trials, Minimal: r.Minimal}
+		result.Reduction.addReproduction(r)
 	}
 	return result, err
+}
+
+// approveReduced asks whether the job of a reduced module may apply.
+func (s *session) approveReduced(j *job.Job, times int) error {
+	reduced := *s
+	reduced.job = j
+	p := reduced.preview()
+	p.Good, p.Bad, p.Times = j.Scenario.Good, []release.Version{j.Scenario.Bad}, times
+	return s.approve([]Preview{p})
+}
+
+// maxShown is the size up to which a result has the text of a file that is no configuration.
+const maxShown = 16 << 10
+
+func (x *Reduction) addReproduction(r *local.Reduction) {
+	x.Script, x.Tried, x.Test, x.Commands = r.Reproduction.Script, r.Reproduction.Tried, r.Reproduction.Test, r.Reproduction.Commands
+	for _, name := range slices.Sorted(maps.Keys(r.Public.Files)) {
+		f := ReducedFile{Name: name, Text: r.Public.Files[name].Text}
+		isText := utf8.ValidString(f.Text) && !strings.Contains(f.Text, "\x00")
+		if !r.Public.IsConfig(name) && (!isText || len(f.Text) > maxShown) {
+			f.Text, f.Omitted = "", true
+		}
+		x.Files = append(x.Files, f)
+	}
 }
 
 func reducible(sc scenario.Scenario) error {

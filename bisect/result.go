@@ -346,6 +346,23 @@ type Reduction struct {
 	Trials          int      `json:"trials"`
 	// Minimal is unset when the reduction stopped early.
 	Minimal bool `json:"minimal"`
+	// Script names the one in Dir that runs the module with only the core. Tried is set when its steps are those of
+	// trials that showed the boundary. Otherwise a note says why not.
+	Script string `json:"script,omitempty"`
+	Tried  bool   `json:"tried,omitempty"`
+	// Test names the file in Dir with the same steps for terraform-plugin-testing, if there is one.
+	Test string `json:"test,omitempty"`
+	// Files are the module's, and Commands run it by hand with the bad release.
+	Files    []ReducedFile `json:"files,omitempty"`
+	Commands string        `json:"commands,omitempty"`
+}
+
+// ReducedFile is one file of a reduced module.
+type ReducedFile struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+	// Omitted is set for a file that is large or no text, and so only in the folder.
+	Omitted bool `json:"omitted,omitempty"`
 }
 
 // Regression returns the first boundary that is one.

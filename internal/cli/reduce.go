@@ -16,7 +16,8 @@ func (a *app) reduceCommand() *cobra.Command {
 
 It finds the boundary as bisect does. Then it removes modules, resources, blocks, arguments and
 files while the good release stays good and the bad one fails in the same way. The result stands
-alone, with its tfbisect.hcl and without secrets. Read it before you publish it.`,
+alone, without secrets or state. Its reproduce.sh needs only the core, and its reproduce_test.go
+is for the provider's own suite. Read it before you publish it.`,
 		exitCodes("the reduced module was written", "3    no boundary, so nothing was written: "+noBoundary),
 		`  tfbisect reduce --out ../repro
   tfbisect reduce --provider hashicorp/aws --good 5.37.0 --bad 5.38.0 --out ../repro --max-trials 30`,

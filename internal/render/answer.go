@@ -111,6 +111,9 @@ func (d *document) besides(r *bisect.Result) {
 	if r.Reduction != nil {
 		d.add(heading("Reduced"))
 		d.para("  %s", reductionText(r.Reduction))
+		if r.Reduction.Tried {
+			d.para("  There, %s runs it with only %s.", literal.of("sh "+r.Reduction.Script+" VERSION"), r.Core.Title())
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"path"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/finding"
@@ -37,14 +38,44 @@ func (d *document) bugForm(r *bisect.Result) {
 			d.item("", "%s, as %s", resource, literal.of(at))
 		}
 	}
-	if r.Configuration != "" {
+	reduced := cmp.Or(r.Reduction, &bisect.Reduction{})
+	if len(reduced.Files) > 0 {
+		d.add(heading("Configuration"))
+		d.files(reduced.Files)
+	} else if r.Configuration != "" {
 		d.add(heading("Configuration"), code{Language: "hcl", Text: r.Configuration})
 	}
 	d.add(heading("Expected behavior"), passage{Text: expected(r)}, heading("Actual behavior"))
 	d.failure(*f)
 	d.add(heading("Steps to reproduce"))
+	if reduced.Commands != "" {
+		d.plainSteps(reduced)
+		return
+	}
 	d.para("With %s %s: %s.", r.Name(), f.Version, scenarioText(r.Steps, withoutFolders(r.State), r.Workspace))
 	d.command(r, r.Repeat)
+}
+
+var languages = map[string]string{".tf": "hcl", ".tofu": "hcl", ".json": "json"}
+
+func (d *document) files(files []bisect.ReducedFile) {
+	for _, f := range files {
+		if f.Omitted {
+			d.para("%s is too large to show, or no text.", literal.of(f.Name))
+			continue
+		}
+		d.para("%s", literal.of(f.Name))
+		d.add(code{Language: languages[path.Ext(f.Name)], Text: f.Text})
+	}
+}
+
+func (d *document) plainSteps(reduced *bisect.Reduction) {
+	if reduced.Tried {
+		d.para("In a folder with these files:")
+	} else {
+		d.para("In a folder with these files. These steps are untried: see the notes below.")
+	}
+	d.add(command(reduced.Commands))
 }
 
 func expected(r *bisect.Result) string {

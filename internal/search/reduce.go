@@ -41,6 +41,8 @@ type Reducer struct {
 	stage   func(reduce.Module) error
 	// resources is how many the whole module has, and modules how many have been tried.
 	resources, modules int
+	// good and bad are the last pair of trials that showed the boundary in a smaller module.
+	good, bad *trial.Trial
 }
 
 // Reducer goes on from a search that found a boundary, with a budget of trials. Stage makes the session's runner run
@@ -108,7 +110,21 @@ func (r *Reducer) shows(m reduce.Module, purpose trial.Purpose, budget int) (boo
 	if err != nil {
 		return false, err
 	}
-	return separates(r.same(), good, bad) && separates(r.stating(m.Scenario.Failure), good, bad), nil
+	if !separates(r.same(), good, bad) || !separates(r.stating(m.Scenario.Failure), good, bad) {
+		return false, nil
+	}
+	r.good, r.bad = good, bad
+	return true, nil
+}
+
+// Evidence is the failure as the last module that had it showed it, the same as the search found it, and what the good
+// release saw. Steps are counted as in the search.
+func (r *Reducer) Evidence() (failure, found finding.Finding, good finding.Observation) {
+	found = r.found.Failure.Sample()
+	if r.bad == nil {
+		return r.found.Failure.Finding, found, r.farthest(r.Good).Observation
+	}
+	return *cmp.Or(r.failureIn(r.bad).In(r.bad), &found), found, r.good.Observation
 }
 
 func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose, budget int) (*trial.Trial, error) {
@@ -126,7 +142,7 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 		wanted.tries = 1
 	}
 	wanted.describe = func(t *trial.Trial, e *Event) {
-		e.Verdict = r.verdict(r.withoutRemoved(t))
+		e.Verdict = r.verdict(r.asSearched(t))
 		e.Headline = fmt.Sprintf("with %d of %d resources, in %d lines", len(m.Resources()), r.resources, m.Lines())
 		if e.Verdict == judge.Untestable {
 			e.Headline += ": " + judge.Gist(t.Observation)
@@ -138,18 +154,24 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 	if err != nil {
 		return nil, err
 	}
-	t = r.withoutRemoved(t)
+	t = r.asSearched(t)
 	if judge.Troubled(t) && r.verdict(t) != judge.Bad {
 		r.Unsure++
 	}
 	return t, nil
 }
 
-// withoutRemoved drops what a plan against existing state deletes only because it was taken out of the configuration.
-func (r *Reducer) withoutRemoved(t *trial.Trial) *trial.Trial {
-	return t.Edited(func(f finding.Finding) (finding.Finding, bool) {
-		return f, r.session.Job.StateFrom == "" || f.Action != finding.Delete || finding.Same(r.found.Failure.Sample(), f)
+// asSearched makes a smaller module's trial comparable with those of the search. It does not count the steps that were put
+// first to make a state, and drops what a plan against existing state deletes only because it was taken out of the configuration.
+func (r *Reducer) asSearched(t *trial.Trial) *trial.Trial {
+	j := r.session.Job
+	added := len(t.Request.Steps) - len(j.Scenario.Steps)
+	t = t.Edited(func(f finding.Finding) (finding.Finding, bool) {
+		f.Step -= added
+		return f, j.StateFrom == "" || f.Action != finding.Delete || finding.Same(r.found.Failure.Sample(), f)
 	})
+	t.Request.Steps, t.Observation.Completed = t.Request.Steps[added:], t.Observation.Completed-added
+	return t
 }
 
 // stating asks as a search of a scenario with this failure does.
@@ -166,13 +188,15 @@ func (r *Reducer) same() judge.Question {
 	return q
 }
 
-// verdict judges one trial. An output that has no wanted value is bad if it is the one that the bad release gave.
-func (r *Reducer) verdict(t *trial.Trial) judge.Verdict {
+func (r *Reducer) verdict(t *trial.Trial) judge.Verdict { return judged(r.failureIn(t), t, "").Verdict }
+
+// failureIn is what judges one trial. An output that has no wanted value is bad if it is the one that the bad release gave.
+func (r *Reducer) failureIn(t *trial.Trial) *judge.Failure {
 	q := r.same()
 	if q.ComparesOutput() {
 		q.Only = &r.found.Failure.Finding
 	}
-	return judged(q.Gravest(t), t, "").Verdict
+	return q.Gravest(t)
 }
 
 func separates(q judge.Question, good, bad *trial.Trial) bool {

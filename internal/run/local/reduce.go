@@ -8,15 +8,15 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/reproduce"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
-	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -29,12 +29,17 @@ type Reduction struct {
 	// Out is the folder to write, and MaxTrials the budget.
 	Out       string
 	MaxTrials int
+	// Approve asks whether a job may apply up to some number of times, where the search only planned.
+	Approve func(j *job.Job, times int) error
 
 	// Written is set once Out holds a module, which has Resources of the ResourcesBefore.
 	Written         bool
 	Resources       []string
 	ResourcesBefore int
 	Trials          int
+	// Public is the module as it was written, and Reproduction what lies beside it.
+	Public       reduce.Module
+	Reproduction reproduce.Reproduction
 	// Minimal is unset when the reduction stopped early.
 	Minimal bool
 	// Notes say what someone who is handed the folder must know.
@@ -47,7 +52,8 @@ type Reduction struct {
 	mask    *redact.Mask
 	whole   reduce.Module
 	// state is the existing one that trials plan against, if any.
-	state []byte
+	state   []byte
+	upgrade upgrade
 	// staged runs the trials of the smaller module that is being tried.
 	staged *pool
 	// verifying is set once the module is the one that was written.
@@ -88,7 +94,7 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 
 // Run writes the smallest module that it finds. The search's sandbox must be closed by now, so that its objects are
 // gone before a smaller module creates any with the same names.
-func (r *Reduction) Run() (err error) {
+func (r *Reduction) Run(ctx context.Context) (err error) {
 	defer func() {
 		r.Trials = r.planner.Trials
 		err = errors.Join(err, r.unstage())
@@ -98,11 +104,16 @@ func (r *Reduction) Run() (err error) {
 		return fmt.Errorf("%w, so nothing was written: it may depend on its folder's path, or fail only some of the time", stopped)
 	}
 	if stopped == nil && r.state != nil {
-		best, stopped = r.dropState(best)
+		best, stopped = r.dropState(ctx, best)
 	}
 	concealed, err := reduce.Conceal(best, r.mask.Text)
+	r.Public = concealed.Public
+	// An apply step would make the folder a fixture, which --auto-approve alone applies, with the names of the user's objects.
+	if err == nil && r.upgrade.foreign {
+		r.Public.Scenario.Steps = r.Public.Scenario.Steps[1:]
+	}
 	if err == nil {
-		err = writeModule(r.Out, concealed.Public)
+		err = writeModule(r.Out, r.Public)
 	}
 	if err != nil {
 		return errors.Join(stopped, err)
@@ -111,9 +122,10 @@ func (r *Reduction) Run() (err error) {
 	r.Resources, r.ResourcesBefore = append([]string{}, best.Resources()...), len(r.whole.Resources())
 	r.describe(concealed, stopped)
 	if stopped == nil || errors.Is(stopped, search.ErrBudget) {
-		if stopped = r.verify(concealed); stopped == nil {
-			return nil
-		}
+		stopped = r.verify(concealed)
+	}
+	if err := r.writeReproduction(concealed, stopped); err != nil || stopped == nil {
+		return errors.Join(stopped, err)
 	}
 	r.note("the reduced module was not verified: %v", stopped)
 	if errors.Is(stopped, errLeftovers) {
@@ -121,33 +133,6 @@ func (r *Reduction) Run() (err error) {
 	}
 	r.module.hear.Note("the smallest module so far is in " + r.Out + ", without secrets and not verified")
 	return stopped
-}
-
-// dropState goes on without the user's state if the module fails without it, since a state is hard to hand over.
-func (r *Reduction) dropState(m reduce.Module) (reduce.Module, error) {
-	state := r.state
-	r.state = nil
-	if shown, err := r.planner.StillShows(m); !shown {
-		r.state = state
-		return m, err
-	}
-	// The providers that only the state needed can now go.
-	return r.planner.Minimize(m, reduce.Options{})
-}
-
-func (r *Reduction) stateOptions() reduce.Options {
-	options := reduce.Options{State: r.state != nil}
-	state, err := tfstate.Parse(r.state, "the state")
-	if err != nil || state.Encrypted {
-		return options
-	}
-	for _, p := range r.module.session.Job.Base.Sorted() {
-		// An old state does not always say which provider an object has.
-		if !slices.ContainsFunc(state.Instances, func(i tfstate.Instance) bool { return i.Provider == "" || i.Provider.Type() == p.Type() }) {
-			options.NotInState = append(options.NotInState, p.Type())
-		}
-	}
-	return options
 }
 
 func (r *Reduction) note(format string, args ...any) {
@@ -162,8 +147,14 @@ func (r *Reduction) describe(concealed reduce.Concealed, stopped error) {
 	if r.state != nil {
 		r.note("the reduced module needs the state from %s, which is not in it: pass --state FILE --workspace %s. "+
 			"Never apply it with that state: it would destroy all that was removed", j.StateFrom, j.Workspace)
+	} else if r.upgrade.foreign {
+		r.note("the reduced module has the same names as yours, so its %s only plans. To apply it first, as the script does, pass --upgrade-from %s",
+			scenario.FileName, concealed.Public.Scenario.Steps[0].Version)
 	} else if len(j.Inventory.Foreign()) > 0 && j.AllowLiveApply {
 		r.note("the reduced module is a fixture, so applying it no longer takes --allow-live-apply, though it has the same names as yours")
+	}
+	if r.upgrade.refusal != nil {
+		r.note("to try the script's steps in an account that lacks your objects, reduce the reduced module with --upgrade-from %s --allow-live-apply", r.planner.Good)
 	}
 	if errors.Is(stopped, search.ErrBudget) {
 		r.note("the budget of %d trials ran out, so the module may get smaller still: raise --max-trials", r.MaxTrials)
@@ -179,7 +170,7 @@ func (r *Reduction) verify(concealed reduce.Concealed) error {
 	if err != nil {
 		return err
 	}
-	if len(concealed.Missing) > 0 {
+	if len(concealed.Missing) > 0 || r.upgrade.foreign {
 		m.Scenario = concealed.Whole.Scenario
 		maps.Copy(m.Files, concealed.Whole.Files)
 	}

@@ -121,7 +121,7 @@ func TestReduceWithStateOnlyPlansAndKeepsToItsBudget(t *testing.T) {
 		t.Errorf("got %+v after %d creates", x, w.count(testcloud.OpCreate))
 	}
 	contains(t, strings.Join(r.Notes, "\n"), "needs the state", "budget of 4 trials")
-	written(w, out).hides("backend", "tfstate")
+	written(w, out).hides("backend", "tfstate:", "lineage")
 }
 
 func TestReduceWritesNothingWithoutABoundary(t *testing.T) {

@@ -160,6 +160,7 @@ resource "acme_thing" "x" {
 	})
 	out := filepath.Join(t.TempDir(), "out")
 	r := w.run("reduce", "--plan-only", "--out", out, "--max-trials", "6", "--format", "markdown")
+	r.says("Steps to reproduce", "terraform init")
 	written, _ := filepath.Glob(filepath.Join(out, "*"))
 	for _, path := range written {
 		content, _ := os.ReadFile(path)

@@ -200,7 +200,7 @@ func TestReduceDoesWithoutAStateThatTheFailureDoesNotNeed(t *testing.T) {
 	if r := w.finds("1.0.0", "1.1.0", "reduce", "--provider", "acme", "--out", out); strings.Contains(fmt.Sprint(r.Notes), "state") {
 		t.Errorf("the notes are %q", r.Notes)
 	}
-	written(w, out).hides("null")
+	written(w, out).hides("null_resource", "hashicorp/null")
 }
 
 func TestACoreThatLacksTheSyntaxIsUntestableInASweep(t *testing.T) {

@@ -46,7 +46,7 @@ func Gather(copy fs.FS, root string, sc scenario.Scenario) (Module, error) {
 		if path.Base(name) == scenario.FileName {
 			continue
 		}
-		if m.isConfig(name) {
+		if m.IsConfig(name) {
 			dir, layered := m.place(moved)
 			from := path.Dir(name)
 			if layered {

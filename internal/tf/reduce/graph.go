@@ -54,7 +54,7 @@ func (m Module) graph() (*graph, error) {
 	g := &graph{Module: m, nodes: map[id]*node{}, bodies: map[string]*hclsyntax.Body{}, config: map[string][]string{}, sources: map[id]release.Provider{}}
 	byDir := map[string][]string{}
 	for _, name := range m.names() {
-		if dir, _ := m.place(name); m.isConfig(name) {
+		if dir, _ := m.place(name); m.IsConfig(name) {
 			byDir[dir] = append(byDir[dir], name)
 		}
 	}

@@ -37,7 +37,7 @@ func (m Module) names() []string { return slices.Sorted(maps.Keys(m.Files)) }
 // Lines counts the lines of the module's configuration files.
 func (m Module) Lines() (n int) {
 	for name, f := range m.Files {
-		if m.isConfig(name) {
+		if m.IsConfig(name) {
 			n += len(slices.Collect(strings.Lines(f.Text)))
 		}
 	}
@@ -109,7 +109,8 @@ func (m Module) place(name string) (dir string, layered bool) {
 	return path.Dir(name[len(longest):]), longest != ""
 }
 
-func (m Module) isConfig(name string) bool {
+// IsConfig reports whether the core reads a file of this name as configuration.
+func (m Module) IsConfig(name string) bool {
 	ext := path.Ext(strings.TrimSuffix(name, ".json"))
 	return !strings.HasPrefix(path.Base(name), ".") && (ext == ".tf" || ext == ".tofu" && m.Scenario.Core == release.OpenTofu)
 }
