@@ -5,17 +5,19 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // remedyWithMorePartners goes on from a remedy that brings a failure of its own, by taking back what that failure is in.
 // A module seldom says which later releases of its provider it cannot work with, so no constraint ties the two. It is
-// nil if that gives no remedy.
-func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search) (*Remedy, error) {
-	partner, found := s.nextPartner(r, blamed)
+// nil if that gives no remedy. Taken are the axes that it has taken back already.
+func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search, taken ...trial.Axis) (*Remedy, error) {
+	partner, found := s.nextPartner(r, blamed, taken)
 	if !found {
 		return nil, nil
 	}
-	r, err := s.withPartners(append(slices.Clip(r.Cures), partner))
+	others := slices.DeleteFunc(slices.Clone(r.Cures), func(c Cure) bool { return c.Axis.Equal(partner.Axis) })
+	r, err := s.withPartners(append(others, partner))
 	if err != nil {
 		return nil, err
 	}
@@ -23,12 +25,12 @@ func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search) (*Remedy, er
 	if err != nil || why == "" {
 		return &r, err
 	}
-	return s.remedyWithMorePartners(r, blamed)
+	return s.remedyWithMorePartners(r, blamed, append(taken, partner.Axis)...)
 }
 
 // nextPartner finds the provider or the module of a failure that a remedy's trial has and the present lacks, and the
 // release that it had where a culprit's last good release worked.
-func (s *Session) nextPartner(r Remedy, blamed []Search) (partner Cure, found bool) {
+func (s *Session) nextPartner(r Remedy, blamed []Search, taken []trial.Axis) (partner Cure, found bool) {
 	tried, now := s.wholeTrial(r.Releases), s.wholeTrial(s.Job.Base)
 	if !s.Job.SearchesPast() || tried == nil || now == nil {
 		return Cure{}, false
@@ -38,9 +40,9 @@ func (s *Session) nextPartner(r Remedy, blamed []Search) (partner Cure, found bo
 		if culprit.PinBack() == "" {
 			continue
 		}
-		for _, m := range s.Job.Comparison.Between(r.Releases, culprit.At(culprit.PinBack())) {
-			isCured := slices.ContainsFunc(r.Cures, func(c Cure) bool { return c.Axis.Equal(m.Axis) })
-			if !isCured && slices.ContainsFunc(brought, m.Axis.Covers) {
+		for _, m := range except(s.Job.Comparison.Between(r.Releases, culprit.At(culprit.PinBack())), taken...) {
+			isBlamed := slices.ContainsFunc(blamed, func(other Search) bool { return other.Axis.Equal(m.Axis) })
+			if !isBlamed && slices.ContainsFunc(brought, m.Axis.Covers) {
 				return Cure{Axis: m.Axis, To: m.To(), Partner: true}, true
 			}
 		}

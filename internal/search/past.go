@@ -58,7 +58,7 @@ func (c *comparer) compareWith(then job.Then) error {
 			b = c.newBlamer(start.at, start.name, moves)
 			b.question = c.question()
 			ignored := b.question.Ignore
-			b.question.Ignore = func(f finding.Finding) bool { return ignored(f) && !c.onlyHidden(f, b) }
+			b.question.Ignore = func(f finding.Finding) bool { return ignored(f) && !c.onlyHidden(f, b) || c.mendedSince(f, b) }
 			err := b.blameUpTo(c.ceiling)
 			return slices.Concat(b.found...), err
 		})
@@ -88,12 +88,21 @@ func (c *comparer) onlyHidden(f finding.Finding, b *blamer) bool {
 	if !judge.Unfit(f) || slices.ContainsFunc(c.Job.Comparison.Between(b.ceiling, c.Job.Base), mayCause) {
 		return false
 	}
-	getsPast := func(t *trial.Trial) bool {
-		return t != nil && judged(c.Job.Question().Like(f), t, "").Verdict == judge.Good
-	}
 	// Files that work with the earlier releases use nothing that a culprit has added.
 	todaysFiles := trial.Axis{Kind: trial.Git}.Move(b.start, c.Job.Base.Commit)
-	return !getsPast(c.now) && getsPast(c.wholeTrial(todaysFiles))
+	return !c.lacks(c.Job.Base, f) && c.lacks(todaysFiles, f)
+}
+
+// mendedSince reports whether today's releases lack a failure, with the earlier files that a blamer has gone back to.
+// The present cannot show that if the user's own edit stops it.
+func (c *comparer) mendedSince(f finding.Finding, b *blamer) bool {
+	return c.now.Observation.Stopped && c.lacks(trial.Axis{Kind: trial.Git}.Move(c.Job.Base, b.ceiling.Commit), f)
+}
+
+// lacks reports whether the table has a trial of a selection that got as far as a failure, and does not show it.
+func (c *comparer) lacks(at trial.Selection, f finding.Finding) bool {
+	t := c.wholeTrial(at)
+	return t != nil && judged(c.Job.Question().Like(f), t, "").Verdict == judge.Good
 }
 
 // searchCommitsSince looks for a good commit after an earlier state that cannot be tested, as when the failing resource

@@ -222,7 +222,8 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 	}
 	now := s.wholeTrial(s.Job.Base)
 	q.Ignore = func(f finding.Finding) bool {
-		return now != nil && now.Shows(f) && !slices.ContainsFunc(blamed, func(found Search) bool { return found.blames(f) })
+		isOwn := now != nil && (now.Shows(f) || now.Observation.Stopped && s.isOwnUpdate(f))
+		return isOwn && !slices.ContainsFunc(blamed, func(found Search) bool { return found.blames(f) })
 	}
 	for _, found := range blamed {
 		goodSide, badSide := found.Boundaries[0].Before, found.Boundaries[0].After
@@ -243,6 +244,16 @@ func (s *Session) spoils(t *trial.Trial, blamed []Search) string {
 		}
 	}
 	return ""
+}
+
+// isOwnUpdate reports whether a finding is a change in place that today's files plan with the earlier releases too.
+func (s *Session) isOwnUpdate(f finding.Finding) bool {
+	thens := s.Job.Thens()
+	if judge.Grave(f) || len(thens) == 0 {
+		return false
+	}
+	t := s.wholeTrial(trial.Axis{Kind: trial.Git}.Move(thens[0].Selection, s.Job.Base.Commit))
+	return t != nil && t.Shows(f)
 }
 
 // wholeTrial is a trial of the whole scenario that the table has already. It is nil if there is none.

@@ -182,3 +182,57 @@ func TestARemedyTakesBackTheProviderThatTheLastGoodModuleCannotWorkWith(t *testi
 		t.Errorf("got %q, and %+v", got, a.Remedy)
 	}
 }
+
+func TestAPartnerIsNotBlamedForAReleaseThatThePresentHasLeftBehind(t *testing.T) {
+	own, provider, call := trial.Axis{Kind: trial.Git}, trial.AxisOf(acme), trial.ModuleAxis("module.a")
+	for _, hasTypo := range []bool{true, false} {
+		j := pullRequest(own, provider, call)
+		j.Patch = true
+		a := carryOut(t, j, &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			moved, needs := index(call.Point(r.Releases)) >= 1, release.Constraint("< 1.3.0")
+			if moved {
+				needs = ">= 1.3.0"
+			}
+			switch {
+			case !needs.Allows(provider.Point(r.Releases)):
+				return finding.Observation{Stopped: true, Obstacle: "a constraint is not met", Unmet: []finding.Unmet{{Call: call.Call, Provider: acme, Constraint: needs}}}
+			case hasTypo && index(own.Point(r.Releases)) == 3:
+				return stopsWith(finding.Finding{Summary: "there is no such local"})
+			case pointOf(r) == 2:
+				return stopsWith(finding.Finding{Summary: "it is refused", Address: "a_thing.x", Provider: acme})
+			case moved:
+				replaced := change("module.a.a_thing.x", finding.Replace, "size")
+				replaced.Step, replaced.Provider, replaced.Basis = 0, acme, finding.SameConfig
+				return finding.Observation{Completed: 1, Findings: []finding.Finding{replaced}}
+			}
+			return finding.Observation{Completed: 1}
+		}})
+		blamesProvider := slices.ContainsFunc(a.Searches, func(s search.Search) bool { return s.Axis.Equal(provider) })
+		if blamesProvider || (a.Remedy.Why != "") != hasTypo {
+			t.Errorf("with a typo %t: got %q, and %+v", hasTypo, blamedIn(a), a.Remedy)
+		}
+	}
+}
+
+func TestAnEditThatTheCulpritHidesDoesNotSpoilTheRemedy(t *testing.T) {
+	own, first, second := trial.Axis{Kind: trial.Git}, trial.ModuleAxis("module.a"), trial.ModuleAxis("module.b")
+	j := pullRequest(own, first, second)
+	j.Patch = true
+	a := carryOut(t, j, &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		if index(first.Point(r.Releases)) >= 1 {
+			return stopsWith(finding.Finding{Summary: "it is refused", Address: "module.a.a_thing.x"})
+		}
+		obs := finding.Observation{Completed: 1}
+		for i, a := range []trial.Axis{own, second} {
+			found := change([]string{"a_thing.edited", "module.b.a_thing.x"}[i], finding.Update, "size")
+			found.Step, found.Basis = 0, finding.SameConfig
+			if index(a.Point(r.Releases)) >= 2 {
+				obs.Findings = append(obs.Findings, found)
+			}
+		}
+		return obs
+	}})
+	if len(a.Remedy.Cures) != 2 {
+		t.Errorf("got %q, and %+v", blamedIn(a), a.Remedy)
+	}
+}
