@@ -39,7 +39,7 @@ func (p presenter) keeping(s search.Search) []Advice {
 	if p.forward == nil || !slices.ContainsFunc(p.forward.Kept, s.Axis.Equal) {
 		return nil
 	}
-	return []Advice{{Text: "Apply the patch below, with which the new release can stay. The rest of this advice is for going back instead."}}
+	return []Advice{{Text: "The new release can stay, with the changes that are listed below. The rest of this advice is for going back instead."}}
 }
 
 func (p presenter) edits(found []mend.Edit) (all []Edit) {

@@ -45,7 +45,7 @@ func (d *document) forward(all roots) {
 		d.item("  ", "%s", line)
 	}
 	d.unmended(unmended)
-	d.edits("Edits that it needs too, which are not in the patch", pending)
+	d.edits("Edits that the new release needs, which are not in the patch", pending)
 	d.tryForward(all)
 }
 

@@ -121,7 +121,7 @@ func (f *forwarder) try(a attempt, validate bool) (attempt, error) {
 	}
 	switch _, blocked := t.Observation.Blocker(); {
 	case judge.Troubled(t) || t.Observation.Stopped && !blocked:
-		a.why = "a trial could not be run: " + stoppedBy(t.Observation)
+		a.why = "the trial of the edits did not end: " + stoppedBy(t.Observation)
 	case f.otherRelease(t) != "":
 		a.why = "after the patch, init installs " + f.otherRelease(t)
 	default:

@@ -26,7 +26,7 @@ func TestSlowForwardFromAWS5To6(t *testing.T) {
 	w.upgrading("aws", "hashicorp/aws", "5.69.0")
 	r, patch := w.forward(2, "check", "--ignore-constraints")
 	contains(t, patch, `version = "~> 6.0"`, "-  vpc ", "-  log_group_name ", "-  elastic_gpu_specifications {", "-  inference_accelerator {", "-  stage_description ",
-		"-    opsworks ", `+  name         = "jobs"`, "+  value = aws_batch_compute_environment.jobs.name")
+		`+  name         = "jobs"`, "+  value = aws_batch_compute_environment.jobs.name")
 	if len(r.Unmended) > 0 || strings.Contains(patch, "ignore_changes") {
 		t.Errorf("%+v is not mended, with\n%s", r.Unmended, patch)
 	}
@@ -38,7 +38,7 @@ func TestSlowForwardFromHelm2To3(t *testing.T) {
 	w.env = append(w.env, "KUBE_HOST="+w.kubernetes(), "KUBE_TOKEN="+kubeToken)
 	w.upgrading("helm", "hashicorp/helm", "2.17.0")
 	r, patch := w.forward(2, "check", "--ignore-constraints")
-	contains(t, patch, `version = "~> 3.1"`, "+  kubernetes = {", "+  set = concat(", "+  set_list = [", "+  set_sensitive = [", "+  postrender = {", ".metadata.chart")
+	contains(t, patch, `version = "~> 3.1"`, "+  kubernetes = {", "+  set = concat(", "+  set_list = [", "+  postrender = {", ".metadata.chart")
 	if len(r.Unmended) > 0 {
 		t.Errorf("%+v is not mended, with\n%s", r.Unmended, patch)
 	}

@@ -159,23 +159,30 @@ func (r reading) renaming(a argument, next successor, why string) Edit {
 	e := r.edit(a, rewriting(a.name, next), "%s, and %s takes its place", why, to)
 	e.sets, e.renames = r.site.name+"."+to, r.block.Type == "resource"
 	e.reach = slices.Concat(r.reach(r.site, r.oldFlows, from), r.reach(r.site, r.newFlows, to))
-	if r.block.Type == "provider" && next.score < sameInName {
-		e.reach = []spot{{provider: r.provider, only: lostUnset}}
+	// A wrong guess drops the setting too.
+	if next.score < sameInName {
+		e.reach = append(e.reach, r.leftOut()...)
 	}
 	return e
 }
 
 func (r reading) dropping(a argument, why string) Edit {
 	e := r.edit(a, removing(a.name), "%s, and is dropped", why)
-	e.Drops, e.reach = true, r.reach(r.site, r.oldFlows, a.pathOf(a.name))
-	// What the setting did may now be up to any argument that is left out.
-	for _, n := range r.nodes {
-		e.reach = append(e.reach, spot{block: n.Qualify(r.site.name), only: lostUnset})
-	}
-	if r.block.Type == "provider" {
-		e.reach = []spot{{provider: r.provider, only: lostUnset}}
-	}
+	e.Drops, e.reach = true, slices.Concat(r.reach(r.site, r.oldFlows, a.pathOf(a.name)), r.leftOut())
 	return e
+}
+
+// leftOut is the arguments that may have a say in place of a setting that is dropped. In a module, the files show where it went.
+func (r reading) leftOut() (spots []spot) {
+	switch r.block.Type {
+	case "provider":
+		return []spot{{provider: r.provider, only: lostUnset}}
+	case "resource":
+		for _, n := range r.nodes {
+			spots = append(spots, spot{block: n.Qualify(r.site.name), only: lostUnset})
+		}
+	}
+	return spots
 }
 
 // addGone is for an argument that can no longer be set. It returns its likeliest successor, or nil.
@@ -185,7 +192,8 @@ func (r reading) addGone(a argument) (likeliest *member) {
 		why = "is now read-only"
 	}
 	var likely, unlikely []Edit
-	for _, next := range r.successorsOf(a) {
+	successors := r.successorsOf(a)
+	for _, next := range successors {
 		if next.score >= newlyRequired {
 			likely, likeliest = append(likely, r.renaming(a, next, why)), cmp.Or(likeliest, next.member)
 		} else {
@@ -199,6 +207,11 @@ func (r reading) addGone(a argument) (likeliest *member) {
 	}
 	// That only the type fits is reason enough for a new name once a plan has shown that the setting matters.
 	options := slices.Concat(likely, []Edit{r.dropping(a, why)}, unlikely)
+	// Any other name would leave a required argument without a value. The drop is for when another has taken that.
+	isRequired := func(next successor) bool { return next.required && next.inside == "" && next.score >= newlyRequired }
+	if len(successors) > 0 && isRequired(successors[0]) && !slices.ContainsFunc(successors[1:], isRequired) {
+		options = []Edit{likely[0], r.dropping(a, why)}
+	}
 	for i := range options {
 		options[i].Needed = true
 	}

@@ -94,14 +94,15 @@ type Mender struct {
 	warnings []finding.Finding
 
 	choices []*choice
-	// latest are the choices that the last revision changed, and stopped is set if the trial before it had errors.
-	latest  []*choice
-	stopped bool
+	// latest are the choices that the last revision changed.
+	latest []*choice
+	// hasPlanned is set once some trial has had no error.
+	hasPlanned bool
 }
 
 // New starts with all the edits that the schemas and the modules call for.
 func New(e Evidence) *Mender {
-	m := &Mender{Evidence: e, oldFlows: flowsIn(e.Old.Tree), newFlows: flowsIn(e.New.Tree), stopped: true}
+	m := &Mender{Evidence: e, oldFlows: flowsIn(e.Old.Tree), newFlows: flowsIn(e.New.Tree)}
 	m.sites = m.findSites()
 	m.warnings = slices.DeleteFunc(slices.Clone(e.Planned), func(f finding.Finding) bool { return !IsDeprecation(f) })
 	m.readFiles(nil)
@@ -184,16 +185,16 @@ func (m *Mender) skipTaken(c *choice) {
 // Revise takes in how a trial of the best guess differs from the old plan, and reports whether there is another guess.
 // It answers only the kind of difference that comes first, since the others may follow from that.
 func (m *Mender) Revise(all []Difference) bool {
-	tried, wasStopped := m.latest, m.stopped
-	m.latest, m.stopped = nil, slices.ContainsFunc(all, func(d Difference) bool { return d.rank() == stops })
+	tried, stopped := m.latest, slices.ContainsFunc(all, func(d Difference) bool { return d.rank() == stops })
+	m.latest, m.hasPlanned = nil, m.hasPlanned || !stopped
 	for r := stops; r <= warns && len(m.latest) == 0; r++ {
 		m.answer(slices.DeleteFunc(slices.Clone(all), func(d Difference) bool {
 			// A warning can wait until all else is mended.
 			return d.rank() != r || r == warns && d.Tolerable && !Tolerable(all)
 		}))
 	}
-	// An error that points at no edit, and that the trial before did not have, comes from what was changed since.
-	if len(m.latest) == 0 && m.stopped && !wasStopped {
+	// An error that points at no edit, and that an earlier trial did not have, comes from what was changed last.
+	if len(m.latest) == 0 && stopped && m.hasPlanned {
 		for _, c := range tried {
 			m.advance(c)
 		}

@@ -31,7 +31,7 @@ func TestARenameThatCausesAnUpdateGivesWayToTheNext(t *testing.T) {
 func TestOnlyAnUpdateThatNoEditCanCauseIsTolerable(t *testing.T) {
 	t.Parallel()
 	const schema = `"attributes":{"key":STRING,"mode":STRING`
-	w := world{was: schema + `,"old":BOOL}`, now: schema + `}`}
+	w := world{was: schema + `,"old":BOOL}`, now: schema + `,"unrelated":BOOL}`}
 	w.main = "data \"acme_thing\" \"d\" {\n  old = true\n}\nlocals {\n  key = data.acme_thing.d.key\n}\n" + thing("  old = true\n  key = \"k\"\n") +
 		"resource \"acme_thing\" \"y\" {\n  key = local.key\n}\n"
 	for _, c := range []struct {

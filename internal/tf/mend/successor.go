@@ -50,7 +50,9 @@ func (m *Mender) successors(s *site, shapes pair, name, said string, fits func(s
 		var compatible bool
 		next.convert, compatible = conversion(name, was, next.name, next.member)
 		next.score = score
-		if compatible && !next.deprecated && fits(next) {
+		// A wrong guess could show a secret, or send it elsewhere.
+		isDelicate := s.block.Type == "provider" || was.sensitive && !next.sensitive
+		if compatible && !next.deprecated && fits(next) && (score >= sameInName || !isDelicate) {
 			all = append(all, next)
 		}
 	}
@@ -67,7 +69,7 @@ func (m *Mender) successors(s *site, shapes pair, name, said string, fits func(s
 		case quotes(said, other), isNew && quotes(now.description, name):
 			add(next, alikeInName+alike)
 		case !isNew || m.isGainedByMany(s.provider, other) || shapes.hasCloser(other, alike):
-		case was.use != "" && was.use == now.use, was.description != "" && was.description == now.description:
+		case shapes.shareAlone(name, other, func(m *member) string { return m.use }), shapes.shareAlone(name, other, func(m *member) string { return m.description }):
 			add(next, alikeInUse+alike)
 		case alike >= minLikeness:
 			add(next, alikeInName+alike)
@@ -84,6 +86,15 @@ func (m *Mender) successors(s *site, shapes pair, name, said string, fits func(s
 	}
 	slices.SortStableFunc(all, func(a, b successor) int { return cmp.Compare(b.score, a.score) })
 	return all[:min(len(all), maxSuccessors)]
+}
+
+// shareAlone reports whether an old member and a new one have a trait that no other in their shapes has.
+func (p pair) shareAlone(was, now string, trait func(*member) string) bool {
+	shared := trait(p.was[was])
+	isOnlyOne := func(s shape, name string) bool {
+		return !slices.ContainsFunc(s.names(), func(other string) bool { return (trait(s[other]) == shared) != (other == name) })
+	}
+	return shared != "" && isOnlyOne(p.was, was) && isOnlyOne(p.now, now)
 }
 
 // hasCloser reports whether the name of some member that is gone is more like a new one's than this.

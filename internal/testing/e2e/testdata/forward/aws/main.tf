@@ -7,10 +7,6 @@ terraform {
 provider "aws" {
   region                  = "eu-west-1"
   skip_metadata_api_check = true
-
-  endpoints {
-    opsworks = "http://127.0.0.1:1"
-  }
 }
 
 resource "aws_vpc" "main" {

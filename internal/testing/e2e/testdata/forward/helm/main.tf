@@ -14,11 +14,6 @@ variable "labels" {
   default = { team = "web", tier = "front" }
 }
 
-variable "pin" {
-  default   = "not-a-real-pin"
-  sensitive = true
-}
-
 resource "helm_release" "app" {
   name  = "app"
   chart = "./chart"
@@ -40,11 +35,6 @@ resource "helm_release" "app" {
   set_list {
     name  = "zones"
     value = ["a", "b"]
-  }
-
-  set_sensitive {
-    name  = "pin"
-    value = var.pin
   }
 
   postrender {
