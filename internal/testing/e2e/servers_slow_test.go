@@ -110,6 +110,7 @@ resource "aws_vpc" "office" {
   cidr_block = "10.1.0.0/16"
 }
 resource "aws_vpc_dhcp_options" "office" {
+  domain_name = "office.internal"
   ntp_servers = [""]
 }
 `}, releases{"aws": {"5.68.0", "5.69.0"}})
