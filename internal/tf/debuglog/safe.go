@@ -27,7 +27,7 @@ var (
 	constant = regexp.MustCompile(`^(?:[A-Z][A-Za-z_.]{1,60}|\d{3}|\d{4}-\d\d-\d\d(?:-preview)?)$`)
 
 	// data is where a message goes on to print a structure, a body or a header.
-	data = regexp.MustCompile(`[{<]|map\[|\["|\[\d+ \d|cty\.|\?\S+=|(?i:cookie|authorization|signature|body|payload|headers?|response|value)"?\s*[:=]`)
+	data = regexp.MustCompile(`\{|<[A-Za-z?]|map\[|\["|\[\d+ \d|cty\.|\?\S+=|(?i:cookie|authorization|signature|body|payload|headers?|response|value)"?\s*[:=]`)
 	// furtherLine is one after an entry's first that is shown: a panic, or the core's word on an attribute.
 	furtherLine = regexp.MustCompile(`^(?:panic: |fatal error: |\s+- \.\w|\s+The following problems)`)
 	stackLine   = regexp.MustCompile(`^(?:goroutine \d+ \[[\w ,]+\]:|\s+\S+\.go:\d+(?: \+0x\w+)?|[\w./*()@-]+\((?:[{}, ?.]|0x[0-9a-f]+)*\))$`)
