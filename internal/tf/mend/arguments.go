@@ -209,13 +209,14 @@ func (r reading) addGone(a argument) (likeliest *member) {
 	options := slices.Concat(likely, []Edit{r.dropping(a, why)}, unlikely)
 	// Any other name would leave a required argument without a value. The drop is for when another has taken that.
 	isRequired := func(next successor) bool { return next.required && next.inside == "" && next.score >= newlyRequired }
-	if len(successors) > 0 && isRequired(successors[0]) && !slices.ContainsFunc(successors[1:], isRequired) {
+	settled := len(successors) > 0 && isRequired(successors[0]) && !slices.ContainsFunc(successors[1:], isRequired)
+	if settled {
 		options = []Edit{likely[0], r.dropping(a, why)}
 	}
 	for i := range options {
 		options[i].Needed = true
 	}
-	r.add(choice{key: a.key("gone"), options: options, required: true})
+	r.add(choice{key: a.key("gone"), options: options, required: true, settled: settled})
 	return likeliest
 }
 

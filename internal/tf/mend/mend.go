@@ -149,7 +149,7 @@ func (m *Mender) add(c choice) {
 		return
 	}
 	m.skipTaken(&c)
-	c.settled = c.current == len(c.options) || c.required && len(c.options) == 1
+	c.settled = c.settled || c.current == len(c.options) || c.required && len(c.options) == 1
 	m.choices, m.latest = append(m.choices, &c), append(m.latest, &c)
 }
 

@@ -133,7 +133,9 @@ func (m *Mender) moving(group []twins, whole bool) choice {
 	base.Needed = true
 	for _, t := range group {
 		block := address.Block(t.created.Address)
-		base.reach = slices.Concat(base.reach, []spot{{block: block, only: lost}}, m.newFlows.onward(m.newFlows[block]...))
+		// The new flows break off at a reference to an output that is renamed.
+		readers := slices.Concat(m.newFlows.onward(m.newFlows[block]...), m.oldFlows.onward(m.oldFlows[address.Block(t.deleted.Address)]...))
+		base.reach = slices.Concat(base.reach, []spot{{block: block, only: lost}}, readers)
 	}
 	for _, order := range orders(len(group), maxOrders) {
 		e := base
