@@ -94,7 +94,7 @@ func TestForwardMendsOneCulpritAndPinsTheOther(t *testing.T) {
 	w.breaks(testcloud.OpPlan, "1.1.0", fault{Error: "Cannot be planned"})
 	created := w.count(testcloud.OpCreate)
 
-	w.run("check", "--since", "start", "--format", "comment").exits(2).says("--since start --forward")
+	w.run("check", "--since", "start", "--format", "comment").exits(2).says("To look for them", "--since ", " --forward")
 	r, patch := w.forward(2, "check", "--since", "start")
 	contains(t, patch, `+  title  = "a"`, `version = "1.0.0"`)
 	if len(r.Edits) != 1 || len(r.PendingEdits) > 0 || len(r.Unmended) != 1 || r.Unmended[0].Source.String() != "main.tf:6" || w.count(testcloud.OpCreate) != created {
