@@ -180,3 +180,11 @@ func TestANewDefaultShowsBesideAnEditThatReplaces(t *testing.T) {
 		t.Errorf("the same plan is %q", verdict)
 	}
 }
+
+func TestSharedDriftSaysNothingOfAResourceThatTheEarlierFilesLack(t *testing.T) {
+	drift, gone := change(finding.Replace, "zone"), change(finding.Delete)
+	drift.Address, gone.Basis = "a_thing.drifting", finding.SameConfig
+	if verdict, _ := question.Compare(tried(planned(drift, gone)), tried(planned(drift, resized)), false); verdict != judge.Untestable {
+		t.Errorf("got %q", verdict)
+	}
+}

@@ -194,6 +194,9 @@ func (q Question) Compare(before, after *trial.Trial, ownTrouble bool) (Verdict,
 			return Bad, f
 		case undecided == nil && (verdict != Bad || !f.Tentative):
 			undecided = f
+		// Drift that both share must not pass for the answer on a resource that the earlier files lack.
+		case !f.Tentative && f.lacksResource(before):
+			undecided = f
 		}
 	}
 	switch {
