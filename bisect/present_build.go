@@ -66,6 +66,9 @@ func (p presenter) keepsFromPassing(build CheckedBuild) string {
 		return "there is no release here to upgrade from"
 	case p.job.PlanOnly || p.job.NoState:
 		return "nothing was applied and the upgrade was not tried"
+	case p.job.StateFrom != "" || len(p.job.Withheld) > 0 || len(p.job.Inventory.Resources) == 0:
+	case len(p.job.Rounds()) == 1:
+		return "the upgrade was not tried, which takes an apply among the module's steps, no step with a subject, and no files beside a version"
 	}
 	return ""
 }

@@ -23,7 +23,7 @@ func Kind(f finding.Finding, stated scenario.FailureKind) scenario.FailureKind {
 		return scenario.FailedTest
 	case f.Kind != finding.Change:
 		return scenario.FailureKind(f.Kind)
-	case stated == scenario.Permadiff || stated == scenario.Diff || stated == scenario.Replace && f.Action == finding.Replace:
+	case stated == scenario.Diff || stated == scenario.Replace && f.Action == finding.Replace:
 		return stated
 	case f.Basis == finding.AfterApply:
 		return scenario.Permadiff

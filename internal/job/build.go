@@ -37,9 +37,10 @@ func (j *Job) Rounds() []*Job {
 	return append(rounds, j.withSteps(append(pinnedTo(from, setUp), plan)))
 }
 
+// withSteps drops the scenario's failure, which is about its own steps and would hide any other that these show.
 func (j *Job) withSteps(steps []scenario.Step) *Job {
 	other := *j
-	other.Scenario.Steps = steps
+	other.Scenario.Steps, other.Scenario.Failure = steps, scenario.Failure{Kind: scenario.Auto}
 	return &other
 }
 

@@ -49,6 +49,10 @@ func TestCheckOfABuild(t *testing.T) {
 		"broken/main.tf":           thingCalled("broken"),
 		"mended/main.tf":           thingCalled("mended"),
 		"mended-but/main.tf":       thingCalled("unreadable"),
+		"narrow/main.tf":           requires + thing,
+		"narrow/tfbisect.hcl":      "step \"apply\" { version = \"1.0.0\" }\nstep \"validate\" {}\nfailure \"warning\" {}",
+		"planned/main.tf":          requires + thing,
+		"planned/tfbisect.hcl":     `step "plan" {}`,
 		"unrelated/main.tf":        `resource "terraform_data" "x" {}`,
 	})
 	w.cloud.OnCall(func(c call) fault {
@@ -66,7 +70,7 @@ func TestCheckOfABuild(t *testing.T) {
 		build := r.Check.Build
 		got = append(got, fmt.Sprint(r.Check.Status, " ", build != nil && build.Mends, build != nil && build.UpgradeTried))
 	}
-	if want := "[broken false false regressed false true clean true false regressed false true excluded false false]"; fmt.Sprint(got) != want {
+	if want := "[broken false false regressed false true clean true false regressed false true regressed false true unknown false false excluded false false]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
 	w.holds()
