@@ -27,6 +27,8 @@ type maintainer struct {
 	out, temp string
 	result    *bisect.Result
 	cores     []string
+	// overrides is a dev_overrides block for the CLI configuration.
+	overrides string
 }
 
 // handOver reduces the module as little as it can, between acme's first two releases.
@@ -47,7 +49,7 @@ func (m *maintainer) command(program string, args ...string) ran {
 		m.Cleanup(func() { _ = os.RemoveAll(temp) })
 	}
 	config := filepath.Join(m.TempDir(), "cli.tfrc")
-	m.must(os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", m.sources.Mirror), 0o600))
+	m.must(os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n%s\n  filesystem_mirror { path = %q }\n}\n", m.overrides, m.sources.Mirror), 0o600))
 	path := "/usr/bin:/bin"
 	for _, executable := range m.cores {
 		path = filepath.Dir(executable) + ":" + path
@@ -115,7 +117,10 @@ resource "acme_thing" "x" {
 	m.script("1.2.0", 125).says("another colour")
 	m.script("9.9.9", 125)
 	builds, _ := filepath.Glob(filepath.Join(w.sources.Mirror, "*/example/acme/1.0.0/*/*"))
+	m.overrides = fmt.Sprintf(`dev_overrides { "example/acme" = %q }`, filepath.Dir(builds[0]))
 	m.script(builds[0], 0)
+	m.script("1.1.0", 125).says("Your dev_overrides")
+	m.overrides = ""
 
 	stuck = true
 	m.command("sh", "reproduce.sh", "1.0.0").exits(0).says("could not be destroyed:\nacme_thing.x")
