@@ -74,7 +74,7 @@ linters:
             - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
         below-bisect:
           list-mode: lax
-          files: ["${base-path}/internal/run/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/run/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/source/axis/**", "!$test"]
+          files: ["${base-path}/internal/run/local/**", "${base-path}/internal/explain/**", "${base-path}/internal/reproduce/**", "${base-path}/internal/run/remote/**", "${base-path}/internal/resolve/**", "${base-path}/internal/source/axis/**", "!$test"]
           deny:
             - { pkg: github.com/tfbisect/tfbisect/report, desc: imports point downwards }
             - { pkg: github.com/tfbisect/tfbisect/internal/render, desc: imports point downwards }
@@ -131,6 +131,8 @@ linters:
             - github.com/tfbisect/tfbisect/internal/tf/module
             - github.com/tfbisect/tfbisect/internal/job
             - github.com/tfbisect/tfbisect/internal/tf/reduce
+            - github.com/tfbisect/tfbisect/internal/tf/mend
+            - github.com/tfbisect/tfbisect/internal/source/modsource
             - github.com/tfbisect/tfbisect/internal/run/snapshot
             - github.com/tfbisect/tfbisect/internal/trial
           deny:

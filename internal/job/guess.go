@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -28,8 +27,7 @@ func (j *Job) Origin(a trial.Axis) string {
 	if !isModule {
 		return a.Subject(j.Scenario.Core)
 	}
-	source := modsource.Parse(call.Source, j.Scenario.Core)
-	return strings.TrimSuffix(git.WithoutCredentials(source.Package)+"//"+source.Subdir, "//")
+	return modsource.Parse(call.Source, j.Scenario.Core).Origin()
 }
 
 // Along finds a guess's two releases among the points of a move. It reports false unless the move passes from the one to the other.

@@ -77,7 +77,7 @@ func (d *document) edits(title string, all []bisect.Edit) {
 	for _, same := range alike(once, func(e bisect.Edit) string { return e.Subject + " " + string(e.Release) }) {
 		d.para("  For %s %s:", same[0].Subject, point(same[0].Release))
 		for _, e := range same {
-			d.item("    ", "%s  %s%s", literal.of(e.Source.String()), sentenceEnd(e.Reason), mark(e))
+			d.item("    ", "%s  %s%s", literal.of(e.String()), sentenceEnd(e.Reason), mark(e))
 		}
 	}
 	if slices.ContainsFunc(all, func(e bisect.Edit) bool { return e.DropsSetting || e.IgnoresChanges }) {

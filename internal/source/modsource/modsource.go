@@ -11,6 +11,7 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -114,4 +115,9 @@ func Number(tag release.Version) (prefix string, number release.Version, ok bool
 	}
 	number, err := release.ParseVersion(m[2])
 	return m[1], number, err == nil
+}
+
+// Origin names the module whatever its version, and without credentials.
+func (s Source) Origin() string {
+	return strings.TrimSuffix(git.WithoutCredentials(s.Package)+"//"+s.Subdir, "//")
 }

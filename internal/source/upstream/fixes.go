@@ -16,7 +16,7 @@ var (
 	// commonWord is one that the notes and the messages of unrelated failures share.
 	commonWord = regexp.MustCompile(`^(?:error|fail|resource|provider|terraform|attribute|argument|value|creat|updat|delet|read|` +
 		`invalid|operation|request|response|status|config|fix|when|with|that|this|from|been|have|does|must|should|cannot|after|before|set)`)
-	dataSourceScope = regexp.MustCompile("(?i)^\\W*data[ _-]?source")
+	dataSourceScope = regexp.MustCompile(`(?i)^\W*data[ _-]?source`)
 
 	// wordsForKind are how notes speak of each kind of failure.
 	wordsForKind = map[finding.Kind]*regexp.Regexp{

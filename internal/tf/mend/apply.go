@@ -144,23 +144,23 @@ func (t text) insert(b body, added string, isBlock bool) module.Splice {
 // ignoring adds one path to a resource's ignore_changes.
 func ignoring(path string) change {
 	return func(t text, b body) []module.Splice {
-		for _, lifecycle := range b.inside(hop{name: "lifecycle"}) {
-			list := ignoreList(lifecycle)
-			if list == nil {
-				break
-			}
-			start, entry := list.OpenRange.End.Byte, path
-			switch {
-			case len(list.Exprs) == 0:
-			case t.startsLine(list.Exprs[0].Range().Start.Byte):
-				start = list.Exprs[0].Range().Start.Byte
-				entry += ",\n" + t.margin(start)
-			default:
-				entry += ", "
-			}
-			return []module.Splice{span{start, start}.becomes(entry)}
+		var list *hclsyntax.TupleConsExpr
+		if lifecycles := b.inside(hop{name: "lifecycle"}); len(lifecycles) > 0 {
+			list = ignoreList(lifecycles[0])
 		}
-		return adding("lifecycle", "ignore_changes = ["+path+"]")(t, b)
+		if list == nil {
+			return adding("lifecycle", "ignore_changes = ["+path+"]")(t, b)
+		}
+		start, entry := list.OpenRange.End.Byte, path
+		switch {
+		case len(list.Exprs) == 0:
+		case t.startsLine(list.Exprs[0].Range().Start.Byte):
+			start = list.Exprs[0].Range().Start.Byte
+			entry += ",\n" + t.margin(start)
+		default:
+			entry += ", "
+		}
+		return []module.Splice{span{start, start}.becomes(entry)}
 	}
 }
 

@@ -95,7 +95,7 @@ func (r reading) edit(a argument, change change, format string, args ...any) Edi
 		ranges = append(ranges, it.whole)
 	}
 	e := r.newEdit(r.site, r.subject(), ranges...)
-	e.Reason = r.site.name + ": " + a.pathOf(a.name) + " " + fmt.Sprintf(format, args...)
+	e.Reason = r.name + ": " + a.pathOf(a.name) + " " + fmt.Sprintf(format, args...)
 	e.steps = []step{{r.index, a.hops, change}}
 	return e
 }
@@ -157,7 +157,7 @@ func (r reading) successorsOf(a argument) []successor {
 func (r reading) renaming(a argument, next successor, why string) Edit {
 	from, to := a.pathOf(a.name), a.pathOf(next.path())
 	e := r.edit(a, rewriting(a.name, next), "%s, and %s takes its place", why, to)
-	e.sets, e.renames = r.site.name+"."+to, r.block.Type == "resource"
+	e.sets, e.renames = r.name+"."+to, r.block.Type == "resource"
 	e.reach = slices.Concat(r.reach(r.site, r.oldFlows, from), r.reach(r.site, r.newFlows, to))
 	// A wrong guess drops the setting too.
 	if next.score < sameInName {
@@ -179,7 +179,7 @@ func (r reading) leftOut() (spots []spot) {
 		return []spot{{provider: r.provider, only: lostUnset}}
 	case "resource":
 		for _, n := range r.nodes {
-			spots = append(spots, spot{block: n.Qualify(r.site.name), only: lostUnset})
+			spots = append(spots, spot{block: n.Qualify(r.name), only: lostUnset})
 		}
 	}
 	return spots
