@@ -14,6 +14,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
@@ -79,15 +80,32 @@ func (c Change) Diff(hasSecret func(string) bool) (string, error) {
 	if c.isNew {
 		header, from = header+"new file mode 100644\n", "/dev/null"
 	}
+	secret := secretLines(c.before)
+	showsSecret := func(line string) bool { return line != "" && secret[line[1:]] }
 	// Git needs a line on each side of a change. Those further off can go if they hold a secret.
 	for _, context := range []int{3, 1} {
 		text, err := udiff.ToUnified(from, to, c.before, udiff.Lines(c.before, c.after), context)
-		if err != nil || !hasSecret(text) {
+		if err != nil || !hasSecret(text) && !slices.ContainsFunc(printedLines(text), showsSecret) {
 			return header + text, err
 		}
 	}
 	return "", fmt.Errorf("%s has a secret at the line that would change, which a patch would show", c.Name)
 }
+
+// secretLines has the lines of a file that hold a secret by their place in it, as the value of a pair that is named
+// password does. A diff may leave out the name, or part it from the value by its marks.
+func secretLines(text string) map[string]bool {
+	lines := map[string]bool{}
+	for _, line := range printedLines(text) {
+		lines[line] = true
+	}
+	for _, line := range printedLines(new(redact.Redactor).Comparable(text)) {
+		delete(lines, line)
+	}
+	return lines
+}
+
+func printedLines(text string) []string { return strings.Split(redact.Printable(text), "\n") }
 
 // edited makes edits that do not overlap, with the line endings that the text has.
 func edited(text string, edits []module.Splice) string {

@@ -83,6 +83,18 @@ func TestAPatchShowsNoSecret(t *testing.T) {
 	}
 }
 
+func TestAPatchShowsNoValueOfAPairThatNamesASecret(t *testing.T) {
+	for value, isShown := range map[string]bool{`"hunter22"`: false, "var.x": true} {
+		before := "set {\n  name  = \"db.password\"\n  value = " + value + "\n  type  = 1\n}\n"
+		for _, after := range []string{"", strings.Replace(before, "= 1", "= 2", 1)} {
+			diff, err := Change{Name: "a.tf", before: before, after: after}.Diff(func(string) bool { return false })
+			if (err == nil) != isShown {
+				t.Errorf("%v, with\n%s", err, diff)
+			}
+		}
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
