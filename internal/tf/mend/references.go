@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
@@ -157,8 +159,7 @@ func (r reading) addNewName(ref reference, l link, shapes pair) (likeliest *memb
 	if isGone {
 		why, least = "is gone", alikeInName
 	}
-	// A plan shows whether another output has the same value.
-	if ref.target.provider == "" {
+	if ref.target.provider == "" && r.showsValue(ref) {
 		least = ofSameType
 	}
 	fits := func(next successor) bool {
@@ -182,6 +183,16 @@ func (r reading) addNewName(ref reference, l link, shapes pair) (likeliest *memb
 	}
 	r.add(choice{key: fmt.Sprint("name", l.at.Filename, l.at.Start.Byte), options: options, required: isGone})
 	return likeliest
+}
+
+// showsValue reports whether a plan can tell if another output of a module has the value that a reference had. For
+// that the module's objects must exist, and the value must end in a resource or in one of the root's outputs.
+func (r reading) showsValue(ref reference) bool {
+	isCreated := func(f finding.Finding) bool {
+		return f.Action == finding.Create && address.Within(address.Block(f.Address), ref.target.subject())
+	}
+	isPlanned := func(s spot) bool { return s.isResource || strings.HasPrefix(s.block, "output.") }
+	return !slices.ContainsFunc(r.Planned, isCreated) && slices.ContainsFunc(r.reach(r.site, r.newFlows, ref.owner), isPlanned)
 }
 
 // addNewNesting is for link i, if that was a list of one object and is now the object, or the reverse.

@@ -132,6 +132,28 @@ output "suffix" { value = acme_thing.x.hex }`,
 	}
 }
 
+func TestAnOutputIsGuessedOnlyWhereAPlanShowsItsValue(t *testing.T) {
+	t.Parallel()
+	const output = "output \"o\" { value = module.m.id }\n"
+	for name, c := range map[string]struct {
+		reader  string
+		planned []finding.Finding
+		edits   int
+	}{
+		"with state":    {output, nil, 1},
+		"without state": {output, changed("module.m.acme_thing.x", finding.Create), 0},
+		"in a provider": {"provider \"acme\" { host = module.m.id }\n", nil, 0},
+	} {
+		w := world{
+			main: call("") + c.reader, planned: c.planned,
+			oldModule: `output "id" { value = acme_thing.x.hex }`, newModule: `output "link" { value = acme_thing.x.arn }`,
+		}
+		if edits := w.mender(t).Edits(); len(edits) != c.edits {
+			t.Errorf("%s: the edits are %+v", name, edits)
+		}
+	}
+}
+
 func TestTwinsAreMoved(t *testing.T) {
 	t.Parallel()
 	twin := func(from, to, name string) []finding.Finding {
