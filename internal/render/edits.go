@@ -13,6 +13,7 @@ func (d *document) forward(all roots) {
 	var made, pending []bisect.Edit
 	var unmended []bisect.Unmended
 	var updates []string
+	updated := map[string]roots{}
 	for _, r := range all {
 		place := func(at *finding.Source) *finding.Source { return at }
 		if len(all) > 1 {
@@ -34,18 +35,22 @@ func (d *document) forward(all roots) {
 		}
 		made = append(made, each(r.Edits, named)...)
 		for _, f := range r.Updates {
-			updates = append(updates, f.Line()+map[bool]string{true: ", in " + r.Place()}[len(all) > 1])
+			updates, updated[f.Line()] = append(updates, f.Line()), append(updated[f.Line()], r)
 		}
 	}
 	d.edits("Edits in the patch", made)
 	if len(updates) > 0 {
 		d.add(heading("Updates in place that the new releases make by themselves"))
 	}
-	for _, line := range updates {
-		d.item("  ", "%s", line)
+	for _, line := range unique(updates) {
+		if len(all) > 1 {
+			d.item("  ", "%s, in %s", line, d.places(updated[line], fewNames))
+		} else {
+			d.item("  ", "%s", line)
+		}
 	}
 	d.unmended(unmended)
-	d.edits("Edits that the new release needs, which are not in the patch", pending)
+	d.edits("Edits that the new release may need, which are not in the patch", pending)
 	d.tryForward(all)
 }
 

@@ -54,7 +54,11 @@ func (d *document) working(all roots) {
 		if setOf[r] == nil {
 			return nil
 		}
-		return []string{fmt.Sprintf("The %s versions that work: %s", end, strings.Join(releaseNames(setOf[r]), ", "))}
+		unedited := ""
+		if len(r.Edits) > 0 {
+			unedited = " without edits"
+		}
+		return []string{fmt.Sprintf("The %s versions that work%s: %s", end, unedited, strings.Join(releaseNames(setOf[r]), ", "))}
 	})
 }
 

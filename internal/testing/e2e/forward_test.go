@@ -54,6 +54,8 @@ func TestForwardEditsASharedModuleOnceForAllItsRoots(t *testing.T) {
 		args = append(args, "--report", filepath.Join(reports, name))
 	}
 	r, patch := w.forward(2, args...)
+	text, _ := os.ReadFile(filepath.Join(reports, "r.txt"))
+	contains(t, string(text), "versions that work without edits")
 	contains(t, patch, "b/dev/.terraform.lock.hcl", "b/prod/main.tf", `version = "~> 4.0"`)
 	if len(r.Edits) != 1 || r.Edits[0].String() != "../common/main.tf:5" || !r.Edits[0].DropsSetting || r.Edits[0].Release != "4.0.5" {
 		t.Errorf("the edits are %+v", r.Edits)
