@@ -224,16 +224,3 @@ func TestWhyThereIsNoCulprit(t *testing.T) {
 		contains(t, fmt.Sprint(outcome, ": ", reason), want)
 	}
 }
-
-func TestTheBotsSkipWhatAnEarlierNightSawFail(t *testing.T) {
-	axis, points := trial.AxisOf("registry.terraform.io/example/acme"), []release.Version{"1.0.0", "1.1.0", "1.2.0", "1.3.0"}
-	j := along(axis, points...)
-	j.Moves = []job.Move{{Axis: axis, Candidates: points}}
-	j.Guesses, j.LastNight = []job.Guess{{Subject: "registry.terraform.io/example/acme", Before: "1.0.0", After: "1.1.0"}}, j.Tonight()
-	s := search.Search{
-		Axis: axis, Candidates: points, Outcome: search.Found, Failure: &search.Group{},
-		Verdicts:   []judge.Verdict{judge.Good, judge.Bad, judge.Unknown, judge.Unknown},
-		Boundaries: []search.Boundary{{Kind: job.Regression, Before: "1.0.0", After: "1.1.0"}},
-	}
-	contains(t, fmt.Sprint(explain.Advise(j, s)), `">= 1.1.0, <= 1.3.0"`)
-}

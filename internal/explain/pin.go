@@ -105,10 +105,6 @@ func (a adviser) skip(regression search.Boundary) []Advice {
 			last = i
 		}
 	}
-	// An earlier night has seen the newest of these fail.
-	for _, spared := range a.job.Spared(a.Axis, a.Candidates[last]) {
-		last = max(last, slices.Index(a.Candidates, spared))
-	}
 	renovate, dependabot := a.botNames()
 	if len(renovate) == 0 {
 		return nil

@@ -58,35 +58,24 @@ func (j *Job) Tonight() string {
 	return finding.Digest(strings.Join([]string{j.FilesDigest, string(trials), j.Base.String(), j.Upgraded().String()}, "\n"))
 }
 
-// AsLastNight reports whether nothing has changed since the regressions in the history were found.
-func (j *Job) AsLastNight() bool { return j.LastNight != "" && j.LastNight == j.Tonight() }
-
-// Spared lists the releases after a point, if that is the known end of its axis. They are candidates, though none is tried.
-func (j *Job) Spared(a trial.Axis, point release.Version) []release.Version {
-	i := slices.IndexFunc(j.Moves, func(m Move) bool { return m.Axis.Equal(a) })
-	if i < 0 || a.Point(j.KnownEnd()) != point {
+// FromLastNight is the job with the newest releases that worked last night in place of the locked ones. It is nil unless
+// nothing has changed since the regressions in the history were found.
+func (j *Job) FromLastNight() *Job {
+	if j.LastNight == "" || j.LastNight != j.Tonight() {
 		return nil
 	}
-	return j.Moves[i].Candidates[slices.Index(j.Moves[i].Candidates, point)+1:]
-}
-
-// KnownEnd is what init -upgrade gives, but for the releases after a known regression if nothing has changed since they
-// were tried. They can show nothing new while that regression stands.
-func (j *Job) KnownEnd() trial.Selection {
-	end := j.Upgraded()
-	if !j.AsLastNight() {
-		return end
-	}
+	from := *j
+	from.Base, from.Moves = j.Upgraded(), nil
 	for _, m := range j.Moves {
-		last := 0
+		rest := m.Candidates[len(m.Candidates)-1:]
 		for _, g := range j.Guesses {
-			if _, after, ok := j.Along(m, g); ok {
-				last = max(last, after)
+			if before, _, ok := j.Along(m, g); ok && len(m.Candidates[before:]) > len(rest) {
+				rest = m.Candidates[before:]
 			}
 		}
-		if last > 0 {
-			end = m.Axis.Move(end, m.Candidates[last])
+		if len(rest) > 1 {
+			from.Base, from.Moves = m.Axis.Move(from.Base, rest[0]), append(from.Moves, Move{Axis: m.Axis, Candidates: rest})
 		}
 	}
-	return end
+	return &from
 }

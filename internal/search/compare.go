@@ -124,7 +124,7 @@ func (c *comparer) headStart(present task) (tasks []task) {
 	}
 	if upgrades && j.Slots > 1 {
 		// The newest selection is needed only if the present works, so it gets no retry yet.
-		newest := c.newBlamer(j.Base, c.presentName(), j.Moves).task(j.KnownEnd())
+		newest := c.newBlamer(j.Base, c.presentName(), j.Moves).task(j.Upgraded())
 		newest.tries = 1
 		tasks = append(tasks, newest)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
-	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -96,6 +95,9 @@ func TestLastNightsBoundaryIsTonightsGuess(t *testing.T) {
 		"as it was":                 {false, "....BBBB", "acme x regression 3-4; works 3 7", 3},
 		"after an edit":             {true, "....BBBB", "acme x regression 3-4; works 3 7", 4},
 		"mended in the cloud":       {false, "........", "works 7 7", 4},
+		"a new one behind it":       {false, "....BB22", "acme x regression 3-4; acme x regression 3-6; works 3 7", 0},
+		"broken in the cloud":       {false, "oooooooo", "broken", 0},
+		"drift in the cloud":        {false, "ddddBBBB", "acme x regression 3-4; works 3 7", 4},
 		"mended, but not the later": {false, "......BB", "acme x regression 5-6; works 5 7", 0},
 	} {
 		for _, slots := range []int{1, 3} {
@@ -122,24 +124,13 @@ func TestAGuessDoesNotVouchForAnErrorOfTheLockedRelease(t *testing.T) {
 	}
 }
 
-func TestReleasesThatWereSparedStayCandidates(t *testing.T) {
-	peers := &board{}
-	peers.check(t, newCheck(1), byAcme("....BBBB"))
-	j := newCheck(1)
-	j.Guesses, j.LastNight = peers.guesses, j.Tonight()
-	s := peers.check(t, j, byAcme("....BBBB")).Searches[0]
-	if last := len(s.Candidates) - 1; s.Candidates[last] != version(7) || s.Verdicts[last] != judge.Unknown {
-		t.Errorf("the candidates are %v, with the verdicts %v", s.Candidates, s.Verdicts)
-	}
-}
-
-func TestANightWithOtherStepsGoesBeyondTheKnownRegression(t *testing.T) {
+func TestANightWithOtherStepsTriesTheLockedReleases(t *testing.T) {
 	peers := &board{}
 	peers.check(t, newCheck(1), byAcme("..xxxxxx"))
 	j := newCheck(1)
 	j.Guesses, j.LastNight = peers.guesses, j.Tonight()
 	j.Scenario.Steps[0].NoRefresh = true
-	if got := checked(peers.check(t, j, byAcme("..xxx222"))); got != "acme x regression 1-2; acme y regression 4-5; works 1 7" {
+	if got := checked(peers.check(t, j, byAcme("o.xxxxxx"))); got != "broken" {
 		t.Error(got)
 	}
 }

@@ -23,8 +23,12 @@ func (c *comparer) compareWithUpgrade() error {
 	if len(c.found) > 0 || c.now.Observation.Stopped || len(moves) == 0 {
 		return nil
 	}
-	b, err := c.blameUpgrade()
-	if err != nil {
+	b := c.newBlamer(j.Base, c.presentName(), j.Moves)
+	blame := b.blameUpTo
+	if j.Goal().Oldest {
+		blame = b.climbFrom
+	}
+	if err := blame(j.Upgraded()); err != nil {
 		return err
 	}
 	// The answer is then about the failure of the present.
@@ -40,24 +44,6 @@ func (c *comparer) compareWithUpgrade() error {
 	c.list(j.Moves)
 	c.take(b)
 	return nil
-}
-
-// blameUpgrade goes beyond the known regressions only if one of them no longer shows, or something has changed.
-func (c *comparer) blameUpgrade() (*blamer, error) {
-	j, known, newest := c.Job, c.Job.KnownEnd(), c.Job.Upgraded()
-	b := c.newBlamer(j.Base, c.presentName(), j.Moves)
-	if j.Goal().Oldest {
-		return b, b.climbFrom(newest)
-	}
-	if err := b.blameUpTo(known); err != nil {
-		return nil, err
-	}
-	mended := func(m job.Move) bool { return m.Axis.Point(b.ceiling) == m.From() }
-	if !slices.ContainsFunc(between(j.Moves, known, newest), mended) {
-		return b, nil
-	}
-	b = c.newBlamer(j.Base, c.presentName(), j.Moves)
-	return b, b.blameUpTo(newest)
 }
 
 // lockedWorks judges a present that has no past to explain its failures.
