@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 )
 
 // session is one module's sandbox on a worker.
@@ -36,7 +37,8 @@ func (s *server) openSandbox(ctx context.Context, id string, what shipment) (*sa
 	go func() { _ = w.CloseWithError(s.download(ctx, "module", what.Parts, w)) }()
 	config := resolve.SandboxConfig(what.Job, sources)
 	// Once a trial has answered, the workflow counts on its being cleaned up.
-	config.Packed, config.Abort, config.Owner, config.CleanFirst = module, s.Abort, s.owner(id), true
+	config.Abort, config.Owner, config.CleanFirst = s.Abort, s.owner(id), true
+	config.Files = func(copyDir string) error { return tree.Unpack(module, copyDir) }
 	box, err := sandbox.Open(ctx, config)
 	if err == nil {
 		box.Files().Bound(what.Job.Bounds)

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,8 +41,6 @@ type Config struct {
 	Unit *unit.Unit
 	// Files, if set, makes the module's files, which are then not read from Dir.
 	Files snapshot.Edit
-	// Packed, if set, holds those files as [snapshot.Snapshot.Pack] wrote them on another machine.
-	Packed io.Reader
 	// Scenario must be normalised. Its steps say which files trials may need; a [trial.Request] says which steps to run.
 	Scenario scenario.Scenario
 	// State is existing state to plan against. With it, no step may apply or destroy.
@@ -157,9 +154,6 @@ func assemble(ctx context.Context, cfg Config) (*Sandbox, error) {
 		cfg.Sources.Env = os.Environ()
 	}
 	cfg.Sources.Core = cfg.Scenario.Core
-	if cfg.Packed != nil {
-		cfg.Files = func(copyDir string) error { return tree.Unpack(cfg.Packed, copyDir) }
-	}
 	if cfg.Files == nil {
 		cfg.Sources.ModuleDir = cfg.Dir
 	}
