@@ -191,7 +191,7 @@ func (m moduleHistory) after(c *Checked, today string) moduleHistory {
 			earlier = slices.Delete(earlier, k, k+1)
 		}
 		next.Regressions = append(next.Regressions, now)
-		// The guesses then do not say how far the next night must go.
+		// Such a regression gives no guess, so the next night would not know which releases worked.
 		if now.Together {
 			next.Night = ""
 		}
