@@ -39,7 +39,7 @@ func TestOneCulpritStandsOnce(t *testing.T) {
     Pin it. Change each place below to:
 
       version = 1.1.0
-      At stacks/shared/versions.tf:3, stacks/team2/main.tf:7
+      At stacks/common/versions.tf:3, stacks/team2/main.tf:7
 
     Skip 0 releases:
       Renovate, in packageRules:
@@ -149,7 +149,7 @@ func TestReportsGrowInStepWithTheModules(t *testing.T) {
 func TestOnePatchIsToldOfOnce(t *testing.T) {
 	results := samples{}.estate(40)
 	for _, r := range results[:20] {
-		files := []bisect.PatchedFile{{Path: "shared/versions.tf", Diff: "+a\n"}, {Path: r.Module + "/.terraform.lock.hcl", Diff: "+b\n"}}
+		files := []bisect.PatchedFile{{Path: "common/versions.tf", Diff: "+a\n"}, {Path: r.Module + "/.terraform.lock.hcl", Diff: "+b\n"}}
 		r.Patch = &bisect.Patch{Moved: []bisect.Move{{Subject: string(acme), To: "1.1.0"}}, Files: files}
 	}
 	results[5].Patch = &bisect.Patch{Reason: "init refuses it"}

@@ -184,7 +184,7 @@ func (s samples) estate(n int) (all []*bisect.Result) {
 		if i >= n/2 {
 			continue
 		}
-		x, at := &r.Check.Regressions[0], finding.Source{File: "../shared/versions.tf" + s.extra, Line: 3}
+		x, at := &r.Check.Regressions[0], finding.Source{File: "../common/versions.tf" + s.extra, Line: 3}
 		x.Module, x.Together = r.Module, nil
 		x.Failure.Evidence.Address += fmt.Sprint(i)
 		if i > 0 {
