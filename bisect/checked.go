@@ -12,13 +12,13 @@ type CheckOptions struct {
 	// Dirs are the modules' folders. Without any it is the spec's.
 	Dirs []string
 	// Recursive takes every root module below them.
-	Recursive bool `flag:"recursive" help:"check every root module below the folders"`
+	Recursive bool `flag:"recursive" help:"check every root module and Terragrunt unit in and below the folders"`
 	// IgnoreConstraints tries the newest releases of all, and not only those that a module allows.
-	IgnoreConstraints bool `flag:"ignore-constraints" help:"try the newest releases of all, whatever the modules allow"`
+	IgnoreConstraints bool `flag:"ignore-constraints" help:"try the newest releases, even if the module's version constraints rule them out"`
 	// Oldest tries the lowest releases that a module allows, in place of the newest.
-	Oldest bool `flag:"oldest" help:"try the lowest providers, modules and core that the constraints allow, and find the lowest that work"`
+	Oldest bool `flag:"oldest" help:"try the oldest providers, modules and Terraform that the constraints allow, and find the oldest that work"`
 	// History is a file that carries results from one check to the next. It need not exist yet.
-	History string `flag:"history" help:"a *file* that carries results from night to night, so that only new regressions exit 2"`
+	History string `flag:"history" help:"keep results from run to run in this *file*, so that only new regressions exit 2"`
 }
 
 // conflict refuses options that ask for different checks.

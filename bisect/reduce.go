@@ -23,7 +23,7 @@ const DefaultMaxTrials = 100
 // ReduceOptions are what is particular to [Reduce].
 type ReduceOptions struct {
 	// Out is the folder to write. It must not exist, or be empty.
-	Out string `flag:"out" help:"the *folder* to write, which must be new or empty"`
+	Out string `flag:"out" help:"write the reduced module into this *folder*, which must be new or empty"`
 	// MaxTrials limits the trials after the search, the two that verify the result included.
 	MaxTrials int `flag:"max-trials" help:"stop after *N* trials beyond the search, and write the smallest module so far"`
 }

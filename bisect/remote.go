@@ -114,7 +114,7 @@ func (s *session) presentOutcome(o remote.Outcome) finished {
 // AttachOptions are what is particular to [Attach].
 type AttachOptions struct {
 	// History is as in [CheckOptions]. The client that sees a check end is the one that updates it.
-	History string `flag:"history" help:"for a check: the *file* that carries results from night to night"`
+	History string `flag:"history" help:"keep results from run to run in this *file*, so that only new regressions exit 2"`
 }
 
 // Attach follows a run on the spec's Fleet from its start, and returns what the call that began it would have:

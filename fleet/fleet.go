@@ -32,8 +32,8 @@ const DefaultTaskQueue = "tfbisect"
 // Options say how to reach a fleet.
 type Options struct {
 	// Address is the Temporal server's, as HOST:PORT. By default Temporal's own settings give it.
-	Address   string `flag:"temporal" in:"bisect sweep check attach worker" group:"fleet" help:"the fleet's Temporal server, as *HOST:PORT*; also set TFBISECT_FLEET_KEY"`
-	TaskQueue string `flag:"task-queue" in:"bisect sweep check worker" group:"fleet" help:"the *name* of the pool of workers"`
+	Address   string `flag:"temporal" in:"bisect sweep check attach worker" group:"fleet" help:"the Temporal server, as *HOST:PORT*, through which workers on other machines run the trials; also set TFBISECT_FLEET_KEY"`
+	TaskQueue string `flag:"task-queue" in:"bisect sweep check worker" group:"fleet" help:"the *name* of the Temporal task queue that the workers serve"`
 	// Env holds the key, and Temporal's settings for namespace, TLS and API key. Nil means the process's own.
 	// A worker's trials run in it.
 	Env []string

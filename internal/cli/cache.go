@@ -25,7 +25,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "cache", Short: "List, prune or export the downloaded releases",
 		Long: "List, prune or export the downloaded releases.\n\nEach exits 0, or 1 on an error.",
-		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args: noSuchCommand, RunE: showHelp,
 	}
 	sub := func(use, short, example, verb string, args cobra.PositionalArgs, run func(args []string) ([]registry.Entry, error)) {
 		c := &cobra.Command{Use: use, Short: short, Example: example, Args: args, RunE: func(_ *cobra.Command, args []string) error {
@@ -46,7 +46,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	sub("list", "List the cached releases", "  tfbisect cache list", "cached", cobra.NoArgs, func([]string) ([]registry.Entry, error) {
 		return registry.ListCache(a.Spec.CacheDir)
 	})
-	sub("prune", "Remove cached releases that no run and no clean-up needs", "  tfbisect cache prune --unused-for 30d", "removed", cobra.NoArgs,
+	sub("prune", "Remove the cached releases, but for those in use", "  tfbisect cache prune --unused-for 30d", "removed", cobra.NoArgs,
 		func([]string) ([]registry.Entry, error) {
 			return bisect.PruneCache(bisect.Spec{CacheDir: a.Spec.CacheDir, Env: a.Env}, func(e registry.Entry) bool { return time.Since(e.LastUsed) < a.UnusedFor })
 		})

@@ -65,11 +65,8 @@ func Main(ctx context.Context, p Process) int {
 	root := a.root()
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	args, err := respell(root, p.Args)
-	if err == nil {
-		root.SetArgs(args)
-		err = root.ExecuteContext(ctx)
-	}
+	root.SetArgs(respell(root, p.Args))
+	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil || errors.Is(err, errDryRun):
 	case errors.Is(err, bisect.ErrDetached):
@@ -118,21 +115,20 @@ func (a *app) root() *cobra.Command {
 		Use:   "tfbisect",
 		Short: "Find what broke a Terraform or OpenTofu module",
 		Long: `tfbisect finds what broke a Terraform or OpenTofu module: a release of a provider, of a module
-or of the core (Terraform or OpenTofu itself), or one of your own commits.
+or of Terraform or OpenTofu itself (the core), or one of your own commits.
 
-It tries releases in private copies of the module, and names the first bad one with the
-evidence and the version to pin. Your folder, backend and state are never written.
+Each trial runs the module in a private copy, with one set of versions. The answer names the first
+bad release, with the evidence and what to change. Your folder, backend and state are never written.
 
-` + exitCodes(answered, "2    check: a newer release breaks a module", "3    no single release is named: "+noBoundary),
+` + exitCodes(answered, "2    check: a release breaks a module", "3    no single release is named: "+noBoundary),
 		Example: `  tfbisect bisect                       # in the module's folder
   tfbisect check --recursive ./stacks   # each night`,
 		Version: a.version(), SilenceErrors: true, SilenceUsage: true,
+		Args: noSuchCommand, RunE: showHelp,
 	}
 	root.SetVersionTemplate("tfbisect {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
-	})
-	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "fleet", Title: "On a fleet:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
+	root.SetFlagErrorFunc(flagError)
+	root.AddGroup(&cobra.Group{ID: "search", Title: "Searching:"}, &cobra.Group{ID: "after", Title: "Looking closer:"}, &cobra.Group{ID: "fleet", Title: "On other machines:"}, &cobra.Group{ID: "keep", Title: "Housekeeping:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"search": {a.bisectCommand(), a.sweepCommand(), a.checkCommand(), a.upgradePathCommand()},
 		"after":  {a.explainCommand(), a.reduceCommand(), a.runCommand(), a.versionsCommand()},
@@ -145,7 +141,7 @@ evidence and the version to pin. Your folder, backend and state are never writte
 		}
 	}
 	a.bind(root)
-	groupFlags(root)
+	a.setHelp(root)
 	return root
 }
 

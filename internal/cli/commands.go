@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -53,33 +54,33 @@ func (a *app) bisectCommand() *cobra.Command {
 	return a.moduleCommand("bisect [DIR]", "Find what broke the module, and in which release or commit",
 		`Find what broke the module, and in which release or commit.
 
-It compares the present with the git history, and searches whatever moved: providers, remote
-modules, your own commits, and the core, which is Terraform or OpenTofu itself. To search just
-one thing, name it with --provider, --module or --search-core.
+It compares the working tree with the git history, and searches whatever moved: providers, remote
+modules, your own commits, and Terraform or OpenTofu itself. To search just one thing, name it with
+--provider, --module or --search-core.
 
-In a module with a backend or local state, each trial plans against a copy of that state and
-creates nothing. In any other module, each trial applies, plans and destroys, after asking once.
-With --auto-approve it applies only what cannot meet an existing object, and otherwise plans.
-The failure is learnt from the bad release, unless --fail-on or tfbisect.hcl names it.`, searchCodes,
+Each trial runs the module in a private copy. In a module with a backend or local state, it plans
+against a copy of that state and creates nothing. In any other module it applies, plans and
+destroys, after asking once. The failure to look for is the gravest that the bad release shows,
+unless --fail-on or tfbisect.hcl names it.`, searchCodes,
 		`  tfbisect bisect
   tfbisect bisect --since 2026-03-05
-  tfbisect bisect --module vpc --good 5.8.1
   tfbisect bisect --provider hashicorp/aws --good 5.30.0 --bad 5.42.0
+  tfbisect bisect --module vpc --good 5.8.1
   tfbisect bisect --upgrade-from 4.0.4 --fail-on replace
   tfbisect bisect --fail-on exec -- ./smoke-test.sh --quick
   terraform state pull | tfbisect bisect --state -`, single(bisect.Bisect))
 }
 
 func (a *app) sweepCommand() *cobra.Command {
-	cmd := a.moduleCommand("sweep [DIR]", "Try every release, and show every bad window",
-		`Try every release, and show every boundary and bad window.
+	cmd := a.moduleCommand("sweep [DIR]", "Try every release, and show which work and which fail",
+		`Try every release, and show which work and which fail. Use it for a failure that comes and goes.
 
-With --bad, the failure is learnt from that release. Otherwise releases are grouped by how they fail.
-Limit the releases with --versions.`, searchCodes,
+With --bad, only the failure of that release counts. Otherwise releases are grouped by how they
+fail. Limit the releases with --versions.`, searchCodes,
 		`  tfbisect sweep --versions '>= 3.0, < 4.0'
   tfbisect sweep --upgrade-from 3.0.0 --fail-on replace`, single(bisect.Sweep))
-	reword(cmd, "good", "the `version` whose output --fail-on output compares with (default: the oldest)")
-	reword(cmd, "bad", "a `version` to learn the failure from")
+	reword(cmd, "good", "with --fail-on output: the `version` whose output is right (default: the oldest)")
+	reword(cmd, "bad", "count only the failure that this `version` shows")
 	return cmd
 }
 
@@ -92,10 +93,11 @@ func (a *app) checkCommand() *cobra.Command {
 		Use: "check [DIR...]", Short: "In CI: do newer releases, or those of a pull request, break the module?",
 		Long: `Try each module's locked releases against the newest that its constraints allow.
 
-If those fail, find the provider or remote module to blame, bisect it, and report the newest versions that work.
+If those fail, it finds the release of the provider or remote module that is to blame, and the
+newest versions that work. Trials plan or apply as those of bisect do.
 
-With --since it tries what has moved since that ref instead. Your own changes are never a regression.
-With --build it tries a provider's build against its newest release, from empty state and as an upgrade.
+With --since it tries what has moved since that ref instead. Your own changes are never a
+regression. With --oldest it tries the oldest releases allowed, and with --build a provider's build.
 
 Exit codes:
   0    all is clean, or every regression is already in the history
@@ -106,8 +108,8 @@ Exit codes:
   130  interrupted`,
 		Example: `  tfbisect check
   tfbisect check --since origin/main --format comment --report fix.patch --auto-approve
-  tfbisect check --recursive examples --provider example/acme --build ./terraform-provider-acme
-  tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve`,
+  tfbisect check --recursive stacks --history history.json --report junit.xml --auto-approve
+  tfbisect check --recursive examples --provider example/acme --build ./terraform-provider-acme`,
 		ValidArgsFunction: folders,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dirs, _ = a.operands(cmd)
@@ -115,9 +117,9 @@ Exit codes:
 		},
 	}
 	a.bind(cmd, &options)
-	reword(cmd, "since", "for a pull request: try what has moved since a git `ref`, in place of newer releases")
-	reword(cmd, "provider", "the `provider` that --build, --upgrade-from, --lockstep and the scenario's versions refer to")
-	reword(cmd, "build", "try a provider's `executable`, built locally, against its newest release")
+	reword(cmd, "since", "try what a pull request has moved since its branch left this git `ref`, in place of newer releases")
+	reword(cmd, "provider", "the `provider` that --build, --versions, --upgrade-from, --lockstep and the versions in tfbisect.hcl refer to")
+	reword(cmd, "build", "compare this `executable` of a provider, built locally, with its newest release: from empty state, and as an upgrade")
 	return cmd
 }
 
@@ -125,8 +127,8 @@ func (a *app) upgradePathCommand() *cobra.Command {
 	return a.moduleCommand("upgrade-path [DIR] --from VERSION --to VERSION", "Find the shortest safe chain of upgrades",
 		`Find the shortest chain of upgrades with no error and no replacement.
 
-Each hop is really applied. With existing state nothing is: the answer is then the farthest
-release that is safe as the next hop.`, exitCodes(answered, "3    there is no safe chain, or a hop could not be tested"),
+Each upgrade, or hop, is really applied in a copy. With existing state nothing is: the answer is
+then the farthest release that is safe as the next hop.`, exitCodes(answered, "3    there is no safe chain, or a hop could not be tested"),
 		`  tfbisect upgrade-path --from 2.8.0 --to 3.1.2`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
 			return bisect.UpgradePath(ctx, spec, a.From, a.To)
@@ -135,7 +137,8 @@ release that is safe as the next hop.`, exitCodes(answered, "3    there is no sa
 
 // forOneTrial fits the help of a command that runs one trial.
 func forOneTrial(cmd *cobra.Command) *cobra.Command {
-	reword(cmd, "build", "try a provider's `executable`, built locally")
+	reword(cmd, "build", "try this `executable` of a provider, built locally")
+	reword(cmd, "provider", "the `provider` that --version or --build is of (default: the module's only one)")
 	for _, name := range []string{"versions", "prereleases", "parallel", "whole"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
@@ -143,8 +146,9 @@ func forOneTrial(cmd *cobra.Command) *cobra.Command {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	cmd := a.moduleCommand("run [DIR]", "Run one trial, and show its log",
-		`Run one trial with one release, and show its log and verdict.`, oneTrialCodes,
+	cmd := a.moduleCommand("run [DIR]", "Run the module once, in a copy, and show its log",
+		`Run the module once with one release, as a trial of bisect does, and show its log and
+whether it fails.`, oneTrialCodes,
 		`  tfbisect run --version 5.38.0
   tfbisect run --version 5.38.0 --plan-only --keep`,
 		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
@@ -171,10 +175,17 @@ to its cause. With --plan it reads a plan that you made, and runs nothing.`, one
 }
 
 func (a *app) versionsCommand() *cobra.Command {
-	return a.moduleCommand("versions [DIR]", "List the candidates, and why others are left out",
+	return a.moduleCommand("versions [DIR]", "List the releases that a search would choose from",
 		`List the releases that a search would choose from, and say why others are left out.`, "It exits 0, or 1 on an error.",
 		`  tfbisect versions
-  tfbisect versions --provider hashicorp/aws --versions '>= 6.0'`, single(bisect.Versions))
+  tfbisect versions --provider hashicorp/aws --versions '>= 6.0'`,
+		single(func(ctx context.Context, spec bisect.Spec) (*bisect.Result, error) {
+			result, err := bisect.Versions(ctx, spec)
+			if err != nil && len(a.Args) == 1 {
+				err = fmt.Errorf("%w\nThis command lists releases to search. For tfbisect's own, run `tfbisect version`", err)
+			}
+			return result, err
+		}))
 }
 
 // version is the release's, or for any other build the module's version that Go recorded.
@@ -185,9 +196,17 @@ func (a *app) version() string {
 	return strings.TrimPrefix(cmp.Or(a.Version, "dev"), "v")
 }
 
+var errOwnVersion = errors.New("`tfbisect version` prints only tfbisect's own. To list the releases of a provider, run `tfbisect versions`")
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print tfbisect's version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print tfbisect's own version",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errOwnVersion
+			}
+			return nil
+		},
 		Run: func(*cobra.Command, []string) {
 			a.mentionLeftovers()
 			fmt.Fprintf(a.Stdout, "tfbisect %s (%s, %s/%s)\n", a.version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)

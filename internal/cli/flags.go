@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"strconv"
@@ -27,19 +26,19 @@ type flags struct {
 	From      release.Version `flag:"from" in:"upgrade-path" help:"the *version* in use now"`
 	To        release.Version `flag:"to" in:"upgrade-path" help:"the *version* to reach"`
 	Release   release.Version `flag:"version" in:"run explain" help:"the *version* to try (default: the locked one, else the newest allowed)"`
-	Plan      string          `flag:"plan" in:"explain" help:"explain this *file*, the output of terraform show -json"`
-	Forget    bool            `flag:"forget" in:"cleanup" help:"drop from the record what you have looked for by hand"`
-	UnusedFor time.Duration   `flag:"unused-for" in:"prune" help:"keep what was used within this time, such as 30d"`
-	DryRun    bool            `flag:"dry-run" in:"trials cleanup" group:"approval" help:"say what would be done, and stop"`
-	Format    string          `flag:"format" in:"trials attach" group:"reports" help:"the *format* on stdout: text, json, markdown, comment, patch, junit or html (default text)"`
+	Plan      string          `flag:"plan" in:"explain" help:"explain the plan in this *file*, from terraform show -json, and run nothing"`
+	Forget    bool            `flag:"forget" in:"cleanup" help:"stop reporting the objects that no command can destroy, once you have dealt with them by hand"`
+	UnusedFor time.Duration   `flag:"unused-for" in:"prune" help:"remove only the releases that have not been used for this long, such as 30d"`
+	DryRun    bool            `flag:"dry-run" in:"trials cleanup" group:"approval" common:"trials" help:"say what would be done, and stop"`
+	Format    string          `flag:"format" in:"trials attach" group:"reports" common:"check" help:"the *format* on stdout: text, json, markdown, comment (for a pull request), patch, junit or html (default text)"`
 	// ListFormat is that of the commands which write no report.
-	ListFormat string   `flag:"format" in:"versions cleanup list prune export" group:"reports" help:"*text|json* (default text)"`
-	Reports    []string `flag:"report" in:"trials attach" group:"reports" help:"also write a *file*: .txt, .json, .md, .patch, .xml or .html (repeatable)"`
-	Detach     bool     `flag:"detach" in:"bisect sweep check" group:"fleet" help:"with --temporal: print the run's id and leave"`
+	ListFormat string   `flag:"format" in:"versions cleanup list prune export" group:"reports" common:"versions" help:"the *format* on stdout: text or json (default text)"`
+	Reports    []string `flag:"report" in:"trials attach" group:"reports" common:"trials" help:"also write the result to a *file*, by its ending: .patch (the fix), .md (a bug report), .html, .json, .xml (JUnit) or .txt (repeatable)"`
+	Detach     bool     `flag:"detach" in:"bisect sweep check" group:"fleet" help:"with --temporal: print the run's id for tfbisect attach, and leave it running"`
 	NoColor    bool     `flag:"no-color" in:"tfbisect" help:"print no colour, as with NO_COLOR"`
 
-	// malformed is about a value that may be a secret. The parser of flags would quote it.
-	malformed error
+	// malformed names a flag whose value is no NAME=VALUE. The parser of flags would quote that, and it may be a secret.
+	malformed string
 }
 
 // choices are what the shell offers for the value of a flag.
@@ -67,6 +66,9 @@ func (f *flags) bind(cmd *cobra.Command, further ...any) {
 	for _, o := range option.Of(cmd.Name(), append(further, f)...) {
 		f.declare(set, o)
 		set.Lookup(o.Name).Annotations = map[string][]string{groupKey: {o.Group.Title}}
+		if o.Common {
+			set.Lookup(o.Name).Annotations[commonKey] = []string{}
+		}
 		if offered := choices[o.Name]; offered != nil {
 			_ = cmd.RegisterFlagCompletionFunc(o.Name, cobra.FixedCompletions(offered, cobra.ShellCompDirectiveNoFileComp))
 		}
@@ -95,8 +97,7 @@ func (f *flags) declare(set *pflag.FlagSet, o option.Option) {
 	default:
 		set.Func(o.Name, usage, func(text string) error {
 			if !o.Add(text) {
-				form, _ := pflag.UnquoteUsage(set.Lookup(o.Name))
-				f.malformed = fmt.Errorf("--%s takes %s", o.Name, form)
+				f.malformed = o.Name
 			}
 			return nil
 		})
@@ -114,7 +115,10 @@ func (a *app) buildSpec(cmd *cobra.Command) (_ bisect.Spec, err error) {
 		}
 		spec.StateFile, spec.State = "", a.Stdin
 	}
-	_, program := a.operands(cmd)
+	dirs, program := a.operands(cmd)
+	if len(dirs) > 0 {
+		spec.Dir = dirs[0]
+	}
 	for _, word := range program {
 		sc.Failure.Command = append(sc.Failure.Command, scenario.Template(word))
 	}
@@ -137,5 +141,5 @@ func (a *app) buildSpec(cmd *cobra.Command) (_ bisect.Spec, err error) {
 	if cmd.Flags().Changed("parallel") && spec.Parallel < 1 || spec.Timeout <= 0 {
 		return spec, errors.New("--parallel and --timeout must be more than 0")
 	}
-	return spec, a.malformed
+	return spec, a.misusedFlag(cmd, spec)
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/release"
@@ -41,8 +40,7 @@ func TestEveryCommandBindsItsFlags(t *testing.T) {
 		"export":       "format",
 		"version":      "cache-dir",
 	}
-	for commands := []*cobra.Command{new(app).root()}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
-		cmd := commands[0]
+	for _, cmd := range commands(new(app).root()) {
 		if want[cmd.Name()] == "" {
 			t.Errorf("%s is not in the table", cmd.Name())
 		}
@@ -56,8 +54,8 @@ func TestEveryCommandBindsItsFlags(t *testing.T) {
 
 func TestAVariableWithoutANameIsRefusedUnquoted(t *testing.T) {
 	output, code := execute(t, "bisect", "--cache-dir", t.TempDir(), "--var", "made-up-secret")
-	if want := "tfbisect: --var takes NAME=VALUE\n"; code != exitError || output != want {
-		t.Errorf("it exits %d with %q, want %q", code, output, want)
+	if code != exitError || !strings.HasPrefix(output, "tfbisect: --var takes NAME=VALUE") || strings.Contains(output, "made-up") {
+		t.Errorf("it exits %d with %q", code, output)
 	}
 }
 
@@ -96,9 +94,7 @@ func TestFlagsReachTheSpec(t *testing.T) {
 }
 
 func TestHelpListsEveryKindOfFailure(t *testing.T) {
-	help, _ := execute(t, "bisect", "--help")
-	_, line, _ := strings.Cut(help, "--fail-on kind")
-	line, _, _ = strings.Cut(line, "\n")
+	line := new(app).bisectCommand().Flag("fail-on").Usage
 	for _, kind := range scenario.FailureKinds() {
 		if !strings.Contains(line, " "+string(kind)) {
 			t.Errorf("%s is missing from %q", kind, line)

@@ -56,8 +56,8 @@ func (a *app) remotely(cmd *cobra.Command, run action) action {
 func (a *app) attachCommand() *cobra.Command {
 	var options bisect.AttachOptions
 	cmd := &cobra.Command{
-		Use: "attach ID --temporal HOST:PORT", Short: "Follow a run on a fleet, and report its result", Args: cobra.ExactArgs(1),
-		Long: `Follow a run on a fleet from its start, and report its result.
+		Use: "attach ID --temporal HOST:PORT", Short: "Follow a run that workers carry out, and report its result", Args: cobra.ExactArgs(1),
+		Long: `Follow a run that was begun with --temporal from its start, and report its result.
 
 Ctrl-C cancels the run. It exits as the command that began the run would have.`,
 		Example: `  id=$(tfbisect check --recursive stacks --temporal temporal:7233 --auto-approve --detach)
@@ -73,12 +73,12 @@ Ctrl-C cancels the run. It exits as the command that began the run would have.`,
 
 func (a *app) workerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "worker --temporal HOST:PORT", Short: "Serve trials for a fleet", Args: cobra.NoArgs,
-		Long: `Serve trials for a fleet, with this machine's cache, sources and credentials.
+		Use: "worker --temporal HOST:PORT", Short: "Run trials for the commands that are given --temporal", Args: cobra.NoArgs,
+		Long: `Run trials for the commands that are given --temporal, with this machine's cache and credentials.
 
 Whoever holds ` + fleet.KeyVariable + ` can run code here. Namespace, TLS and API key are set as for
 Temporal's own tools: TEMPORAL_NAMESPACE, TEMPORAL_TLS, TEMPORAL_API_KEY, or temporal.toml.
-When it starts, it destroys what its ledger holds, so keep its cache folder.
+When it starts, it destroys what its earlier trials left behind, so keep its cache folder.
 
 Exit codes:
   0    it was told to stop, and has cleaned up

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,42 +12,93 @@ import (
 	"github.com/tfbisect/tfbisect/internal/option"
 )
 
-// groupKey is the annotation that has the heading of a flag's group.
-const groupKey = "group"
+// A flag's annotations have the heading of its group, and say whether the short help has it.
+const (
+	groupKey  = "group"
+	commonKey = "common"
+)
 
-// fewFlags is how many flags need no grouping.
-const fewFlags = 12
+const (
+	// fewFlags is how many flags fit one screen, and need no grouping.
+	fewFlags    = 12
+	fewExamples = 3
+	helpWidth   = 100
+)
 
 func init() { cobra.AddTemplateFunc("flagsByPurpose", flagsByPurpose) }
 
-// groupFlags has the help of a command, and of those below it, list flags by purpose.
-func groupFlags(cmd *cobra.Command) {
-	const plain = "Flags:\n{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}"
-	cmd.SetUsageTemplate(strings.Replace(cmd.UsageTemplate(), plain, "{{flagsByPurpose .LocalFlags}}", 1))
+// setHelp has the help of every command list flags by purpose, and -h give a short form of it.
+func (a *app) setHelp(root *cobra.Command) {
+	width := min(helpWidth, cmp.Or(a.screen(a.Stdout).Width, helpWidth))
+	root.SetUsageTemplate(strings.NewReplacer(
+		"Flags:\n{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}", fmt.Sprintf("{{flagsByPurpose .LocalFlags %d}}", width),
+		".InheritedFlags.FlagUsages", fmt.Sprint(".InheritedFlags.FlagUsagesWrapped ", width),
+	).Replace(root.UsageTemplate()))
+	root.PersistentFlags().BoolP("help", "h", false, "-h shows the flags that most runs need, and --help all of them")
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		isShort := slices.Contains(a.Args, "-h")
+		if isShort {
+			shorten(cmd)
+		}
+		help(cmd, args)
+		if isShort && !cmd.HasSubCommands() {
+			fmt.Fprintf(a.Stdout, "\n`%s --help` has all the flags, and more on what it does.\n", cmd.CommandPath())
+		}
+	})
 }
 
-func flagsByPurpose(all *pflag.FlagSet) string {
-	var flags []*pflag.Flag
-	all.VisitAll(func(f *pflag.Flag) { flags = append(flags, f) })
+// shorten leaves of a command's help what most runs need.
+func shorten(cmd *cobra.Command) {
+	examples := strings.Split(cmd.Example, "\n")
+	cmd.Long, cmd.Example = "", strings.Join(examples[:min(len(examples), fewExamples)], "\n")
+	cmd.Root().PersistentFlags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	if own := shown(cmd.LocalFlags()); len(own) > fewFlags {
+		for _, f := range own {
+			f.Hidden = f.Annotations[commonKey] == nil
+		}
+	}
+}
+
+// shown lists the flags that the help has.
+func shown(set *pflag.FlagSet) (all []*pflag.Flag) {
+	set.VisitAll(func(f *pflag.Flag) {
+		if !f.Hidden {
+			all = append(all, f)
+		}
+	})
+	return all
+}
+
+func flagsByPurpose(set *pflag.FlagSet, width int) string {
+	flags := shown(set)
+	byTitle := map[string][]*pflag.Flag{}
+	for _, f := range flags {
+		title := option.Groups[0].Title
+		if len(flags) > fewFlags && f.Annotations[groupKey] != nil {
+			title = f.Annotations[groupKey][0]
+		}
+		byTitle[title] = append(byTitle[title], f)
+	}
 	var sections []string
 	for _, group := range option.Groups {
-		set := pflag.NewFlagSet(group.Title, pflag.ContinueOnError)
-		set.SortFlags = false
-		for _, f := range flags {
-			title := option.Groups[0].Title
-			if len(flags) > fewFlags && f.Annotations[groupKey] != nil {
-				title = f.Annotations[groupKey][0]
-			}
-			if title == group.Title {
-				set.AddFlag(f)
-			}
-		}
-		if set.HasAvailableFlags() {
-			sections = append(sections, group.Title+":\n"+strings.TrimRight(set.FlagUsages(), " \n"))
+		if members := byTitle[group.Title]; members != nil {
+			sections = append(sections, group.Title+":\n"+usages(members, width))
 		}
 	}
 	return strings.Join(sections, "\n\n")
 }
+
+// usages is the lines of help of some flags.
+func usages(flags []*pflag.Flag, width int) string {
+	var set pflag.FlagSet
+	for _, f := range flags {
+		set.AddFlag(f)
+	}
+	return strings.TrimRight(set.FlagUsagesWrapped(width), " \n")
+}
+
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 // reword gives one of a command's flags the help that it needs there.
 func reword(cmd *cobra.Command, flag, usage string) { cmd.Flags().Lookup(flag).Usage = usage }
@@ -61,7 +115,7 @@ func exitCodes(success string, further ...string) string {
 
 const (
 	answered   = "an answer was found"
-	noBoundary = "ambiguous, always bad, not reproduced or inconclusive"
+	noBoundary = "none fails, all fail, or the trials cannot tell"
 )
 
 var (

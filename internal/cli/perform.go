@@ -42,12 +42,9 @@ func (a *app) perform(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		format, err := a.checkReports()
+		format, err := a.checkReports(cmd)
 		if err != nil {
 			return err
-		}
-		if dirs, _ := a.operands(cmd); len(dirs) > 0 {
-			spec.Dir = dirs[0]
 		}
 		spec.Excerpt = a.writes(format, report.Markdown, report.HTML) || a.getenv("GITHUB_ACTIONS") == "true"
 		spec.Patch = a.writes(format, report.Patch, report.Comment)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/render"
@@ -28,10 +30,10 @@ var extensions = map[string]report.Format{
 func formatOf(path string) report.Format { return extensions[strings.ToLower(filepath.Ext(path))] }
 
 // checkReports finds what would go wrong with the reports before the search, and not after it.
-func (a *app) checkReports() (report.Format, error) {
+func (a *app) checkReports(cmd *cobra.Command) (report.Format, error) {
 	for _, path := range a.Reports {
 		if formatOf(path) == "" {
-			return "", fmt.Errorf("the format of %s is not known: end its name in .txt, .json, .md, .patch, .xml or .html", path)
+			return "", misused(cmd, "report", fmt.Sprintf("takes a file whose name ends in .txt, .json, .md, .patch, .xml or .html, and got %q", path))
 		}
 		if err := checkWritable(path); err != nil {
 			return "", err
@@ -39,7 +41,7 @@ func (a *app) checkReports() (report.Format, error) {
 	}
 	name := cmp.Or(a.Format, a.ListFormat, "text")
 	if !slices.Contains(formats, strings.ToLower(name)) {
-		return "", fmt.Errorf("unknown format %q: use text, json, markdown, comment, patch, junit or html", name)
+		return "", misused(cmd, "format", fmt.Sprintf("takes one of %s, and got %q", strings.Join(formats, ", "), name))
 	}
 	return report.Format(strings.ToLower(name)), nil
 }

@@ -1,24 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
-
-// inPlaceOf says what to do about those of the core's flags that tfbisect does not have.
-var inPlaceOf = map[string]string{
-	"chdir":       "pass the module's folder, as in `tfbisect bisect ./infra`",
-	"json":        "pass --format json",
-	"out":         "pass --report FILE",
-	"input":       "leave it out, since trials never ask",
-	"lock":        "leave it out, since your state is never locked",
-	"parallelism": "--parallel N says how many trials run at once",
-	"upgrade":     "`tfbisect check` tries what init -upgrade would give",
-}
 
 // holdsAnyway reports whether one of the core's flags asks for what tfbisect always does: to ask for no input, and to
 // take no lock, or wait for one.
@@ -29,7 +17,7 @@ func holdsAnyway(name, value string) bool {
 
 // respell gives a second dash to each flag that is written as the core's are, such as -var-file=x, and drops those
 // that hold anyway.
-func respell(root *cobra.Command, args []string) ([]string, error) {
+func respell(root *cobra.Command, args []string) []string {
 	args = slices.Clone(args)
 	cmd := root
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
@@ -40,7 +28,6 @@ func respell(root *cobra.Command, args []string) ([]string, error) {
 			continue
 		}
 		name, value, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		cmd.InitDefaultHelpFlag()
 		flag := cmd.Flag(name)
 		switch {
 		case flag != nil:
@@ -55,12 +42,10 @@ func respell(root *cobra.Command, args []string) ([]string, error) {
 			}
 			args = slices.Delete(args, i, end)
 			i--
-		case inPlaceOf[name] != "":
-			return nil, fmt.Errorf("there is no -%s here: %s", name, inPlaceOf[name])
 		// One dash would be read as a row of single letters.
 		case len(name) > 1:
 			args[i] = "--" + strings.TrimLeft(args[i], "-")
 		}
 	}
-	return args, nil
+	return args
 }

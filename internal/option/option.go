@@ -8,6 +8,7 @@
 //   - in lists the commands that take it. A set stands for several, and a "-" takes one out again. Without the tag,
 //     every command that binds the struct takes it.
 //   - group says where the help lists it. Without the tag it is the command's own, and comes first.
+//   - common lists, as in does, the commands whose short help has it. That has a command's own flags anyway.
 //   - help is its line of help, with the name of its value between asterisks.
 //   - repeat:"no" leaves it to whoever runs a printed command.
 package option
@@ -26,6 +27,8 @@ import (
 type Option struct {
 	Name, Help string
 	Group      Group
+	// Common is set when most runs of the command may need it.
+	Common bool
 	// Opposite is set when the field is true for a flag that is false.
 	Opposite bool
 	// Field can be set.
@@ -47,7 +50,7 @@ var Groups = []Group{
 	{"approval", "Approval and speed"},
 	{"reports", "Reports"},
 	{"releases", "Where releases come from"},
-	{"fleet", "On a fleet"},
+	{"fleet", "On other machines (a fleet)"},
 }
 
 var sets = map[string][]string{
@@ -70,10 +73,11 @@ func declared(command string, holder reflect.Value) (all []Option) {
 		switch {
 		case !isOption && field.IsExported() && value.Kind() == reflect.Struct:
 			all = append(all, declared(command, value)...)
-		case isOption && takes(command, field.Tag.Get("in")):
+		case isOption && takes(command, cmp.Or(field.Tag.Get("in"), command)):
 			o := Option{Help: field.Tag.Get("help"), Field: value, repeats: field.Tag.Get("repeat") != "no"}
 			o.Name, o.Opposite = strings.CutPrefix(name, "!")
 			o.Group = Groups[slices.IndexFunc(Groups, func(g Group) bool { return g.name == field.Tag.Get("group") })]
+			o.Common = o.Group == Groups[0] || takes(command, field.Tag.Get("common"))
 			all = append(all, o)
 		}
 	}
@@ -81,7 +85,7 @@ func declared(command string, holder reflect.Value) (all []Option) {
 }
 
 func takes(command, list string) bool {
-	words := strings.Fields(cmp.Or(list, command))
+	words := strings.Fields(list)
 	named := slices.ContainsFunc(words, func(word string) bool { return word == command || slices.Contains(sets[word], command) })
 	return named && !slices.Contains(words, "-"+command)
 }

@@ -257,7 +257,7 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 		"damaged state":       {files{"main.tf": requires + thing, "terraform.tfstate": strings.Replace(state("x", "v"), "managed", "mangled", 1)}, nil, "cannot be read by the core"},
 		"scenario":            {files{"main.tf": requires + thing, "tfbisect.hcl": "\nprovder = \"acme\"\n"}, nil, `tfbisect.hcl:2: Unsupported argument`},
 		"report":              {nil, []string{"--report", "out.pdf"}, ".html"},
-		"flag":                {nil, []string{"--god", "1"}, "tfbisect bisect --help"},
+		"flag":                {nil, []string{"--god", "1"}, "--good version"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.module == nil {
