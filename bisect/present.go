@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -57,11 +58,27 @@ func (s *session) present(answer search.Answer) *Result {
 	r.TrialsRun, r.Notes = answer.Ran, slices.Concat(r.Notes, redact.All(p.mask, answer.Notes))
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return note == r.Reason })
 	p.qualifyPlanOnly(r)
+	p.mentionFullDisk(r)
 	// A check lists each set of releases that it compared, also one whose trial a search went on to use.
 	if !s.job.Goal().Routine || s.job.Goal().Past {
 		r.ExtraTrials = unlisted(r.ExtraTrials, r.Trials)
 	}
 	return r
+}
+
+// mentionFullDisk puts first what to do about a full disk, if that may be why there is no answer. The core words it as
+// an error of whatever resource or file it was working on.
+func (p presenter) mentionFullDisk(r *Result) {
+	tellsOfIt := func(f finding.Finding) bool { return disk.IsFull(f.Text()) }
+	metIt := func(t Trial) bool { return disk.IsFull(t.Reason) || slices.ContainsFunc(t.Findings, tellsOfIt) }
+	if r.Outcome == Found || !disk.IsFull(r.Reason) && !slices.ContainsFunc(slices.Concat(r.Trials, r.ExtraTrials), metIt) {
+		return
+	}
+	folder := p.survey.CacheDir
+	if p.spec.Fleet != nil {
+		folder = "a worker's cache"
+	}
+	r.Advice = slices.Insert(r.Advice, 0, Advice{Text: "It seems that " + disk.CacheIsFull(folder) + "."})
 }
 
 // unlisted leaves out of some trials those that are listed already, since one planner uses the trials of another.
@@ -242,7 +259,8 @@ func publicTrial(t search.Judged) Trial {
 	obs := t.Observation
 	return Trial{
 		Number: t.Number, Version: t.Version, Verdict: Verdict(t.Verdict), Reason: t.Reason, Purpose: string(t.Purpose),
-		Whole: len(t.Targets) == 0, Targets: plain(t.Targets), Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
+		Whole: len(t.Targets) == 0, Targets: plain(t.Targets), Plain: obs.Installed != nil,
+		Findings: obs.Findings, Seconds: seconds(obs.Duration), Log: obs.Log, Dir: obs.Dir,
 	}
 }
 

@@ -283,8 +283,10 @@ type Trial struct {
 	// Purpose says why it was run, such as "end", "search" or "confirm".
 	Purpose string `json:"purpose"`
 	// Whole is set when it covered all of the module. Otherwise it covered Targets, and what they depend on.
-	Whole    bool              `json:"whole"`
-	Targets  []string          `json:"targets,omitempty"`
+	Whole   bool     `json:"whole"`
+	Targets []string `json:"targets,omitempty"`
+	// Plain is set when it ran the module's own files after a real init, with none of a search's short cuts.
+	Plain    bool              `json:"plain,omitempty"`
 	Findings []finding.Finding `json:"findings,omitempty"`
 	Seconds  float64           `json:"seconds"`
 	Log      string            `json:"log,omitempty"`

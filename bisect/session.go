@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/remote"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
@@ -92,7 +93,8 @@ func (c *call) openOne(ctx context.Context, dir string, r job.Request) (*session
 }
 
 // open reads a module, and completes the job of a request. Nothing is applied, and no backend read.
-func (c *call) open(ctx context.Context, dir string, r job.Request) (*session, error) {
+func (c *call) open(ctx context.Context, dir string, r job.Request) (_ *session, err error) {
+	defer func() { err = disk.Blame(err, c.survey.CacheDir) }()
 	spec, j := c.spec, &job.Job{Request: r}
 	s := &session{call: c, module: cmp.Or(dir, "."), job: j, mask: &redact.Mask{}}
 	given, err := spec.givenState()

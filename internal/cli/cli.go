@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/render"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 )
 
@@ -80,6 +81,8 @@ func Main(ctx context.Context, p Process) int {
 			a.code = exitInterrupted
 		}
 	default:
+		cacheDir, _ := environ.CacheDir(a.Spec.CacheDir, p.Env)
+		err = disk.Blame(err, cacheDir)
 		var secrets redact.Redactor
 		secrets.AddEnv(p.Env)
 		fmt.Fprintln(p.Stderr, "tfbisect:", render.Inert(secrets.Text(withoutValues(err.Error(), p.Args))))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -40,7 +41,8 @@ func (s *Sandbox) Try(ctx context.Context, r trial.Request) (finding.Observation
 		obs.Stopped, obs.Obstacle, obs.Passing, obs.Planned, err = true, stopped.Error(), stopped.transient, stopped.planned, nil
 		obs.Gist = stopped.reason
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		obs.Stopped, obs.Obstacle, obs.Passing, err = true, err.Error(), true, nil
+		obs.Stopped, obs.Obstacle, obs.Passing, err = true, disk.Blame(err, s.registry.CacheDir()).Error(), true, nil
+		obs.Gist = "the disk is full"
 	}
 	s.secrets.Add(s.registry.Tokens()...)
 	obs.Duration, obs.Halt = time.Since(began), s.halt()

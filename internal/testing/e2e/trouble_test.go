@@ -132,7 +132,7 @@ func TestFullDiskIsNoVerdict(t *testing.T) {
 	// Not every system has a device that is always full.
 	write := map[bool]string{true: "cat main.tf >/dev/full", false: "echo No space left on device; false"}[exists("/dev/full")]
 	w := newWorld(t, 2, files{"main.tf": requires + thing + "resource \"terraform_data\" \"f\" {\n  provisioner \"local-exec\" {\n    command = \"" + write + "\"\n  }\n}\n"})
-	w.run("run", "--fail-on", "error").exits(3).says("untestable", "No space left")
+	w.run("run", "--fail-on", "error").exits(3).says("untestable", "No space left", "the disk of "+w.cache+" is full")
 	w.holds()
 }
 
