@@ -118,7 +118,7 @@ func TestCoreDir(t *testing.T) {
 	equal(t, found, false)
 	_, err = c.InstallCore(t.Context(), "1.9.0")
 	wantError(t, err, ErrUnavailable, "--core-version")
-	_, err = open(t, Options{Core: release.OpenTofu, CoreDir: dir}).CoreReleases(t.Context())
+	_, err = open(t, Options{Core: release.OpenTofu, Env: []string{"TFBISECT_CORE_DIR=" + dir}}).CoreReleases(t.Context())
 	wantError(t, err, nil, "has no opentofu/<version>/tofu")
 }
 

@@ -5,6 +5,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Options struct {
 	// Mirror is a packed or unpacked filesystem mirror, or a network mirror's URL. It is then the only source of providers.
 	Mirror string
 	// CoreDir holds terraform/<version>/terraform and opentofu/<version>/tofu. It is then the only source of cores.
+	// The default is $TFBISECT_CORE_DIR.
 	CoreDir string
 	// ModuleDir is where the user would run the core: it anchors terraform.d/plugins, relative paths in the CLI
 	// configuration, and a version manager's choice of core. Empty means the current folder.
@@ -96,7 +98,7 @@ func Open(opts Options) (*Client, error) {
 	if c.methods, err = c.providerMethods(opts.Mirror); err != nil {
 		return nil, err
 	}
-	if c.cores, err = c.coreSource(opts.CoreDir); err != nil {
+	if c.cores, err = c.coreSource(cmp.Or(opts.CoreDir, c.env.get("TFBISECT_CORE_DIR"))); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -59,7 +59,7 @@ func pairs(env map[string]string) []string {
 // A URL with credentials in it is left out, since those are never kept.
 func sourceEnv(env []string) (kept []string) {
 	for _, name := range []string{"TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TFBISECT_TERRAFORM_RELEASES_URL", "TFBISECT_TERRAFORM_KEY_FILE",
-		"TFBISECT_OPENTOFU_RELEASES_URL", "TFBISECT_OPENTOFU_KEY_FILE"} {
+		"TFBISECT_OPENTOFU_RELEASES_URL", "TFBISECT_OPENTOFU_KEY_FILE", "TFBISECT_CORE_DIR"} {
 		value := environ.Get(env, name)
 		if hasUser := strings.Contains(value, "://") && strings.Contains(value, "@"); value != "" && !hasUser {
 			kept = append(kept, name+"="+absolute(value))
