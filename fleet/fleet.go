@@ -3,6 +3,11 @@
 //
 // A [Client] is a bisect.Fleet for the side that asks, and [Client.Serve] makes a process a worker.
 // Whoever holds the fleet's key can run code on the workers.
+//
+// These limits of one run are worked out, not measured. Its input is one payload of 2 MB, at 1 to 2 KB a module. A module
+// and a large result each travel in at most 256 parts of 1 MiB. One trial may find 1.5 MiB, compressed, and all of a
+// module's trials 36 MiB divided by two more than its workers. A module's history has some 10 events a trial, far below
+// the server's limit of 51,200.
 package fleet
 
 import (

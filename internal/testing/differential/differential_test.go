@@ -1,5 +1,14 @@
 // Package differential_test generates repositories and changes from seeds, and holds the verdict and the patch of
 // check --since against what plain init and plan do.
+//
+// A seed fails if the check passes a failure that a dependency brought, if plain Terraform does not confirm a culprit on
+// both sides, if init and plan do not work after the patch, or if the repository was written. Three seeds run by default.
+// In others "cannot tell" is allowed, and -v counts it. A seed takes 3 to 20 CPU-seconds:
+//
+//	TFBISECT_TEST_FETCH=1 go test ./internal/testing/differential -v -timeout 1h -seeds 1-200
+//
+// A change to the generator gives each seed another meaning. So choose the default seeds anew after one, and give each
+// fault that a seed finds a test of its own.
 package differential_test
 
 import (

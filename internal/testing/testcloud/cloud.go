@@ -10,6 +10,12 @@
 //	data "acme_thing" "x" { name = "x" }
 //
 // A provider of any type serves acme_thing. One of type "other" or "other-beta" serves other_thing too.
+//
+// A test calls [New], offers the provider's releases with [Cloud.Offer], and chooses their faults with [Cloud.OnCall]. It
+// runs tfbisect with [Cloud.Env], and afterwards [Cloud.Things] must be empty.
+//
+// The provider is a Go module of its own, which keeps terraform-plugin-* out of the root's go.mod. After a change of the
+// root's requirements, run go mod tidy in both.
 package testcloud
 
 import (

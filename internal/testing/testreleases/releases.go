@@ -2,6 +2,10 @@
 //
 // Under a plain "go test", a test that needs a missing release or tool is skipped. With TFBISECT_TEST_FETCH=1,
 // which make sets, a missing release is fetched and nothing is skipped.
+//
+// Releases are kept in $TFBISECT_TEST_RELEASES, or else in tfbisect-releases in the user's cache folder. Any number of
+// test runs can share that folder, and it is safe to delete between them. With TFBISECT set, tests run that executable
+// in place of a build of cmd/tfbisect.
 package testreleases
 
 import (

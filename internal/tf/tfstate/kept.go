@@ -9,6 +9,7 @@ import (
 )
 
 // NeverDestroyed is the core's own setting by which a destroy only forgets an object.
+// On a resource it is untested with real cores: Terraform 1.16 and OpenTofu 1.12 are the first to have it.
 const NeverDestroyed = "lifecycle { destroy = false }"
 
 // keepingValues has the arguments by which providers make a destroy drop an object from the state and leave it be,
