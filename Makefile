@@ -1,4 +1,4 @@
-# docs/development.md describes these targets.
+# CONTRIBUTING.md describes these targets.
 
 # Passed to go test, as in: make test ARGS='-run TestCases/main' PKGS=./fixtures
 ARGS ?=
@@ -33,25 +33,24 @@ define tool
 	mkdir -p "$(TOOLS)/bin" && ln -sf ../$(1)/bin/$(or $(4),$(1)) "$(TOOLS)/bin/$(1)"; }
 endef
 
-.PHONY: build demo quick test test-slow lint api bench
+.PHONY: build sample demo manual quick test test-slow lint api bench
 
 build:
 	go build -o bin/ ./cmd/tfbisect
 
-DEMO := bin/tfbisect bisect bin/demo/app --auto-approve
+sample: build
+	@rm -rf bin/sample
+	go run ./internal/testing/sample bin/sample
 
-demo: build
-	@rm -rf bin/demo
-	go run ./internal/testing/testhistory/replay fixtures/moved-weekly-bump bin/demo/app
-ifeq ($(MICROMAMBA),)
-	$(DEMO)
-else
-	go run ./internal/testing/testreleases/fetch -offer bin/demo terraform=1.8.5 archive=2.2.0,2.3.0,2.4.0,2.4.1,2.4.2,2.7.1,2.8.0 random=3.6.0,3.7.2,3.9.0 null=3.2.1,3.2.4,3.3.0
-	$(DEMO) --mirror bin/demo/mirror --core-dir bin/demo/cores
-endif
+demo: sample
+	. bin/sample/enter.sh && tfbisect bisect app
+
+# Writes what the manual's commands print into its pages.
+manual:
+	@TFBISECT_TEST_FETCH=1 $(AS_RELEASED) $(GO_TEST) ./internal/testing/manual -update
 
 # Tests that need a release skip themselves when the store is empty, and those of these packages all do.
-NEED_RELEASES := %/fixtures %/e2e %/differential %/shipping %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
+NEED_RELEASES := %/fixtures %/e2e %/differential %/shipping %/manual %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
 quick:
 	@TFBISECT_TEST_FETCH= TFBISECT_TEST_RELEASES=$(CURDIR)/bin/no-releases $(AS_RELEASED) \
 		go test -vet=off -short $(filter-out $(NEED_RELEASES),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)) $(ARGS)

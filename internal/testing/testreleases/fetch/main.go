@@ -1,13 +1,12 @@
 // Command fetch puts real releases of cores and hashicorp providers into the tests' store.
 // It takes them from conda-forge when micromamba is on PATH, and otherwise from the public registries.
 //
-//	go run ./internal/testing/testreleases/fetch [-offer DIR] terraform=1.8.5 random=3.4.3,3.5.0
+//	go run ./internal/testing/testreleases/fetch terraform=1.8.5 random=3.4.3,3.5.0
 package main
 
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,10 +19,8 @@ import (
 )
 
 func main() {
-	offer := flag.String("offer", "", "also link exactly these releases into `DIR`/mirror and DIR/cores")
-	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, flag.Args(), *offer)
+	err := run(ctx, os.Args[1:])
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "fetch:", err)
@@ -31,7 +28,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, offer string) error {
+func run(ctx context.Context, args []string) error {
 	releases, err := parseReleases(args)
 	if err != nil {
 		return err
@@ -44,13 +41,7 @@ func run(ctx context.Context, args []string, offer string) error {
 	if micromamba, err := exec.LookPath("micromamba"); err == nil {
 		from = (&conda{micromamba: micromamba, builds: map[string][]condaBuild{}}).download
 	}
-	if err := fill(ctx, into, from, releases, os.Stderr); err != nil {
-		return err
-	}
-	if offer != "" {
-		_, err = into.Offer(offer, releases)
-	}
-	return err
+	return fill(ctx, into, from, releases, os.Stderr)
 }
 
 var releaseArg = regexp.MustCompile(`^([a-z][a-z0-9-]*)=(.+)$`)

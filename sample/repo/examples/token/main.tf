@@ -1,0 +1,7 @@
+module "token" {
+  source = "../../modules/token"
+}
+
+output "token" {
+  value = module.token.value
+}
