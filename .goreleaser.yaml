@@ -20,6 +20,7 @@ archives:
     files:
       - README.md
       - CHANGELOG.md
+      - SECURITY.md
       - docs/*
       - examples/*
       - action.yml

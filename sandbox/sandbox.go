@@ -90,7 +90,7 @@ func (s *Sandbox) Close() (leftovers []Leftover, _ error) {
 }
 
 // Leftover is what one trial created and could not destroy: its Addresses, and the path of the State that is kept.
-// It has the fields of its JSON, which docs/results.md describes.
+// It has the fields of its JSON.
 type Leftover sandbox.Leftover
 
 // Unaccounted is an object whose creation began, and that is in no state: its Address, the Trial that it may be named
