@@ -67,6 +67,8 @@ func layOut(args []string) error {
 	err = errors.Join(
 		os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", sources.Mirror), 0o644),
 		os.WriteFile(filepath.Join(dir, "enter.sh"), []byte(enter), 0o644),
+		// This keeps the Go test that reduce writes beside the repository out of the project's own ./... pattern.
+		os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module sample\n"), 0o644),
 		os.CopyFS(repo, os.DirFS("sample/repo")),
 		os.Symlink(filepath.Join(releases.Folder(h.Build), build[0].Name()), filepath.Join(repo, "terraform-provider-"+h.Build.Name)),
 		run(repo, append(os.Environ(), "GOWORK="+filepath.Join(repo, "go.work")), "go", "work", "init", ".", project),
