@@ -39,6 +39,8 @@ func main() {
 	add("roots", roots)
 	add("roots-500", tenTimesTheRoots)
 	add("secrets", secrets)
+	add("diagnostics", diagnostics)
+	add("sweep", sweep)
 	add("download", download)
 	add("fleet", fleet)
 	for _, name := range os.Args[1:] {

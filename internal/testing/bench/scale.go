@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/testing/testtemporal"
 )
@@ -60,6 +61,9 @@ func applied(t *testing.T, config string) (b *bench, state string) {
 	return b, string(content)
 }
 
+// mostForResources is the own CPU that a search with up to 3,000 resources may take.
+const mostForResources = 3 * time.Second
+
 // resources measures a search in which the bad release replaces every resource, which is the most that there can be to
 // compare and explain. The state has copies of one instance, each with a value of its own, since the core takes
 // minutes to create so many.
@@ -76,7 +80,11 @@ func resources(t *testing.T) {
 		}
 		b.write("main.tf", fmt.Sprintf(config, n))
 		b.write("terraform.tfstate", strings.Replace(state, instance, strings.Join(copies, ","), 1))
-		b.show(fmt.Sprint(n, " resources"), b.search("bisect", "--good", "3.1.0", "--bad", "3.4.1"))
+		c := b.measure(b.search("bisect", "--good", "3.1.0", "--bad", "3.4.1"))
+		fmt.Printf("%-14s %.1f s; %s\n", fmt.Sprint(n, " resources"), c.wall.Seconds(), c.overhead())
+		if c.ownCPU > mostForResources {
+			t.Errorf("the search may cost %s of own CPU", mostForResources)
+		}
 	}
 }
 
