@@ -3,6 +3,7 @@ package finding
 import (
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"unicode"
 
@@ -49,7 +50,7 @@ func WordingOf(f Finding) *Wording {
 type message struct{ address, summary, detail string }
 
 // wordingOf remembers, since each of a trial's errors is compared with many others.
-var wordingOf = memo.Func(1024, func(m message) (w Wording) {
+var wordingOf = memo.Func(1<<15, func(m message) (w Wording) {
 	w.Words, w.Breaks = m.clauses()
 	w.Detail, _ = message{address: m.address, detail: m.detail}.clauses()
 	return w
@@ -83,7 +84,8 @@ func (m message) clauses() (all []string, breaks []int) {
 	return all, breaks
 }
 
-func (w *Wording) breaksAt(i int) bool { return slices.Contains(w.Breaks, i) }
+// breaksAt takes a place up to the end of the words, which is the last break.
+func (w *Wording) breaksAt(i int) bool { return w.Breaks[sort.SearchInts(w.Breaks, i)] == i }
 
 // words drops ids, numbers, paths and filler.
 func words(text string) []string {
@@ -153,8 +155,8 @@ func sameEnd(short, long *Wording) bool {
 }
 
 // conflict reports whether both lists have words of some sort, and not the same ones.
-func conflict(x, y []string, sort func(string) bool) bool {
-	other := func(w string) bool { return !sort(w) }
+func conflict(x, y []string, ofSort func(string) bool) bool {
+	other := func(w string) bool { return !ofSort(w) }
 	x, y = slices.DeleteFunc(slices.Clone(x), other), slices.DeleteFunc(slices.Clone(y), other)
 	return len(x) > 0 && len(y) > 0 && (!subset(x, y) || !subset(y, x))
 }

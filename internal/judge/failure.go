@@ -2,6 +2,7 @@ package judge
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
@@ -57,16 +58,18 @@ type Failure struct {
 	point *finding.Finding
 	// untroubled is set once it has shown in a trial whose steps that may fail met no trouble.
 	untroubled bool
-	// sightings has an entry for each resource block on which the failure has shown.
-	sightings []sighting
+	// sightings has an entry for each resource block on which the failure has shown, sorted by that.
+	sightings []*sighting
+	// verdicts holds those given since the last thing was learnt of the failure.
+	verdicts map[*trial.Trial]Verdict
 }
 
 // sighting is the failure on one resource block.
 type sighting struct {
 	finding.Finding
 	block string
-	// beside are the errors on other blocks that came with it, and that therefore do not keep it from showing.
-	beside []finding.Finding
+	// in are the trials in which it was an error. Their errors on other blocks do not keep it from showing.
+	in []*trial.Trial
 }
 
 // Fits reports whether a finding is this failure.
@@ -105,22 +108,24 @@ func (f *Failure) Study(trials ...*trial.Trial) {
 		if found == nil && f.learnName(t) {
 			again := f.studied
 			f.found, f.studied = map[*trial.Trial]*finding.Finding{}, nil
+			clear(f.verdicts)
 			f.Study(again...)
 		}
 		if found == nil {
 			continue
 		}
+		clear(f.verdicts)
 		f.untroubled = f.untroubled || !t.Observation.ToleratedTrouble
 		if f.point == nil || found.Step > f.point.Step || found.Step == f.point.Step && found.Applying && !f.point.Applying {
 			f.point = found
 		}
-		for _, each := range t.BesideChanges() {
+		for _, each := range f.candidates(t) {
 			// A stated error may show on several resources at once, and a release is good only if it got to them all.
-			if f.Fits(*each) {
+			if each.Kind != finding.Change && f.Fits(*each) {
 				for _, at := range each.Addresses() {
 					one := *each
 					one.Address, one.InFlight = at, nil
-					f.sight(one, t.Observation)
+					f.sight(one, t)
 				}
 			}
 		}
@@ -133,7 +138,7 @@ func (f *Failure) search(t *trial.Trial) *finding.Finding {
 		return nil
 	}
 	if f.Sample != nil {
-		for _, found := range t.Comparable(*f.Sample) {
+		for _, found := range f.candidates(t) {
 			if f.Fits(*found) {
 				return found
 			}
@@ -146,27 +151,30 @@ func (f *Failure) search(t *trial.Trial) *finding.Finding {
 	return nil
 }
 
-func (f *Failure) sight(found finding.Finding, obs finding.Observation) {
+// candidates lists the findings of a trial that may fit the sample, or without one all but changes.
+func (f *Failure) candidates(t *trial.Trial) []*finding.Finding {
+	if f.Sample == nil || f.steadyWords != nil {
+		return t.BesideChanges()
+	}
+	return t.Comparable(*f.Sample)
+}
+
+func (f *Failure) sight(found finding.Finding, t *trial.Trial) {
 	block := address.Block(found.Address)
-	i := slices.IndexFunc(f.sightings, func(s sighting) bool { return s.block == block })
-	if i < 0 {
-		i = len(f.sightings)
-		f.sightings = append(f.sightings, sighting{Finding: found, block: block})
+	i, known := slices.BinarySearchFunc(f.sightings, block, func(s *sighting, block string) int { return strings.Compare(s.block, block) })
+	if !known {
+		f.sightings = slices.Insert(f.sightings, i, &sighting{Finding: found, block: block})
 	}
-	if found.Kind != finding.Error {
-		return
-	}
-	for _, other := range obs.Findings {
-		if s := &f.sightings[i]; other.Kind == finding.Error && !finding.SameResource(found, other) && !s.cameWith(other) {
-			s.beside = append(s.beside, other)
-		}
+	if s := f.sightings[i]; found.Kind == finding.Error && !slices.Contains(s.in, t) {
+		s.in = append(s.in, t)
 	}
 }
 
-func (s sighting) cameWith(other finding.Finding) bool {
-	return slices.ContainsFunc(s.beside, func(b finding.Finding) bool {
-		return b.Step == other.Step && b.Applying == other.Applying && finding.Same(b, other)
-	})
+func (s *sighting) cameWith(other *finding.Finding) bool {
+	same := func(b *finding.Finding) bool {
+		return b.Step == other.Step && b.Applying == other.Applying && !finding.SameResource(s.Finding, *b) && finding.Same(*b, *other)
+	}
+	return slices.ContainsFunc(s.in, func(t *trial.Trial) bool { return slices.ContainsFunc(t.Comparable(*other), same) })
 }
 
 // In is the finding by which a trial that was studied shows the failure. It is nil if there is none.
@@ -185,6 +193,13 @@ func (f *Failure) Steps() int {
 
 // Verdict judges a trial that was studied.
 func (f *Failure) Verdict(t *trial.Trial) Verdict {
+	if _, known := f.verdicts[t]; !known {
+		f.verdicts[t] = f.verdict(t)
+	}
+	return f.verdicts[t]
+}
+
+func (f *Failure) verdict(t *trial.Trial) Verdict {
 	obs := &t.Observation
 	switch {
 	case f.In(t) != nil:
@@ -204,7 +219,7 @@ func (f *Failure) Verdict(t *trial.Trial) Verdict {
 		return Spoilt
 	case !obs.Stopped:
 		return Unknown
-	case f.crashMended(*obs) || f.failsElsewhere(*obs):
+	case f.crashMended(*obs) || f.failsElsewhere(t):
 		return Good
 	}
 	return Untestable
@@ -216,7 +231,7 @@ func (f *Failure) lacksResource(t *trial.Trial) bool {
 	if f.Sample == nil || f.Sample.Address == "" || f.Sample.Action == finding.Delete {
 		return false
 	}
-	return slices.ContainsFunc(t.ChangesAt(f.Sample.Address), func(found *finding.Finding) bool {
+	return slices.ContainsFunc(t.Comparable(finding.Finding{Kind: finding.Change, Address: f.Sample.Address}), func(found *finding.Finding) bool {
 		return found.Action == finding.Delete && found.Basis == finding.SameConfig
 	})
 }
@@ -228,37 +243,32 @@ func (f *Failure) crashMended(obs finding.Observation) bool {
 	if !blocked || f.point == nil || f.point.Kind != finding.Crash || blocker.Kind == finding.Crash || obs.Obstacle != "" {
 		return false
 	}
-	errs := func(s sighting) bool {
+	errs := func(s *sighting) bool {
 		return slices.ContainsFunc(obs.Findings, func(e finding.Finding) bool {
 			ordinary := e.Kind == finding.Error && e.Class == "" && e.Address != "" && !e.Setup
 			return ordinary && finding.SameResource(s.Finding, e)
 		})
 	}
-	open := func(s sighting) bool { return !errs(s) && !slices.Contains(obs.Reached, s.block) }
+	open := func(s *sighting) bool { return !errs(s) && !slices.Contains(obs.Reached, s.block) }
 	return slices.ContainsFunc(f.sightings, errs) && !slices.ContainsFunc(f.sightings, open)
 }
 
 // failsElsewhere reports whether the failure is an error that had its chance to show, in a trial that errors on other
 // resources stopped at the same point. The core goes on with whatever does not depend on those.
-func (f *Failure) failsElsewhere(obs finding.Observation) bool {
+func (f *Failure) failsElsewhere(t *trial.Trial) bool {
+	obs := &t.Observation
 	if f.point == nil || f.point.Kind != finding.Error || obs.Obstacle != "" || obs.Completed != f.point.Step || obs.Planned != f.point.Applying {
 		return false
 	}
-	var errors []finding.Finding
-	for _, other := range obs.Findings {
-		switch {
-		case other.Kind == finding.Crash, other.Kind == finding.Error && other.Class != "" && other.Class != finding.Unsupported:
-			return false
-		case other.Kind == finding.Error:
-			errors = append(errors, other)
-		}
+	isError := func(e *finding.Finding) bool { return e.Kind == finding.Error }
+	stopsAll := func(e *finding.Finding) bool {
+		return e.Kind == finding.Crash || isError(e) && e.Class != "" && e.Class != finding.Unsupported
 	}
-	hidden := func(s sighting) bool {
-		if slices.ContainsFunc(errors, func(e finding.Finding) bool { return finding.SameResource(s.Finding, e) }) {
-			return true
-		}
+	hidden := func(s *sighting) bool {
 		_, reached := slices.BinarySearch(obs.Reached, s.block)
-		return !reached && slices.ContainsFunc(errors, func(e finding.Finding) bool { return !s.cameWith(e) })
+		return !reached && slices.ContainsFunc(t.BesideChanges(), func(e *finding.Finding) bool { return isError(e) && !s.cameWith(e) }) ||
+			slices.ContainsFunc(t.About(s.Finding), func(e *finding.Finding) bool { return isError(e) && finding.SameResource(s.Finding, *e) })
 	}
-	return len(errors) > 0 && len(f.sightings) > 0 && !slices.ContainsFunc(f.sightings, hidden)
+	return len(f.sightings) > 0 && !slices.ContainsFunc(f.sightings, hidden) &&
+		slices.ContainsFunc(t.BesideChanges(), isError) && !slices.ContainsFunc(t.BesideChanges(), stopsAll)
 }

@@ -10,13 +10,14 @@ import (
 // TakeForGood is given the studied trials of the release that is said to be good. If they all get as far as the
 // failure, and meet another error on the same resource there, that error is what a good release does.
 func (f *Failure) TakeForGood(trials []*trial.Trial) {
-	f.goodEnd = nil
-	if len(trials) == 0 || !f.hadItsChance(trials[0]) {
-		return
-	}
+	var goodEnd *trial.Trial
 	differs := func(t *trial.Trial) bool { return f.In(t) != nil || !stopsAlike(trials[0], t) }
-	if !slices.ContainsFunc(trials, differs) {
-		f.goodEnd = trials[0]
+	if len(trials) > 0 && f.hadItsChance(trials[0]) && !slices.ContainsFunc(trials, differs) {
+		goodEnd = trials[0]
+	}
+	if goodEnd != f.goodEnd {
+		f.goodEnd = goodEnd
+		clear(f.verdicts)
 	}
 }
 

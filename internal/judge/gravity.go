@@ -69,6 +69,7 @@ func Unwanted(f finding.Finding) bool { return Gravity(f) < expected || f.Basis 
 func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []finding.Finding) {
 	narrowed := newFilter(q.Stated)
 	narrowed.Kind = scenario.Auto
+	var known trial.Index[int]
 	byPlace := map[place][]finding.Finding{}
 	for _, t := range trials {
 		for _, whole := range t.Observation.Findings {
@@ -84,7 +85,8 @@ func (q Question) Distinct(trials []*trial.Trial, ownTrouble bool) (all []findin
 					continue
 				}
 				at := placeOf(f)
-				if !slices.ContainsFunc(byPlace[at], func(g finding.Finding) bool { return finding.Same(f, g) }) {
+				if !slices.ContainsFunc(known.Like(f), func(i int) bool { return placeOf(all[i]) == at && finding.Same(f, all[i]) }) {
+					known.Add(f, len(all))
 					all = append(all, f)
 					byPlace[at] = append(byPlace[at], f)
 				}

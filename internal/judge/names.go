@@ -23,7 +23,7 @@ func (f *Failure) wordsSharedWith(t *trial.Trial) []string {
 	if f.Sample == nil || f.Sample.Kind != finding.Error {
 		return nil
 	}
-	for _, other := range t.BesideChanges() {
+	for _, other := range t.About(*f.Sample) {
 		shared, _ := splitWords(*f.Sample, finding.WordingOf(*other).Words)
 		if f.readsAs(*f.Sample, shared) && f.readsAs(*other, shared) {
 			return shared
@@ -43,8 +43,9 @@ func (f *Failure) readsAs(found finding.Finding, steady []string) bool {
 
 // splitWords sorts the words of a message into those that are in a list, and the others.
 func splitWords(f finding.Finding, list []string) (known, others []string) {
+	sorted := slices.Sorted(slices.Values(list))
 	for _, word := range finding.WordingOf(f).Words {
-		if slices.Contains(list, word) {
+		if _, listed := slices.BinarySearch(sorted, word); listed {
 			known = append(known, word)
 		} else {
 			others = append(others, word)
@@ -55,16 +56,12 @@ func splitWords(f finding.Finding, list []string) (known, others []string) {
 
 // learnName reports whether a trial that lacks the failure has just shown one word of it to be a name.
 func (f *Failure) learnName(t *trial.Trial) bool {
-	if f.steadyWords != nil {
-		return false
-	}
-	shared := f.wordsSharedWith(t)
 	repeats := func(earlier *trial.Trial) bool {
 		return f.In(earlier) != nil && earlier.Request.Releases.String() == t.Request.Releases.String()
 	}
-	if shared == nil || !slices.ContainsFunc(f.studied, repeats) {
+	if f.steadyWords != nil || !slices.ContainsFunc(f.studied, repeats) {
 		return false
 	}
-	f.steadyWords = shared
-	return true
+	f.steadyWords = f.wordsSharedWith(t)
+	return f.steadyWords != nil
 }

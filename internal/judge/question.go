@@ -55,7 +55,20 @@ func (q Question) Output(trials []*trial.Trial) *finding.Finding {
 
 // Matching is the failure that any finding which fits makes.
 func (q Question) Matching(fits func(finding.Finding) bool) *Failure {
-	return &Failure{fits: fits, steps: q.Steps, found: map[*trial.Trial]*finding.Finding{}}
+	return &Failure{fits: fits, steps: q.Steps, found: map[*trial.Trial]*finding.Finding{}, verdicts: map[*trial.Trial]Verdict{}}
+}
+
+// AnyOf is the failure that any of some others makes, each of which has a sample.
+func (q Question) AnyOf(parts []*Failure) *Failure {
+	var filed trial.Index[*Failure]
+	for _, f := range parts {
+		filed.Add(*f.Sample, f)
+	}
+	// These fit more than what is the same as their sample.
+	withNames := slices.DeleteFunc(slices.Clone(parts), func(f *Failure) bool { return f.steadyWords == nil })
+	return q.Matching(func(found finding.Finding) bool {
+		return slices.ContainsFunc(append(filed.Like(found), withNames...), func(f *Failure) bool { return f.Fits(found) })
+	})
 }
 
 // Nothing stands for the failure while none is known: a trial that runs to its end is good.

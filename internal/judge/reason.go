@@ -54,7 +54,7 @@ func (f *Failure) reason(t *trial.Trial, describe func(finding.Finding) string, 
 		return "as at the good end, an " + describe(blocker)
 	case good && f.crashMended(t.Observation):
 		return "no crash, but an " + describe(blocker)
-	case good && f.failsElsewhere(t.Observation):
+	case good && f.failsElsewhere(t):
 		return "only another " + describe(blocker)
 	case good:
 		return ""

@@ -158,8 +158,7 @@ func (g grouping) of(trials []*trial.Trial) (main *Group, others []Group) {
 			main = &Group{Finding: *f, Focus: g.failure.Sample, At: g.version(t)}
 		}
 	}
-	// places has those among the others of the changes at each address, and under no address those of all else.
-	places := map[string][]int{}
+	var places trial.Index[int]
 	for _, t := range trials {
 		for _, f := range t.Observation.Findings {
 			if main != nil && g.isMain(main.Finding, t, f) {
@@ -169,16 +168,13 @@ func (g grouping) of(trials []*trial.Trial) (main *Group, others []Group) {
 			if !judge.Unwanted(f) && !g.failure.Fits(f) {
 				continue
 			}
-			kin := ""
-			if f.Kind == finding.Change {
-				kin = f.Address
-			}
-			at := slices.IndexFunc(places[kin], func(i int) bool { return finding.Same(others[i].Finding, f) })
-			if at < 0 {
-				at, places[kin] = len(places[kin]), append(places[kin], len(others))
+			like, i := places.Like(f), len(others)
+			if at := slices.IndexFunc(like, func(i int) bool { return finding.Same(others[i].Finding, f) }); at >= 0 {
+				i = like[at]
+			} else {
+				places.Add(f, i)
 				others = append(others, Group{Finding: f, At: g.version(t)})
 			}
-			i := places[kin][at]
 			others[i].Versions = slices.Compact(append(others[i].Versions, g.version(t)))
 		}
 	}

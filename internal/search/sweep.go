@@ -80,10 +80,7 @@ func (l *line) sweepView() (v view, parts, passedOver []*judge.Failure) {
 	if learntAtEnd && len(parts) > 0 {
 		return l.under(parts[0]), parts, slices.Concat(parts[1:], everywhere)
 	}
-	anyPart := q.Matching(func(found finding.Finding) bool {
-		return slices.ContainsFunc(parts, func(f *judge.Failure) bool { return f.Fits(found) })
-	})
-	return l.under(anyPart), parts, everywhere
+	return l.under(q.AnyOf(parts)), parts, everywhere
 }
 
 // outputView compares an output with the good end's, or else with the oldest release's that has it.

@@ -9,22 +9,17 @@ import (
 // Address is that of a resource instance. Only its keys can hold a secret.
 type Address string
 
-// A large plan has thousands of changes, and each is a suspect that is looked for in every trial. So a trial that has
-// ended files its findings by address.
+// A large plan has thousands of changes or errors, and each is a suspect that is looked for in every trial. So a trial
+// that has ended files its findings.
 
-// ChangesAt lists the changes that the trial's plans have for one resource instance.
-func (t *Trial) ChangesAt(address string) []*finding.Finding { return t.filed().changes[address] }
+// About lists the findings that are not changes, but for some that cannot be about this one's resource.
+func (t *Trial) About(f finding.Finding) []*finding.Finding { return t.filed().About(f) }
 
 // BesideChanges lists the findings that are not changes.
 func (t *Trial) BesideChanges() []*finding.Finding { return t.filed().rest }
 
 // Comparable lists the findings that [finding.Same] could take for this one.
-func (t *Trial) Comparable(f finding.Finding) []*finding.Finding {
-	if f.Kind == finding.Change {
-		return t.ChangesAt(f.Address)
-	}
-	return t.BesideChanges()
-}
+func (t *Trial) Comparable(f finding.Finding) []*finding.Finding { return t.filed().Like(f) }
 
 // Shows reports whether the trial saw the same as a finding.
 func (t *Trial) Shows(f finding.Finding) bool {
@@ -49,19 +44,19 @@ func (t *Trial) Edited(edit func(finding.Finding) (_ finding.Finding, keep bool)
 }
 
 type filedFindings struct {
-	changes map[string][]*finding.Finding
-	rest    []*finding.Finding
+	Index[*finding.Finding]
+	rest []*finding.Finding
 }
 
 func (t *Trial) filed() *filedFindings {
 	if t.index != nil {
 		return t.index
 	}
-	t.index = &filedFindings{changes: map[string][]*finding.Finding{}}
+	t.index = &filedFindings{}
 	for i := range t.Observation.Findings {
-		if f := &t.Observation.Findings[i]; f.Kind == finding.Change {
-			t.index.changes[f.Address] = append(t.index.changes[f.Address], f)
-		} else {
+		f := &t.Observation.Findings[i]
+		t.index.Add(*f, f)
+		if f.Kind != finding.Change {
 			t.index.rest = append(t.index.rest, f)
 		}
 	}
