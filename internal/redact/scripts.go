@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"hash/maphash"
 	"io"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,14 +107,11 @@ func wordsOf(text string) []span {
 	return slices.DeleteFunc(matches(wordOrEscape, text, 0), isEscape)
 }
 
-func phraseOf(text string, words []span) uint64 {
-	var h maphash.Hash
-	h.SetSeed(phraseSeed)
+func phraseOf(text string, words []span) (sum uint64) {
 	for _, w := range words {
-		_, _ = h.WriteString(w.of(text))
-		_ = h.WriteByte(0)
+		sum = bits.RotateLeft64(sum, 1) ^ maphash.String(phraseSeed, w.of(text))
 	}
-	return h.Sum64()
+	return sum
 }
 
 // quotedScripts finds what a text quotes of the known scripts.

@@ -71,7 +71,10 @@ func placedSecrets(text string) []span {
 		add(span{m[4], m[5]}, Credential(text[m[2]:m[3]]))
 	}
 	for _, m := range pairName.FindAllStringSubmatchIndex(text, -1) {
-		if at, ok := pairedWith(text, span{m[0], m[1]}); ok && Credential(text[m[2]:m[3]]) {
+		if !Credential(text[m[2]:m[3]]) {
+			continue
+		}
+		if at, ok := pairedWith(text, span{m[0], m[1]}); ok {
 			value, quoted := valueAt(text, at)
 			add(value, quoted || !expression.MatchString(value.of(text)))
 		}
@@ -162,9 +165,11 @@ func assignedValue(text string, name, separator span) (span, bool) {
 		return span{start, start + len(restOfLine(text, start))}, true
 	}
 	// A line of YAML or a header starts with its key. A message may too, and then goes on in words.
-	start, line := lineStart.FindStringSubmatch(before), restOfLine(text, value.start)
-	if start != nil && !strings.HasSuffix(line, "...") && (line == word || start[1] != "" && !errorCode.MatchString(key) && !strings.Contains(key, ".")) {
-		return span{value.start, value.start + max(len(line), len(word))}, true
+	if start := lineStart.FindStringSubmatchIndex(before); start != nil {
+		line, afterBreak := restOfLine(text, value.start), start[2] >= 0
+		if !strings.HasSuffix(line, "...") && (line == word || afterBreak && !errorCode.MatchString(key) && !strings.Contains(key, ".")) {
+			return span{value.start, value.start + max(len(line), len(word))}, true
+		}
 	}
 	return value, len(word) >= 6 && hasDigit(word) && !strings.HasPrefix(text[value.end:], ":") && !strings.HasPrefix(word, "/")
 }

@@ -88,11 +88,10 @@ func (t *workdir) endLog(obs *finding.Observation) {
 	if !log.overfull {
 		obs.Calls = log.calls
 	}
-	shown := func(name string) string { return t.anonymous(s.Redact(name)) }
 	for i, c := range obs.Calls {
-		obs.Calls[i].Operation = shown(c.Operation)
+		obs.Calls[i].Operation = t.shown(c.Operation)
 		for j, name := range c.Parameters {
-			c.Parameters[j] = shown(name)
+			c.Parameters[j] = t.shown(name)
 		}
 	}
 	if !s.cfg.DebugLogs {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -55,16 +56,15 @@ func prefixOf(i tfstate.Instance) string {
 // pieceLength is the length from which a part of a generated value is in no name by chance.
 const pieceLength = 6
 
-var (
-	nameLike  = regexp.MustCompile(`[A-Za-z0-9]+([-_][A-Za-z0-9]+)*`)
-	separator = regexp.MustCompile(`[^a-z0-9]+`)
-)
+// nameLike matches a name that is long enough to have a piece.
+var nameLike = regexp.MustCompile(fmt.Sprintf(`[A-Za-z0-9](?:[-_]?[A-Za-z0-9]){%d,}`, pieceLength-1))
 
 // pieces has, for each short run of a generated value's letters and digits, the reference to that value.
 type pieces map[string]string
 
 func piecesOf(text string) (all []string) {
-	letters := separator.ReplaceAllString(strings.ToLower(text), "")
+	isSeparator := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+	letters := strings.Join(strings.FieldsFunc(strings.ToLower(text), isSeparator), "")
 	for end := pieceLength; end <= len(letters); end++ {
 		all = append(all, letters[end-pieceLength:end])
 	}

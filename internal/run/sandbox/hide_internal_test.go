@@ -20,8 +20,8 @@ func TestHiddenScriptsAreStillToldApart(t *testing.T) {
 		}
 		steady := func() func(string) string { return strings.Clone }
 		change := finding.Finding{Kind: finding.Change, Attributes: []finding.Attribute{{Path: "x", After: strconv.Quote(script)}}}
-		change = trial.hide(change, steady).Rewrite(trial.s.Redact)
-		failure := trial.hide(finding.Finding{Kind: finding.Error, Summary: "cannot run " + script}, steady).Rewrite(trial.s.Redact)
+		change = trial.hide(change, steady)
+		failure := trial.hide(finding.Finding{Kind: finding.Error, Summary: "cannot run " + script}, steady)
 		stored, _ := json.Marshal([]finding.Finding{change, failure})
 		if knowsScript && strings.Contains(string(stored), "kiwi-4471") {
 			t.Errorf("the password is in %s", stored)

@@ -47,14 +47,15 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		obs.Dir = t.workDir()
 	}
 	steady := sync.OnceValue(func() func(string) string { return withoutGenerated(own, t.entry.TrialID) })
-	obs.Findings = slices.Clone(obs.Findings)
-	for i, f := range obs.Findings {
+	found := obs.Findings
+	obs.Findings = nil
+	obs = obs.Rewrite(t.shown)
+	for _, f := range found {
 		if t.metItsOwnOrphan(f) {
 			f.Class = ""
 		}
-		obs.Findings[i] = t.hide(f, steady)
+		obs.Findings = append(obs.Findings, t.hide(f, steady))
 	}
-	obs = obs.Rewrite(func(text string) string { return t.anonymous(s.Redact(text)) })
 	said := []string{obs.Log}
 	for i := range obs.Findings {
 		f := &obs.Findings[i]
@@ -76,24 +77,25 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	return obs
 }
 
-// hide takes the scripts out of a finding's values, and keeps what is needed to compare it once they are out of its message too.
+// hide masks a finding and takes the scripts out of it, and keeps what is needed to compare it without them.
 func (t *workdir) hide(f finding.Finding, steady func() func(string) string) finding.Finding {
 	whole := f.Rewrite(func(text string) string { return t.anonymous(t.s.secrets.Comparable(t.s.unmirror(text))) })
-	shown := func(text string) string { return t.anonymous(t.s.Redact(text)) }
-	f = t.s.secrets.HideFinding(f.Rewrite(t.s.unmirror))
+	f = t.s.secrets.HideFinding(f.Rewrite(t.s.unmirror)).Rewrite(t.shown)
 	for i, a := range whole.Attributes {
 		hidden := &f.Attributes[i]
-		if shown(hidden.After) != a.After {
+		if hidden.After != a.After {
 			hidden.Digest = finding.Digest(a.After)
 		}
 	}
 	isDiagnostic := f.Kind == finding.Error || f.Kind == finding.Warning
-	if isDiagnostic && (shown(f.Summary) != whole.Summary || shown(f.Detail) != whole.Detail) {
+	if isDiagnostic && (f.Summary != whole.Summary || f.Detail != whole.Detail) {
 		whole.Summary, whole.Detail = shorten(steady()(whole.Summary), maxText), shorten(steady()(whole.Detail), maxText)
 		f.Wording = finding.WordingOf(whole)
 	}
 	return f
 }
+
+func (t *workdir) shown(text string) string { return t.anonymous(t.s.Redact(text)) }
 
 func (t *workdir) anonymous(text string) string {
 	return strings.ReplaceAll(text, t.entry.TrialID, "${"+scenario.TrialID+"}")

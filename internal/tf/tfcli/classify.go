@@ -58,7 +58,8 @@ func complete(f finding.Finding, block string) finding.Finding {
 
 // Environmental reports whether a message tells of trouble around the trial, such as a dead network.
 func Environmental(message string) bool {
-	return environment(withoutNames(message)) || NameInUse(message)
+	message = withoutNames(message)
+	return environment(message) || nameInUse(message)
 }
 
 // ReadsLikeValidation reports whether an error is worded as those are that come from the configuration alone.
