@@ -203,8 +203,11 @@ func (b *blamer) findFlaws(s *Search, met []Judged) error {
 // endsIn reports whether a trial that another error has stopped is to count as one in which a line's failure has ended.
 // It does below a floor: that error is followed next, where trying every such release might take hundreds of trials.
 func (v view) endsIn(t *trial.Trial) bool {
+	if v.Sample == nil || !v.session.Job.Goal().Oldest {
+		return false
+	}
 	_, blocked := t.Observation.Blocker()
-	return blocked && v.Sample != nil && v.session.Job.Goal().Oldest
+	return blocked
 }
 
 // raiseBounds is the remedy for false lower bounds. It rests on a plain trial of the lowest selection that its patch allows.
