@@ -1,7 +1,9 @@
 package bisect
 
 import (
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -58,22 +60,21 @@ func (p presenter) comparison(answer search.Answer) *Result {
 	if len(answer.Searches) == 0 {
 		r = p.withoutSearch(c)
 	}
-	several := len(answer.Searches) > 1
+	var searched []*Result
 	for _, s := range answer.Searches {
 		one := p.search(s)
 		if s.Axis.Kind == trial.Core {
 			one.CoreVersion, one.CoreFrom = "", ""
 		}
-		for i := range one.Advice {
-			if several {
-				one.Advice[i].Text = one.Name() + ": " + one.Advice[i].Text
-			}
-		}
+		searched = append(searched, one)
 		if r == nil {
 			r = one
 			continue
 		}
 		r.add(one)
+	}
+	if len(searched) > 1 {
+		r.Advice = joinedAdvice(searched)
 	}
 	r.Since = c.Since
 	for _, m := range c.Moves {
@@ -92,17 +93,30 @@ func (p presenter) comparison(answer search.Answer) *Result {
 	return r
 }
 
-// add takes in the result of another axis.
+// joinedAdvice is that of several axes. Each piece starts with those that it is for, so that what they have alike stands once.
+func joinedAdvice(results []*Result) (all []Advice) {
+	names := map[int][]string{}
+	for _, r := range results {
+		for _, a := range r.Advice {
+			i := slices.IndexFunc(all, func(other Advice) bool { return a.HCL != "" && other.HCL == a.HCL || reflect.DeepEqual(other, a) })
+			if i < 0 {
+				i, all = len(all), append(all, a)
+			}
+			names[i] = append(names[i], r.Name())
+		}
+	}
+	for i := range all {
+		all[i].Text = strings.Join(slices.Compact(names[i]), ", ") + ": " + all[i].Text
+	}
+	return all
+}
+
+// add takes in the result of another axis, but for its advice.
 func (r *Result) add(other *Result) {
 	if other.Outcome == Ambiguous {
 		r.Outcome = Ambiguous
 	}
 	r.Culprits, r.Notes = append(r.Culprits, other.Culprits...), append(r.Notes, other.Notes...)
-	for _, advice := range other.Advice {
-		if advice.HCL == "" || !slices.ContainsFunc(r.Advice, func(a Advice) bool { return a.HCL == advice.HCL }) {
-			r.Advice = append(r.Advice, advice)
-		}
-	}
 	for _, t := range slices.Concat(other.Trials, other.ExtraTrials) {
 		t.Selection = map[string]release.Version{other.Subject: t.Version}
 		r.ExtraTrials = append(r.ExtraTrials, t)

@@ -132,7 +132,7 @@ func (s samples) all() map[string]sample {
 		"two culprits": one(s.found("bisect", func(r *bisect.Result) {
 			later := []bisect.Boundary{{Kind: bisect.Regression, Before: "1.3.0", After: "1.4.0"}}
 			r.Culprits = append(r.Culprits, bisect.Blame{Subject: r.Subject, Boundaries: later, Failure: *s.replacement()})
-		}), "F", "example/acme 1.2.0 broke it: error on", "example/acme 1.4.0 broke it.", "is read late"),
+		}), "F", "example/acme 1.2.0 broke it: error on", "example/acme from 1.3.0 to 1.4.0", "is read late"),
 		"what moved": one(s.found("bisect", func(r *bisect.Result) {
 			const before, after = "0123456789abcdef0123456789abcdef01234567", "fedcba9876543210fedcba9876543210fedcba98"
 			r.Since, r.HeldModules = before, map[string]release.Version{"module.vpc": release.Version("main" + s.extra)}

@@ -39,6 +39,7 @@ type progress struct {
 	// nameWidth is that of the column of trials' names.
 	nameWidth int
 	running   []activity
+	purposes  render.Purposes
 	// notes have been printed. Several modules often have the same.
 	notes []string
 	// status is the range and the time left. spent and ended give a trial's mean duration.
@@ -49,7 +50,9 @@ type progress struct {
 
 type activity struct {
 	key, text string
-	began     time.Time
+	// purpose is a trial's, with its number.
+	purpose string
+	began   time.Time
 	// remindAt is when a pipe next hears of it. It is zero for what only a terminal shows.
 	remindAt time.Time
 }
@@ -186,7 +189,7 @@ func (p *progress) begin(previews []bisect.Preview) {
 		p.newsAt, p.quietSince = time.Now(), time.Now()
 		p.paused, p.several, p.parallel = false, len(previews) > 1, max(1, previews[0].Parallel)
 		p.modules = countModules(previews)
-		if previews[0].Subject == "" || previews[0].Command == "check" {
+		if previews[0].Subject == "" || previews[0].Command == "check" || previews[0].Command == "upgrade-path" {
 			p.nameWidth = moveWidth
 		}
 	})
@@ -233,10 +236,10 @@ func (p *progress) event(e bisect.Event) {
 			if p.modules != nil {
 				p.modules.running[e.Module] = true
 			}
-			p.track(key, fmt.Sprintf("%-10s %s", name, e.Purpose))
+			p.track(key, fmt.Sprintf("%-10s %s", name, p.purposeOf(key, name, e)))
 		case bisect.TrialEnded:
 			if !e.Dropped && !p.several {
-				p.trialEnded(name, e)
+				p.trialEnded(name, p.purposeOf(key, name, e), e)
 			}
 		case bisect.RunStarted:
 			p.print(fmt.Sprintf("The run's id is %s. If you leave, find it again with: tfbisect attach %[1]s --temporal HOST:PORT", e.Text))
@@ -252,17 +255,29 @@ func (p *progress) event(e bisect.Event) {
 	})
 }
 
-func (p *progress) trialEnded(name string, e bisect.Event) {
+// purposeOf numbers a trial when it first shows, so that its lines tell it from its repeats.
+func (p *progress) purposeOf(key, name string, e bisect.Event) string {
+	if p.purposes == nil {
+		p.purposes = render.Purposes{}
+	}
+	a := p.track(key, name)
+	if a.purpose == "" {
+		a.purpose = p.purposes.Next(name, e.Purpose)
+	}
+	return a.purpose
+}
+
+func (p *progress) trialEnded(name, purpose string, e bisect.Event) {
 	text := redact.Printable(e.Text)
 	if e.Focused {
-		text = "(focused) " + text
+		text = "(part of the module) " + text
 	}
 	// A name that lists several moves goes on in the last column, so that the others stay in line.
 	if runes := []rune(name); len(runes) > p.nameWidth && p.nameWidth == moveWidth {
 		name, text = string(runes[:moveWidth-1])+"…", strings.TrimSuffix(name+": "+text, ": ")
 	}
 	verdict := fmt.Sprintf("%s %-*s %-10s", render.Mark(e.Verdict), p.nameWidth, name, cmp.Or(string(e.Verdict), "ran"))
-	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-8s %s", p.screen.Paint(e.Verdict, verdict), e.Duration.Round(100*time.Millisecond), e.Purpose, text), " "))
+	p.print(strings.TrimRight(fmt.Sprintf("  %s %6s  %-12s %s", p.screen.Paint(e.Verdict, verdict), e.Duration.Round(100*time.Millisecond), purpose, text), " "))
 	p.spent, p.ended = p.spent+e.Duration, p.ended+1
 	var parts []string
 	for _, b := range e.Ranges {

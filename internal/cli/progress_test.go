@@ -41,8 +41,20 @@ func TestTerminalShowsWhatIsGoingOn(t *testing.T) {
 func TestPipeGetsPlainLines(t *testing.T) {
 	var pipe strings.Builder
 	play(&progress{w: &pipe, parallel: 2, nameWidth: versionWidth})
-	if want := "  ✗ 5.9.0      bad           10s  end      error on a.b\n"; pipe.String() != want {
+	if want := "  ✗ 5.9.0      bad           10s  end          error on a.b\n"; pipe.String() != want {
 		t.Errorf("got %q", pipe.String())
+	}
+}
+
+func TestRepeatsAreToldApart(t *testing.T) {
+	var pipe strings.Builder
+	p := &progress{w: &pipe, parallel: 2}
+	for _, kind := range []bisect.EventKind{bisect.TrialStarted, bisect.TrialEnded} {
+		p.event(bisect.Event{Kind: kind, Trial: 1, Name: "5.9.0", Purpose: "confirm"})
+		p.event(bisect.Event{Kind: kind, Trial: 2, Name: "5.9.0", Purpose: "confirm", Focused: true})
+	}
+	if got, want := strings.Join(strings.Fields(pipe.String()), " "), "· 5.9.0 ran 0s confirm · 5.9.0 ran 0s confirm 2 (part of the module)"; got != want || len(p.running) > 0 {
+		t.Errorf("got %q, with %v still running", got, p.running)
 	}
 }
 

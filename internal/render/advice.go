@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,9 +16,24 @@ func (d *document) whatToDo(write func()) {
 }
 
 func (d *document) advice(r *bisect.Result) {
-	for _, a := range r.Advice {
+	for _, a := range withBotRulesJoined(r.Advice) {
 		d.group("", func() { d.oneAdvice(r, span{}, a) })
 	}
+}
+
+func isBotRule(a bisect.Advice) bool { return a.Renovate != "" }
+
+// withBotRulesJoined puts the rules for several culprits last, as one piece to paste.
+func withBotRulesJoined(all []bisect.Advice) []bisect.Advice {
+	rules := slices.DeleteFunc(slices.Clone(all), func(a bisect.Advice) bool { return !isBotRule(a) })
+	if len(rules) < 2 {
+		return all
+	}
+	return append(slices.DeleteFunc(slices.Clone(all), isBotRule), bisect.Advice{
+		Text:       "To have an update bot skip the bad releases, and offer what comes after:",
+		Renovate:   strings.Join(unique(each(rules, func(a bisect.Advice) string { return strings.TrimSpace(a.Renovate) })), ",\n"),
+		Dependabot: strings.Join(unique(each(rules, func(a bisect.Advice) string { return a.Dependabot })), ""),
+	})
 }
 
 // oneAdvice starts with its scope, which is empty if there is no doubt whom it is for.
@@ -52,8 +68,6 @@ type advised struct {
 	bisect.Advice
 }
 
-func (a advised) isBotRule() bool { return a.Renovate != "" }
-
 // naming is the advice's text with another name for its place, which the text ends by naming.
 func (a advised) naming(place string) string {
 	if a.At == nil {
@@ -77,7 +91,7 @@ func adviceOf(e entry) [][]advised {
 		}
 	}
 	return alike(all, func(a advised) string {
-		if a.isBotRule() {
+		if isBotRule(a.Advice) {
 			return ""
 		}
 		return a.naming("")
@@ -100,9 +114,18 @@ func (d *document) adviceFor(run checkRun, e entry, same []advised) {
 	} else if len(places) > 1 {
 		a.Text = first.naming("each place below")
 	}
+	// Two culprits among the releases of one provider lead to the same pin.
+	key := fmt.Sprint(each(given, (*bisect.Result).Place), places, a.HCL)
+	if a.HCL != "" && d.audience != archive && slices.Contains(d.pinned, key) {
+		if len(d.Blocks) == 0 {
+			d.para("  The change above covers this too.")
+		}
+		return
+	}
+	d.pinned = append(d.pinned, key)
 	var scope span
 	switch {
-	case first.isBotRule():
+	case isBotRule(a):
 		a.Dependabot = dependabotRules(same)
 	case len(given) < len(e.roots):
 		scope = say("In %s: ", d.places(given, fewNames))

@@ -68,6 +68,7 @@ func (d *document) result(r *bisect.Result, asForm bool) {
 	d.opening(r)
 	d.findings(r, asForm)
 	d.besides(r)
+	d.moved(r)
 	d.whatToDo(func() { d.advice(r) })
 	if d.audience == archive && len(r.LeftOut) > 0 {
 		d.fold(count(len(r.LeftOut), "release")+" left out", false, func() { d.leftOut(r) })
@@ -183,13 +184,15 @@ func (d *document) trials(r *bisect.Result, open bool) {
 
 func (d *document) trialTable(r *bisect.Result, trials []bisect.Trial) {
 	all := table{Class: "trials", Head: []string{"trial", "release", "verdict", "purpose", "covered", "time", "reason"}}
+	purposes := Purposes{}
 	for i, t := range trials {
 		reason := say("%s", firstLine(t.Reason))
 		if d.audience == archive {
 			reason = say("%s %s%s", t.Reason, around("Kept in ", t.Dir, ""), log.of(t.Log))
 		}
 		verdict := toned(t.Verdict, Mark(t.Verdict)+" "+string(t.Verdict))
-		all.Rows = append(all.Rows, say("%s %s %s %s %s %s %s", i+1, literal.of(trialName(r, t)), verdict, t.Purpose, coverage(t), duration(t.Seconds), reason))
+		name := trialName(r, t)
+		all.Rows = append(all.Rows, say("%s %s %s %s %s %s %s", i+1, literal.of(name), verdict, purposes.Next(name, t.Purpose), coverage(t), duration(t.Seconds), reason))
 	}
 	d.add(all)
 }

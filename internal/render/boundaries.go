@@ -51,41 +51,39 @@ func (d *document) inside(b bisect.Boundary) {
 		d.para("\n  %s", title)
 		lead(trial.ShortHash(c.After), c.Title, c.Link)
 	}
-	if len(b.Calls) > 0 {
-		d.para("\n  API calls that differ")
-	}
-	for _, c := range b.Calls {
+	for _, c := range leads(d, "API calls that differ", b.Calls) {
 		lead(c.ResourceType, c.Operation+": "+callChange(b, c), "")
 	}
-	if len(b.Notes) > 0 {
-		d.para("\n  Release notes that name it (suspects, not proof)")
-	}
-	for _, note := range b.Notes {
+	for _, note := range leads(d, "Release notes that name it (suspects, not proof)", b.Notes) {
 		lead(string(note.Release), note.Text, "")
 	}
-	if len(b.Suspects) > 0 && b.Commit == nil {
-		d.para("\n  Suspect commits (not proof)")
-		for _, s := range b.Suspects {
+	if b.Commit == nil {
+		for _, s := range leads(d, "Suspect commits (not proof)", b.Suspects) {
 			lead(trial.ShortHash(s.Commit), s.Title, s.Link)
 		}
 	}
-	if len(b.Dependencies) > 0 {
-		d.para("\n  Dependencies that moved in go.mod (suspects, not proof)")
-	}
-	for _, moved := range b.Dependencies[:min(len(b.Dependencies), fewDependencies)] {
+	for _, moved := range leads(d, "Dependencies that moved in go.mod, the likeliest first (not proof)", b.Dependencies) {
 		text := moved.From + " → " + moved.To
 		if moved.Imported {
 			text += ", which the resource's source imports"
 		}
 		d.item("    ", "%s  %s", quote.of(moved.Module), quote.of(text))
 	}
-	if len(b.Dependencies) > fewDependencies {
-		d.item("    ", "and others")
-	}
 }
 
-// fewDependencies is how many are shown. A large provider moves hundreds in each release.
-const fewDependencies = 6
+// fewLeads is how many of each kind a terminal gets, so that they leave the advice on the screen.
+const fewLeads = 2
+
+// leads writes the title of some, if there are any, and returns those to show under it.
+func leads[T any](d *document, title string, all []T) []T {
+	if d.audience == terminal && len(all) > fewLeads {
+		title, all = title+"; --report FILE.md has more", all[:fewLeads]
+	}
+	if len(all) > 0 {
+		d.para("\n  %s", title)
+	}
+	return all
+}
 
 func callChange(b bisect.Boundary, c finding.CallDifference) string {
 	before, after := point(b.Before), point(b.After)

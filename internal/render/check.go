@@ -22,6 +22,8 @@ func (d *document) check(run checkRun) {
 	d.patches(run.editedAhead())
 	d.diff(run.results)
 	switch {
+	// The tally would only repeat the one title.
+	case !run.several() && len(run.entries) == 1:
 	case d.audience == terminal:
 		d.add(gap{})
 		d.para("%s", strong.of(run.tally()+"."))

@@ -94,7 +94,7 @@ func (d *document) briefEntry(run checkRun, e entry) {
 	}
 	d.together(e)
 	for _, same := range adviceOf(e) {
-		if same[0].isBotRule() {
+		if isBotRule(same[0].Advice) {
 			d.fold("Rules for update bots", false, func() { d.adviceFor(run, e, same) })
 		} else {
 			d.adviceFor(run, e, same)
@@ -145,8 +145,8 @@ func (d *document) briefEvidence(f bisect.Failure, b bisect.Boundary) {
 		d.para("From %s to %s: %s", point(b.Before), point(b.After), link.of(b.Compare))
 	}
 	d.add(shortEvidence(f))
-	if leads := d.collect(func() { d.inside(b) }); len(leads) > 0 {
-		d.add(fold{Summary: "What changed in that release", Blocks: leads})
+	if inside := d.collect(func() { d.inside(b) }); len(inside) > 0 {
+		d.add(fold{Summary: "What changed in that release", Blocks: inside})
 	}
 }
 

@@ -70,26 +70,28 @@ func further(r *bisect.Result) []bisect.Blame {
 	return all[min(1, len(all)):]
 }
 
-// listsCulprits reports whether a report opens with a line for each culprit.
-func listsCulprits(r *bisect.Result) bool {
-	n := len(culprits(r))
-	return n > 1 || n == 1 && len(r.Moved) > 0
-}
+// listsCulprits reports whether a report opens with a line for each culprit, and then has a heading for each.
+func listsCulprits(r *bisect.Result) bool { return len(culprits(r)) > 1 }
 
-// opening is the answer in short, and what moved. A file has the headline as a title already.
+// opening is the answer in short. A file has the headline as a title already.
 func (d *document) opening(r *bisect.Result) {
 	if listsCulprits(r) {
 		for _, c := range r.Culprits {
 			d.item("", "%s", strong.of(blame(r, c.Subject, c.Boundaries)+": "+gravestEffect(c)))
 		}
+		d.add(culpritHeading(r, r.Culprits[0]))
 	} else if d.audience == terminal {
 		d.para("%s", strong.of(headline(r)))
 	}
 	d.optional(aside(r))
-	d.moved(r)
-	if listsCulprits(r) {
-		d.add(heading(culpritTitle(r, r.Culprits[0])))
+}
+
+func culpritHeading(r *bisect.Result, c bisect.Blame) heading {
+	b := c.Boundaries[0]
+	if c.Subject == gitSubject {
+		return heading(fmt.Sprintf("Your changes from %s to %s", point(b.Before), point(b.After)))
 	}
+	return heading(fmt.Sprintf("%s from %s to %s", subjectName(r.Core, c.Subject), point(b.Before), point(b.After)))
 }
 
 func gravestEffect(c bisect.Blame) string {
@@ -134,7 +136,7 @@ func way(m bisect.Move) string { return point(m.From) + " → " + point(m.To) }
 
 // culprit is one after the gravest.
 func (d *document) culprit(r *bisect.Result, c bisect.Blame) {
-	d.add(heading(culpritTitle(r, c)))
+	d.add(culpritHeading(r, c))
 	if d.audience == archive {
 		alone := &bisect.Result{Releases: c.Releases, Boundaries: c.Boundaries}
 		for _, t := range slices.Concat(r.Trials, r.ExtraTrials) {

@@ -30,6 +30,8 @@ type document struct {
 	// Title, Command, Place and Alerts head a file. A terminal gets only Blocks.
 	Title, Command, Place string
 	Alerts, Blocks        []block
+	// pinned has the changes that are advised already, each with its modules and places.
+	pinned []string
 }
 
 // block is one of the types below. An Indent or a Marker is for a terminal: other formats have a layout of their own.

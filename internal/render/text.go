@@ -21,13 +21,15 @@ type Terminal struct {
 
 // How many lines of a message, or attributes of a change, text shows. JSON and HTML have them all.
 const (
-	fewLines  = 20
+	fewLines  = 10
 	manyLines = 200
 )
 
 // Text prints results for a terminal.
 func (t Terminal) Text(results []*bisect.Result) string {
-	return t.print(compose(terminal, results).Blocks)
+	text := t.print(compose(terminal, results).Blocks)
+	// A section of a check ends with an empty line, also if nothing follows it.
+	return around("", strings.TrimRight(text, "\n"), "\n")
 }
 
 func (t Terminal) print(blocks []block) string { return Inert(printText(t, fewLines, blocks...)) }

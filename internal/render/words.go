@@ -196,6 +196,19 @@ func trialName(r *bisect.Result, t bisect.Trial) string {
 	return point(t.Version)
 }
 
+// Purposes tells apart the trials that have the same name and purpose.
+type Purposes map[[2]string]int
+
+// Next is the purpose of one more trial, with its number from the second on, as in "confirm 2".
+func (seen Purposes) Next(name, purpose string) string {
+	key := [2]string{name, purpose}
+	seen[key]++
+	if seen[key] == 1 {
+		return purpose
+	}
+	return fmt.Sprint(purpose, " ", seen[key])
+}
+
 // briefly names some releases.
 func briefly(versions []release.Version) string {
 	if len(versions) > 4 {
@@ -278,6 +291,8 @@ func effort(r *bisect.Result) string {
 // coverage says what a trial covered.
 func coverage(t bisect.Trial) string {
 	switch n := len(t.Targets); {
+	case n == 0 && t.Plain:
+		return "the whole module, after a real init"
 	case n == 0:
 		return "the whole module"
 	case n > 3:
