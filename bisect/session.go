@@ -94,7 +94,7 @@ func (c *call) openOne(ctx context.Context, dir string, r job.Request) (*session
 
 // open reads a module, and completes the job of a request. Nothing is applied, and no backend read.
 func (c *call) open(ctx context.Context, dir string, r job.Request) (_ *session, err error) {
-	defer func() { err = disk.Blame(err, c.survey.CacheDir) }()
+	defer func() { err = disk.Suspect(err, c.survey.CacheDir) }()
 	spec, j := c.spec, &job.Job{Request: r}
 	s := &session{call: c, module: cmp.Or(dir, "."), job: j, mask: &redact.Mask{}}
 	given, err := spec.givenState()

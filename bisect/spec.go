@@ -88,7 +88,7 @@ type Spec struct {
 	// Mirror is a filesystem or network mirror, and then the only source of providers.
 	Mirror string `flag:"mirror" in:"modules cleanup worker" group:"releases" help:"take providers only from the mirror at this *location*: a folder, or the URL of a network mirror"`
 	// CoreDir holds terraform/<version>/terraform and opentofu/<version>/tofu, and is then the only source of cores.
-	CoreDir string `flag:"core-dir" in:"modules cleanup worker" group:"releases" help:"take Terraform and OpenTofu only from this *folder*, as terraform/VERSION/terraform or opentofu/VERSION/tofu"`
+	CoreDir string `flag:"core-dir" in:"modules cleanup worker" group:"releases" help:"take Terraform and OpenTofu only from this *folder*, as terraform/VERSION/terraform or opentofu/VERSION/tofu (default: $TFBISECT_CORE_DIR)"`
 	// CacheDir holds releases, and the ledger of what trials have created. By default it is in the user's cache folder.
 	CacheDir string `flag:"cache-dir" in:"tfbisect" repeat:"no" help:"the *folder* for downloads, the trials' copies and the record of what they created (default: $TFBISECT_CACHE_DIR, else tfbisect in your cache folder)"`
 	// Env is the environment of trials, and where all settings are read from. Nil means the process's own.

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -84,7 +85,7 @@ func (c *call) render(ctx context.Context, j *job.Job) (*terragrunt.Rendered, er
 		var secrets redact.Redactor
 		secrets.AddEnv(c.spec.Env)
 		secrets.Add(redact.Secrets(err.Error())...)
-		err = errors.New(secrets.Text(err.Error()))
+		err = errors.New(secrets.Text(disk.Blame(err, c.survey.CacheDir).Error()))
 	}
 	return rendered, err
 }

@@ -82,7 +82,7 @@ func Main(ctx context.Context, p Process) int {
 		}
 	default:
 		cacheDir, _ := environ.CacheDir(a.Spec.CacheDir, p.Env)
-		err = disk.Blame(err, cacheDir)
+		err = disk.Suspect(err, cacheDir)
 		var secrets redact.Redactor
 		secrets.AddEnv(p.Env)
 		fmt.Fprintln(p.Stderr, "tfbisect:", render.Inert(secrets.Text(withoutValues(err.Error(), p.Args))))

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -49,6 +50,7 @@ func Releases(ctx context.Context, j *job.Job, box *sandbox.Sandbox) error {
 	if err == nil || errors.Is(err, ErrNotUsed) {
 		return err
 	}
+	err = disk.Blame(err, box.Registry().CacheDir())
 	return cmp.Or(ctx.Err(), errors.New(box.Redact(err.Error())))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
+	"github.com/tfbisect/tfbisect/internal/sys/disk"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -100,8 +101,8 @@ func (s *Sandbox) admit(ctx context.Context, r trial.Request) (_ trial.Request, 
 		}
 		if untestable, ok := errors.AsType[snapshot.Untestable](err); ok {
 			inner, _ := errors.AsType[obstacle](err)
-			detail := untestable.Cause.Error()
-			return r, unmet, obstacle{reason: untestable.Reason, detail: detail, transient: inner.transient || tfcli.Environmental(detail)}
+			detail := disk.Blame(untestable.Cause, s.registry.CacheDir()).Error()
+			return r, unmet, obstacle{reason: untestable.Reason, detail: detail, transient: inner.transient || tfcli.Environmental(untestable.Cause.Error())}
 		}
 		if err != nil {
 			return r, unmet, err

@@ -31,14 +31,20 @@ type fullError struct {
 func (e fullError) Error() string { return e.text }
 func (e fullError) Unwrap() error { return e.cause }
 
-// Blame rewords an error that comes from a full disk: it names the folder, and says what to do. Any other stays as it is.
-func Blame(err error, cacheDir string) error {
+// Suspect is [Blame] for an error that is about to be shown. It adds the advice to another program's word of a full
+// disk too, but keeps that, since it may be about another machine.
+func Suspect(err error, cacheDir string) error {
+	err = Blame(err, cacheDir)
 	if _, done := errors.AsType[fullError](err); done || err == nil || !IsFull(err.Error()) {
 		return err
 	}
-	// The words of another program may be about another machine, so they stay.
-	if errno, isOwn := errors.AsType[syscall.Errno](err); !isOwn || !IsFull(errno.Error()) {
-		return fullError{fmt.Sprintf("it seems that %s. The error was: %s", CacheIsFull(cacheDir), err), err}
+	return fullError{fmt.Sprintf("it seems that %s. The error was: %s", CacheIsFull(cacheDir), err), err}
+}
+
+// Blame rewords the error of a write that found no room: it names the folder, and says what to do. Any other stays as it is.
+func Blame(err error, cacheDir string) error {
+	if errno, fromSystem := errors.AsType[syscall.Errno](err); !fromSystem || !IsFull(errno.Error()) {
+		return err
 	}
 	switch path := written(err); {
 	case path == os.Stdout.Name() || path == os.Stderr.Name():

@@ -28,7 +28,7 @@ func TestBlameNamesTheFolderAndNotTheUsersFile(t *testing.T) {
 		{errors.New("git: No space left on device"), "it seems that " + disk.CacheIsFull("/cache") + ". The error was: git: No space"},
 		{copying("write", "/cache/a", syscall.EACCES), "copying main.tf"},
 	} {
-		got := disk.Blame(disk.Blame(c.err, "/cache"), "/cache")
+		got := disk.Suspect(disk.Suspect(c.err, "/cache"), "/cache")
 		if !strings.HasPrefix(got.Error(), c.want) || !errors.Is(got, c.err) {
 			t.Errorf("%v became %v", c.err, got)
 		}
