@@ -117,6 +117,8 @@ func (a *app) misusedFlag(cmd *cobra.Command, spec bisect.Spec) error {
 		_, err := release.ParseVersion(text)
 		return err == nil
 	}
+	// The command that repeats a check's search has the check's --versions, beside its ends.
+	lacksEnds := cmd.Name() == "bisect" && spec.Scenario.Bad == "" && spec.Since == ""
 	switch {
 	case a.malformed != "":
 		form, _ := pflag.UnquoteUsage(cmd.Flag(a.malformed))
@@ -127,7 +129,7 @@ func (a *app) misusedFlag(cmd *cobra.Command, spec bisect.Spec) error {
 		return misused(cmd, "output", "names one of the module's outputs, and goes with --fail-on output")
 	case strings.ContainsAny(string(a.Release), "<>~,"):
 		return misused(cmd, "version", "takes one release; for a range of them, run `tfbisect sweep --versions`")
-	case isOne(string(spec.Versions)) && (cmd.Name() == "bisect" || cmd.Flag("version") != nil):
+	case isOne(string(spec.Versions)) && (lacksEnds || cmd.Flag("version") != nil):
 		return misused(cmd, "versions", "takes a range of releases, such as '>= 5.0, < 6.0'")
 	}
 	return nil
