@@ -47,6 +47,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	}
 	c := newCall(spec)
 	defer c.close()
+	c.hasHistory = options.History != ""
 	if options.Recursive {
 		c.survey.Tops = given
 	}

@@ -65,7 +65,7 @@ type Checked struct {
 	Status Status `json:"status"`
 	// Since is set for a check of what has moved since that ref. Locked is then what the ref had, and Newest what is there now.
 	Since string `json:"since,omitempty"`
-	// Locked is what was compared with, and Newest what was tried against it.
+	// Locked is what was compared with, unless a note says that it was not tried, and Newest what was tried against it.
 	Locked map[release.Provider]release.Version `json:"locked"`
 	Newest map[release.Provider]release.Version `json:"newest"`
 	// Working is the newest set of versions that was tried and works. With Oldest it is the lowest, and has the core
@@ -88,7 +88,7 @@ type Checked struct {
 	// Fixed are the regressions in the history that no longer show.
 	Fixed []Remembered `json:"fixed,omitempty"`
 
-	// night is the job's Tonight, if all its regressions were found.
+	// night is the job's Tonight, if its locked releases were tried and all its regressions found.
 	night string
 }
 

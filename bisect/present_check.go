@@ -43,7 +43,7 @@ func (p presenter) check(answer search.Answer) *Result {
 		checked.Unfinished = c.Unknown
 		if c.Unknown != "" {
 			r.Notes = append(slices.Clip(r.Notes), checked.Unfinished)
-		} else {
+		} else if !c.LockedUntried {
 			checked.night = p.job.Tonight()
 		}
 	case c.Broken:

@@ -103,6 +103,41 @@ func presented(t *testing.T, spec Spec, asked job.Request, later []testhistory.C
 	return places.Replace(strings.Join(append(lines, r.Notes...), "\n"))
 }
 
+func TestOnlyANightThatTriedTheLockedReleasesSparesTheNext(t *testing.T) {
+	sources := stubs.Sources(t)
+	locked := lockedAt("1.1.0", "1.1.0")
+	locked.Write = map[string]string{"main.tf": twoProviders, ".terraform-version": "1.8.5"}
+	spec := Spec{Dir: stubs.Module(t, locked), Mirror: sources.Mirror, CoreDir: sources.CoreDir, CacheDir: sources.CacheDir, Env: sources.Env}
+	c := newCall(spec)
+	defer c.close()
+	request, err := spec.request(job.Request{Command: job.Check}, spec.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := c.openOne(t.Context(), spec.Dir, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.local.Close()
+	var past moduleHistory
+	for i, night := range []struct {
+		acme    string
+		status  Status
+		untried bool
+	}{{"....BBBB", Regressed, false}, {".B..BBBB", Regressed, true}, {".B..BBBB", Broken, false}, {".B..BBBB", Broken, false}} {
+		s.job.Guesses, s.job.LastNight = past.guesses(), past.Night
+		answer, err := (&search.Session{Job: s.job, Runner: &fakerunner.Runner{Observe: letters{night.acme}.observe}}).Run()
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := s.present(answer)
+		past = past.after(r.Check, "today")
+		if r.Check.Status != night.status || strings.Contains(fmt.Sprint(r.Notes), "locked versions were not tried") != night.untried {
+			t.Errorf("night %d is %s, with the notes %q", i+1, r.Check.Status, r.Notes)
+		}
+	}
+}
+
 func TestResults(t *testing.T) {
 	type commits = []testhistory.Commit
 	bisect, check := job.Request{Command: job.Bisect}, job.Request{Command: job.Check}

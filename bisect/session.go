@@ -32,6 +32,8 @@ type call struct {
 	survey *root.Survey
 	host   local.Host
 	units  units
+	// hasHistory is set when tonight's files are to be told from another night's.
+	hasHistory bool
 	// roots has the folder of each module that the call has opened.
 	roots sync.Map
 	// schemas has, for each release of a provider, the function that gives its schema.
@@ -119,7 +121,7 @@ func (c *call) open(ctx context.Context, dir string, r job.Request) (_ *session,
 	if err := resolve.ReadHistory(ctx, j, s.local.Box); err != nil {
 		return nil, s.abandon(err)
 	}
-	if j.Goal().Routine && j.Goal().Upgrade {
+	if c.hasHistory {
 		if j.FilesDigest, err = tree.Fingerprint(s.local.Box.Files().FilesDir(), func(string) bool { return false }); err != nil {
 			return nil, s.abandon(err)
 		}

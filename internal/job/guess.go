@@ -1,9 +1,7 @@
 package job
 
 import (
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
@@ -50,32 +48,4 @@ func (j *Job) Reaches(at trial.Selection, g Guess) bool {
 		_, after, ok := j.Along(m, g)
 		return ok && slices.Index(m.Candidates, m.Axis.Point(at)) >= after
 	})
-}
-
-// Tonight is the same on two nights if the files, what trials do with them, the present and what init -upgrade gives all are.
-func (j *Job) Tonight() string {
-	trials, _ := json.Marshal([]any{j.Scenario.Steps, j.Scenario.Failure, j.Workspace, j.StateFrom != ""})
-	return finding.Digest(strings.Join([]string{j.FilesDigest, string(trials), j.Base.String(), j.Upgraded().String()}, "\n"))
-}
-
-// FromLastNight is the job with the newest releases that worked last night in place of the locked ones. It is nil unless
-// nothing has changed since the regressions in the history were found.
-func (j *Job) FromLastNight() *Job {
-	if j.LastNight == "" || j.LastNight != j.Tonight() {
-		return nil
-	}
-	from := *j
-	from.Base, from.Moves = j.Upgraded(), nil
-	for _, m := range j.Moves {
-		rest := m.Candidates[len(m.Candidates)-1:]
-		for _, g := range j.Guesses {
-			if before, _, ok := j.Along(m, g); ok && len(m.Candidates[before:]) > len(rest) {
-				rest = m.Candidates[before:]
-			}
-		}
-		if len(rest) > 1 {
-			from.Base, from.Moves = m.Axis.Move(from.Base, rest[0]), append(from.Moves, Move{Axis: m.Axis, Candidates: rest})
-		}
-	}
-	return &from
 }

@@ -40,7 +40,7 @@ type Root struct {
 	// Variables are the TF_VAR_* of the user's environment.
 	Variables []string `json:"variables,omitempty"`
 
-	// FilesDigest tells a routine job's files from those of another night.
+	// FilesDigest tells the files from those of another night, if there is a history.
 	FilesDigest string `json:"files_digest,omitempty"`
 
 	Inventory snapshot.Inventory `json:"inventory"`

@@ -19,7 +19,7 @@ func (s Search) BlamesBuild(local release.Version) bool {
 // compareWithBroken tries a build although the release before it fails. The build may mend that, or add a failure of its own.
 func (c *comparer) compareWithBroken() error {
 	j, build := c.Job, c.Job.Upgraded()
-	b := c.newBlamer(j.Base, c.presentName(), j.Moves)
+	b := c.upgradeBlamer()
 	t, err := c.one(b.task(build))
 	if err != nil {
 		return err

@@ -27,6 +27,9 @@ type Compared struct {
 	Broken bool `json:"broken,omitempty"`
 	// Mended is set in place of that when a build works where the present does not.
 	Mended bool `json:"mended,omitempty"`
+	// LockedUntried is set when the releases that worked last night were taken for the present. The next night must not do
+	// so again, or a change in the cloud that breaks only the locked ones would never show.
+	LockedUntried bool `json:"locked_untried,omitempty"`
 	// Round is the last of the job's rounds that was begun.
 	Round int `json:"round,omitempty"`
 	// Unknown says what kept a failure from getting a culprit.
@@ -48,8 +51,9 @@ type Moved struct {
 type comparer struct {
 	*Session
 	Compared
-	// now is the trial of the present.
-	now *trial.Trial
+	// start is what is taken for the present, and now its trial.
+	start job.Start
+	now   *trial.Trial
 	// found are the searches that gave a boundary, and without the last search that gave none.
 	found   []Search
 	without *Search
@@ -59,12 +63,45 @@ type comparer struct {
 	ceiling trial.Selection
 }
 
-// findCulprits holds the present against the past. If that explains nothing it searches the releases of whatever fails, and
+// findCulprits starts from the present. A night like the last starts from the releases that worked then, and saves the
+// trial of the locked ones if those releases still show nothing and a newer one still fails.
+func (s *Session) findCulprits() (Answer, error) {
+	j := s.Job
+	start, unchanged := j.FromLastNight()
+	if !unchanged {
+		return s.compareFrom(j.FromPresent())
+	}
+	t, err := s.one(task{wish: newWish(j.Trial(start.At), "", trial.Compare, start.Label), tries: 1})
+	if err != nil {
+		return Answer{}, err
+	}
+	if !t.Observation.Stopped && len(j.Question().Shown(t)) == 0 {
+		answer, err := s.compareFrom(start)
+		if err != nil {
+			return Answer{}, err
+		}
+		if len(answer.Searches) > 0 {
+			s.noteLockedUntried(&answer)
+			return answer, nil
+		}
+	}
+	return s.compareFrom(j.FromPresent())
+}
+
+// noteLockedUntried keeps an answer from speaking for locked releases that have had no trial.
+func (s *Session) noteLockedUntried(answer *Answer) {
+	if s.wholeTrial(s.Job.Base) == nil {
+		answer.Compared.LockedUntried = true
+		answer.Notes = append(answer.Notes, "the locked versions were not tried, since nothing has changed: the next check tries them")
+	}
+}
+
+// compareFrom holds the present against the past. If that explains nothing it searches the releases of whatever fails, and
 // then holds the present against what init -upgrade would give. Last it goes on to whatever else can be the cause. It
 // leaves out what the job's goal does not have.
-func (s *Session) findCulprits() (Answer, error) {
+func (s *Session) compareFrom(start job.Start) (Answer, error) {
 	j, goal := s.Job, s.Job.Goal()
-	c := &comparer{Session: s, ceiling: j.Base}
+	c := &comparer{Session: s, start: start, ceiling: start.At}
 	for _, stage := range []struct {
 		wanted bool
 		run    func() error
@@ -101,7 +138,7 @@ func (s *Session) findCulprits() (Answer, error) {
 // tryPresent tries the present, which every pair of selections has on one side.
 func (c *comparer) tryPresent() (err error) {
 	j := c.Job
-	present := task{wish: newWish(j.Trial(j.Base), "", trial.End, c.presentName())}
+	present := task{wish: newWish(j.Trial(c.start.At), "", trial.End, c.start.Label)}
 	if _, err := c.gather(j.Slots, c.headStart(present)...); err != nil {
 		return err
 	}
@@ -114,7 +151,7 @@ func (c *comparer) tryPresent() (err error) {
 // headStart lists the trials that a routine job begins with. Most such jobs are clean, and then need no others.
 func (c *comparer) headStart(present task) (tasks []task) {
 	j := c.Job
-	upgrades := j.Goal().Routine && len(j.Moves) > 0
+	upgrades := j.Goal().Routine && len(c.start.Moves) > 0
 	if upgrades {
 		tasks = append(tasks, present)
 	}
@@ -124,22 +161,11 @@ func (c *comparer) headStart(present task) (tasks []task) {
 	}
 	if upgrades && j.Slots > 1 {
 		// The newest selection is needed only if the present works, so it gets no retry yet.
-		newest := c.newBlamer(j.Base, c.presentName(), j.Moves).task(j.Upgraded())
+		newest := c.upgradeBlamer().task(j.Upgraded())
 		newest.tries = 1
 		tasks = append(tasks, newest)
 	}
 	return tasks
-}
-
-// presentName is what the progress calls the present.
-func (c *comparer) presentName() string {
-	if c.Job.Goal().Past {
-		return "now"
-	}
-	if j := c.Job; j.Goal().Build {
-		return j.Axis.Label(j.Scenario.Core, j.Axis.Point(j.Base))
-	}
-	return "locked"
 }
 
 func (c *comparer) halted() bool { return c.without != nil && c.without.Halted }
@@ -199,7 +225,7 @@ func (c *comparer) list(moves []job.Move) {
 
 // take adds what one blamer found.
 func (c *comparer) take(b *blamer) {
-	if start, _ := c.outcome(b.task(b.start).wish); start != nil && !c.Upgraded {
+	if start := c.wholeTrial(b.start); start != nil && !c.Upgraded {
 		// Against the failures that were found, or else against those that remain.
 		q := c.question()
 		if len(b.found) > 0 {

@@ -19,28 +19,6 @@ type Peers interface {
 	Share([]job.Guess)
 }
 
-// findCulpritsAgain is [Session.findCulprits]. On a night like the last it starts from the releases that worked then, and
-// saves the trial of the locked ones if those releases still show nothing and a newer one still fails.
-func (s *Session) findCulpritsAgain() (Answer, error) {
-	tonight, from := s.Job, s.Job.FromLastNight()
-	if from == nil {
-		return s.findCulprits()
-	}
-	t, err := s.one(task{wish: newWish(from.Trial(from.Base), "", trial.Compare, "what worked last night"), tries: 1})
-	if err != nil {
-		return Answer{}, err
-	}
-	if !t.Observation.Stopped && len(from.Question().Shown(t)) == 0 {
-		s.Job = from
-		answer, err := s.findCulprits()
-		s.Job = tonight
-		if err != nil || len(answer.Searches) > 0 {
-			return answer, err
-		}
-	}
-	return s.findCulprits()
-}
-
 // consultPeers takes in what other roots have found, if the end of the moves fails. It comes before that failure is
 // repeated, since one that another root has confirmed is no chance.
 func (b *blamer) consultPeers(end trial.Selection) error {

@@ -19,11 +19,11 @@ func (c *comparer) compareWithUpgrade() error {
 		return nil
 	}
 	// An only provider's own search has tried its newest release.
-	moves := slices.DeleteFunc(slices.Clone(j.Moves), func(m job.Move) bool { return len(j.Range.Candidates) > 0 && m.Axis.Equal(j.Axis) })
+	moves := slices.DeleteFunc(slices.Clone(c.start.Moves), func(m job.Move) bool { return len(j.Range.Candidates) > 0 && m.Axis.Equal(j.Axis) })
 	if len(c.found) > 0 || c.now.Observation.Stopped || len(moves) == 0 {
 		return nil
 	}
-	b := c.newBlamer(j.Base, c.presentName(), j.Moves)
+	b := c.upgradeBlamer()
 	blame := b.blameUpTo
 	if j.Goal().Oldest {
 		blame = b.climbFrom
@@ -41,9 +41,13 @@ func (c *comparer) compareWithUpgrade() error {
 	if b.working != nil || j.Goal().Oldest {
 		c.Working = b.working
 	}
-	c.list(j.Moves)
+	c.list(b.moves)
 	c.take(b)
 	return nil
+}
+
+func (c *comparer) upgradeBlamer() *blamer {
+	return c.newBlamer(c.start.At, c.start.Label, c.start.Moves)
 }
 
 // lockedWorks judges a present that has no past to explain its failures.
@@ -52,16 +56,14 @@ func (c *comparer) lockedWorks() bool {
 	// Real state nearly always has some drift, which is no fault of the releases.
 	drift := j.StateFrom != "" && !tried.Observation.Stopped && j.Scenario.Failure.Kind == scenario.Auto
 	switch {
-	case tried.Verdict == judge.Untestable && j.Goal().Build:
-		c.Unknown = c.presentName() + " cannot be tested: " + tried.Reason
 	case tried.Verdict == judge.Untestable:
-		c.Unknown = "the locked versions cannot be tested: " + tried.Reason
+		c.Unknown = c.start.Name + " cannot be tested: " + tried.Reason
 	case tried.Verdict == judge.Bad && !drift:
 		c.Broken = true
 	default:
-		tried.Verdict, c.Working = judge.Good, &j.Base
+		tried.Verdict, c.Working = judge.Good, &c.start.At
 	}
 	tried.Purpose = trial.Compare
-	c.Tried = []TriedSet{{j.Base, tried}}
+	c.Tried = []TriedSet{{c.start.At, tried}}
 	return c.Working != nil
 }

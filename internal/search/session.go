@@ -116,7 +116,7 @@ func (s *Session) answer() (answer Answer, err error) {
 	case job.OnePatch:
 		answer, err = s.recheck()
 	default:
-		answer, err = s.findCulpritsAgain()
+		answer, err = s.findCulprits()
 	}
 	for i := 0; err == nil && goal.Explains && i < len(answer.Searches); i++ {
 		err = s.explain(&answer.Searches[i])
