@@ -21,14 +21,14 @@ func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer)
 	if answer.Remedy == nil {
 		return
 	}
-	r.Patch, s.remedied = &Patch{Reason: s.mask.Text(answer.Remedy.Why)}, answer.Remedy.Releases
+	r.Patch, s.remedy = &Patch{Reason: s.mask.Text(answer.Remedy.Why)}, *answer.Remedy
 	if s.local == nil {
 		r.Patch.Reason = "only the command that began the run has the module's files"
 	}
 	if r.Patch.Reason != "" {
 		return
 	}
-	made, err := s.publicPatch(ctx, *answer.Remedy)
+	made, err := s.publicPatch(ctx)
 	if err != nil {
 		r.Patch.Reason = s.mask.Text(err.Error())
 		return
@@ -44,10 +44,10 @@ func (s *session) hasSecret(text string) bool {
 		len(s.local.Box.Secrets(text)) > 0 || len(redact.Secrets(text)) > 0
 }
 
-func (s *session) publicPatch(ctx context.Context, remedy search.Remedy) (*Patch, error) {
+func (s *session) publicPatch(ctx context.Context) (*Patch, error) {
 	// Workers do not have the user's repository, so a fleet's search has made no patch.
 	if s.spec.Fleet != nil {
-		if _, err := (userFiles{ctx, s}).Patch(remedy); err != nil {
+		if _, err := (userFiles{ctx, s}).Patch(s.remedy); err != nil {
 			return nil, err
 		}
 	}

@@ -46,9 +46,8 @@ func (m *member) recheckOf(union patch.Union) *recheck {
 		own, p.Before = m.patch.Changes, new(m.patch.Plain)
 		p.Before.Applies = false
 	}
-	// A lower bound that is raised leaves init with the releases that it had.
-	if m.included && !m.job.Goal().Oldest {
-		p.Releases, p.Moves = m.remedied, m.patch.Moves
+	if m.included && !m.remedy.Raises {
+		p.Releases, p.Moves = m.remedy.Releases, m.patch.Moves
 	}
 	p.After, p.Core = *p.Before, p.Releases.Core
 	p.After.Edits = over(p.Before.Edits, nil)

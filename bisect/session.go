@@ -21,7 +21,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
-	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 )
 
@@ -78,9 +77,9 @@ type session struct {
 	submitted remote.Submitted
 	// patch is the last that was made.
 	patch patch.Patch
-	// remedied are the releases that it gives, and mask hides the secrets that the search has met.
-	remedied trial.Selection
-	mask     *redact.Mask
+	// remedy is what it gives, and mask hides the secrets that the search has met.
+	remedy search.Remedy
+	mask   *redact.Mask
 	// unit and state are as [local.Host.Open] takes them.
 	unit  *unit.Unit
 	state []byte

@@ -50,12 +50,13 @@ func (j *Job) Creations() int {
 		trials++
 	}
 	const explaining = 1
+	furtherRounds := len(j.Rounds()) - 1
 	switch {
 	case !scenario.Applies(j.Scenario.Steps):
 		return 0
 	// Each round but the one that finds a culprit tries the release and the build once.
-	case goal.Build:
-		return trials + explaining + 2*(len(j.Rounds())-1)
+	case furtherRounds > 0:
+		return trials + explaining + 2*furtherRounds
 	case goal.Planner == OneTrial && !goal.Explains:
 		return trials
 	case !j.Trial(j.Base).Creates():

@@ -14,9 +14,7 @@ const manyInState = 10
 func (r *Request) MayFocus() bool {
 	// These are about the module as a whole, whichever resource they may name.
 	ofTheWhole := []scenario.FailureKind{scenario.Output, scenario.Exec, scenario.FailedTest}
-	// A sweep and a check of lower bounds tell of every failure that their trials meet.
-	seesAll := r.Goal().Planner == EveryRelease || r.Goal().Oldest
-	if r.Whole || r.Flaky || seesAll || r.Predicate != nil || r.Verify != nil || slices.Contains(ofTheWhole, r.Scenario.Failure.Kind) {
+	if r.Whole || r.Flaky || r.Goal().SeesAll || r.Predicate != nil || r.Verify != nil || slices.Contains(ofTheWhole, r.Scenario.Failure.Kind) {
 		return false
 	}
 	return !slices.ContainsFunc(r.Scenario.Steps, func(s scenario.Step) bool {

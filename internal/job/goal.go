@@ -45,6 +45,10 @@ type Goal struct {
 	Oldest bool
 	// Build has the one move of Upgrade lead from a provider's newest release to a local build.
 	Build bool
+	// FromEmpty passes over the module's state, which a release older than its writer may be unable to read.
+	FromEmpty bool
+	// SeesAll is set when the answer tells of every failure that the trials meet.
+	SeesAll bool
 	// Explains allows trials beyond those that find the gravest failure: to say why it happens, and to find the others.
 	Explains bool
 	// Resumes keeps a journal.
@@ -59,7 +63,7 @@ type Goal struct {
 
 var goals = map[Command]Goal{
 	Bisect:      {Planner: Culprits, Past: true, Ends: true, Upgrade: true, Explains: true, Resumes: true, Widens: true, Forwards: true},
-	Sweep:       {Planner: EveryRelease, Ends: true, Explains: true, Resumes: true},
+	Sweep:       {Planner: EveryRelease, Ends: true, SeesAll: true, Explains: true, Resumes: true},
 	Check:       {Planner: Culprits, Upgrade: true, Explains: true, Forwards: true, Routine: true},
 	Reduce:      {Planner: Culprits, Ends: true},
 	UpgradePath: {Planner: Upgrades},
@@ -69,14 +73,25 @@ var goals = map[Command]Goal{
 	Recheck:     {Planner: OnePatch, Routine: true},
 }
 
+// The goals of a check that is not of newer releases.
+var (
+	checkOfChange = Goal{Planner: Culprits, Past: true, Explains: true, Forwards: true, Routine: true}
+	checkOfBounds = Goal{Planner: Culprits, Upgrade: true, Oldest: true, FromEmpty: true, SeesAll: true, Explains: true, Routine: true}
+	checkOfBuild  = Goal{Planner: Culprits, Upgrade: true, Build: true, Explains: true, Routine: true}
+)
+
 // Goal is that of the request's command.
 func (r *Request) Goal() Goal {
-	g := goals[r.Command]
-	// A pull request's check has the base and the head in place of newer releases.
-	if g.Routine && r.Since != "" {
-		g.Past, g.Upgrade = true, false
+	switch {
+	case r.Command != Check:
+	case r.Since != "":
+		return checkOfChange
+	case r.Oldest:
+		return checkOfBounds
+	case r.Build != "":
+		return checkOfBuild
 	}
-	g.Oldest, g.Build = r.Oldest, g.Routine && r.Build != ""
+	g := goals[r.Command]
 	// A journal could not tell whose function gave its verdicts.
 	g.Resumes = g.Resumes && r.Verify == nil
 	return g

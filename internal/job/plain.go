@@ -14,22 +14,19 @@ import (
 // Plain is the plain trial that speaks for the present, or with upgrade for the end of the moves. It reports false
 // if the user's files are not what trials run, or no init would accept the releases that the user has asked for.
 func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
-	if len(j.Scenario.Layers()) > 0 || j.Goal().Build {
+	if len(j.Scenario.Layers()) > 0 || j.Local != "" {
 		return trial.Request{}, false
 	}
 	at, plain := j.selectionOfInit(upgrade), trial.Plain{Upgrade: upgrade}
+	byOptions := len(j.Scenario.Pins) > 0 || upgrade && (j.Versions != "" || j.IgnoreConstraints || j.Prereleases)
 	switch {
-	case upgrade && j.Goal().Oldest:
+	// By itself, init takes no release for being the lowest allowed, or for an option of tfbisect's.
+	case upgrade && j.Goal().Oldest, byOptions && j.canBeLocked(at):
 		plain = j.Installing(at, trial.Plain{})
-	// Where options choose the releases, a lock file has init take the same.
-	case len(j.Scenario.Pins) > 0 || upgrade && (j.Versions != "" || j.IgnoreConstraints || j.Prereleases):
-		plain = trial.Plain{Edits: map[string]string{module.LockFile: string(module.Lock(at.Providers).Text())}}
-		switch fits := j.canBeLocked(at); {
-		case !fits && upgrade:
-			return j.Plain(false)
-		case !fits:
-			return trial.Request{}, false
-		}
+	case byOptions && upgrade:
+		return j.Plain(false)
+	case byOptions:
+		return trial.Request{}, false
 	}
 	request := j.Trial(at)
 	// A whole plan would then meet failures that the user has left out on purpose, or lack what earlier steps give it.
@@ -40,7 +37,8 @@ func (j *Job) Plain(upgrade bool) (trial.Request, bool) {
 	return request.AsPlain(plain), true
 }
 
-// Installing has the init of a plain trial take a selection's releases, as far as the constraints allow them.
+// Installing has the init of a plain trial take a selection's providers, and its modules that have moved down, as far as
+// the constraints allow them.
 func (j *Job) Installing(at trial.Selection, p trial.Plain) trial.Plain {
 	edits := map[string]string{}
 	maps.Copy(edits, p.Edits)
@@ -48,7 +46,7 @@ func (j *Job) Installing(at trial.Selection, p trial.Plain) trial.Plain {
 	edits[module.LockFile] = string(module.Lock(at.Providers).Text())
 	p.Edits, p.Modules = edits, map[string]release.Version{}
 	for _, m := range j.Moves {
-		if m.Axis.Kind == trial.Module {
+		if m.Down && m.Axis.Kind == trial.Module {
 			p.Modules[m.Axis.Call] = m.Axis.Point(at)
 		}
 	}

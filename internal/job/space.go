@@ -21,7 +21,7 @@ type Space struct {
 	Local release.Version `json:"local,omitempty"`
 	// Comparison is set when whatever moved is searched.
 	Comparison *Comparison `json:"comparison,omitempty"`
-	// Moves lead from the base to what init -upgrade would give, or for [Goal.Oldest] to the lowest releases allowed.
+	// Moves lead from the base to what init -upgrade would give, or down to the lowest releases allowed.
 	Moves []Move `json:"moves,omitempty"`
 	// KeptOut has the newest release of each subject that the constraints keep init -upgrade from.
 	KeptOut map[string]release.Version `json:"kept_out,omitempty"`
@@ -141,6 +141,8 @@ type Move struct {
 	Axis trial.Axis `json:"providers"`
 	// Candidates run from where it starts to where it ends.
 	Candidates []release.Version `json:"candidates"`
+	// Down is set if it leads to a lower bound. What is sought along it is the floor at which a failure ends.
+	Down bool `json:"down,omitempty"`
 }
 
 // From is the point that the move starts from.
@@ -178,13 +180,13 @@ func (c *Comparison) Between(from, to trial.Selection) (moves []Move) {
 		case start == end:
 		// Nothing is known to lie between a branch and a tag, say.
 		case i < 0 || j < 0:
-			moves = append(moves, Move{l.Axis, []release.Version{start, end}})
+			moves = append(moves, Move{Axis: l.Axis, Candidates: []release.Version{start, end}})
 		default:
 			points := slices.Clone(l.Range.Candidates[min(i, j) : max(i, j)+1])
 			if i > j {
 				slices.Reverse(points)
 			}
-			moves = append(moves, Move{l.Axis, points})
+			moves = append(moves, Move{Axis: l.Axis, Candidates: points})
 		}
 	}
 	return moves

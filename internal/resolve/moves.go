@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // providerAxes lists the axes of the providers that are not pinned.
@@ -97,7 +96,7 @@ func (r *resolver) findMoves(ctx context.Context) error {
 	}
 	for i, a := range axes {
 		if a.Kind == trial.Module {
-			r.addMove(ctx, a, listings[i])
+			r.moveUp(ctx, a, listings[i])
 		}
 	}
 	// As in init -upgrade, the new versions of the modules say how far the providers go.
@@ -112,7 +111,7 @@ func (r *resolver) findMoves(ctx context.Context) error {
 			listings[i].Constraint = need.Constraint
 		}
 		if a.Kind == trial.Provider {
-			r.addMove(ctx, a, listings[i])
+			r.moveUp(ctx, a, listings[i])
 		}
 	}
 	r.Moves = append(r.Moves, modules...)
@@ -125,11 +124,7 @@ func (r *resolver) upgradedTree(ctx context.Context) *module.Tree {
 	if len(r.Moves) == 0 {
 		return nil
 	}
-	v, err := r.box.Files().Variant(ctx, scenario.Scenario{Steps: r.Scenario.Steps}.Layers(), r.Upgraded())
-	if err != nil {
-		return nil
-	}
-	return v.Tree
+	return r.treeOf(ctx, r.Upgraded())
 }
 
 // versionsOf is what --versions asks of an axis. With no subject named, it speaks of every provider.
@@ -141,35 +136,54 @@ func (r *resolver) versionsOf(a trial.Axis) release.Constraint {
 	return ""
 }
 
-// addMove adds the move to the newest release that is allowed, if that is newer than the one held.
-func (r *resolver) addMove(ctx context.Context, a trial.Axis, all axis.Listing) {
-	constraint := r.versionsOf(a)
-	move := job.Move{Axis: a, Candidates: []release.Version{a.Point(r.Base)}}
+// moveUp adds the move to the newest release that is allowed, if that is newer than the one held.
+func (r *resolver) moveUp(ctx context.Context, a trial.Axis, all axis.Listing) {
+	from, newest, allowed := a.Point(r.Base), all.Newest(all.Constraint), all.Constraint
+	outgrown := a.Kind == trial.Provider && !r.IgnoreConstraints && !allowed.Allows(from)
+	switch {
+	case r.IgnoreConstraints:
+		allowed = ""
 	// A constraint that has left the lock file behind also passes over releases, and the first bad one may be among them.
-	newest := all.Newest(all.Constraint)
-	if !r.IgnoreConstraints && a.Kind == trial.Provider && !all.Constraint.Allows(move.From()) && newest != "" {
-		constraint = constraint.And(release.Constraint("<= " + newest))
-	} else if !r.IgnoreConstraints {
-		constraint = constraint.And(all.Constraint)
+	case outgrown && newest != "":
+		allowed = release.Constraint("<= " + newest)
+	case outgrown:
+		r.Gaps.Unmet = unmet(all)
 	}
 	call, _ := r.Inventory.Call(a.Call)
 	switch kind := r.sourceOf(call).Kind; {
 	// A branch or a commit is not older than any tag.
-	case kind == modsource.Git && !slices.Contains(all.Usable(), move.From()):
+	case kind == modsource.Git && !slices.Contains(all.Usable(), from):
 		return
 	case kind == modsource.Registry && !slices.ContainsFunc(all.Usable(), call.Constraint.Allows):
 		r.noteUntried(fmt.Sprintf("its registry lists no version of %s that the call allows, so it is not known what init -upgrade would give", a.Call))
-	case a.Kind == trial.Provider && !r.IgnoreConstraints && newest == "" && !all.Constraint.Allows(move.From()):
-		r.Gaps.Unmet = unmet(all)
 	}
-	for _, rel := range all.Releases {
-		wanted := constraint.Allows(rel.Version) && (r.Prereleases || !rel.Version.Prerelease())
-		if wanted && rel.Unusable == "" && rel.Version.Compare(move.From()) > 0 {
+	r.addMove(ctx, job.Move{Axis: a}, r.wanted(a, all, allowed.Allows))
+}
+
+// wanted lists the releases of an axis that both the options and a test allow, whether or not they are usable.
+func (r *resolver) wanted(a trial.Axis, all axis.Listing, allows func(release.Version) bool) []axis.Release {
+	return slices.DeleteFunc(slices.Clone(all.Releases), func(rel axis.Release) bool {
+		return !allows(rel.Version) || rel.Version.Prerelease() && !r.Prereleases || !r.versionsOf(a).Allows(rel.Version)
+	})
+}
+
+// addMove leads a move from the base through the usable releases that lie in its direction, and returns where it ends.
+// It is added only if there is such a release.
+func (r *resolver) addMove(ctx context.Context, move job.Move, releases []axis.Release) release.Version {
+	from, direction := move.Axis.Point(r.Base), 1
+	if move.Down {
+		releases, direction = slices.Clone(releases), -1
+		slices.Reverse(releases)
+	}
+	move.Candidates = []release.Version{from}
+	for _, rel := range releases {
+		if rel.Unusable == "" && rel.Version.Compare(from)*direction > 0 {
 			move.Candidates = append(move.Candidates, rel.Version)
 		}
 	}
 	if len(move.Candidates) > 1 {
 		r.Moves = append(r.Moves, move)
-		r.noteRepository(ctx, a)
+		r.noteRepository(ctx, move.Axis)
 	}
+	return move.To()
 }

@@ -28,7 +28,7 @@ func (r *resolver) findMovesDown(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.addMoveDown(ctx, job.LowerBound{Axis: a, Constraint: call.Constraint}, all, call.Constraint.Allows, call.Constraint.Allows)
+		r.moveDown(ctx, job.LowerBound{Axis: a, Constraint: call.Constraint}, all, call.Constraint.Allows, call.Constraint.Allows)
 	}
 	owned, err := r.box.Files().Owned()
 	if err != nil {
@@ -68,7 +68,7 @@ func (r *resolver) addMovesUnder(ctx context.Context, bounds []job.LowerBound, l
 		if _, needed := needs[bound.Axis.Lead()]; !needed && bound.Axis.Kind == trial.Provider {
 			asking = present
 		}
-		r.addMoveDown(ctx, bound, all, r.meets(bound.Axis, lasting), r.meets(bound.Axis, asking.Requirements()))
+		r.moveDown(ctx, bound, all, r.meets(bound.Axis, lasting), r.meets(bound.Axis, asking.Requirements()))
 	}
 	for _, p := range slices.Sorted(maps.Keys(needs)) {
 		if r.Base.Providers[p] == "" {
@@ -86,29 +86,17 @@ func (r *resolver) meets(a trial.Axis, requirements []module.Requirement) func(r
 	}
 }
 
-// addMoveDown adds a bound, and the move through the releases that are allowed on the way to the lowest that is allowed
+// moveDown adds a bound, and the move through the releases that are allowed on the way to the lowest that is allowed
 // at the end. If the end allows none, the lowest modules ask for what the rest forbids, which trials are to show.
-func (r *resolver) addMoveDown(ctx context.Context, bound job.LowerBound, all axis.Listing, onTheWay, atTheEnd func(release.Version) bool) {
-	a, from := bound.Axis, bound.Axis.Point(r.Base)
-	allowed := slices.DeleteFunc(slices.Clone(all.Releases), func(rel axis.Release) bool {
-		return !onTheWay(rel.Version) || rel.Version.Prerelease() && !r.Prereleases || !r.versionsOf(a).Allows(rel.Version)
-	})
+func (r *resolver) moveDown(ctx context.Context, bound job.LowerBound, all axis.Listing, onTheWay, atTheEnd func(release.Version) bool) {
+	allowed := r.wanted(bound.Axis, all, onTheWay)
 	allowed = allowed[max(0, slices.IndexFunc(allowed, func(rel axis.Release) bool { return atTheEnd(rel.Version) })):]
-	move := job.Move{Axis: a, Candidates: []release.Version{from}}
-	for _, rel := range slices.Backward(allowed) {
-		if rel.Unusable == "" && rel.Version.Compare(from) < 0 {
-			move.Candidates = append(move.Candidates, rel.Version)
-		}
-	}
+	lowest := r.addMove(ctx, job.Move{Axis: bound.Axis, Down: true}, allowed)
 	switch named := module.LowestNamed(bound.Constraint); {
 	case len(allowed) > 0 && allowed[0].Unusable != "":
 		r.noteUntried(fmt.Sprintf("%s %s is allowed, and cannot be tried here: %s", all.Name, allowed[0].Version, allowed[0].Unusable))
-	case named != "" && named.Compare(move.To()) < 0 && atTheEnd(named) && all.Require(named) != nil:
-		r.Notes = append(r.Notes, fmt.Sprintf("%s has no release %s here, so its lower bound was tried with %s", all.Name, named, move.To()))
+	case named != "" && named.Compare(lowest) < 0 && atTheEnd(named) && all.Require(named) != nil:
+		r.Notes = append(r.Notes, fmt.Sprintf("%s has no release %s here, so its lower bound was tried with %s", all.Name, named, lowest))
 	}
 	r.LowerBounds = append(r.LowerBounds, bound)
-	if len(move.Candidates) > 1 {
-		r.Moves = append(r.Moves, move)
-		r.noteRepository(ctx, a)
-	}
 }

@@ -201,6 +201,6 @@ func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) 
 	r.noteRepository(ctx, a)
 	call, _ := r.Inventory.Call(a.Call)
 	if r.Goal().Upgrade && (a.Kind == trial.Provider || r.floats(call)) {
-		r.addMove(ctx, a, all)
+		r.moveUp(ctx, a, all)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (o folderReader) presentState(home root.State, given *Given, survey *root.Survey) job.PresentState {
 	switch {
 	// No lower release is advised for the module as it is deployed.
-	case o.Goal().Oldest:
+	case o.Goal().FromEmpty:
 		return job.PresentState{}
 	// A state that was handed in for a module with none in its usual place is all that there is to go by.
 	case o.StateFrom != "" && (given == nil || home.Absent):

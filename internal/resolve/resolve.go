@@ -145,7 +145,7 @@ func (r *resolver) holdModules(ctx context.Context) {
 	installed := r.box.Files().HasInstalledModules()
 	for _, call := range r.Inventory.Calls {
 		v, lastGood := call.Version, r.LastGoodModules[call.Address]
-		if !installed && lastGood != "" && modsource.Parse(call.Source, r.Scenario.Core).Kind == modsource.Registry && call.Constraint.Allows(lastGood) {
+		if !installed && lastGood != "" && r.sourceOf(call).Kind == modsource.Registry && call.Constraint.Allows(lastGood) {
 			v = lastGood
 		}
 		if v == "" {

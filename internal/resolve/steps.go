@@ -59,7 +59,7 @@ func (o folderReader) choose(home root.State, given *Given) (state []byte, err e
 			"your real objects, and the clean-up would then delete them. Pass --allow-live-apply if that cannot happen here, "+
 			"say with other names or another account; or use --plan-only, or --state FILE", o.Live)
 	// A release that cannot read what a later one wrote says nothing about a lower bound.
-	case o.Goal().Oldest && (given != nil || !fromEmpty && !home.Absent):
+	case o.Goal().FromEmpty && (given != nil || !fromEmpty && !home.Absent):
 		o.Notes = append(o.Notes, "the module's state was not used, since later releases wrote it: lower bounds are tried from empty state, and nothing is applied")
 	case given != nil:
 		o.StateFrom, state = given.Name, given.Data

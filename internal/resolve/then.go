@@ -38,8 +38,11 @@ func (r *resolver) declarations(ctx context.Context) (past []declaration, err er
 
 // treeAt is the module as init gives it at a commit, or without one in the working tree. It is nil if that cannot be had.
 func (r *resolver) treeAt(ctx context.Context, commit release.Version) *module.Tree {
-	layers := scenario.Scenario{Steps: r.Scenario.Steps}.Layers()
-	v, err := r.box.Files().Variant(ctx, layers, trial.Selection{Core: r.Base.Core, Commit: commit})
+	return r.treeOf(ctx, trial.Selection{Core: r.Base.Core, Commit: commit})
+}
+
+func (r *resolver) treeOf(ctx context.Context, at trial.Selection) *module.Tree {
+	v, err := r.box.Files().Variant(ctx, scenario.Scenario{Steps: r.Scenario.Steps}.Layers(), at)
 	if err != nil {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -49,36 +48,49 @@ func (s *Session) newBlamer(start trial.Selection, name string, moves []job.Move
 	return &blamer{Session: s, question: s.Job.Question(), start: start, startName: name, moves: moves, all: s.Job.AttributesAll()}
 }
 
-// blameUpTo starts from the end of the moves. While that has a failure which the start lacks, it finds the axis to
-// blame, searches it, and holds it at its last good point.
+// blameUpTo finds the culprits of the failures at the end of the moves, and the nearest selection to it that works.
 func (b *blamer) blameUpTo(end trial.Selection) error {
 	b.ceiling = end
+	if b.leadsDown() {
+		return b.findFloors(end)
+	}
 	defer b.share(nil)
 	if err := b.consultPeers(end); err != nil {
 		return err
 	}
+	verdict, err := b.clearCeiling(b.pursue)
+	switch {
+	case err != nil || verdict == judge.Bad:
+		return err
+	case verdict != judge.Good:
+		return b.findRestAt(end)
+	}
+	working := b.ceiling
+	// What had to go back with a culprit may have a failure of its own.
+	if b.tookBack {
+		err = b.findRestAt(end)
+	}
+	b.working, b.ceiling = &working, working
+	b.pinAtCeiling()
+	return err
+}
+
+// clearCeiling has pursue move the ceiling away from each failure which the start lacks. It returns the last verdict on
+// the ceiling, and unless that is good sets unknown.
+func (b *blamer) clearCeiling(pursue func(*judge.Failure, *trial.Trial) error) (judge.Verdict, error) {
 	for {
-		verdict, failure, t, err := b.compare(b.question, b.ceiling)
+		verdict, failure, t, err := b.weigh(b.ceiling)
 		switch {
-		case err != nil:
-			return err
-		case verdict == judge.Good:
-			working := b.ceiling
-			// What had to go back with a culprit may have a failure of its own.
-			if b.tookBack {
-				err = b.findRestAt(end)
-			}
-			b.working, b.ceiling = &working, working
-			b.pinAtCeiling()
-			return err
+		case err != nil || verdict == judge.Good:
+			return verdict, err
 		case verdict != judge.Bad:
-			return errors.Join(b.untestable(failure, t), b.findRestAt(end))
+			return verdict, b.untestable(failure, t)
 		case len(b.found) > 0 && !b.all:
 			b.unknown = fmt.Sprintf("there is another failure (%s). To find where it starts, which creates resources again, pass --all", failure.In(t).Line())
-			return nil
+			return verdict, nil
 		}
-		if err := b.pursue(failure, t); err != nil || b.unknown != "" {
-			return err
+		if err := pursue(failure, t); err != nil || b.unknown != "" {
+			return verdict, err
 		}
 	}
 }
@@ -194,7 +206,7 @@ func (b *blamer) completeToward(at, end trial.Selection) (trial.Selection, error
 func (b *blamer) judgedTask(q judge.Question, selection trial.Selection) task {
 	wanted := b.task(selection)
 	wanted.describe = func(t *trial.Trial, e *Event) {
-		if start, _ := b.outcome(b.task(b.start).wish); start != nil {
+		if start := b.wholeTrial(b.start); start != nil {
 			e.Verdict, _ = q.Compare(start, t, false)
 		}
 	}

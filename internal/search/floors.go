@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -19,37 +20,34 @@ type Floor struct {
 	Flaws []Group `json:"flaws,omitempty"`
 }
 
-// climbFrom is [blamer.blameUpTo] for moves that lead down. While the ceiling has a failure which the start lacks, it
-// finds the axis to blame, and raises it to where that one failure ends. Following one failure at a time keeps a later
-// release with a failure of its own from passing for the floor.
-func (b *blamer) climbFrom(lowest trial.Selection) error {
+func (b *blamer) leadsDown() bool {
+	return slices.ContainsFunc(b.moves, func(m job.Move) bool { return m.Down })
+}
+
+// findFloors raises an axis to where one failure ends, for as long as there is one. Following one failure at a time
+// keeps a later release with a failure of its own from passing for the floor.
+func (b *blamer) findFloors(lowest trial.Selection) error {
 	// From empty state an older module may well plan other resources.
-	b.question.Ignore, b.ceiling = judge.Expected, lowest
-	for b.working == nil && b.unknown == "" {
-		verdict, failure, t, err := b.weigh(b.ceiling)
-		switch {
-		case err != nil:
-		case verdict == judge.Good:
-			err = b.lowerAgain(lowest)
-			b.working = new(b.ceiling)
-		case verdict == judge.Bad:
-			err = b.raise(failure, t)
-		default:
-			err = b.untestable(failure, t)
-		}
-		if err != nil {
+	b.question.Ignore = judge.Expected
+	verdict, err := b.clearCeiling(b.raise)
+	if err != nil {
+		return err
+	}
+	if verdict == judge.Good {
+		if err := b.lowerAgain(lowest); err != nil {
 			return err
 		}
+		b.working = new(b.ceiling)
 	}
 	return b.oneForEachBound()
 }
 
-// weigh compares a selection with the start. Any error that stops it counts, even if the plugin does not load or the
-// user asks about another kind of failure, since the module cannot be used with it.
+// weigh compares a selection with the start. On the way down any error that stops it counts, even if the plugin does not
+// load or the user asks about another kind of failure, since the module cannot be used with it.
 func (b *blamer) weigh(at trial.Selection) (judge.Verdict, *judge.Failure, *trial.Trial, error) {
 	listed := len(b.tried)
 	verdict, failure, t, err := b.compare(b.question, at)
-	if err != nil || verdict != judge.Untestable || judge.Troubled(t) {
+	if err != nil || !b.leadsDown() || verdict != judge.Untestable || judge.Troubled(t) {
 		return verdict, failure, t, err
 	}
 	blocker, blocked := t.Observation.Blocker()
@@ -82,9 +80,7 @@ func (b *blamer) raise(failure *judge.Failure, t *trial.Trial) error {
 // error in the failure's place is the last resort.
 func (b *blamer) searchFromCeiling(q judge.Question, shown finding.Finding) (lastResort []Search, _ error) {
 	for _, m := range b.likelyFirst(shown).moves {
-		l := b.newLine(m.Axis, b.ceiling, b.rangeOf(m), q)
-		l.named = true
-		searches, err := b.follow(l, between(b.moves, b.ceiling, b.start))
+		searches, err := b.follow(b.lineAlong(m, b.ceiling, q), between(b.moves, b.ceiling, b.start))
 		if err != nil {
 			return nil, err
 		}
@@ -203,7 +199,7 @@ func (b *blamer) findFlaws(s *Search, met []Judged) error {
 // endsIn reports whether a trial that another error has stopped is to count as one in which a line's failure has ended.
 // It does below a floor: that error is followed next, where trying every such release might take hundreds of trials.
 func (v view) endsIn(t *trial.Trial) bool {
-	if v.Sample == nil || !v.session.Job.Goal().Oldest {
+	if v.Sample == nil || !v.toFloor {
 		return false
 	}
 	_, blocked := t.Observation.Blocker()
@@ -216,7 +212,7 @@ func (s *Session) raiseBounds(blamed []Search) (*Remedy, error) {
 	if working == nil {
 		return &Remedy{Why: "no lowest set that works was found"}, nil
 	}
-	r := &Remedy{Releases: *working}
+	r := &Remedy{Releases: *working, Raises: true}
 	for _, m := range s.Job.Moves {
 		cure := Cure{Axis: m.Axis, To: m.Axis.Point(*working), Fixed: true, Partner: true}
 		if i := slices.IndexFunc(blamed, func(found Search) bool { return found.Axis.Equal(m.Axis) }); i >= 0 {

@@ -23,7 +23,7 @@ func newCheckOfBounds(n, slots int) *job.Job {
 	down := versions(n)
 	slices.Reverse(down)
 	for _, a := range []trial.Axis{trial.AxisOf(acme), trial.AxisOf(other), {Kind: trial.Core}} {
-		j.Base, j.Moves = a.Move(j.Base, down[0]), append(j.Moves, job.Move{Axis: a, Candidates: down})
+		j.Base, j.Moves = a.Move(j.Base, down[0]), append(j.Moves, job.Move{Axis: a, Candidates: down, Down: true})
 	}
 	return j
 }
@@ -110,7 +110,7 @@ func TestReleasesThatFailInAnotherWayAreNotAllTried(t *testing.T) {
 func TestOnlyAModuleIsRaisedIfItTakesTheProviderAlong(t *testing.T) {
 	j, call := newCheckOfBounds(8, 1), trial.ModuleAxis("module.a")
 	j.Base, j.Patch = call.Move(j.Base, version(7)), true
-	j.Moves = slices.Insert(j.Moves, 0, job.Move{Axis: call, Candidates: j.Moves[0].Candidates})
+	j.Moves = slices.Insert(j.Moves, 0, job.Move{Axis: call, Candidates: j.Moves[0].Candidates, Down: true})
 	j.Room = []job.Move{{Axis: call, Candidates: versions(8)}, {Axis: j.Axis, Candidates: versions(8)}}
 	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
 		switch {

@@ -111,8 +111,8 @@ func (b *blamer) followGuess(q judge.Question, shown finding.Finding) (*line, er
 	if err != nil || !b.separates(q, sides[0], sides[1]) {
 		return nil, err
 	}
-	l := b.newLine(move.Axis, b.ceiling, b.rangeOf(move), q)
-	l.all, l.named = b.all, true
+	l := b.lineAlong(move, b.ceiling, q)
+	l.all = b.all
 	return l, nil
 }
 

@@ -25,7 +25,9 @@ type line struct {
 	// anySide is set when nobody has said on which side to search, so that a fix will do if there is no regression.
 	anySide bool
 	// named is set when the progress must say which axis a trial is on.
-	named     bool
+	named bool
+	// toFloor is set along a move that leads down.
+	toFloor   bool
 	good, bad int
 
 	// movable has the axes that a candidate may take along. Completed is set for the candidates that have taken what they

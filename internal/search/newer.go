@@ -24,11 +24,7 @@ func (c *comparer) compareWithUpgrade() error {
 		return nil
 	}
 	b := c.upgradeBlamer()
-	blame := b.blameUpTo
-	if j.Goal().Oldest {
-		blame = b.climbFrom
-	}
-	if err := blame(j.Upgraded()); err != nil {
+	if err := b.blameUpTo(j.Upgraded()); err != nil {
 		return err
 	}
 	// The answer is then about the failure of the present.
@@ -38,7 +34,7 @@ func (c *comparer) compareWithUpgrade() error {
 	}
 	c.Upgraded, c.Since, c.Unknown, c.without = true, "", b.unknown, nil
 	// That the present works says nothing of the lowest selection that does.
-	if b.working != nil || j.Goal().Oldest {
+	if b.working != nil || b.leadsDown() {
 		c.Working = b.working
 	}
 	c.list(b.moves)

@@ -20,6 +20,8 @@ type Remedy struct {
 	Releases trial.Selection `json:"releases"`
 	Cures    []Cure          `json:"cures,omitempty"`
 	Why      string          `json:"why,omitempty"`
+	// Raises is set if the cures are lower bounds. Init then gives the releases that it gave before, and not these.
+	Raises bool `json:"raises,omitempty"`
 	// Edits are those that the user's files need to work with the releases.
 	Edits []mend.Edit `json:"-"`
 }
@@ -60,7 +62,7 @@ func (s *Session) remedy(searches []Search) (*Remedy, error) {
 	if len(blamed) == 0 {
 		return nil, nil
 	}
-	if s.Job.Goal().Oldest {
+	if blamed[0].Floor != nil {
 		return s.raiseBounds(blamed)
 	}
 	var last Remedy
@@ -136,8 +138,7 @@ func (s *Session) tryPatch(r Remedy, sound *trial.Trial) (string, error) {
 	if refusal != nil {
 		return refusal.Error(), nil //nolint:nilerr // The search has its answer all the same.
 	}
-	// Init takes no release for being the lowest allowed.
-	if s.Job.Goal().Oldest {
+	if r.Raises {
 		plain = s.Job.Installing(r.Releases, plain)
 	}
 	label := r.label(s.Job.Scenario.Core)

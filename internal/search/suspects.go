@@ -54,9 +54,9 @@ func (b *blamer) findLine(q judge.Question, shown finding.Finding) (l *line, par
 	// What is held beside the culprit may have taken it part of the way.
 	rest := blamed.culprit
 	rest.Candidates = rest.Candidates[max(0, slices.Index(rest.Candidates, rest.Axis.Point(held))):]
-	l = b.newLine(rest.Axis, held, b.rangeOf(rest), q)
+	l = b.lineAlong(rest, held, q)
 	// A further failure might not need what is held beside this one, and would then be blamed on that too.
-	l.all, l.named = b.all && len(blamed.beside) == 0, true
+	l.all = b.all && len(blamed.beside) == 0
 	if blamed.needed {
 		partners = blamed.beside
 	}
@@ -99,12 +99,18 @@ func (b *blamer) separates(q judge.Question, good, bad *trial.Trial) bool {
 	return judged(failure, good, "").Verdict == judge.Good && judged(failure, bad, "").Verdict == judge.Bad
 }
 
+func (b *blamer) lineAlong(m job.Move, held trial.Selection, q judge.Question) *line {
+	l := b.newLine(m.Axis, held, b.rangeOf(m), q)
+	l.named, l.toFloor = true, m.Down
+	return l
+}
+
 // rangeOf runs from where a move starts to the ceiling. Where it is cheap it goes on to the newest release, which may have a fix.
 func (b *blamer) rangeOf(m job.Move) job.Range {
 	bad := m.Axis.Point(b.ceiling)
 	r := job.Range{Candidates: slices.Clone(m.Candidates[:slices.Index(m.Candidates, bad)+1]), Good: m.From(), Bad: bad}
 	// In the order of its versions, the boundary of a move down is the fix that the module needs.
-	if b.Job.Goal().Oldest {
+	if m.Down {
 		slices.Reverse(r.Candidates)
 	}
 	for _, l := range b.Job.Lines() {

@@ -24,7 +24,7 @@ func (l *line) under(f *judge.Failure) view {
 	f.TakeForGood(l.goodEndTrials())
 	v := view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
 	// A release above a floor may have a failure of its own at any step.
-	if l.session.Job.Goal().Oldest {
+	if l.toFloor {
 		v.minSteps = l.question.Steps
 	}
 	return v

@@ -133,7 +133,7 @@ func isIn(dir, path string) bool { return filepath.IsLocal(module.Relative(dir, 
 
 // hold edits all files but the lock file.
 func (m *maker) hold() (err error) {
-	if m.Job.Goal().Oldest {
+	if m.remedy.Raises {
 		return m.raise()
 	}
 	for _, cure := range m.remedy.Cures {

@@ -31,7 +31,7 @@ func (m *maker) relock(ctx context.Context) error {
 	}
 	releases := m.remedy.Releases
 	// A raised bound still allows what is locked.
-	if m.Job.Goal().Oldest {
+	if m.remedy.Raises {
 		releases.Providers = m.Job.Lock
 	}
 	for _, p := range releases.Sorted() {

@@ -39,7 +39,7 @@ func (m *maker) raising(cure search.Cure) ([]module.Splice, error) {
 // Spares reports whether the patch for a remedy leaves the root module in dir with the releases that it has. That can be
 // known without a trial only of raised bounds: they take nothing from a root that is not held below them.
 func (mod Module) Spares(dir string, remedy search.Remedy) bool {
-	if !mod.Job.Goal().Oldest || unit.Is(dir) {
+	if !remedy.Raises || unit.Is(dir) {
 		return false
 	}
 	core := mod.Job.Scenario.Core

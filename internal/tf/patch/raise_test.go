@@ -40,10 +40,11 @@ func TestRaisedBoundsSpareARootThatIsNotHeldBelowThem(t *testing.T) {
 		}
 		j := &job.Job{Request: job.Request{Command: job.Check}}
 		j.Scenario.Core = release.Terraform
+		remedy.Raises = false
 		if (Module{Job: j}).Spares(dir, remedy) {
 			t.Errorf("%s is spared by a pin", name)
 		}
-		j.Oldest = true
+		remedy.Raises = true
 		if got := (Module{Job: j}).Spares(dir, remedy); got != c.spared {
 			t.Errorf("%s: got %v", name, got)
 		}
