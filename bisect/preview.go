@@ -50,6 +50,9 @@ type Preview struct {
 	Applies   bool               `json:"applies"`
 	Resources []sandbox.Resource `json:"resources,omitempty"`
 	Times     int                `json:"times"`
+	// TimesPerCulprit is set when every failure gets its culprit. Times then allows for one in each subject that moves, and
+	// any further one takes about so many more.
+	TimesPerCulprit int `json:"times_per_culprit,omitempty"`
 	// NotApplied is as in a [Result].
 	NotApplied []sandbox.Resource `json:"not_applied,omitempty"`
 	// WritesFiles is set when even a plan may write a file outside the module's copy.
@@ -143,6 +146,7 @@ func (s *session) preview() Preview {
 	}
 	if p.Applies {
 		p.Times, p.Resources = s.job.Creations(), publicResources(s.job.Inventory.Resources)
+		p.TimesPerCulprit = s.job.CreationsPerCulprit()
 		if s.job.ToCommit {
 			p.Times += commitTrials
 		}

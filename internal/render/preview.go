@@ -97,6 +97,9 @@ func (d *document) preview(modules string, v bisect.Preview) {
 		row("creates", "nothing, since the module has no resource")
 	default:
 		these := fmt.Sprintf("these about %d times, and destroys them each time:", v.Times)
+		if v.TimesPerCulprit > 0 {
+			these = fmt.Sprintf("these up to about %d times (%d more for each further culprit in one provider or module), and destroys them each time:", v.Times, v.TimesPerCulprit)
+		}
 		if v.Times == 1 {
 			these = "these once, and then destroys them:"
 		}

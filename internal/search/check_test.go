@@ -127,3 +127,27 @@ func TestEveryPlannerBacksOffAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestACheckCreatesNoMoreOftenThanItsPreviewSays(t *testing.T) {
+	for _, c := range []struct {
+		acme, other string
+		// further counts the culprits beyond one in each provider.
+		further int
+	}{
+		{"........", "........", 0},
+		{".BBBBBBB", "........", 0},
+		{"....BBBB", "......PP", 0},
+		{".......P", ".xxxxxxx", 0},
+		{"..xxx222", "....PPPP", 1},
+		{".PPxx222", "...ooooo", 2},
+	} {
+		for _, slots := range []int{1, 3, 8} {
+			j := newCheck(slots)
+			j.StateFrom = ""
+			answer := carryOut(t, j, byBoth(func(a, o int) byte { return max(c.acme[a], c.other[o]) }))
+			if said := j.Creations() + c.further*j.CreationsPerCulprit(); answer.Ran > said {
+				t.Errorf("%s and %s, %d slots: %d trials, where the preview says %d", c.acme, c.other, slots, answer.Ran, said)
+			}
+		}
+	}
+}
