@@ -68,3 +68,6 @@ type PresentState struct {
 	File      string `json:"-"`
 	Workspace string `json:"-"`
 }
+
+// OutOfReach reports whether the module has a state that no trial can plan against.
+func (p PresentState) OutOfReach() bool { return p.Where != "" && !p.InTrials && p.File == "" }

@@ -52,12 +52,6 @@ func (f *forwarder) mendWithModules(r Remedy) (attempt, error) {
 	}
 }
 
-// with is the remedy with a module at another release.
-func (r Remedy) with(axis trial.Axis, v release.Version) Remedy {
-	others := slices.DeleteFunc(slices.Clone(r.Cures), func(c Cure) bool { return c.Axis.Equal(axis) })
-	return Remedy{Releases: axis.Move(r.Releases, v), Cures: append(others, Cure{Axis: axis, To: v, Partner: true})}
-}
-
 // unmet lists what the remote modules require, and the attempt's releases do not meet.
 func (a attempt) unmet() (all []finding.Unmet) {
 	for _, r := range a.mender.New.Tree.Requirements() {

@@ -2,12 +2,12 @@ package search
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/judge"
+	"github.com/tfbisect/tfbisect/internal/tf/mend"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -24,8 +24,6 @@ type Alike struct {
 	Finding   finding.Finding `json:"finding"`
 	Addresses []trial.Address `json:"addresses,omitempty"`
 }
-
-var deprecation = regexp.MustCompile(`(?i)deprecat`)
 
 // effects compares the two sides of a regression.
 func (l *line) effects(b boundary) (e Effects) {
@@ -57,7 +55,7 @@ func (l *line) effects(b boundary) (e Effects) {
 		return cmp.Or(judge.Gravity(x.Finding)-judge.Gravity(y.Finding), strings.Compare(x.Finding.Address, y.Finding.Address))
 	})
 	for _, f := range good[0].Observation.Findings {
-		if f.Kind == finding.Warning && deprecation.MatchString(f.Text()) {
+		if mend.IsDeprecation(f) {
 			e.Deprecations = addAlike(e.Deprecations, f)
 		}
 	}

@@ -258,8 +258,8 @@ func (f *forwarder) accept(a attempt) (_ attempt, err error) {
 	if a, err = f.prune(a); err != nil {
 		return a, err
 	}
-	if present := f.Job.Present; present.Where != "" && !present.InTrials && present.File == "" && len(a.Cures) > 0 {
-		a.why = fmt.Sprintf("the releases were not tried against the module's present state (%s)", present.Where)
+	if f.Job.Present.OutOfReach() && len(a.Cures) > 0 {
+		a.why = fmt.Sprintf("the releases were not tried against the module's present state (%s)", f.Job.Present.Where)
 	} else if _, refusal := f.Files.Patch(a.Remedy); refusal != nil {
 		a.why = refusal.Error()
 	}

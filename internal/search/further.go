@@ -11,7 +11,6 @@ import (
 
 // searchFurther takes the failures that nothing has explained to each further axis that can be their cause, until one is.
 func (c *comparer) searchFurther() error {
-	j := c.Job
 	if len(c.found) > 0 || c.Unknown != "" || c.without != nil && !failsThroughout(*c.without) {
 		return nil
 	}
@@ -25,7 +24,7 @@ func (c *comparer) searchFurther() error {
 		return err
 	}
 	without := c.without
-	for _, further := range j.Further {
+	for _, further := range c.Job.Further {
 		suspect := func(f finding.Finding) bool { return c.mayCause(further.Axis, f) }
 		if !slices.ContainsFunc(failures, suspect) {
 			continue
@@ -33,10 +32,7 @@ func (c *comparer) searchFurther() error {
 		q := c.question()
 		ignored := q.Ignore
 		q.Ignore = func(f finding.Finding) bool { return judge.Expected(f) || !suspect(f) || ignored(f) }
-		further.Range.Bad = further.Axis.Point(c.ceiling)
-		l := c.newLine(further.Axis, c.ceiling, further.Range, q)
-		l.all, l.named = j.AttributesAll(), true
-		if err := c.search(l); err != nil || len(c.found) > 0 || c.halted() {
+		if err := c.searchAxis(further, q); err != nil || len(c.found) > 0 || c.halted() {
 			return err
 		}
 		// That an axis which was only a guess fails throughout says less than the search before it did.

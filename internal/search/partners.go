@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -12,12 +13,11 @@ import (
 // A module seldom says which later releases of its provider it cannot work with, so no constraint ties the two. It is
 // nil if that gives no remedy. Taken are the axes that it has taken back already.
 func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search, taken ...trial.Axis) (*Remedy, error) {
-	partner, found := s.nextPartner(r, blamed, taken)
+	back, found := s.nextPartner(r, blamed, taken)
 	if !found {
 		return nil, nil
 	}
-	others := slices.DeleteFunc(slices.Clone(r.Cures), func(c Cure) bool { return c.Axis.Equal(partner.Axis) })
-	r, err := s.withPartners(append(others, partner))
+	r, err := s.withPartners(r.with(back.Axis, back.To()).Cures)
 	if err != nil {
 		return nil, err
 	}
@@ -25,15 +25,15 @@ func (s *Session) remedyWithMorePartners(r Remedy, blamed []Search, taken ...tri
 	if err != nil || why == "" {
 		return &r, err
 	}
-	return s.remedyWithMorePartners(r, blamed, append(taken, partner.Axis)...)
+	return s.remedyWithMorePartners(r, blamed, append(taken, back.Axis)...)
 }
 
 // nextPartner finds the provider or the module of a failure that a remedy's trial has and the present lacks, and the
 // release that it had where a culprit's last good release worked.
-func (s *Session) nextPartner(r Remedy, blamed []Search, taken []trial.Axis) (partner Cure, found bool) {
+func (s *Session) nextPartner(r Remedy, blamed []Search, taken []trial.Axis) (back job.Move, found bool) {
 	tried, now := s.wholeTrial(r.Releases), s.wholeTrial(s.Job.Base)
 	if !s.Job.SearchesPast() || tried == nil || now == nil {
-		return Cure{}, false
+		return job.Move{}, false
 	}
 	brought := slices.DeleteFunc(slices.Clone(tried.Observation.Findings), func(f finding.Finding) bool { return !judge.Unwanted(f) || now.Shows(f) })
 	for _, culprit := range blamed {
@@ -43,9 +43,9 @@ func (s *Session) nextPartner(r Remedy, blamed []Search, taken []trial.Axis) (pa
 		for _, m := range except(s.Job.Comparison.Between(r.Releases, culprit.At(culprit.PinBack())), taken...) {
 			isBlamed := slices.ContainsFunc(blamed, func(other Search) bool { return other.Axis.Equal(m.Axis) })
 			if !isBlamed && slices.ContainsFunc(brought, m.Axis.Covers) {
-				return Cure{Axis: m.Axis, To: m.To(), Partner: true}, true
+				return m, true
 			}
 		}
 	}
-	return Cure{}, false
+	return job.Move{}, false
 }

@@ -23,7 +23,7 @@ func (c *comparer) compareWithPast() error {
 			return err
 		}
 		// What cannot read the state now could not at any earlier commit either.
-		if t, _ := c.outcome(newWish(c.Job.Trial(then.Selection), "", "", "")); t != nil {
+		if t := c.wholeTrial(then.Selection); t != nil {
 			if _, tooNew := t.Observation.WithClass(finding.StateTooNew); tooNew {
 				break
 			}
@@ -114,10 +114,8 @@ func (c *comparer) searchCommitsSince(then job.Then) error {
 		return nil
 	}
 	commits := moves[i].Candidates[1:]
-	l := c.newLine(moves[i].Axis, c.ceiling, job.Range{Candidates: commits, Cached: commits, Bad: moves[i].To(), Find: job.Regression}, c.question())
-	l.all, l.named = c.Job.AttributesAll(), true
 	found, without := len(c.found), c.without
-	err := c.search(l)
+	err := c.searchAxis(job.Line{Axis: moves[i].Axis, Range: job.Range{Candidates: commits, Cached: commits, Find: job.Regression}}, c.question())
 	if len(c.found) > found {
 		c.Unknown = ""
 	} else if !c.halted() {

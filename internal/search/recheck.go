@@ -61,8 +61,7 @@ func (s *Session) unfitAfter(p job.Patched, after *trial.Trial) string {
 			return "init installs " + m.Axis.Label(j.Scenario.Core, got)
 		}
 	}
-	stateUntried := j.Present.Where != "" && !j.Present.InTrials && j.Present.File == ""
-	if stateUntried && (p.Core != p.Releases.Core || s.otherRelease(after) != "") {
+	if j.Present.OutOfReach() && (p.Core != p.Releases.Core || s.otherRelease(after) != "") {
 		return fmt.Sprintf("it would get other releases, which were not tried against its present state (%s)", j.Present.Where)
 	}
 	return ""

@@ -39,10 +39,8 @@ func (c *comparer) searchReleases() error {
 		q := c.question()
 		ignored := q.Ignore
 		q.Ignore = func(f finding.Finding) bool { return !suspect.Axis.Covers(f) || ignored(f) }
-		suspect.Range.Bad, suspect.Range.TryNewest = suspect.Axis.Point(c.ceiling), !j.Trial(j.Base).Creates()
-		l := c.newLine(suspect.Axis, c.ceiling, suspect.Range, q)
-		l.all, l.named = j.AttributesAll(), true
-		if err := c.search(l); err != nil {
+		suspect.Range.TryNewest = !j.Trial(j.Base).Creates()
+		if err := c.searchAxis(suspect, q); err != nil {
 			return err
 		}
 	}
@@ -59,6 +57,14 @@ func (c *comparer) nextSuspect(failures []finding.Finding) (job.Line, bool) {
 		}
 	}
 	return job.Line{}, false
+}
+
+// searchAxis searches an axis with the ceiling for its bad end, and for all that is held.
+func (c *comparer) searchAxis(along job.Line, q judge.Question) error {
+	along.Range.Bad = along.Axis.Point(c.ceiling)
+	l := c.newLine(along.Axis, c.ceiling, along.Range, q)
+	l.all, l.named = c.Job.AttributesAll(), true
+	return c.search(l)
 }
 
 func (c *comparer) search(l *line) error {

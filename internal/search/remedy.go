@@ -98,6 +98,12 @@ func (s *Session) withPartners(cures []Cure) (Remedy, error) {
 	return Remedy{Releases: whole, Cures: cures}, err
 }
 
+// with is the remedy with an axis that is not to blame at another release.
+func (r Remedy) with(axis trial.Axis, v release.Version) Remedy {
+	others := slices.DeleteFunc(slices.Clone(r.Cures), func(c Cure) bool { return c.Axis.Equal(axis) })
+	return Remedy{Releases: axis.Move(r.Releases, v), Cures: append(others, Cure{Axis: axis, To: v, Partner: true})}
+}
+
 func (r Remedy) label(core release.Core) string {
 	var names []string
 	for _, c := range r.Cures {

@@ -31,11 +31,7 @@ func (s *Session) lookInside(found *Search) error {
 	if s.Upstream == nil || len(found.Boundaries) == 0 {
 		return nil
 	}
-	culprits := found.Culprits
-	if len(culprits) == 0 {
-		culprits = []Culprit{{Boundaries: found.Boundaries, Failure: *found.Failure}}
-	}
-	for _, c := range culprits {
+	for _, c := range found.Blamed() {
 		for i := range c.Boundaries {
 			b := &c.Boundaries[i]
 			if b.After == s.Job.Local {
