@@ -2,15 +2,12 @@ package bisect
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/mend"
-	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // addForward adds what going forward has found, or else the command that tries it, if that looks worth while.
@@ -24,7 +21,7 @@ func (p presenter) addForward(r *Result, searches []search.Search) {
 	for _, u := range found.Unmended {
 		one := Unmended{Subject: u.Axis.Subject(r.Core), Release: u.Release, Reason: u.Why, Summary: u.Finding.Line(), Evidence: u.Finding}
 		if u.Source != nil {
-			one.Source = new(p.ownPlace(*u.Source))
+			one.Source = new(p.local.Box.Files().OwnPlace(*u.Source))
 		}
 		for _, note := range u.Notes {
 			one.Notes = append(one.Notes, ReleaseNote(note))
@@ -45,21 +42,12 @@ func (p presenter) keeping(s search.Search) []Advice {
 func (p presenter) edits(found []mend.Edit) (all []Edit) {
 	for _, e := range found {
 		all = append(all, Edit{
-			Source: p.ownPlace(e.Source), Reason: e.Reason, Subject: e.Subject, Release: e.Release,
+			Source: p.local.Box.Files().OwnPlace(e.Source), Reason: e.Reason, Subject: e.Subject, Release: e.Release,
 			DropsSetting: e.Drops, IgnoresChanges: e.Ignores, Deprecation: e.Deprecation,
 		})
 	}
 	slices.SortStableFunc(all, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return all
-}
-
-// ownPlace names the user's own file, which for a Terragrunt unit is not where the core reads it.
-func (p presenter) ownPlace(at finding.Source) finding.Source {
-	files := p.local.Box.Files()
-	if own := files.Unmirror(filepath.Join(files.FilesDir(), files.Root(), at.File)); own != "" {
-		at.File = module.Relative(p.job.Dir, own)
-	}
-	return at
 }
 
 // tryForward is nil unless some culprit's failure is of a kind that edits often mend.

@@ -170,3 +170,12 @@ func (s *Snapshot) Unmirror(path string) string {
 	}
 	return s.Original(name)
 }
+
+// OwnPlace turns a place in the files that [Snapshot.Owned] read into that in the user's own, if there is one. The two
+// differ for a Terragrunt unit.
+func (s *Snapshot) OwnPlace(at finding.Source) finding.Source {
+	if own := s.Unmirror(filepath.Join(s.moduleDir(), at.File)); own != "" {
+		at.File = module.Relative(s.Dir, own)
+	}
+	return at
+}

@@ -15,6 +15,14 @@ func StripKeys(address string) string {
 	return instanceKey.ReplaceAllString(address, "")
 }
 
+// Keys joins the instance keys of an address, with their brackets.
+func Keys(address string) string { return strings.Join(instanceKey.FindAllString(address, -1), "") }
+
+var lastKey = regexp.MustCompile(instanceKey.String() + `$`)
+
+// AllInstances is the address of all the instances of an object's resource, in one instance of its module.
+func AllInstances(object string) string { return lastKey.ReplaceAllString(object, "") }
+
 // RewriteKeys applies edit to the quoted keys in an address or a path. They are values, as the names around them are not.
 func RewriteKeys(address string, edit func(string) string) string {
 	if !strings.Contains(address, `["`) {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
 // reading holds one of the user's blocks against the old releases and the new.
@@ -22,18 +23,18 @@ type reading struct {
 
 // matters reports whether what a block may hold is worth finding out.
 func (r reading) matters(s *site) bool {
-	isHere := func(f finding.Finding) bool { return holds(r.block.Range(), f.Source) }
+	isHere := func(f finding.Finding) bool { return module.HasLine(r.block.Range(), f.Source) }
 	return r.hasMoved(s) || slices.ContainsFunc(r.warned, isHere)
 }
 
 func (r reading) isWarnedOf(at hcl.Range) bool {
-	return slices.ContainsFunc(r.warned, func(f finding.Finding) bool { return holds(at, f.Source) })
+	return slices.ContainsFunc(r.warned, func(f finding.Finding) bool { return module.HasLine(at, f.Source) })
 }
 
 // saidOf is the text of the warnings about a member of a block, which stands at some place.
 func (r reading) saidOf(s *site, name string, at hcl.Range) (said string) {
 	for _, f := range r.warnings {
-		if holds(at, f.Source) || s.provider != "" && f.Type() == s.block.Labels[0] && mentions(f.Text(), name) {
+		if module.HasLine(at, f.Source) || s.provider != "" && f.Type() == s.block.Labels[0] && mentions(f.Text(), name) {
 			said += " " + f.Text()
 		}
 	}

@@ -242,7 +242,7 @@ func (m *Mender) suspect(f finding.Finding) *choice {
 	pointedAt := func(e Edit) bool {
 		_, name := cutLast(e.sets)
 		named := name != "" && f.Kind == finding.Error && mentions(f.Text(), name) && m.reaches(e.reach, f)
-		return f.Kind != finding.Change && (named || slices.ContainsFunc(e.ranges, func(r hcl.Range) bool { return holds(r, f.Source) }))
+		return f.Kind != finding.Change && (named || slices.ContainsFunc(e.ranges, func(r hcl.Range) bool { return module.HasLine(r, f.Source) }))
 	}
 	reached := func(e Edit) bool { return m.reaches(e.reach, f) }
 	clues := []func(Edit) bool{pointedAt, reached}
@@ -269,10 +269,6 @@ func (m *Mender) willSet(s *site, path string, f finding.Finding) bool {
 		}
 		return slices.ContainsFunc(left, sets)
 	})
-}
-
-func holds(r hcl.Range, at *finding.Source) bool {
-	return at != nil && at.File == r.Filename && r.Start.Line <= at.Line && at.Line <= r.End.Line
 }
 
 // cutLast parts a path at its last dot. Without one, all of it is the name.

@@ -3,7 +3,6 @@ package mend
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,16 +25,17 @@ func (m *Mender) addMoves(differences []Difference) {
 	whole := wholeResources(paired)
 	for len(paired) > 0 {
 		first := paired[0]
+		resource := address.AllInstances(first.deleted.Address)
 		// Only a trial can tell which of some objects that look alike is which. Those of a whole resource move together.
 		belongs := func(t twins) bool {
-			if whole[withoutKey(first.deleted.Address)] {
-				return withoutKey(t.deleted.Address) == withoutKey(first.deleted.Address)
+			if whole[resource] {
+				return address.AllInstances(t.deleted.Address) == resource
 			}
-			return t.score == first.score && resemblance(first.deleted, t.created) == first.score && !whole[withoutKey(t.deleted.Address)]
+			return t.score == first.score && resemblance(first.deleted, t.created) == first.score && !whole[address.AllInstances(t.deleted.Address)]
 		}
 		group := slices.DeleteFunc(slices.Clone(paired), func(t twins) bool { return !belongs(t) })
 		paired = slices.DeleteFunc(paired, belongs)
-		m.add(m.moving(group, whole[withoutKey(first.deleted.Address)]))
+		m.add(m.moving(group, whole[resource]))
 	}
 }
 
@@ -80,7 +80,7 @@ func resemblance(deleted, created finding.Finding) float64 {
 	from, _ := address.Parse(deleted.Address)
 	to, _ := address.Parse(created.Address)
 	score := 1 + (same+1)/(same+other+1) + likeness(from.Name, to.Name)/1e4
-	if keysOf(deleted.Address) == keysOf(created.Address) {
+	if address.Keys(deleted.Address) == address.Keys(created.Address) {
 		score += 1 / 1e3
 	}
 	switch {
@@ -92,22 +92,12 @@ func resemblance(deleted, created finding.Finding) float64 {
 	return 0
 }
 
-var (
-	anyKey  = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
-	lastKey = regexp.MustCompile(anyKey.String() + `$`)
-)
-
-func keysOf(object string) string { return strings.Join(anyKey.FindAllString(object, -1), "") }
-
-// withoutKey is the address of all the instances of an object's resource, in one instance of its module.
-func withoutKey(object string) string { return lastKey.ReplaceAllString(object, "") }
-
 // wholeResources has the resources whose instances all go to one other resource, and keep their keys.
 func wholeResources(paired []twins) map[string]bool {
 	whole, target := map[string]bool{}, map[string]string{}
 	for _, t := range paired {
-		from, to := withoutKey(t.deleted.Address), withoutKey(t.created.Address)
-		keepsKey := from != t.deleted.Address && from != to && lastKey.FindString(t.deleted.Address) == lastKey.FindString(t.created.Address)
+		from, to := address.AllInstances(t.deleted.Address), address.AllInstances(t.created.Address)
+		keepsKey := from != t.deleted.Address && from != to && t.deleted.Address[len(from):] == t.created.Address[len(to):]
 		whole[from] = keepsKey && (target[from] == "" || whole[from] && target[from] == to)
 		target[from] = to
 	}
@@ -144,7 +134,7 @@ func (m *Mender) moving(group []twins, whole bool) choice {
 		}
 		written := e.moves
 		if whole {
-			written = []move{{withoutKey(first.deleted.Address), withoutKey(first.created.Address)}}
+			written = []move{{address.AllInstances(first.deleted.Address), address.AllInstances(first.created.Address)}}
 		}
 		var names []string
 		for _, one := range written {

@@ -46,7 +46,7 @@ func (m *Mender) findSites() (all []*site) {
 				if n, r := m.Own.Find(nodes[0].Qualify(s.name)); r != nil {
 					s.provider = m.Own.ProviderOf(n, r)
 				} else if block.Type == "provider" && len(block.Labels) == 1 {
-					s.provider = m.Own.ProviderNamed(nodes[0], block.Labels[0])
+					s.provider = m.Own.ProviderNamed(own, block.Labels[0])
 				}
 				all = append(all, s)
 			}
@@ -96,8 +96,7 @@ func (m *Mender) hasMoved(s *site) bool {
 
 // newEdit starts an edit about some parts of a site.
 func (m *Mender) newEdit(s *site, subject string, ranges ...hcl.Range) Edit {
-	source := finding.Source{File: ranges[0].Filename, Line: ranges[0].Start.Line}
-	return Edit{Source: source, Subject: subject, Release: m.New.releaseOf(subject), file: s.file, ranges: ranges}
+	return Edit{Source: module.FirstLine(ranges[0]), Subject: subject, Release: m.New.releaseOf(subject), file: s.file, ranges: ranges}
 }
 
 // Place is where a finding lies.
@@ -115,9 +114,9 @@ func (m *Mender) Place(f finding.Finding) Place {
 	tree, p := m.New.Tree, Place{Source: f.Source}
 	n, r := tree.Find(f.Address)
 	if output := m.siteAt("output." + f.Name); output != nil {
-		p.Source = &finding.Source{File: output.block.TypeRange.Filename, Line: output.block.TypeRange.Start.Line}
+		p.Source = new(module.FirstLine(output.block.TypeRange))
 	} else if p.Source == nil && r != nil {
-		p.Source = &finding.Source{File: r.Range.Filename, Line: r.Range.Start.Line}
+		p.Source = new(module.FirstLine(r.Range))
 	}
 	for _, other := range tree.Nodes {
 		isIn := p.Source != nil && module.Relative(tree.Root().Dir, other.Dir) == path.Dir(p.Source.File)

@@ -28,15 +28,8 @@ func (s span) has(inner span) bool { return s.from <= inner.from && inner.to <= 
 
 func (t text) of(s span) string { return string(t[s.from:s.to]) }
 
-// spliced makes some splices, with the line ends that the text has.
 func (t text) spliced(splices []module.Splice) text {
-	if strings.Contains(string(t), "\r\n") {
-		splices = slices.Clone(splices)
-		for i, s := range splices {
-			splices[i].Text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(s.Text)
-		}
-	}
-	return text(module.Spliced(string(t), splices))
+	return text(module.SplicedLines(string(t), splices))
 }
 
 func (t text) lineStart(offset int) int { return strings.LastIndexByte(string(t[:offset]), '\n') + 1 }

@@ -83,6 +83,20 @@ func (t *Tree) Calls() (all []Call) {
 	return all
 }
 
+// AllCalls lists the calls in the tree, whatever their source. None has its Version.
+func (t *Tree) AllCalls() (all []Call) {
+	for _, s := range t.allSites() {
+		all = append(all, s.Call)
+	}
+	return all
+}
+
+// Local reports whether a call names a folder on this machine.
+func (c Call) Local() bool {
+	_, local := localSource("", c.Source)
+	return local
+}
+
 // Stale reports whether a remote module is installed at another version than its call asks for.
 func (t *Tree) Stale() bool {
 	return slices.ContainsFunc(t.sites(), func(s site) bool {

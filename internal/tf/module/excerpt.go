@@ -24,10 +24,8 @@ func (t *Tree) Excerpt(addresses []string, at *finding.Source) string {
 		e.addResource(address)
 	}
 	for _, n := range t.Nodes {
-		if len(e.queue) == 0 && at != nil {
-			e.addBlock(n, func(b *hclsyntax.Block) bool {
-				return b.Range().Filename == at.File && b.Range().Start.Line <= at.Line && at.Line <= b.Range().End.Line
-			})
+		if len(e.queue) == 0 {
+			e.addBlock(n, func(b *hclsyntax.Block) bool { return HasLine(b.Range(), at) })
 		}
 	}
 	if len(e.queue) == 0 {

@@ -9,20 +9,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 )
 
-// AllCalls lists the calls in the tree, whatever their source. None has its Version.
-func (t *Tree) AllCalls() (all []Call) {
-	for _, s := range t.allSites() {
-		all = append(all, s.Call)
-	}
-	return all
-}
-
-// Local reports whether a call names a folder on this machine.
-func (c Call) Local() bool {
-	_, local := localSource("", c.Source)
-	return local
-}
-
 // Feeds has, for each call of a remote module, the blocks outside it that get a value from it, directly or through other blocks.
 func (t *Tree) Feeds() map[string][]string {
 	// readers has, for each module and each block, the blocks that refer to it.

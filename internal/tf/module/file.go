@@ -215,3 +215,21 @@ func keyword(expr hcl.Expression) string {
 	quoted, _ := literal(expr)
 	return cmp.Or(hcl.ExprAsKeyword(expr), quoted)
 }
+
+// File is one of a module's configuration files.
+type File struct {
+	Path string
+	// Text is what the ranges in Body count in.
+	Text []byte
+	// Body is nil for a file in JSON syntax.
+	Body *hclsyntax.Body
+}
+
+// Files lists the module's files, in the order in which the core merges them.
+func (m *Module) Files() (all []File) {
+	for _, f := range m.files {
+		body, _ := f.body.(*hclsyntax.Body)
+		all = append(all, File{Path: f.path, Text: f.src, Body: body})
+	}
+	return all
+}

@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -38,9 +37,7 @@ type Place struct {
 	Missing bool `json:"missing,omitempty"`
 }
 
-func (s spot) place() Place {
-	return Place{Source: finding.Source{File: s.at.Filename, Line: s.at.Start.Line}}
-}
+func (s spot) place() Place { return Place{Source: FirstLine(s.at)} }
 
 // Places has a place for each provider and module call by its address, and for the core by its name, if there is one.
 func (t *Tree) Places() map[string]Place {
@@ -69,50 +66,11 @@ func (t *Tree) Places() map[string]Place {
 // localName is what a module calls a provider, or would.
 func (t *Tree) localName(m *Module, p release.Provider) string {
 	for _, name := range slices.Sorted(maps.Keys(m.requirements)) {
-		if t.provider(m, name) == p {
+		if t.ProviderNamed(m, name) == p {
 			return name
 		}
 	}
 	return p.Type()
-}
-
-// Splice puts Text in place of the bytes from Start to End of a file, as [textfile.Read] gives it. The file may not exist yet.
-type Splice struct {
-	Path       string
-	Start, End int
-	Text       string
-	// Was is the constraint that it replaces, if it does.
-	Was string
-}
-
-// Spliced makes splices in a text. One that starts inside another is left out.
-func Spliced(text string, splices []Splice) string {
-	var out strings.Builder
-	done := 0
-	for _, s := range slices.SortedStableFunc(slices.Values(splices), func(a, b Splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) }) {
-		if s.Start >= done {
-			out.WriteString(text[done:s.Start] + s.Text)
-			done = s.End
-		}
-	}
-	return out.String() + text[done:]
-}
-
-func (f *file) splice(at hcl.Range, text string) Splice {
-	return Splice{Path: f.path, Start: at.Start.Byte, End: at.End.Byte, Text: text}
-}
-
-// keepingLines makes splices in the file, each with as many lines as the text whose place it takes.
-func (f *file) keepingLines(splices []Splice) []byte {
-	for i, s := range splices {
-		lines := strings.Repeat("\n", bytes.Count(f.src[s.Start:s.End], []byte("\n")))
-		splices[i].Text += lines
-		if s.Text != "" && lines != "" && !f.isJSON() {
-			// Outside brackets, a newline after a value would end an object's item before its comma.
-			splices[i].Text = "(" + splices[i].Text + ")"
-		}
-	}
-	return []byte(Spliced(string(f.src), splices))
 }
 
 func (s spot) become(text string) Splice {
@@ -203,18 +161,6 @@ func (t *Tree) requireProvider(p release.Provider, c release.Constraint) Splice 
 // NewBlock is the start of a splice whose text is an entry for a required_providers block at the end of the file.
 const NewBlock = -1
 
-func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
-
-// endsLine matches the rest of a line that has no further item.
-var endsLine = regexp.MustCompile(`^[\s,]*(#|//|$)`)
-
-// around is the margin of the line that has an offset, and what follows the offset there.
-func (f *file) around(offset int) (margin, rest string) {
-	line := string(f.src[bytes.LastIndexByte(f.src[:offset], '\n')+1 : offset])
-	rest, _, _ = strings.Cut(string(f.src[offset:]), "\n")
-	return line[:len(line)-len(strings.TrimLeft(line, " \t"))], rest
-}
-
 // addVersion puts a version after the source that stands at the spot.
 func (s spot) addVersion(v release.Constraint) Splice {
 	end := s.at.End.Byte
@@ -227,32 +173,6 @@ func (s spot) addVersion(v release.Constraint) Splice {
 		e.Start, e.End, e.Text = end+len(rest)+1, end+len(rest)+1, fmt.Sprintf("%sversion = %q\n", margin, v)
 	default:
 		e.Text = fmt.Sprintf(", version = %q", v)
-	}
-	return e
-}
-
-// insert adds an item to the object or the block's body at the spot, in the syntax of its file.
-func (s spot) insert(native, asJSON string) Splice {
-	// JSON may have a list of objects in the place of one.
-	src := s.file.src
-	after := s.at.Start.Byte + bytes.IndexByte(src[s.at.Start.Byte:], '{') + 1
-	e := Splice{Path: s.file.path, Start: after, End: after}
-	margin, rest := s.file.around(after)
-	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
-	switch {
-	case s.file.isJSON() && empty:
-		e.Text = asJSON
-	case s.file.isJSON():
-		e.Text = asJSON + ", "
-	case endsLine.MatchString(rest):
-		e.Start, e.End, e.Text = after+len(rest)+1, after+len(rest)+1, indent(native, margin+"  ")+"\n"
-	case s.at.End.Line > s.at.Start.Line:
-		e.Text = "\n" + indent(native, margin+"  ") + "\n" + margin + " "
-	default:
-		// A block on one line has room for one argument only, so what it has goes on a line of its own.
-		closing := s.at.End.Byte - 1
-		items := strings.TrimSpace(native + "\n" + strings.TrimSpace(string(src[after:closing])))
-		e.End, e.Text = closing, "\n"+indent(items, margin+"  ")+"\n"+margin
 	}
 	return e
 }

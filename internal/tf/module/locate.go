@@ -5,10 +5,22 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
+
+// FirstLine is the line in which a piece of a file starts.
+func FirstLine(r hcl.Range) finding.Source {
+	return finding.Source{File: r.Filename, Line: r.Start.Line}
+}
+
+// HasLine reports whether a piece of a file takes in a line, which may be nil.
+func HasLine(r hcl.Range, line *finding.Source) bool {
+	return line != nil && line.File == r.Filename && r.Start.Line <= line.Line && line.Line <= r.End.Line
+}
 
 // nodesAt lists the places in the tree of the module that a line is in.
 func (t *Tree) nodesAt(line *finding.Source) []*Node {
@@ -48,11 +60,11 @@ func (t *Tree) ProviderBehind(f finding.Finding) release.Provider {
 	}
 	in := append(t.nodesAt(f.Source), t.Root())[0].Module
 	if match := providerFunction.FindStringSubmatch(f.Text()); match != nil {
-		return t.provider(in, match[1])
+		return t.ProviderNamed(in, match[1])
 	}
 	for _, block := range in.providers {
-		if f.Source != nil && block.at.Filename == f.Source.File && block.at.Start.Line <= f.Source.Line && f.Source.Line <= block.at.End.Line {
-			return t.provider(in, block.name)
+		if HasLine(block.at, f.Source) {
+			return t.ProviderNamed(in, block.name)
 		}
 	}
 	return ""

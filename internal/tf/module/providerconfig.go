@@ -43,7 +43,7 @@ func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 	for {
 		config := providerConfig{address: n.configAddress(provider, alias), node: n}
 		for _, block := range n.providers {
-			if t.provider(n.Module, block.name) == provider && literalOf(block.body, "alias") == alias {
+			if t.ProviderNamed(n.Module, block.name) == provider && literalOf(block.body, "alias") == alias {
 				config.arguments = append(config.arguments, arguments(block.body, "")...)
 			}
 		}
@@ -57,7 +57,7 @@ func (t *Tree) configOf(n *Node, r *Resource) providerConfig {
 			passed, _ = hcl.ExprMap(a.Expr)
 		}
 		for _, pair := range passed {
-			if name, inner := providerReference(pair.Key); t.provider(n.Module, name) == provider && inner == alias {
+			if name, inner := providerReference(pair.Key); t.ProviderNamed(n.Module, name) == provider && inner == alias {
 				_, alias = providerReference(pair.Value)
 				break
 			}
@@ -123,7 +123,7 @@ func (t *Tree) SendsTo(p release.Provider, to Endpoints) bool {
 	configured := false
 	for _, n := range t.Nodes {
 		for _, block := range n.providers {
-			if t.provider(n.Module, block.name) != p {
+			if t.ProviderNamed(n.Module, block.name) != p {
 				continue
 			}
 			configured = true

@@ -20,8 +20,8 @@ type Need struct {
 	LocalName string `json:"local_name"`
 }
 
-// provider is the one behind a local name. It is empty if its source is none, which [Tree.Providers] reports.
-func (t *Tree) provider(m *Module, localName string) release.Provider {
+// ProviderNamed is the one behind a local name. It is empty if its source is none, which [Tree.Providers] reports.
+func (t *Tree) ProviderNamed(m *Module, localName string) release.Provider {
 	p, _ := t.parseProvider(m, localName)
 	return p
 }
@@ -36,7 +36,7 @@ func (t *Tree) parseProvider(m *Module, localName string) (release.Provider, err
 
 // ProviderOf is the provider that a resource of this module belongs to.
 func (t *Tree) ProviderOf(n *Node, r *Resource) release.Provider {
-	return t.provider(n.Module, r.provider)
+	return t.ProviderNamed(n.Module, r.provider)
 }
 
 // Providers lists what the tree needs installed, whether it declares it or only implies it.

@@ -31,13 +31,13 @@ func (t *Tree) Requirements() (all []Requirement) {
 		alone := &Tree{core: t.core, Modules: []*Module{n.Module}}
 		add := func(p release.Provider, c release.Constraint) {
 			if c != "" && c.Validate() == nil {
-				all = append(all, Requirement{Call: n.remoteCall(), Provider: p, Constraint: c, module: n.Address, alone: alone})
+				all = append(all, Requirement{Call: n.RemoteCall(), Provider: p, Constraint: c, module: n.Address, alone: alone})
 			}
 		}
 		add("", n.core)
 		names := slices.AppendSeq(slices.Collect(maps.Keys(n.requirements)), maps.Keys(n.legacy))
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-			if p := t.provider(n.Module, name); p != "" {
+			if p := t.ProviderNamed(n.Module, name); p != "" {
 				add(p, n.requirements[name].version.constraint().And(n.legacy[name]))
 			}
 		}
@@ -45,14 +45,15 @@ func (t *Tree) Requirements() (all []Requirement) {
 	return all
 }
 
-func (n *Node) remoteCall() string {
+// RemoteCall is the outermost call of a remote module that the node lies in. It is empty for one of the user's own.
+func (n *Node) RemoteCall() string {
 	switch {
 	case !n.isRemote():
 		return ""
 	case n.via == nil:
 		return n.fetchedBy.Address
 	case n.parent.isRemote():
-		return n.parent.remoteCall()
+		return n.parent.RemoteCall()
 	}
 	return n.Address
 }
@@ -132,5 +133,5 @@ func (t *Tree) constrains(m *Module, c constraint, p release.Provider) bool {
 	if c.provider == "" || p == "" {
 		return c.provider == "" && p == ""
 	}
-	return t.provider(m, c.provider) == p
+	return t.ProviderNamed(m, c.provider) == p
 }

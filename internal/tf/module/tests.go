@@ -121,7 +121,7 @@ func (t *Tree) noteMocks(f *file, run *hcl.Block) {
 		return
 	}
 	root := t.Root()
-	addressOf := func(name, alias string) string { return root.configAddress(t.provider(root.Module, name), alias) }
+	addressOf := func(name, alias string) string { return root.configAddress(t.ProviderNamed(root.Module, name), alias) }
 	var declared []string
 	for _, mock := range find(f.body, "mock_provider") {
 		declared = append(declared, addressOf(mock.Labels[0], literalOf(mock.Body, "alias")))

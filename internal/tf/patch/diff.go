@@ -109,22 +109,17 @@ func printedLines(text string) []string { return strings.Split(redact.Printable(
 
 // edited makes edits that do not overlap, with the line endings that the text has.
 func edited(text string, edits []module.Splice) string {
-	newline := "\n"
-	if strings.Contains(text, "\r\n") {
-		newline = "\r\n"
-	}
 	entries := ""
 	var inPlace []module.Splice
 	// Of two that are put in at one place, the later comes first.
 	for _, e := range slices.Backward(edits) {
 		if e.Start == module.NewBlock {
 			entries = e.Text + entries
-			continue
+		} else {
+			inPlace = append(inPlace, e)
 		}
-		e.Text = strings.ReplaceAll(e.Text, "\n", newline)
-		inPlace = append(inPlace, e)
 	}
-	text = module.Spliced(text, inPlace)
+	text = module.SplicedLines(text, inPlace)
 	if entries == "" {
 		return text
 	}
@@ -132,7 +127,7 @@ func edited(text string, edits []module.Splice) string {
 	if text != "" {
 		block = "\n" + block
 	}
-	return text + strings.ReplaceAll(block, "\n", newline)
+	return module.SplicedLines(text, []module.Splice{{Start: len(text), End: len(text), Text: block}})
 }
 
 // quoted writes a path as git does, if it has a space or another character that would end it early.

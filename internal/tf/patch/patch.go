@@ -108,10 +108,7 @@ func (mod Module) Objections(ctx context.Context, remedy search.Remedy) (o searc
 	}
 	for _, p := range subjects {
 		for _, at := range m.owned.AlsoKeepingOut(p, cure.To) {
-			if own := m.files.Unmirror(filepath.Join(m.owned.Root().Dir, at.File)); own != "" {
-				at.File = module.Relative(m.Job.Dir, own)
-			}
-			o.Own = append(o.Own, at)
+			o.Own = append(o.Own, m.files.OwnPlace(at))
 		}
 	}
 	return o
