@@ -13,9 +13,6 @@ import (
 // backend, a real init and a whole plan. Of its request's selection only the core is binding, and init chooses the rest.
 // The zero value is the working tree.
 type Plain struct {
-	// Commit, if set, is an earlier state's, whose files take the working tree's place. Lock is what its lock file had.
-	Commit release.Version                      `json:"commit,omitempty"`
-	Lock   map[release.Provider]release.Version `json:"lock,omitempty"`
 	// Edits has new contents for some of the user's files, which the lock file may be among. Their paths have slashes, and
 	// are absolute or from the module's folder.
 	Edits map[string]string `json:"edits,omitempty"`
@@ -29,7 +26,7 @@ type Plain struct {
 
 // Variant is what the table files its trials under. It is the same for equal values, and differs for others.
 func (p Plain) Variant() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %t", p.Commit, p.Lock, p.Edits, p.Modules, p.Upgrade, p.Applies))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %t", p.Edits, p.Modules, p.Upgrade, p.Applies))
 	return fmt.Sprintf("plain %x", sum[:8])
 }
 

@@ -26,9 +26,6 @@ type presentBox struct {
 
 // try runs a trial. The search has its answer by then, so whatever keeps the trial from running is only an obstacle.
 func (b *presentBox) try(ctx context.Context, r trial.Request) finding.Observation {
-	if r.Plain != nil && r.Plain.Commit != "" {
-		return finding.Observation{Stopped: true, Obstacle: "an earlier commit is tried only against the state that trials start from"}
-	}
 	b.once.Do(func() { b.err = b.open(r) })
 	obs, err := finding.Observation{}, b.err
 	if err == nil {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
-	"github.com/tfbisect/tfbisect/internal/source/history"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/testing/testcloud"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -53,9 +52,6 @@ func TestAPlainTrialRunsTheFilesAsTheyAre(t *testing.T) {
 	box, err := sandbox.Open(t.Context(), sandbox.Config{Dir: dir, Scenario: sc, Sources: options})
 	must(err)
 	defer box.Close()
-	var earlier tree.Edit
-	earlier.Put(tree.Inside(filepath.Join(dir, "main.tf")), tree.File{Sum: "1", Content: []byte(asking(">= 1.0", "< 1.1.0"))})
-	must(box.Files().AddRevision(history.Then{Commit: history.Commit{ID: "abc"}}.Declaring(), earlier))
 	_, err = box.Files().Inspect(t.Context(), "1.8.5")
 	must(err)
 	box.Files().Bound(box.Files().NewBounds())
@@ -70,8 +66,6 @@ func TestAPlainTrialRunsTheFilesAsTheyAre(t *testing.T) {
 		"the lock file":       {installs: "1.1.0"},
 		"an upgrade":          {plain: trial.Plain{Upgrade: true}, installs: "1.2.0"},
 		"an edited lock file": {plain: trial.Plain{Edits: edits{module.LockFile: string(module.Lock{acme: "1.0.0"}.Text())}}, installs: "1.0.0"},
-		"an earlier commit":   {plain: trial.Plain{Commit: "abc"}, installs: "1.0.0"},
-		"its lock file":       {plain: trial.Plain{Commit: "abc", Lock: module.Lock{acme: "1.2.0"}}, complaint: "does not match configured version constraint"},
 		"no release":          {plain: trial.Plain{Edits: edits{"main.tf": asking(">= 1.0", "> 9.0")}, Upgrade: true}, complaint: "no available releases match"},
 		"another core":        {plain: trial.Plain{Edits: edits{"main.tf": asking(">= 9.0", ">= 1.0")}}, complaint: "Unsupported Terraform Core version"},
 		"another hash":        {plain: trial.Plain{Edits: edits{module.LockFile: otherHash}}, complaint: "checksums"},

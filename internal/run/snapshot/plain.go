@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/source/history"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -36,16 +35,12 @@ func (s *Snapshot) takeLock() error {
 // Plain returns the variant that a plain trial runs in: it keeps its constraints and its lock file, and only the calls
 // that it names are pinned. If it has to be made, the core fetches its remote modules.
 func (s *Snapshot) Plain(ctx context.Context, p trial.Plain, core release.Version) (*Variant, error) {
-	v := &Variant{Moved: true, plain: &p, commit: p.Commit}
+	v := &Variant{Moved: true, plain: &p}
 	v.pin = func(c module.Call) release.Version {
 		if !c.Constraint.Allows(p.Modules[c.Address]) {
 			return ""
 		}
 		return p.Modules[c.Address]
-	}
-	// The files of a point of the git axis may have other versions written in them than the commit's own.
-	if own := (history.Then{Commit: history.Commit{ID: p.Commit}}).Declaring(); s.hasRevision(own) {
-		v.commit = own
 	}
 	v, err := s.variant(ctx, p.Variant(), core, v)
 	if err != nil && ctx.Err() == nil {
@@ -59,9 +54,6 @@ func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Vers
 	lock, err := os.ReadFile(filepath.Join(s.FilesDir(), lockName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
-	}
-	if v.plain.Commit != "" {
-		lock = module.Lock(v.plain.Lock).Text()
 	}
 	u := s.layout()
 	// A unit is laid out from the user's own files. Its generated files and its lock file have a place only after that.
@@ -88,7 +80,7 @@ func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Vers
 		v.source = s.sourceIn(copyDir)
 		return s.layUnit(ctx, v.source, core)(copyDir)
 	}
-	return []Edit{s.revision(v.commit), own.Apply, layUnit, laidOut.Apply}, nil
+	return []Edit{own.Apply, layUnit, laidOut.Apply}, nil
 }
 
 // installs reads [Variant.Installs]. What is wrong with a test is for init to say.

@@ -19,7 +19,7 @@ import (
 
 // The bounds on how far back the history is read.
 const (
-	MaxCommits = 1000
+	maxCommits = 1000
 	// MaxThens is how many earlier states are compared with, unless the user names one.
 	MaxThens = 8
 	// maxOlderPoints is how many of the user's own changes from before all those states can be tried.
@@ -129,12 +129,12 @@ func (r *reader) states() ([]*state, error) {
 	if r.base != "" {
 		span = r.base + "..HEAD"
 	}
-	commits, err := r.repo.Log(r.ctx, append([]string{"--first-parent", fmt.Sprint("-", MaxCommits+1), span, "--"}, paths...)...)
+	commits, err := r.repo.Log(r.ctx, append([]string{"--first-parent", fmt.Sprint("-", maxCommits+1), span, "--"}, paths...)...)
 	if err != nil {
 		return nil, err
 	}
-	if r.base != "" && len(commits) > MaxCommits {
-		return nil, fmt.Errorf("more than %d commits since %s touch the module: pass a later --since", MaxCommits, r.Since)
+	if r.base != "" && len(commits) > maxCommits {
+		return nil, fmt.Errorf("more than %d commits since %s touch the module: pass a later --since", maxCommits, r.Since)
 	}
 	if r.base != "" {
 		title, _ := r.repo.Run(r.ctx, "log", "-1", "--no-show-signature", "--format=%s", r.base)
@@ -212,8 +212,8 @@ func (r *reader) history(states []*state) (h History, err error) {
 		}
 	} else if len(thens) < MaxThens && r.repo.shallow {
 		h.Cut = deepen
-	} else if len(states) > MaxCommits {
-		h.Cut = fmt.Sprintf("only the last %d commits that touch the module were read", MaxCommits)
+	} else if len(states) > maxCommits {
+		h.Cut = fmt.Sprintf("only the last %d commits that touch the module were read", maxCommits)
 	}
 	oldest := oldestPoint(states, thens)
 	if oldest == 0 {

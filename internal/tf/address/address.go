@@ -18,8 +18,6 @@ type Address struct {
 	// Mode is the resource block's type: resource, data, ephemeral or action. It is empty for a module call.
 	Mode       string
 	Type, Name string
-	// HasKey is set when the resource or a module call above it has an instance key.
-	HasKey bool
 }
 
 // Parse reads an address. It reports false for a text that is none.
@@ -40,9 +38,8 @@ func parse(text string) *Address {
 	if diags.HasErrors() {
 		return nil
 	}
-	steps := Names(traversal)
-	a := &Address{HasKey: slices.Contains(steps, "")}
-	names := slices.DeleteFunc(steps, func(name string) bool { return name == "" })
+	a := &Address{}
+	names := slices.DeleteFunc(Names(traversal), func(name string) bool { return name == "" })
 	for len(names) >= 2 && names[0] == "module" {
 		a.Calls, names = append(a.Calls, names[1]), names[2:]
 	}

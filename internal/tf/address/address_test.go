@@ -12,10 +12,10 @@ func TestParse(t *testing.T) {
 		want        Address
 	}{
 		{"a_b.c", "a_b.c", Address{Mode: "resource", Type: "a_b", Name: "c"}},
-		{"data.a_b.c[0]", "data.a_b.c", Address{Mode: "data", Type: "a_b", Name: "c", HasKey: true}},
-		{`module.data["x.y]"].module.m.a_b.data`, "module.data.module.m.a_b.data", Address{Calls: []string{"data", "m"}, Mode: "resource", Type: "a_b", Name: "data", HasKey: true}},
-		{`a_b.c["n-${trial.id}\"$${x}"]`, "a_b.c", Address{Mode: "resource", Type: "a_b", Name: "c", HasKey: true}},
-		{"module.módulo-1[2]", "module.módulo-1", Address{Calls: []string{"módulo-1"}, HasKey: true}},
+		{"data.a_b.c[0]", "data.a_b.c", Address{Mode: "data", Type: "a_b", Name: "c"}},
+		{`module.data["x.y]"].module.m.a_b.data`, "module.data.module.m.a_b.data", Address{Calls: []string{"data", "m"}, Mode: "resource", Type: "a_b", Name: "data"}},
+		{`a_b.c["n-${trial.id}\"$${x}"]`, "a_b.c", Address{Mode: "resource", Type: "a_b", Name: "c"}},
+		{"module.módulo-1[2]", "module.módulo-1", Address{Calls: []string{"módulo-1"}}},
 		{"a_b.c.tags[0]", "a_b.c.tags[0]", Address{}},
 		{`provider["x"]`, `provider["x"]`, Address{}},
 		{"", "", Address{}},
