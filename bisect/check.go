@@ -54,25 +54,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if err := c.surveyUnits(job.Check, dirs...); err != nil {
 		return nil, err
 	}
-	all := make([]finished, len(deployments))
-	opened := make([]*session, len(deployments))
-	var opening errgroup.Group
-	opening.SetLimit(8)
-	for i, d := range deployments {
-		opening.Go(func() error {
-			known := past.Modules[historyKey(d.dir, d.environment)]
-			asked := job.Request{Command: job.Check, Environment: d.environment, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules}
-			asked.Guesses, asked.LastNight = known.guesses(), known.Night
-			option.Copy(&asked, options)
-			r, err := c.spec.request(asked, d.dir)
-			if err == nil {
-				opened[i], err = c.open(ctx, d.dir, r)
-			}
-			all[i].err = err
-			return nil
-		})
-	}
-	_ = opening.Wait()
+	opened, all := c.openAll(ctx, deployments, options, past)
 	sessions := slices.DeleteFunc(slices.Clone(opened), func(s *session) bool { return s == nil })
 	if refusal := c.units.refusal.Load(); refusal != nil {
 		return nil, abandonAll(sessions, *refusal)
@@ -80,23 +62,7 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if len(sessions) == 0 {
 		return nil, whyNoneOpened(all)
 	}
-	// A client that attaches later must hear of these too.
-	var unopened []remote.Submitted
-	var unchecked []Preview
-	for i, d := range deployments {
-		if all[i].err == nil {
-			continue
-		}
-		j := &job.Job{Request: job.Request{Command: job.Check, Environment: d.environment}}
-		j.Dir, _ = filepath.Abs(d.dir)
-		j.Scenario.Core, _ = release.ParseCore(string(spec.Scenario.Core))
-		all[i].result = emptyResult(j, d.dir)
-		problem := all[i].err.Error()
-		if !isExclusion(all[i].err) {
-			unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
-		}
-		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem), Excluded: isExclusion(all[i].err)})
-	}
+	unopened, unchecked := c.passOver(deployments, all)
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
 		return nil, err
 	}
@@ -138,6 +104,50 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 		}
 	})
 	return results, err
+}
+
+// openAll has a session for each deployment, or else nil and how opening it ended.
+func (c *call) openAll(ctx context.Context, deployments []deployment, options CheckOptions, past *history) ([]*session, []finished) {
+	all := make([]finished, len(deployments))
+	opened := make([]*session, len(deployments))
+	var opening errgroup.Group
+	opening.SetLimit(8)
+	for i, d := range deployments {
+		opening.Go(func() error {
+			known := past.Modules[historyKey(d.dir, d.environment)]
+			asked := job.Request{Command: job.Check, Environment: d.environment, LastGood: known.LastGood, LastGoodModules: known.LastGoodModules}
+			asked.Guesses, asked.LastNight = known.guesses(), known.Night
+			option.Copy(&asked, options)
+			r, err := c.spec.request(asked, d.dir)
+			if err == nil {
+				opened[i], err = c.open(ctx, d.dir, r)
+			}
+			all[i].err = err
+			return nil
+		})
+	}
+	_ = opening.Wait()
+	return opened, all
+}
+
+// passOver gives a result and a preview to each deployment that could not be opened. Unopened is what a fleet is told of
+// them, since a client that attaches later must hear of these too.
+func (c *call) passOver(deployments []deployment, all []finished) (unopened []remote.Submitted, unchecked []Preview) {
+	for i, d := range deployments {
+		if all[i].err == nil {
+			continue
+		}
+		j := &job.Job{Request: job.Request{Command: job.Check, Environment: d.environment}}
+		j.Dir, _ = filepath.Abs(d.dir)
+		j.Scenario.Core, _ = release.ParseCore(string(c.spec.Scenario.Core))
+		all[i].result = emptyResult(j, d.dir)
+		problem := all[i].err.Error()
+		if !isExclusion(all[i].err) {
+			unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
+		}
+		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem), Excluded: isExclusion(all[i].err)})
+	}
+	return unopened, unchecked
 }
 
 // whyNoneOpened prefers a module's own trouble to its not using a build's provider.

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
@@ -43,4 +46,59 @@ func (f userFiles) Patch(r search.Remedy) (_ trial.Plain, err error) {
 
 func (s *session) untriedIn(dir string, c patch.Change) string {
 	return redact.Printable(fmt.Sprintf("%s would have to change, and the root module in %s reads it too and was not tried with that change", c.Name, module.Relative(s.job.Dir, dir)))
+}
+
+var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)
+
+// addPatch needs the user's files and the sources of releases, and so the sandbox that is open on this machine.
+func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer) {
+	if !s.job.Patch {
+		return
+	}
+	s.mask = local.Mask(s.local, answer)
+	if answer.Remedy == nil {
+		return
+	}
+	r.Patch, s.remedy = &Patch{Reason: s.mask.Text(answer.Remedy.Why)}, *answer.Remedy
+	if s.local == nil {
+		r.Patch.Reason = "only the command that began the run has the module's files"
+	}
+	if r.Patch.Reason != "" {
+		return
+	}
+	made, err := s.publicPatch(ctx)
+	if err != nil {
+		r.Patch.Reason = s.mask.Text(err.Error())
+		return
+	}
+	r.Patch, r.Notes = made, slices.Concat(r.Notes, made.Notes)
+}
+
+// hasSecret reports whether a part of a diff may not be shown.
+func (s *session) hasSecret(text string) bool {
+	// A file that the module reads, such as a README, may well repeat the lines that pin a version.
+	rest := pinningLine.ReplaceAllString(text, "")
+	return s.mask.Text(rest) != redact.Printable(rest) || s.mask.Secrets.Comparable(text) != redact.Printable(text) ||
+		len(s.local.Box.Secrets(text)) > 0 || len(redact.Secrets(text)) > 0
+}
+
+func (s *session) publicPatch(ctx context.Context) (*Patch, error) {
+	// Workers do not have the user's repository, so a fleet's search has made no patch.
+	if s.spec.Fleet != nil {
+		if _, err := (userFiles{ctx, s}).Patch(s.remedy); err != nil {
+			return nil, err
+		}
+	}
+	public := &Patch{Notes: slices.Compact(s.patch.Notes)}
+	for _, m := range s.patch.Moves {
+		public.Moved = append(public.Moved, Move{Subject: m.Axis.Subject(s.job.Scenario.Core), From: m.From(), To: m.To()})
+	}
+	for _, c := range s.patch.Changes {
+		diff, err := c.Diff(s.hasSecret)
+		if err != nil {
+			return nil, err
+		}
+		public.Files = append(public.Files, PatchedFile{Path: c.Name, Diff: diff})
+	}
+	return public, nil
 }
