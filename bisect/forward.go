@@ -31,7 +31,7 @@ func (spec Spec) checkForward(r job.Request) error {
 	return nil
 }
 
-// Evidence implements [search.Editor].
+// Evidence implements [search.Files].
 func (f userFiles) Evidence(old, now trial.Selection) (mend.Evidence, error) {
 	files := f.local.Box.Files()
 	own, err := files.Owned()
@@ -64,10 +64,10 @@ func (f userFiles) schema(p release.Provider, v release.Version) *tfjson.Provide
 	return ask.(func() *tfjson.ProviderSchema)()
 }
 
-// Draft implements [search.Editor].
+// Draft implements [search.Files].
 func (f userFiles) Draft(r search.Remedy) (search.Draft, error) { return f.patchable().Draft(f.ctx, r) }
 
-// Releases implements [search.Editor].
+// Releases implements [search.Files].
 func (f userFiles) Releases(a trial.Axis) []release.Version {
 	catalog := axis.Catalog{Registry: f.local.Box.Registry(), Job: f.job, Env: f.spec.Env}
 	// The answer says so if there are none.

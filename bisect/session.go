@@ -152,7 +152,7 @@ func (s *session) abandon(err error) error {
 
 // run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
 func (s *session) run(ctx context.Context, o local.RunOptions) (*Result, search.Answer, error) {
-	o.Resume, o.Files, o.Editor = s.spec.Resume, userFiles{ctx, s}, userFiles{ctx, s}
+	o.Resume, o.Files = s.spec.Resume, userFiles{ctx, s}
 	answer, resumable, err := s.local.Run(ctx, o)
 	result := emptyResult(s.job, s.module)
 	if err == nil {

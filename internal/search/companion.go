@@ -85,7 +85,7 @@ func (a attempt) failuresIn(call string) []mend.Difference {
 // firstThatWorks halves its way to the first later release of a module that has none of an attempt's trouble inside it.
 // If there is none, it says so.
 func (f *forwarder) firstThatWorks(axis trial.Axis, stuck attempt) (_ release.Version, why string, _ error) {
-	all, failures := f.Editor.Releases(axis), stuck.failuresIn(axis.Call)
+	all, failures := f.Files.Releases(axis), stuck.failuresIn(axis.Call)
 	later := slices.DeleteFunc(slices.Clone(all), func(v release.Version) bool { return v.Compare(axis.Point(stuck.Releases)) <= 0 })
 	validates := !slices.ContainsFunc(failures, func(d mend.Difference) bool { return !d.Validating && !judge.Unfit(d.Finding) })
 	var tooNew []release.Version

@@ -36,16 +36,6 @@ type Unmended struct {
 	Notes  []trial.Note    `json:"notes,omitempty"`
 }
 
-// Editor is what going forward needs of the user's files.
-type Editor interface {
-	// Evidence reads the module with two selections. It leaves out what only trials can tell.
-	Evidence(old, now trial.Selection) (mend.Evidence, error)
-	// Draft makes a remedy's patch for a trial, whoever else may read its files. An error says why there can be none.
-	Draft(Remedy) (Draft, error)
-	// Releases lists the versions of a remote module, the oldest first.
-	Releases(trial.Axis) []release.Version
-}
-
 // Draft is a patch that is yet to be proved.
 type Draft struct {
 	Plain trial.Plain

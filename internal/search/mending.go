@@ -83,7 +83,7 @@ func (f *forwarder) withValues(at trial.Selection, plain trial.Plain) trial.Requ
 
 // begin is the attempt with the edits that a remedy's releases call for before any trial.
 func (f *forwarder) begin(r Remedy) attempt {
-	evidence, err := f.Editor.Evidence(f.old, r.Releases)
+	evidence, err := f.Files.Evidence(f.old, r.Releases)
 	if err != nil {
 		return attempt{Remedy: r, why: err.Error()}
 	}
@@ -98,7 +98,7 @@ func (f *forwarder) begin(r Remedy) attempt {
 
 // try runs the plain trial of an attempt. With validate, or if no plan can end, it does no more than validate.
 func (f *forwarder) try(a attempt, validate bool) (attempt, error) {
-	draft, refusal := f.Editor.Draft(a.Remedy)
+	draft, refusal := f.Files.Draft(a.Remedy)
 	if refusal != nil {
 		a.why = refusal.Error()
 		return a, nil //nolint:nilerr // The search has its answer all the same.

@@ -44,6 +44,12 @@ type Files interface {
 	Patch(Remedy) (trial.Plain, error)
 	// Objections says what would have init refuse a remedy, if only the places of its cures were changed.
 	Objections(Remedy) Objections
+	// Draft makes a remedy's patch for a trial, whoever else may read its files. An error says why there can be none.
+	Draft(Remedy) (Draft, error)
+	// Evidence reads the module with two selections. It leaves out what only trials can tell.
+	Evidence(old, now trial.Selection) (mend.Evidence, error)
+	// Releases lists the versions of a remote module, the oldest first.
+	Releases(trial.Axis) []release.Version
 }
 
 // Objections are the constraints that keep a remedy out.

@@ -13,7 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-type oneEdit struct{}
+type oneEdit struct{ search.Files }
 
 func (oneEdit) Patch(search.Remedy) (trial.Plain, error) {
 	return trial.Plain{Edits: map[string]string{"main.tf": ""}}, nil

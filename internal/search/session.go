@@ -44,12 +44,10 @@ type Event struct {
 type Session struct {
 	Job    *job.Job
 	Runner trial.Runner
-	// Upstream, Files and Peers may be nil.
+	// Upstream, Peers and, unless the job goes forward, Files may be nil.
 	Upstream trial.Upstream
 	Files    Files
 	Peers    Peers
-	// Editor must be set for a job that goes forward, and so must Files.
-	Editor Editor
 	// Table may start with the trials of an interrupted search.
 	Table trial.Table
 	// OnEvent hears of progress, and OnTrial of each trial that is added to the table. Either may be nil.

@@ -22,8 +22,6 @@ type RunOptions struct {
 	Slots *semaphore.Weighted
 	// Files lets patches and pins be held against the user's files.
 	Files search.Files
-	// Editor lets edits of them be tried.
-	Editor search.Editor
 	// Peers, if set, are the other modules of a check.
 	Peers search.Peers
 }
@@ -32,7 +30,7 @@ type RunOptions struct {
 // returns. It also reports whether a journal is left for a later call to resume from.
 func (m *Module) Run(ctx context.Context, o RunOptions) (answer search.Answer, resumable bool, err error) {
 	s := &m.session
-	s.Files, s.Editor, s.Peers = o.Files, o.Editor, o.Peers
+	s.Files, s.Peers = o.Files, o.Peers
 	m.Box.Files().Bound(s.Job.Bounds)
 	log, err := m.openJournal(o.Resume)
 	if err != nil {
