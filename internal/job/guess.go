@@ -40,11 +40,7 @@ func (j *Job) isAbout(g Guess, a trial.Axis) bool {
 
 // Reaches reports whether a selection has a guess's bad release, or one beyond it.
 func (j *Job) Reaches(at trial.Selection, g Guess) bool {
-	moves := slices.Clone(j.Moves)
-	for _, then := range j.Thens() {
-		moves = append(moves, j.MovedSince(then)...)
-	}
-	return slices.ContainsFunc(moves, func(m Move) bool {
+	return slices.ContainsFunc(j.AllMoves(), func(m Move) bool {
 		_, after, ok := j.Along(m, g)
 		return ok && slices.Index(m.Candidates, m.Axis.Point(at)) >= after
 	})

@@ -104,6 +104,15 @@ func (s *Space) SearchesPast() bool { return s.Comparison != nil }
 // MovedSince lists the moves from an earlier state to the present.
 func (s *Space) MovedSince(then Then) []Move { return s.Comparison.Between(then.Selection, s.Base) }
 
+// AllMoves lists the moves from the present, and then those to it from each earlier state.
+func (s *Space) AllMoves() []Move {
+	moves := slices.Clone(s.Moves)
+	for _, then := range s.Thens() {
+		moves = append(moves, s.MovedSince(then)...)
+	}
+	return moves
+}
+
 // Side says on which side of the bad end to search.
 type Side string
 

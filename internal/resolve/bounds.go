@@ -28,9 +28,9 @@ func (r *resolver) bound(ctx context.Context) {
 	if r.Pull {
 		b.Cores = r.readers()
 	}
-	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, slices.Clone(r.Moves)
+	ends, moves := []trial.Selection{r.Base, r.Upgraded()}, r.AllMoves()
 	for _, then := range r.Thens() {
-		ends, moves = append(ends, then.Selection), append(moves, r.MovedSince(then)...)
+		ends = append(ends, then.Selection)
 	}
 	if r.Axis.InFiles() && len(r.Range.Candidates) > 0 {
 		for _, v := range r.amongCandidates(append(pinnedOnAxis(r.Scenario.Steps), r.Range.Good, r.Range.Bad)...) {

@@ -27,10 +27,8 @@ type Catalog struct {
 	// Env is the environment that git runs in.
 	Env []string
 
-	// tagLists has a [tagList] for each git repository, since many calls may take their modules from one.
-	tagLists sync.Map
-	// tips does the same for the commit of each branch.
-	tips sync.Map
+	// answers has those of [askRemote].
+	answers sync.Map
 }
 
 // List lists an axis. Of providers in lockstep, only the releases that all have are usable.

@@ -40,31 +40,31 @@ func (c *Catalog) module(ctx context.Context, address string) (l Listing, err er
 
 const remoteTimeout = time.Minute
 
-// nowhere runs git in no repository. In another folder it would read the settings of whichever tfbisect runs in.
-func (c *Catalog) nowhere() git.Repository { return git.Repository{Dir: os.TempDir(), Env: c.Env} }
+// askRemote asks a remote one question, once for all the calls that take their modules from it.
+func askRemote[T any](ctx context.Context, c *Catalog, question string, ask func(context.Context, git.Repository) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
+	defer cancel()
+	// In another folder, git would read the settings of whichever repository tfbisect runs in.
+	nowhere := git.Repository{Dir: os.TempDir(), Env: c.Env}
+	first, _ := c.answers.LoadOrStore(question, sync.OnceValues(func() (T, error) { return ask(ctx, nowhere) }))
+	return first.(func() (T, error))()
+}
 
 // Tip is the commit at which the branch of a git source stands now. It is empty if the source names no branch.
 func (c *Catalog) Tip(ctx context.Context, source modsource.Source) (release.Version, error) {
 	if !source.MayBeBranch() {
 		return "", nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
-	defer cancel()
-	ask := sync.OnceValues(func() (string, error) { return c.nowhere().Tip(ctx, source.Package, string(source.Ref)) })
-	first, _ := c.tips.LoadOrStore(source.Package+" "+string(source.Ref), ask)
-	tip, err := first.(func() (string, error))()
+	tip, err := askRemote(ctx, c, "tip "+source.Package+" "+string(source.Ref), func(ctx context.Context, r git.Repository) (string, error) {
+		return r.Tip(ctx, source.Package, string(source.Ref))
+	})
 	return release.Version(tip), err
 }
 
-// tagList gives a repository's tags, and asks for them only once.
-type tagList = func() ([]string, error)
-
 func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
-	defer cancel()
-	ask := sync.OnceValues(func() ([]string, error) { return c.nowhere().Tags(ctx, source.Package) })
-	first, _ := c.tagLists.LoadOrStore(source.Package, ask)
-	tags, err := first.(tagList)()
+	tags, err := askRemote(ctx, c, "tags "+source.Package, func(ctx context.Context, r git.Repository) ([]string, error) {
+		return r.Tags(ctx, source.Package)
+	})
 	if err != nil {
 		return l, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%w)", err)
 	}
