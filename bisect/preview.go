@@ -151,33 +151,40 @@ func (s *session) preview() Preview {
 			p.Times += commitTrials
 		}
 	}
-	if p.Applies && s.job.Live != "" {
-		p.Warnings = append(p.Warnings, "the module is live ("+p.Live+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
-	}
-	if p.Applies && s.job.Live == "" && len(s.job.Inventory.Foreign()) > 0 {
-		p.Warnings = append(p.Warnings, "what is not named for the trial may exist already: a trial can then take it over, and the clean-up deletes it")
-	}
-	if p.Applies && s.job.MayCollide && s.job.Slots > 1 {
-		p.Warnings = append(p.Warnings, "trials run at the same time and none is given trial.id, so their names may collide")
-	}
-	if slices.ContainsFunc(s.job.Scenario.Steps, func(step scenario.Step) bool { return step.RunsTests() && !step.OnlyPlans }) && s.job.HasRealResources() {
-		p.Warnings = append(p.Warnings, "a test keeps its state only in memory: if it is killed, what it has created stays, and tfbisect can name that but not destroy it")
-	}
-	for _, service := range s.job.Scenario.Services {
-		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
-	}
-	if command := s.job.Scenario.Failure.Command; len(command) > 0 {
-		p.Warnings = append(p.Warnings, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
-	}
 	p.WritesFiles, p.RunsPrograms = s.job.Inventory.PlanWrites, s.job.Inventory.PlanRuns || s.job.ToCommit
-	if s.job.ToCommit {
-		sources := git.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(s.job.Sources)), ", "))
-		p.Warnings = append(p.Warnings, redact.Printable("--to-commit builds commits of "+sources+", and runs that unsigned code with your credentials"))
-	}
-	for _, hazard := range slices.Concat(s.job.Inventory.Hazards, s.job.Dropped) {
-		p.Warnings = append(p.Warnings, redact.Printable(hazard))
-	}
+	p.Warnings = warnings(s.job)
 	return p
+}
+
+// warnings say what the isolation of a job's trials cannot cover.
+func warnings(j *job.Job) (all []string) {
+	applies := scenario.Applies(j.Scenario.Steps)
+	if applies && j.Live != "" {
+		all = append(all, "the module is live ("+redact.Printable(j.Live)+"): applying it from empty state can take over its real objects, and the clean-up then deletes them")
+	}
+	if applies && j.Live == "" && len(j.Inventory.Foreign()) > 0 {
+		all = append(all, "what is not named for the trial may exist already: a trial can then take it over, and the clean-up deletes it")
+	}
+	if applies && j.MayCollide && j.Slots > 1 {
+		all = append(all, "trials run at the same time and none is given trial.id, so their names may collide")
+	}
+	if slices.ContainsFunc(j.Scenario.Steps, func(step scenario.Step) bool { return step.RunsTests() && !step.OnlyPlans }) && j.HasRealResources() {
+		all = append(all, "a test keeps its state only in memory: if it is killed, what it has created stays, and tfbisect can name that but not destroy it")
+	}
+	for _, service := range j.Scenario.Services {
+		all = append(all, redact.Printable(fmt.Sprintf("service %q runs %s in the module's own folder", service.Name, service.Command[0])))
+	}
+	if command := j.Scenario.Failure.Command; len(command) > 0 {
+		all = append(all, redact.Printable(fmt.Sprintf("each trial ends by running %s", command[0])))
+	}
+	if j.ToCommit {
+		sources := git.WithoutCredentials(strings.Join(slices.Sorted(maps.Values(j.Sources)), ", "))
+		all = append(all, redact.Printable("--to-commit builds commits of "+sources+", and runs that unsigned code with your credentials"))
+	}
+	for _, hazard := range slices.Concat(j.Inventory.Hazards, j.Dropped) {
+		all = append(all, redact.Printable(hazard))
+	}
+	return all
 }
 
 func describeSteps(j *job.Job) (all []string) {
