@@ -27,9 +27,7 @@ func (t *Trial) Shows(f finding.Finding) bool {
 }
 
 // Has reports whether the trial has an error of a class.
-func (t *Trial) Has(class finding.Class) bool {
-	return slices.ContainsFunc(t.BesideChanges(), func(f *finding.Finding) bool { return f.Class == class })
-}
+func (t *Trial) Has(class finding.Class) bool { return t.filed().classes[class] }
 
 // Edited is a copy of the trial with the findings that edit keeps, as it returns them.
 func (t *Trial) Edited(edit func(finding.Finding) (_ finding.Finding, keep bool)) *Trial {
@@ -45,19 +43,21 @@ func (t *Trial) Edited(edit func(finding.Finding) (_ finding.Finding, keep bool)
 
 type filedFindings struct {
 	Index[*finding.Finding]
-	rest []*finding.Finding
+	classes map[finding.Class]bool
+	rest    []*finding.Finding
 }
 
 func (t *Trial) filed() *filedFindings {
 	if t.index != nil {
 		return t.index
 	}
-	t.index = &filedFindings{}
+	t.index = &filedFindings{classes: map[finding.Class]bool{}}
 	for i := range t.Observation.Findings {
 		f := &t.Observation.Findings[i]
 		t.index.Add(*f, f)
 		if f.Kind != finding.Change {
 			t.index.rest = append(t.index.rest, f)
+			t.index.classes[f.Class] = true
 		}
 	}
 	return t.index
