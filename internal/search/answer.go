@@ -29,7 +29,7 @@ type Answer struct {
 	Notes []string `json:"notes,omitempty"`
 	// Ran counts the finished trials, those that no search lists included.
 	Ran int `json:"ran,omitempty"`
-	// Sensitive is what any release that was tried marks.
+	// Sensitive is what the releases that the answer rests on mark.
 	Sensitive trial.Marks `json:"sensitive,omitempty"`
 	// Secrets are the parts of its texts, and of an error that comes with it, that only later turned out to be secret.
 	Secrets []string `json:"secrets,omitempty"`

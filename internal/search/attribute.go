@@ -87,14 +87,14 @@ func (a *assessment) furtherFailures(main conclusion, first boundary, sources []
 	return all
 }
 
-// firstIn is the finding by which a bad release first showed the failure.
-func (v view) firstIn(index int) *finding.Finding {
+// firstIn is the finding by which a bad release first showed the failure, with its attributes if any trial read them.
+func (v view) firstIn(index int) (first *finding.Finding) {
 	for _, t := range v.byIndex[index] {
-		if f := v.In(t); f != nil {
-			return f
+		if f := v.In(t); f != nil && (first == nil || len(first.Attributes) == 0 && len(f.Attributes) > 0) {
+			first = f
 		}
 	}
-	return nil
+	return first
 }
 
 // floor is the oldest release of the range in which further failures are attributed: the good end, or a release that

@@ -18,6 +18,12 @@ func (l *line) hasAPI() bool {
 	return p != "" && !module.StateOnly(p) && !slices.Contains([]string{"local", "archive", "external"}, p.Type())
 }
 
+// logsCalls reports whether a trial is to log its API calls. Those that confirm do, until one of their kind has.
+func (l *line) logsCalls(key trial.Key, purpose trial.Purpose) bool {
+	logged := func(t *trial.Trial) bool { return len(t.Observation.Calls) > 0 && !judge.Troubled(t) }
+	return purpose == trial.Confirm && l.hasAPI() && !slices.ContainsFunc(l.session.Table.Of(key), logged)
+}
+
 // addEvidence gives a boundary what the logs of its two sides have.
 func (l *line) addEvidence(to *Boundary, v view, b boundary) {
 	hasLog := func(t *trial.Trial) bool { return t.Observation.DebugLog != "" }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -20,35 +21,55 @@ const (
 	passesAfterError = 8
 )
 
-// failuresOwed is how many more times the bad side of a boundary must fail before the failure counts as steady.
-func (v view) failuresOwed(bad int) int {
-	inAll := 0
+// failures counts the trials that showed the failure, in any release.
+func (v view) failures() (n int) {
 	for i := range v.Candidates {
-		inAll += v.tally(i).bad
+		n += v.tally(i).bad
 	}
-	return max(0, min(steadyInOne-v.tally(bad).bad, steadyInAll-inAll))
+	return n
 }
 
-// failsSteadily reports whether the bad side of a boundary has failed often enough. If not, it asks for the trials
-// that are missing, all at once and focused where that is possible.
+// failuresOwed is how many more times the bad side of a boundary must fail before the failure counts as steady.
+func (v view) failuresOwed(bad int) int {
+	return max(0, min(steadyInOne-v.tally(bad).bad, steadyInAll-v.failures()))
+}
+
+// failsSteadily reports whether the bad side of a boundary has failed often enough. If not, it asks for all the trials
+// that are missing.
 func (a *assessment) failsSteadily(v view, bad int) bool {
 	owed := v.failuresOwed(bad)
-	if owed == 0 {
-		return true
+	if owed > 0 {
+		a.repeat(v, bad, owed)
 	}
+	return owed == 0
+}
+
+// repeatEarly gives one slot to the repeats of a boundary that is not narrow yet, if more of them are likely to be owed
+// in the end than one round has room for. A further cut in that slot would be of no use half the time.
+func (a *assessment) repeatEarly(v view, b boundary) {
+	slots := a.session.Job.Slots
+	// About half of the cuts to come will fail, and count too.
+	toCome := job.Halvings(max(b.good, b.bad)-min(b.good, b.bad)) / 2
+	likelyOwed := min(steadyInOne-1, steadyInAll-v.failures()-toCome)
+	if toCome > 0 && slots > 1 && likelyOwed >= slots && v.failuresOwed(b.bad) > 0 {
+		a.repeat(v, b.bad, 1)
+	}
+}
+
+// repeat keeps n trials of a bad release under way, focused where that is possible.
+func (a *assessment) repeat(v view, bad, n int) {
 	if v.trust == unproven || v.tally(bad).spoilt > 0 {
 		a.want(v, bad, trial.Confirm)
-		return false
+		return
 	}
 	a.keepOpen(bad, bad)
-	repeat := a.wish(bad, a.question.Steps, trial.Confirm)
+	again := a.wish(bad, a.question.Steps, trial.Confirm)
 	saidNothing := func(t *trial.Trial) bool { return t.Focus != nil && v.Verdict(t) == judge.Unknown }
 	if v.trust == trusted && !slices.ContainsFunc(v.byIndex[bad], saidNothing) {
-		owed -= a.running(repeat.key)
-		repeat = a.focusedWish(bad, a.question.Steps, trial.Confirm)
+		n -= a.running(again.key)
+		again = v.focusedWish(bad, a.question.Steps, trial.Confirm)
 	}
-	a.fill(repeat, owed)
-	return false
+	a.fill(again, n)
 }
 
 // knowsNames reports false, and repeats the bad end, while some release's error may be the failure under another name.

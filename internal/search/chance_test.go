@@ -28,6 +28,15 @@ func TestThreeFailuresInARowNameNoRelease(t *testing.T) {
 	}
 }
 
+func TestTwoSlotsSpendNoTrialOnACutThatMayNotMatter(t *testing.T) {
+	const letters = "........B"
+	one, two := line(letters), line(letters)
+	one.run(t, with(letters, good(0), bad(8)))
+	if r := two.run(t, with(letters, good(0), bad(8), slots(2))); answer(r) != "found regression 7-8" || len(two.Ended) > len(one.Ended) {
+		t.Errorf("%s in %d trials, and one at a time in %d", answer(r), len(two.Ended), len(one.Ended))
+	}
+}
+
 func TestOneOddErrorDoesNotSpoilACheck(t *testing.T) {
 	for name, c := range map[string]struct{ locked, later, newest, want string }{
 		"at the locked release":  {"o.", ".", ".", "works 7 7"},

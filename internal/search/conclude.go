@@ -175,6 +175,10 @@ func (g grouping) of(trials []*trial.Trial) (main *Group, others []Group) {
 				places.Add(f, i)
 				others = append(others, Group{Finding: f, At: g.version(t)})
 			}
+			// A brief trial may have been the first to show it.
+			if len(others[i].Finding.Attributes) == 0 && len(f.Attributes) > 0 {
+				others[i].Finding, others[i].At = f, g.version(t)
+			}
 			others[i].Versions = slices.Compact(append(others[i].Versions, g.version(t)))
 		}
 	}

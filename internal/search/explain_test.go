@@ -75,3 +75,32 @@ func TestWhatANewerReleaseMarksIsSecretInAnOlderOnesFinding(t *testing.T) {
 		t.Errorf("secrets: %q", a.Secrets)
 	}
 }
+
+func TestTheEndsAndBothSidesOfABoundaryAreAskedWhatTheyMark(t *testing.T) {
+	const letters = "...........BBBBB"
+	for name, c := range map[string]struct {
+		change func(*job.Job)
+		good   []int
+	}{
+		"a search":       {func(*job.Job) {}, []int{0, 10}},
+		"a flaky search": {func(j *job.Job) { j.Flaky = true }, []int{0, 10}},
+		"a sweep":        {func(j *job.Job) { j.Command = job.Sweep }, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}},
+	} {
+		var asked []int
+		runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			obs := observe(letters[pointOf(r)], r)
+			if obs.Stopped {
+				obs.Quotes = []finding.Quote{{Key: "a_thing.key", Value: "hunter2!"}}
+			} else if r.MarksOnly {
+				asked = append(asked, pointOf(r))
+			}
+			return obs
+		}}
+		j := with(letters, good(0), bad(15))
+		c.change(j)
+		carryOut(t, j, runner)
+		if slices.Sort(asked); !slices.Equal(asked, c.good) {
+			t.Errorf("%s asked the good releases %v", name, asked)
+		}
+	}
+}

@@ -17,6 +17,8 @@ import (
 //   - It counts for a failure only once a focused trial of the bad end has shown that failure too.
 //   - It stops counting for good when any release's whole trial disagrees with its focused one.
 //   - Each release that the answer rests on is tried whole.
+//
+// Where the plan's own stream shows the failure, a focused trial is also brief. That saves a start of every provider.
 
 // focus is the resources that a line's focused trials are for.
 type focus struct {
@@ -108,10 +110,12 @@ func (l *line) focusedKey(index int) trial.Key {
 	return trial.KeyOf(l.selections[index], trial.Focused(l.focus.addresses))
 }
 
-func (l *line) focusedWish(index, steps int, purpose trial.Purpose) wish {
-	w := l.wish(index, steps, purpose)
-	w.request, w.focus = w.request.Targeting(l.focus.addresses), l.focus.addresses
-	w.variant, w.key = trial.Focused(w.focus), l.focusedKey(index)
+func (v view) focusedWish(index, steps int, purpose trial.Purpose) wish {
+	w := v.wish(index, steps, purpose)
+	w.request, w.focus = w.request.Targeting(v.focus.addresses), v.focus.addresses
+	w.variant, w.key = trial.Focused(w.focus), v.focusedKey(index)
+	w.request.Brief = w.request.Brief || v.inStream
+	w.request.Calls = v.logsCalls(w.key, purpose)
 	return w
 }
 
@@ -135,8 +139,28 @@ const (
 	trusted
 )
 
-// trustFor needs a failure that has studied the line's trials.
-func (l *line) trustFor(f *judge.Failure) trust {
+// showsInStream reports whether a failure can be told without the attributes of changes. A change can, once good
+// releases have been seen to leave its resource alone.
+func (l *line) showsInStream(f *judge.Failure) bool {
+	if l.focus == nil || f.In(l.focus.witness) == nil {
+		return false
+	}
+	bare := *f.In(l.focus.witness)
+	if bare.Kind != finding.Change {
+		return true
+	}
+	bare.Attributes = nil
+	good := slices.DeleteFunc(slices.Clone(l.trials), func(t *trial.Trial) bool { return f.Verdict(t) != judge.Good })
+	changesIt := func(t *trial.Trial) bool { return len(t.Comparable(bare)) > 0 }
+	return f.Fits(bare) && len(good) > 0 && !slices.ContainsFunc(good, changesIt)
+}
+
+// tooBrief reports whether a focused trial lacks the attributes that it takes to judge it.
+func (v view) tooBrief(t *trial.Trial) bool { return t.Focus != nil && t.Request.Brief && !v.inStream }
+
+// trustInFocus needs a failure that has studied the line's trials.
+func (v view) trustInFocus() trust {
+	l, f := v.line, v.Failure
 	if l.focus == nil || f.In(l.focus.witness) == nil {
 		return distrusted
 	}
@@ -148,7 +172,7 @@ func (l *line) trustFor(f *judge.Failure) trust {
 		return distrusted
 	}
 	for _, focused := range l.trials {
-		if focused.Focus == nil || !decides(f.Verdict(focused)) {
+		if focused.Focus == nil || v.tooBrief(focused) || !decides(f.Verdict(focused)) {
 			continue
 		}
 		disagrees := func(whole *trial.Trial) bool {
@@ -167,7 +191,7 @@ func decides(v judge.Verdict) bool { return v == judge.Good || v == judge.Bad }
 // Verdict judges a trial. A focused one that does not count, or that is neither good nor bad, says nothing.
 func (v view) Verdict(t *trial.Trial) judge.Verdict {
 	verdict := v.Failure.Verdict(t)
-	if t.Focus != nil && (v.trust != trusted || !decides(verdict)) {
+	if t.Focus != nil && (v.trust != trusted || v.tooBrief(t) || !decides(verdict)) {
 		return judge.Unknown
 	}
 	if verdict == judge.Untestable && v.endsIn(t) {
@@ -183,14 +207,14 @@ func (a *assessment) wantFocused(v view, index, steps int, purpose trial.Purpose
 	}
 	if v.trust == unproven {
 		a.keepOpen(a.focus.end, a.focus.end)
-		a.attempt(a.focusedWish(a.focus.end, a.question.Steps, trial.Confirm), streak{}, nil)
+		a.attempt(v.focusedWish(a.focus.end, a.question.Steps, trial.Confirm), streak{}, nil)
 	}
 	// A release gets one focused trial. If that has not settled it, it is tried whole.
 	if a.focusedTrial(index) != nil {
 		return v.trust == unproven
 	}
 	if !a.busy(a.keys[index]) {
-		a.attempt(a.focusedWish(index, steps, purpose), streak{}, nil)
+		a.attempt(v.focusedWish(index, steps, purpose), streak{}, nil)
 	}
 	return true
 }

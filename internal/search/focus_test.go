@@ -82,6 +82,43 @@ func TestOnlyTheBadEndAndTheBoundaryAreTriedWhole(t *testing.T) {
 	}
 }
 
+// Two failures of one resource read the same in a plan's stream, and so does old drift beside a failure.
+func TestBriefTrialsNeverChangeAnAnswer(t *testing.T) {
+	rng := rand.New(rand.NewPCG(13, 14))
+	for range 1000 {
+		stages := []string{".tT", ".PT", "tT", ".RP", ".PR", "dD", ".dD", ".RW"}[rng.IntN(8)]
+		letters := ""
+		for _, stage := range stages {
+			letters += strings.Repeat(string(stage), 1+rng.IntN(12))
+		}
+		j := with(letters, bad(len(letters)-1), slots(1+rng.IntN(4)))
+		if rng.IntN(2) == 0 {
+			good(0)(j)
+		}
+		j.All = true
+		got, _ := twoFaced(t, j, letters, letters, rng.IntN)
+		j.Whole = true
+		want, _ := twoFaced(t, j, letters, letters, rng.IntN)
+		if culprits(got) != culprits(want) || got.LastSound != want.LastSound || len(got.Failure.Finding.Attributes) == 0 {
+			t.Fatalf("%s, good %q, %d slots: %s, and whole %s", letters, j.Range.Good, j.Slots, culprits(got), culprits(want))
+		}
+	}
+}
+
+func TestAttributesAreReadOnlyWhereTheStreamCannotTell(t *testing.T) {
+	for stages, wantBrief := range map[string]bool{".P": true, "dD": true, ".B": true, "tT": false} {
+		letters := strings.Repeat(stages[:1], 40) + strings.Repeat(stages[1:], 24)
+		_, calls := twoFaced(t, with(letters, good(0), bad(63), slots(2)), letters, letters, nil)
+		last := calls[slices.IndexFunc(calls, func(c fakerunner.Call) bool { return pointOf(c.Request) == 40 })]
+		if !isFocused(last.Request) || last.Brief != wantBrief {
+			t.Errorf("%s: the first bad release was first tried with %+v", stages, last.Request)
+		}
+		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return c.Brief && !isFocused(c.Request) }) {
+			t.Errorf("%s: a whole trial was brief", stages)
+		}
+	}
+}
+
 func TestWhatIsAboutTheWholeModuleIsNeverFocused(t *testing.T) {
 	const letters = "....BBBB"
 	for name, change := range map[string]func(*job.Job){

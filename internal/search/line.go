@@ -144,7 +144,8 @@ func (l *line) rememberOne(key string, build func() *judge.Failure) *judge.Failu
 func (l *line) blank() view {
 	v := l.under(l.rememberOne("nothing", l.question.Nothing))
 	if l.focus != nil {
-		v.trust = l.under(l.focus.gravest).trust
+		gravest := l.under(l.focus.gravest)
+		v.trust, v.inStream = gravest.trust, gravest.inStream
 	}
 	return v
 }
@@ -162,7 +163,7 @@ func (l *line) suspects(trials []*trial.Trial, ownTrouble bool) []*judge.Failure
 // wish is a trial of a candidate that runs the scenario's first steps.
 func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 	request := l.session.Job.FirstSteps(l.selections[index], steps)
-	request.Calls = purpose == trial.Confirm && l.hasAPI()
+	request.Calls = l.logsCalls(l.keys[index], purpose)
 	label := l.axis.Short(l.Candidates[index])
 	if l.named {
 		label = l.axis.Label(l.session.Job.Scenario.Core, l.Candidates[index])

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // schemas is the asking of releases for what they mark sensitive. Old releases mark less than new ones, and a regression
-// may drop a mark, so once any value is on show each release that was tried and has not said is asked.
+// may drop a mark, so once any value is on show each release that the answer rests on, and that has not said, is asked.
+// That leaves out those which only narrowed a range and show no value, since a large provider takes seconds to say.
 type schemas struct {
 	// rows is how many of the table's have been looked at, and needed is set once a value is on show.
 	rows   int
@@ -29,13 +31,21 @@ func (s *Session) askForSchemas(n int) {
 	q := &s.schemas
 	for _, t := range s.Table.Rows[q.rows:] {
 		q.needed = q.needed || s.Job.ShowsArguments || exposes(t.Observation)
-		q.note(t, s.Job.ShowsArguments)
+		if !s.onlyNarrowed(t) {
+			q.note(t, s.Job.ShowsArguments)
+		}
 	}
 	for q.rows = len(s.Table.Rows); q.needed && len(q.running) < n && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
 		s.lastID++
 		q.running = append(q.running, s.lastID)
 		s.Runner.Start(s.lastID, q.waiting[0], 0)
 	}
+}
+
+// onlyNarrowed reports whether an answer has no more of a trial than its verdict, and the trial has no marks to tell.
+func (s *Session) onlyNarrowed(t *trial.Trial) bool {
+	showsAll := s.Job.Goal().Planner == job.EveryRelease || s.Job.ShowsArguments
+	return t.Purpose == trial.Narrow && !showsAll && !t.Observation.Marked && !exposes(t.Observation)
 }
 
 // note queues the releases of a trial that have not said what they mark.
@@ -90,10 +100,24 @@ func (s *Session) awaitSchemas() error {
 	}
 }
 
-// learnSecrets adds what the releases that were tried mark, and the values of that which any trial shows.
+// noteSides queues the releases at a search's boundaries, which may have had no trial but one that narrowed the range.
+func (s *Session) noteSides(found Search) {
+	for _, culprit := range found.Blamed() {
+		for _, b := range culprit.Boundaries {
+			for _, t := range slices.Concat(s.Table.Of(trial.KeyOf(found.At(b.Before), "")), s.Table.Of(trial.KeyOf(found.At(b.After), ""))) {
+				s.schemas.note(t, s.Job.ShowsArguments)
+			}
+		}
+	}
+}
+
+// learnSecrets adds what the releases mark, and the values of that which any trial shows.
 func (s *Session) learnSecrets(answer *Answer) error {
 	if err := s.drain(); err != nil {
 		return err
+	}
+	for _, found := range answer.Searches {
+		s.noteSides(found)
 	}
 	if err := s.awaitSchemas(); err != nil {
 		return err

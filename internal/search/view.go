@@ -15,6 +15,8 @@ type view struct {
 	// minSteps is how many steps a trial runs even if this failure shows sooner.
 	minSteps int
 	trust    trust
+	// inStream is set when focused trials need not read the attributes of changes.
+	inStream bool
 	// tallies holds those worked out so far.
 	tallies map[int]tally
 }
@@ -22,7 +24,8 @@ type view struct {
 func (l *line) under(f *judge.Failure) view {
 	f.Study(l.trials...)
 	f.TakeForGood(l.goodEndTrials())
-	v := view{line: l, Failure: f, trust: l.trustFor(f), tallies: map[int]tally{}}
+	v := view{line: l, Failure: f, inStream: l.showsInStream(f), tallies: map[int]tally{}}
+	v.trust = v.trustInFocus()
 	// A release above a floor may have a failure of its own at any step.
 	if l.toFloor {
 		v.minSteps = l.question.Steps

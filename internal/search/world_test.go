@@ -76,6 +76,9 @@ func observe(letter byte, r trial.Request) finding.Observation {
 		if len(r.Steps) < steps {
 			findings = nil
 		}
+		for i := 0; r.Brief && i < len(findings); i++ {
+			findings[i].Attributes = nil
+		}
 		return finding.Observation{Completed: len(r.Steps), Findings: findings}
 	}
 	drift := change("a_thing.drifting", finding.Replace, "stamp")

@@ -20,7 +20,7 @@ type Request struct {
 	Steps []scenario.Step `json:"steps"`
 	// Partial says that the steps are only the first of the scenario's, so that outputs are not judged.
 	Partial bool `json:"partial,omitempty"`
-	// Brief leaves the attributes out of changes, which saves a command. No change can then be the failure.
+	// Brief leaves the attributes out of changes, which saves a command.
 	Brief bool `json:"brief,omitempty"`
 	// Values has a plan also give the attributes of what it creates and deletes, and a digest of each output.
 	Values bool `json:"values,omitempty"`
