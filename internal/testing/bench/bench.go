@@ -73,10 +73,10 @@ func (b *bench) start(server *exec.Cmd) {
 	b.Cleanup(func() { _, _ = server.Process.Signal(syscall.SIGTERM), server.Wait() })
 }
 
-func (b *bench) terraform(args ...string) {
+func (b *bench) terraform(args ...string) cost {
 	cmd := b.command(testreleases.Core(b, release.Terraform, b.core), args...)
 	cmd.Env = append(cmd.Env, "CHECKPOINT_DISABLE=1")
-	b.measure(cmd)
+	return b.measure(cmd)
 }
 
 // pin writes the version constraint of one of HashiCorp's providers.

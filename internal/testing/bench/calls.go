@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -13,9 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
-	"github.com/tfbisect/tfbisect/scenario"
 )
 
 // mostForCalls is the share of a search's CPU time that logging may take.
@@ -24,19 +20,13 @@ const mostForCalls = 0.05
 // calls measures what it costs a search of real aws that its confirming trials log their calls. It runs each kind of
 // those trials with and without a log, and goes by CPU time, which other work on the machine changes least.
 func calls(t *testing.T) {
-	w := workload{provider: "aws", good: "5.65.0", bad: "5.70.0"}
+	w := awsWorkload
 	on := liveAWS(t, w)
 	search := on.measure(on.search("bisect", "--provider", w.provider, "--core-version", string(on.core), "--good", w.good, "--bad", w.bad))
 	var result bisect.Result
 	on.must(json.Unmarshal(search.stdout, &result))
 
-	state, err := os.ReadFile(filepath.Join(on.dir, "terraform.tfstate"))
-	on.must(err)
-	sc, err := scenario.Scenario{Steps: []scenario.Step{{Kind: scenario.Plan}}}.Normalize()
-	on.must(err)
-	sources := registry.Options{Mirror: on.Mirror, CoreDir: on.CoreDir, CacheDir: t.TempDir(), Env: on.env}
-	box, err := sandbox.Open(t.Context(), sandbox.Config{Dir: on.dir, Scenario: sc, State: sandbox.State{Data: state}, Sources: sources})
-	on.must(err)
+	box, sc := on.openSandbox(w)
 	defer box.Close()
 
 	var total time.Duration
@@ -52,7 +42,7 @@ func calls(t *testing.T) {
 		confirming, total = confirming+1, total+extra[tried.Whole]
 	}
 	share := total.Seconds() / (search.allCPU - total).Seconds()
-	fmt.Printf("%-14s %d of %d trials log, for %.2f s of %.1f s of CPU: %.1f%%\n", "calls", confirming, result.TrialsRun, total.Seconds(), search.allCPU.Seconds(), 100*share)
+	fmt.Printf("%-14s at most %d of %d trials log, for %.2f s of %.1f s of CPU: %.1f%%\n", "calls", confirming, result.TrialsRun, total.Seconds(), search.allCPU.Seconds(), 100*share)
 	if share > mostForCalls {
 		t.Errorf("logging may cost %.0f%%", 100*mostForCalls)
 	}

@@ -29,6 +29,7 @@ data "external" "slow" {
 // estate files two real builds of random as 64 releases, of which those from the answer on replace the resource.
 func estate(t *testing.T, w workload) track {
 	on := track{bench: newBench(t, releases{"terraform": {"1.8.5"}, "external": {"2.3.5"}}), baseline: []string{"PLAN_ONLY=1"}}
+	on.held = map[release.Provider]release.Version{"registry.terraform.io/hashicorp/external": "2.3.5"}
 	build := testreleases.Provider(t, "random", "3.1.0")
 	for minor := 1; minor <= 64; minor++ {
 		v := fmt.Sprintf("3.%d.0", minor)
@@ -44,7 +45,7 @@ func estate(t *testing.T, w workload) track {
 	return on
 }
 
-// awsModule has a hundred parameters beside the attachment, for which a newer release plans a change.
+// awsModule has 63 resources. A newer release plans a change of the gateway.
 const awsModule = `provider "aws" {
   region                  = "eu-west-1"
   access_key              = "not-a-key"
@@ -53,26 +54,25 @@ const awsModule = `provider "aws" {
 }
 resource "aws_vpc" "spoke" { cidr_block = "10.1.0.0/16" }
 resource "aws_subnet" "spoke" {
+  count      = 30
   vpc_id     = aws_vpc.spoke.id
-  cidr_block = "10.1.1.0/24"
+  cidr_block = "10.1.${count.index}.0/24"
 }
 resource "aws_ec2_transit_gateway" "hub" {}
 resource "aws_ec2_transit_gateway_vpc_attachment" "spoke" {
   transit_gateway_id = aws_ec2_transit_gateway.hub.id
   vpc_id             = aws_vpc.spoke.id
-  subnet_ids         = [aws_subnet.spoke.id]
+  subnet_ids         = [aws_subnet.spoke[0].id]
 }
-resource "aws_ssm_parameter" "setting" {
-  count = 100
-  name  = "/app/${count.index}"
-  type  = "String"
-  value = "on"
+resource "aws_iam_policy" "list" {
+  count  = 30
+  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:ListBucket", Resource = "*" }] })
 }
 `
 
 // liveAWS applies a module with the real aws provider to moto, an emulator on loopback.
 func liveAWS(t *testing.T, w workload) track {
-	on := track{versions: []release.Version{"5.65.0", "5.66.0", "5.67.0", "5.68.0", "5.69.0", "5.70.0"}, baseline: []string{"PLAN_ONLY=1"}}
+	on := track{versions: []release.Version{"5.65.0", "5.66.0", "5.67.0", "5.68.0", "5.69.0"}, baseline: []string{"PLAN_ONLY=1"}}
 	on.bench = newBench(t, releases{"terraform": {"1.13.5"}, "aws": on.versions})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	on.must(err)

@@ -30,9 +30,10 @@ func main() {
 			all = append(all, testing.InternalTest{Name: name, F: run})
 		}
 	}
-	for _, w := range workloads {
+	for _, w := range workloads() {
 		add(w.name, w.race)
 	}
+	add("pull-request", pullRequest)
 	add("calls", calls)
 	add("resources", resources)
 	add("modules", modules)

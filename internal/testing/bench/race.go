@@ -29,6 +29,10 @@ type workload struct {
 	// standIn is the API that the fixture needs, if any.
 	standIn string
 	flags   []string
+	// slots is how many trials tfbisect runs at once, if that is not one for each processor.
+	slots int
+	// failsInApply is set if a bad release gets no further than that step, and waits if trials mostly wait for the cloud.
+	failsInApply, waits bool
 	// live, if set, takes the place of the fixture. It lays out a module with real state, which trials only plan against.
 	live func(*testing.T, workload) track
 }
@@ -37,23 +41,40 @@ type workload struct {
 type track struct {
 	*bench
 	versions []release.Version
+	// held are the releases of the module's other providers.
+	held map[release.Provider]release.Version
 	// baseline is for the environment of git bisect alone.
 	baseline []string
 }
 
-var workloads = []workload{
-	{name: "small", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0"},
-	{name: "big", fixture: "google-function-unknown-env", provider: "google", good: "5.33.0", bad: "5.41.0", answer: "5.38.0", standIn: "cloudfunctions"},
-	{name: "slow-create", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0", slow: true, flags: []string{"--parallel", "12"}},
-	{name: "slow-upgrade", fixture: "tls-max-path-length-upgrade", provider: "tls", good: "4.0.4", bad: "4.2.0", answer: "4.2.0", slow: true, from: "4.0.4"},
-	{name: "one-at-a-time", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0", slow: true},
-	{name: "estate", provider: "random", good: "3.1.0", bad: "3.64.0", answer: "3.41.0", live: estate},
-	{name: "aws", provider: "aws", good: "5.65.0", bad: "5.70.0", answer: "5.69.0", live: liveAWS},
+var awsWorkload = workload{name: "aws", provider: "aws", good: "5.65.0", bad: "5.69.0", answer: "5.69.0", live: liveAWS, slots: 2}
+
+// workloads lists those that are raced.
+func workloads() []workload {
+	small := workload{name: "small", fixture: "random-long-password", provider: "random", good: "2.2.0", bad: "3.5.0", answer: "3.5.0", failsInApply: true}
+	slow := func(name string, slots int, flags ...string) workload {
+		w := small
+		w.name, w.slow, w.waits, w.slots, w.flags = name, true, true, slots, flags
+		return w
+	}
+	return []workload{
+		small, slow("slow-create", 12, "--parallel", "12"), slow("one-at-a-time", 1), awsWorkload,
+		{name: "big", fixture: "google-function-unknown-env", provider: "google", good: "5.33.0", bad: "5.41.0", answer: "5.38.0", standIn: "cloudfunctions", failsInApply: true},
+		{name: "slow-upgrade", fixture: "tls-max-path-length-upgrade", provider: "tls", good: "4.0.4", bad: "4.2.0", answer: "4.2.0", from: "4.0.4", slow: true, waits: true},
+		{name: "estate", provider: "random", good: "3.1.0", bad: "3.64.0", answer: "3.41.0", live: estate, slots: 2, waits: true},
+	}
 }
+
+// heat is one run of tfbisect, and one of what it is held against.
+type heat struct{ theirs, ours cost }
+
+func (h heat) ratio() float64 { return h.theirs.wall.Seconds() / h.ours.wall.Seconds() }
+
+func byRatio(x, y heat) int { return cmp.Compare(x.ratio(), y.ratio()) }
 
 const slowResource = "resource \"terraform_data\" \"slow\" {\n  provisioner \"local-exec\" {\n    command = \"sleep 8\"\n  }\n}\n"
 
-// race runs the two in turn three times, and prints the run with the median ratio.
+// race runs the two in turn three times, and prints the run with the median ratio, and the floor.
 func (w workload) race(t *testing.T) {
 	lay := w.live
 	if lay == nil {
@@ -67,23 +88,31 @@ func (w workload) race(t *testing.T) {
 	})
 	args := append([]string{"bisect", "--provider", w.provider, "--core-version", string(on.core), "--good", w.good, "--bad", w.bad, "--upgrade-from", w.from}, w.flags...)
 
-	type heat struct{ theirs, ours cost }
-	ratio := func(h heat) float64 { return h.theirs.wall.Seconds() / h.ours.wall.Seconds() }
 	var heats []heat
+	var result bisect.Result
 	for range 3 {
 		baseline := on.command("sh", filepath.Join(testreleases.Root(t), "internal/testing/bench/baseline.sh"))
 		baseline.Env = env
 		h := heat{on.measure(baseline), on.measure(on.search(args...))}
-		var result bisect.Result
 		on.must(json.Unmarshal(h.ours.stdout, &result))
 		if found, _ := result.Regression(); string(found.After) != w.answer || strings.TrimSpace(string(h.theirs.stdout)) != w.answer {
 			t.Fatalf("tfbisect answers %q and git bisect %q, not %s", found.After, h.theirs.stdout, w.answer)
 		}
 		heats = append(heats, h)
 	}
-	slices.SortFunc(heats, func(x, y heat) int { return cmp.Compare(ratio(x), ratio(y)) })
+	slices.SortFunc(heats, byRatio)
 	h := heats[1]
-	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; %s\n", w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), ratio(h), h.ours.overhead())
+	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; %s\n", w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), h.ratio(), h.ours.overhead())
+
+	firstBad := slices.Index(versions, release.Version(w.answer))
+	floors := [][]release.Version{decisive(versions, firstBad)}
+	if !w.waits {
+		floors = append(floors, needed(versions, firstBad))
+	}
+	for _, trials := range floors {
+		took := on.floor(w, result, trials)
+		fmt.Printf("%-14s %d whole trials by themselves %.1f s: tfbisect takes %.2f times that\n", w.name, len(trials), took.Seconds(), h.ours.wall.Seconds()/took.Seconds())
+	}
 }
 
 func fromFixture(t *testing.T, w workload) track {
