@@ -179,7 +179,11 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 		r.Outcome, r.Reason, r.Advice = NotReproduced, "the change brings no failure", nil
 		if r.Failure != nil {
 			r.OtherFailures, r.Failure = append(r.OtherFailures, *r.Failure), nil
-			r.Notes = append(r.Notes, "the plan had changes before this change too, which are taken for drift")
+			note := "the plan had changes before this change too, which are taken for drift"
+			if c.Since == "" {
+				note = "no dependency has moved, so the plan's changes come from your own edits or from drift"
+			}
+			r.Notes = append(r.Notes, note)
 		}
 	}
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasSuffix(r.Reason, note) })

@@ -59,6 +59,9 @@ type Gaps struct {
 	Unmet string `json:"unmet,omitempty"`
 }
 
+// Any reports whether there is a gap.
+func (g Gaps) Any() bool { return len(g.Untried)+len(g.Replaced)+len(g.Branches) > 0 || g.Unmet != "" }
+
 // LeftOut is a release that is no candidate.
 type LeftOut struct {
 	Version string `json:"version"`

@@ -75,6 +75,42 @@ func TestACleanCheckTakesNoFurtherPlan(t *testing.T) {
 	}
 }
 
+func TestAnEditThatMovesNoDependencyTakesOnePlanUnlessItDestroys(t *testing.T) {
+	for name, c := range map[string]struct {
+		action  finding.Action
+		change  func(*job.Job)
+		onePlan bool
+	}{
+		"an update":        {finding.Update, func(*job.Job) {}, true},
+		"a replacement":    {finding.Replace, func(*job.Job) {}, false},
+		"beside a bump":    {finding.Update, func(j *job.Job) { j.Base = j.Base.With(version(1), acme) }, false},
+		"beside a branch":  {finding.Update, func(j *job.Job) { j.Gaps.Branches = []string{"module.app"} }, false},
+		"a stated failure": {finding.Update, func(j *job.Job) { j.Scenario.Failure.Kind = scenario.Diff }, false},
+	} {
+		j := newJob(0)
+		j.Command, j.Since, j.StateFrom, j.Scenario.Steps = job.Check, "main", "a file", []scenario.Step{{Kind: scenario.Plan}}
+		then := j.Base.With(version(0), acme)
+		j.Base = then
+		then.Commit, j.Base.Commit = "base", "head"
+		j.Comparison = &job.Comparison{Thens: []job.Then{{Selection: then}}, Lines: []job.Line{
+			{Axis: trial.AxisOf(acme), Range: job.Range{Candidates: versions(2)}},
+			{Axis: trial.Axis{Kind: trial.Git}, Range: job.Range{Candidates: []release.Version{"base", "head"}}},
+		}}
+		c.change(j)
+		runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			obs := asTried(r)
+			if edited := change("a_thing.x", c.action, "size"); r.Releases.Commit == "head" {
+				edited.Step, edited.Basis = 0, finding.SameConfig
+				obs.Findings = append(obs.Findings, edited)
+			}
+			return obs
+		}}
+		if carryOut(t, j, runner); (len(runner.Ended) == 1) != c.onePlan || runner.Ended[0].Plain == nil {
+			t.Errorf("%s took %d trials", name, len(runner.Ended))
+		}
+	}
+}
+
 func TestAPlainTrialKeepsToWhatTheUserChose(t *testing.T) {
 	plainOf := func(choose func(*job.Job)) (found *trial.Request) {
 		j := planning()["nightly"]

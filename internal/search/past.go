@@ -13,6 +13,9 @@ import (
 func (c *comparer) compareWithPast() error {
 	q := c.question()
 	for i, then := range c.Job.Thens() {
+		if c.isEverydayEdit(then) {
+			return nil
+		}
 		failures, sure, err := c.remaining()
 		// Some findings are failures only if an earlier state lacks them, which is asked of the latest alone.
 		inDoubt := i == 0 && len(q.Suspects([]*trial.Trial{c.now}, nil, false)) > 0 && (q.Open() || q.ComparesOutput())
@@ -30,6 +33,18 @@ func (c *comparer) compareWithPast() error {
 		}
 	}
 	return nil
+}
+
+// isEverydayEdit reports whether a pull request moves no dependency, and its plan of real state works and destroys
+// nothing. No release can then be to blame, and the changes are what most pull requests are made for.
+func (c *comparer) isEverydayEdit(base job.Then) bool {
+	j, obs := c.Job, c.now.Observation
+	if !j.Goal().Routine || j.StateFrom == "" || !j.Question().Open() || obs.Stopped || j.Gaps.Any() {
+		return false
+	}
+	edited := trial.Axis{Kind: trial.Git}.Move(base.Selection, j.Base.Commit)
+	isGrave := func(f finding.Finding) bool { return judge.Unwanted(f) && judge.Grave(f) }
+	return edited.String() == j.Base.String() && !slices.ContainsFunc(obs.Findings, isGrave)
 }
 
 // compareWith looks for culprits between an earlier state and the ceiling. If that state cannot be tested, perhaps
