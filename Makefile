@@ -45,9 +45,9 @@ sample: build
 demo: sample
 	. bin/sample/enter.sh && tfbisect bisect app
 
-# Writes what the manual's commands print into its pages.
+# Writes the page of flags, and what the manual's commands print.
 manual:
-	@TFBISECT_TEST_FETCH=1 $(AS_RELEASED) $(GO_TEST) ./internal/testing/manual -update
+	@TFBISECT_TEST_FETCH=1 $(AS_RELEASED) $(GO_TEST) -p 1 ./internal/cli ./internal/testing/manual -update
 
 # Tests that need a release skip themselves when the store is empty, and those of these packages all do.
 NEED_RELEASES := %/fixtures %/e2e %/differential %/shipping %/manual %/bisecttest %/tfbisect/sandbox %/testcloud %/testreleases %/fetch
