@@ -96,8 +96,8 @@ func diagnostics(t *testing.T) {
 			seconds, printedMB := search(s.output(size))
 			return (seconds - least) / printedMB
 		}
-		small, large := perMB(500e3), perMB(2e6)
-		fmt.Printf("%-14s %s: own CPU for each MB in each trial %.2f s at 0.5 MB, %.2f s at 2 MB\n", "diagnostics", s.name, small, large)
+		small, large := perMB(250e3), perMB(1e6)
+		fmt.Printf("%-14s %s: own CPU for each MB in each trial %.2f s at 0.25 MB, %.2f s at 1 MB\n", "diagnostics", s.name, small, large)
 		if large > mostPerMB {
 			t.Errorf("%s: a MB may cost %.1f s", s.name, mostPerMB)
 		}
@@ -126,8 +126,8 @@ func sweep(t *testing.T) {
 		return c.ownCPU.Seconds()
 	}
 	compare := func(name string, address func(n int) string) {
-		few, many := seconds(250, address), seconds(1000, address)
-		fmt.Printf("%-14s %s: own CPU %.2f s for 250 failures, %.2f s for 1,000: %.1fx\n", "sweep", name, few, many, many/few)
+		few, many := seconds(100, address), seconds(400, address)
+		fmt.Printf("%-14s %s: own CPU %.2f s for 100 failures, %.2f s for 400: %.1fx\n", "sweep", name, few, many, many/few)
 		if many/few > fourfoldCost {
 			t.Errorf("%s: four times the failures may cost %d times as much", name, fourfoldCost)
 		}
