@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 
@@ -67,6 +68,9 @@ func (o *output) logf(format string, args ...any) {
 }
 
 func (o *output) Write(p []byte) (int, error) {
+	if o.pacer != nil {
+		defer o.pacer.pace(len(p), time.Now())
+	}
 	for piece := range bytes.Lines(p) {
 		_, _ = o.line.Write(piece)
 		if piece[len(piece)-1] != '\n' {
@@ -81,9 +85,6 @@ func (o *output) Write(p []byte) (int, error) {
 			o.operation(textOperation(string(line)))
 		}
 		o.line.buf.Reset()
-	}
-	if o.pacer != nil {
-		o.pacer.pace(len(p))
 	}
 	return len(p), nil
 }

@@ -30,12 +30,14 @@ func newPacer() *pacer {
 	return &pacer{began: now, ready: now, paused: now}
 }
 
-// pace is told of the bytes that have come. If the reader had to wait for them, it sleeps while the next batch gathers.
-func (p *pacer) pace(size int) {
+// pace is told of some bytes once they have been read, and when they came. If the reader had to wait for them, it sleeps
+// while the next batch gathers. The time that reading took is no waiting: to pause for that would put a slow reader
+// ever further behind.
+func (p *pacer) pace(size int, came time.Time) {
 	now := time.Now()
 	p.total += size
 	p.gathered += size
-	if p.total >= pacedAfter && now.Sub(p.ready) >= emptyPipe && p.gathered > 0 {
+	if p.total >= pacedAfter && came.Sub(p.ready) >= emptyPipe && p.gathered > 0 {
 		timeForBatch := now.Sub(p.paused) / time.Duration(p.gathered) * batchSize
 		p.paused, p.gathered = now, 0
 		time.Sleep(min(timeForBatch, now.Sub(p.began)/pauseShare, longestPause))

@@ -24,7 +24,7 @@ func readPaced(lines int, gap func(line int) time.Duration) (waits int, delay fl
 		}
 	}()
 	for range pipe {
-		p.pace(lineSize)
+		p.pace(lineSize, time.Now())
 		if synctest.Wait(); len(pipe) == 0 {
 			waits++
 		}
@@ -77,11 +77,26 @@ func TestAShortPlanIsNotPaced(t *testing.T) {
 func TestAPauseIsShortHoweverLongThePlanHasRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPacer()
-		p.pace(pacedAfter)
+		p.pace(pacedAfter, time.Now())
 		time.Sleep(time.Hour)
 		before := time.Now()
-		if p.pace(1); time.Since(before) > time.Second {
+		if p.pace(1, before); time.Since(before) > time.Second {
 			t.Errorf("the reader paused for %s", time.Since(before))
+		}
+	})
+}
+
+func TestAReaderThatIsSlowItselfDoesNotPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const perLine = 2 * time.Millisecond
+		began, p := time.Now(), newPacer()
+		for range pacedLines {
+			came := time.Now()
+			time.Sleep(perLine)
+			p.pace(512, came)
+		}
+		if took := time.Since(began); took != pacedLines*perLine {
+			t.Errorf("reading took %s", took)
 		}
 	})
 }
