@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -179,8 +180,13 @@ func Digest(value string) string {
 
 // Text is the summary and detail on one line, so that wrapping makes no difference to a match.
 func (f Finding) Text() string {
-	return strings.Join(strings.Fields(f.Summary+" "+f.Detail), " ")
+	return onOneLine([2]string{f.Summary, f.Detail})
 }
+
+// onOneLine remembers, since a long message is asked about many times in a row.
+var onOneLine = memo.Func(8, func(parts [2]string) string {
+	return strings.Join(strings.Fields(parts[0]+" "+parts[1]), " ")
+})
 
 // Headline names the finding without quoting any value or message, so it is safe to print at any time.
 func (f Finding) Headline() string { return f.headline(1) }

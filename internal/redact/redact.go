@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 )
 
 const (
@@ -41,6 +42,8 @@ type Redactor struct {
 	waiting  []string
 	prefixes []waiter
 	sorted   bool
+	// firstBytes is set for the first byte of each form.
+	firstBytes [256]bool
 	// phrases has a hash of each few words in a row of the known scripts.
 	phrases map[uint64]bool
 	// arguments has the known scripts of one word, which are a command's arguments.
@@ -81,7 +84,7 @@ func (r *Redactor) Add(secrets ...string) {
 		for _, form := range forms(secret) {
 			key, ok := start(form)
 			if w := (waiter{key, int32(len(r.waiting))}); ok && !slices.Contains(r.prefixes[max(first, len(r.prefixes)-32):], w) {
-				r.prefixes = append(r.prefixes, w)
+				r.prefixes, r.firstBytes[form[0]] = append(r.prefixes, w), true
 			}
 		}
 		r.known[secret], r.waiting, r.sorted = true, append(r.waiting, secret), false
@@ -181,7 +184,11 @@ func (r *Redactor) AddEnv(env []string) {
 // Text masks secrets, quotes of the known scripts and encoded blobs, and removes control characters.
 func (r *Redactor) Text(text string) string {
 	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
-	return masked(text, slices.Concat(r.secretSpans(text), commonTokens(text), r.traces(text), r.quotedScripts(text), blobs(text)))
+	return masked(text, r.toHide(text))
+}
+
+func (r *Redactor) toHide(text string) []span {
+	return slices.Concat(r.secretSpans(text), tokensAndBlobs(text), r.traces(text), r.quotedScripts(text))
 }
 
 // Comparable masks only the known secrets and whatever looks like one. Trials are compared by what it leaves, which
@@ -195,8 +202,15 @@ func (r *Redactor) secretSpans(text string) []span {
 	if text == "" {
 		return nil
 	}
-	return slices.Concat(r.spans(text), placedSecrets(text), knownFormats(text))
+	return slices.Concat(r.spans(text), evidentSecrets(text))
 }
+
+// These find what need not be known to be hidden. They remember, since a text is masked several times, and thousands of
+// resources may have one message.
+var (
+	evidentSecrets = memo.Func(1<<10, func(text string) []span { return slices.Concat(placedSecrets(text), knownFormats(text)) })
+	tokensAndBlobs = memo.Func(1<<10, func(text string) []span { return slices.Concat(commonTokens(text), blobs(text)) })
+)
 
 // Find returns the parts of a text that are known secrets.
 func (r *Redactor) Find(text string) []string { return textsOf(text, r.spans(text)) }
@@ -206,6 +220,9 @@ func (r *Redactor) spans(text string) (all []span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range len(text) {
+		if !r.firstBytes[text[i]] {
+			continue
+		}
 		key, ok := start(text[i:])
 		if !ok {
 			continue
@@ -256,7 +273,7 @@ func Printable(text string) string {
 		text = escapes.ReplaceAllString(text, "")
 	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
 		}
 		return r

@@ -35,7 +35,7 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	s.secrets.AddScripts(t.marks.Scripts...)
 	obs.Sensitive, obs.Marked = slices.Concat(obs.Sensitive, slices.Sorted(maps.Keys(t.marks.Keys))), t.marks.Complete
 	if s.cfg.Logs {
-		obs.Log += t.log.String()
+		obs.Log += s.secrets.Shorten(s.unmirror(t.log.String()), maxLog)
 	}
 	if t.session != nil {
 		obs.Limits = t.session.Core.Limits()
@@ -54,6 +54,7 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		if t.metItsOwnOrphan(f) {
 			f.Class = ""
 		}
+		f.Summary, f.Detail = s.secrets.Shorten(s.unmirror(f.Summary), maxText), s.secrets.Shorten(s.unmirror(f.Detail), maxText)
 		obs.Findings = append(obs.Findings, t.hide(f, steady))
 	}
 	said := []string{obs.Log}

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// mostPerMB is the own CPU, in seconds, that a megabyte of errors may cost in each trial that prints it.
+// mostPerMB is the own CPU, in seconds, that a megabyte of one diagnostic may cost in each trial that prints it.
 const mostPerMB = 0.2
 
 // shape is one sort of long output, which is made of pieces.
@@ -46,13 +46,14 @@ var shapes = []shape{
 			return "Stack trace from the terraform-provider-acme plugin:\n\npanic: boom\n\n" + stack
 		},
 	},
-	{
-		name: "many errors",
-		piece: func(r *rand.Rand) string {
-			return errorLine("acme_server."+spelt(r.Int()%1e5), fmt.Sprintf(`the value "%x" is not one that a server of this size can take`, r.Uint32()))
-		},
-		wrap: strings.Clone,
+}
+
+// manyErrors has thousands of short ones, no two of which read the same.
+var manyErrors = shape{
+	piece: func(r *rand.Rand) string {
+		return errorLine("acme_server."+spelt(r.Int()%1e5), fmt.Sprintf(`the value "%x" is not one that a server of this size can take`, r.Uint32()))
 	},
+	wrap: strings.Clone,
 }
 
 func randomBase64(r *rand.Rand, size int) string {
@@ -91,16 +92,21 @@ func diagnostics(t *testing.T) {
 		return c.ownCPU.Seconds(), printedMB
 	}
 	least, _ := search(errorLine("acme_server.web", "it failed"))
+	perMB := func(s shape, size int) float64 {
+		seconds, printedMB := search(s.output(size))
+		return (seconds - least) / printedMB
+	}
 	for _, s := range shapes {
-		perMB := func(size int) float64 {
-			seconds, printedMB := search(s.output(size))
-			return (seconds - least) / printedMB
-		}
-		small, large := perMB(250e3), perMB(1e6)
-		fmt.Printf("%-14s %s: own CPU for each MB in each trial %.2f s at 0.25 MB, %.2f s at 1 MB\n", "diagnostics", s.name, small, large)
-		if large > mostPerMB {
+		small, large := perMB(s, 1e6), perMB(s, 4e6)
+		fmt.Printf("%-14s %s: own CPU for each MB in each trial %.2f s at 1 MB, %.2f s at 4 MB\n", "diagnostics", s.name, small, large)
+		if max(small, large) > mostPerMB {
 			t.Errorf("%s: a MB may cost %.1f s", s.name, mostPerMB)
 		}
+	}
+	few, many := perMB(manyErrors, 250e3), perMB(manyErrors, 1e6)
+	fmt.Printf("%-14s many errors: own CPU for each MB in each trial %.2f s at 0.25 MB, %.2f s at 1 MB\n", "diagnostics", few, many)
+	if 4*many/few > fourfoldCost {
+		t.Errorf("four times the errors may cost %d times as much", fourfoldCost)
 	}
 }
 

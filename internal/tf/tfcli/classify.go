@@ -30,14 +30,14 @@ func complete(f finding.Finding, block string) finding.Finding {
 			f.Address = strings.TrimPrefix(m[1]+".", "resource.") + m[2] + "." + m[3]
 		}
 		// The detail may add the module and the key. What contradicts the block is an attribute's path or another resource.
-		if m := namedAddress.FindStringSubmatch(strings.Join(strings.Fields(f.Detail), " ")); m != nil && finding.SameResource(f, finding.Finding{Address: m[1]}) {
+		if m := namedAddress.FindStringSubmatch(strings.Join(strings.Fields(ends(f.Detail)), " ")); m != nil && finding.SameResource(f, finding.Finding{Address: m[1]}) {
 			f.Address = m[1]
 		}
 	}
 	if f.Kind != finding.Error {
 		return f
 	}
-	switch text := f.Text(); {
+	switch text := ends(f.Text()); {
 	case constraints(text):
 		f.Class = finding.Unsupported
 	case mismatch(text):
@@ -58,13 +58,14 @@ func complete(f finding.Finding, block string) finding.Finding {
 
 // Environmental reports whether a message tells of trouble around the trial, such as a dead network.
 func Environmental(message string) bool {
+	message = ends(message)
 	message = withoutNames(message)
 	return environment(message) || nameInUse(message)
 }
 
 // ReadsLikeValidation reports whether an error is worded as those are that come from the configuration alone.
 func ReadsLikeValidation(f finding.Finding) bool {
-	return f.Kind == finding.Error && (f.Class == finding.Unsupported || f.Class == "" && validation(f.Text()))
+	return f.Kind == finding.Error && (f.Class == finding.Unsupported || f.Class == "" && validation(ends(f.Text())))
 }
 
 // NameInUse reports whether a message says that an object of that name is there already.
@@ -97,10 +98,11 @@ var (
 	// Before Terraform 0.15, and in OpenTofu 1.11, a provider's stack arrives inside the core's log.
 	providerLog   = regexp.MustCompile(`(?m)^\S+ \[\w+\] +(?:plugin|provider)\.terraform-provider-\S+ ?`)
 	coreLog       = regexp.MustCompile(`(?m)^\d{4}[/-]\d\d[/-]\d\d.*\n?`)
-	providerStack = regexp.MustCompile(`Stack trace from the |terraform-provider-\S+: goroutine \d`)
+	providerStack = regexp.MustCompile(`terraform-provider-\S+: goroutine \d`)
 )
 
-const stackLines = 16
+// A crash keeps stackLines of its stack, which are looked for in maxStack bytes. The stacks of all other goroutines may follow.
+const stackLines, maxStack = 16, 64 << 10
 
 func findCrash(text string) (finding.Finding, bool) {
 	at := panicLine.FindStringSubmatchIndex(text)
@@ -110,11 +112,12 @@ func findCrash(text string) (finding.Finding, bool) {
 	if at == nil || !goroutine.MatchString(text[at[3]:]) || strings.Contains(text[at[2]:at[3]], "out of memory") {
 		return finding.Finding{}, false
 	}
-	stack := strings.Split(strings.TrimSpace(coreLog.ReplaceAllString(providerLog.ReplaceAllString(text[at[3]:], ""), "")), "\n")
+	after := text[at[3]:min(len(text), at[3]+maxStack)]
+	stack := strings.Split(strings.TrimSpace(coreLog.ReplaceAllString(providerLog.ReplaceAllString(after, ""), "")), "\n")
 	summary, _, _ := strings.Cut(strings.TrimSpace(text[at[2]:at[3]]), " [recovered")
 	return finding.Finding{
 		Kind: finding.Crash, Summary: summary, Detail: strings.Join(stack[:min(len(stack), stackLines)], "\n"),
-		InCore: !providerStack.MatchString(text),
+		InCore: !strings.Contains(text, "Stack trace from the ") && !providerStack.MatchString(text),
 	}, true
 }
 

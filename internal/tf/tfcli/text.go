@@ -78,6 +78,9 @@ var (
 // textOperation turns a line about one object into the message that a core with JSON output would print. It is empty
 // for any other line. Those cores print none for an error, and do not say when a refresh ends.
 func textOperation(line string) (m message) {
+	if !strings.Contains(line, "ing...") && !strings.Contains(line, " complete") {
+		return m
+	}
 	parts := operationLine.FindStringSubmatch(line)
 	if parts == nil {
 		return m
