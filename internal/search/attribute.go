@@ -25,6 +25,10 @@ func (a *assessment) attributeOthers(main conclusion) {
 	sources := append([]int{main.badEnd}, olderSide(first)...)
 	for n := 0; n < len(sources); n++ {
 		for _, v := range a.furtherFailures(main, first, sources[:n+1]) {
+			// The instance in the focus has had the repeats for all that start with it.
+			if a.focus.standsFor(v.Sample.Address) && slices.Contains(known, v.bracket(sources[n], older)) {
+				continue
+			}
 			c, attributed := a.attribute(main, first, v, sources[n])
 			if !attributed || c.done && slices.Contains(known, c.boundaries[0]) {
 				continue

@@ -75,22 +75,36 @@ func failing(f *judge.Failure, t *trial.Trial) (addresses []string) {
 	return addresses
 }
 
-// targets writes addresses as -target takes them. It gives none if one is missing, or if they are too many.
+// targets writes addresses as -target takes them. Of too many, the first of each block stands for the others. It gives
+// none if one is missing, or if they are still too many.
 func targets(addresses []string) []string {
 	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
-	addresses = distinct(addresses)
-	tooMany := len(addresses) > maxFocus
-	for i, a := range addresses {
+	tooMany := len(distinct(addresses)) > maxFocus
+	var kept []string
+	blocks := map[string]bool{}
+	for _, a := range addresses {
+		block := address.Block(a)
+		switch {
 		// A key that was masked, or that differs from trial to trial, names no instance.
-		if tooMany || strings.Contains(a, "${") || strings.Contains(a, finding.Masked) {
-			addresses[i] = address.Block(a)
+		case strings.Contains(a, "${") || strings.Contains(a, finding.Masked):
+			kept = append(kept, block)
+		case !tooMany || !blocks[block]:
+			kept = append(kept, a)
 		}
+		blocks[block] = true
 	}
-	addresses = distinct(addresses)
-	if len(addresses) > maxFocus || slices.Contains(addresses, "") {
+	kept = distinct(kept)
+	if len(kept) > maxFocus || slices.Contains(kept, "") {
 		return nil
 	}
-	return addresses
+	return kept
+}
+
+// standsFor reports whether the focus has another instance of a resource in the place of this one. It may be nil.
+func (f *focus) standsFor(instance string) bool {
+	block := address.Block(instance)
+	isSibling := func(a string) bool { return a != block && address.Block(a) == block }
+	return f != nil && !slices.Contains(f.addresses, instance) && slices.ContainsFunc(f.addresses, isSibling)
 }
 
 // focusOn makes the focused trials part of the line, those that the table has from an interrupted search included.

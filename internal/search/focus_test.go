@@ -1,6 +1,7 @@
 package search_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -115,6 +116,30 @@ func TestAttributesAreReadOnlyWhereTheStreamCannotTell(t *testing.T) {
 		}
 		if slices.ContainsFunc(calls, func(c fakerunner.Call) bool { return c.Brief && !isFocused(c.Request) }) {
 			t.Errorf("%s: a whole trial was brief", stages)
+		}
+	}
+}
+
+func TestOneOfManyInstancesStandsForTheOthers(t *testing.T) {
+	const instances, odd = 60, "a_thing.x[42]"
+	for oddFrom, want := range map[int]string{9: "x[0] regression 8-9", 4: "x[0] regression 8-9, x[42] regression 3-4"} {
+		j := with(strings.Repeat(".", 16), good(0), bad(15))
+		j.All, j.Inventory.Resources = true, []snapshot.Resource{{Address: "a_thing.x", Repeated: true}}
+		runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+			obs := finding.Observation{Completed: len(r.Steps)}
+			for i := range instances {
+				at := fmt.Sprintf("a_thing.x[%d]", i)
+				tried := len(r.Steps) == steps && (!isFocused(r) || slices.Contains(r.Steps[1].Target, at))
+				if tried && (pointOf(r) >= 9 || at == odd && pointOf(r) >= oddFrom) {
+					obs.Findings = append(obs.Findings, change(at, finding.Replace, "size"))
+				}
+			}
+			return obs
+		}}
+		got := culprits(carryOut(t, j, runner).Searches[0])
+		whole := slices.DeleteFunc(runner.Ended, func(c fakerunner.Call) bool { return isFocused(c.Request) })
+		if got != want || oddFrom == 9 && len(whole) > 4 {
+			t.Errorf("got %s with %d whole trials, want %s", got, len(whole), want)
 		}
 	}
 }
