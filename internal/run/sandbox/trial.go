@@ -161,6 +161,10 @@ func (t *workdir) useCore(ctx context.Context, v release.Version) error {
 		}
 	}
 	t.session.Env, t.session.DebugLog = t.env(), t.logPath()
+	// The plugin SDK otherwise writes thousands of lines in each command, which the core parses only to drop them.
+	if t.debug == nil {
+		t.session.Env["TF_LOG_SDK"] = "off"
+	}
 	return nil
 }
 
