@@ -256,12 +256,12 @@ func gist(r *bisect.Result) string {
 }
 
 func reductionText(x *bisect.Reduction) string {
-	text := fmt.Sprintf("%s holds %d of %s, after %s: %s", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
+	text := fmt.Sprintf("%s holds %d of %s, after %s: %s.", x.Dir, len(x.Resources), count(x.ResourcesBefore, "resource"), count(x.Trials, "trial"), strings.Join(x.Resources, ", "))
 	if len(x.Resources) == 0 {
-		text = fmt.Sprintf("%s holds what shows the failure, after %s. It needs no resource", x.Dir, count(x.Trials, "trial"))
+		text = fmt.Sprintf("%s holds a module that shows the failure, after %s.", x.Dir, count(x.Trials, "trial"))
 	}
 	if !x.Minimal {
-		text += ". It may not be the smallest."
+		text += " It may not be the smallest."
 	}
 	return text
 }

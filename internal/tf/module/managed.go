@@ -13,6 +13,9 @@ func StateOnly(p release.Provider) bool {
 	return p == Builtin || isOfficial(p, "random", "null", "time", "tls", "cloudinit")
 }
 
+// IsArchive reports whether a provider is the one that packs local files.
+func IsArchive(p release.Provider) bool { return isOfficial(p, "archive") }
+
 // isOfficial reports whether a provider is HashiCorp's of one of these types, from either public registry.
 func isOfficial(p release.Provider, types ...string) bool {
 	public := p.Host() == release.Terraform.Host() || p.Host() == release.OpenTofu.Host()

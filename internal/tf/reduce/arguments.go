@@ -12,12 +12,16 @@ import (
 
 // locked is what reaches beyond the state, and all that gives it a value. Without a schema for meaning, any argument
 // of those may say where an object lies, what it is called or how it is destroyed.
-func (g *graph) locked() map[id]bool {
+func (g *graph) locked() map[id]bool { return g.lockedBut(nil) }
+
+// lockedBut takes some nodes to reach no further than the state.
+func (g *graph) lockedBut(harmless []id) map[id]bool {
 	applies := scenario.Applies(g.Scenario.Steps)
 	queue := g.where(func(n *node) bool {
 		reads := slices.Contains([]string{"data", "ephemeral", "action"}, n.kind)
 		return n.opaque || !n.stateOnly && (reads || n.kind == "resource" && applies) || slices.Contains([]string{"provider", "import", "removed", "check"}, n.kind)
 	})
+	queue = slices.DeleteFunc(queue, func(key id) bool { return slices.Contains(harmless, key) })
 	for _, step := range g.Scenario.Steps {
 		queue = append(queue, g.resolve(".", step.Address)...)
 	}

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -133,6 +135,26 @@ func (g *graph) dropFiles(m Module, kept map[id]bool) {
 	for _, name := range loose {
 		delete(m.Files, name)
 	}
+}
+
+// spareFiles lists the other files that nothing locked may name. An archive is not locked for this, since a missing
+// file changes only what it packs.
+func (g *graph) spareFiles() []string {
+	locked := g.lockedBut(g.where(func(n *node) bool {
+		return n.kind == "data" && !slices.ContainsFunc(n.blocks, func(b *hclsyntax.Block) bool { return !module.IsArchive(g.source(n.dir, g.providerName(b))) })
+	}))
+	var unlocked []hcl.Range
+	for _, n := range g.order {
+		if n.optional() && !locked[n.id] {
+			unlocked = append(unlocked, n.ranges...)
+		}
+	}
+	rest := g.without(unlocked)
+	g.dropFiles(rest, nil)
+	return slices.DeleteFunc(g.names(), func(name string) bool {
+		_, stays := rest.Files[name]
+		return stays
+	})
 }
 
 var (

@@ -49,6 +49,7 @@ func Reduce(m Module, o Options, oracle Oracle) (Module, error) {
 		r.pass(r.blocks)
 		r.pass(r.arguments)
 	}
+	r.pass(r.files)
 	return r.best, r.err
 }
 
@@ -76,6 +77,21 @@ func (r *reducer) arguments(g *graph) {
 			}
 		}
 		return r.err == nil && r.improves(g.without(gone))
+	})
+}
+
+// files tries to do without those that the remaining blocks name, such as one that an earlier run has written.
+func (r *reducer) files(g *graph) {
+	spare := g.spareFiles()
+	minimize(spare, func(kept []string) bool {
+		m := g.clone()
+		for _, name := range spare {
+			delete(m.Files, name)
+		}
+		for _, name := range kept {
+			m.Files[name] = g.Files[name]
+		}
+		return r.err == nil && r.improves(m)
 	})
 }
 

@@ -99,7 +99,7 @@ resource "acme_thing" "x" {
 		"../data/x.txt": "x", "README.md": "unused",
 		"b/main.tf": "resource \"acme_thing\" \"y\" {}\nresource \"acme_thing\" \"z\" {}\noutput \"id\" { value = acme_thing.y.id }\noutput \"z\" { value = acme_thing.z.id }",
 	})
-	reduced(t, m, Options{Address: `module.a.acme_thing.x["k"]`}, needing("var.seed", "body", "port"), `b/main.tf: resource "acme_thing" "y" {} output "id" { value = acme_thing.y.id }
+	reduced(t, m, Options{Address: `module.a.acme_thing.x["k"]`}, needing("var.seed", "body", "port", "x.txt: x"), `b/main.tf: resource "acme_thing" "y" {} output "id" { value = acme_thing.y.id }
 external/a/main.tf: variable "seed" {} resource "acme_thing" "x" { name = var.seed body = file("${path.module}/../data/x.txt") rule { port = 1 } }
 external/data/x.txt: x
 main.tf: locals { seed = module.b[0].id } module "a" { source = "./external/a" seed = local.seed } module "b" { source = "./b" count = 1 }
@@ -151,6 +151,24 @@ func TestKeepsFilesWhoseNamesAreComputed(t *testing.T) {
 	}
 }
 
+func TestKeepsANamedFileOnlyIfTheFailureOrARealObjectNeedsIt(t *testing.T) {
+	given := files{"acme.ini": "", "out.zip": "", "src/a.js": "", "src/b.js": "", "main.tf": `provider "acme" { settings = "acme.ini" }
+data "archive_file" "code" {
+  source_dir  = "src"
+  output_path = "out.zip"
+}
+resource "acme_thing" "x" { code = data.archive_file.code.output_path }`}
+	for step, want := range map[scenario.StepKind][]string{
+		scenario.Plan:  {"acme.ini", "main.tf", "src/b.js"},
+		scenario.Apply: {"acme.ini", "main.tf", "out.zip", "src/a.js", "src/b.js"},
+	} {
+		got, err := Reduce(gather(t, step, given), Options{Address: "acme_thing.x"}, needing("code = data", "b.js"))
+		if err != nil || !slices.Equal(got.names(), want) {
+			t.Errorf("%s keeps %q, %v", step, got.names(), err)
+		}
+	}
+}
+
 func TestKeepsProvidersOfExistingState(t *testing.T) {
 	m := gather(t, scenario.Plan, files{"main.tf": "provider \"other\" { region = \"r\" }\nresource \"other_thing\" \"y\" {}\nresource \"acme_thing\" \"x\" {}"})
 	reduced(t, m, Options{Address: "acme_thing.x", State: true}, needing(), "main.tf: provider \"other\" { region = \"r\" } resource \"acme_thing\" \"x\" {}\n")
@@ -180,13 +198,14 @@ func TestConceal(t *testing.T) {
 		"a/main.tf": "variable \"v\" { default = \"hunter2\" }\nresource \"acme_thing\" \"x\" {\n  url = \"${var.v}:hunter2\"\n  doc = <<-E\n    ${var.v}\n    is hunter2\n  E\n}",
 		"key.pem":   "k", "app.yaml": "password: other", "fine.txt": "fine",
 		"saved": "PK\x03\x04 tfplan", "copy.json": `{"terraform_version": "1.8.5"}`, "prod.tfvars": `gone = "x"`,
+		"code.gz": "\x1f\x8b\x08", "wide.txt": "p\x00w\x00",
 	})
 	c, err := Conceal(m, func(s string) string { return strings.ReplaceAll(s, "hunter2", finding.Masked) })
 	if _, unreadable := c.Public.graph(); err != nil || unreadable != nil {
 		t.Fatal(err, unreadable, text(c.Public))
 	}
 	public := text(c.Public) + string(c.Public.Scenario.HCL())
-	for _, hidden := range []string{"hunter2", "12", "key.pem", "app.yaml", "saved", "copy.json", "prod.tfvars", finding.Masked} {
+	for _, hidden := range []string{"hunter2", "12", "key.pem", "app.yaml", "saved", "copy.json", "prod.tfvars", "code.gz", "wide.txt", finding.Masked} {
 		if strings.Contains(public, hidden) {
 			t.Errorf("%q shows in\n%s", hidden, public)
 		}
@@ -196,7 +215,7 @@ func TestConceal(t *testing.T) {
 			t.Errorf("%q is missing from\n%s", shown, public)
 		}
 	}
-	if got := c.Whole.Scenario.Variables; len(c.Missing) != 9 || !strings.Contains(text(c.Whole), "default = 12") || got["secret_2"].Text != `":hunter2"` {
+	if got := c.Whole.Scenario.Variables; len(c.Missing) != 11 || !strings.Contains(text(c.Whole), "default = 12") || got["secret_2"].Text != `":hunter2"` {
 		t.Errorf("got %q and %v", c.Missing, got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -269,12 +269,15 @@ var privateFile = regexp.MustCompile(`(?i)(^|/)(\.env[^/]*|\.(netrc|npmrc|pgpass
 // assigned finds NAME = VALUE and NAME: VALUE in a file of any format.
 var assigned = regexp.MustCompile(`([\w-]+)["']?[ \t]*[=:][ \t]*["']?[^\s"'${\[]`)
 
-// isPlanOrState goes by the content, since people give those any name. A saved plan is a zip.
-func isPlanOrState(text string) bool {
-	return strings.HasPrefix(text, "PK\x03\x04") && strings.Contains(text, "tfplan") || strings.Contains(string(textfile.Decode([]byte(text))), `"terraform_version":`)
+// isBinary reports whether a file, such as an archive or a saved plan, is no text in which secrets could be found.
+func isBinary(text string) bool {
+	return !utf8.ValidString(text) || strings.Contains(text, "\x00") || strings.HasPrefix(text, "PK\x03\x04")
 }
 
-// files leaves out those that hold secrets, and masks the strings that no variable could replace.
+// isState goes by the content, since people give one any name.
+func isState(text string) bool { return strings.Contains(text, `"terraform_version":`) }
+
+// files leaves out those that may hold secrets, and masks the strings that no variable could replace.
 func (c *concealer) files(g *graph, m Module) (missing []string) {
 	for name, f := range m.Files {
 		if body := g.bodies[name]; body != nil {
@@ -288,7 +291,7 @@ func (c *concealer) files(g *graph, m Module) (missing []string) {
 		})
 		// Nothing is known of the values for other environments.
 		foreign := strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars") && !readUnasked.MatchString(path.Base(name))
-		if privateFile.MatchString(name) || names || foreign || isPlanOrState(f.Text) || c.holds(f.Text) {
+		if privateFile.MatchString(name) || names || foreign || isBinary(f.Text) || isState(f.Text) || c.holds(f.Text) {
 			delete(m.Files, name)
 			missing = append(missing, name+" may hold a secret and was left out: put your own in its place")
 		}
