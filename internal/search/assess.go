@@ -74,8 +74,8 @@ func (a *assessment) underWay(index int) bool {
 	return a.busy(a.keys[index]) || a.focus != nil && a.busy(a.focusedKey(index))
 }
 
-// thenResume is the advice for a search that can go on later.
-const thenResume = ". Mend that, then go on with --resume"
+// mendFirst is the advice for a search that can go on later.
+const mendFirst = ". Mend that first"
 
 // want asks for one more trial of a release, unless one is under way.
 func (a *assessment) want(v view, index int, purpose trial.Purpose) {
@@ -102,7 +102,7 @@ func (a *assessment) wantWhole(v view, index, steps int, purpose trial.Purpose) 
 		return
 	}
 	a.stop = fmt.Sprintf("%s failed %d times in a row (%s)", a.Candidates[index], maxSpoilt, v.Reason(spoilt.last))
-	a.resumable, a.advice = true, thenResume
+	a.resumable, a.advice = true, mendFirst
 	if stuck == noControl {
 		a.advice += ". If this error is itself the regression, pass --good with a release that works"
 	} else if index == a.good {
@@ -184,7 +184,7 @@ func (a *assessment) steady(v view) bool {
 		switch {
 		case tried != t.last:
 		case t.good+t.bad > 0 && (t.lapses >= 2 || t.streak().ownTrouble()):
-			a.resumable, a.advice = true, thenResume
+			a.resumable, a.advice = true, mendFirst
 			a.stop = fmt.Sprintf("%s could be tested earlier and no longer can (%s): something has changed", a.version(tried), v.Reason(tried))
 			return false
 		case t.good > 0 && t.bad > 0 && !a.flaky:

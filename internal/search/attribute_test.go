@@ -58,7 +58,7 @@ func TestTroubleWithAFurtherFailureCostsOnlyANote(t *testing.T) {
 		}
 		return letters[i]
 	}}
-	if s := w.run(t, j); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") || strings.Contains(s.Notes[0], "--resume") {
+	if s := w.run(t, j); culprits(s) != "y regression 7-8" || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "a_thing.x is updated") || strings.Contains(s.Notes[0], "Mend that") {
 		t.Errorf("%s with %q, notes %q", s.Outcome, culprits(s), s.Notes)
 	}
 }
