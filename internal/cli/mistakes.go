@@ -68,14 +68,14 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && strings.ContainsAny(args[0], `./\`) {
-		return fmt.Errorf("a folder comes after a command, as in `tfbisect bisect %s`", args[0])
-	}
 	var meant []string
 	for _, other := range commands(cmd)[1:] {
 		if mayMean(args[0], other.Name()) {
 			meant = append(meant, fmt.Sprintf("  %-22s %s", other.CommandPath(), other.Short))
 		}
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && (len(meant) == 0 || strings.ContainsAny(args[0], `./\`)) {
+		return fmt.Errorf("a folder comes after a command, as in `tfbisect bisect %s`", args[0])
 	}
 	return mistake(cmd, fmt.Sprintf("there is no command %q", args[0]), strings.Join(meant, "\n"))
 }

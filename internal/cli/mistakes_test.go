@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +12,11 @@ import (
 func TestAMistakeNamesWhatIsRight(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("TFBISECT_CACHE_DIR", t.TempDir())
+	if err := os.Mkdir("app", 0o755); err != nil {
+		t.Fatal(err)
+	}
 	for line, want := range map[string]string{
+		"app":                        "`tfbisect bisect app`",
 		"version .":                  "`tfbisect versions`",
 		"version --provider aws":     "`tfbisect versions`",
 		"versions":                   "`tfbisect version`",
