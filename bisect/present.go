@@ -150,7 +150,7 @@ func (p presenter) search(s search.Search) *Result {
 	}
 	r.Culprits, r.Notes = p.culprits(s, r), p.notes(s)
 	if p.job.Goal().Searches() {
-		r.Advice, r.Repeat = slices.Concat(p.keeping(s), p.advice(r, explain.Advise(p.job, s))), p.repeat(r)
+		r.Advice, r.Repeat = p.whatToDo(r, s), p.repeat(r)
 	}
 	return r
 }

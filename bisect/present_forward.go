@@ -31,12 +31,12 @@ func (p presenter) addForward(r *Result, searches []search.Search) {
 	r.Notes = slices.Concat(r.Notes, found.Notes)
 }
 
-// keeping is the advice that comes before any pin, if edits let the module keep the release that a search blames.
-func (p presenter) keeping(s search.Search) []Advice {
-	if p.forward == nil || !slices.ContainsFunc(p.forward.Kept, s.Axis.Equal) {
-		return nil
+// whatToDo has no pin if edits let the module keep the release that a search blames.
+func (p presenter) whatToDo(r *Result, s search.Search) []Advice {
+	if p.forward != nil && slices.ContainsFunc(p.forward.Kept, s.Axis.Equal) {
+		return []Advice{{Text: "Keep the new release, with the changes that are listed below. For a pin instead, leave out --forward."}}
 	}
-	return []Advice{{Text: "The new release can stay, with the changes that are listed below. The rest of this advice is for going back instead."}}
+	return p.advice(r, explain.Advise(p.job, s))
 }
 
 func (p presenter) edits(found []mend.Edit) (all []Edit) {

@@ -101,5 +101,22 @@ func (a *app) writeReports(format report.Format, results []*bisect.Result) error
 		var content bytes.Buffer
 		errs = append(errs, report.Write(&content, formatOf(path), report.Options{}, results...), os.WriteFile(path, content.Bytes(), 0o644))
 	}
-	return errors.Join(errs...)
+	err := errors.Join(errs...)
+	if err == nil && format == report.Text {
+		a.mentionPatch(results)
+	}
+	return err
+}
+
+// mentionPatch says where the patch is, or how to get one whose edits were only shown.
+func (a *app) mentionPatch(results []*bisect.Result) {
+	i := slices.IndexFunc(a.Reports, func(path string) bool { return formatOf(path) == report.Patch })
+	switch {
+	case render.Patch(results) == "":
+	case i >= 0:
+		// In a folder below the top, git apply passes over the files outside it without a word.
+		fmt.Fprintf(a.Stderr, "The patch is in %s. Run git apply on it at the top of the repository.\n", a.Reports[i])
+	case slices.ContainsFunc(results, func(r *bisect.Result) bool { return len(r.Edits) > 0 }):
+		fmt.Fprintln(a.Stderr, "To get the patch in a file for git apply, add --report FILE.patch.")
+	}
 }

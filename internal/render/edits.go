@@ -59,7 +59,6 @@ func (d *document) diff(all roots) {
 	text, _ := combined(all)
 	if text != "" && slices.ContainsFunc(all, func(r *bisect.Result) bool { return len(r.Edits) > 0 }) {
 		d.fold("The patch", d.audience == terminal, func() { d.add(blank{}, code{"  ", "diff", strings.TrimRight(text, "\n")}, blank{}) })
-		d.para("%s writes it, for %s.", literal.of("--report FILE.patch"), literal.of("git apply"))
 	}
 }
 
