@@ -13,19 +13,47 @@ const margin = 2000
 // Shorten leaves about limit bytes of a long text: its start and its end, masked. Finding secrets by their shape takes
 // seconds for each megabyte, so only the known ones and keys are looked for in the part that is left out.
 func (r *Redactor) Shorten(text string, limit int) string {
-	if len(text) <= limit+2*margin {
+	if len(text) > limit {
+		text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
+	}
+	if len(text) <= limit {
 		return text
 	}
-	leftOut := len(text) - limit
-	text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
-	text = masked(text, r.spans(text))
-	if len(text) <= limit+2*margin {
-		return text
+	// What is left out is masked too, and so goes in one piece with any secret that reaches into it.
+	cut := span{limit / 2, len(text) - limit/2}
+	hidden := append(r.spans(text), cut)
+	hidden = append(hidden, r.toHide(text[:min(len(text), cut.start+margin)])...)
+	from := max(0, cut.end-margin)
+	lead := leadIn(text[:from])
+	for _, s := range r.toHide(lead + text[from:]) {
+		hidden = append(hidden, span{from + max(0, s.start-len(lead)), from + max(0, s.end-len(lead))})
 	}
-	// The margin is masked too, and so goes in one piece with any secret that reaches into it.
-	half := limit / 2
-	start, end := text[:half+margin], text[len(text)-half-margin:]
-	start = strings.TrimSuffix(masked(start, append(r.toHide(start), span{half, len(start)})), finding.Masked)
-	end = strings.TrimPrefix(masked(end, append(r.toHide(end), span{0, margin})), finding.Masked)
-	return strings.ToValidUTF8(fmt.Sprintf("%s … (%d bytes left out) … %s", start, leftOut, end), "")
+	var out strings.Builder
+	done := 0
+	for _, s := range joined(hidden) {
+		out.WriteString(text[done:s.start])
+		if s.start <= cut.start && cut.end <= s.end {
+			fmt.Fprintf(&out, " … (%d bytes left out) … ", s.end-s.start)
+		} else {
+			out.WriteString(finding.Masked)
+		}
+		done = s.end
+	}
+	return strings.ToValidUTF8(out.String()+text[done:], "")
+}
+
+// leadIn has the places in a text that may name a long value which follows it: the start of its last line, and what
+// comes before its last quotation mark.
+func leadIn(text string) string {
+	const nameLength = 100
+	line := text[strings.LastIndexByte(text, '\n')+1:]
+	quote := strings.LastIndexByte(text, '"')
+	for quote > 0 && text[quote-1] == '\\' {
+		quote = strings.LastIndexByte(text[:quote], '"')
+	}
+	beforeQuote := text[max(0, quote-nameLength) : quote+1]
+	if quote >= len(text)-len(line) {
+		return line[:min(len(line), nameLength)] + " " + beforeQuote
+	}
+	return beforeQuote + "\n" + line[:min(len(line), nameLength)]
 }

@@ -27,3 +27,24 @@ func TestNoPartOfASecretSurvivesACut(t *testing.T) {
 		}
 	}
 }
+
+func TestALongTextIsMaskedAsAShortOneIs(t *testing.T) {
+	t.Parallel()
+	padding, words := strings.Repeat("and so on, ", margin), strings.Repeat("hunter2 ", margin)
+	for known, text := range map[string]string{
+		"secret":    `{"client_secret":"hunter2xyz9"} ` + padding,
+		"password":  padding + " password=hunter2xyz9",
+		"prodpart1": "Authorization: Bearer prodpart1.hunter2xyz9\n" + padding,
+		"quoted":    padding + `password = "` + words + `" and no more`,
+		"a line":    padding + "\npassword: " + words + "\nand no more",
+	} {
+		var r Redactor
+		r.Add(known)
+		if got := r.Text(r.Shorten(text, 200)); strings.Contains(got, "hunter2") || strings.Contains(r.Text(text), "hunter2") {
+			t.Errorf("with %s: %s", known, got)
+		}
+	}
+	if got, want := new(Redactor).Shorten("abc def ghi jkl", 6), "abc … (9 bytes left out) … jkl"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -35,7 +35,7 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 	s.secrets.AddScripts(t.marks.Scripts...)
 	obs.Sensitive, obs.Marked = slices.Concat(obs.Sensitive, slices.Sorted(maps.Keys(t.marks.Keys))), t.marks.Complete
 	if s.cfg.Logs {
-		obs.Log += s.secrets.Shorten(s.unmirror(t.log.String()), maxLog)
+		obs.Log = s.secrets.Shorten(s.unmirror(obs.Log+t.log.String()), maxLog)
 	}
 	if t.session != nil {
 		obs.Limits = t.session.Core.Limits()
@@ -63,7 +63,6 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		if f.Kind == finding.Error || f.Kind == finding.Warning {
 			f.Summary, f.Detail = steady()(f.Summary), steady()(f.Detail)
 		}
-		f.Summary, f.Detail = shorten(f.Summary, maxText), shorten(f.Detail, maxText)
 		for j := range f.Attributes {
 			a := &f.Attributes[j]
 			a.Path, a.Before, a.After = t.anonymous(a.Path), shortenValue(a.Before), shortenValue(a.After)
@@ -71,7 +70,6 @@ func (t *workdir) report(obs finding.Observation) finding.Observation {
 		}
 		said = append(said, f.Summary, f.Detail, f.Value)
 	}
-	obs.Log = shorten(obs.Log, maxLog)
 	if text := strings.Join(said, "\n"); strings.TrimSpace(text) != "" && t.variant != nil {
 		obs.Quotes = quotes(text, t.variant.Quotable, t.marks.Plain, s.state.marks.Plain)
 	}
@@ -90,7 +88,7 @@ func (t *workdir) hide(f finding.Finding, steady func() func(string) string) fin
 	}
 	isDiagnostic := f.Kind == finding.Error || f.Kind == finding.Warning
 	if isDiagnostic && (f.Summary != whole.Summary || f.Detail != whole.Detail) {
-		whole.Summary, whole.Detail = shorten(steady()(whole.Summary), maxText), shorten(steady()(whole.Detail), maxText)
+		whole.Summary, whole.Detail = steady()(whole.Summary), steady()(whole.Detail)
 		f.Wording = finding.WordingOf(whole)
 	}
 	return f
