@@ -18,7 +18,7 @@ import (
 //   - It stops counting for good when any release's whole trial disagrees with its focused one.
 //   - Each release that the answer rests on is tried whole.
 //
-// Where the plan's own stream shows the failure, a focused trial is also brief. That saves a start of every provider.
+// Where the failure is a change that the plan's own stream shows, a focused trial is also brief. That saves a start of every provider.
 
 // focus is the resources that a line's focused trials are for.
 type focus struct {
@@ -153,16 +153,21 @@ const (
 	trusted
 )
 
-// showsInStream reports whether a failure can be told without the attributes of changes. A change can, once good
-// releases have been seen to leave its resource alone.
+// changeInFocus is how the focus's witness shows a failure. It is nil unless that is by a change.
+func (l *line) changeInFocus(f *judge.Failure) *finding.Finding {
+	if l.focus == nil || f.In(l.focus.witness) == nil || f.In(l.focus.witness).Kind != finding.Change {
+		return nil
+	}
+	return f.In(l.focus.witness)
+}
+
+// showsInStream reports whether a failure is a change that can be told without its attributes. It can once good releases
+// have been seen to leave its resource alone.
 func (l *line) showsInStream(f *judge.Failure) bool {
-	if l.focus == nil || f.In(l.focus.witness) == nil {
+	if l.changeInFocus(f) == nil {
 		return false
 	}
-	bare := *f.In(l.focus.witness)
-	if bare.Kind != finding.Change {
-		return true
-	}
+	bare := *l.changeInFocus(f)
 	bare.Attributes = nil
 	good := slices.DeleteFunc(slices.Clone(l.trials), func(t *trial.Trial) bool { return f.Verdict(t) != judge.Good })
 	changesIt := func(t *trial.Trial) bool { return len(t.Comparable(bare)) > 0 }
@@ -170,7 +175,9 @@ func (l *line) showsInStream(f *judge.Failure) bool {
 }
 
 // tooBrief reports whether a focused trial lacks the attributes that it takes to judge it.
-func (v view) tooBrief(t *trial.Trial) bool { return t.Focus != nil && t.Request.Brief && !v.inStream }
+func (v view) tooBrief(t *trial.Trial) bool {
+	return t.Focus != nil && t.Request.Brief && !v.inStream && v.changeInFocus(v.Failure) != nil
+}
 
 // trustInFocus needs a failure that has studied the line's trials.
 func (v view) trustInFocus() trust {

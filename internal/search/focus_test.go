@@ -107,7 +107,7 @@ func TestBriefTrialsNeverChangeAnAnswer(t *testing.T) {
 }
 
 func TestAttributesAreReadOnlyWhereTheStreamCannotTell(t *testing.T) {
-	for stages, wantBrief := range map[string]bool{".P": true, "dD": true, ".B": true, "tT": false} {
+	for stages, wantBrief := range map[string]bool{".P": true, "dD": true, ".B": false, "tT": false} {
 		letters := strings.Repeat(stages[:1], 40) + strings.Repeat(stages[1:], 24)
 		_, calls := twoFaced(t, with(letters, good(0), bad(63), slots(2)), letters, letters, nil)
 		last := calls[slices.IndexFunc(calls, func(c fakerunner.Call) bool { return pointOf(c.Request) == 40 })]
