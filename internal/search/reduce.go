@@ -148,9 +148,9 @@ func (r *Reducer) try(m reduce.Module, v release.Version, purpose trial.Purpose,
 			e.Headline += ": " + judge.Gist(t.Observation)
 		}
 	}
-	started := r.session.lastID
+	before := len(r.session.Table.Rows)
 	t, err := r.session.one(wanted)
-	r.Trials += r.session.lastID - started
+	r.Trials += len(r.session.Table.Rows) - before
 	if err != nil {
 		return nil, err
 	}
