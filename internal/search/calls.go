@@ -20,7 +20,7 @@ func (l *line) hasAPI() bool {
 
 // logsCalls reports whether a trial is to log its API calls. Those that confirm do, until one of their kind has.
 func (l *line) logsCalls(key trial.Key, purpose trial.Purpose) bool {
-	logged := func(t *trial.Trial) bool { return len(t.Observation.Calls) > 0 && !judge.Troubled(t) }
+	logged := func(t *trial.Trial) bool { return t.Request.Calls && !judge.Troubled(t) }
 	return purpose == trial.Confirm && l.hasAPI() && !slices.ContainsFunc(l.session.Table.Of(key), logged)
 }
 

@@ -51,8 +51,14 @@ func (a *assessment) repeatEarly(v view, b boundary) {
 	// About half of the cuts to come will fail, and count too.
 	toCome := job.Halvings(max(b.good, b.bad)-min(b.good, b.bad)) / 2
 	likelyOwed := min(steadyInOne-1, steadyInAll-v.failures()-toCome)
-	if toCome > 0 && slots > 1 && likelyOwed >= slots && v.failuresOwed(b.bad) > 0 {
-		a.repeat(v, b.bad, 1)
+	// The last repeat is left for when the boundary is known, and only that one logs its calls.
+	if toCome == 0 || slots == 1 || likelyOwed < slots || v.failuresOwed(b.bad) <= 1 {
+		return
+	}
+	wished := len(a.wishes)
+	a.repeat(v, b.bad, 1)
+	for i := range a.wishes[wished:] {
+		a.wishes[wished+i].request.Calls = false
 	}
 }
 
