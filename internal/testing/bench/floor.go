@@ -42,21 +42,17 @@ func needed(versions []release.Version, firstBad int) []release.Version {
 }
 
 // floor is how long some whole trials take with no search around them. None waits for another's verdict, only the first
-// reads attributes, only one of the last good release goes past the step that fails, and no schema is asked for.
+// reads attributes, none logs, and no schema is asked for.
 func (on track) floor(w workload, found bisect.Result, trials []release.Version) time.Duration {
 	began := time.Now()
 	box, sc := on.openSandbox(w)
 	boundary, _ := found.Regression()
 	subject := release.Provider(found.Subject)
 	held := release.Set{Core: on.core, Providers: on.held}
-	allSteps := slices.Index(trials, boundary.Before)
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(w.slots, max(2, runtime.NumCPU())))
 	for i, v := range trials {
 		r := trial.Request{Releases: held.With(v, subject), Subject: []release.Provider{subject}, Steps: sc.Steps, Brief: i > 0}
-		if w.failsInApply && i != allSteps {
-			r.Steps, r.Partial = r.Steps[:1], true
-		}
 		group.Go(func() error {
 			obs, err := box.Try(on.Context(), r)
 			if isBad := v.Compare(boundary.After) >= 0; obs.Obstacle != "" || obs.Stopped != (isBad && w.failsInApply) {

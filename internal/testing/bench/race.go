@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -74,7 +75,7 @@ func byRatio(x, y heat) int { return cmp.Compare(x.ratio(), y.ratio()) }
 
 const slowResource = "resource \"terraform_data\" \"slow\" {\n  provisioner \"local-exec\" {\n    command = \"sleep 8\"\n  }\n}\n"
 
-// race runs the two in turn three times, and prints the run with the median ratio, and the floor.
+// race runs the two and the floor in turn three times. It prints the run with the median ratio, and the median floor.
 func (w workload) race(t *testing.T) {
 	lay := w.live
 	if lay == nil {
@@ -88,31 +89,29 @@ func (w workload) race(t *testing.T) {
 	})
 	args := append([]string{"bisect", "--provider", w.provider, "--core-version", string(on.core), "--good", w.good, "--bad", w.bad, "--upgrade-from", w.from}, w.flags...)
 
+	firstBad := slices.Index(versions, release.Version(w.answer))
+	whole := needed(versions, firstBad)
+	if w.waits {
+		whole = decisive(versions, firstBad)
+	}
 	var heats []heat
-	var result bisect.Result
+	var floors []time.Duration
 	for range 3 {
 		baseline := on.command("sh", filepath.Join(testreleases.Root(t), "internal/testing/bench/baseline.sh"))
 		baseline.Env = env
 		h := heat{on.measure(baseline), on.measure(on.search(args...))}
+		var result bisect.Result
 		on.must(json.Unmarshal(h.ours.stdout, &result))
 		if found, _ := result.Regression(); string(found.After) != w.answer || strings.TrimSpace(string(h.theirs.stdout)) != w.answer {
 			t.Fatalf("tfbisect answers %q and git bisect %q, not %s", found.After, h.theirs.stdout, w.answer)
 		}
-		heats = append(heats, h)
+		heats, floors = append(heats, h), append(floors, on.floor(w, result, whole))
 	}
 	slices.SortFunc(heats, byRatio)
+	slices.Sort(floors)
 	h := heats[1]
-	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; %s\n", w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), h.ratio(), h.ours.overhead())
-
-	firstBad := slices.Index(versions, release.Version(w.answer))
-	floors := [][]release.Version{decisive(versions, firstBad)}
-	if !w.waits {
-		floors = append(floors, needed(versions, firstBad))
-	}
-	for _, trials := range floors {
-		took := on.floor(w, result, trials)
-		fmt.Printf("%-14s %d whole trials by themselves %.1f s: tfbisect takes %.2f times that\n", w.name, len(trials), took.Seconds(), h.ours.wall.Seconds()/took.Seconds())
-	}
+	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; floor of %d trials %.1f s; %s\n",
+		w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), h.ratio(), len(whole), floors[1].Seconds(), h.ours.overhead())
 }
 
 func fromFixture(t *testing.T, w workload) track {
