@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases"
@@ -75,7 +74,7 @@ func byRatio(x, y heat) int { return cmp.Compare(x.ratio(), y.ratio()) }
 
 const slowResource = "resource \"terraform_data\" \"slow\" {\n  provisioner \"local-exec\" {\n    command = \"sleep 8\"\n  }\n}\n"
 
-// race runs the two and the floor in turn three times. It prints the run with the median ratio, and the median floor.
+// race runs the two and the floor in turn three times. It prints the run with the median ratio, and the median ratio to the floor.
 func (w workload) race(t *testing.T) {
 	lay := w.live
 	if lay == nil {
@@ -95,7 +94,7 @@ func (w workload) race(t *testing.T) {
 		whole = decisive(versions, firstBad)
 	}
 	var heats []heat
-	var floors []time.Duration
+	var overFloor []float64
 	for range 3 {
 		baseline := on.command("sh", filepath.Join(testreleases.Root(t), "internal/testing/bench/baseline.sh"))
 		baseline.Env = env
@@ -105,13 +104,14 @@ func (w workload) race(t *testing.T) {
 		if found, _ := result.Regression(); string(found.After) != w.answer || strings.TrimSpace(string(h.theirs.stdout)) != w.answer {
 			t.Fatalf("tfbisect answers %q and git bisect %q, not %s", found.After, h.theirs.stdout, w.answer)
 		}
-		heats, floors = append(heats, h), append(floors, on.floor(w, result, whole))
+		floor := on.floor(w, result, whole)
+		heats, overFloor = append(heats, h), append(overFloor, h.ours.wall.Seconds()/floor.Seconds())
 	}
 	slices.SortFunc(heats, byRatio)
-	slices.Sort(floors)
+	slices.Sort(overFloor)
 	h := heats[1]
-	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; floor of %d trials %.1f s; %s\n",
-		w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), h.ratio(), len(whole), floors[1].Seconds(), h.ours.overhead())
+	fmt.Printf("%-14s git bisect %.1f s, tfbisect %.1f s: %.2fx; %.2f times the floor of %d trials; %s\n",
+		w.name, h.theirs.wall.Seconds(), h.ours.wall.Seconds(), h.ratio(), overFloor[1], len(whole), h.ours.overhead())
 }
 
 func fromFixture(t *testing.T, w workload) track {
