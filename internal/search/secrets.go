@@ -26,7 +26,8 @@ type schemas struct {
 	marks   trial.Marks
 }
 
-// askForSchemas keeps up to n requests under way. They create nothing, so they take no slot from the trials.
+// askForSchemas keeps up to n requests under way. No trial waits for them, so they go in slots that trials leave idle:
+// beside a full set of trials, they would take processors from those that the next trials do wait for.
 func (s *Session) askForSchemas(n int) {
 	q := &s.schemas
 	for _, t := range s.Table.Rows[q.rows:] {
@@ -35,25 +36,13 @@ func (s *Session) askForSchemas(n int) {
 			q.note(t, s.Job.ShowsArguments)
 		}
 	}
-	// The good side of a boundary is asked while it is being confirmed, since its trial will have no change to read.
-	for _, f := range s.flights {
-		if f.Purpose == trial.Confirm && f.Whole() && s.plansNothing(f.Request.Releases) {
-			q.note(f.Trial, s.Job.ShowsArguments)
-		}
-	}
-	for q.rows = len(s.Table.Rows); q.needed && len(q.running) < n && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
+	q.rows = len(s.Table.Rows)
+	for q.needed && len(q.running) < n && len(q.waiting) > 0 {
 		s.lastID++
 		q.running = append(q.running, s.lastID)
 		s.Runner.Start(s.lastID, q.waiting[0], 0)
+		q.waiting = q.waiting[1:]
 	}
-}
-
-// plansNothing reports whether no trial of a selection has planned a change so far.
-func (s *Session) plansNothing(at trial.Selection) bool {
-	isChange := func(f finding.Finding) bool { return f.Kind == finding.Change }
-	return !slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool {
-		return slices.ContainsFunc(t.Observation.Findings, isChange) && t.Request.Releases.String() == at.String()
-	})
 }
 
 // onlyNarrowed reports whether an answer has no more of a trial than its verdict, and the trial has no marks to tell.
