@@ -111,11 +111,17 @@ func (s *Session) tellApart(l *line, searches []Search) ([]Search, error) {
 	case verdict == judge.Good:
 		return b.blameBetween(q, after, bad, found)
 	case verdict == judge.Bad:
+		// The failure has now shown with and without the moves that only the good side had to make.
+		for _, m := range between(others, after, bad) {
+			if m.To() == m.Axis.Point(l.held) {
+				searches[0].dropPartner(m.Axis)
+			}
+		}
 		bad = after
 	}
 
 	if tied := between(moves, good, bad); len(tied) > 1 {
-		return s.nameOneOf(tied, q, good, bad, found)
+		return s.nameOneOf(tied, q, good, bad, searches[0])
 	}
 	return searches, nil
 }
@@ -189,6 +195,11 @@ func (s *Search) addPartner(a trial.Axis) {
 	if !a.Equal(s.Axis) && !slices.ContainsFunc(s.Partners, a.Equal) {
 		s.Together, s.Partners = append(s.Together, a.Providers...), append(s.Partners, a)
 	}
+}
+
+func (s *Search) dropPartner(a trial.Axis) {
+	s.Partners = slices.DeleteFunc(slices.Clone(s.Partners), a.Equal)
+	s.Together = slices.DeleteFunc(slices.Clone(s.Together), a.Has)
 }
 
 // At is the selection that a point of the search's axis was tried in, or else would be.

@@ -236,3 +236,29 @@ func TestAnEditThatTheCulpritHidesDoesNotSpoilTheRemedy(t *testing.T) {
 		t.Errorf("got %q, and %+v", blamedIn(a), a.Remedy)
 	}
 }
+
+func TestWhatOnlyTheGoodSideTakesAlongIsNotNeededForTheFailure(t *testing.T) {
+	provider, call := trial.AxisOf(acme), trial.ModuleAxis("module.a")
+	a := carryOut(t, pullRequest(provider, call), &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		var unmet []finding.Unmet
+		needs, place := release.Constraint(">= 1.2.0"), index(call.Point(r.Releases))
+		if place >= 1 && !needs.Allows(provider.Point(r.Releases)) {
+			unmet = append(unmet, finding.Unmet{Call: call.Call, Provider: acme, Constraint: needs})
+		}
+		if place < 2 {
+			if len(unmet) > 0 {
+				return finding.Observation{Stopped: true, Obstacle: "a constraint is not met", Unmet: unmet}
+			}
+			return finding.Observation{Completed: 1}
+		}
+		obs := stopsWith(finding.Finding{Summary: "Unsupported Terraform Core version", Address: call.Call})
+		obs.Unmet = append(unmet, finding.Unmet{Call: call.Call, Constraint: ">= 9.0.0"})
+		return obs
+	}})
+	if got := blamedIn(a); !slices.Equal(got, []string{"module.a found regression 1-2"}) {
+		t.Fatalf("got %q", got)
+	}
+	if s := a.Searches[0]; len(s.Partners) > 0 || len(s.Together) > 0 {
+		t.Errorf("the failure is said to need %v and %v", s.Partners, s.Together)
+	}
+}

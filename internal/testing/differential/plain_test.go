@@ -129,6 +129,11 @@ func (w *world) confirms(a axis, before, after int, together []axis) bool {
 		if headInitFails && w.startsAt(bad.with(a, before), bad, latest) {
 			return true
 		}
+		// The good side may need another provider than the branch has, and then both sides get that one.
+		good := w.fit(bad.with(a, before), a)
+		if headInitFails && w.startsAt(good, good.with(a, after), good.with(a, latest[a])) {
+			return true
+		}
 		bad = w.fit(bad, a)
 		if slices.Contains(w.planAt(bad).errors, initFails) {
 			continue
