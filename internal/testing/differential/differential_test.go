@@ -151,7 +151,8 @@ func (w *world) checkClean(head plan) {
 	if len(head.failures()) == 0 {
 		return
 	}
-	if brought := head.beyond(w.planOwn()); len(brought) > 0 {
+	brought := slices.DeleteFunc(head.beyond(w.planOwn()), w.refusedByUnmovedModule)
+	if len(brought) > 0 {
 		w.Errorf("it exits 0, but the dependencies bring %q", brought)
 		return
 	}
@@ -161,6 +162,14 @@ func (w *world) checkClean(head plan) {
 			w.Errorf("it exits 0, but without the user's edit the dependencies bring %s", hidden)
 		}
 	}
+}
+
+// refusedByUnmovedModule reports whether a failure is an input that a module lacks at the base too. The plan of the
+// user's edit alone may hide it, since Terraform stops at the first call that has such an input.
+func (w *world) refusedByUnmovedModule(failure string) bool {
+	return slices.ContainsFunc(w.called(), func(a axis) bool {
+		return w.Base[a] == w.Head[a] && strings.HasPrefix(failure, fmt.Sprintf("Unsupported argument: : module %q", names[a]))
+	})
 }
 
 func (w *world) checkCulprit(c bisect.Blame, head plan) {
