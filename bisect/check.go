@@ -54,51 +54,28 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	if err := c.surveyUnits(job.Check, dirs...); err != nil {
 		return nil, err
 	}
-	opened, all := c.openAll(ctx, deployments, options, past)
-	sessions := slices.DeleteFunc(slices.Clone(opened), func(s *session) bool { return s == nil })
+	all := c.openAll(ctx, deployments, options, past)
+	sessions := slices.DeleteFunc(slices.Clone(all), func(s *session) bool { return s.err != nil })
 	if refusal := c.units.refusal.Load(); refusal != nil {
 		return nil, abandonAll(sessions, *refusal)
 	}
 	if len(sessions) == 0 {
 		return nil, whyNoneOpened(all)
 	}
-	unopened, unchecked := c.passOver(deployments, all)
+	unopened, unchecked := passedOver(all)
 	if err := c.approveAll(ctx, sessions, unchecked); err != nil {
 		return nil, err
 	}
-	var results []*Result
-	conclude := func(ran []finished) {
-		// A run on a fleet may also be cancelled from elsewhere.
-		ctx, interrupt := context.WithCancel(ctx)
-		defer interrupt()
-		if slices.ContainsFunc(ran, func(f finished) bool { return errors.Is(f.err, context.Canceled) }) {
-			interrupt()
-		}
-		for i, f := range all {
-			if opened[i] != nil {
-				f, ran = ran[0], ran[1:]
-			}
-			results = append(results, f.result)
-			if f.err != nil {
-				f.result.failCheck(f.err)
-			}
-		}
-		c.unitePatches(ctx, opened, results)
-		err = context.Canceled
-		if ctx.Err() == nil {
-			err = past.update(results)
-		}
-	}
 	if spec.Fleet != nil {
-		ran, runErr := c.runRemotely(ctx, sessions, unopened...)
-		if runErr != nil {
-			return nil, runErr
+		ran, err := c.runRemotely(ctx, sessions, unopened...)
+		if err != nil {
+			return nil, err
 		}
-		conclude(ran)
-		return results, err
+		return c.conclude(ctx, all, ran, past)
 	}
-	c.checkAll(ctx, sessions, func(ran []finished) {
-		conclude(ran)
+	var results []*Result
+	c.checkAll(ctx, sessions, func() {
+		results, err = c.conclude(ctx, all, sessions, past)
 		if !errors.Is(err, context.Canceled) {
 			c.emit(Event{Kind: Answered, Results: results})
 		}
@@ -106,10 +83,30 @@ func Check(ctx context.Context, spec Spec, options CheckOptions) ([]*Result, err
 	return results, err
 }
 
-// openAll has a session for each deployment, or else nil and how opening it ended.
-func (c *call) openAll(ctx context.Context, deployments []deployment, options CheckOptions, past *history) ([]*session, []finished) {
-	all := make([]finished, len(deployments))
-	opened := make([]*session, len(deployments))
+// conclude gives the results of all of a check's modules, once those that ran have ended.
+func (c *call) conclude(ctx context.Context, all, ran []*session, past *history) (results []*Result, _ error) {
+	// A run on a fleet may also be cancelled from elsewhere.
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	if slices.ContainsFunc(ran, func(s *session) bool { return errors.Is(s.err, context.Canceled) }) {
+		interrupt()
+	}
+	for _, s := range all {
+		if s.err != nil {
+			s.result.failCheck(s.err)
+		}
+		results = append(results, s.result)
+	}
+	c.unitePatches(ctx, all)
+	if ctx.Err() != nil {
+		return results, context.Canceled
+	}
+	return results, past.update(results)
+}
+
+// openAll has a session for each deployment. One that could not be opened has ended already.
+func (c *call) openAll(ctx context.Context, deployments []deployment, options CheckOptions, past *history) []*session {
+	all := make([]*session, len(deployments))
 	var opening errgroup.Group
 	opening.SetLimit(8)
 	for i, d := range deployments {
@@ -120,41 +117,47 @@ func (c *call) openAll(ctx context.Context, deployments []deployment, options Ch
 			option.Copy(&asked, options)
 			r, err := c.spec.request(asked, d.dir)
 			if err == nil {
-				opened[i], err = c.open(ctx, d.dir, r)
+				all[i], err = c.open(ctx, d.dir, r)
 			}
-			all[i].err = err
+			if err != nil {
+				all[i] = c.unopened(d, err)
+			}
 			return nil
 		})
 	}
 	_ = opening.Wait()
-	return opened, all
+	return all
 }
 
-// passOver gives a result and a preview to each deployment that could not be opened. Unopened is what a fleet is told of
-// them, since a client that attaches later must hear of these too.
-func (c *call) passOver(deployments []deployment, all []finished) (unopened []remote.Submitted, unchecked []Preview) {
-	for i, d := range deployments {
-		if all[i].err == nil {
+// unopened stands for a deployment that could not be opened.
+func (c *call) unopened(d deployment, err error) *session {
+	j := &job.Job{Request: job.Request{Command: job.Check, Environment: d.environment}}
+	j.Dir, _ = filepath.Abs(d.dir)
+	j.Scenario.Core, _ = release.ParseCore(string(c.spec.Scenario.Core))
+	return &session{call: c, module: d.dir, job: j, result: emptyResult(j, d.dir), err: err}
+}
+
+// passedOver has a preview of each module that could not be opened. Unopened is what a fleet is told of them, since a
+// client that attaches later must hear of these too.
+func passedOver(all []*session) (unopened []remote.Submitted, unchecked []Preview) {
+	for _, s := range all {
+		if s.err == nil {
 			continue
 		}
-		j := &job.Job{Request: job.Request{Command: job.Check, Environment: d.environment}}
-		j.Dir, _ = filepath.Abs(d.dir)
-		j.Scenario.Core, _ = release.ParseCore(string(c.spec.Scenario.Core))
-		all[i].result = emptyResult(j, d.dir)
-		problem := all[i].err.Error()
-		if !isExclusion(all[i].err) {
+		j, problem := s.job, s.err.Error()
+		if !isExclusion(s.err) {
 			unopened = append(unopened, remote.Submitted{Job: j, Error: problem})
 		}
-		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: d.dir, Environment: d.environment, Core: j.Scenario.Core, Problem: redact.Printable(problem), Excluded: isExclusion(all[i].err)})
+		unchecked = append(unchecked, Preview{Command: string(j.Command), Module: s.module, Environment: j.Environment, Core: j.Scenario.Core, Problem: redact.Printable(problem), Excluded: isExclusion(s.err)})
 	}
 	return unopened, unchecked
 }
 
 // whyNoneOpened prefers a module's own trouble to its not using a build's provider.
-func whyNoneOpened(all []finished) error {
-	for _, f := range all {
-		if !errors.Is(f.err, resolve.ErrNotUsed) {
-			return f.err
+func whyNoneOpened(all []*session) error {
+	for _, s := range all {
+		if !errors.Is(s.err, resolve.ErrNotUsed) {
+			return s.err
 		}
 	}
 	return fmt.Errorf("no module was checked: %w. Give --provider as the modules' required_providers have its source", all[0].err)
@@ -213,32 +216,29 @@ func (c *call) each(sessions []*session, work func(i int, s *session, slots *sem
 }
 
 // checkAll runs the sessions and closes them. It calls answered as soon as the last has its answer.
-func (c *call) checkAll(ctx context.Context, sessions []*session, answered func([]finished)) {
-	// results guards all and waiting.
+func (c *call) checkAll(ctx context.Context, sessions []*session, answered func()) {
+	// results guards waiting, and each result from the time at which it is counted.
 	var results sync.Mutex
-	all, waiting := make([]finished, len(sessions)), len(sessions)
+	waiting := len(sessions)
 	var board local.Board
-	c.each(sessions, func(i int, s *session, slots *semaphore.Weighted) {
+	c.each(sessions, func(_ int, s *session, slots *semaphore.Weighted) {
 		// A module's time is its own, without that of the modules before it.
-		began := time.Now()
-		result, _, err := s.run(ctx, local.RunOptions{Slots: slots, Peers: board.Peers(ctx)})
-		result.Seconds = seconds(time.Since(began))
-		c.emitChecked(*result, err)
+		s.began = time.Now()
+		s.run(ctx, local.RunOptions{Slots: slots, Peers: board.Peers(ctx)})
+		c.emitChecked(*s.result, s.err)
 		results.Lock()
-		all[i] = finished{result: result, err: err}
 		waiting--
 		if waiting == 0 {
-			answered(all)
+			answered()
 		}
 		results.Unlock()
 
 		leftovers, err := s.local.Close()
 		results.Lock()
 		defer results.Unlock()
-		result.Unaccounted, result.Seconds = nil, seconds(time.Since(began))
-		result.addLeft(leftovers, s.local.Box.Unaccounted())
+		s.closed(leftovers)
 		if err != nil {
-			result.Notes = append(result.Notes, redact.Printable(err.Error()))
+			s.result.Notes = append(s.result.Notes, redact.Printable(err.Error()))
 		}
 	})
 }

@@ -41,13 +41,7 @@ func UpgradePath(ctx context.Context, spec Spec, from, to release.Version) (*Res
 	if from == "" || to == "" {
 		return nil, errors.New("say where the upgrade starts and ends: --from VERSION --to VERSION")
 	}
-	r, err := spec.request(job.Request{Command: job.UpgradePath, From: from, To: to}, spec.Dir)
-	if err != nil {
-		return nil, err
-	}
-	// The hops have steps of their own, and their own idea of a failure.
-	r.Scenario.Steps, r.Scenario.Failure = nil, scenario.Failure{}
-	return carryOut(ctx, spec, r)
+	return execute(ctx, spec, job.Request{Command: job.UpgradePath, From: from, To: to})
 }
 
 func execute(ctx context.Context, spec Spec, asked job.Request) (*Result, error) {
@@ -55,10 +49,10 @@ func execute(ctx context.Context, spec Spec, asked job.Request) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return carryOut(ctx, spec, r)
-}
-
-func carryOut(ctx context.Context, spec Spec, r job.Request) (*Result, error) {
+	if r.Goal().Planner == job.Upgrades {
+		// The hops have steps of their own, and their own idea of a failure.
+		r.Scenario.Steps, r.Scenario.Failure = nil, scenario.Failure{}
+	}
 	c := newCall(spec)
 	defer c.close()
 	s, err := c.openOne(ctx, spec.Dir, r)
@@ -69,18 +63,18 @@ func carryOut(ctx context.Context, spec Spec, r job.Request) (*Result, error) {
 		return nil, s.abandon(err)
 	}
 	if spec.Fleet == nil {
-		result, _, err := s.run(ctx, local.RunOptions{})
-		if err == nil {
-			c.emit(Event{Kind: Answered, Results: []*Result{result}})
+		s.run(ctx, local.RunOptions{})
+		if s.err == nil {
+			c.emit(Event{Kind: Answered, Results: []*Result{s.result}})
 		}
-		return result, errors.Join(err, s.finish(result))
+		return s.finish()
 	}
-	outcomes, err := c.runRemotely(ctx, []*session{s})
+	ran, err := c.runRemotely(ctx, []*session{s})
 	if err != nil {
 		return nil, err
 	}
-	c.unitePatches(ctx, []*session{s}, []*Result{outcomes[0].result})
-	return outcomes[0].result, outcomes[0].err
+	c.unitePatches(ctx, ran)
+	return s.result, s.err
 }
 
 // Versions lists the candidates, and says why other releases are left out. With a provider or the core as the
@@ -108,9 +102,9 @@ func Versions(ctx context.Context, spec Spec) (*Result, error) {
 	}
 	c.sweep()
 	s.module = filepath.Clean(spec.Dir)
-	result, _, err := s.run(ctx, local.RunOptions{})
-	result.Steps = []string{}
-	return result, errors.Join(err, s.finish(result))
+	s.run(ctx, local.RunOptions{})
+	s.result.Steps = []string{}
+	return s.finish()
 }
 
 // standIn makes a module that only requires the providers that the spec names.

@@ -14,7 +14,6 @@ import (
 // member is a root of the run, while the roots' patches are made one.
 type member struct {
 	*session
-	result *Result
 	// reads has the paths of the files that it reads, and that any root's patch changes.
 	reads []string
 	// included is set while its own patch is part of the whole. LeftOut says why it is not, and withdrawn makes that final.
@@ -27,10 +26,10 @@ type member struct {
 	shown bool
 }
 
-// unitePatches makes one patch of those in the results, which each root that reads a changed file has tried. What cannot
-// be part of it is taken out of its result. A module that could not be opened has no session.
-func (c *call) unitePatches(ctx context.Context, sessions []*session, results []*Result) {
-	members := enlist(sessions, results)
+// unitePatches makes one patch of those in the sessions' results, which each root that reads a changed file has tried. What cannot
+// be part of it is taken out of its result.
+func (c *call) unitePatches(ctx context.Context, sessions []*session) {
+	members := enlist(sessions)
 	for {
 		union, owners := unite(members)
 		var wanted []*recheck
@@ -47,14 +46,14 @@ func (c *call) unitePatches(ctx context.Context, sessions []*session, results []
 	}
 }
 
-// enlist lists the roots that have a patch, or read a file of one.
-func enlist(sessions []*session, results []*Result) (members []*member) {
+// enlist lists the roots that were opened and have a patch, or read a file of one.
+func enlist(sessions []*session) (members []*member) {
 	readers := map[string][]string{}
-	for i, s := range sessions {
-		if s == nil {
+	for _, s := range sessions {
+		if s.local == nil {
 			continue
 		}
-		m := &member{session: s, result: results[i], harms: map[string]string{}, shown: !s.job.Unmoved()}
+		m := &member{session: s, harms: map[string]string{}, shown: !s.job.Unmoved()}
 		members = append(members, m)
 		if !m.hasPatch() {
 			continue

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/run/local"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
@@ -51,14 +50,11 @@ func (s *session) untriedIn(dir string, c patch.Change) string {
 var pinningLine = regexp.MustCompile(`(?m)^[ +-]\s*(?:source|version|required_version|constraints)\s*=\s*"[^"]*"\s*$`)
 
 // addPatch needs the user's files and the sources of releases, and so the sandbox that is open on this machine.
-func (s *session) addPatch(ctx context.Context, r *Result, answer search.Answer) {
-	if !s.job.Patch {
+func (s *session) addPatch(ctx context.Context, answer search.Answer) {
+	if !s.job.Patch || answer.Remedy == nil {
 		return
 	}
-	s.mask = local.Mask(s.local, answer)
-	if answer.Remedy == nil {
-		return
-	}
+	r := s.result
 	r.Patch, s.remedy = &Patch{Reason: s.mask.Text(answer.Remedy.Why)}, *answer.Remedy
 	if s.local == nil {
 		r.Patch.Reason = "only the command that began the run has the module's files"

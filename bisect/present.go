@@ -44,15 +44,15 @@ func newResult(j *job.Job, module string, axis trial.Axis, held trial.Selection)
 // presenter is the one place that turns a command's answer into its public result.
 type presenter struct {
 	*session
-	mask *redact.Mask
 	// forward is nil unless edits were asked for.
 	forward *search.Forward
 }
 
+// present also gives the session the answer's mask.
 func (s *session) present(answer search.Answer) *Result {
-	p := presenter{session: s, mask: local.Mask(s.local, answer)}
-	shown := redact.All(p.mask, answer)
-	p.forward = shown.Forward
+	s.mask = local.Mask(s.local, answer)
+	shown := redact.All(s.mask, answer)
+	p := presenter{session: s, forward: shown.Forward}
 	r := p.answer(shown)
 	p.addForward(r, shown.Searches)
 	r.TrialsRun, r.Notes = answer.Ran, slices.Concat(r.Notes, redact.All(p.mask, answer.Notes))

@@ -63,18 +63,19 @@ func Reduce(ctx context.Context, spec Spec, o ReduceOptions) (*Result, error) {
 	if err := c.approve([]Preview{p}); err != nil {
 		return nil, s.abandon(err)
 	}
-	result, answer, err := s.run(ctx, local.RunOptions{})
-	if err != nil || result.Outcome != Found {
-		return result, errors.Join(err, s.finish(result))
+	answer := s.run(ctx, local.RunOptions{})
+	if s.err != nil || s.result.Outcome != Found {
+		return s.finish()
 	}
 	r := &local.Reduction{Out: o.Out, MaxTrials: o.MaxTrials, Approve: s.approveReduced}
-	err = r.Prepare(ctx, s.local, answer, result.Failure.Kind)
-	if err := errors.Join(err, s.finish(result)); err != nil {
+	s.err = r.Prepare(ctx, s.local, answer, s.result.Failure.Kind)
+	result, err := s.finish()
+	if err != nil {
 		return result, err
 	}
 	r.Leftovers = s.local.Box.Leftovers()
 	err = r.Run(ctx)
-	result.Leftovers, result.Notes, result.Seconds = nil, append(result.Notes, r.Notes...), s.elapsed()
+	result.Leftovers, result.Notes, result.Seconds = nil, append(result.Notes, r.Notes...), secondsSince(s.began)
 	result.addLeft(r.Leftovers, r.Unaccounted)
 	if r.Written {
 		result.Reduction = &Reduction{Dir: o.Out, Resources: r.Resources, ResourcesBefore: r.ResourcesBefore, Trials: r.Trials, Minimal: r.Minimal}

@@ -34,14 +34,8 @@ func (spec Spec) fitsFleet(j *job.Job) error {
 	return nil
 }
 
-// finished is how the work on one module ended.
-type finished struct {
-	result *Result
-	err    error
-}
-
 // runRemotely has the fleet carry out the sessions' jobs, and closes the sessions.
-func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...remote.Submitted) ([]finished, error) {
+func (c *call) runRemotely(ctx context.Context, sessions []*session, unopened ...remote.Submitted) ([]*session, error) {
 	var modules []remote.Submitted
 	for _, s := range sessions {
 		modules = append(modules, s.submitted)
@@ -64,51 +58,53 @@ func (c *call) trialsOf(sessions []*session) func(dir string, e search.Event) {
 	return func(dir string, e search.Event) { c.emit(trialEvent(cmp.Or(names[dir], dir), e)) }
 }
 
-func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]finished, error) {
-	sessionOf := func(i int, o remote.Outcome) *session {
+// follow sets how each module of a run ended. It returns the sessions, and one more for each further module of the run.
+func (c *call) follow(ctx context.Context, id string, sessions []*session) ([]*session, error) {
+	ended := func(i int, o remote.Outcome) *session {
+		s := &session{call: c, module: o.Job.Dir, job: o.Job}
 		if i < len(sessions) {
-			return sessions[i]
+			s = sessions[i]
 		}
-		return &session{call: c, module: o.Job.Dir, job: o.Job}
+		s.result, s.err = s.presentOutcome(o)
+		return s
 	}
 	outcomes, err := c.spec.Fleet.Follow(ctx, id, c.spec.Abort, remote.Listener{
 		Trial: c.trialsOf(sessions),
 		Ended: func(i int, o remote.Outcome) {
 			// A module that could not be sent was never under way.
 			if i < len(sessions) || sessions == nil {
-				f := sessionOf(i, o).presentOutcome(o)
-				c.emitChecked(*f.result, f.err)
+				s := ended(i, o)
+				c.emitChecked(*s.result, s.err)
 			}
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	all := make([]finished, len(outcomes))
+	var all []*session
 	for i, o := range outcomes {
-		s := sessionOf(i, o)
-		all[i] = s.presentOutcome(o)
-		f := all[i]
-		if f.err == nil {
-			s.addPatch(ctx, f.result, o.Answer)
+		s := ended(i, o)
+		if s.err == nil {
+			s.addPatch(ctx, o.Answer)
 		}
-		f.result.Notes = append(f.result.Notes, o.Notes...)
-		f.result.addLeft(o.Leftovers, o.Unaccounted)
-		f.result.Seconds = c.elapsed()
+		s.result.Notes = append(s.result.Notes, o.Notes...)
+		s.result.addLeft(o.Leftovers, o.Unaccounted)
+		s.result.Seconds = secondsSince(c.began)
+		all = append(all, s)
 	}
 	return all, nil
 }
 
-func (s *session) presentOutcome(o remote.Outcome) finished {
+func (s *session) presentOutcome(o remote.Outcome) (*Result, error) {
 	switch {
 	case o.Interrupted:
-		return finished{emptyResult(s.job, s.module), context.Canceled}
+		return emptyResult(s.job, s.module), context.Canceled
 	case o.Error != "":
-		return finished{emptyResult(s.job, s.module), local.Mask(s.local, o.Answer).Err(errors.New(o.Error))}
+		return emptyResult(s.job, s.module), local.Mask(s.local, o.Answer).Err(errors.New(o.Error))
 	case o.Job.Patched != nil:
-		return finished{emptyResult(s.job, s.module), errors.New("this run only tried another's patch: attach to the one whose id was printed")}
+		return emptyResult(s.job, s.module), errors.New("this run only tried another's patch: attach to the one whose id was printed")
 	}
-	return finished{result: s.present(o.Answer)}
+	return s.present(o.Answer), nil
 }
 
 // AttachOptions are what is particular to [Attach].
@@ -129,13 +125,13 @@ func Attach(ctx context.Context, spec Spec, id string, options AttachOptions) ([
 	}
 	all, err := newCall(spec).follow(ctx, id, nil)
 	var results []*Result
-	for _, f := range all {
-		if f.err != nil && f.result.Command == string(job.Check) && !errors.Is(f.err, context.Canceled) {
-			f.result.failCheck(f.err)
+	for _, s := range all {
+		if s.err != nil && s.result.Command == string(job.Check) && !errors.Is(s.err, context.Canceled) {
+			s.result.failCheck(s.err)
 		} else {
-			err = cmp.Or(err, f.err)
+			err = cmp.Or(err, s.err)
 		}
-		results = append(results, f.result)
+		results = append(results, s.result)
 	}
 	if err == nil && results[0].Check != nil {
 		err = past.update(results)

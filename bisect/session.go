@@ -71,8 +71,13 @@ type session struct {
 	// module is the folder as it was given.
 	module string
 	job    *job.Job
-	// local is nil for a run that another client began.
+	// began is when the call did, unless the module has a time of its own.
+	began time.Time
+	// local is nil for a module that could not be opened, and for a run that another client began.
 	local *local.Module
+	// result and err say how the work ended. With an error, the result has no answer.
+	result *Result
+	err    error
 	// submitted is set when a fleet has the module.
 	submitted remote.Submitted
 	// patch is the last that was made.
@@ -97,7 +102,7 @@ func (c *call) openOne(ctx context.Context, dir string, r job.Request) (*session
 func (c *call) open(ctx context.Context, dir string, r job.Request) (_ *session, err error) {
 	defer func() { err = disk.Suspect(err, c.survey.CacheDir) }()
 	spec, j := c.spec, &job.Job{Request: r}
-	s := &session{call: c, module: cmp.Or(dir, "."), job: j, mask: &redact.Mask{}}
+	s := &session{call: c, module: cmp.Or(dir, "."), job: j, began: c.began, mask: &redact.Mask{}}
 	given, err := spec.givenState()
 	if err != nil {
 		return nil, err
@@ -150,28 +155,33 @@ func (s *session) abandon(err error) error {
 	return errors.Join(err, closeErr)
 }
 
-// run carries out the job in this process. The result is never nil, and the last trials may not be destroyed yet.
-func (s *session) run(ctx context.Context, o local.RunOptions) (*Result, search.Answer, error) {
+// run carries out the job in this process, and sets how it ended. The last trials may not be destroyed yet.
+func (s *session) run(ctx context.Context, o local.RunOptions) search.Answer {
 	o.Resume, o.Files = s.spec.Resume, userFiles{ctx, s}
 	answer, resumable, err := s.local.Run(ctx, o)
-	result := emptyResult(s.job, s.module)
+	s.result, s.err = emptyResult(s.job, s.module), err
 	if err == nil {
-		result = s.present(answer)
-		s.addPatch(ctx, result, answer)
+		s.result = s.present(answer)
+		s.addPatch(ctx, answer)
 	}
-	result.addLeft(nil, s.local.Box.Unaccounted())
-	result.Resumable, result.Seconds = resumable, s.elapsed()
-	return result, answer, err
+	s.result.addLeft(nil, s.local.Box.Unaccounted())
+	s.result.Resumable, s.result.Seconds = resumable, secondsSince(s.began)
+	return answer
 }
 
-// finish closes the session, and adds to its result what could not be destroyed.
-func (s *session) finish(result *Result) error {
+// finish closes a session that has run, and returns how that ended.
+func (s *session) finish() (*Result, error) {
 	leftovers, err := s.local.Close()
-	result.Unaccounted, result.Seconds = nil, s.elapsed()
-	result.addLeft(leftovers, s.local.Box.Unaccounted())
-	return err
+	s.closed(leftovers)
+	return s.result, errors.Join(s.err, err)
 }
 
-func (c *call) elapsed() float64 { return seconds(time.Since(c.began)) }
+// closed adds to the result what the clean-up could not destroy, and the time that it took.
+func (s *session) closed(leftovers []sandbox.Leftover) {
+	s.result.Unaccounted, s.result.Seconds = nil, secondsSince(s.began)
+	s.result.addLeft(leftovers, s.local.Box.Unaccounted())
+}
+
+func secondsSince(began time.Time) float64 { return seconds(time.Since(began)) }
 
 func seconds(d time.Duration) float64 { return d.Round(10 * time.Millisecond).Seconds() }
