@@ -70,7 +70,7 @@ func (d *document) result(r *bisect.Result, asForm bool) {
 	d.besides(r)
 	d.moved(r)
 	d.whatToDo(func() { d.advice(r) })
-	if d.audience == archive && len(r.LeftOut) > 0 {
+	if d.audience == archive {
 		d.fold(count(len(r.LeftOut), "release")+" left out", false, func() { d.leftOut(r) })
 	}
 }

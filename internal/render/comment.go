@@ -48,12 +48,10 @@ func (d *document) commentOnSearch(r *bisect.Result) {
 	d.cleared(r)
 	d.forward(roots{r})
 	d.patch(r)
-	if len(r.Advice)+len(r.Notes) > 0 {
-		d.fold("Advice and notes", false, func() {
-			d.advice(r)
-			d.notes(r)
-		})
-	}
+	d.fold("Advice and notes", false, func() {
+		d.advice(r)
+		d.notes(r)
+	})
 }
 
 func (d *document) commentOnCheck(run checkRun) {
@@ -101,8 +99,7 @@ func (d *document) briefEntry(run checkRun, e entry) {
 		}
 	}
 	if !e.isCulprit {
-		d.once(e.roots, d.cleared)
-		d.foldedRemarks(e.roots)
+		d.briefRemarks(e.roots)
 	}
 }
 
@@ -116,14 +113,13 @@ func (d *document) briefRemedy(all roots) {
 		}
 	})
 	d.patches(all)
-	d.once(all, d.cleared)
-	d.foldedRemarks(all)
+	d.briefRemarks(all)
 }
 
-func (d *document) foldedRemarks(all roots) {
-	if remarks := d.collect(func() { d.remarks(all) }); len(remarks) > 0 {
-		d.add(fold{Summary: "Notes", Blocks: remarks})
-	}
+// briefRemarks is what is cleared in some modules, with their fixes and notes.
+func (d *document) briefRemarks(all roots) {
+	d.once(all, d.cleared)
+	d.fold("Notes", false, func() { d.remarks(all) })
 }
 
 func (d *document) briefFailures(r *bisect.Result) {
@@ -145,9 +141,7 @@ func (d *document) briefEvidence(f bisect.Failure, b bisect.Boundary) {
 		d.para("From %s to %s: %s", point(b.Before), point(b.After), link.of(b.Compare))
 	}
 	d.add(shortEvidence(f))
-	if inside := d.collect(func() { d.inside(b) }); len(inside) > 0 {
-		d.add(fold{Summary: "What changed in that release", Blocks: inside})
-	}
+	d.fold("What changed in that release", false, func() { d.inside(b) })
 }
 
 func (d *document) cleared(r *bisect.Result) {

@@ -202,6 +202,9 @@ func (d *document) collect(write func()) []block {
 
 func (d *document) group(class string, write func()) { d.add(group{class, d.collect(write)}) }
 
+// fold adds nothing if write does not.
 func (d *document) fold(summary string, open bool, write func()) {
-	d.add(fold{summary, open, d.collect(write)})
+	if blocks := d.collect(write); len(blocks) > 0 {
+		d.add(fold{summary, open, blocks})
+	}
 }
