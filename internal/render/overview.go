@@ -33,9 +33,7 @@ func (d *document) overviewOf(run checkRun) (all overview) {
 		}
 	}
 	providers := slices.Sorted(maps.Keys(names))
-	for _, p := range providers {
-		all.Providers = append(all.Providers, names[p])
-	}
+	all.Providers = each(providers, func(p release.Provider) string { return names[p] })
 	sections := map[*bisect.Result]int{}
 	for i, e := range slices.Backward(run.entries) {
 		for _, r := range e.roots {
@@ -44,9 +42,7 @@ func (d *document) overviewOf(run checkRun) (all overview) {
 	}
 	for _, r := range run.results {
 		m := module{status: statusOf(r.Check), Index: sections[r], Place: r.Place(), Summary: moduleText(r)}
-		for _, p := range providers {
-			m.Cells = append(m.Cells, cellOf(r.Check, p))
-		}
+		m.Cells = each(providers, func(p release.Provider) cell { return cellOf(r.Check, p) })
 		all.Modules = append(all.Modules, m)
 	}
 	return all

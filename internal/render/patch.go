@@ -12,13 +12,8 @@ func patchText(r *bisect.Result) string {
 	if len(r.Patch.Files) == 0 {
 		return "There is no patch: " + sentenceEnd(r.Patch.Reason)
 	}
-	var versions, paths []string
-	for _, m := range r.Patch.Moved {
-		versions = append(versions, subjectName(r.Core, m.Subject)+" "+string(m.To))
-	}
-	for _, f := range r.Patch.Files {
-		paths = append(paths, f.Path)
-	}
+	versions := each(r.Patch.Moved, func(m bisect.Move) string { return subjectName(r.Core, m.Subject) + " " + string(m.To) })
+	paths := each(r.Patch.Files, func(f bisect.PatchedFile) string { return f.Path })
 	if len(paths) > fewNames {
 		paths = []string{count(len(paths), "file")}
 	}

@@ -80,26 +80,16 @@ func releaseNames(byName map[string]release.Version) []string {
 func (d *document) patches(all roots) {
 	d.forward(all)
 	_, leftOut := combined(all)
-	var patched, unpatched roots
-	for _, r := range all {
-		switch {
-		case r.Patch == nil || slices.Contains(leftOut, r):
-		case len(r.Patch.Files) > 0:
-			patched = append(patched, r)
-		default:
-			unpatched = append(unpatched, r)
-		}
-	}
+	lacksFiles := func(r *bisect.Result) bool { return r.Patch == nil || len(r.Patch.Files) == 0 }
+	patched := slices.DeleteFunc(slices.Clone(all), func(r *bisect.Result) bool { return lacksFiles(r) || slices.Contains(leftOut, r) })
 	if len(patched) > 0 {
 		d.patch(mergePatches(patched))
 	}
-	if len(unpatched) > 0 {
-		d.once(all, func(r *bisect.Result) {
-			if r.Patch != nil && len(r.Patch.Files) == 0 {
-				d.patch(r)
-			}
-		})
-	}
+	d.once(all, func(r *bisect.Result) {
+		if lacksFiles(r) {
+			d.patch(r)
+		}
+	})
 	for _, r := range leftOut {
 		d.para("%s", leftOutText(r))
 	}

@@ -57,19 +57,24 @@ func headline(r *bisect.Result) string {
 }
 
 func checkHeadline(r *bisect.Result) string {
-	switch c := r.Check; {
-	case c.Since != "" || c.Build != nil:
-	case c.Status == bisect.Clean && c.Oldest != nil:
-		lowest := each(slices.Sorted(maps.Keys(c.Oldest)), func(subject string) string { return subjectName(r.Core, subject) + " " + string(c.Oldest[subject]) })
-		return "The lowest releases that it allows work" + around(": ", strings.Join(lowest, ", "), "") + "."
-	case c.Status == bisect.Clean && len(checkMoves(r)) == 0 && len(c.KeptOut) > 0:
+	c, moves := r.Check, checkMoves(r)
+	switch {
+	case c.Status != bisect.Clean || c.Since != "" || c.Build != nil:
+		return sentence(r.Reason)
+	case c.Oldest != nil:
+		return "The lowest releases that it allows work" + around(": ", points(r.Core, c.Oldest), "") + "."
+	case len(moves) > 0:
+		return "The newest releases work: " + strings.Join(moves, ", ") + "."
+	case len(c.KeptOut) > 0:
 		return "It works, and its constraints allow no newer release."
-	case c.Status == bisect.Clean && len(checkMoves(r)) == 0:
-		return "It works, and no provider has a newer release to try."
-	case c.Status == bisect.Clean:
-		return "The newest releases work: " + strings.Join(checkMoves(r), ", ") + "."
 	}
-	return sentence(r.Reason)
+	return "It works, and no provider has a newer release to try."
+}
+
+// points lists where some subjects are, as "hashicorp/aws 5.0.0, git 0123456789".
+func points(core release.Core, bySubject map[string]release.Version) string {
+	named := func(subject string) string { return subjectName(core, subject) + " " + point(bySubject[subject]) }
+	return strings.Join(each(slices.Sorted(maps.Keys(bySubject)), named), ", ")
 }
 
 // aside is the result's reason, where neither the headline nor the failure gives it.
@@ -185,11 +190,7 @@ func trialName(r *bisect.Result, t bisect.Trial) string {
 	case t.From != "":
 		return fmt.Sprintf("%s → %s", t.From, t.Version)
 	case len(t.Selection) > 0:
-		var points []string
-		for _, subject := range slices.Sorted(maps.Keys(t.Selection)) {
-			points = append(points, subjectName(r.Core, subject)+" "+point(t.Selection[subject]))
-		}
-		return strings.Join(points, ", ")
+		return points(r.Core, t.Selection)
 	case t.Version == "":
 		return cmp.Or(strings.Join(held(r.Core, "", t.Releases, nil), ", "), "the module")
 	}
@@ -218,11 +219,7 @@ func briefly(versions []release.Version) string {
 }
 
 func join(versions []release.Version, separator string) string {
-	parts := make([]string, len(versions))
-	for i, v := range versions {
-		parts[i] = point(v)
-	}
-	return strings.Join(parts, separator)
+	return strings.Join(each(versions, point), separator)
 }
 
 func count(n int, noun string) string {
