@@ -112,39 +112,41 @@ func (spec Spec) givenState() (*resolve.Given, error) {
 	return nil, nil
 }
 
-// merge lays what the caller set over the file.
+// merge lays what the caller set over the file, which has been given the settings of its environment already.
 func merge(file, given scenario.Scenario) scenario.Scenario {
-	s := file
 	fileCore, _ := release.ParseCore(string(file.Core))
 	core, _ := release.ParseCore(string(cmp.Or(given.Core, file.Core)))
 	if core != fileCore {
-		s.CoreVersion = ""
+		file.CoreVersion = ""
 	}
-	filed, _ := release.ParseProvider(string(file.Provider), core)
-	asked, _ := release.ParseProvider(string(given.Provider), core)
-	namesAnother := given.Provider != "" && (file.SearchCore || file.Module != "" || file.Provider != "" && filed.Type() != asked.Type()) ||
-		given.SearchCore && !file.SearchCore || given.Module != "" && address.Call(given.Module) != address.Call(file.Module) && (file.Module != "" || file.Provider != "" || file.SearchCore)
-	if namesAnother || file.SearchCore && core != fileCore {
-		s = withoutSubject(s)
-		s.SearchCore = file.SearchCore && !namesAnother
+	if namesAnother(file, given, core) {
+		file = withoutSubject(file)
+	} else if file.SearchCore && core != fileCore {
+		file = withoutSubject(file)
+		file.SearchCore = true
 	}
-	s.Module = cmp.Or(given.Module, s.Module)
-	s.Provider, s.Core, s.CoreVersion = cmp.Or(given.Provider, s.Provider), cmp.Or(given.Core, s.Core), cmp.Or(given.CoreVersion, s.CoreVersion)
-	s.Good, s.Bad, s.SearchCore = cmp.Or(given.Good, s.Good), cmp.Or(given.Bad, s.Bad), given.SearchCore || s.SearchCore
-	s.Lockstep, s.Services = either(given.Lockstep, s.Lockstep), either(given.Services, s.Services)
-	s.Overlays, s.Steps = either(given.Overlays, s.Overlays), either(given.Steps, s.Steps)
-	s.VarFiles, s.BackendConfig = slices.Concat(s.VarFiles, given.VarFiles), slices.Concat(s.BackendConfig, given.BackendConfig)
-	s.Workspace = cmp.Or(given.Workspace, s.Workspace)
-	s.Env, s.Variables = over(s.Env, given.Env), over(s.Variables, given.Variables)
-	s.Pins = over(canonical(s.Pins, core), canonical(given.Pins, core))
-	if f := given.Failure; f.Kind != "" {
-		s.Failure = f
-	} else {
-		s.Failure.Match, s.Failure.Address = cmp.Or(f.Match, s.Failure.Match), cmp.Or(f.Address, s.Failure.Address)
-		s.Failure.Attribute, s.Failure.Name = cmp.Or(f.Attribute, s.Failure.Attribute), cmp.Or(f.Name, s.Failure.Name)
-		s.Failure.Want, s.Failure.Command = cmp.Or(f.Want, s.Failure.Want), either(f.Command, s.Failure.Command)
+	s := file
+	option.Copy(&s, given)
+	s.Environments = file.Environments
+	// These add to what the file has.
+	s.VarFiles, s.BackendConfig = slices.Concat(file.VarFiles, given.VarFiles), slices.Concat(file.BackendConfig, given.BackendConfig)
+	s.Env, s.Variables = over(file.Env, given.Env), over(file.Variables, given.Variables)
+	s.Pins = over(canonical(file.Pins, core), canonical(given.Pins, core))
+	if given.Failure.Kind == "" {
+		s.Failure = file.Failure
+		option.Copy(&s.Failure, given.Failure)
 	}
 	return s
+}
+
+// namesAnother reports whether the caller asks to search something other than the file does.
+func namesAnother(file, given scenario.Scenario, core release.Core) bool {
+	filed, _ := release.ParseProvider(string(file.Provider), core)
+	asked, _ := release.ParseProvider(string(given.Provider), core)
+	otherProvider := given.Provider != "" && (file.SearchCore || file.Module != "" || file.Provider != "" && filed.Type() != asked.Type())
+	hasSubject := file.Module != "" || file.Provider != "" || file.SearchCore
+	otherModule := given.Module != "" && hasSubject && address.Call(given.Module) != address.Call(file.Module)
+	return otherProvider || otherModule || given.SearchCore && !file.SearchCore
 }
 
 // withoutSubject readies a file's scenario for a search of something else. Its ends mean nothing there, and its

@@ -27,6 +27,8 @@ func TestWhatIsGivenWinsOverTheFile(t *testing.T) {
 			sc{Provider: "aws", Steps: []scenario.Step{{Version: "1"}, {}}, Overlays: []scenario.Overlay{{Versions: "2"}}}, sc{SearchCore: true},
 			sc{SearchCore: true, Steps: []scenario.Step{{Version: "1", Subject: aws}, {}}, Overlays: []scenario.Overlay{{Versions: "2", Subject: aws}}},
 		},
+		"no steps":          {sc{Steps: []scenario.Step{{}}}, sc{Steps: []scenario.Step{}}, sc{Steps: []scenario.Step{{}}}},
+		"the other's ends":  {sc{SearchCore: true, Bad: "2"}, sc{Core: "tofu"}, sc{Core: "tofu", SearchCore: true}},
 		"the other core":    {sc{CoreVersion: "1.5.7", Bad: "2"}, sc{Core: "tofu"}, sc{Core: "tofu", Bad: "2"}},
 		"another spelling":  {sc{Pins: pins("null", "1")}, sc{Pins: pins("HashiCorp/Null", "2")}, sc{Pins: pins("registry.terraform.io/hashicorp/null", "2")}},
 		"a kind of failure": {sc{Failure: stated}, sc{Failure: scenario.Failure{Kind: scenario.Auto}}, sc{Failure: scenario.Failure{Kind: scenario.Auto}}},

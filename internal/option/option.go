@@ -161,11 +161,14 @@ func texts(v reflect.Value) (all []string) {
 	return all
 }
 
-// Copy gives each field of one struct the value that the field of the same name has in another, unless that is the zero value.
+// Copy gives each field of one struct the value that the field of the same name has in another, unless that is the zero
+// value or an empty list.
 func Copy(to, from any) {
 	source := reflect.ValueOf(from)
 	for field, value := range reflect.ValueOf(to).Elem().Fields() {
-		if given := source.FieldByName(field.Name); given.IsValid() && !given.IsZero() {
+		given := source.FieldByName(field.Name)
+		isUnset := !given.IsValid() || given.IsZero() || given.Kind() == reflect.Slice && given.Len() == 0
+		if !isUnset {
 			value.Set(given.Convert(field.Type))
 		}
 	}
