@@ -113,18 +113,21 @@ func (old remembered) is(now remembered) bool {
 		return false
 	}
 	if old.Evidence == nil {
-		asError := func(summary string) finding.Finding {
-			return finding.Finding{Kind: finding.Error, Summary: summary}
-		}
-		// Which resource a crash is reported on is chance.
-		samePlace := now.Evidence.Kind == finding.Crash || strings.HasPrefix(address.StripKeys(old.Summary), address.StripKeys(now.Evidence.Headline()))
-		return samePlace && finding.Same(asError(old.Summary), asError(now.Summary))
+		return old.hasSummaryOf(now)
 	}
 	known := append(slices.Clip(old.Also), *old.Evidence)
 	isNew := func(tonight finding.Finding) bool {
 		return !slices.ContainsFunc(known, func(k finding.Finding) bool { return finding.Same(k, tonight) })
 	}
 	return !isNew(*now.Evidence) && !slices.ContainsFunc(now.Also, isNew)
+}
+
+// hasSummaryOf is how an entry from an early release is known again, since that stored no evidence. Tonight's takes its place.
+func (old remembered) hasSummaryOf(now remembered) bool {
+	asError := func(summary string) finding.Finding { return finding.Finding{Kind: finding.Error, Summary: summary} }
+	// Which resource a crash is reported on is chance.
+	samePlace := now.Evidence.Kind == finding.Crash || strings.HasPrefix(address.StripKeys(old.Summary), address.StripKeys(now.Evidence.Headline()))
+	return samePlace && finding.Same(asError(old.Summary), asError(now.Summary))
 }
 
 func readHistory(path string) (*history, error) {
