@@ -159,7 +159,9 @@ func (p presenter) search(s search.Search) *Result {
 func (p presenter) advice(r *Result, given []explain.Advice) (all []Advice) {
 	for _, a := range redact.All(p.mask, given) {
 		if a.Next != nil {
-			a.Command = p.command(a.Next.Command, p.further(r, *a.Next))
+			spec := p.sameSearch(r)
+			spec.Scenario.Bad, spec.Versions = a.Next.Bad, a.Next.Versions
+			a.Command = p.command(a.Next.Command, spec)
 		}
 		all = append(all, Advice{Text: a.Text, HCL: a.HCL, Command: a.Command, At: a.At, Renovate: a.Renovate, Dependabot: a.Dependabot})
 	}

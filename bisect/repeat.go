@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/explain"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/redact"
@@ -88,13 +87,6 @@ func (p presenter) sameSearch(r *Result) Spec {
 	for held, v := range r.Held {
 		sc.Pins[release.Provider(held.Short(r.Core))] = v
 	}
-	return spec
-}
-
-// further is the spec of a search that a result advises.
-func (p presenter) further(r *Result, next explain.Next) Spec {
-	spec := p.sameSearch(r)
-	spec.Scenario.Bad, spec.Versions = next.Bad, next.Versions
 	return spec
 }
 
