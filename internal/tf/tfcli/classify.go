@@ -83,6 +83,9 @@ func (r Result) CutShort() bool {
 
 // withoutNames takes the names of attributes and resources out of a message, since any word may stand in them.
 func withoutNames(message string) string {
+	if !strings.Contains(message, "_") {
+		return message
+	}
 	return snakeName.ReplaceAllStringFunc(message, func(name string) string {
 		if snakeCode.MatchString(name) {
 			return name

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/tfbisect/tfbisect/finding"
 )
 
@@ -105,5 +107,29 @@ func TestCrashBelongsToEveryResourceInFlight(t *testing.T) {
 	got := absorb(finding.Finding{Kind: finding.Crash}, []finding.Finding{gone("x_y.b"), other, gone(""), gone("x_y.a")})
 	if len(got) != 2 || !slices.Equal(got[0].Addresses(), []string{"x_y.a", "x_y.b"}) || got[0].Headline() != "crash with x_y.a, x_y.b in flight" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func BenchmarkClassifyShortError(b *testing.B) {
+	f := finding.Finding{Kind: finding.Error, Address: "acme_server.web", Summary: "Request refused", Detail: `the value "9f3a77c1" is not one that a server of this size can take`}
+	b.SetBytes(int64(len(f.Text())))
+	for b.Loop() {
+		complete(f, "")
+	}
+}
+
+func TestWordsNeverHideAMatch(t *testing.T) {
+	t.Parallel()
+	for line := range strings.Lines(strings.ToLower(wording)) {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "[") {
+			continue
+		}
+		p, matching := compile(line), rapid.StringMatching(line)
+		for seed := range 20 {
+			if text := matching.Example(seed); !p.matches(text) {
+				t.Errorf("%s misses %q, with the words %q", line, text, p.words)
+			}
+		}
 	}
 }
