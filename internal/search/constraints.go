@@ -104,24 +104,6 @@ func waysFrom(at trial.Selection, m job.Move) (ways [2][]release.Version) {
 	return ways
 }
 
-// fromFirst halves its way to the first point that fits, given that all later ones then do, and returns the points from there on.
-func fromFirst(points []release.Version, fits func(release.Version) (bool, error)) ([]release.Version, error) {
-	low, high := 0, len(points)
-	// If the last does not fit, none does.
-	for next := high - 1; low < high; next = (low + high) / 2 {
-		ok, err := fits(points[next])
-		switch {
-		case err != nil:
-			return nil, err
-		case ok:
-			high = next
-		default:
-			low = next + 1
-		}
-	}
-	return points[low:], nil
-}
-
 // farthest makes as much of each move as the constraints allow.
 func (s *Session) farthest(at trial.Selection, moves []job.Move) (trial.Selection, error) {
 	for i, m := range moves {
