@@ -19,6 +19,17 @@ type task struct {
 	describe func(*trial.Trial, *Event)
 }
 
+// taskAt asks for the scenario's trial of a selection.
+func (s *Session) taskAt(at trial.Selection, purpose trial.Purpose, label string) task {
+	return task{wish: newWish(s.Job.Trial(at), "", purpose, label)}
+}
+
+// once is the task without any repeat or retry.
+func (t task) once() task {
+	t.tries = 1
+	return t
+}
+
 // batch is the planner of tasks that do not depend on each other.
 type batch struct {
 	session *Session
@@ -27,26 +38,27 @@ type batch struct {
 
 // gather runs the tasks that the table has no answer to, and returns each task's trial. That is a spoilt one if the
 // trouble did not pass.
-func (s *Session) gather(slots int, tasks ...task) ([]*trial.Trial, error) {
-	b := batch{s, tasks}
-	if err := s.drive(b, slots); err != nil {
+func (s *Session) gather(tasks ...task) (trials []*trial.Trial, _ error) {
+	if err := s.drive(batch{s, tasks}, s.Job.Slots); err != nil {
 		return nil, err
 	}
-	trials := make([]*trial.Trial, len(tasks))
-	for i, t := range tasks {
-		sound, spoilt := s.outcome(t.wish)
-		trials[i] = cmp.Or(sound, spoilt.last)
+	for _, t := range tasks {
+		trials = append(trials, s.trialOf(t))
 	}
 	return trials, nil
 }
 
-// one is gather for a single task.
+// one is gather for a single task, whose repeats run one after the other.
 func (s *Session) one(t task) (*trial.Trial, error) {
-	trials, err := s.gather(1, t)
-	if err != nil {
+	if err := s.drive(batch{s, []task{t}}, 1); err != nil {
 		return nil, err
 	}
-	return trials[0], nil
+	return s.trialOf(t), nil
+}
+
+func (s *Session) trialOf(done task) *trial.Trial {
+	sound, spoilt := s.outcome(done.wish)
+	return cmp.Or(sound, spoilt.last)
 }
 
 // outcome finds the trial in the table that answers a wish. If there is none, it says how many were spoilt.

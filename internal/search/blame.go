@@ -159,7 +159,7 @@ func (b *blamer) pinAtCeiling() {
 }
 
 func (b *blamer) task(selection trial.Selection) task {
-	t := task{wish: newWish(b.Job.Trial(selection), "", trial.Compare, b.label(selection))}
+	t := b.taskAt(selection, trial.Compare, b.label(selection))
 	if len(b.moved(selection)) > 0 {
 		works := func(t *trial.Trial) bool { return !t.Observation.Stopped }
 		t.control = &control{newWish(b.Job.Trial(b.start), "", trial.Control, b.startName), works}
@@ -216,7 +216,7 @@ func (b *blamer) judgedTask(q judge.Question, selection trial.Selection) task {
 // compare judges a selection against the start, as [judge.Question.Compare] does, and also returns its trial.
 func (b *blamer) compare(q judge.Question, selection trial.Selection) (judge.Verdict, *judge.Failure, *trial.Trial, error) {
 	wanted := b.judgedTask(q, selection)
-	trials, err := b.gather(b.Job.Slots, b.task(b.start), wanted)
+	trials, err := b.gather(b.task(b.start), wanted)
 	if err != nil {
 		return "", nil, nil, err
 	}

@@ -22,7 +22,7 @@ func (c *comparer) untilItStands(search func() ([]Search, error)) error {
 			tasks = append(tasks, c.possibleMends(s)...)
 		}
 		rows := len(c.Table.Rows)
-		if _, err := c.gather(c.Job.Slots, tasks...); err != nil || len(c.Table.Rows) == rows {
+		if _, err := c.gather(tasks...); err != nil || len(c.Table.Rows) == rows {
 			return err
 		}
 	}
@@ -44,9 +44,9 @@ func (c *comparer) possibleMends(s Search) (tasks []task) {
 		return !slices.ContainsFunc(c.changedBy(commit), func(name string) bool { return slices.Contains(broken, name) })
 	})
 	for _, commit := range related[max(0, len(related)-maxMends):] {
-		w := newWish(c.Job.Trial(s.At(commit)), "", trial.Narrow, s.Axis.Label(c.Job.Scenario.Core, commit))
-		if len(c.Table.Of(w.key)) == 0 && s.Verdicts[slices.Index(s.Candidates, commit)] == judge.Unknown {
-			tasks = append(tasks, task{wish: w})
+		wanted := c.taskAt(s.At(commit), trial.Narrow, s.Axis.Label(c.Job.Scenario.Core, commit))
+		if len(c.Table.Of(wanted.key)) == 0 && s.Verdicts[slices.Index(s.Candidates, commit)] == judge.Unknown {
+			tasks = append(tasks, wanted)
 		}
 	}
 	return tasks

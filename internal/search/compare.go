@@ -71,7 +71,7 @@ func (s *Session) findCulprits() (Answer, error) {
 	if !unchanged {
 		return s.compareFrom(j.FromPresent())
 	}
-	t, err := s.one(task{wish: newWish(j.Trial(start.At), "", trial.Compare, start.Label), tries: 1})
+	t, err := s.one(s.taskAt(start.At, trial.Compare, start.Label).once())
 	if err != nil {
 		return Answer{}, err
 	}
@@ -138,8 +138,8 @@ func (s *Session) compareFrom(start job.Start) (Answer, error) {
 // tryPresent tries the present, which every pair of selections has on one side.
 func (c *comparer) tryPresent() (err error) {
 	j := c.Job
-	present := task{wish: newWish(j.Trial(c.start.At), "", trial.End, c.start.Label)}
-	if _, err := c.gather(j.Slots, c.headStart(present)...); err != nil {
+	present := c.taskAt(c.start.At, trial.End, c.start.Label)
+	if _, err := c.gather(c.headStart(present)...); err != nil {
 		return err
 	}
 	if c.now, err = c.one(present); err == nil {
@@ -161,9 +161,7 @@ func (c *comparer) headStart(present task) (tasks []task) {
 	}
 	if upgrades && j.Slots > 1 {
 		// The newest selection is needed only if the present works, so it gets no retry yet.
-		newest := c.upgradeBlamer().task(j.Upgraded())
-		newest.tries = 1
-		tasks = append(tasks, newest)
+		tasks = append(tasks, c.upgradeBlamer().task(j.Upgraded()).once())
 	}
 	return tasks
 }
@@ -203,7 +201,7 @@ func (c *comparer) fromRemoteModule(f finding.Finding) bool {
 
 // remaining lists the failures that the ceiling still shows. Sure is unset if its trial cannot tell.
 func (c *comparer) remaining() (failures []finding.Finding, sure bool, err error) {
-	wanted := task{wish: newWish(c.Job.Trial(c.ceiling), "", trial.Compare, "now, without the culprits")}
+	wanted := c.taskAt(c.ceiling, trial.Compare, "now, without the culprits")
 	t, err := c.one(wanted)
 	if err != nil {
 		return nil, false, err

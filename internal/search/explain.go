@@ -14,7 +14,7 @@ import (
 // single runs the scenario once.
 func (s *Session) single() (Answer, error) {
 	j := s.Job
-	t, err := s.one(task{wish: newWish(j.Trial(j.At(j.Version)), "", trial.Single, string(j.Version)), tries: 1})
+	t, err := s.one(s.taskAt(j.At(j.Version), trial.Single, string(j.Version)).once())
 	if err != nil {
 		return Answer{}, err
 	}

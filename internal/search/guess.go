@@ -25,9 +25,7 @@ func (b *blamer) consultPeers(end trial.Selection) error {
 	if b.Peers == nil {
 		return nil
 	}
-	once := b.judgedTask(b.question, end)
-	once.tries = 1
-	trials, err := b.gather(b.Job.Slots, b.task(b.start), once)
+	trials, err := b.gather(b.task(b.start), b.judgedTask(b.question, end).once())
 	if err != nil {
 		return err
 	}
@@ -107,7 +105,7 @@ func (b *blamer) followGuess(q judge.Question, shown finding.Finding) (*line, er
 	if unmet, err := b.unmetBy(good); err != nil || len(unmet) > 0 {
 		return nil, err
 	}
-	sides, err := b.gather(b.Job.Slots, b.judgedTask(q, good), b.judgedTask(q, bad))
+	sides, err := b.gather(b.judgedTask(q, good), b.judgedTask(q, bad))
 	if err != nil || !b.separates(q, sides[0], sides[1]) {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (r Remedy) label(core release.Core) string {
 // tryRemedy says why a remedy will not do. It is empty if it will.
 func (s *Session) tryRemedy(r Remedy, blamed []Search) (string, error) {
 	label := r.label(s.Job.Scenario.Core)
-	t, err := s.one(task{wish: newWish(s.Job.Trial(r.Releases), "", trial.Verify, label)})
+	t, err := s.one(s.taskAt(r.Releases, trial.Verify, label))
 	if err != nil {
 		return "", err
 	}
@@ -271,7 +271,7 @@ func (s *Session) isOwnUpdate(f finding.Finding) bool {
 
 // wholeTrial is a trial of the whole scenario that the table has already. It is nil if there is none.
 func (s *Session) wholeTrial(at trial.Selection) *trial.Trial {
-	t, _ := s.outcome(newWish(s.Job.Trial(at), "", "", ""))
+	t, _ := s.outcome(s.taskAt(at, "", "").wish)
 	return t
 }
 

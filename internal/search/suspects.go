@@ -79,7 +79,7 @@ func (b *blamer) withTodaysFiles(q judge.Question, culprit job.Move, beside []jo
 	if err != nil {
 		return held, err
 	}
-	ends, err := b.gather(b.Job.Slots, b.task(todays), b.task(moved))
+	ends, err := b.gather(b.task(todays), b.task(moved))
 	if err != nil {
 		return held, err
 	}

@@ -178,7 +178,7 @@ func (u *upgrader) hops(from chain, targets ...release.Version) (safe []chain, a
 	for _, v := range targets {
 		tasks = append(tasks, u.task(from, v))
 	}
-	trials, err := u.gather(u.Job.Slots, tasks...)
+	trials, err := u.gather(tasks...)
 	for i, t := range trials {
 		source, to, done := from.last(), targets[i], t.Observation.Completed
 		applied = done >= len(t.Request.Steps)-1
