@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -47,6 +48,11 @@ func (j *Job) MayFeed(dependency string, f finding.Finding) bool {
 		placed := f.Kind == finding.Change || slices.ContainsFunc(blocks, func(r snapshot.Resource) bool { return r.Address == block })
 		return !placed || slices.Contains(fed, block)
 	})
+}
+
+// Label names a point with its axis, as in "aws 5.1.0".
+func (j *Job) Label(a trial.Axis, point release.Version) string {
+	return a.Label(j.Scenario.Core, point)
 }
 
 // Trial is a trial of the whole scenario.

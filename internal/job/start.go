@@ -23,7 +23,7 @@ func (j *Job) FromPresent() Start {
 	case goal.Past:
 		start.Label = "now"
 	case goal.Build:
-		start.Label = j.Axis.Label(j.Scenario.Core, j.Axis.Point(j.Base))
+		start.Label = j.Label(j.Axis, j.Axis.Point(j.Base))
 		start.Name = start.Label
 	}
 	return start

@@ -171,7 +171,7 @@ func (s *Session) otherRelease(t *trial.Trial) string {
 	}
 	for _, a := range axes {
 		if chosen, tried := a.Point(*installed), a.Point(at); chosen != "" && tried != "" && chosen != tried {
-			return fmt.Sprintf("%s, where the other trials had %s", a.Label(s.Job.Scenario.Core, chosen), tried)
+			return fmt.Sprintf("%s, where the other trials had %s", s.Job.Label(a, chosen), tried)
 		}
 	}
 	return ""

@@ -173,7 +173,7 @@ const maxNamed = 3
 func (b *blamer) label(selection trial.Selection) string {
 	var names []string
 	for _, m := range b.moved(selection) {
-		names = append(names, m.Axis.Label(b.Job.Scenario.Core, m.Axis.Point(selection)))
+		names = append(names, b.Job.Label(m.Axis, m.Axis.Point(selection)))
 	}
 	switch {
 	case len(names) == 0:

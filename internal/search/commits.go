@@ -44,7 +44,7 @@ func (c *comparer) possibleMends(s Search) (tasks []task) {
 		return !slices.ContainsFunc(c.changedBy(commit), func(name string) bool { return slices.Contains(broken, name) })
 	})
 	for _, commit := range related[max(0, len(related)-maxMends):] {
-		wanted := c.taskAt(s.At(commit), trial.Narrow, s.Axis.Label(c.Job.Scenario.Core, commit))
+		wanted := c.taskAt(s.At(commit), trial.Narrow, c.Job.Label(s.Axis, commit))
 		if len(c.Table.Of(wanted.key)) == 0 && s.Verdicts[slices.Index(s.Candidates, commit)] == judge.Unknown {
 			tasks = append(tasks, wanted)
 		}

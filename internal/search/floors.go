@@ -150,7 +150,7 @@ func (b *blamer) oneForEachBound() error {
 			met = append(met, s.Trials...)
 			if k < i {
 				last.Notes = append(last.Notes, fmt.Sprintf("%s has another failure, which %s does not show: %s",
-					s.Axis.Label(b.Job.Scenario.Core, s.Failure.At), s.Boundaries[0].After, s.Failure.Summary()))
+					b.Job.Label(s.Axis, s.Failure.At), s.Boundaries[0].After, s.Failure.Summary()))
 			}
 		}
 		if err := b.findFlaws(&last, met); err != nil {
@@ -191,7 +191,7 @@ func (b *blamer) findFlaws(s *Search, met []Judged) error {
 		}
 		flaw := Group{Finding: *failure.In(t), At: v, Versions: []release.Version{v}}
 		s.Floor.Flaws, s.Verdicts[i] = append(s.Floor.Flaws, flaw), met[failed].Verdict
-		s.Notes = append(s.Notes, fmt.Sprintf("%s is above the floor, and has a failure of its own: %s", s.Axis.Label(b.Job.Scenario.Core, v), flaw.Summary()))
+		s.Notes = append(s.Notes, fmt.Sprintf("%s is above the floor, and has a failure of its own: %s", b.Job.Label(s.Axis, v), flaw.Summary()))
 	}
 	return nil
 }

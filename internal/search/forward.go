@@ -302,7 +302,7 @@ func (f *forwarder) giveUp(a attempt) {
 		shown := blamed.culprits[0].Failure.Finding
 		f.addUnmended(blamed, blamed.points[0], shown, mend.Place{Source: shown.Source, Fixed: a.why})
 	} else if a.why != "" {
-		f.Notes = append(f.Notes, fmt.Sprintf("the search for the edits that %s needs ended early, since %s", blamed.axis.Label(f.Job.Scenario.Core, blamed.points[0]), a.why))
+		f.Notes = append(f.Notes, fmt.Sprintf("the search for the edits that %s needs ended early, since %s", f.Job.Label(blamed.axis, blamed.points[0]), a.why))
 	}
 	for _, e := range a.Edits {
 		if !slices.ContainsFunc(f.Pending, e.Same) {

@@ -101,7 +101,7 @@ func (g groupTest) oneByOne(fixed, made, left []job.Move) (blamed, error) {
 		if verdict, err := g.try(fixed, others); err != nil || verdict == judge.Good {
 			return blamed{culprit: m, beside: others}, err
 		}
-		names = append(names, m.Axis.Label(g.Job.Scenario.Core, m.Axis.Point(g.ceiling)))
+		names = append(names, g.Job.Label(m.Axis, m.Axis.Point(g.ceiling)))
 	}
 	selection, err := g.only(slices.Concat(fixed, made, left[:1])...)
 	if err != nil {

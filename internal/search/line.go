@@ -166,7 +166,7 @@ func (l *line) wish(index, steps int, purpose trial.Purpose) wish {
 	request.Calls = l.logsCalls(l.keys[index], purpose)
 	label := l.axis.Short(l.Candidates[index])
 	if l.named {
-		label = l.axis.Label(l.session.Job.Scenario.Core, l.Candidates[index])
+		label = l.session.Job.Label(l.axis, l.Candidates[index])
 	}
 	return wish{request: request, key: l.keys[index], purpose: purpose, label: label}
 }

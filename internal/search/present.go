@@ -127,7 +127,7 @@ func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, e
 	if slices.ContainsFunc(s.Table.Rows, func(t *trial.Trial) bool { return axis.Point(t.Request.Releases) == v && s.readPresent(t) }) {
 		return nil, nil
 	}
-	label := axis.Label(j.Scenario.Core, v)
+	label := j.Label(axis, v)
 	doubt, t, err := s.tryPresent(pinned, label, axis.Kind == trial.Provider)
 	if doubt == nil || t == nil {
 		return doubt, err

@@ -58,7 +58,7 @@ func (s *Session) unfitAfter(p job.Patched, after *trial.Trial) string {
 	}
 	for _, m := range p.Moves {
 		if got := m.Axis.Point(*cmp.Or(obs.Installed, &trial.Selection{})); got != "" && got != m.To() {
-			return "init installs " + m.Axis.Label(j.Scenario.Core, got)
+			return "init installs " + j.Label(m.Axis, got)
 		}
 	}
 	if j.Present.OutOfReach() && (p.Core != p.Releases.Core || s.otherRelease(after) != "") {

@@ -172,7 +172,7 @@ func (s *Session) differs(plain, sound *trial.Trial, cures []Cure) string {
 	}
 	for _, c := range cures {
 		if got := c.Axis.Point(*cmp.Or(obs.Installed, &trial.Selection{})); got != "" && got != c.To {
-			return "init installs " + c.Axis.Label(s.Job.Scenario.Core, got)
+			return "init installs " + s.Job.Label(c.Axis, got)
 		}
 	}
 	// Changes can be compared only between whole plans against one state.

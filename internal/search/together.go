@@ -84,7 +84,7 @@ func (s *Session) tellApart(l *line, searches []Search) ([]Search, error) {
 	q := l.question
 	q.Only = found.Failure.Focus
 	moves := append(between([]job.Move{{Axis: l.axis, Candidates: l.Candidates}}, good, bad), others...)
-	b := s.newBlamer(good, l.axis.Label(s.Job.Scenario.Core, boundary.Before), moves)
+	b := s.newBlamer(good, s.Job.Label(l.axis, boundary.Before), moves)
 
 	before, err := s.farthest(good, others)
 	if err != nil {
@@ -160,7 +160,7 @@ func (s *Session) nameOneOf(tied []job.Move, q judge.Question, good, bad trial.S
 	var names []string
 	for _, m := range tied {
 		found.addPartner(m.Axis)
-		names = append(names, m.Axis.Label(s.Job.Scenario.Core, m.To()))
+		names = append(names, s.Job.Label(m.Axis, m.To()))
 	}
 	found.Notes = append(found.Notes, fmt.Sprintf("%s could not be tried apart, so the cause may be in any of them", strings.Join(names, " and ")))
 	return []Search{found}, nil
