@@ -30,6 +30,13 @@ type Question struct {
 	Present release.Version
 }
 
+// Ignoring is the question that also leaves out some more findings.
+func (q Question) Ignoring(more func(finding.Finding) bool) Question {
+	before := q.Ignore
+	q.Ignore = func(f finding.Finding) bool { return more(f) || before != nil && before(f) }
+	return q
+}
+
 // Open reports whether the failure is left to be learnt from the trials.
 func (q Question) Open() bool {
 	return q.Predicate == nil && q.Only == nil && cmp.Or(q.Stated.Kind, scenario.Auto) == scenario.Auto

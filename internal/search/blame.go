@@ -101,9 +101,9 @@ func (b *blamer) findRestAt(end trial.Selection) error {
 	if len(b.found) == 0 || !b.all || !b.question.Open() {
 		return nil
 	}
-	held, unknown, ignored := b.ceiling, b.unknown, b.question.Ignore
+	held, unknown := b.ceiling, b.unknown
 	defer func() { b.ceiling, b.unknown = held, unknown }()
-	b.question.Ignore = func(f finding.Finding) bool { return b.explains(f) || ignored != nil && ignored(f) }
+	b.question = b.question.Ignoring(b.explains)
 	for {
 		b.ceiling, b.unknown = end, ""
 		verdict, failure, t, err := b.compare(b.question, end)

@@ -29,9 +29,7 @@ func (c *comparer) searchFurther() error {
 		if !slices.ContainsFunc(failures, suspect) {
 			continue
 		}
-		q := c.question()
-		ignored := q.Ignore
-		q.Ignore = func(f finding.Finding) bool { return judge.Expected(f) || !suspect(f) || ignored(f) }
+		q := c.question().Ignoring(func(f finding.Finding) bool { return judge.Expected(f) || !suspect(f) })
 		if err := c.searchAxis(further, q); err != nil || len(c.found) > 0 || c.halted() {
 			return err
 		}

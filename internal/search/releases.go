@@ -36,9 +36,7 @@ func (c *comparer) searchReleases() error {
 			return nil
 		}
 		c.searched = append(c.searched, suspect.Axis)
-		q := c.question()
-		ignored := q.Ignore
-		q.Ignore = func(f finding.Finding) bool { return !suspect.Axis.Covers(f) || ignored(f) }
+		q := c.question().Ignoring(func(f finding.Finding) bool { return !suspect.Axis.Covers(f) })
 		suspect.Range.TryNewest = !j.Trial(j.Base).Creates()
 		if err := c.searchAxis(suspect, q); err != nil {
 			return err
