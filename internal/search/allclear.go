@@ -170,9 +170,19 @@ func (s *Session) otherRelease(t *trial.Trial) string {
 		}
 	}
 	for _, a := range axes {
-		if chosen, tried := a.Point(*installed), a.Point(at); chosen != "" && tried != "" && chosen != tried {
-			return fmt.Sprintf("%s, where the other trials had %s", s.Job.Label(a, chosen), tried)
+		tried := a.Point(at)
+		if other := s.installedInPlaceOf(t, a, tried); other != "" && tried != "" {
+			return fmt.Sprintf("%s, where the other trials had %s", other, tried)
 		}
 	}
 	return ""
+}
+
+// installedInPlaceOf names what a plain trial's init chose on an axis. It is empty if that is the wanted point, or is not known.
+func (s *Session) installedInPlaceOf(t *trial.Trial, a trial.Axis, wanted release.Version) string {
+	got := a.Point(*cmp.Or(t.Observation.Installed, &trial.Selection{}))
+	if got == "" || got == wanted {
+		return ""
+	}
+	return s.Job.Label(a, got)
 }

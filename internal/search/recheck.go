@@ -57,8 +57,8 @@ func (s *Session) unfitAfter(p job.Patched, after *trial.Trial) string {
 		return cmp.Or(stoppedBy(obs), "its plan does not end")
 	}
 	for _, m := range p.Moves {
-		if got := m.Axis.Point(*cmp.Or(obs.Installed, &trial.Selection{})); got != "" && got != m.To() {
-			return "init installs " + j.Label(m.Axis, got)
+		if other := s.installedInPlaceOf(after, m.Axis, m.To()); other != "" {
+			return "init installs " + other
 		}
 	}
 	if j.Present.OutOfReach() && (p.Core != p.Releases.Core || s.otherRelease(after) != "") {

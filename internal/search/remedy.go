@@ -171,8 +171,8 @@ func (s *Session) differs(plain, sound *trial.Trial, cures []Cure) string {
 		return stoppedBy(obs)
 	}
 	for _, c := range cures {
-		if got := c.Axis.Point(*cmp.Or(obs.Installed, &trial.Selection{})); got != "" && got != c.To {
-			return "init installs " + s.Job.Label(c.Axis, got)
+		if other := s.installedInPlaceOf(plain, c.Axis, c.To); other != "" {
+			return "init installs " + other
 		}
 	}
 	// Changes can be compared only between whole plans against one state.
