@@ -129,7 +129,7 @@ func (s *Session) tryRemedy(r Remedy, blamed []Search) (string, error) {
 		return fmt.Sprintf("the module does not work with %s and all else as it is now: %s", label, why), nil
 	}
 	onlyProviders := !slices.ContainsFunc(r.Cures, func(c Cure) bool { return c.Axis.Kind != trial.Provider })
-	doubt, _, err := s.tryPresent(r.Releases, label, onlyProviders)
+	doubt, _, err := s.planPresentState(r.Releases, label, onlyProviders)
 	switch {
 	case err != nil:
 		return "", err

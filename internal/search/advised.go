@@ -128,7 +128,7 @@ func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, e
 		return nil, nil
 	}
 	label := j.Label(axis, v)
-	doubt, t, err := s.tryPresent(pinned, label, axis.Kind == trial.Provider)
+	doubt, t, err := s.planPresentState(pinned, label, axis.Kind == trial.Provider)
 	if doubt == nil || t == nil {
 		return doubt, err
 	}
@@ -142,7 +142,7 @@ func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, e
 		return doubt, nil
 	}
 	takesAlong := t.Observation.Obstacle != ""
-	again, t, err := s.tryPresent(held, label, false)
+	again, t, err := s.planPresentState(held, label, false)
 	if again == nil {
 		return nil, err
 	}
@@ -152,9 +152,9 @@ func (s *Session) doubtAboutPin(found Search, pinned trial.Selection) (*Doubt, e
 	return doubt, nil
 }
 
-// tryPresent plans a selection against the present state, and has a doubt unless that works. The trial is nil if none
+// planPresentState plans a selection against the present state, and has a doubt unless that works. The trial is nil if none
 // was run. OnlyProviders says that the core and the modules are as the user has them.
-func (s *Session) tryPresent(at trial.Selection, label string, onlyProviders bool) (*Doubt, *trial.Trial, error) {
+func (s *Session) planPresentState(at trial.Selection, label string, onlyProviders bool) (*Doubt, *trial.Trial, error) {
 	j := s.Job
 	if !j.Present.InTrials && j.Present.File == "" {
 		moves := slices.ContainsFunc(at.Sorted(), func(q release.Provider) bool { return at.Providers[q] != j.Lock.Of(q) })
