@@ -104,3 +104,18 @@ func TestTheEndsAndBothSidesOfABoundaryAreAskedWhatTheyMark(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemasWaitForAnIdleSlot(t *testing.T) {
+	const letters = "...........BBBBB"
+	runner := &fakerunner.Runner{Observe: func(r trial.Request) finding.Observation {
+		obs := observe(letters[pointOf(r)], r)
+		obs.Quotes = []finding.Quote{{Key: "a_thing.key", Value: "hunter2!"}}
+		return obs
+	}}
+	j := with(letters, good(0), bad(15))
+	j.Slots = 3
+	carryOut(t, j, runner)
+	if runner.MostWithSchema != j.Slots {
+		t.Errorf("a schema was asked for with %d running in %d slots", runner.MostWithSchema, j.Slots)
+	}
+}

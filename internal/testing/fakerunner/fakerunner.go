@@ -34,6 +34,8 @@ type Runner struct {
 	Prefetched []trial.Selection
 	// MostAtOnce is the most trials that ran at the same time, again but for those that only asked for a schema.
 	MostAtOnce int
+	// MostWithSchema is the most that were running, of either kind, just after a request for a schema had started.
+	MostWithSchema int
 
 	running []Call
 }
@@ -43,6 +45,9 @@ func (r *Runner) Start(id int, request trial.Request, pause time.Duration) {
 	r.running = append(r.running, Call{ID: id, Request: request, Pause: pause})
 	trials := slices.DeleteFunc(slices.Clone(r.running), func(c Call) bool { return c.MarksOnly })
 	r.MostAtOnce = max(r.MostAtOnce, len(trials))
+	if request.MarksOnly {
+		r.MostWithSchema = max(r.MostWithSchema, len(r.running))
+	}
 }
 
 // Cancel makes a trial end without an observation.
