@@ -118,27 +118,40 @@ func (r *repository) follow(link string) {
 	}
 }
 
-// read passes over a file that cannot be read or parsed: that is for Terragrunt to report, if a unit needs it.
 func (r *repository) read(path string) {
-	name := filepath.Base(path)
 	if r.files[path] != nil {
 		return
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || module.IsConfig(name) || info.Size() > maxIncluded && !isTerragruntFile(name) {
-		return
+	switch f, leftOut := readFile(path); {
+	case leftOut:
+		r.leftOut[path] = true
+	case f != nil:
+		r.files[path] = f
+	}
+}
+
+// readFile gives nil for a file that needs no disarming, or that cannot be disarmed and so must be left out of the copy.
+// It passes over one that cannot be read or parsed: that is for Terragrunt to report, if a unit needs it.
+func readFile(path string) (f *file, leftOut bool) {
+	name := filepath.Base(path)
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || module.IsConfig(name) || info.Size() > maxIncluded && !isTerragruntFile(name) {
+		return nil, false
 	}
 	src, _ := textfile.Read(path, textfile.MaxConfig)
 	switch {
 	case !isTerragruntFile(name) && !armed.Match(src):
+		return nil, false
 	case filepath.Ext(name) == ".json":
-		r.leftOut[path] = armedJSON.Match(src)
+		return nil, armedJSON.Match(src)
 	case textfile.CheckLineEnds(src) != nil:
-		r.leftOut[path] = true
-	default:
-		if parsed, diags := textfile.ParseHCL(src, path); !diags.HasErrors() {
-			r.files[path] = &file{path, src, parsed.Body.(*hclsyntax.Body)}
-		}
+		return nil, true
 	}
+	parsed, diags := textfile.ParseHCL(src, path)
+	if diags.HasErrors() {
+		return nil, false
+	}
+	return &file{path, src, parsed.Body.(*hclsyntax.Body)}, false
 }
 
 // checkLineEnds refuses a unit that has a file with the wrong line ends in its folder or above it.
@@ -289,11 +302,10 @@ func UsesOpenTofu(dir string, env []string) bool {
 		return isTofu(binary)
 	}
 	for top := topOf(dir); ; dir = filepath.Dir(dir) {
-		r := &repository{files: map[string]*file{}}
 		names, _ := fs.Glob(os.DirFS(dir), "*.hcl")
 		for _, name := range names {
-			r.read(filepath.Join(dir, name))
-			if f := r.files[filepath.Join(dir, name)]; f != nil && f.body.Attributes["terraform_binary"] != nil {
+			f, _ := readFile(filepath.Join(dir, name))
+			if f != nil && f.body.Attributes["terraform_binary"] != nil {
 				return isTofu(f.text(f.body.Attributes["terraform_binary"].Expr.Range()))
 			}
 		}
