@@ -103,7 +103,7 @@ func (r *resolver) findRoom(ctx context.Context, moves []job.Move) {
 		// Both were read when the provider was held. Without them it goes only where it moves anyway.
 		listing, _ := r.catalog.List(ctx, a)
 		own, _ := r.ownConstraint(a.Lead())
-		allowed := slices.DeleteFunc(r.lineOf(a, listing).Range.Candidates, func(v release.Version) bool { return !own.Allows(v) })
+		allowed := listing.Where(r.counts).Where(own.Allows).Usable()
 		add(a, append(allowed, points(a)...))
 	}
 	for _, m := range moves {

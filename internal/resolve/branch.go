@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/git"
-	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -69,12 +67,12 @@ func (r *resolver) addBranchMoves(ctx context.Context) {
 }
 
 // beyondTags lists the points of a module's axis that are no tags: the commit or the branch that its call has.
-func (r *resolver) beyondTags(ctx context.Context, a trial.Axis, tags axis.Listing) []release.Version {
-	call, _ := r.Inventory.Call(a.Call)
-	source := r.sourceOf(call)
-	if source.Kind != modsource.Git || slices.Contains(tags.Usable(), source.Ref) {
+func (r *resolver) beyondTags(ctx context.Context, tags axis.Listing) []release.Version {
+	source := tags.Source
+	if !tags.OffTags(source.Ref) {
 		return nil
 	}
+	call, _ := r.Inventory.Call(tags.Axis.Call)
 	if move := r.branchMove(ctx, call); len(move.Candidates) > 0 {
 		return move.Candidates
 	}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
@@ -44,17 +43,16 @@ func (r *resolver) moveToBuild(ctx context.Context) error {
 	if _, err := r.floor(all); err != nil {
 		return err
 	}
-	counts := func(v release.Version) bool { return r.Prereleases || !v.Prerelease() }
-	released := slices.ContainsFunc(all.Releases, func(rel axis.Release) bool { return counts(rel.Version) })
-	usable := slices.DeleteFunc(all.Usable(), func(v release.Version) bool { return !counts(v) || !r.Versions.Allows(v) })
-	if released && len(usable) == 0 {
+	released := all.Where(r.counts)
+	usable := released.Where(r.Versions.Allows).Usable()
+	if len(released.Releases) > 0 && len(usable) == 0 {
 		return fmt.Errorf("no release of %s can be compared with the build: see why with `tfbisect versions`, and loosen --versions", all.Name)
 	}
 	if err := r.addBuild(ctx, &all); err != nil {
 		return err
 	}
 	r.Base = r.At(r.Local)
-	if released {
+	if len(usable) > 0 {
 		newest := usable[len(usable)-1]
 		r.Base, r.Moves = r.At(newest), []job.Move{{Axis: r.Axis, Candidates: []release.Version{newest, r.Local}}}
 	}

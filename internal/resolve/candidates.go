@@ -42,10 +42,11 @@ func (r *resolver) findCandidates(ctx context.Context) error {
 		}
 	}
 	candidates := r.sift(all, append(named, r.Local), floor)
+	r.Range = candidates.Range()
 	// Nothing orders a branch among the tags, so it counts as the newest.
 	var untagged []release.Version
 	if r.Goal().Ends {
-		untagged = r.beyondTags(ctx, r.Axis, all)
+		untagged = r.beyondTags(ctx, all)
 		r.Range.Candidates = append(r.Range.Candidates, untagged...)
 	}
 	if len(r.Range.Candidates) == 0 {
@@ -129,14 +130,14 @@ func (r *resolver) floor(all axis.Listing) (floor release.Version, _ error) {
 	return floor, nil
 }
 
-// sift sorts the releases into the job's candidates, which it also returns, and those left out.
+// sift returns the releases that are candidates, and notes in the job why each other one is left out.
 func (r *resolver) sift(all axis.Listing, named []release.Version, floor release.Version) (candidates axis.Listing) {
 	r.LeftOut, r.Notes = all.Skipped, append(r.Notes, all.Warnings...)
 	for _, rel := range all.Releases {
 		v, why := rel.Version, rel.Unusable
 		switch {
 		case why != "" || slices.Contains(named, v):
-		case v.Prerelease() && !r.Prereleases:
+		case !r.counts(v):
 			why = "a prerelease: pass --prereleases, or name it"
 		case !r.Versions.Allows(v):
 			why = "outside --versions " + string(r.Versions)
@@ -150,10 +151,6 @@ func (r *resolver) sift(all axis.Listing, named []release.Version, floor release
 			continue
 		}
 		candidates.Releases = append(candidates.Releases, rel)
-		r.Range.Candidates = append(r.Range.Candidates, v)
-		if rel.Cached {
-			r.Range.Cached = append(r.Range.Cached, v)
-		}
 	}
 	return candidates
 }

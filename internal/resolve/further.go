@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/job"
-	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -40,7 +39,7 @@ func (r *resolver) lookFurther(ctx context.Context) {
 	// With --since the user has said which commits count, and the comparison has those.
 	if own := (trial.Axis{Kind: trial.Git}); r.Since == "" && len(r.History.Points) > 1 {
 		commits, _ := r.catalog.List(ctx, own)
-		line := r.lineOf(own, commits)
+		line := job.Line{Axis: own, Range: commits.Range()}
 		r.Base, loose = own.Move(r.Base, line.Range.Newest()), append(loose, line)
 	}
 	r.Further = append(loose, recorded...)
@@ -79,7 +78,7 @@ func (r *resolver) coreLine(ctx context.Context) job.Line {
 	core := trial.Axis{Kind: trial.Core}
 	all, _ := r.catalog.List(ctx, core)
 	major, _, _ := strings.Cut(string(r.Base.Core), ".")
-	all.Releases = slices.DeleteFunc(all.Releases, func(rel axis.Release) bool { return rel.Version.Compare(release.Version(major)) < 0 })
+	all = all.Where(func(v release.Version) bool { return v.Compare(release.Version(major)) >= 0 })
 	r.noteRepository(ctx, core)
-	return r.lineOf(core, all, r.Base.Core)
+	return r.lineOf(all, r.Base.Core)
 }

@@ -2,10 +2,8 @@ package resolve
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -22,12 +20,10 @@ func (r *resolver) findKeptOut(ctx context.Context) {
 	listings, _ := r.listEach(ctx, axes)
 	upgraded := r.Upgraded()
 	r.KeptOut = map[string]release.Version{}
-	for i, a := range axes {
-		call, _ := r.Inventory.Call(a.Call)
-		newest, reached := listings[i].Newest(r.versionsOf(a)), a.Point(upgraded)
-		// A branch or a commit is not older than any tag.
-		ordered := r.sourceOf(call).Kind != modsource.Git || slices.Contains(listings[i].Usable(), reached)
-		if newest == "" || !ordered || newest.Compare(reached) <= 0 {
+	for _, all := range listings {
+		a := all.Axis
+		newest, reached := all.Newest(r.versionsOf(a)), a.Point(upgraded)
+		if newest == "" || all.OffTags(reached) || newest.Compare(reached) <= 0 {
 			continue
 		}
 		r.KeptOut[a.Subject(r.Scenario.Core)] = newest

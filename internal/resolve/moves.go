@@ -89,32 +89,30 @@ func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listi
 
 // findMoves lists the providers and the remote modules that have newer releases than the ones held.
 func (r *resolver) findMoves(ctx context.Context) error {
-	axes := append(r.providerAxes(), r.moduleAxes(func(c module.Call) bool { return r.floats(c) || r.IgnoreConstraints && !c.Nested })...)
-	listings, err := r.listAll(ctx, axes)
+	providers := r.providerAxes()
+	modules := r.moduleAxes(func(c module.Call) bool { return r.floats(c) || r.IgnoreConstraints && !c.Nested })
+	listings, err := r.listAll(ctx, slices.Concat(providers, modules))
 	if err != nil {
 		return err
 	}
-	for i, a := range axes {
-		if a.Kind == trial.Module {
-			r.moveUp(ctx, a, listings[i])
-		}
+	for _, all := range listings[len(providers):] {
+		r.moveUp(ctx, all)
 	}
 	// As in init -upgrade, the new versions of the modules say how far the providers go.
 	var needs map[release.Provider]module.Need
 	if tree := r.upgradedTree(ctx); tree != nil {
 		needs, _ = tree.Providers()
 	}
-	modules := r.Moves
+	ofModules := r.Moves
 	r.Moves = nil
-	for i, a := range axes {
-		if need, needed := needs[a.Lead()]; needed && len(a.Providers) == 1 && listings[i].Newest(need.Constraint) != "" {
-			listings[i].Constraint = need.Constraint
+	for _, all := range listings[:len(providers)] {
+		need, needed := needs[all.Axis.Lead()]
+		if needed && len(all.Axis.Providers) == 1 && all.Newest(need.Constraint) != "" {
+			all.Constraint = need.Constraint
 		}
-		if a.Kind == trial.Provider {
-			r.moveUp(ctx, a, listings[i])
-		}
+		r.moveUp(ctx, all)
 	}
-	r.Moves = append(r.Moves, modules...)
+	r.Moves = append(r.Moves, ofModules...)
 	r.addBranchMoves(ctx)
 	return nil
 }
@@ -137,8 +135,12 @@ func (r *resolver) versionsOf(a trial.Axis) release.Constraint {
 }
 
 // moveUp adds the move to the newest release that is allowed, if that is newer than the one held.
-func (r *resolver) moveUp(ctx context.Context, a trial.Axis, all axis.Listing) {
+func (r *resolver) moveUp(ctx context.Context, all axis.Listing) {
+	a := all.Axis
 	from, newest, allowed := a.Point(r.Base), all.Newest(all.Constraint), all.Constraint
+	if all.OffTags(from) {
+		return
+	}
 	outgrown := a.Kind == trial.Provider && !r.IgnoreConstraints && !allowed.Allows(from)
 	switch {
 	case r.IgnoreConstraints:
@@ -150,37 +152,31 @@ func (r *resolver) moveUp(ctx context.Context, a trial.Axis, all axis.Listing) {
 		r.Gaps.Unmet = unmet(all)
 	}
 	call, _ := r.Inventory.Call(a.Call)
-	switch kind := r.sourceOf(call).Kind; {
-	// A branch or a commit is not older than any tag.
-	case kind == modsource.Git && !slices.Contains(all.Usable(), from):
-		return
-	case kind == modsource.Registry && !slices.ContainsFunc(all.Usable(), call.Constraint.Allows):
+	if all.Source.Kind == modsource.Registry && !slices.ContainsFunc(all.Usable(), call.Constraint.Allows) {
 		r.noteUntried(fmt.Sprintf("its registry lists no version of %s that the call allows, so it is not known what init -upgrade would give", a.Call))
 	}
-	r.addMove(ctx, job.Move{Axis: a}, r.wanted(a, all, allowed.Allows))
+	r.addMove(ctx, job.Move{Axis: a}, r.wanted(all).Where(allowed.Allows))
 }
 
-// wanted lists the releases of an axis that both the options and a test allow, whether or not they are usable.
-func (r *resolver) wanted(a trial.Axis, all axis.Listing, allows func(release.Version) bool) []axis.Release {
-	return slices.DeleteFunc(slices.Clone(all.Releases), func(rel axis.Release) bool {
-		return !allows(rel.Version) || rel.Version.Prerelease() && !r.Prereleases || !r.versionsOf(a).Allows(rel.Version)
-	})
+// counts reports whether a release may be tried without being named: a prerelease only with --prereleases.
+func (r *resolver) counts(v release.Version) bool { return r.Prereleases || !v.Prerelease() }
+
+// wanted has the releases of an axis that the options allow.
+func (r *resolver) wanted(all axis.Listing) axis.Listing {
+	return all.Where(r.counts).Where(r.versionsOf(all.Axis).Allows)
 }
 
 // addMove leads a move from the base through the usable releases that lie in its direction, and returns where it ends.
 // It is added only if there is such a release.
-func (r *resolver) addMove(ctx context.Context, move job.Move, releases []axis.Release) release.Version {
+func (r *resolver) addMove(ctx context.Context, move job.Move, releases axis.Listing) release.Version {
 	from, direction := move.Axis.Point(r.Base), 1
+	usable := releases.Usable()
 	if move.Down {
-		releases, direction = slices.Clone(releases), -1
-		slices.Reverse(releases)
+		direction = -1
+		slices.Reverse(usable)
 	}
-	move.Candidates = []release.Version{from}
-	for _, rel := range releases {
-		if rel.Unusable == "" && rel.Version.Compare(from)*direction > 0 {
-			move.Candidates = append(move.Candidates, rel.Version)
-		}
-	}
+	beyond := slices.DeleteFunc(usable, func(v release.Version) bool { return v.Compare(from)*direction <= 0 })
+	move.Candidates = append([]release.Version{from}, beyond...)
 	if len(move.Candidates) > 1 {
 		r.Moves = append(r.Moves, move)
 		r.noteRepository(ctx, move.Axis)

@@ -85,24 +85,24 @@ func (r *resolver) compareWithPast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	axes := r.axesToCompare(past)
-	listings, err := r.listAll(ctx, axes)
+	listings, err := r.listAll(ctx, r.axesToCompare(past))
 	if err != nil {
 		return err
 	}
 	r.Comparison = &job.Comparison{}
 	for _, d := range past {
 		then := job.Then{Commit: d.ID, Selection: r.Base}
-		for i, a := range axes {
-			then.Selection = a.Move(then.Selection, r.usable(a, listings[i], r.pointAt(ctx, d, a, listings[i])))
+		for _, all := range listings {
+			point := r.usable(all, r.pointAt(ctx, d, all))
+			then.Selection = all.Axis.Move(then.Selection, point)
 		}
 		same := func(known job.Then) bool { return known.Selection.String() == then.Selection.String() }
 		if !same(job.Then{Selection: r.Base}) && !slices.ContainsFunc(r.Comparison.Thens, same) {
 			r.Comparison.Thens = append(r.Comparison.Thens, then)
 		}
 	}
-	for i, a := range axes {
-		r.addLine(ctx, a, listings[i])
+	for _, all := range listings {
+		r.addLine(ctx, all)
 	}
 	r.findGaps(ctx, past)
 	if r.Since == "" || len(r.Comparison.Thens) > 0 {
@@ -158,18 +158,19 @@ func (r *resolver) axesToCompare(past []declaration) (axes []trial.Axis) {
 }
 
 // usable replaces an earlier release of a provider or the core that cannot be had with the nearest toward the present.
-func (r *resolver) usable(a trial.Axis, all axis.Listing, then release.Version) release.Version {
-	now := a.Point(r.Base)
-	if a.InFiles() || then == now || all.Require(then) == nil {
+func (r *resolver) usable(all axis.Listing, then release.Version) release.Version {
+	now := all.Axis.Point(r.Base)
+	if all.Axis.InFiles() || then == now || all.Require(then) == nil {
 		return then
 	}
 	nearest := now
-	for _, rel := range all.Releases {
-		if rel.Unusable == "" && rel.Version.Compare(then)*rel.Version.Compare(nearest) < 0 {
-			nearest = rel.Version
+	for _, v := range all.Usable() {
+		if v.Compare(then)*v.Compare(nearest) < 0 {
+			nearest = v
 		}
 	}
-	if note := fmt.Sprintf("%s %s, which an earlier commit had, cannot be used here, so %s stands for it", all.Name, then, nearest); !slices.Contains(r.Notes, note) {
+	note := fmt.Sprintf("%s %s, which an earlier commit had, cannot be used here, so %s stands for it", all.Name, then, nearest)
+	if !slices.Contains(r.Notes, note) {
 		r.Notes = append(r.Notes, note)
 		r.noteUntried(note)
 	}
@@ -177,30 +178,22 @@ func (r *resolver) usable(a trial.Axis, all axis.Listing, then release.Version) 
 }
 
 // lineOf has the usable releases of an axis. Of prereleases it has only those that are named or asked for.
-func (r *resolver) lineOf(a trial.Axis, all axis.Listing, named ...release.Version) job.Line {
-	line := job.Line{Axis: a}
-	for _, rel := range all.Releases {
-		if rel.Unusable != "" || !a.Own() && rel.Version.Prerelease() && !r.Prereleases && !slices.Contains(named, rel.Version) {
-			continue
-		}
-		line.Range.Candidates = append(line.Range.Candidates, rel.Version)
-		if rel.Cached {
-			line.Range.Cached = append(line.Range.Cached, rel.Version)
-		}
-	}
-	return line
+func (r *resolver) lineOf(all axis.Listing, named ...release.Version) job.Line {
+	kept := all.Where(func(v release.Version) bool { return all.Axis.Own() || r.counts(v) || slices.Contains(named, v) })
+	return job.Line{Axis: all.Axis, Range: kept.Range()}
 }
 
 // addLine adds an axis to the comparison, and its move to what init -upgrade would give.
-func (r *resolver) addLine(ctx context.Context, a trial.Axis, all axis.Listing) {
+func (r *resolver) addLine(ctx context.Context, all axis.Listing) {
+	a := all.Axis
 	named := []release.Version{a.Point(r.Base)}
 	for _, then := range r.Comparison.Thens {
 		named = append(named, a.Point(then.Selection))
 	}
-	r.Comparison.Lines = append(r.Comparison.Lines, r.lineOf(a, all, named...))
+	r.Comparison.Lines = append(r.Comparison.Lines, r.lineOf(all, named...))
 	r.noteRepository(ctx, a)
 	call, _ := r.Inventory.Call(a.Call)
 	if r.Goal().Upgrade && (a.Kind == trial.Provider || r.floats(call)) {
-		r.moveUp(ctx, a, all)
+		r.moveUp(ctx, all)
 	}
 }

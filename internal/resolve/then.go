@@ -62,7 +62,8 @@ func (r *resolver) sourceOf(call module.Call) modsource.Source {
 func sameSource(a, b module.Call) bool { return a.Source == b.Source && a.Constraint == b.Constraint }
 
 // pointAt is where an axis stood at an earlier commit.
-func (r *resolver) pointAt(ctx context.Context, d declaration, a trial.Axis, all axis.Listing) release.Version {
+func (r *resolver) pointAt(ctx context.Context, d declaration, all axis.Listing) release.Version {
+	a := all.Axis
 	now := a.Point(r.Base)
 	switch a.Kind {
 	case trial.Git:

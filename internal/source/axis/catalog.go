@@ -37,11 +37,12 @@ func (c *Catalog) List(ctx context.Context, a trial.Axis) (Listing, error) {
 	case trial.Core:
 		return c.core(ctx)
 	case trial.Module:
-		return c.module(ctx, a.Call)
+		return c.module(ctx, a)
 	case trial.Git:
 		return c.commits(), nil
 	}
 	merged, err := c.provider(ctx, a.Lead())
+	merged.Axis = a
 	if err != nil {
 		return merged, err
 	}
@@ -61,13 +62,15 @@ const oldestCore release.Version = "0.11.14"
 
 func (c *Catalog) core(ctx context.Context) (Listing, error) {
 	all, err := c.Registry.CoreReleases(ctx)
-	l := convert(c.Job.Scenario.Core.Title(), all, func(rel registry.Release) string {
+	l := Listing{
+		Axis: trial.Axis{Kind: trial.Core}, Name: c.Job.Scenario.Core.Title(), Locked: cmp.Or(c.Job.Scenario.CoreVersion, c.Job.CoreFile), Constraint: c.CoreConstraint,
+	}
+	l.add(all, func(rel registry.Release) string {
 		if rel.Version.Compare(oldestCore) < 0 {
 			return "older than " + string(oldestCore) + ", the first that tfbisect can drive"
 		}
 		return ""
 	})
-	l.Locked, l.Constraint = cmp.Or(c.Job.Scenario.CoreVersion, c.Job.CoreFile), c.CoreConstraint
 	return l, err
 }
 
@@ -79,18 +82,18 @@ func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, er
 		return Listing{}, err
 	}
 	core := tfcli.Core{Name: c.Job.Scenario.Core, Version: c.Job.Base.Core}
-	l := convert(p.Short(core.Name), all, func(rel registry.Release) string {
+	l := Listing{Name: p.Short(core.Name), Locked: c.Job.Lock.Of(p), Constraint: c.Job.Inventory.Providers[p].Constraint}
+	l.add(all, func(rel registry.Release) string {
 		if !c.Job.Scenario.SearchCore && !c.AnyProtocol && !core.Speaks(rel.Protocols) {
 			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
 		}
 		return ""
 	})
-	l.Locked, l.Constraint = c.Job.Lock.Of(p), c.Job.Inventory.Providers[p].Constraint
 	return l, nil
 }
 
 func (c *Catalog) commits() Listing {
-	l := Listing{Name: "git"}
+	l := Listing{Axis: trial.Axis{Kind: trial.Git}, Name: "git"}
 	for _, point := range c.Job.History.Points {
 		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
 	}

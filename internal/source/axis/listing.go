@@ -3,6 +3,7 @@
 package axis
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ import (
 
 // Listing is the releases of one axis, the oldest first.
 type Listing struct {
+	Axis trial.Axis
+	// Source is that of a module's call.
+	Source modsource.Source
 	// Name is the axis as people write it.
 	Name     string
 	Releases []Release
@@ -35,19 +39,15 @@ type Release struct {
 	Unusable string
 }
 
-func convert(name string, all registry.Listing, unusable func(registry.Release) string) Listing {
-	l := Listing{Name: name, Warnings: all.Warnings}
+// add takes in what a registry lists. Unusable may give a reason against a release that is available.
+func (l *Listing) add(all registry.Listing, unusable func(registry.Release) string) {
+	l.Warnings = all.Warnings
 	for _, rel := range all.Releases {
-		e := Release{Version: rel.Version, Cached: rel.Cached, Unusable: rel.Unavailable}
-		if e.Unusable == "" {
-			e.Unusable = unusable(rel)
-		}
-		l.Releases = append(l.Releases, e)
+		l.Releases = append(l.Releases, Release{Version: rel.Version, Cached: rel.Cached, Unusable: cmp.Or(rel.Unavailable, unusable(rel))})
 	}
 	for _, s := range all.Skipped {
 		l.Skipped = append(l.Skipped, job.LeftOut{Version: s.Version, Reason: s.Reason})
 	}
-	return l
 }
 
 func (l Listing) find(v release.Version) (int, bool) {
@@ -80,14 +80,32 @@ func (l Listing) Newest(c release.Constraint) release.Version {
 	return trial.NewestAllowed(l.Usable(), c)
 }
 
-// Usable lists the versions of the releases that can be used.
-func (l Listing) Usable() (all []release.Version) {
+// Where is the listing with only the releases that keep accepts, whether or not they are usable.
+func (l Listing) Where(keep func(release.Version) bool) Listing {
+	l.Releases = slices.DeleteFunc(slices.Clone(l.Releases), func(e Release) bool { return !keep(e.Version) })
+	return l
+}
+
+// Range has the releases that can be used.
+func (l Listing) Range() (usable job.Range) {
 	for _, e := range l.Releases {
-		if e.Unusable == "" {
-			all = append(all, e.Version)
+		if e.Unusable != "" {
+			continue
+		}
+		usable.Candidates = append(usable.Candidates, e.Version)
+		if e.Cached {
+			usable.Cached = append(usable.Cached, e.Version)
 		}
 	}
-	return all
+	return usable
+}
+
+// Usable lists the versions of the releases that can be used.
+func (l Listing) Usable() []release.Version { return l.Range().Candidates }
+
+// OffTags reports whether a point is a branch or a commit of a module from git. Nothing orders those among its tags.
+func (l Listing) OffTags(point release.Version) bool {
+	return l.Source.Kind == modsource.Git && !slices.Contains(l.Usable(), point)
 }
 
 // Require says why a release that the user named cannot be used.

@@ -12,29 +12,30 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
 // module lists the versions of a remote module: a registry's, or the git tags that read as versions.
-func (c *Catalog) module(ctx context.Context, address string) (l Listing, err error) {
-	call, _ := c.Job.Inventory.Call(address)
-	source := modsource.Parse(call.Source, c.Job.Scenario.Core)
-	if source.Kind == modsource.Git {
-		l, err = c.tags(ctx, source)
+func (c *Catalog) module(ctx context.Context, a trial.Axis) (l Listing, err error) {
+	call, _ := c.Job.Inventory.Call(a.Call)
+	l.Axis, l.Source = a, modsource.Parse(call.Source, c.Job.Scenario.Core)
+	if l.Source.Kind == modsource.Git {
+		l.Releases, err = c.tags(ctx, l.Source)
 		// A ref allows only itself.
-		_, number, _ := modsource.Number(source.Ref)
+		_, number, _ := modsource.Number(l.Source.Ref)
 		l.Constraint = release.Constraint(number)
 	} else {
 		var all registry.Listing
-		all, err = c.Registry.ModuleReleases(ctx, source.Package)
-		l = convert("", all, func(registry.Release) string { return "" })
+		all, err = c.Registry.ModuleReleases(ctx, l.Source.Package)
+		l.add(all, func(registry.Release) string { return "" })
 		l.Constraint = call.Constraint
 	}
 	if err != nil {
-		return l, fmt.Errorf("the versions of %s cannot be listed: %w", address, err)
+		return l, fmt.Errorf("the versions of %s cannot be listed: %w", a.Call, err)
 	}
-	l.Name, l.Locked = address, call.Version
+	l.Name, l.Locked = a.Call, call.Version
 	return l, nil
 }
 
@@ -61,18 +62,18 @@ func (c *Catalog) Tip(ctx context.Context, source modsource.Source) (release.Ver
 	return release.Version(tip), err
 }
 
-func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing, _ error) {
+func (c *Catalog) tags(ctx context.Context, source modsource.Source) (all []Release, _ error) {
 	tags, err := askRemote(ctx, c, "tags "+source.Package, func(ctx context.Context, r git.Repository) ([]string, error) {
 		return r.Tags(ctx, source.Package)
 	})
 	if err != nil {
-		return l, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%w)", err)
+		return nil, fmt.Errorf("check that `git ls-remote` works on its source without asking for a password (%w)", err)
 	}
 	wanted, _, _ := modsource.Number(source.Ref)
 	for _, name := range tags {
 		tag := release.Version(name)
 		if prefix, _, ok := modsource.Number(tag); ok && prefix == wanted {
-			l.Releases = append(l.Releases, Release{Version: tag})
+			all = append(all, Release{Version: tag})
 		}
 	}
 	// Of two tags for one version, such as v1.0 and v1.0.0, the source's own is kept, and else the longer.
@@ -82,7 +83,6 @@ func (c *Catalog) tags(ctx context.Context, source modsource.Source) (l Listing,
 		}
 		return len(r.Version)
 	}
-	slices.SortFunc(l.Releases, func(a, b Release) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(rank(b), rank(a))) })
-	l.Releases = slices.CompactFunc(l.Releases, func(a, b Release) bool { return a.Version.Compare(b.Version) == 0 })
-	return l, nil
+	slices.SortFunc(all, func(a, b Release) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(rank(b), rank(a))) })
+	return slices.CompactFunc(all, func(a, b Release) bool { return a.Version.Compare(b.Version) == 0 }), nil
 }
