@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
+	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -77,7 +78,7 @@ func (r *resolver) addBuild(ctx context.Context, all *axis.Listing) error {
 			return err
 		}
 	}
-	all.Releases = append(all.Releases, axis.Release{Version: r.Local, Cached: true})
+	all.Releases = append(all.Releases, registry.Release{Version: r.Local, Cached: true})
 	return r.box.UseBuild(r.Axis.Lead(), r.Local, r.Build)
 }
 

@@ -132,9 +132,12 @@ func (r *resolver) floor(all axis.Listing) (floor release.Version, _ error) {
 
 // sift returns the releases that are candidates, and notes in the job why each other one is left out.
 func (r *resolver) sift(all axis.Listing, named []release.Version, floor release.Version) (candidates axis.Listing) {
-	r.LeftOut, r.Notes = all.Skipped, append(r.Notes, all.Warnings...)
+	r.Notes = append(r.Notes, all.Warnings...)
+	for _, skipped := range all.Skipped {
+		r.LeftOut = append(r.LeftOut, job.LeftOut(skipped))
+	}
 	for _, rel := range all.Releases {
-		v, why := rel.Version, rel.Unusable
+		v, why := rel.Version, rel.Unavailable
 		switch {
 		case why != "" || slices.Contains(named, v):
 		case !r.counts(v):

@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -155,28 +156,31 @@ func (r *resolver) moveUp(ctx context.Context, all axis.Listing) {
 	if all.Source.Kind == modsource.Registry && !slices.ContainsFunc(all.Usable(), call.Constraint.Allows) {
 		r.noteUntried(fmt.Sprintf("its registry lists no version of %s that the call allows, so it is not known what init -upgrade would give", a.Call))
 	}
-	r.addMove(ctx, job.Move{Axis: a}, r.wanted(all).Where(allowed.Allows))
+	r.addMove(ctx, job.Move{Axis: a}, r.wanted(all, allowed.Allows))
 }
 
 // counts reports whether a release may be tried without being named: a prerelease only with --prereleases.
 func (r *resolver) counts(v release.Version) bool { return r.Prereleases || !v.Prerelease() }
 
-// wanted has the releases of an axis that the options allow.
-func (r *resolver) wanted(all axis.Listing) axis.Listing {
-	return all.Where(r.counts).Where(r.versionsOf(all.Axis).Allows)
+// wanted lists the releases of an axis that both the options and a test allow, whether or not they are usable.
+func (r *resolver) wanted(all axis.Listing, allows func(release.Version) bool) []registry.Release {
+	return all.Where(allows).Where(r.counts).Where(r.versionsOf(all.Axis).Allows).Releases
 }
 
 // addMove leads a move from the base through the usable releases that lie in its direction, and returns where it ends.
 // It is added only if there is such a release.
-func (r *resolver) addMove(ctx context.Context, move job.Move, releases axis.Listing) release.Version {
+func (r *resolver) addMove(ctx context.Context, move job.Move, releases []registry.Release) release.Version {
 	from, direction := move.Axis.Point(r.Base), 1
-	usable := releases.Usable()
 	if move.Down {
-		direction = -1
-		slices.Reverse(usable)
+		releases, direction = slices.Clone(releases), -1
+		slices.Reverse(releases)
 	}
-	beyond := slices.DeleteFunc(usable, func(v release.Version) bool { return v.Compare(from)*direction <= 0 })
-	move.Candidates = append([]release.Version{from}, beyond...)
+	move.Candidates = []release.Version{from}
+	for _, rel := range releases {
+		if rel.Unavailable == "" && rel.Version.Compare(from)*direction > 0 {
+			move.Candidates = append(move.Candidates, rel.Version)
+		}
+	}
 	if len(move.Candidates) > 1 {
 		r.Moves = append(r.Moves, move)
 		r.noteRepository(ctx, move.Axis)

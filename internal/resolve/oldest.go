@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -89,13 +90,14 @@ func (r *resolver) meets(a trial.Axis, requirements []module.Requirement) func(r
 // moveDown adds a bound, and the move through the releases that are allowed on the way to the lowest that is allowed
 // at the end. If the end allows none, the lowest modules ask for what the rest forbids, which trials are to show.
 func (r *resolver) moveDown(ctx context.Context, bound job.LowerBound, all axis.Listing, onTheWay, atTheEnd func(release.Version) bool) {
-	allowed := r.wanted(all).Where(onTheWay)
-	end := slices.IndexFunc(allowed.Releases, func(rel axis.Release) bool { return atTheEnd(rel.Version) })
-	allowed.Releases = allowed.Releases[max(0, end):]
+	allowed := r.wanted(all, onTheWay)
+	end := slices.IndexFunc(allowed, func(rel registry.Release) bool { return atTheEnd(rel.Version) })
+	allowed = allowed[max(0, end):]
 	lowest := r.addMove(ctx, job.Move{Axis: bound.Axis, Down: true}, allowed)
-	switch first, named := cmp.Or(allowed.Releases...), module.LowestNamed(bound.Constraint); {
-	case first.Unusable != "":
-		r.noteUntried(fmt.Sprintf("%s %s is allowed, and cannot be tried here: %s", all.Name, first.Version, first.Unusable))
+	named := module.LowestNamed(bound.Constraint)
+	switch {
+	case len(allowed) > 0 && allowed[0].Unavailable != "":
+		r.noteUntried(fmt.Sprintf("%s %s is allowed, and cannot be tried here: %s", all.Name, allowed[0].Version, allowed[0].Unavailable))
 	case named != "" && named.Compare(lowest) < 0 && atTheEnd(named) && all.Require(named) != nil:
 		r.Notes = append(r.Notes, fmt.Sprintf("%s has no release %s here, so its lower bound was tried with %s", all.Name, named, lowest))
 	}

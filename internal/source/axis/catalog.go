@@ -62,15 +62,13 @@ const oldestCore release.Version = "0.11.14"
 
 func (c *Catalog) core(ctx context.Context) (Listing, error) {
 	all, err := c.Registry.CoreReleases(ctx)
-	l := Listing{
-		Axis: trial.Axis{Kind: trial.Core}, Name: c.Job.Scenario.Core.Title(), Locked: cmp.Or(c.Job.Scenario.CoreVersion, c.Job.CoreFile), Constraint: c.CoreConstraint,
-	}
-	l.add(all, func(rel registry.Release) string {
-		if rel.Version.Compare(oldestCore) < 0 {
-			return "older than " + string(oldestCore) + ", the first that tfbisect can drive"
+	for i, rel := range all.Releases {
+		if rel.Unavailable == "" && rel.Version.Compare(oldestCore) < 0 {
+			all.Releases[i].Unavailable = "older than " + string(oldestCore) + ", the first that tfbisect can drive"
 		}
-		return ""
-	})
+	}
+	l := Listing{Listing: all, Axis: trial.Axis{Kind: trial.Core}, Name: c.Job.Scenario.Core.Title()}
+	l.Locked, l.Constraint = cmp.Or(c.Job.Scenario.CoreVersion, c.Job.CoreFile), c.CoreConstraint
 	return l, err
 }
 
@@ -82,20 +80,18 @@ func (c *Catalog) provider(ctx context.Context, p release.Provider) (Listing, er
 		return Listing{}, err
 	}
 	core := tfcli.Core{Name: c.Job.Scenario.Core, Version: c.Job.Base.Core}
-	l := Listing{Name: p.Short(core.Name), Locked: c.Job.Lock.Of(p), Constraint: c.Job.Inventory.Providers[p].Constraint}
-	l.add(all, func(rel registry.Release) string {
-		if !c.Job.Scenario.SearchCore && !c.AnyProtocol && !core.Speaks(rel.Protocols) {
-			return fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
+	for i, rel := range all.Releases {
+		if rel.Unavailable == "" && !c.Job.Scenario.SearchCore && !c.AnyProtocol && !core.Speaks(rel.Protocols) {
+			all.Releases[i].Unavailable = fmt.Sprintf("its plugin protocol %v is not one that %s %s speaks", rel.Protocols, core.Name.Title(), core.Version)
 		}
-		return ""
-	})
-	return l, nil
+	}
+	return Listing{Listing: all, Name: p.Short(core.Name), Locked: c.Job.Lock.Of(p), Constraint: c.Job.Inventory.Providers[p].Constraint}, nil
 }
 
 func (c *Catalog) commits() Listing {
 	l := Listing{Axis: trial.Axis{Kind: trial.Git}, Name: "git"}
 	for _, point := range c.Job.History.Points {
-		l.Releases = append(l.Releases, Release{Version: point.ID, Cached: true})
+		l.Releases = append(l.Releases, registry.Release{Version: point.ID, Cached: true})
 	}
 	return l
 }

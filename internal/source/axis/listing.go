@@ -3,7 +3,6 @@
 package axis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,43 +14,21 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// Listing is the releases of one axis, the oldest first.
+// Listing is the releases of one axis, the oldest first. One that this job cannot use is marked as unavailable.
 type Listing struct {
+	registry.Listing
 	Axis trial.Axis
+	// Name is the axis as people write it.
+	Name string
 	// Source is that of a module's call.
 	Source modsource.Source
-	// Name is the axis as people write it.
-	Name     string
-	Releases []Release
-	// Skipped are the entries of the source that are no releases.
-	Skipped  []job.LeftOut
-	Warnings []string
 	// Locked is the release that the module's files name, if they do, and Constraint what they allow.
 	Locked     release.Version
 	Constraint release.Constraint
 }
 
-// Release is one point of an axis.
-type Release struct {
-	Version release.Version
-	Cached  bool
-	// Unusable says why it cannot be used, if it cannot.
-	Unusable string
-}
-
-// add takes in what a registry lists. Unusable may give a reason against a release that is available.
-func (l *Listing) add(all registry.Listing, unusable func(registry.Release) string) {
-	l.Warnings = all.Warnings
-	for _, rel := range all.Releases {
-		l.Releases = append(l.Releases, Release{Version: rel.Version, Cached: rel.Cached, Unusable: cmp.Or(rel.Unavailable, unusable(rel))})
-	}
-	for _, s := range all.Skipped {
-		l.Skipped = append(l.Skipped, job.LeftOut{Version: s.Version, Reason: s.Reason})
-	}
-}
-
 func (l Listing) find(v release.Version) (int, bool) {
-	return slices.BinarySearchFunc(l.Releases, v, func(e Release, v release.Version) int { return e.Version.Compare(v) })
+	return slices.BinarySearchFunc(l.Releases, v, func(e registry.Release, v release.Version) int { return e.Version.Compare(v) })
 }
 
 // narrowTo leaves usable only what a provider in lockstep has too.
@@ -59,18 +36,18 @@ func (l *Listing) narrowTo(other Listing) {
 	for i := range l.Releases {
 		e := &l.Releases[i]
 		switch j, ok := other.find(e.Version); {
-		case e.Unusable != "":
+		case e.Unavailable != "":
 		case !ok:
-			e.Unusable = other.Name + ", which moves with it, has no such release"
-		case other.Releases[j].Unusable != "":
-			e.Unusable = other.Name + ", which moves with it: " + other.Releases[j].Unusable
+			e.Unavailable = other.Name + ", which moves with it, has no such release"
+		case other.Releases[j].Unavailable != "":
+			e.Unavailable = other.Name + ", which moves with it: " + other.Releases[j].Unavailable
 		default:
 			e.Cached = e.Cached && other.Releases[j].Cached
 		}
 	}
 	for _, e := range other.Releases {
 		if i, ok := l.find(e.Version); !ok {
-			l.Releases = slices.Insert(l.Releases, i, Release{Version: e.Version, Unusable: "only " + other.Name + " has this release, not " + l.Name})
+			l.Releases = slices.Insert(l.Releases, i, registry.Release{Version: e.Version, Unavailable: "only " + other.Name + " has this release, not " + l.Name})
 		}
 	}
 }
@@ -82,14 +59,14 @@ func (l Listing) Newest(c release.Constraint) release.Version {
 
 // Where is the listing with only the releases that keep accepts, whether or not they are usable.
 func (l Listing) Where(keep func(release.Version) bool) Listing {
-	l.Releases = slices.DeleteFunc(slices.Clone(l.Releases), func(e Release) bool { return !keep(e.Version) })
+	l.Releases = slices.DeleteFunc(slices.Clone(l.Releases), func(e registry.Release) bool { return !keep(e.Version) })
 	return l
 }
 
 // Range has the releases that can be used.
 func (l Listing) Range() (usable job.Range) {
 	for _, e := range l.Releases {
-		if e.Unusable != "" {
+		if e.Unavailable != "" {
 			continue
 		}
 		usable.Candidates = append(usable.Candidates, e.Version)
@@ -111,11 +88,11 @@ func (l Listing) OffTags(point release.Version) bool {
 // Require says why a release that the user named cannot be used.
 func (l Listing) Require(v release.Version) error {
 	i, ok := l.find(v)
-	if ok && l.Releases[i].Unusable == "" {
+	if ok && l.Releases[i].Unavailable == "" {
 		return nil
 	}
 	if ok {
-		return fmt.Errorf("%s %s cannot be used: %s. Name another release; `tfbisect versions` lists them", l.Name, v, l.Releases[i].Unusable)
+		return fmt.Errorf("%s %s cannot be used: %s. Name another release; `tfbisect versions` lists them", l.Name, v, l.Releases[i].Unavailable)
 	}
 	var near []string
 	for _, e := range l.Releases[max(0, i-2):min(len(l.Releases), i+2)] {

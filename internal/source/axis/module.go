@@ -27,9 +27,7 @@ func (c *Catalog) module(ctx context.Context, a trial.Axis) (l Listing, err erro
 		_, number, _ := modsource.Number(l.Source.Ref)
 		l.Constraint = release.Constraint(number)
 	} else {
-		var all registry.Listing
-		all, err = c.Registry.ModuleReleases(ctx, l.Source.Package)
-		l.add(all, func(registry.Release) string { return "" })
+		l.Listing, err = c.Registry.ModuleReleases(ctx, l.Source.Package)
 		l.Constraint = call.Constraint
 	}
 	if err != nil {
@@ -62,7 +60,7 @@ func (c *Catalog) Tip(ctx context.Context, source modsource.Source) (release.Ver
 	return release.Version(tip), err
 }
 
-func (c *Catalog) tags(ctx context.Context, source modsource.Source) (all []Release, _ error) {
+func (c *Catalog) tags(ctx context.Context, source modsource.Source) (all []registry.Release, _ error) {
 	tags, err := askRemote(ctx, c, "tags "+source.Package, func(ctx context.Context, r git.Repository) ([]string, error) {
 		return r.Tags(ctx, source.Package)
 	})
@@ -73,16 +71,18 @@ func (c *Catalog) tags(ctx context.Context, source modsource.Source) (all []Rele
 	for _, name := range tags {
 		tag := release.Version(name)
 		if prefix, _, ok := modsource.Number(tag); ok && prefix == wanted {
-			all = append(all, Release{Version: tag})
+			all = append(all, registry.Release{Version: tag})
 		}
 	}
 	// Of two tags for one version, such as v1.0 and v1.0.0, the source's own is kept, and else the longer.
-	rank := func(r Release) int {
+	rank := func(r registry.Release) int {
 		if r.Version == source.Ref {
 			return math.MaxInt
 		}
 		return len(r.Version)
 	}
-	slices.SortFunc(all, func(a, b Release) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(rank(b), rank(a))) })
-	return slices.CompactFunc(all, func(a, b Release) bool { return a.Version.Compare(b.Version) == 0 }), nil
+	slices.SortFunc(all, func(a, b registry.Release) int {
+		return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(rank(b), rank(a)))
+	})
+	return slices.CompactFunc(all, func(a, b registry.Release) bool { return a.Version.Compare(b.Version) == 0 }), nil
 }
