@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/source/axis"
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/source/modsource"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -33,6 +34,22 @@ func (r *resolver) installedCommit(ctx context.Context, call module.Call) releas
 	return release.Version(commit)
 }
 
+// commitToSearchFrom is the commit that a git source with no ref has now, if there is no past to go by and so its tags
+// may be searched.
+func (r *resolver) commitToSearchFrom(ctx context.Context, call module.Call) release.Version {
+	source := r.sourceOf(call)
+	searched := r.NamesNoSubject() && r.Goal().Ends && len(r.History.Thens) == 0
+	if !searched || source.Kind != modsource.Git || source.Shallow() || call.Nested {
+		return ""
+	}
+	if r.box.Files().HasInstalledModules() {
+		return r.installedCommit(ctx, call)
+	}
+	// Without it the module is fetched as init would, and only not searched.
+	tip, _ := r.catalog.Tip(ctx, source)
+	return tip
+}
+
 // branchMove leads from the installed commit of a module at a branch to the branch's tip. It has no points if those are
 // the same, or if trials cannot go from the one to the other.
 func (r *resolver) branchMove(ctx context.Context, call module.Call) job.Move {
@@ -45,7 +62,8 @@ func (r *resolver) branchMove(ctx context.Context, call module.Call) job.Move {
 	if tip == "" && err == nil {
 		return move
 	}
-	switch installed := r.installedCommit(ctx, call); {
+	installed := r.installedCommit(ctx, call)
+	switch {
 	case err != nil:
 		r.noteUntried(fmt.Sprintf("it is not known whether the branch of %s has moved (%v)", call.Address, err))
 	case installed == tip:

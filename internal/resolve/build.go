@@ -33,9 +33,6 @@ func (r *resolver) inspect(ctx context.Context) (err error) {
 // moveToBuild has the base at the provider's newest release, whatever the module asks for, and one move from there to the
 // build. For a provider with no release, the base has the build.
 func (r *resolver) moveToBuild(ctx context.Context) error {
-	if err := r.holdProviders(ctx, r.Axis); err != nil {
-		return err
-	}
 	all, err := r.catalog.List(ctx, r.Axis)
 	if err != nil {
 		return err

@@ -88,7 +88,8 @@ func (r *resolver) listAll(ctx context.Context, axes []trial.Axis) ([]axis.Listi
 	return listings, nil
 }
 
-// findMoves lists the providers and the remote modules that have newer releases than the ones held.
+// findMoves lists the providers and the remote modules that have newer releases than the ones held, and what the
+// constraints keep out.
 func (r *resolver) findMoves(ctx context.Context) error {
 	providers := r.providerAxes()
 	modules := r.moduleAxes(func(c module.Call) bool { return r.floats(c) || r.IgnoreConstraints && !c.Nested })
@@ -115,6 +116,7 @@ func (r *resolver) findMoves(ctx context.Context) error {
 	}
 	r.Moves = append(r.Moves, ofModules...)
 	r.addBranchMoves(ctx)
+	r.findKeptOut(ctx)
 	return nil
 }
 

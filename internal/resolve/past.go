@@ -61,11 +61,8 @@ func (r *resolver) freeProviders() (n int) {
 	return n
 }
 
-// compareWithPast makes the base the present, and works out where each axis stood in each earlier state.
+// compareWithPast works out where each axis stood in each earlier state.
 func (r *resolver) compareWithPast(ctx context.Context) error {
-	if err := r.holdProviders(ctx, trial.Axis{}); err != nil {
-		return err
-	}
 	if err := r.outgrowLock(ctx); err != nil {
 		return err
 	}

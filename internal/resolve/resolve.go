@@ -90,19 +90,7 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	if err := r.resolveSubjects(ctx); err != nil {
 		return err
 	}
-	switch {
-	case r.Goal().Build:
-		err = r.moveToBuild(ctx)
-	case r.compares():
-		err = r.compareWithPast(ctx)
-	case r.Goal().Upgrade && !r.Goal().Ends:
-		err = r.moveFromPresent(ctx)
-	default:
-		if err = r.holdProviders(ctx, r.Axis); err == nil {
-			err = r.findCandidates(ctx)
-		}
-	}
-	if err != nil {
+	if err := r.findSelections(ctx); err != nil {
 		return err
 	}
 	r.lookFurther(ctx)
@@ -111,32 +99,30 @@ func (r *resolver) resolve(ctx context.Context) (err error) {
 	return ctx.Err()
 }
 
-// moveFromPresent makes the base the present, and lists the moves from there.
-func (r *resolver) moveFromPresent(ctx context.Context) error {
-	if err := r.holdProviders(ctx, trial.Axis{}); err != nil {
-		return err
-	}
-	if r.Goal().Oldest {
-		return r.findMovesDown(ctx)
-	}
-	if err := r.findMoves(ctx); err != nil {
-		return err
-	}
-	r.findKeptOut(ctx)
-	return nil
-}
-
-// holdProviders gives each provider its release in the base, but for those of one axis.
-func (r *resolver) holdProviders(ctx context.Context, except trial.Axis) (err error) {
+// findSelections holds the providers in the base, and works out what the goal compares it with.
+func (r *resolver) findSelections(ctx context.Context) (err error) {
+	goal := r.Goal()
+	// Unless the base is the present, the providers that are searched get their releases from the axis.
+	baseIsPresent := r.compares() || goal.Upgrade && !goal.Ends && !goal.Build
 	for _, p := range r.providers() {
-		if except.Has(p) {
+		if !baseIsPresent && r.Axis.Has(p) {
 			continue
 		}
 		if r.Base.Providers[p], err = r.hold(ctx, p); err != nil {
 			return err
 		}
 	}
-	return nil
+	switch {
+	case goal.Build:
+		return r.moveToBuild(ctx)
+	case r.compares():
+		return r.compareWithPast(ctx)
+	case goal.Oldest:
+		return r.findMovesDown(ctx)
+	case baseIsPresent:
+		return r.findMoves(ctx)
+	}
+	return r.findCandidates(ctx)
 }
 
 // holdModules gives each remote module its version in the base: the installed one, else the last that a check saw
@@ -155,22 +141,6 @@ func (r *resolver) holdModules(ctx context.Context) {
 			r.Base = trial.ModuleAxis(call.Address).Move(r.Base, v)
 		}
 	}
-}
-
-// commitToSearchFrom is the commit that a git source with no ref has now, if there is no past to go by and so its tags
-// may be searched.
-func (r *resolver) commitToSearchFrom(ctx context.Context, call module.Call) release.Version {
-	source := r.sourceOf(call)
-	searched := r.NamesNoSubject() && r.Goal().Ends && len(r.History.Thens) == 0
-	if !searched || source.Kind != modsource.Git || source.Shallow() || call.Nested {
-		return ""
-	}
-	if r.box.Files().HasInstalledModules() {
-		return r.installedCommit(ctx, call)
-	}
-	// Without it the module is fetched as init would, and only not searched.
-	tip, _ := r.catalog.Tip(ctx, source)
-	return tip
 }
 
 // checkTargets notes a target that names no resource block, which the core accepts in silence.
