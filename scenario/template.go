@@ -63,12 +63,7 @@ func (s Scenario) inputs(step Step) []Template {
 	for _, t := range s.Env {
 		all = append(all, t)
 	}
-	for name, v := range s.Variables {
-		if _, overridden := step.Variables[name]; !overridden {
-			all = append(all, v.Text)
-		}
-	}
-	for _, v := range step.Variables {
+	for _, v := range overlaid(s.Variables, step.Variables) {
 		all = append(all, v.Text)
 	}
 	return all
