@@ -200,7 +200,8 @@ func (d *decoder) text(a *hcl.Attribute, written any) any {
 		return v
 	case release.Provider:
 		// It stays as written, since its host depends on a core that a flag may change.
-		if _, err := release.ParseProvider(string(text), release.Terraform); text != "" {
+		if text != "" {
+			_, err := release.ParseProvider(string(text), release.Terraform)
 			d.check(at, "Invalid provider", err)
 		}
 	case release.Core:
