@@ -23,8 +23,6 @@ type reader struct {
 	Options
 	ctx  context.Context
 	repo checkout
-	// unit is empty for a plain root module, which is a unit without any file of Terragrunt's.
-	unit *unit.Unit
 	// base is the commit that Since means.
 	base string
 	// paths are the files and folders that the module may read, and copied those of them that trials see now.
@@ -49,13 +47,15 @@ type reader struct {
 }
 
 func newReader(ctx context.Context, repo checkout, o Options) *reader {
-	r := &reader{Options: o, ctx: ctx, repo: repo, unit: cmp.Or(o.Unit, &unit.Unit{}), gists: map[[2]string]module.Gist{}, blobs: map[string][]byte{}, aside: map[string]bool{}}
+	// A plain root module is a unit without any file of Terragrunt's.
+	o.Unit = cmp.Or(o.Unit, &unit.Unit{})
+	r := &reader{Options: o, ctx: ctx, repo: repo, gists: map[[2]string]module.Gist{}, blobs: map[string][]byte{}, aside: map[string]bool{}}
 	for _, covered := range o.Covered {
 		r.widen(covered)
 	}
 	r.copied = slices.Clone(r.paths)
 	if o.Since != "" {
-		for _, file := range r.unit.Files {
+		for _, file := range o.Unit.Files {
 			r.widen(file)
 		}
 	}

@@ -200,7 +200,7 @@ func (r *reader) stateOf(c Commit, files map[string]git.File) (*state, error) {
 			versions = append(versions, g.Versions)
 		}
 		if r.renders(name) {
-			s.unrendered = append(s.unrendered, r.unit.Pin.OtherVersions(r.absolute(name), r.blobs[files[name].ID])...)
+			s.unrendered = append(s.unrendered, r.Unit.Pin.OtherVersions(r.absolute(name), r.blobs[files[name].ID])...)
 		}
 		s.exists = s.exists || (module.IsConfig(name) || path.Base(name) == unit.FileName) && filepath.Dir(r.absolute(name)) == r.Dir
 	}
@@ -211,15 +211,15 @@ func (r *reader) stateOf(c Commit, files map[string]git.File) (*state, error) {
 }
 
 // renders reports whether a file is one of Terragrunt's.
-func (r *reader) renders(name string) bool { return slices.Contains(r.unit.Files, r.absolute(name)) }
+func (r *reader) renders(name string) bool { return slices.Contains(r.Unit.Files, r.absolute(name)) }
 
 // gist takes a configuration file apart, and widens the paths to the modules that it calls. Any other file is its id.
 func (r *reader) gist(name string, f git.File) module.Gist {
 	id := f.ID
 	// A unit is rendered only as it is now, so of the changes to Terragrunt's files only the source's version can be tried.
 	switch {
-	case r.absolute(name) == r.unit.Pin.File:
-		return module.Gist{Versions: string(r.unit.Pin.In(r.blobs[id]))}
+	case r.absolute(name) == r.Unit.Pin.File:
+		return module.Gist{Versions: string(r.Unit.Pin.In(r.blobs[id]))}
 	case r.renders(name):
 		return module.Gist{}
 	case f.Link, !module.IsConfig(name):
