@@ -75,8 +75,22 @@ func (s *Survey) liveCaller(dir string) string {
 	return ""
 }
 
+// callersIn reads what the modules and the wrappers' files of one repository call.
 func (s *Survey) callersIn(top string) []caller {
-	return once(s, "callers in", top, func() []caller { return s.readCallers(top) })
+	return once(s, "callers in", top, func() []caller {
+		moduleDirs, hclFiles := s.configurationIn(top)
+		callers := wrapperCallers(hclFiles)
+		for _, dir := range moduleDirs {
+			outline := module.ReadOutline(dir)
+			c := caller{path: dir, backend: outline.Backend, sources: newSpeller(outline.Values, nil).sources(outline.Sources, dir, false)}
+			// A folder that links to another's files runs that configuration as surely as one that calls it.
+			for _, linked := range outline.LinkedDirs {
+				c.sources = append(c.sources, folder(linked))
+			}
+			callers = append(callers, c)
+		}
+		return callers
+	})
 }
 
 // configurationIn lists the folders of a repository's modules, and the files that may be a wrapper's.
@@ -93,22 +107,6 @@ func (s *Survey) configurationIn(top string) (moduleDirs, hclFiles []string) {
 	})
 	slices.Sort(moduleDirs)
 	return slices.Compact(moduleDirs), hclFiles
-}
-
-// readCallers reads what the modules and the wrappers' files of one repository call.
-func (s *Survey) readCallers(top string) []caller {
-	moduleDirs, hclFiles := s.configurationIn(top)
-	callers := wrapperCallers(hclFiles)
-	for _, dir := range moduleDirs {
-		outline := module.ReadOutline(dir)
-		c := caller{path: dir, backend: outline.Backend, sources: newSpeller(outline.Values, nil).sources(outline.Sources, dir, false)}
-		// A folder that links to another's files runs that configuration as surely as one that calls it.
-		for _, linked := range outline.LinkedDirs {
-			c.sources = append(c.sources, folder(linked))
-		}
-		callers = append(callers, c)
-	}
-	return callers
 }
 
 // maxClimb is how far above a module that is under no version control its callers are looked for.
