@@ -1,7 +1,6 @@
 package mend
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -66,7 +65,7 @@ func flowsIn(tree *module.Tree) flows {
 			}
 		}
 		for _, file := range n.Files() {
-			for _, block := range cmp.Or(file.Body, &hclsyntax.Body{}).Blocks {
+			for _, block := range file.Blocks() {
 				f.addBlock(n, block)
 			}
 		}

@@ -154,10 +154,10 @@ func interfaceOf(tree *module.Tree, f flows, call string) (variables, outputs sh
 	}
 	variables, outputs = shape{}, shape{}
 	for _, file := range n.Files() {
-		if file.Body == nil {
+		if file.IsJSON() {
 			return nil, nil
 		}
-		for _, block := range file.Body.Blocks {
+		for _, block := range file.Blocks() {
 			switch {
 			case len(block.Labels) != 1:
 			case block.Type == "variable":

@@ -38,11 +38,8 @@ func (m *Mender) findSites() (all []*site) {
 	for _, own := range m.Own.Modules {
 		nodes := slices.DeleteFunc(slices.Clone(m.Own.Nodes), func(n *module.Node) bool { return n.Module != own })
 		for _, f := range own.Files() {
-			if f.Body == nil || len(nodes) == 0 {
-				continue
-			}
-			for i, block := range f.Body.Blocks {
-				s := &site{file: &f, block: block, index: i, name: nameOf(block), nodes: nodes, fixed: m.whyFixed(nodes[0], f.Path)}
+			for i, block := range f.Blocks() {
+				s := &site{file: f, block: block, index: i, name: nameOf(block), nodes: nodes, fixed: m.whyFixed(nodes[0], f.Path)}
 				if n, r := m.Own.Find(nodes[0].Qualify(s.name)); r != nil {
 					s.provider = m.Own.ProviderOf(n, r)
 				} else if block.Type == "provider" && len(block.Labels) == 1 {

@@ -46,22 +46,22 @@ func backendIn(body hcl.Body) (backend *Backend) {
 // AddToBackend is the edit that gives each backend or cloud block of the root module one more argument, after the lines
 // that it has. It reports false unless there are such blocks, and it can edit them all.
 func (t *Tree) AddToBackend(copyDir, name string) (_ tree.Edit, added bool) {
-	byFile := map[*file][]Splice{}
+	byFile := map[*File][]Splice{}
 	for _, f := range t.Root().files {
 		for _, block := range find(f.body, backendBlocks...) {
-			if f.src[block.braces.Start.Byte] != '{' || block.Type == "state_store" {
+			if f.Text[block.braces.Start.Byte] != '{' || block.Type == "state_store" {
 				return tree.Edit{}, false
 			}
 			closing := block.whole.End.Byte - 1
 			splice := Splice{Start: closing, End: closing, Text: "\n" + name + " = true\n"}
-			if f.isJSON() || block.braces.Start.Line == block.whole.End.Line {
+			if f.IsJSON() || block.braces.Start.Line == block.whole.End.Line {
 				splice = spot{file: f, at: block.braces}.insert(name+" = true", strconv.Quote(name)+": true")
 			}
 			byFile[f] = append(byFile[f], splice)
 		}
 	}
-	return t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
-		return []byte(Spliced(string(f.src), byFile[f])), byFile[f] != nil
+	return t.edit(copyDir, func(_ *Module, f *File) ([]byte, bool) {
+		return []byte(Spliced(string(f.Text), byFile[f])), byFile[f] != nil
 	}), len(byFile) > 0
 }
 

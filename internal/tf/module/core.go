@@ -18,8 +18,8 @@ func (t *Tree) heedsOnlyOwn(v release.Version) bool {
 }
 
 // readCore takes in what a file asks of the core.
-func (m *Module) readCore(f *file) {
-	isTofuFile := filepath.Ext(strings.TrimSuffix(f.path, ".json")) == ".tofu"
+func (m *Module) readCore(f *File) {
+	isTofuFile := filepath.Ext(strings.TrimSuffix(f.Path, ".json")) == ".tofu"
 	for _, expr := range expressions(f.body, "required_version", "terraform") {
 		m.core = m.constrain(constraint{spot: f.spot(expr), isOpenTofus: isTofuFile}).joining(m.core)
 	}

@@ -60,9 +60,9 @@ type piece struct {
 func (e *excerpt) add(n *Node, syntax hclsyntax.Node, name, before, after string) {
 	at := syntax.Range()
 	for _, f := range n.files {
-		if !e.seen[at] && Relative(e.tree.Root().Dir, f.path) == at.Filename {
+		if !e.seen[at] && Relative(e.tree.Root().Dir, f.Path) == at.Filename {
 			e.seen[at] = true
-			source := strings.ReplaceAll(uncommented(withoutScripts(f.src, syntax, name)), "\r\n", "\n")
+			source := strings.ReplaceAll(uncommented(withoutScripts(f.Text, syntax, name)), "\r\n", "\n")
 			e.queue = append(e.queue, piece{n, syntax, "# " + at.Filename + "\n" + before + source + after + "\n"})
 		}
 	}
@@ -70,10 +70,8 @@ func (e *excerpt) add(n *Node, syntax hclsyntax.Node, name, before, after string
 
 func (e *excerpt) addBlock(n *Node, wanted func(*hclsyntax.Block) bool) {
 	for _, f := range n.files {
-		if body, native := f.body.(*hclsyntax.Body); native {
-			if i := slices.IndexFunc(body.Blocks, wanted); i >= 0 {
-				e.add(n, body.Blocks[i], "", "", "")
-			}
+		if i := slices.IndexFunc(f.Blocks(), wanted); i >= 0 {
+			e.add(n, f.Blocks()[i], "", "", "")
 		}
 	}
 }

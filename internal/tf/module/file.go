@@ -20,14 +20,22 @@ import (
 	"github.com/tfbisect/tfbisect/release"
 )
 
-// file is one parsed configuration file.
-type file struct {
-	path string
-	src  []byte
+// File is one parsed configuration file.
+type File struct {
+	Path string
+	// Text is what the ranges of its blocks count in.
+	Text []byte
 	body hcl.Body
 }
 
-func (f *file) isJSON() bool { return strings.HasSuffix(f.path, ".json") }
+// IsJSON reports whether the file is in JSON syntax.
+func (f *File) IsJSON() bool { return strings.HasSuffix(f.Path, ".json") }
+
+// Blocks lists the file's top-level blocks. JSON has none.
+func (f *File) Blocks() hclsyntax.Blocks { return nested(f.body) }
+
+// Files lists the module's files, in the order in which the core merges them.
+func (m *Module) Files() []*File { return m.files }
 
 // IsConfig reports whether either core reads a file of this name.
 func IsConfig(name string) bool {
@@ -70,7 +78,7 @@ func HasConfig(dir string, core release.Core) bool {
 }
 
 // parseFile reads a file. The name is what messages and positions call it.
-func parseFile(path, name string) (*file, error) {
+func parseFile(path, name string) (*File, error) {
 	src, err := textfile.Read(path, textfile.MaxConfig)
 	if err != nil {
 		return nil, err
@@ -78,12 +86,12 @@ func parseFile(path, name string) (*file, error) {
 	return newFile(path, name, src)
 }
 
-func newFile(path, name string, src []byte) (*file, error) {
+func newFile(path, name string, src []byte) (*File, error) {
 	parsed, diags := textfile.ParseHCL(src, name)
 	if diags.HasErrors() {
 		return nil, fmt.Errorf("the module cannot be read; mend this first:\n%w", textfile.Errors(diags))
 	}
-	return &file{path: path, src: src, body: parsed.Body}, nil
+	return &File{Path: path, Text: src, body: parsed.Body}, nil
 }
 
 // placedBlock is a block with where it stands, whole, and its body with the braces. JSON tells only where the body opens.
@@ -214,22 +222,4 @@ func literalOf(body hcl.Body, name string) string {
 func keyword(expr hcl.Expression) string {
 	quoted, _ := literal(expr)
 	return cmp.Or(hcl.ExprAsKeyword(expr), quoted)
-}
-
-// File is one of a module's configuration files.
-type File struct {
-	Path string
-	// Text is what the ranges in Body count in.
-	Text []byte
-	// Body is nil for a file in JSON syntax.
-	Body *hclsyntax.Body
-}
-
-// Files lists the module's files, in the order in which the core merges them.
-func (m *Module) Files() (all []File) {
-	for _, f := range m.files {
-		body, _ := f.body.(*hclsyntax.Body)
-		all = append(all, File{Path: f.path, Text: f.src, Body: body})
-	}
-	return all
 }

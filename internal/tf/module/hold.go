@@ -18,14 +18,14 @@ import (
 
 // spot is a piece of one of a module's files. The zero value is nowhere.
 type spot struct {
-	file *file
+	file *File
 	at   hcl.Range
 	// text is its value, if that is a literal.
 	text      string
 	isLiteral bool
 }
 
-func (f *file) spot(expr hcl.Expression) spot {
+func (f *File) spot(expr hcl.Expression) spot {
 	text, isLiteral := literal(expr)
 	return spot{f, expr.Range(), text, isLiteral}
 }
@@ -74,7 +74,7 @@ func (t *Tree) localName(m *Module, p release.Provider) string {
 }
 
 func (s spot) become(text string) Splice {
-	return Splice{Path: s.file.path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
+	return Splice{Path: s.file.Path, Start: s.at.Start.Byte, End: s.at.End.Byte, Text: strconv.Quote(text), Was: s.text}
 }
 
 // keepingOut lists the constraints on a provider, or with none on the core, that keep a release out.
@@ -165,9 +165,9 @@ const NewBlock = -1
 func (s spot) addVersion(v release.Constraint) Splice {
 	end := s.at.End.Byte
 	margin, rest := s.file.around(end)
-	e := Splice{Path: s.file.path, Start: end, End: end}
+	e := Splice{Path: s.file.Path, Start: end, End: end}
 	switch {
-	case s.file.isJSON():
+	case s.file.IsJSON():
 		e.Text = fmt.Sprintf(`, "version": %q`, v)
 	case endsLine.MatchString(rest):
 		e.Start, e.End, e.Text = end+len(rest)+1, end+len(rest)+1, fmt.Sprintf("%sversion = %q\n", margin, v)

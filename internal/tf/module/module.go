@@ -23,7 +23,7 @@ type Module struct {
 	// Backend is nil when the state is a file in the module's folder.
 	Backend *Backend
 
-	files        []*file
+	files        []*File
 	byAddress    map[string]*Resource
 	requirements map[string]requirement
 	// legacy holds the version arguments of provider blocks, by local name.
@@ -107,7 +107,7 @@ type call struct {
 	sourceArgument      hcl.Range
 }
 
-func (m *Module) read(f *file) {
+func (m *Module) read(f *File) {
 	m.files = append(m.files, f)
 	m.Backend = cmp.Or(backendIn(f.body), m.Backend)
 	m.readCore(f)
@@ -154,13 +154,13 @@ func (s spot) constraint() release.Constraint { return release.Constraint(string
 
 // joining gives what holds once the constraint at a spot has joined an earlier one. An override's takes its place.
 func (s spot) joining(earlier release.Constraint) release.Constraint {
-	if overrideName.MatchString(filepath.Base(s.file.path)) {
+	if overrideName.MatchString(filepath.Base(s.file.Path)) {
 		return s.constraint()
 	}
 	return earlier.And(s.constraint())
 }
 
-func (f *file) requirement(expr hcl.Expression) requirement {
+func (f *File) requirement(expr hcl.Expression) requirement {
 	r := requirement{entry: f.spot(expr)}
 	pairs, diags := hcl.ExprMap(expr)
 	if diags.HasErrors() {
@@ -195,7 +195,7 @@ func (m *Module) readResource(block *hcl.Block) {
 	r.Provisioned = r.Provisioned || len(find(block.Body, "provisioner")) > 0
 }
 
-func (m *Module) readCall(f *file, block *hcl.Block) {
+func (m *Module) readCall(f *File, block *hcl.Block) {
 	c := &call{name: block.Labels[0]}
 	if i := slices.IndexFunc(m.calls, func(first *call) bool { return first.name == c.name }); i >= 0 {
 		c = m.calls[i]

@@ -58,7 +58,7 @@ func newOwnership(t *Tree, run Run) *ownership {
 	o := &ownership{evaluator: run.evaluator(), tree: t, env: run.Env, randomIsNew: !run.Imports}
 	for _, m := range t.Modules {
 		for _, f := range m.files {
-			isRandom := func(to hcl.Expression) bool { return bytes.Contains(to.Range().SliceBytes(f.src), []byte("random_")) }
+			isRandom := func(to hcl.Expression) bool { return bytes.Contains(to.Range().SliceBytes(f.Text), []byte("random_")) }
 			o.randomIsNew = o.randomIsNew && !slices.ContainsFunc(expressions(f.body, "to", "import"), isRandom)
 		}
 	}

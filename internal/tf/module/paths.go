@@ -136,7 +136,7 @@ func glob(base, pattern string) []string {
 }
 
 // patterns renders every string in the file.
-func (f *file) patterns() (out []string) {
+func (f *File) patterns() (out []string) {
 	collect := func(root hclsyntax.Node) {
 		// A call inside a string gives only the start of a path, and that folder may hold far more than is meant.
 		partial := map[hclsyntax.Expression]bool{}
@@ -159,7 +159,7 @@ func (f *file) patterns() (out []string) {
 		collect(body)
 		return out
 	}
-	for decoder := json.NewDecoder(strings.NewReader(string(f.src))); ; {
+	for decoder := json.NewDecoder(strings.NewReader(string(f.Text))); ; {
 		token, err := decoder.Token()
 		if err != nil {
 			return out

@@ -28,7 +28,7 @@ func (c *call) pinInPlace(v release.Version, core release.Core) (Splice, bool) {
 		return c.sourceAt.become(text), true
 	case c.versionAt.file != nil:
 		return c.versionAt.become(string(v)), true
-	case c.sourceAt.file.isJSON():
+	case c.sourceAt.file.IsJSON():
 		return c.sourceAt.addVersion(release.Constraint(v)), true
 	}
 	return Splice{}, false
@@ -78,11 +78,11 @@ func (t *Tree) Pin(copyDir string, choose func(Call) release.Version) (e tree.Ed
 			byPath[splices[0].Path] = append(byPath[splices[0].Path], splices...)
 		}
 	}
-	e = t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
-		text := f.keepingLines(byPath[f.path])
-		changes = changes || !bytes.Equal(text, f.src)
+	e = t.edit(copyDir, func(_ *Module, f *File) ([]byte, bool) {
+		text := f.keepingLines(byPath[f.Path])
+		changes = changes || !bytes.Equal(text, f.Text)
 		// A file that stays the same is written too: it may be a link to one that does not.
-		return text, byPath[f.path] != nil
+		return text, byPath[f.Path] != nil
 	})
 	return e, changes
 }
@@ -90,7 +90,7 @@ func (t *Tree) Pin(copyDir string, choose func(Call) release.Version) (e tree.Ed
 // AfterFetch is the edit that takes out the lines which [Tree.Pin] added. A call with no version argument accepts
 // whichever version is installed, so it can be as the user wrote it again.
 func (t *Tree) AfterFetch(copyDir string) tree.Edit {
-	return t.edit(copyDir, func(_ *Module, f *file) ([]byte, bool) {
-		return fetchOnly.ReplaceAll(f.src, nil), fetchOnly.Match(f.src)
+	return t.edit(copyDir, func(_ *Module, f *File) ([]byte, bool) {
+		return fetchOnly.ReplaceAll(f.Text, nil), fetchOnly.Match(f.Text)
 	})
 }

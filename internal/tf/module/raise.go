@@ -85,8 +85,8 @@ func (m *Module) requireCore(c release.Constraint) Splice {
 		}
 	}
 	e := Splice{Path: filepath.Join(m.Dir, "versions.tf"), Text: "terraform {\n  " + argument + "\n}\n"}
-	if i := slices.IndexFunc(m.files, func(f *file) bool { return f.path == e.Path }); i >= 0 {
-		e.Start, e.End, e.Text = len(m.files[i].src), len(m.files[i].src), "\n"+e.Text
+	if i := slices.IndexFunc(m.files, func(f *File) bool { return f.Path == e.Path }); i >= 0 {
+		e.Start, e.End, e.Text = len(m.files[i].Text), len(m.files[i].Text), "\n"+e.Text
 	}
 	return e
 }

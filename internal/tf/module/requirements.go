@@ -115,7 +115,7 @@ func Satisfiable(c release.Constraint) bool {
 // Constraining is the edit that puts back the constraints on some providers, or for the empty one on the core, once
 // [Tree.Rewrite] has taken them out. The tree must lie in the copy whose folder is copyDir.
 func (t *Tree) Constraining(copyDir string, providers []release.Provider) tree.Edit {
-	return t.edit(copyDir, func(m *Module, f *file) ([]byte, bool) {
+	return t.edit(copyDir, func(m *Module, f *File) ([]byte, bool) {
 		var kept []int
 		for _, c := range m.constraints {
 			isKept := slices.ContainsFunc(providers, func(p release.Provider) bool { return t.constrains(m, c, p) })

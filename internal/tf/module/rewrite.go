@@ -51,7 +51,7 @@ var droppedBlocks = map[Removal][]string{
 }
 
 // removing lists the splices that make some removals in one of a module's files. Dir is the module's folder in the copy.
-func (m *Module) removing(remove Removal, f *file, dir string) (all []Splice) {
+func (m *Module) removing(remove Removal, f *File, dir string) (all []Splice) {
 	for why, paths := range droppedBlocks {
 		if remove&why != 0 {
 			all = append(all, f.dropping(paths...)...)
@@ -89,9 +89,9 @@ func (m *Module) removing(remove Removal, f *file, dir string) (all []Splice) {
 }
 
 // dropping takes out the blocks at some paths. In JSON, their key becomes the one for comments.
-func (f *file) dropping(paths ...string) (all []Splice) {
+func (f *File) dropping(paths ...string) (all []Splice) {
 	for _, block := range find(f.body, paths...) {
-		if f.isJSON() {
+		if f.IsJSON() {
 			all = append(all, f.splice(block.TypeRange, `"//"`))
 		} else {
 			all = append(all, f.splice(block.whole, ""))
@@ -106,27 +106,27 @@ func (t *Tree) Rewrite(copyDir string, remove Removal) error {
 	if err != nil {
 		return err
 	}
-	return t.edit(copyDir, func(m *Module, f *file) ([]byte, bool) {
+	return t.edit(copyDir, func(m *Module, f *File) ([]byte, bool) {
 		// An absolute source leads out of the copy until it has been rewritten.
 		dir, err := filepath.Rel(copyDir, m.Dir)
 		if err != nil || !filepath.IsLocal(dir) {
 			return nil, false
 		}
 		text := f.keepingLines(m.removing(remove|absoluteSources, f, dir))
-		onDisk, err := os.ReadFile(f.path)
+		onDisk, err := os.ReadFile(f.Path)
 		return text, err != nil || !bytes.Equal(onDisk, text)
 	}).Apply(copyDir)
 }
 
 // edit writes those of the tree's files for which change says so. They lie in the copy whose folder is copyDir.
-func (t *Tree) edit(copyDir string, change func(*Module, *file) (text []byte, write bool)) (e tree.Edit) {
+func (t *Tree) edit(copyDir string, change func(*Module, *File) (text []byte, write bool)) (e tree.Edit) {
 	if real, err := filepath.EvalSymlinks(copyDir); err == nil {
 		copyDir = real
 	}
 	for _, m := range t.Modules {
 		for _, f := range m.files {
 			if text, write := change(m, f); write {
-				e.Put(Relative(copyDir, f.path), tree.File{Content: text})
+				e.Put(Relative(copyDir, f.Path), tree.File{Content: text})
 			}
 		}
 	}

@@ -55,7 +55,7 @@ func TestRewrite(t *testing.T) {
 			before := read(t, dir, release.OpenTofu)
 			must(t, before.Rewrite(dir, Constraints|Backends|Protections))
 			after := read(t, dir, release.OpenTofu)
-			text := string(after.Root().files[0].src)
+			text := string(after.Root().files[0].Text)
 			needs, err := after.Providers()
 			must(t, err)
 			equal(t, map[release.Provider]Need{"registry.opentofu.org/n/x": {">= 0.0.0", "x"}}, needs)
@@ -67,7 +67,7 @@ func TestRewrite(t *testing.T) {
 			must(t, before.Rewrite(dir, AllButBackend))
 			bare := read(t, dir, release.OpenTofu)
 			if needs, _ := bare.Providers(); len(needs) > 0 || bare.Root().Backend == nil {
-				t.Errorf("want only the backend in\n%s", bare.Root().files[0].src)
+				t.Errorf("want only the backend in\n%s", bare.Root().files[0].Text)
 			}
 		})
 	}

@@ -93,10 +93,10 @@ func templateContent(template *hclsyntax.TemplateExpr) string {
 }
 
 // scripts lists those among a file's strings.
-func (f *file) scripts() (all []string) {
+func (f *File) scripts() (all []string) {
 	body, native := f.body.(*hclsyntax.Body)
 	if !native {
-		return redact.Place{}.Scripts(string(f.src))
+		return redact.Place{}.Scripts(string(f.Text))
 	}
 	for _, text := range Texts(body, "") {
 		all = append(all, text.Place.Scripts(text.Content)...)

@@ -43,21 +43,21 @@ func SplicedLines(text string, splices []Splice) string {
 	return Spliced(text, splices)
 }
 
-func (f *file) splice(at hcl.Range, text string) Splice {
-	return Splice{Path: f.path, Start: at.Start.Byte, End: at.End.Byte, Text: text}
+func (f *File) splice(at hcl.Range, text string) Splice {
+	return Splice{Path: f.Path, Start: at.Start.Byte, End: at.End.Byte, Text: text}
 }
 
 // keepingLines makes splices in the file, each with as many lines as the text whose place it takes.
-func (f *file) keepingLines(splices []Splice) []byte {
+func (f *File) keepingLines(splices []Splice) []byte {
 	for i, s := range splices {
-		lines := strings.Repeat("\n", bytes.Count(f.src[s.Start:s.End], []byte("\n")))
+		lines := strings.Repeat("\n", bytes.Count(f.Text[s.Start:s.End], []byte("\n")))
 		splices[i].Text += lines
-		if s.Text != "" && lines != "" && !f.isJSON() {
+		if s.Text != "" && lines != "" && !f.IsJSON() {
 			// Outside brackets, a newline after a value would end an object's item before its comma.
 			splices[i].Text = "(" + splices[i].Text + ")"
 		}
 	}
-	return []byte(Spliced(string(f.src), splices))
+	return []byte(Spliced(string(f.Text), splices))
 }
 
 func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
@@ -66,24 +66,24 @@ func indent(text, by string) string { return by + strings.ReplaceAll(text, "\n",
 var endsLine = regexp.MustCompile(`^[\s,]*(#|//|$)`)
 
 // around is the margin of the line that has an offset, and what follows the offset there.
-func (f *file) around(offset int) (margin, rest string) {
-	line := string(f.src[bytes.LastIndexByte(f.src[:offset], '\n')+1 : offset])
-	rest, _, _ = strings.Cut(string(f.src[offset:]), "\n")
+func (f *File) around(offset int) (margin, rest string) {
+	line := string(f.Text[bytes.LastIndexByte(f.Text[:offset], '\n')+1 : offset])
+	rest, _, _ = strings.Cut(string(f.Text[offset:]), "\n")
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))], rest
 }
 
 // insert adds an item to the object or the block's body at the spot, in the syntax of its file.
 func (s spot) insert(native, asJSON string) Splice {
 	// JSON may have a list of objects in the place of one.
-	src := s.file.src
+	src := s.file.Text
 	after := s.at.Start.Byte + bytes.IndexByte(src[s.at.Start.Byte:], '{') + 1
-	e := Splice{Path: s.file.path, Start: after, End: after}
+	e := Splice{Path: s.file.Path, Start: after, End: after}
 	margin, rest := s.file.around(after)
 	empty := bytes.HasPrefix(bytes.TrimSpace(src[after:]), []byte("}"))
 	switch {
-	case s.file.isJSON() && empty:
+	case s.file.IsJSON() && empty:
 		e.Text = asJSON
-	case s.file.isJSON():
+	case s.file.IsJSON():
 		e.Text = asJSON + ", "
 	case endsLine.MatchString(rest):
 		e.Start, e.End, e.Text = after+len(rest)+1, after+len(rest)+1, indent(native, margin+"  ")+"\n"

@@ -116,7 +116,7 @@ func (t *Tree) AddTestsIn(testDir string) error {
 }
 
 // noteMocks narrows the mocks of the runs so far to those that a further run of a file has too.
-func (t *Tree) noteMocks(f *file, run *hcl.Block) {
+func (t *Tree) noteMocks(f *File, run *hcl.Block) {
 	if !applies(run) {
 		return
 	}
