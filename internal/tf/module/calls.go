@@ -43,7 +43,7 @@ func (t *Tree) allSites() (all []site) {
 		}
 		seen[n.Module] = true
 		for _, c := range n.calls {
-			written := Call{Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint, Nested: n.isRemote()}
+			written := Call{Address: n.Qualify("module." + c.name), Source: c.source, Constraint: c.constraint, Nested: n.RemoteCall() != ""}
 			all = append(all, site{written, c, t.manifest[strings.TrimPrefix(n.key+"."+c.name, ".")]})
 		}
 	}
@@ -64,12 +64,16 @@ func (t *Tree) sites() (all []site) {
 // FetchedBy says that the root module is itself a remote one, as the source of a Terragrunt unit may be.
 func (t *Tree) FetchedBy(c Call) { t.Root().fetchedBy = c }
 
-func (n *Node) isRemote() bool {
+// RemoteCall is the outermost call of a remote module that the node lies in. It is empty for one of the user's own.
+func (n *Node) RemoteCall() string {
 	if n.via == nil {
-		return n.fetchedBy.Source != ""
+		return n.fetchedBy.Address
 	}
-	_, local := localSource("", n.via.source)
-	return !local || n.parent.isRemote()
+	outer := n.parent.RemoteCall()
+	if outer != "" || isLocal(n.via.source) {
+		return outer
+	}
+	return n.Address
 }
 
 // Calls lists the calls of remote modules that have versions, each before those inside it.
@@ -92,8 +96,10 @@ func (t *Tree) AllCalls() (all []Call) {
 }
 
 // Local reports whether a call names a folder on this machine.
-func (c Call) Local() bool {
-	_, local := localSource("", c.Source)
+func (c Call) Local() bool { return isLocal(c.Source) }
+
+func isLocal(source string) bool {
+	_, local := localSource("", source)
 	return local
 }
 

@@ -26,7 +26,7 @@ func (t *Tree) Feeds() map[string][]string {
 	}
 	for _, n := range t.Nodes[1:] {
 		// The calls in a folder that is called twice go by one address, which cannot tell what each of them feeds.
-		if !n.isRemote() || reached[n.parent.Module] > 1 {
+		if n.RemoteCall() == "" || reached[n.parent.Module] > 1 {
 			continue
 		}
 		inside := func(a string) bool { return address.Within(a, n.Address) }

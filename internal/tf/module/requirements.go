@@ -45,19 +45,6 @@ func (t *Tree) Requirements() (all []Requirement) {
 	return all
 }
 
-// RemoteCall is the outermost call of a remote module that the node lies in. It is empty for one of the user's own.
-func (n *Node) RemoteCall() string {
-	switch {
-	case !n.isRemote():
-		return ""
-	case n.via == nil:
-		return n.fetchedBy.Address
-	case n.parent.isRemote():
-		return n.parent.RemoteCall()
-	}
-	return n.Address
-}
-
 // Inside reports whether it is the requirement of the module behind a call, or of one inside that.
 func (r Requirement) Inside(call string) bool {
 	return r.Call == call || address.Within(r.module, call)
