@@ -32,6 +32,16 @@ func ParseHCL(src []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	return file, diags
 }
 
+// ParseNative is [ParseHCL] for native syntax alone. It returns nil for a text that has any mistake.
+func ParseNative(src []byte, name string) *hclsyntax.Body {
+	file, diags := ParseHCL(src, name)
+	if diags.HasErrors() {
+		return nil
+	}
+	body, _ := file.Body.(*hclsyntax.Body)
+	return body
+}
+
 // JSONDepth is the deepest nesting of brackets outside strings.
 func JSONDepth(src []byte) int {
 	depth, deepest, inString := 0, 0, false

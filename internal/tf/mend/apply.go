@@ -67,11 +67,11 @@ func edited(t text, edits []Edit) (text, error) {
 }
 
 func (t text) blocks() (hclsyntax.Blocks, error) {
-	file, diags := textfile.ParseHCL([]byte(t), "edited.tf")
-	if diags.HasErrors() {
+	file := textfile.ParseNative([]byte(t), "edited.tf")
+	if file == nil {
 		return nil, errors.New("the file would no longer parse")
 	}
-	return file.Body.(*hclsyntax.Body).Blocks, nil
+	return file.Blocks, nil
 }
 
 func (s step) find(t text) (body, error) {

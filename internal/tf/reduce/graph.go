@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
@@ -143,8 +144,8 @@ func (g *graph) declare(dir, name string) error {
 		}
 		return nil
 	}
-	body, ok := parse(name, g.Files[name].Text)
-	if !ok {
+	body := textfile.ParseNative([]byte(g.Files[name].Text), name)
+	if body == nil {
 		return fmt.Errorf("%s cannot be read as HCL, so the module cannot be reduced", name)
 	}
 	g.bodies[name] = body

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
@@ -180,7 +181,7 @@ func tidy(text string) string {
 			out, newlines, opened = append(out, gap+own...), 0, t.Type == hclsyntax.TokenOBrace
 		}
 	}
-	if body, ok := parse("", string(out)); ok {
+	if body := textfile.ParseNative(out, ""); body != nil {
 		for _, b := range body.Blocks {
 			if r := b.Range(); hollow.Match(r.SliceBytes(out)) {
 				return tidy(string(out[:r.Start.Byte]) + string(out[r.End.Byte:]))
@@ -191,12 +192,6 @@ func tidy(text string) string {
 		text += "\n"
 	}
 	return text
-}
-
-func parse(name, text string) (*hclsyntax.Body, bool) {
-	f, diags := hclsyntax.ParseConfig([]byte(text), name, hcl.InitialPos)
-	body, ok := f.Body.(*hclsyntax.Body)
-	return body, ok && !diags.HasErrors()
 }
 
 // attributes are in the order of their names, so that every run tries the same candidates.

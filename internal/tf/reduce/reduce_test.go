@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -52,6 +53,16 @@ func reduced(t *testing.T, m Module, o Options, oracle Oracle, want string) {
 	got, err := Reduce(m, o, oracle)
 	if diff := cmp.Diff(want, text(got)); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestAFileThatNestsTooDeeplyIsNotParsed(t *testing.T) {
+	t.Parallel()
+	deep := strings.Repeat("[", textfile.MaxNesting+1) + strings.Repeat("]", textfile.MaxNesting+1)
+	copy := fstest.MapFS{"root/main.tf": {Data: []byte("locals {\n  a = " + deep + "\n}\n")}}
+	_, err := Gather(copy, "root", scenario.Scenario{})
+	if err == nil || !strings.Contains(err.Error(), "main.tf cannot be read") {
+		t.Errorf("got %v", err)
 	}
 }
 
