@@ -132,6 +132,17 @@ output "suffix" { value = acme_thing.x.hex }`,
 	}
 }
 
+func TestAnOverrideLeavesAVariableWhatItDoesNotSet(t *testing.T) {
+	t.Parallel()
+	w := world{
+		main:        call(""),
+		oldModule:   "variable \"key\" { sensitive = true }\nvariable \"zone\" { default = \"a\" }\n",
+		oldOverride: "variable \"key\" { default = \"hunter2\" }\nvariable \"zone\" { type = string }\n",
+		newModule:   "variable \"key\" {}\nvariable \"zone\" {}\n",
+	}
+	equal(t, call("  zone = \"a\"\n"), w.after(t, w.mender(t).Edits()))
+}
+
 func TestAnOutputIsGuessedOnlyWhereAPlanShowsItsValue(t *testing.T) {
 	t.Parallel()
 	const output = "output \"o\" { value = module.m.id }\n"

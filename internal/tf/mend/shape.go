@@ -8,6 +8,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -149,21 +150,17 @@ func ofType(t cty.Type) *member {
 // a file that cannot be looked into.
 func interfaceOf(tree *module.Tree, f flows, call string) (variables, outputs shape) {
 	n, _ := tree.Find(call)
-	if n == nil {
+	if n == nil || slices.ContainsFunc(n.Files(), (*module.File).IsJSON) {
 		return nil, nil
 	}
 	variables, outputs = shape{}, shape{}
+	for name, v := range n.Variables {
+		variables[name] = variable(v)
+		variables[name].use = f.useOf(n.Qualify("var." + name))
+	}
 	for _, file := range n.Files() {
-		if file.IsJSON() {
-			return nil, nil
-		}
 		for _, block := range file.Blocks() {
-			switch {
-			case len(block.Labels) != 1:
-			case block.Type == "variable":
-				variables[block.Labels[0]] = variable(block.Body)
-				variables[block.Labels[0]].use = f.useOf(n.Qualify("var." + block.Labels[0]))
-			case block.Type == "output":
+			if block.Type == "output" && len(block.Labels) == 1 {
 				outputs[block.Labels[0]] = output(block.Body)
 			}
 		}
@@ -171,16 +168,15 @@ func interfaceOf(tree *module.Tree, f flows, call string) (variables, outputs sh
 	return variables, outputs
 }
 
-func variable(body *hclsyntax.Body) *member {
+func variable(v *module.Variable) *member {
 	m := ofType(cty.DynamicPseudoType)
-	if a := body.Attributes["type"]; a != nil {
-		if t, _, diags := typeexpr.TypeConstraintWithDefaults(a.Expr); !diags.HasErrors() {
+	if v.Type != nil {
+		if t, _, diags := typeexpr.TypeConstraintWithDefaults(v.Type); !diags.HasErrors() {
 			m = ofType(t)
 		}
 	}
-	m.fallback = constant(body, "default")
-	m.required, m.description = body.Attributes["default"] == nil, constant(body, "description")
-	m.sensitive = constant(body, "sensitive") == "true" || constant(body, "ephemeral") == "true"
+	m.fallback, m.description = constant(v.Default), constant(v.Description)
+	m.required, m.sensitive = v.Default == nil, v.Sensitive
 	return m
 }
 
@@ -190,15 +186,19 @@ func output(body *hclsyntax.Body) *member {
 		names := address.Names(reference.Traversal)
 		read = append(read, names[0]+"."+names[len(names)-1])
 	}
-	return &member{valueType: cty.DynamicPseudoType, description: constant(body, "description"), use: strings.Join(read, " ")}
+	m := &member{valueType: cty.DynamicPseudoType, use: strings.Join(read, " ")}
+	if a := body.Attributes["description"]; a != nil {
+		m.description = constant(a.Expr)
+	}
+	return m
 }
 
-// constant spells an argument's value, if that needs nothing else to be known.
-func constant(body *hclsyntax.Body, name string) string {
-	if body.Attributes[name] == nil {
+// constant spells the value of an expression, which may be nil, if that needs nothing else to be known.
+func constant(expr hcl.Expression) string {
+	if expr == nil {
 		return ""
 	}
-	value, diags := body.Attributes[name].Expr.Value(nil)
+	value, diags := expr.Value(nil)
 	if diags.HasErrors() || !value.IsWhollyKnown() {
 		return ""
 	}

@@ -22,8 +22,10 @@ type world struct {
 	main                 string
 	was, now             string
 	oldModule, newModule string
-	planned              []finding.Finding
-	blamed               []finding.Finding
+	// oldOverride is an override file of the old version of m.
+	oldOverride string
+	planned     []finding.Finding
+	blamed      []finding.Finding
 }
 
 // schemaOf expands the short words in which the tests write a block's schema.
@@ -43,10 +45,11 @@ func schemaOf(t *testing.T, block string) *tfjson.ProviderSchema {
 
 func (w world) mender(t *testing.T) *Mender {
 	t.Helper()
-	side := func(v release.Version, remote string) Side {
+	side := func(v release.Version, remote, override string) Side {
 		dir := t.TempDir()
 		for name, text := range map[string]string{
-			"main.tf": w.main, "m/main.tf": remote, module.ManifestPath: `{"Modules":[{"Key":"m","Source":"x/m/acme","Dir":"m"}]}`,
+			"main.tf": w.main, "m/main.tf": remote, "m/override.tf": override,
+			module.ManifestPath: `{"Modules":[{"Key":"m","Source":"x/m/acme","Dir":"m"}]}`,
 		} {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 			must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
@@ -57,7 +60,8 @@ func (w world) mender(t *testing.T) *Mender {
 	}
 	schemas := map[release.Version]*tfjson.ProviderSchema{"1.0.0": schemaOf(t, w.was), "2.0.0": schemaOf(t, w.now)}
 	e := Evidence{
-		Old: side("1.0.0", w.oldModule), New: side("2.0.0", w.newModule), Planned: w.planned, IsGenerated: func(string) bool { return false },
+		Old: side("1.0.0", w.oldModule, w.oldOverride), New: side("2.0.0", w.newModule, ""),
+		Planned: w.planned, IsGenerated: func(string) bool { return false },
 		Schema:   func(_ release.Provider, v release.Version) *tfjson.ProviderSchema { return schemas[v] },
 		IsBlamed: func(f finding.Finding) bool { return len(w.blamed) > 0 && finding.Same(w.blamed[0], f) },
 	}

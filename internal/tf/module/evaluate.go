@@ -173,10 +173,10 @@ func (e evaluator) variable(n *Node, name string) (all []cty.Value) {
 	if len(all) == 0 && !passed {
 		return anyValue
 	}
-	if declared.constraint == nil {
+	if declared.Type == nil {
 		return all
 	}
-	wanted, defaults, diags := typeexpr.TypeConstraintWithDefaults(declared.constraint)
+	wanted, defaults, diags := typeexpr.TypeConstraintWithDefaults(declared.Type)
 	var typed []cty.Value
 	for _, value := range all {
 		if defaults != nil {

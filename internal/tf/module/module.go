@@ -68,13 +68,13 @@ func (r *Resource) Address() string {
 // Variable is an input variable.
 type Variable struct {
 	Sensitive bool
-	Default   hcl.Expression
+	// These are nil where neither its block nor an override has the argument.
+	Type, Default, Description hcl.Expression
 
 	// structured is set when the core reads a value given as text as HCL.
 	structured bool
 	// collection is set when no string can be its value.
 	collection bool
-	constraint hcl.Expression
 }
 
 type requirement struct {
@@ -222,8 +222,11 @@ func (m *Module) readVariable(block *hcl.Block) {
 	if a := attribute(block.Body, "default"); a != nil {
 		v.Default = a.Expr
 	}
+	if a := attribute(block.Body, "description"); a != nil {
+		v.Description = a.Expr
+	}
 	if a := attribute(block.Body, "type"); a != nil {
-		v.constraint = a.Expr
+		v.Type = a.Expr
 		name := keyword(a.Expr)
 		v.structured = name != "string" && name != "number" && name != "bool"
 		v.collection = v.structured && name != "any"
