@@ -3,7 +3,6 @@ package mend
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,11 +114,9 @@ func (m *Mender) Place(f finding.Finding) Place {
 	} else if p.Source == nil && r != nil {
 		p.Source = new(module.FirstLine(r.Range))
 	}
-	for _, other := range tree.Nodes {
-		isIn := p.Source != nil && module.Relative(tree.Root().Dir, other.Dir) == path.Dir(p.Source.File)
-		if isIn && (n == nil || n.Dir != other.Dir) {
-			n = other
-		}
+	calls := tree.NodesAt(p.Source)
+	if len(calls) > 0 && !slices.Contains(calls, n) {
+		n = calls[0]
 	}
 	switch {
 	case n != nil && n.RemoteCall() != "":

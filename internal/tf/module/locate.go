@@ -22,8 +22,8 @@ func HasLine(r hcl.Range, line *finding.Source) bool {
 	return line != nil && line.File == r.Filename && r.Start.Line <= line.Line && line.Line <= r.End.Line
 }
 
-// nodesAt lists the places in the tree of the module that a line is in.
-func (t *Tree) nodesAt(line *finding.Source) []*Node {
+// NodesAt lists the places in the tree of the module that a line, which may be nil, is in.
+func (t *Tree) NodesAt(line *finding.Source) []*Node {
 	return slices.DeleteFunc(slices.Clone(t.Nodes), func(n *Node) bool { return line == nil || Relative(t.Root().Dir, n.Dir) != path.Dir(line.File) })
 }
 
@@ -33,7 +33,7 @@ func (t *Tree) FullAddress(f finding.Finding) string {
 	if a, _ := address.Parse(f.Address); f.Source == nil || len(a.Calls) > 0 || f.Class == finding.Configuring {
 		return f.Address
 	}
-	calls := t.nodesAt(f.Source)
+	calls := t.NodesAt(f.Source)
 	switch {
 	// What a release does not support is so in every call of a module. Any other error may come from just one of them.
 	case len(calls) == 0, len(calls) > 1 && f.Class != finding.Unsupported:
@@ -58,7 +58,7 @@ func (t *Tree) ProviderBehind(f finding.Finding) release.Provider {
 	if match := unloadedProvider.FindStringSubmatch(f.Text()); match != nil && f.Class == finding.NoSchema {
 		return release.Provider(match[1])
 	}
-	in := append(t.nodesAt(f.Source), t.Root())[0].Module
+	in := append(t.NodesAt(f.Source), t.Root())[0].Module
 	if match := providerFunction.FindStringSubmatch(f.Text()); match != nil {
 		return t.ProviderNamed(in, match[1])
 	}
