@@ -12,10 +12,8 @@ import (
 
 // locked is what reaches beyond the state, and all that gives it a value. Without a schema for meaning, any argument
 // of those may say where an object lies, what it is called or how it is destroyed.
-func (g *graph) locked() map[id]bool { return g.lockedBut(nil) }
-
-// lockedBut takes some nodes to reach no further than the state.
-func (g *graph) lockedBut(harmless []id) map[id]bool {
+// The harmless nodes are taken to reach no further than the state.
+func (g *graph) locked(harmless []id) map[id]bool {
 	applies := scenario.Applies(g.Scenario.Steps)
 	queue := g.where(func(n *node) bool {
 		reads := slices.Contains([]string{"data", "ephemeral", "action"}, n.kind)
@@ -74,7 +72,7 @@ func (g *graph) parts() (all []*part) {
 			open(n, path, b.Body, depth+1, allowed)
 		}
 	}
-	locked := g.locked()
+	locked := g.locked(nil)
 	for _, n := range g.order {
 		if n.kind == "input" && !locked[n.id] && slices.ContainsFunc(g.nodes[n.when[1]].blocks, hasDefault) {
 			all = append(all, &part{owner: n.id, ranges: n.ranges})

@@ -329,7 +329,7 @@ func (g *graph) linkJSON(n *node) {
 func (g *graph) refer(n *node, syntax hclsyntax.Node) {
 	a, _ := syntax.(*hclsyntax.Attribute)
 	waits := a != nil && a.Name == "depends_on"
-	_ = hclsyntax.VisitAll(syntax, func(e hclsyntax.Node) hcl.Diagnostics {
+	for _, e := range module.NodesIn[hclsyntax.Expression](syntax) {
 		switch e := e.(type) {
 		case *hclsyntax.FunctionCallExpr:
 			if parts := strings.Split(e.Name, "::"); len(parts) == 3 {
@@ -342,8 +342,7 @@ func (g *graph) refer(n *node, syntax hclsyntax.Node) {
 				n.needs = append(n.needs, g.named(n.dir, g.word(e), waits)...)
 			}
 		}
-		return nil
-	})
+	}
 }
 
 // named is what one reference needs. To wait for a module is to need all that is in it.

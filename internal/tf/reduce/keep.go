@@ -140,7 +140,7 @@ func (g *graph) dropFiles(m Module, kept map[id]bool) {
 // spareFiles lists the other files that nothing locked may name. An archive is not locked for this, since a missing
 // file changes only what it packs.
 func (g *graph) spareFiles() []string {
-	locked := g.lockedBut(g.where(func(n *node) bool {
+	locked := g.locked(g.where(func(n *node) bool {
 		return n.kind == "data" && !slices.ContainsFunc(n.blocks, func(b *hclsyntax.Block) bool { return !module.IsArchive(g.source(n.dir, g.providerName(b))) })
 	}))
 	var unlocked []hcl.Range

@@ -195,15 +195,12 @@ func tidy(text string) string {
 }
 
 // attributes are in the order of their names, so that every run tries the same candidates.
-func attributes(body *hclsyntax.Body) (all []*hclsyntax.Attribute) {
-	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
-		all = append(all, body.Attributes[name])
-	}
-	return all
+func attributes(body *hclsyntax.Body) []*hclsyntax.Attribute {
+	return slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// textAt is a piece of one of the module's files.
+func (m Module) textAt(r hcl.Range) string { return m.Files[r.Filename].Text[r.Start.Byte:r.End.Byte] }
+
 // word is an expression's text without quotes, for those that old cores quote and new ones do not.
-func (m Module) word(expr hcl.Expression) string {
-	r := expr.Range()
-	return strings.Trim(m.Files[r.Filename].Text[r.Start.Byte:r.End.Byte], `"`)
-}
+func (m Module) word(expr hcl.Expression) string { return strings.Trim(m.textAt(expr.Range()), `"`) }

@@ -46,18 +46,12 @@ func (c *concealer) holds(text string) bool {
 // Conceal takes the secrets out of a module. mask hides those that the run has met.
 func Conceal(m Module, mask func(string) string) (Concealed, error) {
 	c := &concealer{mask: mask, secret: map[string]bool{}}
-	g, err := m.graph()
-	if err == nil {
-		g, err = c.dropDefaults(g, false).graph()
-	}
+	g, err := c.dropDefaults(m, false)
 	if err != nil {
 		return Concealed{}, err
 	}
 	out := Concealed{Whole: c.liftLiterals(g)}
-	g, err = out.Whole.graph()
-	if err == nil {
-		g, err = c.dropDefaults(g, true).graph()
-	}
+	g, err = c.dropDefaults(out.Whole, true)
 	if err != nil {
 		return out, err
 	}
@@ -75,7 +69,11 @@ func jsonValue(v cty.Value) scenario.Value {
 
 // dropDefaults takes secret defaults out of the root module, or out of the others. Those move to the calls, where a
 // variable may stand in for them.
-func (c *concealer) dropDefaults(g *graph, root bool) Module {
+func (c *concealer) dropDefaults(m Module, root bool) (*graph, error) {
+	g, err := m.graph()
+	if err != nil {
+		return nil, err
+	}
 	var edits []module.Splice
 	for _, n := range g.order {
 		if n.kind != "variable" || root != (n.dir == ".") {
@@ -100,11 +98,10 @@ func (c *concealer) dropDefaults(g *graph, root bool) Module {
 			if root {
 				c.secret[name], c.missing = true, append(c.missing, missingVariable(name))
 			}
-			r := a.Expr.Range()
-			edits = append(edits, g.pass(n.dir, name, g.Files[r.Filename].Text[r.Start.Byte:r.End.Byte])...)
+			edits = append(edits, g.pass(n.dir, name, g.textAt(a.Expr.Range()))...)
 		}
 	}
-	return g.edited(edits)
+	return g.edited(edits).graph()
 }
 
 // pass adds an argument to each call of a folder that lacks it.
@@ -281,7 +278,8 @@ func isState(text string) bool { return strings.Contains(text, `"terraform_versi
 func (c *concealer) files(g *graph, m Module) (missing []string) {
 	for name, f := range m.Files {
 		if body := g.bodies[name]; body != nil {
-			if f.Text = c.maskStrings(f.Text, body); f.Text != m.Files[name].Text {
+			f.Text = c.maskStrings(f.Text, body)
+			if f.Text != m.Files[name].Text {
 				m.Files[name], missing = f, append(missing, name+" has "+finding.Masked+" in place of a secret: fill it in")
 			}
 			continue
@@ -310,9 +308,9 @@ func (c *concealer) maskStrings(text string, body *hclsyntax.Body) string {
 		}
 		return nil
 	})
-	slices.SortFunc(found, func(a, b hcl.Range) int { return b.Start.Byte - a.Start.Byte })
+	var masks []module.Splice
 	for _, r := range found {
-		text = text[:r.Start.Byte] + c.mask(text[r.Start.Byte:r.End.Byte]) + text[r.End.Byte:]
+		masks = append(masks, at(r, c.mask(text[r.Start.Byte:r.End.Byte])))
 	}
-	return text
+	return module.Spliced(text, masks)
 }
