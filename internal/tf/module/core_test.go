@@ -17,7 +17,7 @@ func TestOpenTofuLeavesRequiredVersionToTerraform(t *testing.T) {
 			t.Errorf("%s is held to %q", v, tr.CoreConstraintOn(v))
 		}
 	}
-	edits := tr.AllowCore("1.14.0")
+	edits := tr.Allow("", "1.14.0")
 	if len(edits) != 1 || edits[0].Was != "< 1.14" {
 		t.Errorf("the edits are %+v", edits)
 	}

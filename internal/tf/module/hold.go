@@ -106,8 +106,8 @@ func (t *Tree) AlsoKeepingOut(p release.Provider, v release.Version) (all []find
 	return all
 }
 
-// AllowProvider edits each constraint that keeps a release of a provider out.
-func (t *Tree) AllowProvider(p release.Provider, v release.Version) (edits []Splice) {
+// Allow edits each constraint on a provider, or with none on the core, that keeps a release out.
+func (t *Tree) Allow(p release.Provider, v release.Version) (edits []Splice) {
 	for _, s := range t.keepingOut(p, v) {
 		edits = append(edits, s.become(admitting(s.text, v)))
 	}
@@ -125,13 +125,10 @@ func admitting(constraint string, v release.Version) string {
 	return "~> " + strings.Join(strings.Split(string(v), ".")[:strings.Count(match[1], ".")+1], ".")
 }
 
-// AllowCore edits each required_version that keeps a release of the core out.
-func (t *Tree) AllowCore(v release.Version) []Splice { return t.AllowProvider("", v) }
-
-// PinProvider is [Tree.AllowProvider], and has the root module allow no other release.
+// PinProvider is [Tree.Allow], and has the root module allow no other release.
 func (t *Tree) PinProvider(p release.Provider, v release.Version) []Splice {
 	pin := t.requireProvider(p, release.Constraint(v))
-	others := slices.DeleteFunc(t.AllowProvider(p, v), func(e Splice) bool { return e.Path == pin.Path && e.Start == pin.Start })
+	others := slices.DeleteFunc(t.Allow(p, v), func(e Splice) bool { return e.Path == pin.Path && e.Start == pin.Start })
 	return append(others, pin)
 }
 
@@ -140,22 +137,18 @@ func (t *Tree) requireProvider(p release.Provider, c release.Constraint) Splice 
 	root, version := t.Root(), strconv.Quote(string(c))
 	name, source := t.localName(root.Module, p), strconv.Quote(p.Short(t.core))
 	entry := fmt.Sprintf("%s = {\n  source  = %s\n  version = %s\n}", name, source, version)
-	var pin Splice
 	switch r := root.requirements[name]; {
 	case r.version.file != nil:
-		pin = r.version.become(string(c))
+		return r.version.become(string(c))
 	case r.source.file != nil:
-		pin = r.source.addVersion(c)
+		return r.source.addVersion(c)
 	case r.entry.file != nil:
-		pin = r.entry.insert("version = "+version, `"version": `+version)
+		return r.entry.insert("version = "+version, `"version": `+version)
 	case root.requiring.file != nil:
-		pin = root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version))
-	default:
-		// A module may have only one required_providers block, but may have it beside any other terraform block.
-		pin = Splice{Path: filepath.Join(root.Dir, "versions.tf"), Text: indent(entry, "    ") + "\n"}
-		pin.Start, pin.End = NewBlock, NewBlock
+		return root.requiring.insert(entry, fmt.Sprintf(`%q: {"source": %s, "version": %s}`, name, source, version))
 	}
-	return pin
+	// A module may have only one required_providers block, but may have it beside any other terraform block.
+	return Splice{Path: filepath.Join(root.Dir, "versions.tf"), Start: NewBlock, End: NewBlock, Text: indent(entry, "    ") + "\n"}
 }
 
 // NewBlock is the start of a splice whose text is an entry for a required_providers block at the end of the file.

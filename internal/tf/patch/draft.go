@@ -10,7 +10,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/tf/mend"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 )
 
@@ -20,11 +19,7 @@ func (mod Module) Draft(ctx context.Context, remedy search.Remedy) (search.Draft
 	if err != nil {
 		return search.Draft{}, err
 	}
-	changes, err := apply(m.top, m.edits)
-	if err != nil {
-		return search.Draft{}, err
-	}
-	plain, err := m.plain()
+	plain, changes, err := m.plain()
 	return search.Draft{Plain: plain, Before: func(at finding.Source) finding.Source {
 		path := root.Resolved(m.files.Unmirror(filepath.Join(m.owned.Root().Dir, at.File)))
 		if i := slices.IndexFunc(changes, func(c Change) bool { return c.path == path }); i >= 0 {
@@ -32,15 +27,6 @@ func (mod Module) Draft(ctx context.Context, remedy search.Remedy) (search.Draft
 		}
 		return at
 	}}, err
-}
-
-// mend adds the edits that the remedy's releases need.
-func (m *maker) mend() error {
-	splices, err := mend.Splices(m.remedy.Edits)
-	if err != nil {
-		return err
-	}
-	return m.take(splices...)
 }
 
 // lineBefore is the line that one of the changed file comes from. A new line has that of what it replaces, or of the one before it.

@@ -56,7 +56,7 @@ func (m *maker) whereGenerated(e module.Splice) (module.Splice, bool) {
 
 func (m *maker) holdCore(v release.Version) error {
 	m.note(trial.Axis{Kind: trial.Core}, m.Job.CoreFile, v)
-	if err := m.take(m.owned.AllowCore(v)...); err != nil {
+	if err := m.take(m.owned.Allow("", v)...); err != nil {
 		return err
 	}
 	dir, core := m.Job.Dir, m.Job.Scenario.Core
@@ -105,7 +105,7 @@ func (m *maker) holdProvider(p release.Provider) error {
 		return nil
 	}
 	m.note(trial.AxisOf(p), locked, v)
-	edits := m.owned.AllowProvider(p, v)
+	edits := m.owned.Allow(p, v)
 	// Without a lock file only a pin gives the release that was tried. With one, a file that others share is spared the pin.
 	pins := m.owned.PinProvider(p, v)
 	heldBack := i >= 0 && !m.remedy.Cures[i].Fixed && !m.remedy.Cures[i].Partner

@@ -61,7 +61,7 @@ func (m *maker) relock(ctx context.Context) error {
 
 // needs is what all modules ask of each provider after the edits so far.
 func (m *maker) needs(ctx context.Context) (map[release.Provider]module.Need, error) {
-	plain, err := m.plain()
+	plain, _, err := m.plain()
 	if err != nil {
 		return nil, err
 	}

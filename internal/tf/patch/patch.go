@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/tf/mend"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -69,7 +70,21 @@ func (mod Module) Make(ctx context.Context, remedy search.Remedy) (Patch, error)
 	if err != nil {
 		return Patch{}, err
 	}
-	return m.finish()
+	m.Changes, err = apply(m.top, slices.Concat(m.edits, m.generating))
+	if err != nil {
+		return Patch{}, err
+	}
+	if len(m.Changes) == 0 {
+		return Patch{}, errors.New("the files name these versions already")
+	}
+	for i, c := range m.Changes {
+		if !filepath.IsLocal(c.Name) {
+			return Patch{}, fmt.Errorf("%s would have to change, and is outside the repository", c.path)
+		}
+		m.Changes[i].Readers = m.readers(c.path)
+	}
+	m.Plain, _, err = m.plain()
+	return m.Patch, err
 }
 
 // edit works out all the edits that give a remedy.
@@ -87,7 +102,11 @@ func (mod Module) edit(ctx context.Context, remedy search.Remedy) (*maker, error
 	if err := m.hold(); err != nil {
 		return nil, err
 	}
-	if err := m.mend(); err != nil {
+	mends, err := mend.Splices(remedy.Edits)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.take(mends...); err != nil {
 		return nil, err
 	}
 	return m, m.relock(ctx)
@@ -137,8 +156,8 @@ func (m *maker) forbidden(ctx context.Context) string {
 	return ""
 }
 
-// plain is the trial of the edits so far.
-func (m *maker) plain() (trial.Plain, error) {
+// plain is the trial of the edits so far, and what becomes of the user's own files in it.
+func (m *maker) plain() (trial.Plain, []Change, error) {
 	own, errOwn := apply(m.top, m.edits)
 	generated, err := apply(m.top, m.generated)
 	p := trial.Plain{Edits: map[string]string{}}
@@ -148,24 +167,7 @@ func (m *maker) plain() (trial.Plain, error) {
 	for _, c := range generated {
 		p.Edits[filepath.ToSlash(m.files.Generated(c.path))] = c.after
 	}
-	return p, cmp.Or(errOwn, err)
-}
-
-func (m *maker) finish() (_ Patch, err error) {
-	if m.Changes, err = apply(m.top, slices.Concat(m.edits, m.generating)); err != nil {
-		return Patch{}, err
-	}
-	if len(m.Changes) == 0 {
-		return Patch{}, errors.New("the files name these versions already")
-	}
-	for i, c := range m.Changes {
-		if !filepath.IsLocal(c.Name) {
-			return Patch{}, fmt.Errorf("%s would have to change, and is outside the repository", c.path)
-		}
-		m.Changes[i].Readers = m.readers(c.path)
-	}
-	m.Plain, err = m.plain()
-	return m.Patch, err
+	return p, own, cmp.Or(errOwn, err)
 }
 
 // readers lists the other root modules that may read one of the user's files.
