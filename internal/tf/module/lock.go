@@ -56,7 +56,7 @@ func ParseLock(src []byte) (Lock, error) {
 // Text is a lock file with these versions, and no hashes.
 func (l Lock) Text() (text []byte) {
 	for _, p := range slices.Sorted(maps.Keys(l)) {
-		text = fmt.Appendf(text, "provider %q {\n  version = %q\n}\n", p, l[p])
+		text = fmt.Appendln(text, LockEntry{Provider: p, Version: l[p]}.text())
 	}
 	return text
 }
