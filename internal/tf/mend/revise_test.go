@@ -143,6 +143,19 @@ func TestAnOverrideLeavesAVariableWhatItDoesNotSet(t *testing.T) {
 	equal(t, call("  zone = \"a\"\n"), w.after(t, w.mender(t).Edits()))
 }
 
+func TestAnInputIsNotLeftOutIfAnotherBlockOfTheCallSetsIt(t *testing.T) {
+	t.Parallel()
+	for name, w := range map[string]world{
+		"the call's own block": {main: call("  name = \"mine\"\n"), override: call("")},
+		"its override":         {main: call(""), override: call("  name = \"mine\"\n")},
+	} {
+		w.oldModule, w.newModule = `variable "name" { default = "app" }`, `variable "name" {}`
+		for _, e := range w.mender(t).Edits() {
+			t.Errorf("%s sets it, and yet in %s: %s", name, e.Source.File, e.Reason)
+		}
+	}
+}
+
 func TestAnOutputIsGuessedOnlyWhereAPlanShowsItsValue(t *testing.T) {
 	t.Parallel()
 	const output = "output \"o\" { value = module.m.id }\n"

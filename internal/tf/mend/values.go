@@ -114,17 +114,17 @@ func (m *Mender) leftOutInputs(s *site) []string {
 		return nil
 	}
 	variables := m.shapesOf(s).written.now
-	return slices.DeleteFunc(variables.names(), func(name string) bool {
-		return s.block.Body.Attributes[name] != nil || variables[name].sensitive
-	})
+	called, _ := m.New.Tree.Find(s.subject())
+	return slices.DeleteFunc(variables.names(), func(name string) bool { return called.IsGiven(name) || variables[name].sensitive })
 }
 
 // oldDefault is what a variable that a call leaves out used to default to, under this name or another. It may be empty.
 func (m *Mender) oldDefault(s *site, name string) string {
 	shapes := m.shapesOf(s).written
 	was := shapes.was[name]
+	called, _ := m.New.Tree.Find(s.subject())
 	for _, gone := range shapes.was.names() {
-		if was != nil || shapes.now[gone] != nil || s.block.Body.Attributes[gone] != nil {
+		if was != nil || shapes.now[gone] != nil || called.IsGiven(gone) {
 			continue
 		}
 		next := m.successors(s, shapes, gone, "", func(next successor) bool { return next.score >= alikeInName && next.convert == nil })

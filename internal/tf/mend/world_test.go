@@ -19,7 +19,7 @@ const acme release.Provider = "registry.terraform.io/hashicorp/acme"
 
 // world is a root module, the schema of acme_thing in two releases, and two versions of the remote module m.
 type world struct {
-	main                 string
+	main, override       string
 	was, now             string
 	oldModule, newModule string
 	// oldOverride is an override file of the old version of m.
@@ -48,7 +48,7 @@ func (w world) mender(t *testing.T) *Mender {
 	side := func(v release.Version, remote, override string) Side {
 		dir := t.TempDir()
 		for name, text := range map[string]string{
-			"main.tf": w.main, "m/main.tf": remote, "m/override.tf": override,
+			"main.tf": w.main, "override.tf": w.override, "m/main.tf": remote, "m/override.tf": override,
 			module.ManifestPath: `{"Modules":[{"Key":"m","Source":"x/m/acme","Dir":"m"}]}`,
 		} {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))

@@ -76,6 +76,11 @@ func (n *Node) RemoteCall() string {
 	return n.Address
 }
 
+// IsGiven reports whether the call that leads to the node, or an override of it, sets a variable. The node may be nil.
+func (n *Node) IsGiven(variable string) bool {
+	return n != nil && n.via != nil && lastAttribute(n.via.bodies, variable) != nil
+}
+
 // Calls lists the calls of remote modules that have versions, each before those inside it.
 func (t *Tree) Calls() (all []Call) {
 	if own := t.Root().fetchedBy; own.Version != "" {
