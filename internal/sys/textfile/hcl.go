@@ -66,7 +66,8 @@ func nativeTooDeep(src []byte) bool {
 	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos)
 	depth, unary := 0, 0
 	for _, t := range tokens {
-		if unary++; t.Type != hclsyntax.TokenBang && t.Type != hclsyntax.TokenMinus {
+		unary++
+		if t.Type != hclsyntax.TokenBang && t.Type != hclsyntax.TokenMinus {
 			unary = 0
 		}
 		switch t.Type {

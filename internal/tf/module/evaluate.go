@@ -68,7 +68,8 @@ func (e evaluator) values(n *Node, scope []hcl.Body, expr hcl.Expression) (all [
 				longer = append(longer, combination)
 			}
 		}
-		if combinations = longer; len(combinations) > maxValues {
+		combinations = longer
+		if len(combinations) > maxValues {
 			return anyValue
 		}
 	}

@@ -57,8 +57,9 @@ func (in Inputs) AddText(root *Module, name, text string, isJSON bool) error {
 		if err := json.Unmarshal([]byte(text), &typed); err != nil {
 			return fmt.Errorf("the value of variable %s is not JSON", name)
 		}
+		value = typed.Value
 		// A scenario file that was written from --var holds a list or a map as text.
-		if value = typed.Value; v != nil && v.collection && value.Type() == cty.String {
+		if v != nil && v.collection && value.Type() == cty.String {
 			return in.AddText(root, name, value.AsString(), false)
 		}
 	case v != nil && v.structured:

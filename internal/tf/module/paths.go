@@ -113,8 +113,11 @@ func resolve(pattern, dir, root string) (found []string) {
 			bases, word = bases[1:], "."+rest
 		} else if _, rest, ok := strings.Cut(word, rootMark); ok {
 			bases, word = bases[:1], "."+rest
-		} else if word = strings.TrimPrefix(word, "*/"); !strings.Contains(word, "/") && word != filepath.Base(pattern) || word == ".." {
-			continue
+		} else {
+			word = strings.TrimPrefix(word, "*/")
+			if !strings.Contains(word, "/") && word != filepath.Base(pattern) || word == ".." {
+				continue
+			}
 		}
 		if filepath.IsAbs(word) || !strings.Contains("/"+word+"/", "/../") && !strings.HasSuffix(word, ".tfstate") {
 			continue

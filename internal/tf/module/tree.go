@@ -273,7 +273,8 @@ func (t *Tree) Find(text string) (*Node, *Resource) {
 	a, _ := address.Parse(text)
 	n := t.Root()
 	for _, call := range a.Calls {
-		if n = n.children[call]; n == nil {
+		n = n.children[call]
+		if n == nil {
 			return nil, nil
 		}
 	}

@@ -171,7 +171,8 @@ func plain(name, text string) string {
 	}
 	var value any
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
 		return text
 	}
 	uncomment(value)

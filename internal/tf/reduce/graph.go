@@ -389,7 +389,8 @@ func (g *graph) resolve(dir, text string) (all []id) {
 		if n == nil {
 			break
 		}
-		if all = append(all, n.id); len(n.callees) == 0 {
+		all = append(all, n.id)
+		if len(n.callees) == 0 {
 			break
 		}
 		dir = n.callees[len(n.callees)-1]

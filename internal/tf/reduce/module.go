@@ -168,7 +168,8 @@ func tidy(text string) string {
 			out = append(out, ' ')
 		case t.Type == hclsyntax.TokenComment && newlines > 0:
 		case t.Type == hclsyntax.TokenComment || t.Type == hclsyntax.TokenNewline:
-			if newlines++; newlines == 1 || newlines == 2 && !opened {
+			newlines++
+			if newlines == 1 || newlines == 2 && !opened {
 				out = append(out, '\n')
 			}
 		default:
@@ -188,7 +189,8 @@ func tidy(text string) string {
 			}
 		}
 	}
-	if text = strings.TrimSpace(string(hclwrite.Format(out))); text != "" {
+	text = strings.TrimSpace(string(hclwrite.Format(out)))
+	if text != "" {
 		text += "\n"
 	}
 	return text
