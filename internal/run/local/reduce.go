@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +13,9 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/reproduce"
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
-	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -50,7 +48,9 @@ type Reduction struct {
 	module  *Module
 	planner *search.Reducer
 	mask    *redact.Mask
-	whole   reduce.Module
+	// whole is the module as it was gathered from the export.
+	whole  reduce.Module
+	export *snapshot.Export
 	// state is the existing one that trials plan against, if any.
 	state   []byte
 	upgrade upgrade
@@ -58,9 +58,6 @@ type Reduction struct {
 	staged *pool
 	// verifying is set once the module is the one that was written.
 	verifying bool
-	// paths are a unit's, and reached is its snapshot, packed, in which they find their files.
-	paths   unit.Paths
-	reached bytes.Buffer
 }
 
 // Prepare takes from the search's sandbox all that is needed once that is closed. Kind is what the result calls the failure.
@@ -69,26 +66,19 @@ func (r *Reduction) Prepare(ctx context.Context, m *Module, answer search.Answer
 	r.module, r.mask = m, Mask(m, answer)
 	r.planner = m.session.Reducer(answer.Searches[0], r.MaxTrials, func(smaller reduce.Module) error { return r.stage(ctx, smaller) })
 	bad := j.At(r.planner.Bad)
-	state, err := m.Box.State(bad)
-	if err != nil {
+	var err error
+	if r.state, err = m.Box.State(bad); err != nil {
 		return err
 	}
-	exported, variables, err := files.Export(ctx, bad.Core)
-	if err != nil {
+	if r.export, err = files.Export(ctx, bad.Core); err != nil {
 		return err
 	}
 	sc, held := j.Scenario, j.Axis.Others(j.Base)
 	sc.Good, sc.Bad, sc.Failure = r.planner.Good, r.planner.Bad, r.planner.StatedFailure(kind)
 	sc.Provider, sc.Lockstep, sc.CoreVersion, sc.Pins = j.Axis.Lead(), j.Axis.Lockstep(), held.Core, held.Providers
-	maps.Copy(variables, sc.Variables)
-	sc.Variables, sc.VarFiles, sc.BackendConfig = variables, nil, nil
-	r.state, r.paths = state, files.UnitPaths()
-	if len(r.paths) > 0 {
-		if err := tree.Pack(files.FilesDir(), &r.reached); err != nil {
-			return err
-		}
-	}
-	r.whole, err = reduce.Gather(os.DirFS(exported), filepath.ToSlash(files.Root()), sc)
+	maps.Copy(r.export.Variables, sc.Variables)
+	sc.Variables, sc.VarFiles, sc.BackendConfig = r.export.Variables, nil, nil
+	r.whole, err = reduce.Gather(os.DirFS(r.export.Dir), filepath.ToSlash(files.Root()), sc)
 	return err
 }
 
@@ -192,11 +182,10 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 		return errLeftovers
 	}
 	session := &r.module.session
-	root := tree.Inside(session.Job.Dir)
-	wayToWhole, _ := filepath.Rel(root, wholeCopy)
-	m = m.Changed(func(text string) string { return r.paths.Lead(text, wayToWhole) })
-	config := r.module.config(r.module.Box.Registry(), r.paths.LeadState(r.state, wayToWhole))
-	config.Files, config.Scenario, config.State.Pull, config.Logs = r.lay(m, root), m.Scenario, false, false
+	m = m.Changed(r.export.Lead)
+	config := r.module.config(r.module.Box.Registry(), r.export.LeadState(r.state))
+	config.Files = r.export.Reduced(func(moduleDir string) error { return writeFiles(moduleDir, m) })
+	config.Scenario, config.State.Pull, config.Logs = m.Scenario, false, false
 	box, err := sandbox.Open(ctx, config)
 	if err != nil {
 		return err

@@ -1,15 +1,12 @@
 package local
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/internal/run/snapshot"
-	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
 	"github.com/tfbisect/tfbisect/scenario"
 )
@@ -77,17 +74,4 @@ func readModule(out string, written reduce.Module) (m reduce.Module, err error) 
 		m.Scenario, err = m.Scenario.Normalize()
 	}
 	return m, err
-}
-
-// wholeCopy is where the snapshot of a reduced unit has the original's files, since the unit's paths may name any of them.
-const wholeCopy = ".tfbisect-whole"
-
-// lay is the edit that writes a smaller module at root in a sandbox's snapshot.
-func (r *Reduction) lay(m reduce.Module, root string) snapshot.Edit {
-	return func(copyDir string) error {
-		if err := writeFiles(filepath.Join(copyDir, root), m); err != nil || len(r.paths) == 0 {
-			return err
-		}
-		return tree.Unpack(bytes.NewReader(r.reached.Bytes()), filepath.Join(copyDir, wholeCopy))
-	}
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -13,23 +14,66 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
+	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/release"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
-// Export returns what another sandbox needs to run a module made from this one: a copy of the snapshot without backends
-// and constraints, which is gone once the sandbox is closed, and the values that the environment and files of variables
-// give. Nothing is masked. No trial may be running.
-func (s *Snapshot) Export(ctx context.Context, core release.Version) (dir string, variables map[string]scenario.Value, err error) {
-	dir = filepath.Join(s.RunDir, "export")
+// Export is what it takes to make a smaller module from a snapshot, and to run that in another sandbox. Nothing is masked.
+type Export struct {
+	// Dir is a copy of the snapshot without backends and constraints. It is gone once the sandbox is closed.
+	Dir string
+	// Variables are the values that the environment and files of variables give.
+	Variables map[string]scenario.Value
+
+	// place is where the smaller module lies in a copy: in the module's own folder.
+	place string
+	// paths may name any of the snapshot's files, so with paths these are packed in whole.
+	paths unit.Paths
+	whole bytes.Buffer
+}
+
+// wholeCopy is where the snapshot of a smaller module has the original's files.
+const wholeCopy = ".tfbisect-whole"
+
+// Export copies what outlives the snapshot. No trial may be running.
+func (s *Snapshot) Export(ctx context.Context, core release.Version) (*Export, error) {
+	e := &Export{Dir: filepath.Join(s.RunDir, "export"), place: tree.Inside(s.Dir), paths: s.UnitPaths()}
 	v, err := s.Variant(ctx, nil, release.Set{Core: core})
 	if err == nil {
-		err = s.copyWith(dir, s.layUnit(ctx, "", core), s.isolateAll)
+		err = s.copyWith(e.Dir, s.layUnit(ctx, "", core), s.isolateAll)
 	}
 	if err == nil {
-		variables, err = s.takeVariables(v, dir)
+		e.Variables, err = s.takeVariables(v, e.Dir)
 	}
-	return dir, variables, s.Safe(err)
+	if err == nil && len(e.paths) > 0 {
+		err = tree.Pack(s.FilesDir(), &e.whole)
+	}
+	return e, s.Safe(err)
+}
+
+// Reduced is the edit that makes the files of a smaller module from none. Write puts the module itself into a folder.
+func (e *Export) Reduced(write func(moduleDir string) error) Edit {
+	place := func(copyDir string) error { return write(filepath.Join(copyDir, e.place)) }
+	return inOrder(place, e.unpackWhole)
+}
+
+func (e *Export) unpackWhole(copyDir string) error {
+	if len(e.paths) == 0 {
+		return nil
+	}
+	return tree.Unpack(bytes.NewReader(e.whole.Bytes()), filepath.Join(copyDir, wholeCopy))
+}
+
+// Lead has the paths in a text of the smaller module name the original's files in its copy.
+func (e *Export) Lead(text string) string { return e.paths.Lead(text, e.wayToWhole()) }
+
+// LeadState is [Export.Lead] for a state.
+func (e *Export) LeadState(state []byte) []byte { return e.paths.LeadState(state, e.wayToWhole()) }
+
+func (e *Export) wayToWhole() string {
+	way, _ := filepath.Rel(e.place, wholeCopy)
+	return way
 }
 
 // isolateAll is the edit that takes the backends and constraints out of the module, and out of each layer where it lies.

@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
-	"github.com/tfbisect/tfbisect/internal/tf/unit"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -42,45 +41,42 @@ func (s *Snapshot) Plain(ctx context.Context, p trial.Plain, core release.Versio
 		}
 		return p.Modules[c.Address]
 	}
-	v, err := s.variant(ctx, p.Variant(), core, v)
-	if err != nil && ctx.Err() == nil {
-		return nil, Untestable{Cause: err}
+	v.edit = func(copyDir string) error {
+		own, laidOut, err := s.plainEdits(p)
+		if err != nil {
+			return err
+		}
+		return inOrder(own.Apply, s.layAsWritten(ctx, v, core), laidOut.Apply)(copyDir)
 	}
-	return v, err
+	return s.variant(ctx, p.Variant(), core, v)
 }
 
-// plainEdits turn the working tree's files into those of a plain variant.
-func (s *Snapshot) plainEdits(ctx context.Context, v *Variant, core release.Version) ([]Edit, error) {
+// plainEdits sorts a plain trial's edits. The root is laid out from the user's own files, and its generated files and
+// its lock file have a place only after that.
+func (s *Snapshot) plainEdits(p trial.Plain) (own, laidOut tree.Edit, _ error) {
 	lock, err := os.ReadFile(filepath.Join(s.FilesDir(), lockName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return own, laidOut, err
 	}
-	u := s.layout()
-	// A unit is laid out from the user's own files. Its generated files and its lock file have a place only after that.
-	var own, laidOut tree.Edit
-	for name, text := range v.plain.Edits {
+	for name, text := range p.Edits {
 		path, file := s.Original(name), tree.File{Content: []byte(text)}
 		switch {
 		case path == filepath.Join(s.Dir, module.LockFile):
 			lock = file.Content
-		case slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == path }):
+		case s.isGenerated(path):
 			laidOut.Put(tree.Inside(path), file)
 		case tree.NeverCopied(module.Relative(s.Dir, path)):
-			return nil, fmt.Errorf("%s cannot be edited, since no trial may have it", name)
+			return own, laidOut, fmt.Errorf("%s cannot be edited, since no trial may have it", name)
 		case s.needsRendering(path, file.Content):
-			return nil, fmt.Errorf("the edit of %s cannot be tried, since the unit was rendered only as it is now", name)
+			return own, laidOut, fmt.Errorf("the edit of %s cannot be tried, since the unit was rendered only as it is now", name)
 		default:
 			own.Put(tree.Inside(path), file)
 		}
 	}
-	if len(lock) > 0 && !v.plain.Upgrade {
+	if len(lock) > 0 && !p.Upgrade {
 		laidOut.Put(filepath.Join(s.Root(), module.LockFile), tree.File{Content: lock})
 	}
-	layUnit := func(copyDir string) error {
-		v.source = s.sourceIn(copyDir)
-		return s.layUnit(ctx, v.source, core)(copyDir)
-	}
-	return []Edit{own.Apply, layUnit, laidOut.Apply}, nil
+	return own, laidOut, nil
 }
 
 // installs reads [Variant.Installs]. What is wrong with a test is for init to say.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -105,6 +106,14 @@ func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) Ed
 	}
 }
 
+// layAsWritten is [Snapshot.layUnit] with the source that the copy's files name, which becomes the variant's.
+func (s *Snapshot) layAsWritten(ctx context.Context, v *Variant, core release.Version) Edit {
+	return func(copyDir string) error {
+		v.source = s.sourceIn(copyDir)
+		return s.layUnit(ctx, v.source, core)(copyDir)
+	}
+}
+
 // sourceIn is the version of the unit's remote source that the files in a copy name.
 func (s *Snapshot) sourceIn(copyDir string) release.Version {
 	pin := s.layout().Pin
@@ -178,4 +187,10 @@ func (s *Snapshot) OwnPlace(at finding.Source) finding.Source {
 		at.File = module.Relative(s.Dir, own)
 	}
 	return at
+}
+
+// isGenerated reports whether a path is one that [Snapshot.Generated] gives to a generated file.
+func (s *Snapshot) isGenerated(path string) bool {
+	u := s.layout()
+	return slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == path })
 }

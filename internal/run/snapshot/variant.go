@@ -40,7 +40,8 @@ type Variant struct {
 	commit release.Version
 	// source is the version of a unit's remote source, if it is not the unit's own.
 	source release.Version
-	layers []scenario.Layer
+	// edit turns the working tree's files into its own.
+	edit Edit
 	// pin chooses the version of a remote module, or none.
 	pin func(module.Call) release.Version
 	// present is the variant with the same layers over the working tree, if this is another.
@@ -63,24 +64,27 @@ func (s *Snapshot) VariantDir(key string) string {
 // be made, the selection's core fetches its remote modules.
 func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at release.Set) (*Variant, error) {
 	name := fmt.Sprintf("%q", layers)
-	present, err := s.variant(ctx, name, at.Core, &Variant{layers: layers, pin: noPin})
+	present := &Variant{pin: noPin}
+	present.edit = s.versionEdit(ctx, present, layers, at.Core)
+	present, err := s.variant(ctx, name, at.Core, present)
 	if err != nil {
 		return nil, err
 	}
 	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
-	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], layers: layers, present: present}
+	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], present: present}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
 	} else if len(at.Modules) == 0 || !slices.ContainsFunc(present.Tree.Calls(), differs) {
 		return present, nil
 	}
-	moved.pin = s.pinning(present, at.Modules)
+	moved.edit, moved.pin = s.versionEdit(ctx, moved, layers, at.Core), s.pinning(present, at.Modules)
 	name += release.Set{Modules: at.Modules, Commit: moved.commit}.String()
-	v, err := s.variant(ctx, name, at.Core, moved)
-	if err != nil && ctx.Err() == nil {
-		return nil, Untestable{Cause: err}
-	}
-	return v, err
+	return s.variant(ctx, name, at.Core, moved)
+}
+
+// versionEdit gives the root the files of a variant's commit and source, and puts layers over them.
+func (s *Snapshot) versionEdit(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version) Edit {
+	return inOrder(s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(layers))
 }
 
 // Untestable is an error that rules out one commit or one version of a module, and not the others.
@@ -104,10 +108,14 @@ func (s *Snapshot) variant(ctx context.Context, name string, core release.Versio
 		return known, nil
 	}
 	v.Key, v.Dir = key, s.VariantDir(key)
-	if err := s.build(ctx, v, core); err != nil {
-		return nil, err
+	err := s.build(ctx, v, core)
+	if err == nil {
+		err = s.learn(v)
 	}
-	if err := s.learn(v); err != nil {
+	if err != nil && v.Moved && ctx.Err() == nil {
+		err = Untestable{Cause: err}
+	}
+	if err != nil {
 		return nil, err
 	}
 	if s.variants == nil {
@@ -128,14 +136,8 @@ func (s *Snapshot) build(ctx context.Context, v *Variant, core release.Version) 
 		v.Installs = s.installs(v)
 		return err
 	}
-	edits := []Edit{s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(v.layers)}
-	if v.plain != nil {
-		if edits, err = s.plainEdits(ctx, v, core); err != nil {
-			return err
-		}
-	}
-	edits = append(edits, s.recodeVarFiles, s.pins(v), s.remoteModules(ctx, v, core), s.isolate(v))
-	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits...)); err != nil {
+	edits := inOrder(v.edit, s.recodeVarFiles, s.pins(v), s.remoteModules(ctx, v, core), s.isolate(v))
+	if err := errors.Join(tree.Delete(v.Dir), s.copyWith(v.Dir, edits)); err != nil {
 		return err
 	}
 	return os.WriteFile(built, nil, 0o600)
@@ -160,18 +162,28 @@ func (s *Snapshot) isolate(v *Variant) Edit {
 	}
 }
 
-// Edit changes the files in a copy. The Apply of a [tree.Edit] is one.
+// Edit changes the files in a copy. Overlays, commits, pins, patches and reductions are all edits, as is the Apply of
+// a [tree.Edit].
 type Edit func(copyDir string) error
+
+// inOrder is the edit that makes several, and stops at the first that fails.
+func inOrder(edits ...Edit) Edit {
+	return func(copyDir string) error {
+		for _, edit := range edits {
+			if err := edit(copyDir); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
 
 // copyWith copies the working tree's files to a folder that is empty or not there, and makes the edits in order.
 func (s *Snapshot) copyWith(dest string, edits ...Edit) error {
-	err := tree.Clone(s.FilesDir(), dest, ownDir)
-	for _, apply := range edits {
-		if err == nil {
-			err = apply(dest)
-		}
+	if err := tree.Clone(s.FilesDir(), dest, ownDir); err != nil {
+		return err
 	}
-	return err
+	return inOrder(edits...)(dest)
 }
 
 // layers is the edit that puts layers over the module.
