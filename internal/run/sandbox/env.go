@@ -82,7 +82,7 @@ func (t *workdir) env() map[string]string {
 		env[name] = value.Expand(t.placeholders)
 		// Fetching modules and reading the backend come before there is a whole copy.
 		if t.variant != nil {
-			env[name] = t.s.files.UnitPaths().Lead(env[name], t.copyDir())
+			env[name] = t.s.files.Lead(env[name], t.copyDir())
 		}
 	}
 	// Only a trial has the copy of the state. Reading the backend, which comes first, needs the keys.

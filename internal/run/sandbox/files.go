@@ -28,7 +28,7 @@ func (s *Sandbox) holdFiles() {
 		Dir: s.cfg.Dir, RunDir: s.run.Dir, Scenario: s.cfg.Scenario, Workspace: s.cfg.Workspace, Env: s.cfg.Sources.Env, TrialEnv: s.env, Secrets: &s.secrets,
 		Host: snapshot.Host{Get: s.get, Redact: s.Redact, Safe: s.safe}, Unit: s.cfg.Unit,
 	}
-	s.files.RecallUnit()
+	s.files.RecallRoot()
 }
 
 func (s *Sandbox) takeSnapshot() error {

@@ -1,16 +1,15 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/ledger"
-	"github.com/tfbisect/tfbisect/internal/sys/tree"
-	"github.com/tfbisect/tfbisect/internal/tf/address"
+	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // init runs the core's init, or does in its place what that would do.
@@ -37,10 +36,11 @@ func (t *workdir) finishInit(ctx context.Context, w ledger.Writer) (tfcli.Result
 		return tfcli.Result{}, nil
 	}
 	result, err := t.initConstrained(ctx, w, forbidden)
+	block := snapshot.BlockOf(forbidden[0].Call)
 	for i, f := range result.Findings {
 		// The core does not say which module's constraint on a provider is in the way.
-		if call := forbidden[0].Call; f.Source == nil && call != address.UnitSource {
-			result.Findings[i].Address = call
+		if f.Source == nil {
+			result.Findings[i].Address = cmp.Or(block, f.Address)
 		}
 	}
 	return result, err
@@ -54,14 +54,9 @@ func (t *workdir) initConstrained(ctx context.Context, w ledger.Writer, forbidde
 		return tfcli.Result{}, err
 	}
 	defer scratch.discard()
-	var providers []release.Provider
-	for _, u := range forbidden {
-		providers = append(providers, u.Provider)
-	}
-	v := t.variant
-	scratch.variant, scratch.placeholders = v, t.placeholders
+	scratch.variant, scratch.placeholders = t.variant, t.placeholders
 	plugins, err := t.s.plugins(ctx, w.Releases)
-	err = errors.Join(err, tree.Clone(v.Dir, scratch.copyDir()), v.Tree.Constraining(v.Dir, providers).Apply(scratch.copyDir()))
+	err = errors.Join(err, t.variant.CopyConstrained(scratch.copyDir(), forbidden))
 	if err := errors.Join(err, scratch.writeVariables(w.Variables, false), scratch.useCore(ctx, w.Releases.Core)); err != nil {
 		return tfcli.Result{}, err
 	}

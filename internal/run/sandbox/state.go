@@ -120,7 +120,7 @@ func (s *Sandbox) pullState(ctx context.Context, core release.Version) ([]byte, 
 
 // backendRecord is what the user's own init recorded, which also has the settings that it was given with -backend-config.
 func (s *Sandbox) backendRecord() root.Record {
-	if len(s.cfg.Scenario.BackendConfig) > 0 || s.cfg.Files != nil || s.files.Unit != nil {
+	if len(s.cfg.Scenario.BackendConfig) > 0 || s.cfg.Files != nil || !s.files.IsFolder() {
 		return root.Record{}
 	}
 	return root.ReadRecord(root.DataDir(s.cfg.Dir, s.cfg.Sources.Env))

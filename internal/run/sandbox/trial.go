@@ -271,7 +271,7 @@ func (t *workdir) switchTo(v *snapshot.Variant) error {
 	if !fresh || t.s.cfg.Workspace == "default" && !t.s.cfg.State.exists() {
 		return nil
 	}
-	state := t.s.files.UnitPaths().LeadState(t.s.state.data, t.copyDir())
+	state := t.s.files.LeadState(t.s.state.data, t.copyDir())
 	// The core takes a workspace to exist when its folder does.
 	if err := errors.Join(t.selectWorkspace(), t.write(stateName(t.s.cfg.Workspace), state)); err != nil || t.s.cfg.State.exists() {
 		return err
@@ -306,7 +306,7 @@ func (t *workdir) writeVariables(own map[string]scenario.Value, needed bool) err
 	if err != nil {
 		return err
 	}
-	t.varFile, err = t.tempFile("variables.tfvars.json", []byte(t.s.files.UnitPaths().Lead(string(text), t.copyDir())))
+	t.varFile, err = t.tempFile("variables.tfvars.json", []byte(t.s.files.Lead(string(text), t.copyDir())))
 	return err
 }
 

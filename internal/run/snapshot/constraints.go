@@ -2,9 +2,11 @@ package snapshot
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/release"
 )
@@ -56,4 +58,13 @@ func (b Bounds) forbid(v *Variant, r module.Requirement) bool {
 		}
 	}
 	return !module.Satisfiable(together)
+}
+
+// CopyConstrained copies a variant, with the edit that puts back the constraints which are in the way.
+func (v *Variant) CopyConstrained(dest string, forbidden []finding.Unmet) error {
+	var providers []release.Provider
+	for _, u := range forbidden {
+		providers = append(providers, u.Provider)
+	}
+	return errors.Join(tree.Clone(v.Dir, dest), v.Tree.Constraining(v.Dir, providers).Apply(dest))
 }

@@ -38,10 +38,10 @@ const wholeCopy = ".tfbisect-whole"
 
 // Export copies what outlives the snapshot. No trial may be running.
 func (s *Snapshot) Export(ctx context.Context, core release.Version) (*Export, error) {
-	e := &Export{Dir: filepath.Join(s.RunDir, "export"), place: tree.Inside(s.Dir), paths: s.UnitPaths()}
+	e := &Export{Dir: filepath.Join(s.RunDir, "export"), place: tree.Inside(s.Dir), paths: s.layout().Paths}
 	v, err := s.Variant(ctx, nil, release.Set{Core: core})
 	if err == nil {
-		err = s.copyWith(e.Dir, s.layUnit(ctx, "", core), s.isolateAll)
+		err = s.copyWith(e.Dir, s.layRoot(ctx, "", core), s.isolateAll)
 	}
 	if err == nil {
 		e.Variables, err = s.takeVariables(v, e.Dir)

@@ -166,8 +166,9 @@ func (s *Snapshot) CheckedInputs(v *Variant, own map[string]scenario.Value, plac
 	}
 	all := maps.Clone(v.inputs)
 	maps.Copy(all, given)
-	// A variable that a version of a unit's source adds is that version's failure, which the core then reports.
-	if missing := v.Tree.Missing(all); len(missing) > 0 && s.layout().Remote.Source == "" {
+	missing := v.Tree.Missing(all)
+	// A variable that a version of the root's source adds is that version's failure, which the core then reports.
+	if len(missing) > 0 && !s.isFetched() {
 		return nil, fmt.Errorf("the module needs a value for var.%s: pass --var %s=VALUE or --var-file FILE, or set TF_VAR_%[2]s%s",
 			strings.Join(missing, ", var."), missing[0], s.suggestVarFiles())
 	}

@@ -1,16 +1,13 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -89,26 +86,4 @@ func (s *Snapshot) installs(v *Variant) *module.Tree {
 		return v.Tree
 	}
 	return t
-}
-
-// Generated is the name by which a plain trial's edits know one of the files that [Snapshot.Owned] read, if Terragrunt
-// generates it.
-func (s *Snapshot) Generated(path string) string {
-	return filepath.Join(s.layout().WorkDir(), module.Relative(s.moduleDir(), path))
-}
-
-// needsRendering reports whether new content changes one of Terragrunt's files in more than the version of the unit's source.
-func (s *Snapshot) needsRendering(path string, content []byte) bool {
-	u := s.layout()
-	if !slices.Contains(u.Files, path) {
-		return false
-	}
-	withoutPin := func(text []byte) []byte {
-		if span := u.Pin.Span(text); span != nil && path == u.Pin.File {
-			return slices.Concat(text[:span[0]], text[span[1]:])
-		}
-		return text
-	}
-	now, _ := textfile.Read(s.Path(path), textfile.MaxConfig)
-	return !bytes.Equal(withoutPin(now), withoutPin(textfile.Decode(content)))
 }

@@ -83,7 +83,7 @@ func (s *Snapshot) atCommit(commit release.Version, read func(*Variant) error) e
 		return err
 	}
 	defer func() { _ = tree.Delete(dir) }()
-	if err := s.copyWith(dir, s.revision(commit), func(copyDir string) error { return s.layout().Lay(copyDir, "") }); err != nil {
+	if err := s.copyWith(dir, s.revision(commit), s.layOwn); err != nil {
 		return err
 	}
 	t, err := s.load(module.Load, filepath.Join(dir, s.Root()), s.sourceIn(dir))

@@ -68,9 +68,6 @@ type Host struct {
 // Getter runs the core's get, and says why it failed if it did. It is nil for a core whose modules cannot be shared.
 type Getter func() (failure string, err error)
 
-// Root is the root module's folder inside a copy.
-func (s *Snapshot) Root() string { return tree.Inside(s.layout().WorkDir()) }
-
 // moduleDir is where the snapshot has the root module.
 func (s *Snapshot) moduleDir() string { return filepath.Join(s.FilesDir(), s.Root()) }
 
@@ -81,12 +78,7 @@ func (s *Snapshot) FilesDir() string { return filepath.Join(s.RunDir, "snapshot"
 func (s *Snapshot) BuildsDir() string { return filepath.Join(s.RunDir, "builds") }
 
 // Original is the absolute path of a file that the scenario names.
-func (s *Snapshot) Original(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(s.Dir, name)
-}
+func (s *Snapshot) Original(name string) string { return module.Under(s.Dir, name) }
 
 // Path is where the snapshot has a file that the scenario names.
 func (s *Snapshot) Path(name string) string {
@@ -136,7 +128,7 @@ func (s *Snapshot) Take(except ...string) error {
 		s.notes = append(s.notes, path+" cannot be read: trials do not see it")
 	}
 	s.covered = needed
-	return errors.Join(s.takeInstalled(dataDir), s.takeLock(), s.takeUnit())
+	return errors.Join(s.takeInstalled(dataDir), s.takeLock(), s.takeRoot())
 }
 
 // Covered lists the files and folders that [Snapshot.Take] copied.
@@ -154,12 +146,9 @@ func (s *Snapshot) paths(ignored func(abs string, isDir bool) bool) (needed, men
 			roots = append(roots, s.Original(layer.Dir))
 		}
 	}
-	needed, mentioned = slices.Clone(roots), u.Reached()
-	if u.Local != "" {
-		needed, roots = append(needed, u.Local), append(roots, filepath.Join(u.Local, u.Subdir))
-	} else if u.Pin.File != "" {
-		needed = append(needed, u.Pin.File)
-	}
+	source, sourceModules := s.sourcePaths()
+	needed, mentioned = slices.Concat(roots, source), u.Reached()
+	roots = append(roots, sourceModules...)
 	for _, name := range slices.Concat(sc.VarFiles, module.BackendFiles(sc.BackendConfig)) {
 		needed = append(needed, s.Original(name))
 	}
@@ -229,7 +218,7 @@ func (s *Snapshot) givenStrings() (values []string, err error) {
 
 // TakeFrom is [Snapshot.Take] for a module that is not in its folder: an edit makes all its files from none.
 func (s *Snapshot) TakeFrom(files Edit) error {
-	defer s.RecallUnit()
+	defer s.RecallRoot()
 	return files(s.FilesDir())
 }
 

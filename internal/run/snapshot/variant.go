@@ -14,7 +14,6 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
-	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
@@ -38,7 +37,7 @@ type Variant struct {
 	inputs module.Inputs
 	// commit is the one whose files it has, if they are not the working tree's.
 	commit release.Version
-	// source is the version of a unit's remote source, if it is not the unit's own.
+	// source is the version of the root's remote source, if it is not the working tree's.
 	source release.Version
 	// edit turns the working tree's files into its own.
 	edit Edit
@@ -71,7 +70,7 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 		return nil, err
 	}
 	differs := func(c module.Call) bool { return at.Modules[c.Address] != "" && at.Modules[c.Address] != c.Version }
-	moved := &Variant{Moved: true, source: at.Modules[address.UnitSource], present: present}
+	moved := &Variant{Moved: true, source: sourceAt(at), present: present}
 	if s.hasRevision(at.Commit) {
 		moved.commit = at.Commit
 	} else if len(at.Modules) == 0 || !slices.ContainsFunc(present.Tree.Calls(), differs) {
@@ -84,7 +83,7 @@ func (s *Snapshot) Variant(ctx context.Context, layers []scenario.Layer, at rele
 
 // versionEdit gives the root the files of a variant's commit and source, and puts layers over them.
 func (s *Snapshot) versionEdit(ctx context.Context, v *Variant, layers []scenario.Layer, core release.Version) Edit {
-	return inOrder(s.revision(v.commit), s.layUnit(ctx, v.source, core), s.layers(layers))
+	return inOrder(s.revision(v.commit), s.layRoot(ctx, v.source, core), s.layers(layers))
 }
 
 // Untestable is an error that rules out one commit or one version of a module, and not the others.

@@ -1,5 +1,8 @@
 package snapshot
 
+// Only this file tells the kinds of root apart. The rest of the package, and the sandbox, treat every root as one that
+// is laid out in a copy from a source, its own files and generated ones. A plain folder has only its own files.
+
 import (
 	"bytes"
 	"cmp"
@@ -27,17 +30,17 @@ import (
 // unitName is where the snapshot keeps the unit, for a worker and for a later clean-up.
 var unitName = filepath.Join(ownDir, "unit.json")
 
-// takeUnit lays a unit out in the files that have been copied.
-func (s *Snapshot) takeUnit() error {
-	if s.Unit == nil {
+// takeRoot lays the root out in the files that have been copied.
+func (s *Snapshot) takeRoot() error {
+	if s.IsFolder() {
 		return nil
 	}
 	text, _ := json.Marshal(s.Unit)
-	return errors.Join(tree.WriteFile(s.FilesDir(), unitName, text), s.Unit.Lay(s.FilesDir(), ""))
+	return errors.Join(tree.WriteFile(s.FilesDir(), unitName, text), s.layOwn(s.FilesDir()))
 }
 
-// RecallUnit reads the unit back from files that were copied earlier or elsewhere, if they are a unit's.
-func (s *Snapshot) RecallUnit() {
+// RecallRoot reads the unit back from files that were copied earlier or elsewhere, if they are a unit's.
+func (s *Snapshot) RecallRoot() {
 	if text, err := os.ReadFile(filepath.Join(s.FilesDir(), unitName)); err == nil {
 		_ = json.Unmarshal(text, &s.Unit)
 	}
@@ -46,15 +49,52 @@ func (s *Snapshot) RecallUnit() {
 // layout says how the root module is put together. A plain folder is a unit with no source and no generated files.
 func (s *Snapshot) layout() *unit.Unit { return cmp.Or(s.Unit, &unit.Unit{Dir: s.Dir}) }
 
-// UnitPaths are those that each trial must have led into its own copy.
-func (s *Snapshot) UnitPaths() unit.Paths { return s.layout().Paths }
+// Root is the root module's folder inside a copy.
+func (s *Snapshot) Root() string { return tree.Inside(s.layout().WorkDir()) }
 
-// LeadGenerated leads the paths in a unit's generated files into a trial's copy of a variant.
+// IsFolder reports whether the user runs the core in the module's own folder, so that their init has left its record there.
+func (s *Snapshot) IsFolder() bool { return s.Unit == nil }
+
+// isFetched reports whether the root module itself comes from a remote source.
+func (s *Snapshot) isFetched() bool { return s.layout().Remote.Source != "" }
+
+// sourceAt is the version that a selection gives the root's remote source, if it gives any.
+func sourceAt(at release.Set) release.Version { return at.Modules[address.UnitSource] }
+
+// BlockOf is the address of a call's block. It is empty for the root's own source, which has none.
+func BlockOf(call string) string {
+	if call == address.UnitSource {
+		return ""
+	}
+	return call
+}
+
+// sourcePaths lists what the root's source needs of the user's files, and the modules among those.
+func (s *Snapshot) sourcePaths() (needed, modules []string) {
+	switch u := s.layout(); {
+	case u.Local != "":
+		return []string{u.Local}, []string{filepath.Join(u.Local, u.Subdir)}
+	case u.Pin.File != "":
+		return []string{u.Pin.File}, nil
+	}
+	return nil, nil
+}
+
+// Lead has the paths among the user's files that the root was given name those in a copy, wherever a text has them.
+func (s *Snapshot) Lead(text, copyDir string) string { return s.layout().Paths.Lead(text, copyDir) }
+
+// LeadState is [Snapshot.Lead] for a state.
+func (s *Snapshot) LeadState(state []byte, copyDir string) []byte {
+	return s.layout().Paths.LeadState(state, copyDir)
+}
+
+// LeadGenerated leads the paths in the root's generated files into a trial's copy of a variant.
 func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
-	if len(s.UnitPaths()) == 0 {
+	u := s.layout()
+	if len(u.Paths) == 0 {
 		return nil
 	}
-	for _, f := range s.Unit.Generated {
+	for _, f := range u.Generated {
 		name := filepath.Join(s.Root(), f.Path)
 		text, err := os.ReadFile(filepath.Join(v.Dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -63,21 +103,21 @@ func (s *Snapshot) LeadGenerated(v *Variant, copyDir string) error {
 		if err != nil {
 			return err
 		}
-		if err := tree.WriteFile(copyDir, name, []byte(s.Unit.Paths.Lead(string(text), copyDir))); err != nil {
+		if err := tree.WriteFile(copyDir, name, []byte(s.Lead(string(text), copyDir))); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// ledInputs are the inputs with a unit's paths leading into the copy, by the way up from the root module.
+// ledInputs are the inputs with the root's paths leading into the copy, by the way up from the root module.
 func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
 	wayUp, _ := filepath.Rel(s.Root(), ".")
 	lead := func(_ cty.Path, v cty.Value) (cty.Value, error) {
 		if v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
 			return v, nil
 		}
-		return cty.StringVal(s.UnitPaths().Lead(v.AsString(), wayUp)), nil
+		return cty.StringVal(s.Lead(v.AsString(), wayUp)), nil
 	}
 	led := module.Inputs{}
 	for name, values := range inputs {
@@ -89,13 +129,16 @@ func (s *Snapshot) ledInputs(inputs module.Inputs) module.Inputs {
 	return led
 }
 
-// layUnit is the edit that lays a unit out anew, since its files or its source may not be the working tree's.
-func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) Edit {
+// layOwn is the edit that lays the root out with only what the user's files have of it.
+func (s *Snapshot) layOwn(copyDir string) error { return s.layout().Lay(copyDir, "") }
+
+// layRoot is the edit that lays the root out anew, since its files or its source may not be the working tree's.
+func (s *Snapshot) layRoot(ctx context.Context, source, core release.Version) Edit {
+	if !s.isFetched() {
+		return s.layOwn
+	}
 	u := s.layout()
 	return func(copyDir string) error {
-		if u.Remote.Source == "" {
-			return u.Lay(copyDir, "")
-		}
 		return s.Get(ctx, core, func(scratch string, get Getter) error {
 			fetched, err := s.fetchSource(u.At(source, s.Scenario.Core), scratch, get)
 			if err != nil {
@@ -106,11 +149,11 @@ func (s *Snapshot) layUnit(ctx context.Context, source, core release.Version) Ed
 	}
 }
 
-// layAsWritten is [Snapshot.layUnit] with the source that the copy's files name, which becomes the variant's.
+// layAsWritten is [Snapshot.layRoot] with the source that the copy's files name, which becomes the variant's.
 func (s *Snapshot) layAsWritten(ctx context.Context, v *Variant, core release.Version) Edit {
 	return func(copyDir string) error {
 		v.source = s.sourceIn(copyDir)
-		return s.layUnit(ctx, v.source, core)(copyDir)
+		return s.layRoot(ctx, v.source, core)(copyDir)
 	}
 }
 
@@ -143,13 +186,13 @@ func (s *Snapshot) fetchSource(call module.Call, scratch string, get Getter) (st
 	if err != nil || len(t.Nodes) < 2 {
 		return "", fmt.Errorf("the unit's source cannot be fetched; check that `terragrunt init` works without asking for a password or passphrase:\n%s", cmp.Or(failure, fmt.Sprint(err)))
 	}
-	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.Unit.Subdir)), nil
+	return strings.TrimSuffix(t.Nodes[1].Dir, filepath.Clean("/"+s.layout().Subdir)), nil
 }
 
 // places is [module.Tree.Places], for a unit in the user's own files. What is fetched or generated has no file there.
 func (s *Snapshot) places(t *module.Tree) map[string]module.Place {
 	places := t.Places()
-	if s.Unit == nil {
+	if s.IsFolder() {
 		return places
 	}
 	for subject, place := range places {
@@ -174,10 +217,10 @@ func (s *Snapshot) Owned() (*module.Tree, error) { return s.load(module.Load, s.
 // Unmirror is the user's own file behind one of those that [Snapshot.Owned] read. It is empty if there is none.
 func (s *Snapshot) Unmirror(path string) string {
 	name := module.Relative(s.moduleDir(), path)
-	if s.Unit != nil {
-		return s.Unit.Original(name)
+	if s.IsFolder() {
+		return s.Original(name)
 	}
-	return s.Original(name)
+	return s.Unit.Original(name)
 }
 
 // OwnPlace turns a place in the files that [Snapshot.Owned] read into that in the user's own, if there is one. The two
@@ -193,4 +236,26 @@ func (s *Snapshot) OwnPlace(at finding.Source) finding.Source {
 func (s *Snapshot) isGenerated(path string) bool {
 	u := s.layout()
 	return slices.ContainsFunc(u.Generated, func(f unit.File) bool { return filepath.Join(u.WorkDir(), f.Path) == path })
+}
+
+// Generated is the name by which a plain trial's edits know one of the files that [Snapshot.Owned] read, if Terragrunt
+// generates it.
+func (s *Snapshot) Generated(path string) string {
+	return filepath.Join(s.layout().WorkDir(), module.Relative(s.moduleDir(), path))
+}
+
+// needsRendering reports whether new content changes one of Terragrunt's files in more than the version of the unit's source.
+func (s *Snapshot) needsRendering(path string, content []byte) bool {
+	u := s.layout()
+	if !slices.Contains(u.Files, path) {
+		return false
+	}
+	withoutPin := func(text []byte) []byte {
+		if span := u.Pin.Span(text); span != nil && path == u.Pin.File {
+			return slices.Concat(text[:span[0]], text[span[1]:])
+		}
+		return text
+	}
+	now, _ := textfile.Read(s.Path(path), textfile.MaxConfig)
+	return !bytes.Equal(withoutPin(now), withoutPin(textfile.Decode(content)))
 }
