@@ -92,28 +92,14 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	// A command that runs the core must get the one that set up this folder and wrote its state.
 	env, core := t.env(), t.session.Core
 	env["PATH"] = filepath.Dir(core.Path) + string(filepath.ListSeparator) + environ.Get(pairs(env), "PATH")
-	tests := t.testsOf(argv)
-	if tests.refusal != nil && tests.named {
-		return obstacle{reason: "the command was not run, since " + tests.refusal.Error()}
-	}
-	if tests.refusal != nil {
-		env["TF_CLI_ARGS_test"] = refusedTestsFlag
-	}
+	line := strings.Join(argv, " ")
 	if argv[0] == core.Name.Command() {
 		argv[0] = core.Path
 	}
 	cmd := procs.Command(context.WithoutCancel(ctx), argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	if tests.named && len(createdByTests(tests.config)) > 0 {
-		err = t.runTestCommand(ctx, cmd, tests.config, &printed)
-	} else {
-		err = t.runCommand(ctx, cmd, 0)
-	}
-	if err != nil {
+	if err := t.runGuardingTests(ctx, cmd, line, &printed); err != nil {
 		return err
-	}
-	if tests.refusal != nil && strings.Contains(printed.String(), refusedTestsFlag) {
-		return obstacle{reason: "the command was kept from running the tests, since " + tests.refusal.Error()}
 	}
 	fmt.Fprintf(&t.log, "$ %q\n%s\n", argv, printed.String())
 	f.Kind, f.Status, f.Summary, f.Detail = finding.Exec, cmd.ProcessState.ExitCode(), cmd.ProcessState.String(), tail(printed.String())

@@ -84,10 +84,7 @@ func (t *workdir) observe(r trial.Request, i int, result tfcli.Result, obs *find
 		f.Step, f.Setup = i, setup
 		// Cores print warnings at the end, so one may as well have come from the last resource.
 		f.Applying = result.Planned
-		if f.Test == "" {
-			f.Address = t.variant.Tree.FullAddress(f)
-			f.Provider = cmp.Or(t.variant.Tree.ProviderBehind(f), t.s.state.providerOf[f.Address])
-		}
+		f.Address, f.Provider = t.locate(f, result)
 		f.Matched = t.s.match != nil && f.Matches(t.s.match)
 		if f.Kind == finding.Change && !t.s.isNew(f) {
 			f.Basis = t.s.basis(r, i)
@@ -96,6 +93,17 @@ func (t *workdir) observe(r trial.Request, i int, result tfcli.Result, obs *find
 			obs.Findings = append(obs.Findings, f)
 		}
 	}
+}
+
+// locate gives the full address of a finding, and the provider behind it.
+func (t *workdir) locate(f finding.Finding, result tfcli.Result) (string, release.Provider) {
+	config := t.variant.Tree
+	// The address is then that of a run block, which stays.
+	if f.Test != "" {
+		return f.Address, config.ProviderBehind(finding.Finding{Address: result.Tests.About[f.Address], Source: f.Source})
+	}
+	f.Address = config.FullAddress(f)
+	return f.Address, cmp.Or(config.ProviderBehind(f), t.s.state.providerOf[f.Address])
 }
 
 // timedOut observes that step i took too long, and returns the obstacle which that is unless a hang is looked for.

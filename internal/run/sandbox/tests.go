@@ -47,11 +47,6 @@ func (t *workdir) test(ctx context.Context, w ledger.Writer, step scenario.Step)
 		}
 	}
 	result, err := t.session.Test(ctx, t.varFile, tests.Applies)
-	for i, f := range result.Findings {
-		if about := (finding.Finding{Address: result.Tests.About[f.Address], Source: f.Source}); f.Test != "" {
-			result.Findings[i].Provider = t.variant.Tree.ProviderBehind(about)
-		}
-	}
 	if len(atRisk) == 0 {
 		return result, err
 	}
@@ -118,36 +113,49 @@ var (
 	noCleanup = regexp.MustCompile(`(?m)left the\s+following\s+resources|"failed_resources"|^panic: |Plugin did not respond|Two interrupts received|interrupted while executing`)
 )
 
-// commandTests are the tests that the failure's command runs, or would run if it were a script that does.
-type commandTests struct {
-	// named is set when the command line itself has the core's test command.
-	named bool
-	// config has the tests, unless there is a refusal, which says why they must not run.
-	config  *module.Tree
-	refusal error
+// runGuardingTests runs the failure's command, whose line may have the core's test command or a script that runs it.
+// Tests are then held to the same rules as in a step.
+func (t *workdir) runGuardingTests(ctx context.Context, cmd *exec.Cmd, line string, printed *tfcli.Capped) error {
+	named := testCommand.MatchString(line)
+	config, refusal := t.testsOf(line)
+	switch {
+	case refusal != nil && named:
+		return obstacle{reason: "the command was not run, since " + refusal.Error()}
+	case refusal != nil:
+		cmd.Env = append(cmd.Env, "TF_CLI_ARGS_test="+refusedTestsFlag)
+		err := t.runCommand(ctx, cmd, 0)
+		if err == nil && strings.Contains(printed.String(), refusedTestsFlag) {
+			return obstacle{reason: "the command was kept from running the tests, since " + refusal.Error()}
+		}
+		return err
+	case named && len(createdByTests(config)) > 0:
+		return t.runTestCommand(ctx, cmd, config, printed)
+	}
+	return t.runCommand(ctx, cmd, 0)
 }
 
-func (t *workdir) testsOf(argv []string) (tests commandTests) {
-	line, dir, testDir := strings.Join(argv, " "), t.workDir(), module.DefaultTestDir
+// testsOf reads the tests that a command line runs, or would run if it were a script that does. An error says why they
+// must not run.
+func (t *workdir) testsOf(line string) (*module.Tree, error) {
+	dir, testDir := t.workDir(), module.DefaultTestDir
 	if match := testCommand.FindStringSubmatch(line); match != nil {
-		tests.named, dir = true, filepath.Join(dir, match[1])
+		dir = filepath.Join(dir, match[1])
 	}
 	if match := testDirectory.FindStringSubmatch(line); match != nil {
 		testDir = match[1]
 	}
 	config, err := module.LoadInstalled(dir, t.s.cfg.Scenario.Core)
-	if err == nil {
-		err = config.AddTestsIn(testDir)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && config.Tests.Runs == 0 {
+	if err := config.AddTestsIn(testDir); err != nil {
+		return nil, err
+	}
+	if config.Tests.Runs == 0 {
 		// The command may know of tests in a folder that is not known here.
 		config.Tests.Applies = true
 	}
-	if err == nil {
-		err = t.checkTests(config)
-	}
-	tests.config, tests.refusal = config, err
-	return tests
+	return config, t.checkTests(config)
 }
 
 // runTestCommand runs a command whose tests create objects, which are on record until it has shown that they are gone.

@@ -83,11 +83,6 @@ func (s *Snapshot) remoteModules(ctx context.Context, v *Variant, core release.V
 	}
 }
 
-// loadFetched reads a copy of a variant, with the remote modules that are installed there.
-func (s *Snapshot) loadFetched(v *Variant, copyDir string) (*module.Tree, error) {
-	return s.load(module.LoadInstalled, filepath.Join(copyDir, s.Root()), v.source)
-}
-
 // getPinned runs get until the calls inside the fetched modules are pinned too.
 func (s *Snapshot) getPinned(v *Variant, scratch string, get Getter) error {
 	for range maxNesting {

@@ -75,15 +75,3 @@ func (s *Snapshot) plainEdits(p trial.Plain) (own, laidOut tree.Edit, _ error) {
 	}
 	return own, laidOut, nil
 }
-
-// installs reads [Variant.Installs]. What is wrong with a test is for init to say.
-func (s *Snapshot) installs(v *Variant) *module.Tree {
-	if v.plain == nil || RunsTests(s.Scenario) {
-		return v.Tree
-	}
-	t, err := s.loadFetched(v, v.Dir)
-	if err != nil || t.AddTests() != nil {
-		return v.Tree
-	}
-	return t
-}
