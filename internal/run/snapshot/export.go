@@ -26,9 +26,9 @@ type Export struct {
 	// Variables are the values that the environment and files of variables give.
 	Variables map[string]scenario.Value
 
-	// place is where the smaller module lies in a copy: in the module's own folder.
-	place string
-	// paths may name any of the snapshot's files, so with paths these are packed in whole.
+	// place is where the smaller module lies in a copy, and wayToWhole leads from there to [wholeCopy].
+	place, wayToWhole string
+	// paths may name any of the snapshot's files. So if there are any, whole has all those files, packed.
 	paths unit.Paths
 	whole bytes.Buffer
 }
@@ -39,6 +39,7 @@ const wholeCopy = ".tfbisect-whole"
 // Export copies what outlives the snapshot. No trial may be running.
 func (s *Snapshot) Export(ctx context.Context, core release.Version) (*Export, error) {
 	e := &Export{Dir: filepath.Join(s.RunDir, "export"), place: tree.Inside(s.Dir), paths: s.layout().Paths}
+	e.wayToWhole, _ = filepath.Rel(e.place, wholeCopy)
 	v, err := s.Variant(ctx, nil, release.Set{Core: core})
 	if err == nil {
 		err = s.copyWith(e.Dir, s.layRoot(ctx, "", core), s.isolateAll)
@@ -66,15 +67,10 @@ func (e *Export) unpackWhole(copyDir string) error {
 }
 
 // Lead has the paths in a text of the smaller module name the original's files in its copy.
-func (e *Export) Lead(text string) string { return e.paths.Lead(text, e.wayToWhole()) }
+func (e *Export) Lead(text string) string { return e.paths.Lead(text, e.wayToWhole) }
 
 // LeadState is [Export.Lead] for a state.
-func (e *Export) LeadState(state []byte) []byte { return e.paths.LeadState(state, e.wayToWhole()) }
-
-func (e *Export) wayToWhole() string {
-	way, _ := filepath.Rel(e.place, wholeCopy)
-	return way
-}
+func (e *Export) LeadState(state []byte) []byte { return e.paths.LeadState(state, e.wayToWhole) }
 
 // isolateAll is the edit that takes the backends and constraints out of the module, and out of each layer where it lies.
 func (s *Snapshot) isolateAll(copyDir string) error {

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -68,5 +69,34 @@ func TestAVariantHasItsEditsInOrder(t *testing.T) {
 				t.Errorf("a core would refuse %q or %q", read("main.tf"), read("x.auto.tfvars"))
 			}
 		})
+	}
+}
+
+func TestAReducedModuleFindsTheFilesThatItsRootsPathsName(t *testing.T) {
+	t.Parallel()
+	top, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	must(t, tree.WriteFile(top, "root/main.tf", []byte(`output "whole" { value = 1 }`)))
+	must(t, tree.WriteFile(top, "data/key", []byte("kept")))
+	dir, key := filepath.Join(top, "root"), filepath.ToSlash(filepath.Join(top, "data", "key"))
+	s := &Snapshot{
+		Dir: dir, RunDir: t.TempDir(), Scenario: scenario.Scenario{Core: release.Terraform}, Secrets: &redact.Redactor{},
+		Host: Host{Safe: func(err error) error { return err }}, Unit: &unit.Unit{Dir: dir, Top: top, Paths: unit.Paths{key}},
+	}
+	must(t, s.Take())
+	export, err := s.Export(t.Context(), "1.8.5")
+	must(t, err)
+	must(t, tree.Delete(s.RunDir))
+
+	smaller := &Snapshot{Dir: dir, RunDir: t.TempDir()}
+	must(t, smaller.TakeFrom(export.Reduced(func(moduleDir string) error { return os.MkdirAll(moduleDir, 0o700) })))
+	if _, err := os.Stat(smaller.Path("main.tf")); err == nil {
+		t.Error("the smaller module has a file of the whole one")
+	}
+	if runtime.GOOS == "windows" {
+		t.Skip("a path with a drive cannot follow a folder")
+	}
+	if text, err := os.ReadFile(smaller.Path(export.Lead(key))); string(text) != "kept" {
+		t.Errorf("got %q, %v, want the file that the path names", text, err)
 	}
 }
