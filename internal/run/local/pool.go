@@ -22,6 +22,8 @@ type pool struct {
 	present *presentBox
 	// build, if set, readies the commits that a request names.
 	build func(context.Context, trial.Request) error
+	// lenient is set for a module that may lack a file which its service needs. That makes it untestable, and is no error.
+	lenient bool
 	// slots, if set, is shared with the pools of other modules.
 	slots   *semaphore.Weighted
 	group   sync.WaitGroup
@@ -69,15 +71,27 @@ func (p *pool) Start(id int, r trial.Request, pause time.Duration) {
 }
 
 func (p *pool) try(ctx context.Context, r trial.Request) (finding.Observation, error) {
+	// The search has its answer by then, so whatever keeps such a trial from running is only an obstacle.
 	if r.PresentState {
-		return p.present.try(ctx, r), nil
+		return orObstacle(p.present.try(ctx, r)), nil
 	}
 	if p.build != nil {
 		if err := p.build(ctx, r); err != nil {
-			return finding.Observation{Stopped: true, Obstacle: err.Error()}, nil
+			return orObstacle(finding.Observation{}, err), nil
 		}
 	}
+	if p.lenient {
+		return orObstacle(p.box.Try(ctx, r)), nil
+	}
 	return p.box.Try(ctx, r)
+}
+
+// orObstacle takes an error for what makes a trial untestable.
+func orObstacle(obs finding.Observation, err error) finding.Observation {
+	if err != nil {
+		return finding.Observation{Stopped: true, Obstacle: err.Error()}
+	}
+	return obs
 }
 
 func (p *pool) Cancel(id int) { p.cancels[id]() }

@@ -24,17 +24,12 @@ type presentBox struct {
 	err  error
 }
 
-// try runs a trial. The search has its answer by then, so whatever keeps the trial from running is only an obstacle.
-func (b *presentBox) try(ctx context.Context, r trial.Request) finding.Observation {
+func (b *presentBox) try(ctx context.Context, r trial.Request) (finding.Observation, error) {
 	b.once.Do(func() { b.err = b.open(r) })
-	obs, err := finding.Observation{}, b.err
-	if err == nil {
-		obs, err = b.box.Try(ctx, r)
+	if b.err != nil {
+		return finding.Observation{}, b.err
 	}
-	if err != nil {
-		return finding.Observation{Stopped: true, Obstacle: err.Error()}
-	}
-	return obs
+	return b.box.Try(ctx, r)
 }
 
 func (b *presentBox) open(r trial.Request) error {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/reproduce"
@@ -16,7 +15,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/snapshot"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/tf/reduce"
-	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/scenario"
 )
 
@@ -181,7 +179,6 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 	if len(r.Leftovers) > 0 {
 		return errLeftovers
 	}
-	session := &r.module.session
 	m = m.Changed(r.export.Lead)
 	config := r.module.config(r.module.Box.Registry(), r.export.LeadState(r.state))
 	config.Files = r.export.Reduced(func(moduleDir string) error { return writeFiles(moduleDir, m) })
@@ -191,10 +188,8 @@ func (r *Reduction) stage(ctx context.Context, m reduce.Module) error {
 		return err
 	}
 	r.staged = newPool(ctx, box, nil)
-	session.Runner = r.staged
-	if !r.verifying && len(m.Scenario.Services) > 0 && len(m.Files) < len(r.whole.Files) {
-		session.Runner = lenient{r.staged}
-	}
+	r.staged.lenient = !r.verifying && len(m.Scenario.Services) > 0 && len(m.Files) < len(r.whole.Files)
+	r.module.session.Runner = r.staged
 	return nil
 }
 
@@ -207,15 +202,4 @@ func (r *Reduction) unstage() error {
 	r.Leftovers, r.Unaccounted = append(r.Leftovers, leftovers...), append(r.Unaccounted, r.staged.box.Unaccounted()...)
 	r.staged = nil
 	return err
-}
-
-// lenient runs a module that may lack a file which its service needs. That makes it untestable, and is no error.
-type lenient struct{ *pool }
-
-func (l lenient) Wait() (trial.Ended, error) {
-	ended, err := l.pool.Wait()
-	if err != nil && l.ctx.Err() == nil {
-		ended.Observation, err = finding.Observation{Stopped: true, Obstacle: err.Error()}, nil
-	}
-	return ended, err
 }
