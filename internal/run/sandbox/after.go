@@ -42,47 +42,48 @@ func (t *workdir) afterSteps(ctx context.Context, steps int, obs *finding.Observ
 		}
 	}
 	t.marks.AddOutputs(outputs)
-	if t.s.cfg.Verify != nil {
-		return t.verify(ctx, outputs, steps, obs)
+	var f *finding.Finding
+	switch {
+	case t.s.cfg.Verify != nil:
+		f, err = t.verify(ctx, outputs)
+	case failure.Kind == scenario.Exec:
+		f, err = t.execute(ctx, failure.Command, outputs)
+	default:
+		f, err = t.output(failure.Name, outputs)
 	}
-	f := finding.Finding{Step: steps}
-	if failure.Kind == scenario.Exec {
-		err = t.execute(ctx, failure.Command, outputs, &f)
-	} else {
-		err = t.output(failure.Name, outputs, &f)
-	}
-	if err == nil {
-		obs.Findings = append(obs.Findings, f)
+	if f != nil {
+		f.Step = steps
+		obs.Findings = append(obs.Findings, *f)
 	}
 	return err
 }
 
-func (t *workdir) output(name string, outputs map[string]tfstate.Output, f *finding.Finding) error {
+func (t *workdir) output(name string, outputs map[string]tfstate.Output) (*finding.Finding, error) {
 	output, inState := outputs[name]
 	_, inPlan := t.planned[name]
 	switch {
 	case !t.variant.Tree.HasOutput(name):
-		return fmt.Errorf("the module has no output %q: check the failure's name", name)
+		return nil, fmt.Errorf("the module has no output %q: check the failure's name", name)
 	case slices.Contains(t.unknown, name), t.planned != nil && !inState && !inPlan:
-		return obstacle{reason: "output " + name + " is not known until apply"}
+		return nil, obstacle{reason: "output " + name + " is not known until apply"}
 	}
 	// The core leaves an output that is null out of the state, and here it comes back as null.
-	f.Kind, f.Name, f.Value = finding.Output, name, t.anonymous(t.s.unmirror(tfplan.OutputText(output.Value)))
-	f.Digest = finding.Digest(f.Value)
+	value := t.anonymous(t.s.unmirror(tfplan.OutputText(output.Value)))
+	f := &finding.Finding{Kind: finding.Output, Name: name, Value: value, Digest: finding.Digest(value)}
 	if output.Sensitive || redact.Credential(name) {
 		f.Value = finding.Masked
 	}
-	return nil
+	return f, nil
 }
 
-func (t *workdir) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output, f *finding.Finding) error {
+func (t *workdir) execute(ctx context.Context, templates []scenario.Template, outputs map[string]tfstate.Output) (*finding.Finding, error) {
 	text, err := json.Marshal(outputs)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	file, err := t.tempFile("outputs.json", text)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var argv []string
 	for _, arg := range templates {
@@ -99,17 +100,17 @@ func (t *workdir) execute(ctx context.Context, templates []scenario.Template, ou
 	cmd := procs.Command(context.WithoutCancel(ctx), argv, t.workDir(), append(pairs(env), "TFBISECT_OUTPUTS="+file))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	if err := t.runGuardingTests(ctx, cmd, line, &printed); err != nil {
-		return err
+		return nil, err
 	}
 	fmt.Fprintf(&t.log, "$ %q\n%s\n", argv, printed.String())
-	f.Kind, f.Status, f.Summary, f.Detail = finding.Exec, cmd.ProcessState.ExitCode(), cmd.ProcessState.String(), tail(printed.String())
+	f := &finding.Finding{Kind: finding.Exec, Status: cmd.ProcessState.ExitCode(), Summary: cmd.ProcessState.String(), Detail: tail(printed.String())}
 	switch f.Status {
 	case skipStatus:
-		return obstacle{reason: "the command exited 125, which means untestable"}
+		return nil, obstacle{reason: "the command exited 125, which means untestable"}
 	case -1:
-		return obstacle{reason: "the command was killed", detail: f.Summary, transient: true}
+		return nil, obstacle{reason: "the command was killed", detail: f.Summary, transient: true}
 	}
-	return nil
+	return f, nil
 }
 
 // runCommand runs a user's command to its end. One that must stop is killed, after an interrupt if it has any grace.

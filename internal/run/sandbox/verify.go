@@ -20,8 +20,8 @@ func (c *Config) judgesOutputs() bool {
 	return kind == scenario.Output || kind == scenario.Exec || c.Verify != nil
 }
 
-// verify calls the user's function, and adds a finding unless it returns nil.
-func (t *workdir) verify(ctx context.Context, outputs map[string]tfstate.Output, steps int, obs *finding.Observation) error {
+// verify calls the user's function, and gives a finding unless it returns nil.
+func (t *workdir) verify(ctx context.Context, outputs map[string]tfstate.Output) (*finding.Finding, error) {
 	texts := map[string]string{}
 	for name, output := range outputs {
 		texts[name] = tfplan.OutputText(output.Value)
@@ -34,7 +34,7 @@ func (t *workdir) verify(ctx context.Context, outputs map[string]tfstate.Output,
 	select {
 	case failure = <-ended:
 	case <-t.s.cfg.Abort:
-		return context.Canceled
+		return nil, context.Canceled
 	case <-ctx.Done():
 		select {
 		case <-ended:
@@ -43,12 +43,10 @@ func (t *workdir) verify(ctx context.Context, outputs map[string]tfstate.Output,
 		}
 	}
 	// What a function says on being stopped is about the stop.
-	if err := context.Cause(ctx); err != nil || failure == nil {
-		return err
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
 	}
-	failure.Step = steps
-	obs.Findings = append(obs.Findings, *failure)
-	return nil
+	return failure, nil
 }
 
 // contained runs a function in a goroutine of its own, so that neither a panic nor t.FailNow keeps the trial from its
