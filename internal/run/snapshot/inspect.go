@@ -16,7 +16,7 @@ import (
 
 // Inventory is what the module holds, with every overlay and step of the scenario.
 type Inventory struct {
-	Providers map[release.Provider]Requirement `json:"providers"`
+	Providers map[release.Provider]module.Need `json:"providers"`
 	Resources []Resource                       `json:"resources,omitempty"`
 	// DataSources are the blocks that every plan reads.
 	DataSources []Resource `json:"data_sources,omitempty"`
@@ -43,13 +43,6 @@ func (inv Inventory) Call(address string) (module.Call, bool) {
 	return inv.Calls[i], true
 }
 
-// Requirement is what the module tree asks of one provider.
-type Requirement struct {
-	Constraint release.Constraint `json:"constraint,omitempty"`
-	// LocalName is its key in required_providers.
-	LocalName string `json:"local_name"`
-}
-
 // Resource is a resource block that an apply creates objects for.
 type Resource = module.Managed
 
@@ -72,7 +65,7 @@ func (s *Snapshot) Inspect(ctx context.Context, core release.Version) (_ Invento
 	defer func() { err = s.Safe(err) }()
 	sc := s.Scenario
 	s.own = Bounds{}
-	inv := Inventory{Providers: map[release.Provider]Requirement{}, Hazards: slices.Clone(s.notes)}
+	inv := Inventory{Providers: map[release.Provider]module.Need{}, Hazards: slices.Clone(s.notes)}
 	for _, warning := range s.layout().Warnings {
 		inv.Hazards = append(inv.Hazards, s.Redact(warning))
 	}
@@ -123,7 +116,7 @@ func (s *Snapshot) addTo(inv *Inventory, v *Variant) error {
 	for p, need := range needs {
 		// Variants may disagree, as overlays for two major versions do. The first that says anything counts.
 		old := inv.Providers[p]
-		inv.Providers[p] = Requirement{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
+		inv.Providers[p] = module.Need{Constraint: cmp.Or(old.Constraint, need.Constraint), LocalName: cmp.Or(old.LocalName, need.LocalName)}
 	}
 	if inv.Places == nil {
 		inv.Places, inv.DataSources = s.places(v.Tree), v.Tree.DataSources()
