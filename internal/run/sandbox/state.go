@@ -23,6 +23,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/tf/tfplan"
 	"github.com/tfbisect/tfbisect/internal/tf/tfstate"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -99,9 +100,7 @@ func (s *Sandbox) providersOnlyIn(state tfstate.State, releases release.Set) (ma
 		if err != nil {
 			return nil, fmt.Errorf("the state holds %s, whose provider the module no longer has: %w", i.Address, err)
 		}
-		if all := stable(listing); len(all) > 0 {
-			extra[p] = all[len(all)-1]
-		}
+		extra[p] = trial.NewestAllowed(stable(listing), "")
 	}
 	return extra, nil
 }
