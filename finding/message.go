@@ -17,13 +17,11 @@ var (
 	envelope = regexp.MustCompile(`operation error [\w ]+: \w+, https response error StatusCode: \d+, RequestID: [^,]*, (HostID: [^,]*, )?(api error )?|status code: \d+, request id: ?[\w-]*(, host id: ?\S*)?`)
 	ctyValue = regexp.MustCompile(`cty\.(String|Number(Int|Float|UInt)?|MustParseNumber)Val\((?:"(?:[^"\\]|\\.)*"|[^()]*)\)`)
 	// The id in "creating Bucket (my-name)", the style of the large cloud providers.
-	bracketed = regexp.MustCompile(`\s\([^\s()]+\)`)
+	bracketed = regexp.MustCompile(` \([^\s()]+\)`)
 	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	// An attribute's path, an error's code or a constant says what is wrong, unlike an id or a value.
 	attributePath = regexp.MustCompile(`^\.?[a-z_][a-z0-9_.\[\]]*$`)
 	code          = regexp.MustCompile(`^(([A-Z][a-z]+\.?){2,}|[A-Z]+(_[A-Z]+)+|[a-z]+(_[a-z]+)+)$`)
-	clauseEnd     = regexp.MustCompile(`[:.;,!?\]] `)
-	longHex       = regexp.MustCompile(`^[a-f]{8,}$`)
 	// These have a digit or a hyphen and are no ids: 403, ec2, ipv6_cidr_block, non-empty.
 	noID   = regexp.MustCompile(`^([45]\d\d|[a-z]+\d{1,3}|[a-z]+\d{0,3}[a-z]*(_[a-z]*\d{0,3}[a-z]*)+|non-[a-z]+|[a-z]+-only)$`)
 	filler = []string{"error", "failed", "unable", "to", "the", "a", "an"}
@@ -62,7 +60,14 @@ func (m message) clauses() (all []string, breaks []int) {
 	if a, ok := address.Parse(m.address); ok && a.Mode != "" {
 		text = strings.ReplaceAll(text, m.address, a.InModule())
 	}
-	text = envelope.ReplaceAllString(boilerplate.ReplaceAllString(text, ""), "")
+	// Thousands of messages may come by here, and looking for a word first saves most of them a slow pattern.
+	lower := strings.ToLower(text)
+	if strings.Contains(lower, "this is ") || strings.Contains(lower, "please report ") {
+		text = boilerplate.ReplaceAllString(text, "")
+	}
+	if strings.Contains(lower, "code: ") {
+		text = envelope.ReplaceAllString(text, "")
+	}
 	text = bracketed.ReplaceAllStringFunc(ctyValue.ReplaceAllString(text, "#"), func(b string) string {
 		if code.MatchString(b[2 : len(b)-1]) {
 			return b
@@ -77,11 +82,15 @@ func (m message) clauses() (all []string, breaks []int) {
 		return "#"
 	})
 	breaks = []int{0}
-	for _, clause := range clauseEnd.Split(text, -1) {
-		all = append(all, words(clause)...)
-		breaks = append(breaks, len(all))
+	start := 0
+	for i := range len(text) - 1 {
+		if text[i+1] == ' ' && strings.IndexByte(":.;,!?]", text[i]) >= 0 {
+			all, start = append(all, words(text[start:i])...), i+2
+			breaks = append(breaks, len(all))
+		}
 	}
-	return all, breaks
+	all = append(all, words(text[start:])...)
+	return all, append(breaks, len(all))
 }
 
 // breaksAt takes a place up to the end of the words, which is the last break.
@@ -90,20 +99,27 @@ func (w *Wording) breaksAt(i int) bool { return w.Breaks[sort.SearchInts(w.Break
 // words drops ids, numbers, paths and filler.
 func words(text string) []string {
 	var out []string
+	isOutside := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
+	isPathSign := func(r rune) bool { return r == '/' || r == '\\' || r == '@' || r == '$' }
 	for field := range strings.FieldsSeq(strings.ToLower(text)) {
-		if strings.ContainsAny(strings.Trim(field, `\"`), `/\@$`) {
+		if strings.ContainsFunc(strings.Trim(field, `\"`), isPathSign) {
 			continue
 		}
-		for word := range strings.FieldsFuncSeq(field, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
-		}) {
-			id := strings.ContainsAny(word, "0123456789-") && !noID.MatchString(word) || longHex.MatchString(word)
-			if !id && !slices.Contains(filler, word) {
+		for word := range strings.FieldsFuncSeq(field, isOutside) {
+			if !isID(word) && !slices.Contains(filler, word) {
 				out = append(out, word)
 			}
 		}
 	}
 	return out
+}
+
+func isID(word string) bool {
+	if strings.ContainsFunc(word, func(r rune) bool { return '0' <= r && r <= '9' || r == '-' }) {
+		return !noID.MatchString(word)
+	}
+	// This is hex that happens to have no digit.
+	return len(word) >= 8 && strings.Trim(word, "abcdef") == ""
 }
 
 func sameMessage(a, b Finding) bool {
@@ -176,5 +192,9 @@ func stems(words []string) (out []string) {
 }
 
 func subset(x, y []string) bool {
-	return !slices.ContainsFunc(x, func(w string) bool { return !slices.Contains(y, w) })
+	sorted := slices.Sorted(slices.Values(y))
+	return !slices.ContainsFunc(x, func(w string) bool {
+		_, found := slices.BinarySearch(sorted, w)
+		return !found
+	})
 }
