@@ -5,13 +5,15 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 var (
-	base64Run = regexp.MustCompile(`[A-Za-z0-9+/_-]{12,}={0,2}`)
+	base64Std = alphanumericAnd("+/")
+	base64Any = alphanumericAnd("+/_-")
 	hexRun    = regexp.MustCompile(`[0-9a-fA-F]{20,}`)
 	toStd     = strings.NewReplacer("-", "+", "_", "/", "=", "")
 	gzipMagic = []byte{0x1f, 0x8b, 0x08}
@@ -33,14 +35,17 @@ const (
 
 // blobs finds base64 and hex that holds text, is compressed, or is too long to be a digest.
 func blobs(text string) (found []span) {
-	for _, m := range base64Run.FindAllStringIndex(text, -1) {
-		run := text[m[0]:m[1]]
-		// In a quoted text the run may start with the n of a line break.
-		if m[0] > 0 && text[m[0]-1] == '\\' {
-			m[0], run = m[0]+1, run[1:]
+	for _, s := range base64Any.runs(text, 12) {
+		for padding := 0; padding < 2 && strings.HasPrefix(text[s.end:], "="); padding++ {
+			s.end++
 		}
-		if isReadable(fromBase64(run)) || len(run) >= minBlob && isRandom(run) && !isSHA512(run) && !isPath(run) {
-			found = append(found, span{m[0], m[1]})
+		// In a quoted text the run may start with the n of a line break.
+		if strings.HasSuffix(text[:s.start], `\`) {
+			s.start++
+		}
+		run := s.of(text)
+		if len(run) >= minBlob && isRandom(run) && !isSHA512(run) && !isPath(run) || isReadable(fromBase64(run)) {
+			found = append(found, s)
 			continue
 		}
 		for _, h := range hexRun.FindAllStringIndex(run, -1) {
@@ -48,11 +53,17 @@ func blobs(text string) (found []span) {
 			// An id that is made of a date has only digits, which are often the hex of some text.
 			isNumber := !strings.ContainsFunc(run[h[0]:h[1]], unicode.IsLetter)
 			if h[1]-h[0] > maxHexDigest || !isNumber && isReadable(decoded) {
-				found = append(found, span{m[0] + h[0], m[0] + h[1]})
+				found = append(found, span{s.start + h[0], s.start + h[1]})
 			}
 		}
 	}
 	return found
+}
+
+// inBase64 reports whether a text is one piece of base64, and no short one.
+func inBase64(text string) bool {
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "="), "=")
+	return slices.Equal(base64Std.runs(text, 16), []span{{0, len(text)}})
 }
 
 func isSHA512(run string) bool { return len(run) == 88 && strings.HasSuffix(run, "==") }

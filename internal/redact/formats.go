@@ -1,15 +1,40 @@
 package redact
 
 import (
+	"iter"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/tfbisect/tfbisect/finding"
 )
 
-// A PEM block that is cut short ends where its base64 does.
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]+-----(?:.*?-----END [A-Z0-9 ]+-----|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*)`)
+var (
+	pemBegin = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]+-----`)
+	pemEnd   = regexp.MustCompile(`-----END [A-Z0-9 ]+-----`)
+	pemBody  = regexp.MustCompile(`^(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*`)
+)
+
+// withoutPEM masks PEM blocks. One that is cut short ends where its base64 does.
+func withoutPEM(text string) string {
+	var out strings.Builder
+	end := pemEnd
+	for {
+		header := pemBegin.FindStringIndex(text)
+		if header == nil {
+			return out.String() + text
+		}
+		out.WriteString(text[:header[0]] + finding.Masked)
+		text = text[header[1]:]
+		// If this block has no end, no later one has.
+		if !end.MatchString(text) {
+			end = pemBody
+		}
+		text = text[end.FindStringIndex(text)[1]:]
+	}
+}
 
 // format is the shape of one service's tokens.
 type format struct {
@@ -17,6 +42,31 @@ type format struct {
 	keywords []string
 	// pattern is compiled on first use: all of them together would take longer than a small search.
 	pattern func() *regexp.Regexp
+	// quick, if set, matches the same texts in less time.
+	quick func() *regexp.Regexp
+}
+
+func newFormat(pattern string, keywords ...string) format {
+	return format{keywords: keywords, pattern: onFirstUse(pattern)}
+}
+
+func onFirstUse(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// mayMatch yields the patterns of those formats whose keywords a text has. Patterns are slow, and most texts have none.
+func mayMatch(formats []format, text string) iter.Seq[*regexp.Regexp] {
+	return func(yield func(*regexp.Regexp) bool) {
+		lower := strings.ToLower(text)
+		for _, f := range formats {
+			if !holdsAny(lower, f.keywords...) || f.quick != nil && !f.quick().MatchString(text) {
+				continue
+			}
+			if !yield(f.pattern()) {
+				return
+			}
+		}
+	}
 }
 
 // scannerRules is a configuration of the secret scanner gitleaks, or empty.
@@ -41,11 +91,19 @@ var formats = sync.OnceValue(func() (all []format) {
 	for _, rule := range config.Rules {
 		// The generic rule takes any "key" for a secret, such as a KMS key's id. A rule with a path is for one kind of file.
 		if rule.ID != "generic-api-key" && rule.Path == "" && rule.Regex != "" {
-			all = append(all, format{rule.Keywords, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(rule.Regex) })})
+			f := newFormat(rule.Regex, rule.Keywords...)
+			if nameStart.MatchString(rule.Regex) {
+				f.quick = onFirstUse(nameStart.ReplaceAllString(rule.Regex, "$1$2"))
+			}
+			all = append(all, f)
 		}
 	}
 	return all
 })
+
+// nameStart matches how many rules begin: with what a name may have before the keyword, which takes fifty steps for
+// each byte of a text. Its groups are the flags around that.
+var nameStart = regexp.MustCompile(`^(\(\?i\))?\Q[\w.-]{0,50}?\E(?:(\(\?i:)\Q[\w.-]{0,50}?\E)?`)
 
 // minToken is the length of the shortest token of any format.
 const minToken = 16
@@ -63,23 +121,38 @@ func hasLongWord(text string) bool {
 var (
 	// prefixedToken is how most services make a token: a short prefix that names the service, and a random rest.
 	prefixedToken = regexp.MustCompile(`\b[a-z][a-z0-9]{1,11}[_-]([\w-]{20,})`)
-	// cloudToken is an AWS key's id, a Google API key, a JSON Web Token, a token of HCP Terraform or Vault, or a Slack webhook.
-	cloudToken = regexp.MustCompile(`\bA[KS]IA[A-Z2-7]{16}\b|\bAIza[\w-]{35}|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*|` +
-		`\b\w+\.atlasv1\.[\w=-]+|\bhv[sb]\.[\w-]{24,}|(?:https://)?hooks\.slack\.com/[\w/]{30,}`)
+	// cloudTokens are an AWS key's id, a Google API key, a JSON Web Token, a token of HCP Terraform or Vault, and a Slack webhook.
+	cloudTokens = []format{
+		newFormat(`\bA[KS]IA[A-Z2-7]{16}\b`, "akia", "asia"),
+		newFormat(`\bAIza[\w-]{35}`, "aiza"),
+		newFormat(`\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*`, "eyj"),
+		newFormat(`\b\w+\.atlasv1\.[\w=-]+`, ".atlasv1."),
+		newFormat(`\bhv[sb]\.[\w-]{24,}`, "hvs.", "hvb."),
+		newFormat(`(?:https://)?hooks\.slack\.com/[\w/]{30,}`, "hooks.slack.com/"),
+	}
 	// camelWords is two words in a row, which a name has and a random text seldom does.
 	camelWords   = regexp.MustCompile(`(?:[A-Z][a-z]{3,}){2}`)
-	alphanumeric = regexp.MustCompile(`[A-Za-z0-9]{20,}`)
+	alphanumeric = alphanumericAnd("")
 )
+
+// minRandom is the length from which a piece of text can be told to be random.
+const minRandom = 20
 
 // commonTokens finds the most common shapes of token, with or without the rules of gitleaks.
 func commonTokens(text string) (found []span) {
 	if !hasLongWord(text) {
 		return nil
 	}
-	found = matches(cloudToken, text, 0)
+	for pattern := range mayMatch(cloudTokens, text) {
+		found = append(found, matches(pattern, text, 0)...)
+	}
+	if len(alphanumeric.runs(text, minRandom)) == 0 {
+		return found
+	}
 	for _, m := range prefixedToken.FindAllStringSubmatchIndex(text, -1) {
-		rest := alphanumeric.FindString(text[m[2]:m[3]])
-		if hasDigit(rest) && isRandom(rest) && !camelWords.MatchString(rest) {
+		rest := text[m[2]:m[3]]
+		pieces := textsOf(rest, alphanumeric.runs(rest, minRandom))
+		if len(pieces) > 0 && hasDigit(pieces[0]) && isRandom(pieces[0]) && !camelWords.MatchString(pieces[0]) {
 			found = append(found, span{m[0], m[1]})
 		}
 	}
@@ -91,12 +164,8 @@ func knownFormats(text string) (found []span) {
 	if !hasLongWord(text) {
 		return nil
 	}
-	lower := strings.ToLower(text)
-	for _, f := range formats() {
-		if !holdsAny(lower, f.keywords...) {
-			continue
-		}
-		for _, match := range f.pattern().FindAllStringSubmatchIndex(text, -1) {
+	for pattern := range mayMatch(formats(), text) {
+		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			// Where a rule's first group is long enough to be the token, the rest of the match is only around it.
 			if len(match) > 2 && match[3]-match[2] >= minToken {
 				match = match[2:]

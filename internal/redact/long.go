@@ -14,7 +14,7 @@ const margin = 2000
 // seconds for each megabyte, so only the known ones and keys are looked for in the part that is left out.
 func (r *Redactor) Shorten(text string, limit int) string {
 	if len(text) > limit {
-		text = pemBlock.ReplaceAllString(Printable(text), finding.Masked)
+		text = withoutPEM(Printable(text))
 	}
 	if len(text) <= limit {
 		return text

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -46,5 +47,37 @@ func TestALongTextIsMaskedAsAShortOneIs(t *testing.T) {
 	}
 	if got, want := new(Redactor).Shorten("abc def ghi jkl", 6), "abc … (9 bytes left out) … jkl"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestALongSecretIsMaskedInOnePiece(t *testing.T) {
+	t.Parallel()
+	for _, piece := range []string{"a", "Password=", "größer ", "one\n\t  two "} {
+		for _, n := range []int{maxPiece / len(piece), maxPiece/len(piece) + 1, 3 * maxPiece} {
+			secret := "<" + strings.Repeat(piece, n) + ">"
+			var r Redactor
+			r.Add(secret)
+			if got := r.Find("is " + secret + " here"); len(got) != 1 || got[0] != secret {
+				t.Errorf("of %d times %q, %d parts are found", n, piece, len(got))
+			}
+		}
+	}
+}
+
+func TestValuesWithinOneWordAreLearntOnce(t *testing.T) {
+	t.Parallel()
+	var word strings.Builder
+	for i := range 2000 {
+		word.WriteString("password=v" + strconv.Itoa(i) + ",")
+	}
+	secrets := Secrets(word.String())
+	if size := len(strings.Join(secrets, "")); size > 4*word.Len() {
+		t.Errorf("%d bytes are learnt from %d", size, word.Len())
+	}
+	var r Redactor
+	r.Add(secrets...)
+	_, value, _ := strings.Cut(word.String(), "v999,password=")
+	if got := r.Find(value); len(got) != 1 || got[0] != value {
+		t.Errorf("%d parts of a value are found", len(got))
 	}
 }

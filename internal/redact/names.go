@@ -46,16 +46,25 @@ func isWorkDir(name string) bool { return name == "PWD" || name == "OLDPWD" }
 
 // PairedValue reports whether a key of an object holds the value of a name and value pair whose name is a credential's,
 // as in { name = "DB_PASSWORD", value = "…" }.
-func PairedValue(object map[string]any, key string) bool {
-	prefix, isValue := strings.CutSuffix(strings.ToLower(key), "value")
-	if !isValue {
-		return false
-	}
-	for other, content := range object {
-		name, isText := content.(string)
-		if isText && slices.Contains([]string{"name", "key", prefix + "name", prefix + "key"}, strings.ToLower(other)) && Credential(name) {
-			return true
+func PairedValue(object map[string]any, key string) bool { return PairedValues(object)(key) }
+
+// PairedValues is [PairedValue] for many keys of one object, which it reads only once.
+func PairedValues(object map[string]any) func(key string) bool {
+	// naming has the keys, in lower case, that hold a credential's name.
+	var naming map[string]bool
+	return func(key string) bool {
+		prefix, isValue := strings.CutSuffix(strings.ToLower(key), "value")
+		if !isValue {
+			return false
 		}
+		if naming == nil {
+			naming = map[string]bool{}
+			for other, content := range object {
+				if name, _ := content.(string); Credential(name) {
+					naming[strings.ToLower(other)] = true
+				}
+			}
+		}
+		return naming["name"] || naming["key"] || naming[prefix+"name"] || naming[prefix+"key"]
 	}
-	return false
 }

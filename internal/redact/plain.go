@@ -22,11 +22,10 @@ var (
 	// These match the end of a place, which is a value's path in lower case, with dots and without indexes.
 	describes = regexp.MustCompile(`(?:description|name|comment|title|label|message|notes?|summary|reason|\bsid|\b(?:tags|tags_all|labels)\..*)$`)
 	runs      = regexp.MustCompile(`(?:(?:user|custom)[_-]?data|script|command|cmd|args|argv|arguments|entry_?point|\binline|\bexec|\brun)(?:s|_?line|_?base64|_to_execute)?$`)
-	runStems  = []string{"data", "script", "command", "cmd", "arg", "entry", "inline", "exec", "run"}
+	runStems  = []string{"user", "custom", "script", "command", "cmd", "arg", "entry", "inline", "exec", "run"}
 	digests   = regexp.MustCompile(`(?:hash|sha\d*|md5|digest|etag|fingerprint|checksum)$`)
 
 	index        = regexp.MustCompile(`\[\d+\]|"\]`)
-	base64Piece  = regexp.MustCompile(`[A-Za-z0-9+/]{20,}`)
 	escapedSpace = regexp.MustCompile(`%(?:20|09|0[Aa])|\+-|\+\w+\+\w+\+`)
 	longWord     = regexp.MustCompile(`[a-z]{6}`)
 	flag         = regexp.MustCompile(`^--?[A-Za-z]`)
@@ -80,12 +79,12 @@ func (p Place) isPlain(text string) bool {
 
 // isOneWord rules out a command whose spaces are escaped.
 func isOneWord(text string) bool {
-	hasSpaces := escapedSpace.MatchString(text) && !inBase64.MatchString(text)
+	hasSpaces := escapedSpace.MatchString(text) && !inBase64(text)
 	return !hasSpaces && !holdsAny(text, "&&", "$(", "${IFS}")
 }
 
 func isEncoded(text string) bool {
-	for _, piece := range base64Piece.FindAllString(text, -1) {
+	for _, piece := range textsOf(text, base64Std.runs(text, minRandom)) {
 		if isRandom(piece) && !longWord.MatchString(piece) {
 			return true
 		}

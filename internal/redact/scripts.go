@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -24,10 +25,9 @@ const (
 )
 
 var (
-	// wordOrEscape matches an escape too, so that its letters are not taken for the start of a word.
-	wordOrEscape = regexp.MustCompile(`\\+(?:[nrt]|u[0-9a-f]{4})|%[0-9A-F]{2}|[\pL\pN]+`)
-	separator    = regexp.MustCompile(`[\s+]|\\[nrt]|%20|%0A`)
-	wordStart    = regexp.MustCompile(`[^\s"'\\(\[]*$`)
+	escape    = regexp.MustCompile(`^(?:\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2})`)
+	separator = regexp.MustCompile(`[\s+]|\\[nrt]|%20|%0A`)
+	wordStart = regexp.MustCompile(`[^\s"'\\(\[]*$`)
 	// wordRest is the rest of a quote's last word, and one more if the quote is cut short in that.
 	wordRest   = regexp.MustCompile(`^(?:\S*\s\S+?(?:\.\.\.|…)|[^\s"'\\]*[^\s"'\\:,.)\]])`)
 	phraseSeed = maphash.MakeSeed()
@@ -36,12 +36,12 @@ var (
 // Scripts lists the scripts and contents of files in a value: itself, or what it holds as JSON, base64 or gzip.
 func (p Place) Scripts(text string) (scripts []string) {
 	// Every value of every state comes by here, and most are one word.
-	if len(text) < minAnywhere || !strings.ContainsAny(text, space+`\"`) && !inBase64.MatchString(text) && !mayRun(p.Path) && !p.InCommand {
+	if len(text) < minAnywhere || !strings.ContainsAny(text, space+`\"`) && !inBase64(text) && !mayRun(p.Path) && !p.InCommand {
 		return nil
 	}
 	p.rewrite(text, func(at Place, text string) string {
 		content := text
-		if inBase64.MatchString(text) {
+		if inBase64(text) {
 			content = unpack(fromBase64(text))
 		}
 		isArgument := at.isRun() && Unusual(text) && !strings.ContainsAny(text, space+"/")
@@ -77,7 +77,7 @@ func (r *Redactor) AddScripts(scripts ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.phrases == nil {
-		r.phrases, r.arguments = map[uint64]bool{}, &Redactor{}
+		r.phrases, r.firstWords, r.arguments = map[uint64]bool{}, map[uint64]bool{}, &Redactor{}
 	}
 	for _, script := range scripts {
 		whole := maphash.String(phraseSeed, script)
@@ -91,20 +91,38 @@ func (r *Redactor) AddScripts(scripts ...string) {
 		}
 		words := wordsOf(script)
 		for i := 0; i+quoteWords <= len(words); i++ {
-			r.phrases[phraseOf(script, words[i:i+quoteWords])] = true
+			r.addPhrase(script, words[i:i+quoteWords])
 		}
 		for line := range strings.Lines(script) {
 			short := wordsOf(line)
 			if len(short) > 1 && len(short) < quoteWords && (len(short) == len(words) || Unusual(line)) {
-				r.phrases[phraseOf(line, short)] = true
+				r.addPhrase(line, short)
 			}
 		}
 	}
 }
 
-func wordsOf(text string) []span {
-	isEscape := func(s span) bool { return text[s.start] == '\\' || text[s.start] == '%' }
-	return slices.DeleteFunc(matches(wordOrEscape, text, 0), isEscape)
+// addPhrase records its first word too, by which most places in a text are ruled out at once.
+func (r *Redactor) addPhrase(text string, words []span) {
+	r.phrases[phraseOf(text, words)], r.firstWords[phraseOf(text, words[:1])] = true, true
+}
+
+// wordsOf finds the runs of letters and numbers. Those of an escape are no part of a word.
+func wordsOf(text string) (words []span) {
+	escapeEnd := 0
+	for i, r := range text {
+		last := len(words) - 1
+		switch {
+		case r == '\\' || r == '%':
+			escapeEnd = i + len(escape.FindString(text[i:]))
+		case i < escapeEnd || !unicode.IsLetter(r) && !unicode.IsNumber(r):
+		case last >= 0 && words[last].end == i:
+			words[last].end += utf8.RuneLen(r)
+		default:
+			words = append(words, span{i, i + utf8.RuneLen(r)})
+		}
+	}
+	return words
 }
 
 func phraseOf(text string, words []span) (sum uint64) {
@@ -124,6 +142,9 @@ func (r *Redactor) quotedScripts(text string) (quotes []span) {
 	var found []span
 	words := wordsOf(text)
 	for i := range words {
+		if !r.firstWords[phraseOf(text, words[i:i+1])] {
+			continue
+		}
 		for end := i + 2; end <= min(i+quoteWords, len(words)); end++ {
 			if r.phrases[phraseOf(text, words[i:end])] {
 				found = append(found, span{words[i].start, words[end-1].end})

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	digestWord  = regexp.MustCompile(`[A-Za-z0-9+/]{43}=|\b[0-9a-fA-F]{32,128}\b`)
+	wordBytes   = alphanumericAnd("_")
 	shortQuoted = regexp.MustCompile(`["']([^\s"'\\]{1,3})\\*["']`)
 )
 
@@ -22,7 +22,7 @@ var (
 func (r *Redactor) traces(text string) (found []span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.short) > 0 {
+	if len(r.short) > 0 && strings.ContainsAny(text, `"'`) {
 		for _, m := range shortQuoted.FindAllStringSubmatchIndex(text, -1) {
 			isKey := strings.HasPrefix(text[m[1]:], ":") && strings.ContainsAny(text[max(0, m[0]-2):m[0]], "{,")
 			if r.short[text[m[2]:m[3]]] && !isKey {
@@ -30,14 +30,24 @@ func (r *Redactor) traces(text string) (found []span) {
 			}
 		}
 	}
-	for _, m := range digestWord.FindAllStringIndex(text, -1) {
-		r.hashSecrets()
-		digest, err := hex.DecodeString(text[m[0]:m[1]])
+	add := func(s span, decode func(string) ([]byte, error)) {
+		digest, err := decode(s.of(text))
 		if err != nil {
-			digest, _ = base64.StdEncoding.DecodeString(text[m[0]:m[1]])
+			return
 		}
+		r.hashSecrets()
 		if r.hashes[maphash.Bytes(phraseSeed, digest)] {
-			found = append(found, span{m[0], m[1]})
+			found = append(found, s)
+		}
+	}
+	for _, word := range wordBytes.runs(text, hex.EncodedLen(md5.Size)) {
+		add(word, hex.DecodeString)
+	}
+	// A SHA-256 in base64 has so many characters, and then one of padding.
+	const sha256Length = 43
+	for _, run := range base64Std.runs(text, sha256Length) {
+		if strings.HasPrefix(text[run.end:], "=") {
+			add(span{run.end - sha256Length, run.end + 1}, base64.StdEncoding.DecodeString)
 		}
 	}
 	return found

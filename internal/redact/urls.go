@@ -10,26 +10,24 @@ var (
 	port        = regexp.MustCompile(`^\d{1,5}[/?#]`)
 
 	// The first group of each of these is a secret.
-	byPlace = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)[?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=([^&\s"\\]+)`),
-		regexp.MustCompile(`(?i)[?&](?:key|code)=([\w%+=-]{10,})(?:[&\s"\\]|$)`),
-		regexp.MustCompile(`(?i)%3A%2F%2F[\w.-]*%3A([^\s&"]+)%40`),
+	byPlace = []format{
+		newFormat(`(?i)[?&](?:[\w-]*token|[\w-]*signature|sig|[\w-]*credential|[\w-]*secret|password|sshkey|api_?key)=([^&\s"\\]+)`, "?", "&"),
+		newFormat(`(?i)[?&](?:key|code)=([\w%+=-]{10,})(?:[&\s"\\]|$)`, "key=", "code="),
+		newFormat(`(?i)%3A%2F%2F[\w.-]*%3A([^\s&"]+)%40`, "%40"),
 		// A token in a path, as Telegram has it.
-		regexp.MustCompile(`/bot(\d{6,}:[\w-]{20,})`),
-		regexp.MustCompile(`(?i)\b(?:bearer\s+|authorization:\s*(?:basic|token)\s+)([\w.~+/=-]{20,}|[\w.~+/-]*[\d=][\w.~+/=-]{7,}|[\w.~+/-]{7,}[\d=][\w.~+/=-]*)`),
+		newFormat(`/bot(\d{6,}:[\w-]{20,})`, "/bot"),
+		newFormat(`(?i)\b(?:bearer\s+|authorization:\s*(?:basic|token)\s+)([\w.~+/=-]{20,}|[\w.~+/-]*[\d=][\w.~+/=-]{7,}|[\w.~+/-]{7,}[\d=][\w.~+/=-]*)`, "bearer", "authorization"),
 		// Connection strings without a scheme: those of Go's MySQL driver, of many proxies, and Oracle's.
-		regexp.MustCompile(`(?:^|[\s"'=])[\w.-]+:([^\s"'/:][^\s"']*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b|[\w.-]+/\w)`),
-		regexp.MustCompile(`(?::thin:|:oci:)\w+/([^\s"']+)@`),
-		regexp.MustCompile(`(?:^|[\s"'=])\w+/([^\s"'/]+)@[\w./-]+:\d{2,5}\b`),
+		newFormat(`(?:^|[\s"'=])[\w.-]+:([^\s"'/:][^\s"']*)@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}\b|[\w.-]+/\w)`, "@"),
+		newFormat(`(?::thin:|:oci:)\w+/([^\s"']+)@`, ":thin:", ":oci:"),
+		newFormat(`(?:^|[\s"'=])\w+/([^\s"'/]+)@[\w./-]+:\d{2,5}\b`, "@"),
 	}
 )
 
 // inAddresses finds the credentials in URLs, connection strings and headers.
 func inAddresses(text string) (found []span) {
-	if strings.ContainsAny(text, "?&@%") || strings.Contains(text, "/bot") || holdsAny(strings.ToLower(text), "bearer", "authorization") {
-		for _, pattern := range byPlace {
-			found = append(found, matches(pattern, text, 1)...)
-		}
+	for pattern := range mayMatch(byPlace, text) {
+		found = append(found, matches(pattern, text, 1)...)
 	}
 	if !strings.Contains(text, "@") {
 		return found

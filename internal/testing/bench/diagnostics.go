@@ -34,6 +34,8 @@ var shapes = []shape{
 	{name: "secrets", piece: func(r *rand.Rand) string {
 		return fmt.Sprintf("password=%s for https://app:%x@db.example.com/?token=%s\n", randomBase64(r, 12), r.Uint32(), randomBase64(r, 24))
 	}},
+	{name: "passwords in one word", piece: func(*rand.Rand) string { return "Password=" }},
+	{name: "PEM headers", piece: func(*rand.Rand) string { return "-----BEGIN KEY----- " }},
 	{name: "not ASCII", piece: func(r *rand.Rand) string {
 		return fmt.Sprintf("значение %d не принято, 値が無効です %c ", r.Int()%1e3, 0x4e00+r.Int()%5e3)
 	}},
@@ -105,6 +107,9 @@ func diagnostics(t *testing.T) {
 	}
 	few, many := perMB(manyErrors, 250e3), perMB(manyErrors, 1e6)
 	fmt.Printf("%-14s many errors: own CPU for each MB in each trial %.2f s at 0.25 MB, %.2f s at 1 MB\n", "diagnostics", few, many)
+	if many > mostPerMB {
+		t.Errorf("many errors: a MB may cost %.1f s", mostPerMB)
+	}
 	if 4*many/few > fourfoldCost {
 		t.Errorf("four times the errors may cost %d times as much", fourfoldCost)
 	}

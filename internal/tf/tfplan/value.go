@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -87,16 +88,34 @@ func child(data any, s step) (any, bool) {
 	return nil, false
 }
 
-func (v value) at(s step) value {
+func (v value) at(s step) value { return v.part(s, v.pairs()) }
+
+// parts yields what a container holds.
+func (v value) parts() iter.Seq2[step, value] {
+	return func(yield func(step, value) bool) {
+		isPaired := v.pairs()
+		for _, s := range v.steps() {
+			if !yield(s, v.part(s, isPaired)) {
+				return
+			}
+		}
+	}
+}
+
+func (v value) pairs() func(key string) bool {
+	object, _ := v.data.(map[string]any)
+	return redact.PairedValues(object)
+}
+
+func (v value) part(s step, isPaired func(key string) bool) value {
 	data, present := child(v.data, s)
 	unknown, _ := child(v.unknown, s)
 	sensitive, _ := child(v.sensitive, s)
-	if name, ok := s.(string); v.isSensitive() || ok && redact.Credential(name) && isText(data) {
+	key, _ := s.(string)
+	if v.isSensitive() || isText(data) && redact.Credential(key) {
 		sensitive = true
 	}
-	object, _ := v.data.(map[string]any)
-	key, _ := s.(string)
-	paired := sensitive != true && isText(data) && redact.PairedValue(object, key)
+	paired := sensitive != true && isText(data) && isPaired(key)
 	if paired {
 		sensitive = true
 	}
@@ -155,11 +174,11 @@ func (v value) String() string {
 		return finding.Masked
 	}
 	var parts []string
-	for _, s := range v.steps() {
+	for s, item := range v.parts() {
 		if key, isKey := s.(string); !isKey {
-			parts = append(parts, v.at(s).String())
-		} else if !v.at(s).absent {
-			parts = append(parts, encode(key)+":"+v.at(s).String())
+			parts = append(parts, item.String())
+		} else if !item.absent {
+			parts = append(parts, encode(key)+":"+item.String())
 		}
 	}
 	switch v.data.(type) {
@@ -231,9 +250,9 @@ func (v value) leaves(path string, visit func(path string, leaf value, text stri
 	case json.Number:
 		visit(path, v, data.String())
 	}
-	for _, s := range v.steps() {
-		if data, _ := child(v.data, s); data != nil && data != true && data != false {
-			v.at(s).leaves(join(path, s), visit)
+	for s, item := range v.parts() {
+		if item.data != nil && item.data != true && item.data != false {
+			item.leaves(join(path, s), visit)
 		}
 	}
 }

@@ -41,12 +41,11 @@ func WithValues(plan *tfjson.Plan, changes []finding.Finding, steady func(string
 
 // ends calls visit for each part of a value that has no parts to show.
 func (v value) ends(path string, visit func(path, text string)) {
-	steps := v.steps()
-	if path != "" && (len(steps) == 0 || v.isUnknown() || v.isSensitive()) {
+	if path != "" && (len(v.steps()) == 0 || v.isUnknown() || v.isSensitive()) {
 		visit(path, v.String())
 		return
 	}
-	for _, s := range steps {
-		v.at(s).ends(join(path, s), visit)
+	for s, item := range v.parts() {
+		item.ends(join(path, s), visit)
 	}
 }
