@@ -22,7 +22,9 @@ type plan struct {
 	initLog string
 }
 
-const initFails = "init fails"
+func (p plan) initFails() bool { return p.initLog != "" }
+
+var errorHeading = regexp.MustCompile(`(?m)^Error: .*`)
 
 func (p plan) failures() []string { return slices.Concat(p.errors, p.changes) }
 
@@ -55,7 +57,7 @@ func (w *world) planCopy() plan {
 
 func (w *world) planIn(top string, corePlace int) plan {
 	if r := w.terraform(top, corePlace, "init"); r.code != 0 {
-		return plan{errors: []string{initFails}, initLog: r.stderr}
+		return plan{errors: errorHeading.FindAllString(r.stderr, -1), initLog: r.stderr}
 	}
 	r := w.terraform(top, corePlace, "plan", "-json")
 	var p plan
@@ -121,21 +123,25 @@ func (w *world) coreOf(top string) int {
 // confirms reports whether plain Terraform shows a failure that starts between two places of an axis, and has not ended by
 // the head. One failure may hide another, so each other axis may stand at the head or at the base.
 func (w *world) confirms(a axis, before, after int, together []axis) bool {
-	headInitFails := slices.Contains(w.planAt(w.Head).errors, initFails)
+	head := w.planAt(w.Head)
+	// A conflict of constraints counts only if the branch has one of its kind. Otherwise it comes from the mixture.
+	counts := func(at selection) bool {
+		shown := w.planAt(at)
+		return !shown.initFails() || len(shown.beyond(head)) < len(shown.errors)
+	}
 	for _, others := range w.mixtures() {
 		bad := others.with(a, after)
 		latest := others.with(a, max(after, w.Head[a]))
-		// A conflict of constraints counts only if the branch has one. Otherwise it comes from the mixture.
-		if headInitFails && w.startsAt(bad.with(a, before), bad, latest) {
+		if head.initFails() && counts(bad) && w.startsAt(bad.with(a, before), bad, latest) {
 			return true
 		}
 		// The good side may need another provider than the branch has, and then both sides get that one.
 		good := w.fit(bad.with(a, before), a)
-		if headInitFails && w.startsAt(good, good.with(a, after), good.with(a, latest[a])) {
+		if head.initFails() && counts(good.with(a, after)) && w.startsAt(good, good.with(a, after), good.with(a, latest[a])) {
 			return true
 		}
 		bad = w.fit(bad, a)
-		if slices.Contains(w.planAt(bad).errors, initFails) {
+		if w.planAt(bad).initFails() {
 			continue
 		}
 		// Whatever else differs between the two sides may be the cause, so only what the answer names may.
@@ -154,7 +160,7 @@ func (w *world) confirms(a axis, before, after int, together []axis) bool {
 func (w *world) startsAt(good, bad, latest selection) bool {
 	before, after := w.planAt(good), w.planAt(bad)
 	// An error that only the good side has may hide the failure there, unless the bad side stops sooner still.
-	hidden := len(plan{errors: before.errors}.beyond(after)) > 0 && !slices.Contains(after.errors, initFails)
+	hidden := len(plan{errors: before.errors}.beyond(after)) > 0 && !after.initFails()
 	return !hidden && slices.ContainsFunc(after.beyond(before), func(failure string) bool {
 		last := w.planAt(latest)
 		return slices.Contains(last.failures(), failure) || len(last.beyond(before)) > 0 && len(last.errors) > 0
