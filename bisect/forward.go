@@ -3,7 +3,6 @@ package bisect
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -57,11 +56,10 @@ func (f userFiles) schema(p release.Provider, v release.Version) *tfjson.Provide
 	if v == "" {
 		return nil
 	}
-	ask, _ := f.schemas.LoadOrStore(string(p)+" "+string(v), sync.OnceValue(func() *tfjson.ProviderSchema {
-		schema, _ := f.local.Box.Schema(f.ctx, f.job.Base.Core, p, v)
-		return schema
-	}))
-	return ask.(func() *tfjson.ProviderSchema)()
+	schema, _ := f.schemas.Do(string(p)+" "+string(v), func() (*tfjson.ProviderSchema, error) {
+		return f.local.Box.Schema(f.ctx, f.job.Base.Core, p, v)
+	})
+	return schema
 }
 
 // Draft implements [search.Files].

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/resolve"
@@ -16,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/run/sandbox"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/disk"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/patch"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
@@ -35,8 +38,8 @@ type call struct {
 	hasHistory bool
 	// roots has the folder of each module that the call has opened.
 	roots sync.Map
-	// schemas has, for each release of a provider, the function that gives its schema.
-	schemas sync.Map
+	// schemas has the schema of each release of a provider that has been asked for one.
+	schemas memo.Once[string, *tfjson.ProviderSchema]
 	// mu makes events arrive one at a time.
 	mu sync.Mutex
 }

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -40,11 +39,10 @@ func (s *Sandbox) pullWithAnyCore(first release.Version) (data []byte, reader re
 
 // backendObjections lists what a core does not know in the backend's settings. Each core answers once.
 func (s *Sandbox) backendObjections(core release.Version) ([]finding.Finding, error) {
-	ask, _ := s.state.objections.LoadOrStore(core, sync.OnceValues(func() ([]finding.Finding, error) { return s.askAboutBackend(core) }))
-	objections, err := ask.(func() ([]finding.Finding, error))()
+	objections, err := s.state.objections.Do(core, func() ([]finding.Finding, error) { return s.askAboutBackend(core) })
 	// The trouble may pass, as when the core could not be downloaded.
 	if err != nil {
-		s.state.objections.Delete(core)
+		s.state.objections.Forget(core)
 	}
 	return slices.Clone(objections), err
 }

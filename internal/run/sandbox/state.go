@@ -16,7 +16,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/run/readonly"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
@@ -37,7 +39,7 @@ type existingState struct {
 	marks     tfplan.Marks
 	// reader is the core that read it from the backend, if one did. Objections has what each core says of that backend.
 	reader     release.Version
-	objections sync.Map
+	objections memo.Once[release.Version, []finding.Finding]
 	// providerOf has the provider of each of its objects, by address.
 	providerOf map[string]release.Provider
 	objects    realObjects

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/job"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/tf/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
@@ -27,8 +27,9 @@ type Catalog struct {
 	// Env is the environment that git runs in.
 	Env []string
 
-	// answers has those of [askRemote].
-	answers sync.Map
+	// Each repository is asked only once for the tip of a branch, and for its tags.
+	tips      memo.Once[string, string]
+	knownTags memo.Once[string, []string]
 }
 
 // List lists an axis. Of providers in lockstep, only the releases that all have are usable.

@@ -7,11 +7,11 @@ import (
 	"math"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/source/modsource"
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/registry"
 	"github.com/tfbisect/tfbisect/release"
@@ -40,13 +40,12 @@ func (c *Catalog) module(ctx context.Context, a trial.Axis) (l Listing, err erro
 const remoteTimeout = time.Minute
 
 // askRemote asks a remote one question, once for all the calls that take their modules from it.
-func askRemote[T any](ctx context.Context, c *Catalog, question string, ask func(context.Context, git.Repository) (T, error)) (T, error) {
+func askRemote[T any](ctx context.Context, c *Catalog, answers *memo.Once[string, T], question string, ask func(context.Context, git.Repository) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, remoteTimeout, git.ErrSlow)
 	defer cancel()
 	// In another folder, git would read the settings of whichever repository tfbisect runs in.
 	nowhere := git.Repository{Dir: os.TempDir(), Env: c.Env}
-	first, _ := c.answers.LoadOrStore(question, sync.OnceValues(func() (T, error) { return ask(ctx, nowhere) }))
-	return first.(func() (T, error))()
+	return answers.Do(question, func() (T, error) { return ask(ctx, nowhere) })
 }
 
 // Tip is the commit at which the branch of a git source stands now. It is empty if the source names no branch.
@@ -54,14 +53,14 @@ func (c *Catalog) Tip(ctx context.Context, source modsource.Source) (release.Ver
 	if !source.MayBeBranch() {
 		return "", nil
 	}
-	tip, err := askRemote(ctx, c, "tip "+source.Package+" "+string(source.Ref), func(ctx context.Context, r git.Repository) (string, error) {
+	tip, err := askRemote(ctx, c, &c.tips, source.Package+" "+string(source.Ref), func(ctx context.Context, r git.Repository) (string, error) {
 		return r.Tip(ctx, source.Package, string(source.Ref))
 	})
 	return release.Version(tip), err
 }
 
 func (c *Catalog) tags(ctx context.Context, source modsource.Source) (all []registry.Release, _ error) {
-	tags, err := askRemote(ctx, c, "tags "+source.Package, func(ctx context.Context, r git.Repository) ([]string, error) {
+	tags, err := askRemote(ctx, c, &c.knownTags, source.Package, func(ctx context.Context, r git.Repository) ([]string, error) {
 		return r.Tags(ctx, source.Package)
 	})
 	if err != nil {

@@ -10,21 +10,21 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/mod/sumdb/dirhash"
 
+	"github.com/tfbisect/tfbisect/internal/sys/memo"
 	"github.com/tfbisect/tfbisect/internal/testing/testreleases/store"
 )
 
 // keepBuilds is how long an unused build stays in the store: longer than any test run.
 const keepBuilds = 2 * time.Hour
 
-// builds maps a package to its once-only build, a func() (string, error).
-var builds sync.Map
+// builds has the executable of each package.
+var builds memo.Once[string, string]
 
 // Binary returns the tfbisect command: $TFBISECT, or else a build of cmd/tfbisect.
 func Binary(t testing.TB) string {
@@ -44,8 +44,7 @@ func Binary(t testing.TB) string {
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	root := Root(t)
-	once, _ := builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(root, pkg) }))
-	binary, err := once.(func() (string, error))()
+	binary, err := builds.Do(pkg, func() (string, error) { return build(root, pkg) })
 	if err != nil {
 		t.Fatalf("building %s: %v", pkg, err)
 	}
