@@ -12,8 +12,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/option"
 	"github.com/tfbisect/tfbisect/internal/resolve"
-	"github.com/tfbisect/tfbisect/internal/source/upstream"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/root"
 	"github.com/tfbisect/tfbisect/internal/tf/terragrunt"
@@ -60,7 +60,7 @@ func (spec Spec) request(r job.Request, dir string) (_ job.Request, err error) {
 	r.Workspace = cmp.Or(r.Workspace, r.Scenario.Workspace)
 	ownApply := len(spec.Scenario.Steps) == 0 && slices.ContainsFunc(file.Steps, func(s scenario.Step) bool { return s.Kind == scenario.Apply })
 	r.OnlyOwn = spec.AutoApprove && !spec.AllowLiveApply && !spec.Fixture && !ownApply
-	if upstream.IsFolder(r.Source) {
+	if tree.IsDir(r.Source) {
 		r.Source, err = filepath.Abs(r.Source)
 	} else if r.Source != "" && !strings.Contains(r.Source, ":") {
 		err = fmt.Errorf("--source %s is neither a folder nor a URL: pass a clone of the provider's repository, or its address", r.Source)

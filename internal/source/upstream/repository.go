@@ -22,6 +22,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/source/git"
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
 	"github.com/tfbisect/tfbisect/internal/sys/receipt"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/release"
 )
 
@@ -42,7 +43,7 @@ type Repository struct {
 func Open(ctx context.Context, source, cacheDir string, env []string) (_ *Repository, err error) {
 	env = append(slices.Clip(env), "GIT_LFS_SKIP_SMUDGE=1")
 	r := &Repository{git: git.Repository{Dir: source, Env: env}, web: web(source), cacheDir: cacheDir}
-	if IsFolder(source) {
+	if tree.IsDir(source) {
 		origin, _ := r.git.Run(ctx, "config", "remote.origin.url")
 		r.web = web(strings.TrimSpace(origin))
 	} else if err := r.create(ctx, source); err != nil {
@@ -50,12 +51,6 @@ func Open(ctx context.Context, source, cacheDir string, env []string) (_ *Reposi
 	}
 	r.tags, err = r.git.Tags(ctx, r.remote)
 	return r, err
-}
-
-// IsFolder reports whether a source is a folder on this machine.
-func IsFolder(source string) bool {
-	info, err := os.Stat(source)
-	return err == nil && info.IsDir()
 }
 
 // hosted matches the addresses that git takes for a repository on a web host, and leaves out any credentials.

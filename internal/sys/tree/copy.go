@@ -91,7 +91,7 @@ func copyInto(src string, root *os.Root, at string, behind []string) error {
 		}
 		links := append(slices.Clip(behind), from)
 		real, err := filepath.EvalSymlinks(from)
-		if err != nil || slices.ContainsFunc(links, func(link string) bool { return holds(real, link) }) {
+		if err != nil || slices.ContainsFunc(links, func(link string) bool { return Holds(real, link) }) {
 			return nil //nolint:nilerr // A link to nothing, or a loop, has no content to bring.
 		}
 		if err := merge(real, root, to); err != nil {
@@ -99,11 +99,6 @@ func copyInto(src string, root *os.Root, at string, behind []string) error {
 		}
 		return copyInto(real, root, to, links)
 	})
-}
-
-func holds(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // staysInside reports whether the link at name leads to a place in the same tree. A ".." in mid-path may follow

@@ -31,7 +31,7 @@ func expect(t *testing.T, dir string, want files) {
 func expectClosed(t *testing.T, dir string) {
 	t.Helper()
 	must(t, walk(dir, func(name string, _ fs.DirEntry) error {
-		if real, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil && !holds(dir, real) {
+		if real, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil && !Holds(dir, real) {
 			t.Errorf("%s leads out of the copy, to %s", name, real)
 		}
 		return nil

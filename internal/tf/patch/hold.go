@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/address"
 	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
@@ -64,7 +65,7 @@ func (m *maker) holdCore(v release.Version) error {
 	src, _ := textfile.Read(wish.File, textfile.MaxConfig)
 	span := wish.Span(src, core)
 	var e module.Splice
-	if span != nil && isIn(m.top, wish.File) && (len(readers) == 0 || isIn(dir, wish.File)) {
+	if span != nil && tree.Holds(m.top, wish.File) && (len(readers) == 0 || tree.Holds(dir, wish.File)) {
 		e = module.Splice{Path: wish.File, Start: span[0], End: span[1], Text: string(v)}
 	} else {
 		// The module gets a file of its own, of a kind that the user's version manager reads.
@@ -72,7 +73,7 @@ func (m *maker) holdCore(v release.Version) error {
 		if span != nil && filepath.Base(wish.File) != corefile.Own(core) {
 			e.Path, e.Text = filepath.Join(dir, ".tool-versions"), string(core)+" "+e.Text
 		}
-		readers = slices.DeleteFunc(readers, func(other string) bool { return !isIn(dir, other) })
+		readers = slices.DeleteFunc(readers, func(other string) bool { return !tree.Holds(dir, other) })
 	}
 	m.edits, m.coreReaders = append(m.edits, e), map[string][]string{root.Resolved(e.Path): readers}
 	return nil
@@ -122,14 +123,12 @@ func (m *maker) holdProvider(p release.Provider) error {
 // isOutside reports whether an edit is to a file that lies outside the module's folder, or is generated from one.
 func (m *maker) isOutside(e module.Splice) bool {
 	own := m.files.Unmirror(e.Path)
-	return own == "" || !isIn(m.Job.Dir, root.Resolved(own))
+	return own == "" || !tree.Holds(m.Job.Dir, root.Resolved(own))
 }
 
 func (m *maker) isShared(e module.Splice) bool {
 	return m.isOutside(e) || len(m.readers(root.Resolved(m.files.Unmirror(e.Path)))) > 0
 }
-
-func isIn(dir, path string) bool { return filepath.IsLocal(module.Relative(dir, path)) }
 
 // hold edits all files but the lock file.
 func (m *maker) hold() (err error) {

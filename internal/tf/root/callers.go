@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/source/git"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
@@ -135,7 +136,7 @@ func (s *Survey) topOf(dir string) string {
 		top = parent
 	}
 	for _, named := range s.Tops {
-		if filepath.IsLocal(module.Relative(Resolved(named), top)) {
+		if tree.Holds(Resolved(named), top) {
 			top = Resolved(named)
 		}
 	}

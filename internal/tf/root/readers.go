@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/corefile"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
@@ -96,7 +97,7 @@ func (s *Survey) modulesAt(top string) map[string][]caller {
 			all[c.path] = append(all[c.path], c)
 			entries, _ := os.ReadDir(c.path)
 			for _, e := range entries {
-				if link := filepath.Join(c.path, e.Name()); e.Type() == os.ModeSymlink && !isDir(link) {
+				if link := filepath.Join(c.path, e.Name()); e.Type() == os.ModeSymlink && !tree.IsDir(link) {
 					all[Resolved(link)] = append(all[Resolved(link)], c)
 				}
 			}
@@ -154,7 +155,7 @@ var parentUnit = regexp.MustCompile(`find_in_parent_folders\(\s*\)`)
 // includedBy lists a unit's file, and those of the candidates that it names, directly or not. Of several with one
 // name, those in the folders above the unit are meant, if there are any.
 func includedBy(unitFile string, candidates []string) []string {
-	isAbove := func(path string) bool { return filepath.IsLocal(module.Relative(filepath.Dir(path), unitFile)) }
+	isAbove := func(path string) bool { return tree.Holds(filepath.Dir(path), unitFile) }
 	read := []string{unitFile}
 	for i := 0; i < len(read); i++ {
 		src, _ := textfile.Read(read[i], textfile.MaxConfig)

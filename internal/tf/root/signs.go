@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/sys/textfile"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 	"github.com/tfbisect/tfbisect/internal/tf/unit"
 )
@@ -56,18 +57,13 @@ func (s *Survey) telltale(dir string) (found string) {
 				found = kind + ", " + name
 				return fs.SkipAll
 			}
-			if d.Type() == fs.ModeSymlink && i == 0 && isDir(path) && !filepath.IsLocal(module.Relative(Resolved(path), dir)) {
+			if d.Type() == fs.ModeSymlink && i == 0 && tree.IsDir(path) && !tree.Holds(Resolved(path), dir) {
 				folders = append(folders, [2]string{Resolved(path), name + "/"})
 			}
 			return nil
 		})
 	}
 	return found
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // walk visits what is in and below dir. It does not enter the folders that tools fill with other people's files.
@@ -129,7 +125,7 @@ func signOf(path, name string, d fs.DirEntry) string {
 // selectsRemoteWorkspace reports whether a .terraform folder selects a workspace that has no folder for local state.
 func selectsRemoteWorkspace(dataDir string) bool {
 	name := selectedWorkspace(dataDir)
-	return name != "default" && !isDir(filepath.Join(filepath.Dir(dataDir), "terraform.tfstate.d", name))
+	return name != "default" && !tree.IsDir(filepath.Join(filepath.Dir(dataDir), "terraform.tfstate.d", name))
 }
 
 // head is the start of a file, which is enough to tell what it is.

@@ -157,7 +157,7 @@ func readFile(path string) (f *file, leftOut bool) {
 // checkLineEnds refuses a unit that has a file with the wrong line ends in its folder or above it.
 func (r *repository) checkLineEnds(dir string) error {
 	for _, path := range slices.Sorted(maps.Keys(r.leftOut)) {
-		if !isTerragruntFile(path) || !within(dir, filepath.Dir(path)) {
+		if !isTerragruntFile(path) || !tree.Holds(filepath.Dir(path), dir) {
 			continue
 		}
 		src, _ := textfile.Read(path, textfile.MaxConfig)
@@ -192,9 +192,9 @@ func (r *repository) filesOf(dir string) (own, above, shared []string) {
 		switch folder := filepath.Dir(path); {
 		case folder == dir:
 			own = append(own, path)
-		case filepath.IsLocal(module.Relative(folder, dir)):
+		case tree.Holds(folder, dir):
 			above = append(above, path)
-		case !unit.Is(folder) || !within(folder, r.top):
+		case !unit.Is(folder) || !tree.Holds(r.top, folder):
 			shared = append(shared, path)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/tfbisect/tfbisect/internal/sys/environ"
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 	"github.com/tfbisect/tfbisect/internal/tf/module"
 )
 
@@ -46,7 +47,7 @@ func (r *repository) readOutside(f *file) {
 		}
 		// A file may read those beside it. But a folder such as the user's home has far more in it than that.
 		folder := filepath.Dir(path)
-		if within(r.top, folder) || within(environ.Get(r.env, "HOME"), folder) || within(os.TempDir(), folder) {
+		if tree.Holds(folder, r.top) || tree.Holds(folder, environ.Get(r.env, "HOME")) || tree.Holds(folder, os.TempDir()) {
 			folder = path
 		}
 		r.named = append(r.named, folder)
@@ -54,13 +55,9 @@ func (r *repository) readOutside(f *file) {
 	}
 }
 
-func within(path, folder string) bool {
-	return path != "" && filepath.IsLocal(module.Relative(folder, path))
-}
-
 // holds reports whether a path is among what is copied.
 func (r *repository) holds(path string) bool {
-	return slices.ContainsFunc(r.roots, func(root string) bool { return within(path, root) })
+	return slices.ContainsFunc(r.roots, func(root string) bool { return tree.Holds(root, path) })
 }
 
 // pathContext has what people make an absolute path from: the environment, their home, and locals made of those.

@@ -115,7 +115,7 @@ func (r *Renderer) Render(ctx context.Context, dir string, core Core, readState 
 	u.Secrets = r.withoutCredentials(u.Secrets, rendered)
 	own, above, shared := repo.filesOf(dir)
 	// A file outside the repository is in none of its commits, and no patch can change it.
-	shared = slices.DeleteFunc(shared, func(path string) bool { return !within(path, repo.top) })
+	shared = slices.DeleteFunc(shared, func(path string) bool { return !tree.Holds(repo.top, path) })
 	u.Files = slices.Concat(own, above, shared)
 	switch {
 	case unit.IsGenerated(dir):

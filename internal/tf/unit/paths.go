@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/sys/tree"
 )
 
 // Paths are absolute paths among the user's files that functions such as get_terragrunt_dir have put into a unit's
@@ -103,7 +105,7 @@ func (u *Unit) Reached() []string {
 		}
 		// A script or a template reads the files beside it, and a name with a space or a wildcard has been cut short.
 		folder := filepath.Dir(path)
-		if way, err := filepath.Rel(u.Top, folder); err == nil && filepath.IsLocal(way) {
+		if tree.Holds(u.Top, folder) {
 			reached = append(reached, folder)
 		}
 	}
