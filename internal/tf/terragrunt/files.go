@@ -147,11 +147,11 @@ func readFile(path string) (f *file, leftOut bool) {
 	case textfile.CheckLineEnds(src) != nil:
 		return nil, true
 	}
-	parsed, diags := textfile.ParseHCL(src, path)
-	if diags.HasErrors() {
+	body := textfile.ParseNative(src, path)
+	if body == nil {
 		return nil, false
 	}
-	return &file{path, src, parsed.Body.(*hclsyntax.Body)}, false
+	return &file{path, src, body}, false
 }
 
 // checkLineEnds refuses a unit that has a file with the wrong line ends in its folder or above it.

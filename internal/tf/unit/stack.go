@@ -40,11 +40,10 @@ func IsGenerated(dir string) bool {
 // parse is nil for a file that cannot be read.
 func parse(path string) *hclsyntax.Body {
 	src, err := textfile.Read(path, textfile.MaxConfig)
-	parsed, diags := textfile.ParseHCL(src, path)
-	if err != nil || diags.HasErrors() {
+	if err != nil {
 		return nil
 	}
-	return parsed.Body.(*hclsyntax.Body)
+	return textfile.ParseNative(src, path)
 }
 
 // LacksUnits reports whether the stack in a folder declares a unit or a further stack that has not been generated.
