@@ -100,7 +100,7 @@ func (p presenter) answer(answer search.Answer) *Result {
 	case goal.Routine:
 		return p.check(answer)
 	case answer.Compared != nil:
-		return p.comparison(answer)
+		return p.comparison(answer).withoutRepeats()
 	}
 	r := p.search(answer.Searches[0])
 	for _, left := range redact.All(p.mask, p.job.LeftOut) {

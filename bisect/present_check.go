@@ -186,8 +186,7 @@ func (p presenter) checkedChange(answer search.Answer) *Result {
 			r.Notes = append(r.Notes, note)
 		}
 	}
-	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasSuffix(r.Reason, note) })
-	return r
+	return r.withoutRepeats()
 }
 
 // isOpen reports whether a dependency has moved that no trial has cleared.

@@ -85,11 +85,17 @@ func (p presenter) comparison(answer search.Answer) *Result {
 		t.Releases, t.Selection = tried.Releases.Providers, p.differences(tried.Releases)
 		r.ExtraTrials = append(r.ExtraTrials, t)
 	}
-	r.Notes = append(r.Notes, explain.LeftOpen(p.job, *c, len(r.Culprits) > 0, r.Reason)...)
+	r.Notes = append(r.Notes, explain.LeftOpen(p.job, *c, len(r.Culprits) > 0)...)
 	r.Notes = slices.Compact(slices.Sorted(slices.Values(r.Notes)))
 	if r.Failure != nil && !p.spec.judgesInGo() {
 		r.Repeat = p.command(job.Bisect, p.asked())
 	}
+	return r
+}
+
+// withoutRepeats drops the notes that the result's reason quotes, once that reason is final.
+func (r *Result) withoutRepeats() *Result {
+	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.Contains(r.Reason, note) })
 	return r
 }
 

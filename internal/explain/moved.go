@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -66,13 +65,16 @@ func NotOwn(j *job.Job, c search.Compared, own []search.Search) string {
 	return ""
 }
 
-// LeftOpen lists what a comparison's answer does not cover. Reason is the one that the result gives.
-func LeftOpen(j *job.Job, c search.Compared, found bool, reason string) (notes []string) {
-	if c.Unknown != "" && c.Unknown != reason {
+// LeftOpen lists what a comparison's answer does not cover.
+func LeftOpen(j *job.Job, c search.Compared, found bool) (notes []string) {
+	if c.Unknown != "" {
 		notes = append(notes, c.Unknown)
 	}
 	if !found {
-		notes = append(notes, slices.DeleteFunc(append(slices.Clip(j.Gaps.Untried), j.Gaps.Unmet), func(gap string) bool { return gap == "" || strings.Contains(reason, gap) })...)
+		notes = append(notes, j.Gaps.Untried...)
+	}
+	if !found && j.Gaps.Unmet != "" {
+		notes = append(notes, j.Gaps.Unmet)
 	}
 	// A past that was cut short matters only if the answer did not come from it.
 	if fromPast := found && c.Since != ""; j.History.Cut != "" && !fromPast && c.Now.Outcome != search.NotReproduced {
