@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"iter"
 	"regexp"
 	"strings"
 	"sync"
@@ -54,19 +53,15 @@ func onFirstUse(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// mayMatch yields the patterns of those formats whose keywords a text has. Patterns are slow, and most texts have none.
-func mayMatch(formats []format, text string) iter.Seq[*regexp.Regexp] {
-	return func(yield func(*regexp.Regexp) bool) {
-		lower := strings.ToLower(text)
-		for _, f := range formats {
-			if !holdsAny(lower, f.keywords...) || f.quick != nil && !f.quick().MatchString(text) {
-				continue
-			}
-			if !yield(f.pattern()) {
-				return
-			}
+// mayMatch lists the patterns of those formats whose keywords a text has. Patterns are slow, and most texts have none.
+func mayMatch(formats []format, text string) (patterns []*regexp.Regexp) {
+	lower := strings.ToLower(text)
+	for _, f := range formats {
+		if holdsAny(lower, f.keywords...) && (f.quick == nil || f.quick().MatchString(text)) {
+			patterns = append(patterns, f.pattern())
 		}
 	}
+	return patterns
 }
 
 // scannerRules is a configuration of the secret scanner gitleaks, or empty.
@@ -143,7 +138,7 @@ func commonTokens(text string) (found []span) {
 	if !hasLongWord(text) {
 		return nil
 	}
-	for pattern := range mayMatch(cloudTokens, text) {
+	for _, pattern := range mayMatch(cloudTokens, text) {
 		found = append(found, matches(pattern, text, 0)...)
 	}
 	if len(alphanumeric.runs(text, minRandom)) == 0 {
@@ -164,7 +159,7 @@ func knownFormats(text string) (found []span) {
 	if !hasLongWord(text) {
 		return nil
 	}
-	for pattern := range mayMatch(formats(), text) {
+	for _, pattern := range mayMatch(formats(), text) {
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			// Where a rule's first group is long enough to be the token, the rest of the match is only around it.
 			if len(match) > 2 && match[3]-match[2] >= minToken {

@@ -28,18 +28,13 @@ func (r *Redactor) Shorten(text string, limit int) string {
 	for _, s := range r.toHide(lead + text[from:]) {
 		hidden = append(hidden, span{from + max(0, s.start-len(lead)), from + max(0, s.end-len(lead))})
 	}
-	var out strings.Builder
-	done := 0
-	for _, s := range joined(hidden) {
-		out.WriteString(text[done:s.start])
+	short := replaced(text, hidden, func(s span) string {
 		if s.start <= cut.start && cut.end <= s.end {
-			fmt.Fprintf(&out, " … (%d bytes left out) … ", s.end-s.start)
-		} else {
-			out.WriteString(finding.Masked)
+			return fmt.Sprintf(" … (%d bytes left out) … ", s.len())
 		}
-		done = s.end
-	}
-	return strings.ToValidUTF8(out.String()+text[done:], "")
+		return finding.Masked
+	})
+	return strings.ToValidUTF8(short, "")
 }
 
 // leadIn has the places in a text that may name a long value which follows it: the start of its last line, and what

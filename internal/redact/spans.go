@@ -82,11 +82,16 @@ func textsOf(text string, spans []span) (texts []string) {
 }
 
 func masked(text string, spans []span) string {
+	return replaced(text, spans, func(span) string { return finding.Masked })
+}
+
+// replaced puts something else in the place of each span, and of those that overlap.
+func replaced(text string, spans []span, with func(span) string) string {
 	var out strings.Builder
 	done := 0
 	for _, s := range joined(spans) {
 		out.WriteString(text[done:s.start])
-		out.WriteString(finding.Masked)
+		out.WriteString(with(s))
 		done = s.end
 	}
 	return out.String() + text[done:]

@@ -26,7 +26,7 @@ var (
 
 // inAddresses finds the credentials in URLs, connection strings and headers.
 func inAddresses(text string) (found []span) {
-	for pattern := range mayMatch(byPlace, text) {
+	for _, pattern := range mayMatch(byPlace, text) {
 		found = append(found, matches(pattern, text, 1)...)
 	}
 	if !strings.Contains(text, "@") {
