@@ -53,7 +53,7 @@ func newCauses(plan *tfjson.Plan) causes {
 			block := address.Block(rc.Address)
 			c.pending[block] = append(c.pending[block], rc)
 		}
-		if act, _ := action(rc); act == finding.Update || act == finding.Replace {
+		if act := action(rc); act == finding.Update || act == finding.Replace {
 			c.attributes[rc] = attributes(rc)
 		}
 	}
@@ -102,7 +102,7 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 	link := finding.Link{Address: rc.Address}
 	all, source := c.origins(block, "")
 	link.Source = source
-	act, _ := action(rc)
+	act := action(rc)
 	switch {
 	case rc.Mode == tfjson.DataResourceMode && rc.ActionReason == "read_because_config_unknown":
 		link.Text = "is not read until apply, because its arguments are not known yet"
@@ -140,11 +140,14 @@ func (c causes) explain(rc *tfjson.ResourceChange, wanted string) (finding.Link,
 		return link, nil
 	}
 	a := telling[0]
-	verb := map[bool]string{true: "is replaced because", false: "is updated:"}[act == finding.Replace]
-	link.Text = fmt.Sprintf("%s %s changes", verb, a.Path)
-	if a.After == finding.Unknown {
-		link.Text = fmt.Sprintf("%s %s is not known until apply", verb, a.Path)
+	verb, what := "is updated:", "changes"
+	if act == finding.Replace {
+		verb = "is replaced because"
 	}
+	if a.After == finding.Unknown {
+		what = "is not known until apply"
+	}
+	link.Text = verb + " " + a.Path + " " + what
 	origins, source := c.origins(block, address.StripKeys(a.Path))
 	link.Source = cmp.Or(source, link.Source)
 	if a.After == finding.Unknown {

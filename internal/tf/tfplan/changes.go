@@ -39,15 +39,16 @@ func sides(c *tfjson.Change) (before, after value) {
 	return value{data: c.Before, sensitive: sensitive}, value{data: c.After, unknown: c.AfterUnknown, sensitive: sensitive}
 }
 
-func action(rc *tfjson.ResourceChange) (finding.Action, bool) {
+// action is empty for a data source, and for a resource that stays as it is.
+func action(rc *tfjson.ResourceChange) finding.Action {
 	switch a := rc.Change.Actions; {
 	case rc.Mode == tfjson.DataResourceMode:
 	case len(a) == 2:
-		return finding.Replace, true
+		return finding.Replace
 	case len(a) == 1 && slices.Contains([]finding.Action{finding.Create, finding.Update, finding.Delete, finding.Forget}, finding.Action(a[0])):
-		return finding.Action(a[0]), true
+		return finding.Action(a[0])
 	}
-	return "", false
+	return ""
 }
 
 // Changes lists what a plan would change. With the module's source, which may be nil, causes have files and lines.
@@ -66,8 +67,8 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 	}
 	var changes []finding.Finding
 	for _, rc := range plan.ResourceChanges {
-		act, ok := action(rc)
-		if !ok {
+		act := action(rc)
+		if act == "" {
 			continue
 		}
 		f := finding.Finding{Kind: finding.Change, Address: rc.Address, Action: act, Reason: string(rc.ActionReason), Attributes: causes.attributes[rc]}
@@ -81,8 +82,8 @@ func Changes(plan *tfjson.Plan, source *module.Tree, unmirror func(string) strin
 		}
 		if source != nil {
 			derived.markFollowers(rc, f.Attributes)
+			f.UsesPath = derived.fromPathAlone(rc, f.Attributes)
 		}
-		f.UsesPath = source != nil && derived.fromPathAlone(rc, f.Attributes)
 		if act == finding.Replace {
 			f.Cause = causes.of(rc)
 		}
@@ -142,7 +143,7 @@ func Imports(plan *tfjson.Plan, already []string) (imported, endangered []string
 			imported = append(imported, rc.Address)
 		}
 		// To create one that has vanished would make it ours, and yet the clean-up would forget it.
-		if act, ok := action(rc); ok && act != finding.Forget {
+		if act := action(rc); act != "" && act != finding.Forget {
 			endangered = append(endangered, string(act)+" "+rc.Address)
 		}
 	}

@@ -68,10 +68,13 @@ func (d derivation) markFollowers(rc *tfjson.ResourceChange, changed []finding.A
 		return !configured(a) || labelling.MatchString(address.StripKeys(a.Path))
 	})
 	for i, a := range changed {
+		if configured(a) {
+			continue
+		}
 		// What a replacement makes unknown needs no mark, since it does that to every computed attribute.
 		becomesUnknown := a.After == finding.Unknown && hasKnown && rc.Change.Actions.Update()
 		recomputed := len(inputs) > 0 && !a.Drifted && hasValue(a.Before) && isComputed(a, inputs, changed)
-		changed[i].Follows = !configured(a) && (becomesUnknown || recomputed)
+		changed[i].Follows = becomesUnknown || recomputed
 	}
 }
 
@@ -83,7 +86,7 @@ func (d derivation) fromPathAlone(rc *tfjson.ResourceChange, changed []finding.A
 	if rc.ActionReason == "replace_by_triggers" {
 		return d.fromPath(argumentPath{block, "lifecycle.replace_triggered_by"})
 	}
-	switch act, _ := action(rc); {
+	switch act := action(rc); {
 	// An instance whose key is made from the path gives way to one with another key.
 	case act == finding.Create, rc.ActionReason == "delete_because_each_key":
 		return d.fromPath(argumentPath{block, "for_each"})
