@@ -27,11 +27,13 @@ func withoutPEM(text string) string {
 		}
 		out.WriteString(text[:header[0]] + finding.Masked)
 		text = text[header[1]:]
+		found := end.FindStringIndex(text)
 		// If this block has no end, no later one has.
-		if !end.MatchString(text) {
+		if found == nil {
 			end = pemBody
+			found = end.FindStringIndex(text)
 		}
-		text = text[end.FindStringIndex(text)[1]:]
+		text = text[found[1]:]
 	}
 }
 

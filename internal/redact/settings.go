@@ -214,12 +214,9 @@ func Secrets(text string) (secrets []string) {
 			inner := string(decoded)
 			secrets = append(Secrets(inner), textsOf(inner, knownFormats(inner))...)
 		}
+	} else {
+		secrets = append(inJSONText(text), textsOf(text, withoutRepeats(placedSecrets(text)))...)
 	}
-	var document any
-	if (text[0] == '{' || text[0] == '[') && hasStem(text) && json.Unmarshal([]byte(text), &document) == nil {
-		secrets = append(secrets, inDocument(document)...)
-	}
-	secrets = append(secrets, textsOf(text, withoutRepeats(placedSecrets(text)))...)
 	// A short word would be masked in every sentence that has it.
 	return slices.DeleteFunc(secrets, func(s string) bool {
 		return isWord(s) && (len(s) < 7 || Credential(s))
@@ -237,6 +234,15 @@ func withoutRepeats(values []span) []span {
 		}
 	}
 	return cut
+}
+
+// inJSONText lists the secrets of a text that is a JSON document.
+func inJSONText(text string) []string {
+	var document any
+	if text[0] != '{' && text[0] != '[' || !hasStem(text) || json.Unmarshal([]byte(text), &document) != nil {
+		return nil
+	}
+	return inDocument(document)
 }
 
 func inDocument(document any) (secrets []string) {

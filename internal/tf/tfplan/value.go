@@ -111,8 +111,8 @@ func (v value) part(s step, isPaired func(key string) bool) value {
 	data, present := child(v.data, s)
 	unknown, _ := child(v.unknown, s)
 	sensitive, _ := child(v.sensitive, s)
-	key, _ := s.(string)
-	if v.isSensitive() || isText(data) && redact.Credential(key) {
+	key, isKey := s.(string)
+	if v.isSensitive() || isKey && isText(data) && redact.Credential(key) {
 		sensitive = true
 	}
 	paired := sensitive != true && isText(data) && isPaired(key)
