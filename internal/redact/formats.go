@@ -10,31 +10,37 @@ import (
 	"github.com/tfbisect/tfbisect/finding"
 )
 
-var (
-	pemBegin = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]+-----`)
-	pemEnd   = regexp.MustCompile(`-----END [A-Z0-9 ]+-----`)
-	pemBody  = regexp.MustCompile(`^(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*`)
-)
-
 // withoutPEM masks PEM blocks. One that is cut short ends where its base64 does.
 func withoutPEM(text string) string {
 	var out strings.Builder
-	end := pemEnd
-	for {
-		header := pemBegin.FindStringIndex(text)
-		if header == nil {
+	// Once a block has no end, no later one has.
+	for mayEnd := true; ; {
+		before, rest, found := cutAtPEMLine(text, "-----BEGIN ")
+		if !found {
 			return out.String() + text
 		}
-		out.WriteString(text[:header[0]] + finding.Masked)
-		text = text[header[1]:]
-		found := end.FindStringIndex(text)
-		// If this block has no end, no later one has.
-		if found == nil {
-			end = pemBody
-			found = end.FindStringIndex(text)
+		out.WriteString(before + finding.Masked)
+		if mayEnd {
+			_, text, mayEnd = cutAtPEMLine(rest, "-----END ")
 		}
-		text = text[found[1]:]
+		if !mayEnd {
+			text = rest[len(pemBody.FindString(rest)):]
+		}
 	}
+}
+
+var pemBody = regexp.MustCompile(`^(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})*`)
+
+// cutAtPEMLine cuts a text around the first opening that is followed by a label and five dashes.
+func cutAtPEMLine(text, opening string) (before, after string, found bool) {
+	for rest := text; strings.Contains(rest, opening); {
+		_, rest, _ = strings.Cut(rest, opening)
+		pastLabel := strings.TrimLeft(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ")
+		if after, found = strings.CutPrefix(pastLabel, "-----"); found && len(pastLabel) < len(rest) {
+			return text[:len(text)-len(rest)-len(opening)], after, true
+		}
+	}
+	return text, "", false
 }
 
 // format is the shape of one service's tokens.
