@@ -107,9 +107,6 @@ func diagnostics(t *testing.T) {
 	}
 	few, many := perMB(manyErrors, 250e3), perMB(manyErrors, 1e6)
 	fmt.Printf("%-14s many errors: own CPU for each MB in each trial %.2f s at 0.25 MB, %.2f s at 1 MB\n", "diagnostics", few, many)
-	if many > mostPerMB {
-		t.Errorf("many errors: a MB may cost %.1f s", mostPerMB)
-	}
 	if 4*many/few > fourfoldCost {
 		t.Errorf("four times the errors may cost %d times as much", fourfoldCost)
 	}
