@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -102,6 +103,26 @@ func waysFrom(at trial.Selection, m job.Move) (ways [2][]release.Version) {
 		slices.Reverse(ways[1])
 	}
 	return ways
+}
+
+// fromFirst finds the first point that fits, given that all later ones then do, and returns the points from there on.
+func fromFirst(points []release.Version, fits func(release.Version) (bool, error)) (_ []release.Version, err error) {
+	fitsAt := func(i int) (ok bool) {
+		if err == nil {
+			ok, err = fits(points[i])
+		}
+		return ok
+	}
+	// If the last does not fit, none does.
+	last := len(points) - 1
+	if last < 0 || !fitsAt(last) {
+		return nil, err
+	}
+	first := sort.Search(last, fitsAt)
+	if err != nil {
+		return nil, err
+	}
+	return points[first:], nil
 }
 
 // farthest makes as much of each move as the constraints allow.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/judge"
-	"github.com/tfbisect/tfbisect/release"
 )
 
 // evenCut is the place of cut c among n that part the stretch between two places evenly. C counts from 1.
@@ -49,23 +48,4 @@ func (h *halving) note(place int, verdict judge.Verdict) {
 	default:
 		h.untestable = append(h.untestable, place)
 	}
-}
-
-// fromFirst finds the first point that fits, given that all later ones then do, and returns the points from there on.
-func fromFirst(points []release.Version, fits func(release.Version) (bool, error)) ([]release.Version, error) {
-	// The points that fit are the bad side of the halving.
-	h := halving{good: -1, bad: len(points)}
-	// The last point goes first, since none fits if it does not.
-	for next := h.open(); len(next) > 0; next = h.next(1) {
-		ok, err := fits(points[next[0]])
-		switch {
-		case err != nil:
-			return nil, err
-		case ok:
-			h.bad = next[0]
-		default:
-			h.good = next[0]
-		}
-	}
-	return points[h.bad:], nil
 }
