@@ -78,7 +78,7 @@ type session struct {
 	began time.Time
 	// local is nil for a module that could not be opened, and for a run that another client began.
 	local *local.Module
-	// result and err say how the work ended. With an error, the result has no answer.
+	// result and err say how the work ended.
 	result *Result
 	err    error
 	// submitted is set when a fleet has the module.

@@ -1,7 +1,7 @@
 package snapshot
 
-// Only this file tells the kinds of root apart. The rest of the package, and the sandbox, treat every root as one that
-// is laid out in a copy from a source, its own files and generated ones. A plain folder has only its own files.
+// Every root is laid out in a copy from a source, its own files and generated ones. A plain folder has only its own files.
+// This file knows the kinds of root, and other code asks it where they differ.
 
 import (
 	"bytes"
