@@ -246,7 +246,6 @@ func (a *assessment) narrow(v view, b boundary) bool {
 	if !a.tryGuesses(v, b) {
 		return false
 	}
-	a.repeatEarly(v, b)
 	left := a.split(v, b.good, b.bad, trial.Narrow)
 	// Beside the last candidate a slot is spare, and the bad side most likely stays where it is.
 	if left == 1 && a.room() > 0 {

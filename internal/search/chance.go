@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/finding"
-	"github.com/tfbisect/tfbisect/internal/job"
 	"github.com/tfbisect/tfbisect/internal/judge"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -42,24 +41,6 @@ func (a *assessment) failsSteadily(v view, bad int) bool {
 		a.repeat(v, bad, owed)
 	}
 	return owed == 0
-}
-
-// repeatEarly gives one slot to the repeats of a boundary that is not narrow yet, if more of them are likely to be owed
-// in the end than one round has room for. A further cut in that slot would be of no use half the time.
-func (a *assessment) repeatEarly(v view, b boundary) {
-	slots := a.session.Job.Slots
-	// About half of the cuts to come will fail, and count too.
-	toCome := job.Halvings(max(b.good, b.bad)-min(b.good, b.bad)) / 2
-	likelyOwed := min(steadyInOne-1, steadyInAll-v.failures()-toCome)
-	// The last repeat is left for when the boundary is known, and only that one logs its calls.
-	if toCome == 0 || slots == 1 || likelyOwed < slots || v.failuresOwed(b.bad) <= 1 {
-		return
-	}
-	wished := len(a.wishes)
-	a.repeat(v, b.bad, 1)
-	for i := range a.wishes[wished:] {
-		a.wishes[wished+i].request.Calls = false
-	}
 }
 
 // repeat keeps n trials of a bad release under way, focused where that is possible.
