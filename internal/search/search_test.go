@@ -275,3 +275,16 @@ func TestTrialsInTheTableAreNotRunAgain(t *testing.T) {
 		t.Errorf("%v after %d of %d trials: %+v", err, started, len(first.Ended), a)
 	}
 }
+
+func TestASpareSlotCutsOnTheBadSide(t *testing.T) {
+	for letters, want := range map[string]int{"......B": 5, "B......": 2} {
+		j := with(letters, good(6-strings.Index(letters, "B")), bad(strings.Index(letters, "B")))
+		j.Slots = 2
+		w := line(letters)
+		w.run(t, j)
+		// Both ends and the middle go first, and the next cut starts before the middle has its verdict.
+		if got := pointOf(w.Ended[3].Request); got != want {
+			t.Errorf("%s: the second cut is at %d, not %d", letters, got, want)
+		}
+	}
+}

@@ -8,10 +8,33 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
+// gap is a stretch of candidates between two that have a verdict or a trial under way, with the cuts that it is to get.
+type gap struct{ from, to, cuts int }
+
+// widest is the index of the gap whose parts are the longest, and of equals the one nearest to an end. It is none if
+// no gap has room for a further cut.
+func widest(gaps []gap, end int) int {
+	best := none
+	for k, g := range gaps {
+		if g.cuts == g.to-g.from-1 {
+			continue
+		}
+		if best == none {
+			best = k
+			continue
+		}
+		wider := (g.to-g.from)*(gaps[best].cuts+1) - (gaps[best].to-gaps[best].from)*(g.cuts+1)
+		if wider > 0 || wider == 0 && end >= g.to {
+			best = k
+		}
+	}
+	return best
+}
+
 // split asks for trials that cut the candidates strictly between i and j into even parts, as many as slots are free.
-// It returns how many of those candidates have no verdict yet.
+// Of two equal cuts it takes the one nearer to j. Where that is the bad side, a cut that proves needless has still failed,
+// and so saves a repeat. It returns how many of those candidates have no verdict yet.
 func (a *assessment) split(v view, i, j int, purpose trial.Purpose) (left int) {
-	type gap struct{ from, to, cuts int }
 	var gaps []gap
 	from, end := min(i, j), max(i, j)
 	if end-from > 1 {
@@ -33,12 +56,7 @@ func (a *assessment) split(v view, i, j int, purpose trial.Purpose) (left int) {
 		from = k
 	}
 	for range min(a.room(), left) {
-		best := none
-		for k, g := range gaps {
-			if g.cuts < g.to-g.from-1 && (best == none || (g.to-g.from)*(gaps[best].cuts+1) > (gaps[best].to-gaps[best].from)*(g.cuts+1)) {
-				best = k
-			}
-		}
+		best := widest(gaps, j)
 		if best != none {
 			gaps[best].cuts++
 		}
