@@ -115,7 +115,7 @@ func TestSchemasWaitForAnIdleSlot(t *testing.T) {
 	j := with(letters, good(0), bad(15))
 	j.Slots = 3
 	carryOut(t, j, runner)
-	if runner.MostWithSchema != j.Slots {
-		t.Errorf("a schema was asked for with %d running in %d slots", runner.MostWithSchema, j.Slots)
+	if runner.MostBesideSchema != j.Slots-1 {
+		t.Errorf("a schema was asked for beside %d trials in %d slots", runner.MostBesideSchema, j.Slots)
 	}
 }

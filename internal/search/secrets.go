@@ -26,9 +26,9 @@ type schemas struct {
 	marks   trial.Marks
 }
 
-// askForSchemas keeps up to n requests under way. No trial waits for them, so they go in slots that trials leave idle:
-// beside a full set of trials, they would take processors from those that the next trials do wait for.
-func (s *Session) askForSchemas(n int) {
+// askForSchemas starts requests only while trials leave a slot idle: beside a full set of trials, they would take
+// processors from those that the next trials wait for. It then starts several, or the last would run alone at the end.
+func (s *Session) askForSchemas() {
 	q := &s.schemas
 	for _, t := range s.Table.Rows[q.rows:] {
 		q.needed = q.needed || s.Job.ShowsArguments || exposes(t.Observation)
@@ -37,7 +37,8 @@ func (s *Session) askForSchemas(n int) {
 		}
 	}
 	q.rows = len(s.Table.Rows)
-	for q.needed && len(q.running) < n && len(q.waiting) > 0 {
+	idle := len(s.flights) < max(s.Job.Slots, 1)
+	for q.needed && idle && len(q.running) < max(s.Job.Slots, 2) && len(q.waiting) > 0 {
 		s.lastID++
 		q.running = append(q.running, s.lastID)
 		s.Runner.Start(s.lastID, q.waiting[0], 0)
@@ -88,7 +89,7 @@ func (s *Session) takeSchema(ended trial.Ended) bool {
 
 func (s *Session) awaitSchemas() error {
 	for q := &s.schemas; ; {
-		s.askForSchemas(max(s.Job.Slots, 2))
+		s.askForSchemas()
 		if len(q.running) == 0 {
 			return nil
 		}

@@ -144,7 +144,7 @@ func (s *Session) drive(p planner, slots int) error {
 		if len(s.flights) == 0 {
 			return nil
 		}
-		s.askForSchemas(s.Job.Slots - len(s.flights))
+		s.askForSchemas()
 		for _, selection := range p.ahead() {
 			s.Runner.Prefetch(selection)
 		}
@@ -180,7 +180,7 @@ func (f *flight) event() Event {
 func (s *Session) wait() (f *flight, dropped bool, err error) {
 	ended, err := s.Runner.Wait()
 	for err == nil && s.takeSchema(ended) {
-		s.askForSchemas(s.Job.Slots - len(s.flights))
+		s.askForSchemas()
 		ended, err = s.Runner.Wait()
 	}
 	if err != nil {

@@ -34,8 +34,8 @@ type Runner struct {
 	Prefetched []trial.Selection
 	// MostAtOnce is the most trials that ran at the same time, again but for those that only asked for a schema.
 	MostAtOnce int
-	// MostWithSchema is the most that were running, of either kind, just after a request for a schema had started.
-	MostWithSchema int
+	// MostBesideSchema is the most trials that were running when a schema was asked for.
+	MostBesideSchema int
 
 	running []Call
 }
@@ -46,7 +46,7 @@ func (r *Runner) Start(id int, request trial.Request, pause time.Duration) {
 	trials := slices.DeleteFunc(slices.Clone(r.running), func(c Call) bool { return c.MarksOnly })
 	r.MostAtOnce = max(r.MostAtOnce, len(trials))
 	if request.MarksOnly {
-		r.MostWithSchema = max(r.MostWithSchema, len(r.running))
+		r.MostBesideSchema = max(r.MostBesideSchema, len(trials))
 	}
 }
 
