@@ -12,7 +12,7 @@ import (
 
 // protocol counts the changes to what a workflow decides, or to what its messages mean. Raise it when the committed
 // history no longer replays.
-const protocol = "protocol 6"
+const protocol = "protocol 7"
 
 const modulePath = "github.com/tfbisect/tfbisect"
 
