@@ -101,15 +101,18 @@ func (m *member) recheckBeside(others ...*member) *recheck {
 
 // recheckAll runs the rechecks that have no answer yet, each only once.
 func (c *call) recheckAll(ctx context.Context, wanted []*recheck) {
+	type identity struct {
+		root *member
+		key  string
+	}
 	var due []*recheck
+	seen := map[identity]bool{}
 	for _, r := range wanted {
-		if r == nil {
+		if r == nil || seen[identity{r.root, r.key}] {
 			continue
 		}
-		_, isKnown := r.root.harms[r.key]
-		isDue := slices.ContainsFunc(due, func(other *recheck) bool { return other.root == r.root && other.key == r.key })
-		if !isKnown && !isDue {
-			due = append(due, r)
+		if _, known := r.root.harms[r.key]; !known {
+			seen[identity{r.root, r.key}], due = true, append(due, r)
 		}
 	}
 	c.approveRechecks(ctx, due)
