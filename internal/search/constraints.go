@@ -2,7 +2,6 @@ package search
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/tfbisect/tfbisect/finding"
 	"github.com/tfbisect/tfbisect/internal/job"
@@ -105,24 +104,22 @@ func waysFrom(at trial.Selection, m job.Move) (ways [2][]release.Version) {
 	return ways
 }
 
-// fromFirst finds the first point that fits, given that all later ones then do, and returns the points from there on.
-func fromFirst(points []release.Version, fits func(release.Version) (bool, error)) (_ []release.Version, err error) {
-	fitsAt := func(i int) (ok bool) {
-		if err == nil {
-			ok, err = fits(points[i])
-		}
-		return ok
-	}
+// fromFirst halves its way to the first point that fits, given that all later ones then do, and returns the points from there on.
+func fromFirst(points []release.Version, fits func(release.Version) (bool, error)) ([]release.Version, error) {
+	low, high := 0, len(points)
 	// If the last does not fit, none does.
-	last := len(points) - 1
-	if last < 0 || !fitsAt(last) {
-		return nil, err
+	for next := high - 1; low < high; next = (low + high) / 2 {
+		ok, err := fits(points[next])
+		switch {
+		case err != nil:
+			return nil, err
+		case ok:
+			high = next
+		default:
+			low = next + 1
+		}
 	}
-	first := sort.Search(last, fitsAt)
-	if err != nil {
-		return nil, err
-	}
-	return points[first:], nil
+	return points[low:], nil
 }
 
 // farthest makes as much of each move as the constraints allow.
